@@ -1,0 +1,4 @@
+library(testthat)
+library(lrisk)
+
+test_check("lrisk")

@@ -1,0 +1,27 @@
+# Runs lintr on the files named on the command line. Called by tools/lint.sh.
+
+# lintr looks names up in the package's namespace and on the search path, so load the R code and
+# the test helpers of this checkout. The compiled code is not needed, nor the warning on it.
+suppressWarnings(pkgload::load_all(compile = FALSE, quiet = TRUE))
+
+assigned_names <- function(file) {
+  assignments <- Filter(function(e) is.call(e) && identical(e[[1]], quote(`<-`)), parse(file))
+  vapply(assignments, function(e) deparse1(e[[2]]), "")
+}
+
+# The scripts in one folder of inst/ source each other, so each may use the others' names.
+lint_file <- function(file) {
+  if (startsWith(file, "inst/")) {
+    siblings <- attach(NULL, name = "siblings")
+    on.exit(detach("siblings"))
+    scripts <- list.files(dirname(file), "\\.R$", full.names = TRUE)
+    for (name in unlist(lapply(scripts, assigned_names))) siblings[[name]] <- function(...) NULL
+  }
+  lints <- as.data.frame(lintr::lint(file))
+  sprintf("%s:%d:%d: [%s] %s", file, lints$line_number, lints$column_number, lints$linter,
+          lints$message)
+}
+
+found <- as.character(unlist(lapply(commandArgs(trailingOnly = TRUE), lint_file)))
+writeLines(found)
+quit(status = as.integer(length(found) > 0))
