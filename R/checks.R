@@ -1,0 +1,176 @@
+# Each check returns its argument in the form that the rest of the package relies on.
+
+is_number <- function(x) {
+  is.numeric(x) && length(x) == 1L && is.finite(x)
+}
+
+# `open` excludes the bounds.
+check_number <- function(x, name, lower = -Inf, upper = Inf, open = FALSE, whole = FALSE) {
+  valid <- is_number(x) && all(x >= lower, x <= upper, !whole | x == round(x))
+  if (!valid || (open && x %in% c(lower, upper))) {
+    abort_argument(
+      "`", name, "` must be one ", if (whole) "whole ", "number",
+      describe_range(lower, upper, open), ", not ", describe_value(x), "."
+    )
+  }
+  as.double(x)
+}
+
+describe_range <- function(lower, upper, open) {
+  if (is.finite(upper)) {
+    paste0(if (open) " strictly", " between ", lower, " and ", upper)
+  } else if (is.finite(lower)) {
+    paste(if (open) " above" else " of at least", lower)
+  }
+}
+
+check_count <- function(x, name, lower = 1L) {
+  as.integer(check_number(x, name, lower, .Machine$integer.max, whole = TRUE))
+}
+
+check_flag <- function(x, name) {
+  if (!isTRUE(x) && !isFALSE(x)) {
+    abort_argument("`", name, "` must be TRUE or FALSE, not ", describe_value(x), ".")
+  }
+  isTRUE(x)
+}
+
+check_string <- function(x, name) {
+  if (!is.character(x) || length(x) != 1L || is.na(x)) {
+    abort_argument("`", name, "` must be one string, not ", describe_value(x), ".")
+  }
+  x
+}
+
+# As match.arg(): the whole of `choices` means its first, and an abbreviation is enough.
+check_choice <- function(x, name, choices) {
+  if (identical(x, choices)) {
+    return(choices[1L])
+  }
+  index <- if (is.character(x) && length(x) == 1L) pmatch(x, choices) else NA
+  if (is.na(index)) {
+    abort_argument(
+      "`", name, "` must be ", enumerate(choices, "\"", "or"), ", not ", describe_value(x), "."
+    )
+  }
+  choices[index]
+}
+
+# Refuses whatever reached the caller's `...`, without evaluating it.
+check_dots_empty <- function(...) {
+  if (...length() > 0L) {
+    abort_unknown(names(substitute(list(...)))[-1L], names(formals(sys.function(sys.parent()))))
+  }
+}
+
+abort_unknown <- function(given, known) {
+  given <- given[nzchar(given)]
+  if (length(given) == 0L) {
+    abort_argument("There are too many unnamed arguments. Name them, or remove them.")
+  }
+  known <- setdiff(known, "...")
+  distance <- utils::adist(given[1L], known, ignore.case = TRUE)
+  hint <- if (given[1L] %in% names(foreign_arguments) && "spectrum" %in% known) {
+    foreign_arguments[[given[1L]]]
+  } else if (min(distance) <= min(2, nchar(given[1L]) / 2)) {
+    paste0("Did you mean `", known[which.min(distance)], "`?")
+  } else {
+    paste0("The arguments are ", enumerate(known, most = 30L), ".")
+  }
+  abort_argument("Unknown argument ", enumerate(given), ". ", hint)
+}
+
+# Arguments that users bring from glm, glmnet and quantreg.
+foreign_arguments <- c(
+  alpha = "The tail's level goes in `spectrum = superquantile(p)`, the lasso share in `l1_ratio`.",
+  p = "The tail's level goes in `spectrum = superquantile(p)`.",
+  tau = "For quantile regression use `loss = loss_quantile(tau), spectrum = uniform()`.",
+  family = "Choose the model with `loss`, such as \"logistic\" or \"poisson\".",
+  tol = "Pass it in `control = lrisk_control(tol = )`.",
+  max_iter = "Pass it in `control = lrisk_control(max_iter = )`.",
+  threads = "Pass it in `control = lrisk_control(threads = )`."
+)
+
+# The numbers that a numeric or logical vector stands for, as plain doubles. A plain double vector
+# is not copied.
+as_numbers <- function(x, name) {
+  check_storage(x, name)
+  if (!(is.numeric(x) || is.logical(x) || inherits(x, "difftime")) || length(x) != NROW(x)) {
+    abort_data("`", name, "` must be a numeric vector, not ", describe_value(x), ".", column = name)
+  }
+  as.double(x)
+}
+
+# integer64 keeps its bits in doubles, which read as numbers near 1e-320.
+check_storage <- function(x, name) {
+  if (inherits(x, "integer64") || is.complex(x) || is.raw(x)) {
+    abort_data(
+      enumerate(name), " is of class ", class(x)[1L], ", which is not stored as ordinary numbers. ",
+      "Convert it first, for example with as.numeric().",
+      column = name
+    )
+  }
+}
+
+# `x` is a double vector or matrix, and `rows` labels its rows.
+check_finite <- function(x, name, rows = NULL, advice = "Mend or remove such rows.") {
+  index <- core_first_nonfinite(x)
+  if (index > 0) abort_value(x, index, name, rows, advice)
+  x
+}
+
+abort_value <- function(x, index, name, rows, advice) {
+  row <- (index - 1) %% NROW(x) + 1
+  abort_data(
+    enumerate(name), " is ", format(.subset(x, index)), " in row ",
+    format(if (is.null(rows)) row else rows[row], scientific = FALSE), ". ", advice,
+    column = name
+  )
+}
+
+check_length <- function(x, name, n) {
+  if (NROW(x) != n) {
+    abort_data(
+      "`", name, "` must have one value for each of the ", count_of(n, "row"), ", but has ",
+      format_count(NROW(x)), ".",
+      column = name
+    )
+  }
+  x
+}
+
+check_weights <- function(weights, n, rows = NULL) {
+  if (is.null(weights)) {
+    return(NULL)
+  }
+  weights <- check_length(as_numbers(weights, "weights"), "weights", n)
+  check_finite(weights, "weights", rows)
+  if (min(weights) < 0) {
+    abort_value(weights, which.max(weights < 0), "weights", rows, "Weights cannot be negative.")
+  }
+  total <- sum(weights)
+  if (total == 0 || total == Inf) {
+    abort_data("`weights` must have a positive, finite sum, not ", total, ".", column = "weights")
+  }
+  weights
+}
+
+# Which rows count: NULL when all do.
+active_rows <- function(weights) {
+  if (!is.null(weights) && min(weights) == 0) weights > 0
+}
+
+check_matrix_size <- function(rows, columns, what, advice) {
+  limit <- check_number(getOption("lrisk.max_matrix_gb", 8), "lrisk.max_matrix_gb", 0)
+  size <- 8e-9 * rows * columns
+  if (size > limit) {
+    abort(
+      paste0(
+        what, " would have ", count_of(rows, "row"), " and ", count_of(columns, "column"), " (",
+        format_count(size, 3L), " GB), past the limit of ", format_count(limit), " GB. ", advice,
+        " If memory allows, raise the limit with options(lrisk.max_matrix_gb = )."
+      ),
+      "lrisk_too_large"
+    )
+  }
+}

@@ -1,0 +1,52 @@
+#' Control the solver
+#'
+#' The defaults suit almost every fit.
+#'
+#' @param tol A non-negative number. A fit has converged when its relative duality gap is at most
+#'   `tol`. With 0 the solver runs `max_iter` iterations and gives no warning.
+#' @param max_iter A whole number, or `NULL` for the solver's own limit. It counts Newton steps,
+#'   full-batch iterations or epochs.
+#' @param step A positive number, or `NULL` to let the solver choose: the step size of a first-order
+#'   solver.
+#' @param batch_size A positive whole number: the rows in a minibatch of a stochastic solver.
+#' @param epoch_length A positive whole number, or `NULL` for one pass over the data: the steps in
+#'   an epoch of a stochastic solver.
+#' @param threads A positive whole number. Results do not depend on it.
+#' @param progress A logical value: report on fits that take long?
+#' @param ... Must be empty; a misspelt argument is an error.
+#' @param kernels `"auto"` uses the processor's vector instructions where it has them. `"portable"`
+#'   never does. The results agree to rounding.
+#' @param shortcuts A logical value: on large data, may the solver start from a subsample and work
+#'   on the rows that can reach the tail? The duality gap covers all rows either way.
+#' @return A list of class `lrisk_control`.
+#' @examples
+#' fit <- lrisk_fit(dist ~ speed, cars, control = lrisk_control(tol = 1e-10, threads = 1))
+#' fit$gap
+#' @export
+lrisk_control <- function(tol = 1e-8, max_iter = NULL, step = NULL, batch_size = 64,
+                          epoch_length = NULL, threads = getOption("lrisk.threads", 2),
+                          progress = interactive(), ..., kernels = c("auto", "portable"),
+                          shortcuts = TRUE) {
+  check_dots_empty(...)
+  control <- list(
+    tol = check_number(tol, "tol", 0),
+    max_iter = if (!is.null(max_iter)) check_count(max_iter, "max_iter", 0L),
+    step = if (!is.null(step)) check_number(step, "step", 0, open = TRUE),
+    batch_size = check_count(batch_size, "batch_size"),
+    epoch_length = if (!is.null(epoch_length)) check_count(epoch_length, "epoch_length"),
+    threads = check_count(threads, "threads"),
+    progress = check_flag(progress, "progress"),
+    kernels = check_choice(kernels, "kernels", c("auto", "portable")),
+    shortcuts = check_flag(shortcuts, "shortcuts")
+  )
+  class(control) <- "lrisk_control"
+  control
+}
+
+# Checks every field again, since a control is a list that users can edit.
+check_control <- function(control) {
+  if (!is.list(control) || sum(nzchar(names(control))) != length(control)) {
+    abort_argument("`control` must come from lrisk_control(), not be ", describe_value(control), ".")
+  }
+  do.call(lrisk_control, unclass(control), quote = TRUE)
+}

@@ -1,0 +1,64 @@
+# The design of a matrix and a response. A double matrix is neither copied nor scanned: the solver
+# finds non-finite entries in its first pass.
+xy_design <- function(x, y, loss = NULL, weights = NULL, offset = NULL, intercept = TRUE) {
+  x <- as_predictors(x, "x")
+  if (nrow(x) == 0L) abort_data("`x` has no rows.", column = "x")
+  if (is.data.frame(y) && ncol(y) == 1L) y <- y[[1L]]
+  weights <- check_weights(weights, nrow(x))
+  response <- encode_response(check_length(y, "y", nrow(x)), "y", loss, active_rows(weights))
+  new_design(
+    x, response, weights, offset,
+    intercept = if (intercept) "implicit" else "none",
+    names = c(if (intercept) "(Intercept)", predictor_names(x))
+  )
+}
+
+predictor_names <- function(x) {
+  names <- colnames(x)
+  if (is.null(names)) names <- character(ncol(x))
+  blank <- which(is.na(names) | !nzchar(names))
+  replace(names, blank, paste0("x", blank))
+}
+
+as_predictors <- function(x, name) {
+  if (is.data.frame(x)) x <- numeric_columns(x)
+  check_storage(x, name)
+  if (!(is.numeric(x) || is.logical(x)) || length(dim(x)) > 2L) {
+    abort_data("`", name, "` must be a numeric matrix, not ", describe_value(x), ".", column = name)
+  }
+  if (!is.matrix(x)) x <- matrix(as.double(x), dimnames = list(names(x), NULL))
+  if (!is.double(x)) storage.mode(x) <- "double"
+  x
+}
+
+numeric_columns <- function(data) {
+  columns <- Map(as_numbers, data, names(data))
+  matrix(
+    as.double(unlist(columns, use.names = FALSE)), nrow(data), ncol(data),
+    dimnames = list(if (.row_names_info(data) > 0L) row.names(data), names(data))
+  )
+}
+
+# New rows for a matrix fit. Columns are matched by name where both sides have usable names.
+new_predictors <- function(fit, newdata) {
+  wanted <- colnames(fit$x)
+  p <- ncol(fit$x)
+  if (is.atomic(newdata) && is.null(dim(newdata)) && p > 1L) newdata <- t(newdata)
+  given <- colnames(newdata)
+  usable <- length(wanted) > 0L && all(nzchar(wanted), !is.na(wanted), !duplicated(wanted))
+  if (usable && !is.null(given) && !identical(given, wanted)) {
+    absent <- setdiff(wanted, given)
+    if (length(absent) > 0L) {
+      abort_data("`newdata` lacks ", enumerate(absent), ", which the model needs.", column = absent)
+    }
+    if (is.data.frame(newdata)) newdata <- as.data.frame(newdata)
+    newdata <- newdata[, match(wanted, given), drop = FALSE]
+  }
+  x <- as_predictors(newdata, "newdata")
+  if (ncol(x) != p) abort_data("`newdata` must have ", count_of(p, "column"), ", not ", ncol(x), ".")
+  if (!is_complete(x)) {
+    names <- predictor_names(fit$x)
+    for (j in seq_len(p)) check_missing_or_finite(x[, j], names[j])
+  }
+  x
+}

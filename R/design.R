@@ -1,0 +1,209 @@
+# A design is the numeric problem that a solver takes:
+#   x, y, weights, offset   doubles; the last two may be NULL
+#   intercept               "none", "column" (the first of x) or "implicit" (the solver adds it)
+#   names, terms            each coefficient's name, and the label of its term
+#   classes, groups         class labels and row groups, or NULL
+#   loss                    the loss that y is coded for
+#   xlevels, contrasts      how factors were coded
+#   unknown_x, unknown_y    NULL, or marks on rows of weight zero that have a level or a response
+#                           outside the model. They hold placeholders, and get no result.
+
+frame_design <- function(frame, loss = NULL, contrasts = NULL) {
+  terms <- attr(frame, "terms")
+  rows <- attr(frame, "row.names")
+  weights <- check_weights(frame[["(weights)"]], nrow(frame), rows)
+  active <- active_rows(weights)
+  response <- encode_response(frame[[1L]], names(frame)[1L], loss, active, rows)
+  xlevels <- frame_levels(frame, active)
+  x <- model_matrix(frame, xlevels, check_contrasts(contrasts, frame), as_training_factor)
+  unknown_x <- NULL
+  if (!is.null(active) && anyNA(x)) {
+    unknown_x <- !active & !stats::complete.cases(x)
+    x[unknown_x, ] <- 0
+  }
+  new_design(
+    x, response, weights, frame_offset(frame),
+    intercept = if (attr(terms, "intercept") == 1L) "column" else "none",
+    names = colnames(x),
+    terms = c("(Intercept)", attr(terms, "term.labels"))[attr(x, "assign") + 1L],
+    xlevels = xlevels, unknown_x = unknown_x
+  )
+}
+
+new_design <- function(x, response, weights, offset, intercept, names, terms = names,
+                       xlevels = NULL, unknown_x = NULL) {
+  if (length(names) == 0L) abort_argument("The model has no coefficients. Add a term or an intercept.")
+  y <- response$y
+  unknown_y <- if (!is.null(weights) && anyNA(y)) is.na(y)
+  if (!is.null(unknown_y)) y[unknown_y] <- 0
+  design <- list(
+    x = x, y = y, weights = weights, offset = NULL, intercept = intercept, names = names,
+    terms = terms, classes = response$classes, groups = NULL, loss = response$loss,
+    xlevels = xlevels, contrasts = attr(x, "contrasts"), unknown_x = unknown_x,
+    unknown_y = unknown_y
+  )
+  k <- link_columns(design)
+  if (k > 1L) check_matrix_size(nrow(x), k, "The class probabilities", "Merge rare classes.")
+  if (!is.null(offset)) design$offset <- check_finite(check_offset(offset, nrow(x), k), "offset")
+  design
+}
+
+# How many linear predictors a row has, in a design or a fit.
+link_columns <- function(model) {
+  if (model$loss$name == "multinomial") length(model$classes) else 1L
+}
+
+frame_offset <- function(frame) {
+  columns <- c(attr(attr(frame, "terms"), "offset"), which(names(frame) == "(offset)"))
+  for (j in columns) {
+    if (!is.numeric(frame[[j]])) as_numbers(frame[[j]], column_label(frame, j))
+  }
+  Reduce(`+`, .subset(frame, columns))
+}
+
+check_offset <- function(offset, n, k) {
+  check_length(offset, "offset", n)
+  if (k == 1L) {
+    return(as_numbers(offset, "offset"))
+  }
+  if (!is.numeric(offset) || NCOL(offset) != k) {
+    abort_data(
+      "A multinomial `offset` must be a numeric matrix with a column for each of the ", k,
+      " classes, not ", describe_value(offset), ".",
+      column = "offset"
+    )
+  }
+  matrix(as.double(offset), n, k)
+}
+
+# The levels of each factor or text predictor among the rows that count.
+frame_levels <- function(frame, active) {
+  columns <- .subset(frame, which(in_terms(attr(frame, "terms"))))
+  columns <- Filter(function(x) is.factor(x) || is.character(x), columns)
+  Map(function(x, name) {
+    if (length(x) != NROW(x)) abort_data(enumerate(name), " is a matrix of text.", column = name)
+    if (!is.null(active)) x <- x[active]
+    levels <- observed_levels(x)
+    k <- length(levels)
+    if (is.character(x) && k > 10L && (k > length(x) / 2 || has_decimals(levels))) {
+      check_not_numbers(levels, name)
+    }
+    levels
+  }, columns, names(columns))
+}
+
+check_contrasts <- function(contrasts, frame) {
+  if (length(contrasts) == 0L) {
+    return(NULL)
+  }
+  if (!is.list(contrasts) || is.null(names(contrasts))) {
+    abort_argument("`contrasts` must be a named list, such as list(f = \"contr.sum\").")
+  }
+  unknown <- setdiff(names(contrasts), categorical_predictors(frame))
+  if (length(unknown) > 0L) {
+    abort_argument("`contrasts` names ", enumerate(unknown), ", which is not a factor in the model.")
+  }
+  contrasts
+}
+
+categorical_predictors <- function(frame) {
+  names(Filter(is_categorical, .subset(frame, which(in_terms(attr(frame, "terms"))))))
+}
+
+as_training_factor <- function(x, levels, name) {
+  as_factor(x, levels)
+}
+
+# The one call to model.matrix(), for fitting and for predicting. `code(x, levels, name)` makes a
+# factor of a column.
+model_matrix <- function(frame, xlevels, contrasts, code) {
+  terms <- attr(frame, "terms")
+  unused <- setdiff(which(!in_terms(terms)), attr(terms, "response"))
+  for (j in unused) {
+    if (is_categorical(frame[[j]])) frame[[j]] <- numeric(nrow(frame))
+  }
+  # The response plays no part, but model.matrix() would make a factor of text.
+  if (attr(terms, "response") == 1L && is.character(frame[[1L]])) frame[[1L]] <- numeric(nrow(frame))
+  for (name in names(xlevels)) {
+    column <- code(frame[[name]], xlevels[[name]], name)
+    if (nlevels(column) == 1L) {
+      # A constant factor has no contrasts. A column of zeros gives it an NA coefficient.
+      attr(column, "contrasts") <- matrix(0, dimnames = rep(list(levels(column)), 2L))
+      contrasts[[name]] <- NULL
+    }
+    frame[[name]] <- column
+  }
+  check_model_size(frame, terms)
+  with_context(
+    stats::model.matrix(terms, frame, contrasts.arg = if (length(contrasts) > 0L) contrasts),
+    "The model matrix could not be built"
+  )
+}
+
+check_model_size <- function(frame, terms) {
+  factors <- attr(terms, "factors")
+  if (length(factors) == 0L) {
+    return()
+  }
+  columns <- .subset(frame, seq_len(nrow(factors)))
+  coded <- vapply(columns, is_categorical, NA)
+  full <- vapply(columns, function(x) if (is.logical(x)) 2 else max(nlevels(x), NCOL(x)), 0)
+  # In `factors`, 1 marks a variable coded by contrasts and 2 one coded by all its levels.
+  widths <- round(exp(colSums((factors > 0L) * log(pmax(full - coded * (factors == 1L), 1)))))
+  widest <- which.max(widths)
+  check_matrix_size(
+    nrow(frame), sum(widths) + attr(terms, "intercept"), "The model matrix",
+    paste0(
+      "Its widest term, ", enumerate(colnames(factors)[widest]), ", has ",
+      count_of(widths[[widest]], "column"), "; drop it or merge its levels."
+    )
+  )
+}
+
+# The design of the given rows, in that order and with repeats, coded as the whole.
+design_rows <- function(design, rows) {
+  for (field in c("x", "y", "weights", "offset", "groups", "unknown_x", "unknown_y")) {
+    value <- design[[field]]
+    design[field] <- list(if (is.null(dim(value))) value[rows] else value[rows, , drop = FALSE])
+  }
+  design
+}
+
+# The design of new rows, coded as the fit's own. Missing values stay in it as NA. For a matrix fit
+# `response` is the response itself; for a formula fit it says whether to read it from `newdata`.
+newdata_design <- function(fit, newdata, response = FALSE, offset = NULL) {
+  if (is_xy_fit(fit)) {
+    x <- new_predictors(fit, newdata)
+    if (is.null(offset) && !is.null(fit$offset)) {
+      abort_argument("The model has an offset, so pass `offset` for the new rows.")
+    }
+    check_missing_or_finite(offset, "offset")
+    y <- if (!isFALSE(response)) encode_new_response(check_length(response, "y", nrow(x)), "y", fit)
+  } else {
+    frame <- new_frame(fit, newdata, response, offset)
+    x <- model_matrix(frame, fit$xlevels, fit$contrasts, as_known_factor)
+    if (ncol(x) != NROW(fit$coefficients)) {
+      abort_data("`newdata` gives other model columns than the training data: ", enumerate(colnames(x)))
+    }
+    offset <- frame_offset(frame)
+    y <- if (response) encode_new_response(frame[[1L]], names(frame)[1L], fit)
+  }
+  list(
+    x = x, y = y, weights = NULL,
+    offset = if (!is.null(offset)) check_offset(offset, nrow(x), link_columns(fit)),
+    intercept = fit$intercept, names = coefficient_names(fit), terms = fit$coefficient_terms,
+    classes = fit$classes, groups = NULL, loss = fit$loss
+  )
+}
+
+# x b + offset: a vector, or a matrix with a column for each class. An NA coefficient counts as 0.
+design_link <- function(design, coefficients) {
+  b <- as.matrix(replace(coefficients, is.na(coefficients), 0))
+  eta <- if (design$intercept == "implicit") {
+    design$x %*% b[-1L, , drop = FALSE] + rep(unname(b[1L, ]), each = nrow(design$x))
+  } else {
+    design$x %*% b
+  }
+  if (!is.null(design$offset)) eta <- eta + design$offset
+  if (is.matrix(coefficients)) eta else stats::setNames(as.vector(eta), rownames(design$x))
+}

@@ -1,0 +1,141 @@
+# A fit is a plain list. Every field is always present, even if NULL, so `$` never matches in part.
+# Values by row are stored unnamed and unpadded; the methods add both.
+new_fit <- function(design, settings, solution, origin) {
+  if (!is.null(design$unknown_x)) {
+    # A mark for each row recycles over the columns of a matrix.
+    solution$linear_predictors[design$unknown_x] <- NA
+    solution$losses[design$unknown_x] <- NA
+  }
+  y <- design$y
+  if (!is.null(design$unknown_y)) {
+    y[design$unknown_y] <- NA
+    solution$losses[design$unknown_y] <- NA
+  }
+  fit <- c(
+    solution,
+    settings[setdiff(names(settings), names(solution))],
+    list(
+      requested_solver = settings$solver,
+      y = y, weights = design$weights, offset = design$offset, classes = design$classes,
+      nobs = if (is.null(active_rows(design$weights))) length(y) else sum(design$weights > 0),
+      intercept = design$intercept, coefficient_terms = design$terms,
+      xlevels = design$xlevels, contrasts = design$contrasts
+    ),
+    origin,
+    list(format_version = 1L)
+  )
+  class(fit) <- "lrisk_fit"
+  fit
+}
+
+# An origin holds what a fit remembers of where its rows came from.
+new_origin <- function(call, row_names, terms = NULL, inputs = NULL, na_action = NULL, model = NULL,
+                       fingerprint = NULL, x = NULL, response = NULL) {
+  list(
+    call = call, row_names = row_names, terms = terms, inputs = inputs, na.action = na_action,
+    model = model, fingerprint = fingerprint, x = x, response = response
+  )
+}
+
+frame_origin <- function(frame, call, model = TRUE) {
+  inputs <- attr(frame, "inputs")
+  attr(frame, "inputs") <- NULL
+  new_origin(
+    call, attr(frame, "row.names"), attr(frame, "terms"), inputs, attr(frame, "na.action"),
+    model = if (model) frame, fingerprint = if (!model) frame_fingerprint(frame)
+  )
+}
+
+xy_origin <- function(design, y, call) {
+  new_origin(call, rownames(design$x), x = design$x, response = y)
+}
+
+fit_origin <- function(fit) {
+  unclass(fit)[names(new_origin(NULL, NULL))]
+}
+
+is_xy_fit <- function(fit) {
+  is.null(fit$terms)
+}
+
+coefficient_names <- function(fit) {
+  if (is.matrix(fit$coefficients)) rownames(fit$coefficients) else names(fit$coefficients)
+}
+
+check_fit <- function(fit, name = "fit") {
+  if (!inherits(fit, "lrisk_fit")) {
+    abort_argument("`", name, "` must come from lrisk_fit(), not be ", describe_value(fit), ".")
+  }
+  if (!identical(fit$format_version, 1L)) {
+    abort_argument("This fit was saved by a newer version of lrisk. Update the package to use it.")
+  }
+  fit
+}
+
+fit_settings <- function(fit) {
+  settings <- unclass(fit)[setting_names]
+  settings$solver <- fit$requested_solver
+  settings
+}
+
+# The design that the fit was solved on. `env` is where to look for data that it did not store.
+fit_design <- function(fit, env = parent.frame()) {
+  if (is_xy_fit(fit)) {
+    xy_design(fit$x, fit$response, fit$loss, fit$weights, fit$offset, fit$intercept != "none")
+  } else {
+    frame_design(fit_frame(fit, env), fit$loss, fit$contrasts)
+  }
+}
+
+fit_frame <- function(fit, env) {
+  if (!is.null(fit$model)) {
+    return(fit$model)
+  }
+  original <- original_data(fit, env)
+  if (is.null(original)) abort_unavailable("The fit was made with `model = FALSE`")
+  structure(original$frame, terms = fit$terms, inputs = NULL)
+}
+
+# The data that the fit's call names and its frame, if they still give exactly the fit's rows.
+# Otherwise NULL.
+original_data <- function(fit, env) {
+  found <- tryCatch(
+    suppressWarnings({
+      data <- eval(fit$call[["data"]], env)
+      list(data = data, frame = call_frame(fit$call, env, fit_formula(fit, env), data))
+    }),
+    error = function(error) NULL
+  )
+  same <- !is.null(found) && if (is.null(fit$model)) {
+    isTRUE(all.equal(frame_fingerprint(found$frame), fit$fingerprint, tolerance = 1e-14))
+  } else {
+    identical(c(found$frame), c(fit$model))
+  }
+  if (same) found
+}
+
+# The fit's formula, seeing its own constants first and `env` after them.
+fit_formula <- function(fit, env, without = character()) {
+  formula <- stats::formula(fit$terms)
+  kept <- as.list(environment(fit$terms), all.names = TRUE)
+  environment(formula) <- list2env(kept[setdiff(names(kept), without)], parent = env)
+  formula
+}
+
+# A few numbers for each column, which change if a value changes or moves.
+frame_fingerprint <- function(frame) {
+  lapply(frame, function(x) {
+    labels <- if (is_categorical(x)) observed_levels(x)
+    values <- as.double(if (is.null(labels)) x else match_levels(x, labels))
+    list(labels, length(values), sum(values * cos(seq_along(values))))
+  })
+}
+
+abort_unavailable <- function(reason) {
+  abort(
+    paste0(
+      reason, ", and its data has gone or changed. Fit again, or pass `data` to update()."
+    ),
+    "lrisk_data_unavailable"
+  )
+}

@@ -1,0 +1,130 @@
+#' Fit a model by minimising an L-risk
+#'
+#' Finds the coefficients that minimise a weighted sum of the sorted losses, such as the mean of the
+#' worst 10%, and certifies them with a duality gap. `lrisk_fit()` takes a formula, as [lm()] does.
+#' `lrisk_fit_xy()` takes a matrix, and does not copy it if it holds doubles.
+#'
+#' The objective is
+#' \deqn{R(l(b)) + \lambda \sum_j f_j ((1 - a) b_j^2 / 2 + a |b_j|),}
+#' where \eqn{R} is the [L-risk][lrisk()] of the rows' [losses], \eqn{a} is `l1_ratio` and \eqn{f}
+#' is `penalty_factor`. The intercept is not penalised. With `uniform()` and no penalty the fit is
+#' that of [lm()], [glm()], `nnet::multinom()` or `quantreg::rq()`.
+#'
+#' The level of `superquantile(p)` is a level of the *losses*. The fit still runs through the middle
+#' of the data. For a line that lies above 90% of the responses, use
+#' `loss = loss_quantile(0.9), spectrum = uniform()`.
+#'
+#' @section Data:
+#' * Rows with `NA` are handled by `na.action`. `NaN` and `Inf` are errors, as is any missing value
+#'   in `lrisk_fit_xy()`.
+#' * Without a penalty, a column that is a combination of earlier ones gets an `NA` coefficient.
+#' * Whole-number weights give the coefficients of repeated rows. Rows of weight zero do not count,
+#'   and a level or class that only they have is left out of the model.
+#' * Text that looks like numbers, such as `"1,5"`, is refused. Make it a factor if it is one.
+#' * A model matrix past 8 GB is refused; `options(lrisk.max_matrix_gb = )` moves that limit.
+#'
+#' @section Warnings:
+#' * `lrisk_not_converged`: the duality gap is above the tolerance.
+#' * `lrisk_separation`: the classes are separated, so some coefficients have no finite optimum.
+#' * `lrisk_collapsed`: the best classifier for this tail ignores the predictors.
+#' * `lrisk_not_unique`: other coefficients reach the same objective.
+#'
+#' @param formula A formula with a response, as for [lm()].
+#' @param data A data frame, list or environment that holds the variables. Those not in it are taken
+#'   from the formula's environment.
+#' @param spectrum A [spectrum][spectra] whose density never decreases.
+#' @param loss A string or an object that names one of the [losses]. `NULL` picks `"squared"` for a
+#'   numeric response, `"logistic"` for two classes and `"multinomial"` for more.
+#' @param lambda A non-negative number: the strength of the penalty.
+#' @param l1_ratio A number between 0 (ridge) and 1 (lasso).
+#' @param standardize A logical value: should the penalty act on the coefficients of columns scaled
+#'   to unit weighted standard deviation (divisor n)? Coefficients are returned in the data's units
+#'   either way.
+#' @param smoothing A non-negative number, in the units of the loss; see [lrisk()]. 0 minimises the
+#'   exact L-risk.
+#' @param divergence `"chi2"` or `"kl"`: the divergence that smoothing uses.
+#' @param solver A string. `"auto"` picks `"newton"`, which reaches the exact optimum.
+#' @param weights A non-negative numeric vector with one value a row. `lrisk_fit()` looks for it in
+#'   `data` first, as it does for `subset` and `offset`.
+#' @param subset A logical or index vector: the rows to use.
+#' @param na.action A function, such as [na.omit()] or [na.exclude()], that handles rows with
+#'   missing values. The default is `getOption("na.action")`.
+#' @param offset A numeric vector that is added to the linear predictor; for the multinomial loss, a
+#'   matrix with a column for each class.
+#' @param contrasts A named list of contrasts, as for [model.matrix()], or `NULL`.
+#' @param start A numeric vector or matrix shaped as [coef()] of the fit, or `NULL`: the
+#'   coefficients to start from.
+#' @param model A logical value: keep the model frame? Refitting without it needs the unchanged
+#'   data.
+#' @param control A list from [lrisk_control()].
+#' @param ... Must be empty; a misspelt argument is an error.
+#' @param penalty_factor A non-negative numeric vector that multiplies each coefficient's penalty, or
+#'   `NULL`. Give one value for each column but the intercept, or name the coefficients or terms
+#'   whose factor is not 1.
+#' @return A list of class `lrisk_fit`, which can be saved and used in another session. See
+#'   [predict.lrisk_fit()], [update.lrisk_fit()] and the [other methods][lrisk_fit_methods]. Its
+#'   fields include:
+#'   * `coefficients`: a named vector, or a matrix with a column for each class.
+#'   * `objective`, `risk`: the value at those coefficients, with and without the penalty.
+#'   * `gap`: the relative duality gap, which bounds how far `objective` is above the optimum.
+#'   * `converged`: whether `gap` is at most the tolerance.
+#'   * `iterations`, `solver`: how many iterations were run, and by which solver.
+#'   * `trace`: a data frame with the columns `iteration`, `passes`, `objective` and `seconds`.
+#'   * `rank`: the number of columns that are not aliased.
+#'   * `diagnostics`: what the warnings on separation, collapse and uniqueness found.
+#'   * `spectrum`, `loss`, `lambda` and the other settings, under their arguments' names.
+#' @references
+#' Mehta, R., Roulet, V., Pillutla, K., Liu, L. and Harchaoui, Z. (2023). Stochastic optimization
+#' for spectral risk measures. *AISTATS*.
+#'
+#' Laguel, Y., Malick, J. and Harchaoui, Z. (2020). First-order optimization for
+#' superquantile-based supervised learning. *IEEE MLSP*.
+#' @examples
+#' fit <- lrisk_fit(dist ~ speed, cars, spectrum = superquantile(0.8))
+#' fit
+#' predict(fit, data.frame(speed = c(10, 20)))
+#'
+#' # A classifier with a ridge penalty
+#' lrisk_fit(Species ~ ., iris, spectrum = extremile(2), lambda = 0.01)
+#'
+#' lrisk_fit_xy(as.matrix(mtcars[c("wt", "hp")]), mtcars$mpg, esrm(2))
+#' @export
+lrisk_fit <- function(formula, data, spectrum = superquantile(0.9), loss = NULL, lambda = 0,
+                      l1_ratio = 0, standardize = TRUE, smoothing = 0, divergence = "chi2",
+                      solver = "auto", weights, subset,
+                      na.action, # nolint: object_name_linter.
+                      offset, contrasts = NULL, start = NULL, model = TRUE,
+                      control = lrisk_control(), ..., penalty_factor = NULL) {
+  check_dots_empty(...)
+  settings <- new_settings(setting_arguments(environment()))
+  check_flag(model, "model")
+  call <- stored_call(match.call(), "lrisk_fit", environment())
+  frame <- call_frame(
+    call, parent.frame(),
+    formula = if (!missing(formula)) formula,
+    data = if (!missing(data)) data,
+    na_action = if (!missing(na.action)) na.action
+  )
+  fit_model(frame_design(frame, settings$loss, contrasts), settings, frame_origin(frame, call, model))
+}
+
+#' @rdname lrisk_fit
+#' @param x A numeric matrix, or a data frame of numeric columns, without a column of ones.
+#' @param y A numeric, logical or character vector or a factor, with one value for each row of `x`.
+#' @param intercept A logical value: add an intercept?
+#' @export
+lrisk_fit_xy <- function(x, y, spectrum = superquantile(0.9), loss = NULL, lambda = 0,
+                         l1_ratio = 0, standardize = TRUE, smoothing = 0, divergence = "chi2",
+                         solver = "auto", weights = NULL, offset = NULL, start = NULL,
+                         control = lrisk_control(), ..., penalty_factor = NULL, intercept = TRUE) {
+  check_dots_empty(...)
+  settings <- new_settings(setting_arguments(environment()))
+  call <- stored_call(match.call(), "lrisk_fit_xy", environment())
+  design <- xy_design(x, y, settings$loss, weights, offset, check_flag(intercept, "intercept"))
+  fit_model(design, settings, xy_origin(design, y, call))
+}
+
+fit_model <- function(design, settings, origin) {
+  settings <- complete_settings(settings, design)
+  new_fit(design, settings, solve_design(design, settings), origin)
+}

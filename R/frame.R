@@ -1,0 +1,262 @@
+# The only file that builds model frames.
+#
+# A training frame has the attribute "inputs", which says what new data must look like:
+#   prototypes  for each variable with one value a row, a copy with no rows
+#   offset      the expression given as `offset`
+#   columns     the names in `data`, and of the variables used in its place
+
+# The model frame of a call to lrisk_fit() that was made in `env`.
+call_frame <- function(call, env, formula = eval(call[["formula"]], env),
+                       data = eval(call[["data"]], env),
+                       na_action = eval(call[["na.action"]], env)) {
+  formula <- check_formula(formula, env)
+  data <- check_data(data, "data")
+  terms <- with_context(stats::terms(formula, data = data), "The formula is not valid")
+  extras <- frame_extras(call, data, environment(terms), env)
+  frame <- training_frame(terms, data, extras, na_action)
+  describe_inputs(frame, data, call[["offset"]], env)
+}
+
+check_formula <- function(formula, env) {
+  if (is.character(formula) && length(formula) == 1L) {
+    formula <- with_context(
+      stats::as.formula(formula, env), "`formula` is not a formula", "lrisk_bad_argument"
+    )
+  }
+  if (!inherits(formula, "formula") || length(formula) != 3L) {
+    abort_argument(
+      "`formula` must be a formula with a response, such as y ~ x",
+      if (!inherits(formula, "formula")) paste(", not", describe_value(formula)),
+      ". For a matrix of predictors use lrisk_fit_xy()."
+    )
+  }
+  if (is.null(environment(formula))) environment(formula) <- env
+  formula
+}
+
+check_data <- function(data, name) {
+  if (is.matrix(data) || is.table(data)) {
+    as.data.frame(data)
+  } else if (is.null(data) || is.environment(data) || is.data.frame(data) ||
+    identical(class(data), "list")) {
+    data
+  } else {
+    abort_argument("`", name, "` must be a data frame, not ", describe_value(data), ".")
+  }
+}
+
+# As in lm(), `weights`, `subset` and `offset` are looked up in the data and then where the formula
+# was written. What is in neither is looked up where the call was made.
+frame_extras <- function(call, data, formula_env, env) {
+  given <- as.list(call)[intersect(c("weights", "subset", "offset"), names(call))]
+  Map(function(expr, name) {
+    where <- extra_environment(expr, data, formula_env, env)
+    with_context(eval(expr, data, where), paste0("`", name, "` could not be evaluated"))
+  }, given, names(given))
+}
+
+extra_environment <- function(expr, data, formula_env, env) {
+  found <- function(name) exists(name, formula_env) && !is.function(get(name, formula_env))
+  outside <- setdiff(expression_variables(expr), names(data))
+  if (all(vapply(outside, found, NA))) formula_env else env
+}
+
+training_frame <- function(terms, data, extras, na_action) {
+  if (is.null(na_action)) na_action <- getOption("na.action", "na.omit")
+  na_action <- with_context(match.fun(na_action), "`na.action` is not valid", "lrisk_bad_argument")
+  if (is.data.frame(data) && nrow(data) == 0L) abort_data("`data` has no rows.")
+  frame <- build_frame(terms, data, extras, function(frame) drop_incomplete(frame, na_action), TRUE)
+  if (nrow(frame) == 0L) abort_data("No rows are left to fit. Check `data` and `subset`.")
+  frame
+}
+
+# The one call to model.frame(), for fitting and for predicting.
+build_frame <- function(terms, data, extras, na_action, drop_levels = FALSE) {
+  arguments <- list(quote(terms), quote(data), na.action = na_action, drop.unused.levels = drop_levels)
+  frame <- with_context(
+    do.call(stats::model.frame, c(arguments, extras)),
+    "The model's variables could not be read"
+  )
+  for (j in which(vapply(frame, function(x) is.object(x) || !is.double(x), NA))) {
+    column <- reveal_numbers(.subset2(frame, j), column_label(frame, j))
+    if (!identical(column, .subset2(frame, j))) frame[[j]] <- column
+  }
+  frame
+}
+
+# na.omit() copies every column even when nothing is missing, so it is called only when needed.
+drop_incomplete <- function(frame, na_action) {
+  for (j in which(vapply(frame, is.object, NA))) check_storage(frame[[j]], column_label(frame, j))
+  suspects <- which(!vapply(frame, is_complete, NA))
+  if (length(suspects) == 0L) {
+    return(frame)
+  }
+  labels <- column_label(frame, suspects)
+  rows <- attr(frame, "row.names")
+  Map(check_missing_or_finite, frame[suspects], labels, list(rows), allow_infinite = TRUE)
+  subject <- paste("There are missing values in", enumerate(labels))
+  kept <- with_context(na_action(frame), subject)
+  if (nrow(kept) == 0L) abort_data(subject, ", and no row is complete.", column = labels)
+  Map(check_complete, kept[suspects], labels, list(attr(kept, "row.names")))
+  kept
+}
+
+column_label <- function(frame, j) {
+  sub("^[(](weights|offset)[)]$", "\\1", names(frame)[j])
+}
+
+# For each variable of `terms`: does a term use it? In y ~ . - id, none uses y or id.
+in_terms <- function(terms) {
+  factors <- attr(terms, "factors")
+  if (length(factors) > 0L) rowSums(factors) > 0L else logical(length(attr(terms, "variables")) - 1L)
+}
+
+# Splits what the formula reads into variables of the rows, which new data must supply, and
+# constants and functions, which the terms keep.
+describe_inputs <- function(frame, data, offset, env) {
+  terms <- attr(frame, "terms")
+  formula_env <- environment(terms)
+  if (!is.language(offset) && !is.null(offset)) offset <- quote(offset)
+  expr <- as.call(c(as.list(attr(terms, "variables")), offset))
+  variables <- expression_variables(expr)
+  inside <- intersect(variables, names(data))
+  outside <- setdiff(variables, inside)
+  values <- c(
+    if (is.environment(data)) mget(inside, data) else .subset(data, inside),
+    lapply(stats::setNames(nm = outside), function(name) {
+      get0(name, formula_env, ifnotfound = get0(name, env))
+    })
+  )
+  n <- if (is.data.frame(data)) nrow(data) else NROW(eval(expr[[2L]], data, formula_env))
+  by_row <- vapply(values, function(x) !is.function(x) && NROW(x) == n, NA)
+  if (n == 1L && is.data.frame(data)) by_row[outside] <- FALSE
+  functions <- setdiff(all.names(expr, unique = TRUE), variables)
+  kept <- capture_environment(outside[!by_row[outside]], functions, formula_env)
+  # Constants can also come from a list given as `data`, or from the caller.
+  for (name in setdiff(names(values)[!by_row], names(kept))) {
+    if (is.atomic(values[[name]])) kept[[name]] <- values[[name]]
+  }
+  environment(attr(frame, "terms")) <- kept
+  attr(frame, "inputs") <- list(
+    prototypes = lapply(values[by_row], prototype),
+    offset = offset,
+    columns = union(if (is.list(data)) names(data), names(values)[by_row])
+  )
+  frame
+}
+
+prototype <- function(x) {
+  if (length(dim(x)) == 2L) x[0L, , drop = FALSE] else x[0L]
+}
+
+# The frame of new rows, one for each row of `newdata`. An `offset` replaces the fit's own argument.
+new_frame <- function(fit, newdata, response = FALSE, offset = NULL) {
+  terms <- if (response) fit$terms else stats::delete.response(fit$terms)
+  needed <- in_terms(terms)
+  needed[c(attr(terms, "response"), attr(terms, "offset"))] <- TRUE
+  predvars <- attr(terms, "predvars")
+  offset_expr <- if (is.null(offset)) fit$inputs$offset
+  reads <- expression_variables(as.call(c(as.list(predvars)[c(TRUE, needed)], offset_expr)))
+  prototypes <- fit$inputs$prototypes
+  data <- conform_columns(newdata, prototypes[intersect(reads, names(prototypes))])
+  for (j in which(!needed)) predvars[[j + 1L]] <- numeric(nrow(data))
+  attr(terms, "predvars") <- predvars
+  if (!is.null(offset_expr)) {
+    offset <- with_context(eval(offset_expr, data, environment(terms)), "`offset` failed")
+  }
+  extras <- if (!is.null(offset)) list(offset = check_length(offset, "offset", nrow(data)))
+  frame <- build_frame(terms, data, extras, stats::na.pass)
+  if (nrow(frame) != nrow(data)) {
+    abort_data(
+      "The formula gives ", count_of(nrow(frame), "row"), " where `newdata` has ", nrow(data),
+      ". Write it in terms of the columns of `data` alone."
+    )
+  }
+  rows <- attr(frame, "row.names")
+  Map(check_missing_or_finite, frame, column_label(frame, seq_along(frame)), list(rows))
+  frame
+}
+
+# The columns that `prototypes` names, each of the type that it had in training.
+conform_columns <- function(newdata, prototypes) {
+  newdata <- check_data(newdata, "newdata")
+  absent <- setdiff(names(prototypes), names(newdata))
+  if (length(absent) > 0L) {
+    abort_data(
+      "`newdata` lacks ", enumerate(absent), ", which the model needs.",
+      if (any(vapply(prototypes[absent], is.list, NA))) " Fit with y ~ x and `data`, not d$y ~ d$x.",
+      column = absent
+    )
+  }
+  columns <- as.list(newdata)[names(prototypes)]
+  rows <- if (is.data.frame(newdata)) {
+    .row_names_info(newdata, 0L)
+  } else {
+    .set_row_names(max(vapply(if (length(columns) > 0L) columns else newdata, NROW, 0L), 0L))
+  }
+  structure(
+    Map(conform_column, columns, prototypes, names(prototypes)),
+    names = as.character(names(prototypes)), class = "data.frame", row.names = rows
+  )
+}
+
+conform_column <- function(x, prototype, name) {
+  check_storage(x, name)
+  if (is.logical(x) && is.null(dim(prototype)) && all(is.na(x))) {
+    return(prototype[rep(NA_integer_, length(x))])
+  }
+  if (column_type(x) != column_type(prototype)) {
+    abort_data(
+      enumerate(name), " held ", column_type(prototype), " in training, but holds ", column_type(x),
+      " in `newdata`. Convert it.",
+      column = name
+    )
+  }
+  if (is.factor(prototype)) {
+    as_known_factor(x, levels(prototype), name, is.ordered(prototype))
+  } else if (is.character(prototype)) {
+    as.character(x)
+  } else if (is.matrix(x) && setequal(colnames(x), colnames(prototype))) {
+    x[, name_order(colnames(x), colnames(prototype), ncol(x)), drop = FALSE]
+  } else {
+    x
+  }
+}
+
+# The frame for another formula, weights, subset or offset, made from a fit's stored frame alone.
+# `call` holds only the arguments that change, and `changed` names constants with new values.
+reuse_frame <- function(fit, formula, call, env, changed = character()) {
+  stored <- fit$model
+  terms <- stats::terms(formula)
+  variables <- as.list(attr(terms, "variables"))[-1L]
+  old <- as.list(attr(fit$terms, "variables"))[-1L]
+  index <- vapply(variables, function(variable) {
+    if (any(all.names(variable) %in% changed)) NA else Position(function(x) identical(x, variable), old)
+  }, 0L)
+  reused <- !is.na(index)
+  given <- as.list(call)[intersect(c("weights", "subset", "offset"), names(call))]
+  reads <- expression_variables(as.call(c(quote(list), variables[!reused], given)))
+  lost <- setdiff(intersect(reads, fit$inputs$columns), names(stored))
+  if (length(lost) > 0L) abort_unavailable(paste("The fit did not store", enumerate(lost)))
+
+  predvars <- variables
+  predvars[reused] <- lapply(names(stored)[index[reused]], as.name)
+  attr(terms, "predvars") <- as.call(c(quote(list), predvars))
+  extras <- list(weights = stored[["(weights)"]], offset = stored[["(offset)"]])
+  extras[names(given)] <- frame_extras(call, stored, environment(formula), env)
+  frame <- training_frame(terms, stored, extras, eval(call[["na.action"]], env))
+
+  predvars[reused] <- as.list(attr(fit$terms, "predvars"))[-1L][index[reused]]
+  for (j in which(!reused)) predvars[[j]] <- stats::makepredictcall(frame[[j]], variables[[j]])
+  attr(attr(frame, "terms"), "predvars") <- as.call(c(quote(list), predvars))
+  if (nrow(frame) == nrow(stored)) frame <- structure(frame, na.action = fit$na.action)
+  offset <- if ("offset" %in% names(given)) given$offset else fit$inputs$offset
+  # Variables that were stored only in transformed form are still variables of the rows.
+  hidden <- setdiff(names(fit$inputs$prototypes), names(stored))
+  blanks <- lapply(fit$inputs$prototypes[hidden], function(x) {
+    if (is.null(dim(x))) x[rep(NA_integer_, nrow(stored))] else x[rep(NA_integer_, nrow(stored)), ]
+  })
+  frame <- describe_inputs(frame, c(as.list(stored), blanks), offset, env)
+  attr(frame, "inputs")$columns <- union(fit$inputs$columns, attr(frame, "inputs")$columns)
+  frame
+}

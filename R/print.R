@@ -1,0 +1,105 @@
+#' Print a fit
+#'
+#' Shows in words what was minimised, the coefficients, and whether the optimum is certified.
+#'
+#' @param x A fit from [lrisk_fit()] or [lrisk_fit_xy()].
+#' @param digits A whole number: the significant digits to show.
+#' @param ... Ignored.
+#' @return `x`, invisibly.
+#' @examples
+#' print(lrisk_fit(dist ~ speed, cars), digits = 3)
+#' @export
+print.lrisk_fit <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  cat("Call:", format_call(x$call), "", sep = "\n")
+  writeLines(strwrap(describe_objective(x)))
+  cat("\nCoefficients:\n")
+  print(x$coefficients, digits = digits, print.gap = 2L)
+  cat("\n")
+  writeLines(strwrap(c(describe_result(x, digits), describe_cautions(x))))
+  invisible(x)
+}
+
+# do.call() puts whole data sets in a call.
+format_call <- function(call) {
+  for (i in seq_along(call)[-1L]) {
+    value <- call[[i]]
+    if (inherits(value, c("lrisk_spectrum", "lrisk_loss"))) {
+      call[[i]] <- as.name(format(value))
+    } else if (!is.language(value) && (is.recursive(value) || length(value) > 10L)) {
+      call[[i]] <- as.name(paste0("<", class(value)[1L], ">"))
+    }
+  }
+  deparse(call, nlines = 10L)
+}
+
+describe_objective <- function(fit) {
+  losses <- paste(format(fit$loss), "losses")
+  paste0(
+    "Minimises ", describe_spectrum(fit$spectrum, losses), describe_tail(fit),
+    if (fit$smoothing > 0) {
+      paste0(", with ", fit$divergence, " smoothing of ", format(fit$smoothing, digits = 4L))
+    },
+    describe_penalty(fit), ".",
+    if (fit$loss$name == "logistic") {
+      paste0(" Models the probability of ", enumerate(fit$classes[2L], "\""), ".")
+    }
+  )
+}
+
+describe_tail <- function(fit) {
+  p <- superquantile_level(fit$spectrum)
+  if (is.na(p) || p %in% 0:1) {
+    return(NULL)
+  }
+  weights <- fit$weights[fit$weights > 0]
+  equal <- length(weights) == 0L || min(weights) == max(weights)
+  # The size of the tail, in rows of the smallest weight.
+  size <- (1 - p) * if (equal) fit$nobs else sum(weights) / min(weights)
+  if (size < 1 - 1e-9) {
+    " (the tail is under one row, so this is the largest loss)"
+  } else if (equal) {
+    paste0(" (", count_of(round(size, 1L), "row"), ")")
+  } else {
+    paste0(" (by weight; ", count_of(sum(fit$risk_weights > 0), "row"), ")")
+  }
+}
+
+describe_penalty <- function(fit) {
+  if (fit$lambda > 0) {
+    kind <- c("a ridge", "an elastic-net", "a lasso")[1L + (fit$l1_ratio > 0) + (fit$l1_ratio == 1)]
+    paste0(
+      ", plus ", kind, " penalty (lambda = ", format(fit$lambda, digits = 4L),
+      if (!fit$l1_ratio %in% 0:1) paste(", l1_ratio =", format(fit$l1_ratio, digits = 4L)), ")"
+    )
+  }
+}
+
+describe_result <- function(fit, digits) {
+  c(
+    paste0(
+      "Risk ", format(fit$risk, digits = digits),
+      if (fit$lambda > 0) paste(" and objective", format(fit$objective, digits = digits)),
+      " on ", count_of(fit$nobs, "row"),
+      if (!is.null(fit$na.action)) paste0(" (", stats::naprint(fit$na.action), ")"), "."
+    ),
+    paste0(
+      if (fit$converged) "Converged" else "Not converged", ": relative duality gap ",
+      format(fit$gap, digits = 2L), " after ", count_of(fit$iterations, "iteration"), "."
+    )
+  )
+}
+
+describe_cautions <- function(fit) {
+  found <- fit$diagnostics
+  aliased <- coefficient_names(fit)[is.na(as.matrix(fit$coefficients)[, 1L])]
+  c(
+    if (length(aliased) > 0L) paste0("Aliased with other columns: ", enumerate(aliased), "."),
+    if (length(found$separation) > 0L) {
+      paste0("Separation: no finite optimum exists for ", enumerate(found$separation), ".")
+    },
+    if (isTRUE(found$collapsed)) "Collapsed: the best classifier for this tail is a constant.",
+    if (length(found$not_unique) > 0L) {
+      paste0("Not unique: other values for ", enumerate(found$not_unique), " do equally well.")
+    }
+  )
+}

@@ -1,0 +1,108 @@
+# Turns a response into the doubles that the loss takes, and picks the loss if it is NULL. Classes
+# are coded from 0. Rows that are not `active` have no say in the classes or the checks, and get NA
+# where the loss could not score them.
+encode_response <- function(y, name, loss, active = NULL, rows = NULL) {
+  y <- response_vector(y, name, rows)
+  classes <- NULL
+  if (if (is.null(loss)) !is.double(y) else is_class_loss(loss)) {
+    classes <- response_classes(if (is.null(active)) y else y[active], name, loss)
+    if (is.null(loss)) loss <- new_loss(if (length(classes) == 2L) "logistic" else "multinomial")
+    y <- match_levels(y, classes) - 1
+  } else {
+    if (is.null(loss)) loss <- new_loss("squared")
+    y <- numeric_response(y, name, loss, active, rows)
+  }
+  list(y = y, classes = if (!is.null(classes)) as.character(classes), loss = loss)
+}
+
+# Doubles, logicals, text or a factor, with nothing missing.
+response_vector <- function(y, name, rows) {
+  if (!is.atomic(y) || is.null(y) || length(y) != NROW(y)) {
+    abort_data(
+      "The response ", enumerate(name), " must be one vector, not ", describe_value(y),
+      ". For counts of classes, give a row to each class and pass the counts as `weights`.",
+      column = name
+    )
+  }
+  if (!is_categorical(y)) {
+    check_storage(y, name)
+    return(check_finite(as.double(y), name, rows))
+  }
+  check_complete(y, name, rows)
+  if (is.factor(y)) y else as.vector(y)
+}
+
+numeric_response <- function(y, name, loss, active, rows) {
+  if (is.factor(y) || is.character(y)) {
+    abort_data(
+      "The ", format(loss), " loss needs numbers, but the response ", enumerate(name),
+      " holds text or classes such as ", enumerate(y[1L], "\""), ". ", text_advice,
+      " For classes, leave `loss` unset.",
+      column = name
+    )
+  }
+  y <- as.double(y)
+  if (loss$name == "poisson" && min(y) < 0) {
+    bad <- which(if (is.null(active)) y < 0 else y < 0 & active)
+    if (length(bad) > 0L) abort_value(y, bad[1L], name, rows, "Counts cannot be negative.")
+    y[y < 0] <- NA
+  }
+  y
+}
+
+response_classes <- function(y, name, loss) {
+  classes <- observed_levels(y)
+  subject <- paste("The response", enumerate(name))
+  if (length(classes) < 2L) {
+    abort_data(
+      subject, " has only one class, ", enumerate(classes, "\""), ". A classifier needs two.",
+      column = name
+    )
+  }
+  check_class_count(y, classes, name)
+  if (identical(loss$name, "logistic")) {
+    if (length(classes) > 2L || (is.double(y) && !identical(classes, c(0, 1)))) {
+      abort_data(
+        subject, " has the values ", enumerate(classes, ""), ", but the logistic loss needs 0 and ",
+        "1, or a factor with two levels. For more classes use `loss = \"multinomial\"`.",
+        column = name
+      )
+    }
+  } else if (is.double(y) && any(classes != round(classes))) {
+    abort_data(subject, " holds fractions, not classes. Choose a loss for numbers.", column = name)
+  }
+  classes
+}
+
+# Refuses classes that are really measurements or identifiers.
+check_class_count <- function(y, classes, name) {
+  k <- length(classes)
+  scattered <- k > 20L && k > length(y) / 2
+  if (!is.double(y) && k > 2L) {
+    suspect <- scattered || k > if (is.character(y)) 20L else 100L
+    decimal <- has_decimals(classes)
+    if (if (is.character(y)) suspect || decimal else scattered || (suspect && decimal)) {
+      check_not_numbers(classes, name)
+    }
+  }
+  if (scattered) {
+    abort_data(
+      "The response ", enumerate(name), " has ", format_count(k), " classes in ",
+      count_of(length(y), "row"), ", too many to learn. Is it an identifier or a measurement?",
+      column = name
+    )
+  }
+}
+
+# Codes the response of new rows as the fit's was. Missing values stay missing.
+encode_new_response <- function(y, name, fit) {
+  if (is.null(fit$classes)) {
+    y <- as_numbers(y, name)
+    check_missing_or_finite(y, name)
+    known <- !is.na(y)
+    if (any(known)) numeric_response(replace(y, !known, 0), name, fit$loss, NULL, NULL)
+    y
+  } else {
+    as.integer(as_known_factor(y, fit$classes, name)) - 1
+  }
+}

@@ -1,0 +1,82 @@
+#' The L-risk of a sample
+#'
+#' `lrisk()` sorts `x` and takes the weighted sum that the spectrum prescribes, so large values
+#' count as bad. `lrisk_weights()` gives each value's weight in that sum.
+#'
+#' With `weights`, value \eqn{i} has the mass \eqn{m_i = w_i / \sum w}, and in sorted order it gets
+#' the weight \eqn{S(M_i) - S(M_{i-1})}, where \eqn{M} is the running sum of the masses.
+#' Whole-number weights act as repeated values.
+#'
+#' For a spectrum that never decreases, the L-risk is the largest mean \eqn{\sum q_i x_i} over a set
+#' of distributions \eqn{q}. `smoothing` subtracts \eqn{\nu D(q)} inside that maximum, where
+#' \eqn{D = \sum m_i (q_i / m_i - 1)^2 / 2} for `"chi2"` and \eqn{D = \sum q_i \log(q_i / m_i)} for
+#' `"kl"`. As \eqn{\nu} grows, the result moves from the L-risk to the mean.
+#'
+#' @param x A numeric vector of finite values.
+#' @param spectrum A [spectrum][spectra].
+#' @param weights A non-negative numeric vector as long as `x`, or `NULL` for equal weights.
+#' @param smoothing A non-negative number, \eqn{\nu}, in the units of `x`. 0 is the exact L-risk.
+#' @param divergence `"chi2"` or `"kl"`: the divergence that smoothing uses.
+#' @param na.rm A logical value: drop the missing values of `x`? If `FALSE` they are an error.
+#' @return `lrisk()` gives a number. `lrisk_weights()` gives the distribution \eqn{q}, a numeric
+#'   vector in the order of `x` that sums to 1. Tied values share their weight in proportion to
+#'   their masses.
+#' @examples
+#' x <- c(1, 3, 4, 7, 10)
+#' lrisk(x, superquantile(0.75))
+#' lrisk_weights(x, superquantile(0.75))
+#' lrisk(x, superquantile(0.75), smoothing = 1, divergence = "kl")
+#' @export
+lrisk <- function(x, spectrum, weights = NULL, smoothing = 0, divergence = "chi2",
+                  na.rm = FALSE) { # nolint: object_name_linter.
+  risk <- risk_settings(spectrum, smoothing, divergence)
+  sample <- risk_sample(x, weights, check_flag(na.rm, "na.rm"))
+  core_risk(sample$x, risk$core, sample$weights, risk$smoothing, risk$divergence)
+}
+
+#' @rdname lrisk
+#' @export
+lrisk_weights <- function(x, spectrum, weights = NULL, smoothing = 0, divergence = "chi2") {
+  risk <- risk_settings(spectrum, smoothing, divergence)
+  sample <- risk_sample(x, weights)
+  q <- core_risk_weights(sample$x, risk$core, sample$weights, risk$smoothing, risk$divergence)
+  if (!is.null(sample$active)) q <- replace(numeric(length(x)), sample$active, q)
+  names(q) <- names(x)
+  q
+}
+
+risk_settings <- function(spectrum, smoothing, divergence) {
+  if (missing(spectrum)) {
+    abort_argument("`spectrum` is missing. Say which risk you want, such as superquantile(0.9).")
+  }
+  smoothing <- check_number(smoothing, "smoothing", 0)
+  list(
+    core = spectrum_core(check_spectrum(spectrum, if (smoothing > 0) "Smoothing")),
+    smoothing = smoothing,
+    divergence = check_divergence(divergence)
+  )
+}
+
+check_divergence <- function(divergence) {
+  check_choice(divergence, "divergence", c("chi2", "kl"))
+}
+
+# The finite values of positive weight. `active` marks them, if some weights were zero.
+risk_sample <- function(x, weights, drop_missing = FALSE) {
+  x <- as_numbers(x, "x")
+  rows <- NULL
+  if (drop_missing && anyNA(x)) {
+    rows <- which(!is.na(x))
+    if (!is.null(weights)) weights <- check_length(weights, "weights", length(x))[rows]
+    x <- x[rows]
+  }
+  if (length(x) == 0L) abort_data("`x` has no values.", column = "x")
+  check_finite(x, "x", rows, "Values must be finite; lrisk(na.rm = TRUE) drops missing ones.")
+  weights <- check_weights(weights, length(x), rows)
+  active <- active_rows(weights)
+  if (is.null(active)) {
+    list(x = x, weights = weights, active = NULL)
+  } else {
+    list(x = x[active], weights = weights[active], active = active)
+  }
+}

@@ -1,0 +1,174 @@
+#' A spectrum of your own
+#'
+#' Builds a [spectrum][spectra] from a density or a distribution function on (0, 1). Neither needs
+#' to be normalised. A density may have steps, and may be unbounded at either end if its integral is
+#' finite. [lrisk()] takes any such spectrum; a fit, and smoothing, need a density that never
+#' decreases.
+#'
+#' The function is tabulated once, to about 12 digits of the distribution function, and is not
+#' kept. A saved fit therefore does not depend on it or on the variables that it uses. A bump in the
+#' density narrower than 1e-4 can be missed: give such a spectrum by its `cdf`.
+#'
+#' @param density A vectorised function of `t` in (0, 1) with non-negative values, or `NULL`.
+#' @param cdf A vectorised, non-decreasing function of `t` from 0 to 1, or `NULL`. One of `density`
+#'   and `cdf` is enough; if both are given they must agree.
+#' @param name A string that labels the spectrum in print and plots.
+#' @return An object of class `lrisk_spectrum`.
+#' @examples
+#' wang <- custom_spectrum(cdf = function(t) pnorm(qnorm(t) - 0.5), name = "Wang(0.5)")
+#' lrisk(precip, wang)
+#'
+#' trimmed <- custom_spectrum(density = function(t) t > 0.1 & t < 0.9)
+#' c(lrisk(precip, trimmed), mean(precip, trim = 0.1))
+#' @export
+custom_spectrum <- function(density = NULL, cdf = NULL, name = "custom spectrum") {
+  check_string(name, "name")
+  tables <- c(
+    if (!is.null(density)) list(tabulate_density(checked_function(density, "density"))),
+    if (!is.null(cdf)) list(tabulate_cdf(checked_function(cdf, "cdf")))
+  )
+  if (length(tables) == 0L) abort_argument("custom_spectrum() needs a `density` or a `cdf`.")
+  if (length(tables) == 2L) {
+    v <- tables[[1L]]$edges
+    if (max(abs(table_tail(tables[[1L]], v) - table_tail(tables[[2L]], v))) > 1e-6) {
+      abort_argument("`cdf` is not the integral of `density`. Give only one of them.")
+    }
+  }
+  new_spectrum("custom", NA_real_, tables = tables[1L], label = name)
+}
+
+# The user's function of t, as a function of the top fraction v = 1 - t.
+checked_function <- function(f, name) {
+  if (!is.function(f)) {
+    abort_argument("`", name, "` must be a function, not ", describe_value(f), ".")
+  }
+  function(v) {
+    t <- 1 - as.vector(v)
+    value <- with_context(
+      f(t), paste0("`", name, "` failed on a vector of points (see Vectorize())"),
+      "lrisk_bad_argument"
+    )
+    if (!(is.numeric(value) || is.logical(value)) || length(value) != length(t)) {
+      abort_argument(
+        "`", name, "` must return one number for each element of its argument. See Vectorize()."
+      )
+    }
+    bad <- which(!is.finite(value) | (name == "density" & value < 0))
+    if (length(bad) > 0L) {
+      abort_argument(
+        "`", name, "` must be finite", if (name == "density") " and non-negative", ", but is ",
+        value[bad[1L]], " at t = ", t[bad[1L]], "."
+      )
+    }
+    as.double(value)
+  }
+}
+
+# A table holds the mass T(v) of the top fraction v as a piecewise polynomial. On the cell from
+# edges[i] to edges[i + 1], T = sum_k powers[[k]][i] u^(k - 1), with u running from 0 to 1.
+#
+# Cells have dyadic ends and equally spaced nodes, so that 1 - v is exact even next to a
+# singularity at t = 1. They cover all but `end_width` at either end.
+end_width <- 2^-44
+
+tabulate_density <- function(density) {
+  cells <- interpolate_cells(density, function(values, width, scale) {
+    pmax(1e-11 * rowMeans(values), 1e-17 * scale / width)
+  })
+  rises <- cells$width * sweep(cbind(cells$first, cells$rises), 2L, 1:5, "/")
+  top <- end_mass(density(end_width * c(1, 0.5)))
+  bottom <- end_mass(density(1 - end_width * c(1, 0.5)))
+  rises <- rbind(c(top, numeric(4L)), rises, c(bottom, numeric(4L)))
+  new_table(cells$left, c(0, cumsum(rowSums(rises))), rises, "density")
+}
+
+# The mass of an end cell, from the density at its inner edge and its middle, taking the density to
+# be a power of the distance to the end.
+end_mass <- function(values) {
+  power <- if (all(values > 0)) log2(values[2L] / values[1L]) else 0
+  if (power > 1 - 1e-6) abort_argument("`density` must have a finite integral over (0, 1).")
+  end_width * values[1L] / (1 - power)
+}
+
+tabulate_cdf <- function(cdf) {
+  ends <- cdf(c(0, 1))
+  tail <- function(v) ends[1L] - cdf(v)
+  noise <- 2e-14 * max(abs(ends))
+  cells <- interpolate_cells(tail, function(values, width, scale) noise)
+  mass <- c(0, cells$first, tail(c(1 - end_width, 1)))
+  step <- diff(mass)
+  if (min(step) < -100 * noise) abort_argument("`cdf` must be non-decreasing.")
+  rises <- rbind(c(step[1L], numeric(3L)), cells$rises, c(step[length(step)], numeric(3L)))
+  new_table(cells$left, mass, rises, "cdf")
+}
+
+new_table <- function(left, mass, rises, name) {
+  total <- mass[length(mass)]
+  if (total <= 0) abort_argument("`", name, "` must put some mass on (0, 1).")
+  edges <- c(0, left, 1 - end_width, 1)
+  # A last, constant cell makes T(1) exactly 1.
+  powers <- unname(cbind(mass, rbind(rises, 0))) / total
+  list(
+    edges = edges,
+    widths = c(diff(edges), 1),
+    powers = lapply(seq_len(ncol(powers)), function(k) powers[, k]),
+    monotone = is_concave(edges, mass / total)
+  )
+}
+
+# Whether the slope of `mass` never rises by more than rounding explains.
+is_concave <- function(edges, mass) {
+  slope <- diff(mass) / diff(edges)
+  slack <- 1e-12 / diff(edges) + 1e-9 * abs(slope)
+  all(slope - slack <= cummin(slope + slack))
+}
+
+# Halves cells until the quartic through five nodes also matches f, within `tolerance`, at two
+# points off the dyadic grid. A cell that cannot be halved again holds a jump, and gets a line.
+interpolate_cells <- function(f, tolerance) {
+  graded <- 2^(log2(end_width):-12)
+  edges <- c(graded, seq_len(2047L) / 2048, 1 - rev(graded))
+  left <- edges[-length(edges)]
+  width <- diff(edges)
+  to_powers <- t(solve(outer(1:4 / 4, 1:4, `^`)))
+  done <- list()
+  scale <- NULL
+  while (length(left) > 0L) {
+    points <- 1 - (1 - (left + outer(width, c(0:4 / 4, 0.1181, 0.6472))))
+    values <- matrix(f(points), ncol = 7L)
+    if (is.null(scale)) scale <- sum(width * values[, 3L])
+    rises <- (values[, 2:5, drop = FALSE] - values[, 1L]) %*% to_powers
+    miss <- function(j) {
+      abs(values[, 1L] + rowSums(rises * outer((points[, j] - left) / width, 1:4, `^`)) - values[, j])
+    }
+    rough <- pmax(miss(6L), miss(7L)) > tolerance(values, width, scale)
+    # The cap on cells ends the search in a function that is noisy everywhere.
+    split <- rough & width > 2^-51 & length(left) < 2^16
+    line <- rough & !split
+    rises[line, ] <- outer(values[line, 5L] - values[line, 1L], c(1, 0, 0, 0))
+    done[[length(done) + 1L]] <- cbind(left, width, values[, 1L], rises)[!split, , drop = FALSE]
+    left <- c(left[split], left[split] + width[split] / 2)
+    width <- rep(width[split] / 2, 2L)
+  }
+  cells <- unname(do.call(rbind, done))
+  cells <- cells[order(cells[, 1L]), ]
+  list(left = cells[, 1L], width = cells[, 2L], first = cells[, 3L], rises = cells[, 4:7])
+}
+
+table_tail <- function(table, v) {
+  cell <- pmax(findInterval(v, table$edges), 1L)
+  horner(table$powers, cell, (v - table$edges[cell]) / table$widths[cell])
+}
+
+table_density <- function(table, v) {
+  cell <- findInterval(v, table$edges, all.inside = TRUE)
+  slopes <- Map(`*`, table$powers[-1L], seq_along(table$powers[-1L]))
+  width <- table$widths[cell]
+  pmax(horner(slopes, cell, (v - table$edges[cell]) / width) / width, 0)
+}
+
+horner <- function(powers, cell, u) {
+  value <- powers[[length(powers)]][cell]
+  for (power in rev(powers)[-1L]) value <- value * u + power[cell]
+  value
+}

@@ -1,0 +1,235 @@
+#' Spectra: how much each rank weighs
+#'
+#' A spectrum is a density \eqn{s} on (0, 1) with distribution function \eqn{S}. The L-risk of
+#' \eqn{n} losses, sorted upward, gives the \eqn{i}-th the weight \eqn{S(i/n) - S((i-1)/n)}.
+#'
+#' | Spectrum | \eqn{S(t)} | The L-risk is |
+#' |---|---|---|
+#' | `uniform()` | `t` | the mean |
+#' | `superquantile(p)` | `max(t - p, 0) / (1 - p)` | the mean of the worst fraction `1 - p` |
+#' | `extremile(r)` | `t^r` | the expected worst of `r` draws |
+#' | `esrm(rho)` | `(exp(rho t) - 1) / (exp(rho) - 1)` | the exponential spectral risk measure |
+#'
+#' The superquantile is also called the conditional value at risk, or expected shortfall.
+#' `mix_spectra()` gives the weighted mean of several spectra.
+#'
+#' @param p A number between 0 (the mean) and 1 (the maximum).
+#' @param r A number of at least 1 (the mean).
+#' @param rho A number of at least 0 (the mean).
+#' @param ... Spectra, or one list of them.
+#' @param weights A non-negative numeric vector with one value for each spectrum, scaled to sum
+#'   to 1. `NULL` weighs them equally.
+#' @return An object of class `lrisk_spectrum`.
+#' @seealso [custom_spectrum()], [spectrum_weights()], [plot.lrisk_spectrum()], [lrisk()]
+#' @examples
+#' superquantile(0.9)
+#' spectrum_weights(extremile(2), 4)
+#' mix_spectra(uniform(), superquantile(0.95), weights = c(3, 1))
+#' @name spectra
+NULL
+
+#' @rdname spectra
+#' @export
+uniform <- function() {
+  new_spectrum("superquantile", 0, label = "uniform()")
+}
+
+#' @rdname spectra
+#' @export
+superquantile <- function(p = 0.9) {
+  check_not_data(p, "superquantile", "0.9")
+  if (is_number(p) && p > 1 && p <= 100) {
+    abort_argument(
+      "`p` is a fraction between 0 and 1, not a percentage. Did you mean superquantile(", p / 100,
+      ")?"
+    )
+  }
+  builtin_spectrum("superquantile", check_number(p, "p", 0, 1))
+}
+
+#' @rdname spectra
+#' @export
+extremile <- function(r = 2) {
+  check_not_data(r, "extremile", "2")
+  builtin_spectrum("extremile", check_number(r, "r", 1))
+}
+
+#' @rdname spectra
+#' @export
+esrm <- function(rho = 1) {
+  check_not_data(rho, "esrm", "1")
+  builtin_spectrum("esrm", check_number(rho, "rho", 0))
+}
+
+#' @rdname spectra
+#' @export
+mix_spectra <- function(..., weights = NULL) {
+  spectra <- list(...)
+  if (length(spectra) == 1L && identical(class(spectra[[1L]]), "list")) spectra <- spectra[[1L]]
+  if (length(spectra) == 0L) abort_argument("mix_spectra() needs at least one spectrum.")
+  valid <- vapply(spectra, inherits, NA, "lrisk_spectrum")
+  if (!all(valid)) {
+    if (any(nzchar(names(spectra)[!valid]))) abort_unknown(names(spectra)[!valid], "weights")
+    abort_argument(
+      "mix_spectra() takes spectra, not ", describe_value(spectra[!valid][[1L]]),
+      ". Pass their shares as `weights = `."
+    )
+  }
+  spectra <- unname(spectra)
+  weights <- mixture_weights(weights, length(spectra))
+  gather <- function(field) do.call(c, lapply(spectra, `[[`, field))
+  labels <- gather("label")
+  nested <- lengths(lapply(spectra, `[[`, "kind")) > 1L
+  labels[nested] <- paste0("(", labels[nested], ")")
+  new_spectrum(
+    gather("kind"), gather("parameter"),
+    weight = unlist(Map(function(spectrum, share) share * spectrum$weight, spectra, weights)),
+    tables = gather("tables"),
+    label = paste(signif(weights, 3L), "*", labels, collapse = " + ")
+  )
+}
+
+mixture_weights <- function(weights, n) {
+  if (is.null(weights)) weights <- rep(1, n)
+  valid <- is.numeric(weights) && length(weights) == n && all(is.finite(weights), weights >= 0)
+  if (!valid || sum(weights) == 0) {
+    abort_argument(
+      "`weights` must be ", count_of(n, "non-negative number"), ", one for each spectrum, and not ",
+      "all zero."
+    )
+  }
+  as.double(weights / sum(weights))
+}
+
+#' The weights that a spectrum gives to sorted losses
+#'
+#' @param spectrum A [spectrum][spectra].
+#' @param n A positive whole number: how many losses there are.
+#' @return A numeric vector of `n` weights that sum to 1, from the smallest loss to the largest.
+#' @examples
+#' spectrum_weights(superquantile(0.75), 6)
+#' @export
+spectrum_weights <- function(spectrum, n) {
+  core_spectrum_weights(spectrum_core(check_spectrum(spectrum)), check_count(n, "n"))
+}
+
+# Every spectrum is a mixture, held as plain data with one element of each field per part. `tables`
+# holds NULL for a built-in part.
+new_spectrum <- function(kind, parameter, weight = 1, tables = list(NULL), label) {
+  spectrum <- list(
+    kind = kind, parameter = parameter, weight = weight, tables = tables, label = label
+  )
+  class(spectrum) <- "lrisk_spectrum"
+  spectrum
+}
+
+builtin_spectrum <- function(kind, parameter) {
+  label <- sprintf("%s(%.15g)", kind, parameter)
+  flat <- switch(kind, extremile = parameter == 1, esrm = parameter < .Machine$double.eps, FALSE)
+  if (flat) {
+    new_spectrum("superquantile", 0, label = label)
+  } else {
+    new_spectrum(kind, parameter, label = label)
+  }
+}
+
+check_not_data <- function(x, kind, example) {
+  if (length(x) > 1L || is.data.frame(x)) {
+    abort_argument(
+      kind, "() takes one number and describes a risk; it was given ", describe_value(x),
+      ". For the ", kind, " of data `x`, call lrisk(x, ", kind, "(", example, "))."
+    )
+  }
+}
+
+# `convex_for` names the use, if any, that needs the L-risk to be convex.
+check_spectrum <- function(spectrum, convex_for = NULL, name = "spectrum") {
+  if (!inherits(spectrum, "lrisk_spectrum")) {
+    abort_argument(
+      "`", name, "` must be a spectrum such as superquantile(",
+      if (is_number(spectrum) && spectrum >= 0 && spectrum <= 1) spectrum else 0.9,
+      "), extremile(2) or uniform(), not ", describe_value(spectrum), "."
+    )
+  }
+  if (!is.null(convex_for) && !spectrum_is_monotone(spectrum)) {
+    abort_argument(
+      convex_for, " needs a spectrum whose density never decreases, or the risk is not convex. ",
+      "Change the custom spectrum so that a larger loss never weighs less."
+    )
+  }
+  spectrum
+}
+
+spectrum_is_monotone <- function(spectrum) {
+  tables <- spectrum$tables[spectrum$kind == "custom" & spectrum$weight > 0]
+  if (all(vapply(tables, `[[`, NA, "monotone"))) {
+    return(TRUE)
+  }
+  # Another part's rise may make up for a custom part's fall.
+  edges <- sort(unique(unlist(lapply(tables, `[[`, "edges"))))
+  is_concave(edges, 1 - spectrum_cdf(spectrum, 1 - edges))
+}
+
+# The form that the C++ core takes: distinct built-in parts, and one function for the weighted mass
+# that the custom parts put on the top fraction v.
+spectrum_core <- function(spectrum) {
+  custom <- spectrum$kind == "custom"
+  parts <- which(!custom & spectrum$weight > 0)
+  key <- sprintf("%s %a", spectrum$kind[parts], spectrum$parameter[parts])
+  first <- !duplicated(key)
+  weight <- vapply(key[first], function(k) sum(spectrum$weight[parts[key == k]]), 0)
+  tabled <- custom & spectrum$weight > 0
+  list(
+    kind = spectrum$kind[parts[first]],
+    parameter = spectrum$parameter[parts[first]],
+    weight = unname(weight),
+    tail = if (any(tabled)) tail_function(spectrum$tables[tabled], spectrum$weight[tabled])
+  )
+}
+
+tail_function <- function(tables, weights) {
+  force(tables)
+  force(weights)
+  function(v) {
+    mass <- 0
+    for (i in seq_along(tables)) mass <- mass + weights[i] * table_tail(tables[[i]], v)
+    mass
+  }
+}
+
+spectrum_cdf <- function(spectrum, t) {
+  sum_parts(spectrum, function(kind, a, table) {
+    switch(kind,
+      superquantile = if (a == 1) as.double(t >= 1) else pmax(t - a, 0) / (1 - a),
+      extremile = t^a,
+      esrm = exp(a * (t - 1)) * expm1(-a * t) / expm1(-a),
+      custom = 1 - table_tail(table, 1 - t)
+    )
+  })
+}
+
+spectrum_density <- function(spectrum, t) {
+  sum_parts(spectrum, function(kind, a, table) {
+    switch(kind,
+      superquantile = ifelse(t >= a, 1 / (1 - a), 0),
+      extremile = a * t^(a - 1),
+      esrm = -a * exp(a * (t - 1)) / expm1(-a),
+      custom = table_density(table, 1 - t)
+    )
+  })
+}
+
+sum_parts <- function(spectrum, part) {
+  total <- 0
+  for (i in which(spectrum$weight > 0)) {
+    value <- part(spectrum$kind[i], spectrum$parameter[i], spectrum$tables[[i]])
+    total <- total + spectrum$weight[i] * value
+  }
+  total
+}
+
+# p if the spectrum is one superquantile (0 for the mean), and NA otherwise.
+superquantile_level <- function(spectrum) {
+  core <- spectrum_core(spectrum)
+  if (identical(core$kind, "superquantile") && is.null(core$tail)) core$parameter else NA_real_
+}
