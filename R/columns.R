@@ -120,3 +120,7 @@ name_order <- function(given, wanted, n = length(wanted)) {
   named <- length(wanted) > 0L && setequal(given, wanted) && !anyDuplicated(wanted)
   if (named) match(wanted, given) else seq_len(n)
 }
+
+take_rows <- function(x, rows) {
+  if (length(dim(x)) == 2L) x[rows, , drop = FALSE] else x[rows]
+}

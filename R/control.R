@@ -46,7 +46,7 @@ lrisk_control <- function(tol = 1e-8, max_iter = NULL, step = NULL, batch_size =
 # Checks every field again, since a control is a list that users can edit.
 check_control <- function(control) {
   if (!is.list(control) || sum(nzchar(names(control))) != length(control)) {
-    abort_argument("`control` must come from lrisk_control(), not be ", describe_value(control), ".")
+    abort_argument("`control` must be an lrisk_control(), not ", describe_value(control), ".")
   }
   do.call(lrisk_control, unclass(control), quote = TRUE)
 }

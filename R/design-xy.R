@@ -1,6 +1,7 @@
 # The design of a matrix and a response. A double matrix is neither copied nor scanned: the solver
 # finds non-finite entries in its first pass.
 xy_design <- function(x, y, loss = NULL, weights = NULL, offset = NULL, intercept = TRUE) {
+  if (inherits(x, "formula")) abort_argument("`x` must be a matrix. For a formula use lrisk_fit().")
   x <- as_predictors(x, "x")
   if (nrow(x) == 0L) abort_data("`x` has no rows.", column = "x")
   if (is.data.frame(y) && ncol(y) == 1L) y <- y[[1L]]
@@ -55,7 +56,7 @@ new_predictors <- function(fit, newdata) {
     newdata <- newdata[, match(wanted, given), drop = FALSE]
   }
   x <- as_predictors(newdata, "newdata")
-  if (ncol(x) != p) abort_data("`newdata` must have ", count_of(p, "column"), ", not ", ncol(x), ".")
+  if (ncol(x) != p) abort_data("`newdata` needs ", count_of(p, "column"), ", not ", ncol(x), ".")
   if (!is_complete(x)) {
     names <- predictor_names(fit$x)
     for (j in seq_len(p)) check_missing_or_finite(x[, j], names[j])

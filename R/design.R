@@ -32,7 +32,7 @@ frame_design <- function(frame, loss = NULL, contrasts = NULL) {
 
 new_design <- function(x, response, weights, offset, intercept, names, terms = names,
                        xlevels = NULL, unknown_x = NULL) {
-  if (length(names) == 0L) abort_argument("The model has no coefficients. Add a term or an intercept.")
+  if (length(names) == 0L) abort_argument("The model needs a term or an intercept.")
   y <- response$y
   unknown_y <- if (!is.null(weights) && anyNA(y)) is.na(y)
   if (!is.null(unknown_y)) y[unknown_y] <- 0
@@ -101,7 +101,7 @@ check_contrasts <- function(contrasts, frame) {
   }
   unknown <- setdiff(names(contrasts), categorical_predictors(frame))
   if (length(unknown) > 0L) {
-    abort_argument("`contrasts` names ", enumerate(unknown), ", which is not a factor in the model.")
+    abort_argument("`contrasts` names ", enumerate(unknown), ", not a factor of the model.")
   }
   contrasts
 }
@@ -118,12 +118,10 @@ as_training_factor <- function(x, levels, name) {
 # factor of a column.
 model_matrix <- function(frame, xlevels, contrasts, code) {
   terms <- attr(frame, "terms")
-  unused <- setdiff(which(!in_terms(terms)), attr(terms, "response"))
-  for (j in unused) {
+  # model.matrix() would code even the columns that no term uses.
+  for (j in which(!in_terms(terms))) {
     if (is_categorical(frame[[j]])) frame[[j]] <- numeric(nrow(frame))
   }
-  # The response plays no part, but model.matrix() would make a factor of text.
-  if (attr(terms, "response") == 1L && is.character(frame[[1L]])) frame[[1L]] <- numeric(nrow(frame))
   for (name in names(xlevels)) {
     column <- code(frame[[name]], xlevels[[name]], name)
     if (nlevels(column) == 1L) {
@@ -163,8 +161,7 @@ check_model_size <- function(frame, terms) {
 # The design of the given rows, in that order and with repeats, coded as the whole.
 design_rows <- function(design, rows) {
   for (field in c("x", "y", "weights", "offset", "groups", "unknown_x", "unknown_y")) {
-    value <- design[[field]]
-    design[field] <- list(if (is.null(dim(value))) value[rows] else value[rows, , drop = FALSE])
+    design[field] <- list(take_rows(design[[field]], rows))
   }
   design
 }
@@ -174,16 +171,14 @@ design_rows <- function(design, rows) {
 newdata_design <- function(fit, newdata, response = FALSE, offset = NULL) {
   if (is_xy_fit(fit)) {
     x <- new_predictors(fit, newdata)
-    if (is.null(offset) && !is.null(fit$offset)) {
-      abort_argument("The model has an offset, so pass `offset` for the new rows.")
-    }
+    if (is.null(offset) && !is.null(fit$offset)) abort_offset_needed()
     check_missing_or_finite(offset, "offset")
     y <- if (!isFALSE(response)) encode_new_response(check_length(response, "y", nrow(x)), "y", fit)
   } else {
     frame <- new_frame(fit, newdata, response, offset)
     x <- model_matrix(frame, fit$xlevels, fit$contrasts, as_known_factor)
     if (ncol(x) != NROW(fit$coefficients)) {
-      abort_data("`newdata` gives other model columns than the training data: ", enumerate(colnames(x)))
+      abort_data("`newdata` gives other columns than the fit's: ", enumerate(colnames(x)), ".")
     }
     offset <- frame_offset(frame)
     y <- if (response) encode_new_response(frame[[1L]], names(frame)[1L], fit)
@@ -194,6 +189,10 @@ newdata_design <- function(fit, newdata, response = FALSE, offset = NULL) {
     intercept = fit$intercept, names = coefficient_names(fit), terms = fit$coefficient_terms,
     classes = fit$classes, groups = NULL, loss = fit$loss
   )
+}
+
+abort_offset_needed <- function() {
+  abort_argument("The model has an offset, so pass `offset` for the new rows.")
 }
 
 # x b + offset: a vector, or a matrix with a column for each class. An NA coefficient counts as 0.

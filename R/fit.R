@@ -58,8 +58,8 @@
 #'   data.
 #' @param control A list from [lrisk_control()].
 #' @param ... Must be empty; a misspelt argument is an error.
-#' @param penalty_factor A non-negative numeric vector that multiplies each coefficient's penalty, or
-#'   `NULL`. Give one value for each column but the intercept, or name the coefficients or terms
+#' @param penalty_factor A non-negative numeric vector that multiplies each coefficient's penalty,
+#'   or `NULL`. Give one value for each column but the intercept, or name the coefficients or terms
 #'   whose factor is not 1.
 #' @return A list of class `lrisk_fit`, which can be saved and used in another session. See
 #'   [predict.lrisk_fit()], [update.lrisk_fit()] and the [other methods][lrisk_fit_methods]. Its
@@ -105,7 +105,8 @@ lrisk_fit <- function(formula, data, spectrum = superquantile(0.9), loss = NULL,
     data = if (!missing(data)) data,
     na_action = if (!missing(na.action)) na.action
   )
-  fit_model(frame_design(frame, settings$loss, contrasts), settings, frame_origin(frame, call, model))
+  design <- frame_design(frame, settings$loss, contrasts)
+  fit_model(design, settings, frame_origin(frame, call, model))
 }
 
 #' @rdname lrisk_fit

@@ -1,8 +1,8 @@
 # The only file that builds model frames.
 #
 # A training frame has the attribute "inputs", which says what new data must look like:
-#   prototypes  for each variable with one value a row, a copy with no rows
-#   offset      the expression given as `offset`
+#   prototypes  for each variable with one value a row, its value in one training row
+#   offset      the expression given as `offset`, or NA if new rows cannot supply its variables
 #   columns     the names in `data`, and of the variables used in its place
 
 # The model frame of a call to lrisk_fit() that was made in `env`.
@@ -37,8 +37,7 @@ check_formula <- function(formula, env) {
 check_data <- function(data, name) {
   if (is.matrix(data) || is.table(data)) {
     as.data.frame(data)
-  } else if (is.null(data) || is.environment(data) || is.data.frame(data) ||
-    identical(class(data), "list")) {
+  } else if (is.environment(data) || inherits(data, c("NULL", "list", "data.frame"))) {
     data
   } else {
     abort_argument("`", name, "` must be a data frame, not ", describe_value(data), ".")
@@ -72,7 +71,7 @@ training_frame <- function(terms, data, extras, na_action) {
 
 # The one call to model.frame(), for fitting and for predicting.
 build_frame <- function(terms, data, extras, na_action, drop_levels = FALSE) {
-  arguments <- list(quote(terms), quote(data), na.action = na_action, drop.unused.levels = drop_levels)
+  arguments <- alist(terms, data, na.action = na_action, drop.unused.levels = drop_levels)
   frame <- with_context(
     do.call(stats::model.frame, c(arguments, extras)),
     "The model's variables could not be read"
@@ -108,7 +107,8 @@ column_label <- function(frame, j) {
 # For each variable of `terms`: does a term use it? In y ~ . - id, none uses y or id.
 in_terms <- function(terms) {
   factors <- attr(terms, "factors")
-  if (length(factors) > 0L) rowSums(factors) > 0L else logical(length(attr(terms, "variables")) - 1L)
+  variables <- length(attr(terms, "variables")) - 1L
+  if (length(factors) > 0L) rowSums(factors) > 0L else logical(variables)
 }
 
 # Splits what the formula reads into variables of the rows, which new data must supply, and
@@ -116,8 +116,7 @@ in_terms <- function(terms) {
 describe_inputs <- function(frame, data, offset, env) {
   terms <- attr(frame, "terms")
   formula_env <- environment(terms)
-  if (!is.language(offset) && !is.null(offset)) offset <- quote(offset)
-  expr <- as.call(c(as.list(attr(terms, "variables")), offset))
+  expr <- as.call(c(as.list(attr(terms, "variables")), if (is.language(offset)) offset))
   variables <- expression_variables(expr)
   inside <- intersect(variables, names(data))
   outside <- setdiff(variables, inside)
@@ -129,6 +128,7 @@ describe_inputs <- function(frame, data, offset, env) {
   )
   n <- if (is.data.frame(data)) nrow(data) else NROW(eval(expr[[2L]], data, formula_env))
   by_row <- vapply(values, function(x) !is.function(x) && NROW(x) == n, NA)
+  Map(check_storage, values[by_row], names(values)[by_row])
   if (n == 1L && is.data.frame(data)) by_row[outside] <- FALSE
   functions <- setdiff(all.names(expr, unique = TRUE), variables)
   kept <- capture_environment(outside[!by_row[outside]], functions, formula_env)
@@ -137,16 +137,21 @@ describe_inputs <- function(frame, data, offset, env) {
     if (is.atomic(values[[name]])) kept[[name]] <- values[[name]]
   }
   environment(attr(frame, "terms")) <- kept
+  columns <- names(Filter(is.atomic, values[by_row]))
+  if (!is.null(offset) && !any(expression_variables(offset) %in% columns)) offset <- NA
   attr(frame, "inputs") <- list(
-    prototypes = lapply(values[by_row], prototype),
+    prototypes = lapply(values[by_row], take_rows, first_row(frame, data)),
     offset = offset,
     columns = union(if (is.list(data)) names(data), names(values)[by_row])
   )
   frame
 }
 
-prototype <- function(x) {
-  if (length(dim(x)) == 2L) x[0L, , drop = FALSE] else x[0L]
+# Where the frame's first row is in the data.
+first_row <- function(frame, data) {
+  name <- attr(frame, "row.names")[1L]
+  index <- if (is.data.frame(data)) match(name, attr(data, "row.names")) else name
+  if (is.numeric(index) && !is.na(index)) index else 1L
 }
 
 # The frame of new rows, one for each row of `newdata`. An `offset` replaces the fit's own argument.
@@ -154,73 +159,29 @@ new_frame <- function(fit, newdata, response = FALSE, offset = NULL) {
   terms <- if (response) fit$terms else stats::delete.response(fit$terms)
   needed <- in_terms(terms)
   needed[c(attr(terms, "response"), attr(terms, "offset"))] <- TRUE
-  predvars <- attr(terms, "predvars")
   offset_expr <- if (is.null(offset)) fit$inputs$offset
-  reads <- expression_variables(as.call(c(as.list(predvars)[c(TRUE, needed)], offset_expr)))
-  prototypes <- fit$inputs$prototypes
-  data <- conform_columns(newdata, prototypes[intersect(reads, names(prototypes))])
-  for (j in which(!needed)) predvars[[j + 1L]] <- numeric(nrow(data))
-  attr(terms, "predvars") <- predvars
+  if (identical(offset_expr, NA)) abort_offset_needed()
+  predvars <- as.list(attr(terms, "predvars"))
+  reads <- expression_variables(as.call(c(predvars[c(TRUE, needed)], offset_expr)))
+  prototypes <- fit$inputs$prototypes[intersect(reads, names(fit$inputs$prototypes))]
+  data <- conform_columns(newdata, prototypes)
+  padded <- pad_with_prototypes(data, prototypes)
+  predvars[c(FALSE, !needed)] <- list(numeric(nrow(padded)))
+  attr(terms, "predvars") <- as.call(predvars)
+  frame <- build_frame(terms, padded, NULL, stats::na.pass)
+  if (nrow(frame) != nrow(padded)) {
+    abort_data("The formula does not give one row for each row of `newdata`. Use only its columns.")
+  }
+  if (nrow(padded) > nrow(data)) {
+    frame <- structure(take_rows(frame, seq_len(nrow(data))), row.names = attr(data, "row.names"))
+  }
   if (!is.null(offset_expr)) {
     offset <- with_context(eval(offset_expr, data, environment(terms)), "`offset` failed")
   }
-  extras <- if (!is.null(offset)) list(offset = check_length(offset, "offset", nrow(data)))
-  frame <- build_frame(terms, data, extras, stats::na.pass)
-  if (nrow(frame) != nrow(data)) {
-    abort_data(
-      "The formula gives ", count_of(nrow(frame), "row"), " where `newdata` has ", nrow(data),
-      ". Write it in terms of the columns of `data` alone."
-    )
-  }
+  if (!is.null(offset)) frame[["(offset)"]] <- check_length(offset, "offset", nrow(data))
   rows <- attr(frame, "row.names")
   Map(check_missing_or_finite, frame, column_label(frame, seq_along(frame)), list(rows))
   frame
-}
-
-# The columns that `prototypes` names, each of the type that it had in training.
-conform_columns <- function(newdata, prototypes) {
-  newdata <- check_data(newdata, "newdata")
-  absent <- setdiff(names(prototypes), names(newdata))
-  if (length(absent) > 0L) {
-    abort_data(
-      "`newdata` lacks ", enumerate(absent), ", which the model needs.",
-      if (any(vapply(prototypes[absent], is.list, NA))) " Fit with y ~ x and `data`, not d$y ~ d$x.",
-      column = absent
-    )
-  }
-  columns <- as.list(newdata)[names(prototypes)]
-  rows <- if (is.data.frame(newdata)) {
-    .row_names_info(newdata, 0L)
-  } else {
-    .set_row_names(max(vapply(if (length(columns) > 0L) columns else newdata, NROW, 0L), 0L))
-  }
-  structure(
-    Map(conform_column, columns, prototypes, names(prototypes)),
-    names = as.character(names(prototypes)), class = "data.frame", row.names = rows
-  )
-}
-
-conform_column <- function(x, prototype, name) {
-  check_storage(x, name)
-  if (is.logical(x) && is.null(dim(prototype)) && all(is.na(x))) {
-    return(prototype[rep(NA_integer_, length(x))])
-  }
-  if (column_type(x) != column_type(prototype)) {
-    abort_data(
-      enumerate(name), " held ", column_type(prototype), " in training, but holds ", column_type(x),
-      " in `newdata`. Convert it.",
-      column = name
-    )
-  }
-  if (is.factor(prototype)) {
-    as_known_factor(x, levels(prototype), name, is.ordered(prototype))
-  } else if (is.character(prototype)) {
-    as.character(x)
-  } else if (is.matrix(x) && setequal(colnames(x), colnames(prototype))) {
-    x[, name_order(colnames(x), colnames(prototype), ncol(x)), drop = FALSE]
-  } else {
-    x
-  }
 }
 
 # The frame for another formula, weights, subset or offset, made from a fit's stored frame alone.
@@ -231,7 +192,8 @@ reuse_frame <- function(fit, formula, call, env, changed = character()) {
   variables <- as.list(attr(terms, "variables"))[-1L]
   old <- as.list(attr(fit$terms, "variables"))[-1L]
   index <- vapply(variables, function(variable) {
-    if (any(all.names(variable) %in% changed)) NA else Position(function(x) identical(x, variable), old)
+    stale <- any(all.names(variable) %in% changed)
+    Position(function(x) !stale && identical(x, variable), old)
   }, 0L)
   reused <- !is.na(index)
   given <- as.list(call)[intersect(c("weights", "subset", "offset"), names(call))]
@@ -247,16 +209,18 @@ reuse_frame <- function(fit, formula, call, env, changed = character()) {
   frame <- training_frame(terms, stored, extras, eval(call[["na.action"]], env))
 
   predvars[reused] <- as.list(attr(fit$terms, "predvars"))[-1L][index[reused]]
-  for (j in which(!reused)) predvars[[j]] <- stats::makepredictcall(frame[[j]], variables[[j]])
+  predvars[!reused] <- lapply(variables[!reused], function(variable) {
+    stats::makepredictcall(eval(variable, stored, environment(formula)), variable)
+  })
   attr(attr(frame, "terms"), "predvars") <- as.call(c(quote(list), predvars))
   if (nrow(frame) == nrow(stored)) frame <- structure(frame, na.action = fit$na.action)
   offset <- if ("offset" %in% names(given)) given$offset else fit$inputs$offset
   # Variables that were stored only in transformed form are still variables of the rows.
   hidden <- setdiff(names(fit$inputs$prototypes), names(stored))
-  blanks <- lapply(fit$inputs$prototypes[hidden], function(x) {
-    if (is.null(dim(x))) x[rep(NA_integer_, nrow(stored))] else x[rep(NA_integer_, nrow(stored)), ]
-  })
-  frame <- describe_inputs(frame, c(as.list(stored), blanks), offset, env)
+  for (name in hidden) {
+    stored[[name]] <- take_rows(fit$inputs$prototypes[[name]], rep(1L, nrow(stored)))
+  }
+  frame <- describe_inputs(frame, stored, offset, env)
   attr(frame, "inputs")$columns <- union(fit$inputs$columns, attr(frame, "inputs")$columns)
   frame
 }

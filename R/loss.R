@@ -1,13 +1,13 @@
 #' Losses
 #'
 #' The `loss` argument of [lrisk_fit()] takes one of the names below, or the result of
-#' `loss_quantile()` or `loss_huber()`. With `e` the linear predictor and `r = y - e`:
+#' `loss_quantile()` or `loss_huber()`. With `e` the linear predictor and `r` the residual `y - e`:
 #'
 #' | Loss | Value | Response |
 #' |---|---|---|
 #' | `"squared"` | `r^2 / 2` | numbers |
 #' | `"absolute"` | `abs(r)` | numbers |
-#' | `loss_quantile(tau)` | `r * (tau - (r < 0))` | numbers |
+#' | `loss_quantile(tau)` | `(tau - (r < 0)) * r` | numbers |
 #' | `loss_huber(delta)` | `r^2 / 2` up to `delta`, then `delta * (abs(r) - delta / 2)` | numbers |
 #' | `"logistic"` | `log(1 + exp(e)) - y * e` | two classes; the second is `y = 1` |
 #' | `"multinomial"` | `log(sum(exp(e))) - e[y]` | two or more classes |

@@ -13,7 +13,7 @@
 #' @return
 #' * `coef()`: a named vector, or for the multinomial loss a matrix with a column for each class.
 #' * `fitted()`: values on the scale of the response, so probabilities for classes.
-#' * `residuals()`, `weights()`: one value for each row; prior weights are `NULL` if none were given.
+#' * `residuals()`, `weights()`: one value a row; prior weights are `NULL` if none were given.
 #' * `nobs()`: the number of rows of positive weight.
 #' * `formula()`, `terms()`, `model.frame()`, `model.matrix()`: as for [lm()]. A fit from
 #'   `lrisk_fit_xy()` has only the last.

@@ -43,11 +43,15 @@ numeric_response <- function(y, name, loss, active, rows) {
   }
   y <- as.double(y)
   if (loss$name == "poisson" && min(y) < 0) {
-    bad <- which(if (is.null(active)) y < 0 else y < 0 & active)
-    if (length(bad) > 0L) abort_value(y, bad[1L], name, rows, "Counts cannot be negative.")
+    check_counts(if (is.null(active)) y else y * active, name, rows)
     y[y < 0] <- NA
   }
   y
+}
+
+check_counts <- function(y, name, rows = NULL) {
+  bad <- which(y < 0)
+  if (length(bad) > 0L) abort_value(y, bad[1L], name, rows, "Counts cannot be negative.")
 }
 
 response_classes <- function(y, name, loss) {
@@ -78,13 +82,13 @@ response_classes <- function(y, name, loss) {
 check_class_count <- function(y, classes, name) {
   k <- length(classes)
   scattered <- k > 20L && k > length(y) / 2
-  if (!is.double(y) && k > 2L) {
-    suspect <- scattered || k > if (is.character(y)) 20L else 100L
-    decimal <- has_decimals(classes)
-    if (if (is.character(y)) suspect || decimal else scattered || (suspect && decimal)) {
-      check_not_numbers(classes, name)
-    }
+  suspect <- if (is.character(y)) {
+    k > 20L || (k > 2L && has_decimals(classes))
+  } else {
+    # Making a factor is how users say that they mean classes.
+    is.factor(y) && (scattered || (k > 100L && has_decimals(classes)))
   }
+  if (suspect) check_not_numbers(classes, name)
   if (scattered) {
     abort_data(
       "The response ", enumerate(name), " has ", format_count(k), " classes in ",
@@ -99,8 +103,7 @@ encode_new_response <- function(y, name, fit) {
   if (is.null(fit$classes)) {
     y <- as_numbers(y, name)
     check_missing_or_finite(y, name)
-    known <- !is.na(y)
-    if (any(known)) numeric_response(replace(y, !known, 0), name, fit$loss, NULL, NULL)
+    if (fit$loss$name == "poisson") check_counts(y, name)
     y
   } else {
     as.integer(as_known_factor(y, fit$classes, name)) - 1

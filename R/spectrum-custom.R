@@ -139,7 +139,8 @@ interpolate_cells <- function(f, tolerance) {
     if (is.null(scale)) scale <- sum(width * values[, 3L])
     rises <- (values[, 2:5, drop = FALSE] - values[, 1L]) %*% to_powers
     miss <- function(j) {
-      abs(values[, 1L] + rowSums(rises * outer((points[, j] - left) / width, 1:4, `^`)) - values[, j])
+      u <- (points[, j] - left) / width
+      abs(values[, 1L] + rowSums(rises * outer(u, 1:4, `^`)) - values[, j])
     }
     rough <- pmax(miss(6L), miss(7L)) > tolerance(values, width, scale)
     # The cap on cells ends the search in a function that is noisy everywhere.

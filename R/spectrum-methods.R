@@ -26,7 +26,8 @@ plot.lrisk_spectrum <- function(x, type = c("density", "cdf"), add = FALSE, ...)
       xlab = "Rank of the loss, as a fraction",
       ylab = if (density) "Weight relative to the mean" else "Cumulative weight"
     )
-    do.call(graphics::plot, c(list(t, height), utils::modifyList(defaults, list(...))), quote = TRUE)
+    parameters <- utils::modifyList(defaults, list(...))
+    do.call(graphics::plot, c(list(t, height), parameters), quote = TRUE)
     graphics::lines(0:1, c(as.double(density), 1), lty = 3, col = "grey50")
   }
   if (density && any(levels == 1)) graphics::arrows(1, 0, 1, max(height, 1), length = 0.1)

@@ -16,7 +16,7 @@
 #' @param p A number between 0 (the mean) and 1 (the maximum).
 #' @param r A number of at least 1 (the mean).
 #' @param rho A number of at least 0 (the mean).
-#' @param ... Spectra, or one list of them.
+#' @param ... For `mix_spectra()`, spectra or one list of them. Otherwise it must be empty.
 #' @param weights A non-negative numeric vector with one value for each spectrum, scaled to sum
 #'   to 1. `NULL` weighs them equally.
 #' @return An object of class `lrisk_spectrum`.
@@ -36,8 +36,9 @@ uniform <- function() {
 
 #' @rdname spectra
 #' @export
-superquantile <- function(p = 0.9) {
-  check_not_data(p, "superquantile", "0.9")
+superquantile <- function(p = 0.9, ...) {
+  check_not_data(list(p, ...), "superquantile", "0.9")
+  check_dots_empty(...)
   if (is_number(p) && p > 1 && p <= 100) {
     abort_argument(
       "`p` is a fraction between 0 and 1, not a percentage. Did you mean superquantile(", p / 100,
@@ -49,15 +50,17 @@ superquantile <- function(p = 0.9) {
 
 #' @rdname spectra
 #' @export
-extremile <- function(r = 2) {
-  check_not_data(r, "extremile", "2")
+extremile <- function(r = 2, ...) {
+  check_not_data(list(r, ...), "extremile", "2")
+  check_dots_empty(...)
   builtin_spectrum("extremile", check_number(r, "r", 1))
 }
 
 #' @rdname spectra
 #' @export
-esrm <- function(rho = 1) {
-  check_not_data(rho, "esrm", "1")
+esrm <- function(rho = 1, ...) {
+  check_not_data(list(rho, ...), "esrm", "1")
+  check_dots_empty(...)
   builtin_spectrum("esrm", check_number(rho, "rho", 0))
 }
 
@@ -133,8 +136,9 @@ builtin_spectrum <- function(kind, parameter) {
   }
 }
 
-check_not_data <- function(x, kind, example) {
-  if (length(x) > 1L || is.data.frame(x)) {
+check_not_data <- function(arguments, kind, example) {
+  x <- Find(function(x) length(x) > 1L || is.data.frame(x), arguments)
+  if (!is.null(x)) {
     abort_argument(
       kind, "() takes one number and describes a risk; it was given ", describe_value(x),
       ". For the ", kind, " of data `x`, call lrisk(x, ", kind, "(", example, "))."

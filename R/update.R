@@ -6,8 +6,8 @@
 #'
 #' Unless `data` is given, the rows are those of the original fit. A change of settings uses the
 #' stored rows. A change of formula, `weights`, `subset`, `offset` or `na.action` uses the original
-#' data if it still gives exactly those rows, and the stored rows otherwise. If they lack a variable,
-#' the error has the class `lrisk_data_unavailable`.
+#' data if it still gives exactly those rows, and the stored rows otherwise. If they lack a
+#' variable, the error has the class `lrisk_data_unavailable`.
 #'
 #' @param object A fit from [lrisk_fit()] or [lrisk_fit_xy()].
 #' @param formula. A formula of changes, as for [update.formula()].
@@ -117,7 +117,8 @@ updated_rows <- function(fit, formula, changes, values, loss, call, env) {
   } else if (!"data" %in% names(values) || !is.null(call[["contrasts"]])) {
     fit$contrasts[intersect(names(fit$contrasts), categorical_predictors(frame))]
   }
-  model <- if (is.null(values[["model"]])) !is.null(fit$model) else check_flag(values$model, "model")
+  model <- if ("model" %in% names(values)) values$model else !is.null(fit$model)
+  check_flag(model, "model")
   list(design = frame_design(frame, loss, contrasts), origin = frame_origin(frame, call, model))
 }
 

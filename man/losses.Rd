@@ -31,14 +31,14 @@ An object of class \code{lrisk_loss}.
 }
 \description{
 The \code{loss} argument of \code{\link[=lrisk_fit]{lrisk_fit()}} takes one of the names below, or the result of
-\code{loss_quantile()} or \code{loss_huber()}. With \code{e} the linear predictor and \code{r = y - e}:
+\code{loss_quantile()} or \code{loss_huber()}. With \code{e} the linear predictor and \code{r} the residual \code{y - e}:
 }
 \details{
 \tabular{lll}{
    Loss \tab Value \tab Response \cr
    \code{"squared"} \tab \code{r^2 / 2} \tab numbers \cr
    \code{"absolute"} \tab \code{abs(r)} \tab numbers \cr
-   \code{loss_quantile(tau)} \tab \code{r * (tau - (r < 0))} \tab numbers \cr
+   \code{loss_quantile(tau)} \tab \code{(tau - (r < 0)) * r} \tab numbers \cr
    \code{loss_huber(delta)} \tab \code{r^2 / 2} up to \code{delta}, then \code{delta * (abs(r) - delta / 2)} \tab numbers \cr
    \code{"logistic"} \tab \code{log(1 + exp(e)) - y * e} \tab two classes; the second is \code{y = 1} \cr
    \code{"multinomial"} \tab \code{log(sum(exp(e))) - e[y]} \tab two or more classes \cr

@@ -97,8 +97,8 @@ data.}
 
 \item{...}{Must be empty; a misspelt argument is an error.}
 
-\item{penalty_factor}{A non-negative numeric vector that multiplies each coefficient's penalty, or
-\code{NULL}. Give one value for each column but the intercept, or name the coefficients or terms
+\item{penalty_factor}{A non-negative numeric vector that multiplies each coefficient's penalty,
+or \code{NULL}. Give one value for each column but the intercept, or name the coefficients or terms
 whose factor is not 1.}
 
 \item{x}{A numeric matrix, or a data frame of numeric columns, without a column of ones.}

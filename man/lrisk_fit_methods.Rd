@@ -47,7 +47,7 @@ rows, which sums to 1 and certifies the fit.}
 \itemize{
 \item \code{coef()}: a named vector, or for the multinomial loss a matrix with a column for each class.
 \item \code{fitted()}: values on the scale of the response, so probabilities for classes.
-\item \code{residuals()}, \code{weights()}: one value for each row; prior weights are \code{NULL} if none were given.
+\item \code{residuals()}, \code{weights()}: one value a row; prior weights are \code{NULL} if none were given.
 \item \code{nobs()}: the number of rows of positive weight.
 \item \code{formula()}, \code{terms()}, \code{model.frame()}, \code{model.matrix()}: as for \code{\link[=lm]{lm()}}. A fit from
 \code{lrisk_fit_xy()} has only the last.

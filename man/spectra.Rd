@@ -11,22 +11,22 @@
 \usage{
 uniform()
 
-superquantile(p = 0.9)
+superquantile(p = 0.9, ...)
 
-extremile(r = 2)
+extremile(r = 2, ...)
 
-esrm(rho = 1)
+esrm(rho = 1, ...)
 
 mix_spectra(..., weights = NULL)
 }
 \arguments{
 \item{p}{A number between 0 (the mean) and 1 (the maximum).}
 
+\item{...}{For \code{mix_spectra()}, spectra or one list of them. Otherwise it must be empty.}
+
 \item{r}{A number of at least 1 (the mean).}
 
 \item{rho}{A number of at least 0 (the mean).}
-
-\item{...}{Spectra, or one list of them.}
 
 \item{weights}{A non-negative numeric vector with one value for each spectrum, scaled to sum
 to 1. \code{NULL} weighs them equally.}

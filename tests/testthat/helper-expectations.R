@@ -1,0 +1,28 @@
+expect_bad_argument <- function(code, pattern = NULL) {
+  testthat::expect_error(code, pattern, class = "lrisk_bad_argument")
+}
+
+expect_bad_data <- function(code, pattern = NULL) {
+  testthat::expect_error(code, pattern, class = "lrisk_bad_data")
+}
+
+# Coefficients, fitted values and residuals, with their names and NA, are those of lm().
+expect_as_lm <- function(formula, data, tolerance = 1e-7) {
+  fit <- testthat::expect_silent(lrisk_fit(formula, data, uniform()))
+  reference <- stats::lm(formula, data)
+  for (part in list(stats::coef, stats::fitted, stats::residuals)) {
+    testthat::expect_equal(part(fit), part(reference), tolerance = tolerance)
+  }
+  invisible(fit)
+}
+
+printed <- function(x) {
+  gsub(" +", " ", paste(utils::capture.output(print(x)), collapse = " "))
+}
+
+# A child process loads the installed package, which is not this one under pkgload::load_all().
+skip_without_child <- function() {
+  testthat::skip_if_not_installed("callr")
+  installed <- file.exists(file.path(getNamespaceInfo("lrisk", "path"), "Meta", "package.rds"))
+  testthat::skip_if_not(installed, "lrisk is not installed")
+}
