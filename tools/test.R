@@ -1,0 +1,12 @@
+# Runs the tests against the installed package and counts the expectations. Called by tools/test.sh.
+
+pattern <- commandArgs(trailingOnly = TRUE)
+results <- as.data.frame(testthat::test_dir(
+  "tests/testthat", filter = if (length(pattern) > 0) pattern[1], reporter = "summary",
+  package = "lrisk", load_package = "installed", stop_on_failure = FALSE
+))
+
+passed <- sum(results$passed)
+failed <- sum(results$failed, results$error)
+cat(sprintf("%d passed, %d failed, %d skipped\n", passed, failed, sum(results$skipped)))
+quit(status = as.integer(failed > 0 || passed == 0))

@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Installs what the tests need and runs them, or those whose file names match a pattern.
+#
+#   tools/test.sh [PATTERN]
+#
+# The package goes into a temporary library, so an installed lrisk stays as it is.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+bash tools/setup.sh test
+library=$(mktemp -d)
+trap 'rm -rf "$library"' EXIT
+MAKEFLAGS=${MAKEFLAGS:--j$(getconf _NPROCESSORS_ONLN)} R CMD INSTALL --library="$library" .
+R_LIBS=$library${R_LIBS:+:$R_LIBS} NOT_CRAN=true Rscript tools/test.R "$@"
