@@ -40,26 +40,27 @@ numeric_columns <- function(data) {
   )
 }
 
-# New rows for a matrix fit. Columns are matched by name where both sides have usable names.
+# New rows for a matrix fit. A plain vector is one row, unless the model has one column.
 new_predictors <- function(fit, newdata) {
-  wanted <- colnames(fit$x)
   p <- ncol(fit$x)
   if (is.atomic(newdata) && is.null(dim(newdata)) && p > 1L) newdata <- t(newdata)
-  given <- colnames(newdata)
-  usable <- length(wanted) > 0L && all(nzchar(wanted), !is.na(wanted), !duplicated(wanted))
-  if (usable && !is.null(given) && !identical(given, wanted)) {
-    absent <- setdiff(wanted, given)
-    if (length(absent) > 0L) {
-      abort_data("`newdata` lacks ", enumerate(absent), ", which the model needs.", column = absent)
-    }
-    if (is.data.frame(newdata)) newdata <- as.data.frame(newdata)
-    newdata <- newdata[, match(wanted, given), drop = FALSE]
-  }
-  x <- as_predictors(newdata, "newdata")
+  x <- as_predictors(select_columns(newdata, colnames(fit$x)), "newdata")
   if (ncol(x) != p) abort_data("`newdata` needs ", count_of(p, "column"), ", not ", ncol(x), ".")
   if (!is_complete(x)) {
     names <- predictor_names(fit$x)
     for (j in seq_len(p)) check_missing_or_finite(x[, j], names[j])
   }
   x
+}
+
+# Columns are matched by name only where both sides have usable names.
+select_columns <- function(newdata, wanted) {
+  given <- colnames(newdata)
+  usable <- all(length(wanted) > 0L, nzchar(wanted), !is.na(wanted), !duplicated(wanted))
+  if (!usable || is.null(given) || identical(given, wanted)) {
+    return(newdata)
+  }
+  check_columns_present(wanted, given)
+  if (is.data.frame(newdata)) newdata <- as.data.frame(newdata)
+  newdata[, match(wanted, given), drop = FALSE]
 }

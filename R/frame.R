@@ -133,9 +133,7 @@ describe_inputs <- function(frame, data, offset, env) {
   functions <- setdiff(all.names(expr, unique = TRUE), variables)
   kept <- capture_environment(outside[!by_row[outside]], functions, formula_env)
   # Constants can also come from a list given as `data`, or from the caller.
-  for (name in setdiff(names(values)[!by_row], names(kept))) {
-    if (is.atomic(values[[name]])) kept[[name]] <- values[[name]]
-  }
+  list2env(Filter(function(x) is.atomic(x) && !is.null(x), values[!by_row]), kept)
   environment(attr(frame, "terms")) <- kept
   columns <- names(Filter(is.atomic, values[by_row]))
   if (!is.null(offset) && !any(expression_variables(offset) %in% columns)) offset <- NA

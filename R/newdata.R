@@ -3,14 +3,10 @@
 # The columns that `prototypes` names, each of the type that it had in training.
 conform_columns <- function(newdata, prototypes) {
   newdata <- check_data(newdata, "newdata")
-  absent <- setdiff(names(prototypes), names(newdata))
-  if (length(absent) > 0L) {
-    abort_data(
-      "`newdata` lacks ", enumerate(absent), ", which the model needs.",
-      if (any(vapply(prototypes[absent], is.list, NA))) " Write y ~ x with `data`, not d$y ~ d$x.",
-      column = absent
-    )
-  }
+  check_columns_present(
+    names(prototypes), names(newdata),
+    if (any(vapply(prototypes, is.list, NA))) " Write y ~ x with `data`, not d$y ~ d$x."
+  )
   columns <- as.list(newdata)[names(prototypes)]
   rows <- if (is.data.frame(newdata)) {
     .row_names_info(newdata, 0L)
@@ -21,6 +17,16 @@ conform_columns <- function(newdata, prototypes) {
     Map(conform_column, columns, prototypes, names(prototypes)),
     names = as.character(names(prototypes)), class = "data.frame", row.names = rows
   )
+}
+
+check_columns_present <- function(wanted, given, advice = NULL) {
+  absent <- setdiff(wanted, given)
+  if (length(absent) > 0L) {
+    abort_data(
+      "`newdata` lacks ", enumerate(absent), ", which the model needs.", advice,
+      column = absent
+    )
+  }
 }
 
 conform_column <- function(x, prototype, name) {
