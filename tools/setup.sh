@@ -56,6 +56,7 @@ for entry in "${programs[@]}"; do
   has "${entry%:*}" || absent+=("${entry%:*}") packages+=("${entry#*:}")
 done
 if [ ${#absent[@]} -gt 0 ]; then
+  packages=($(printf '%s\n' "${packages[@]}" | sort -u))
   if ! can_use_apt; then
     echo "These programs are missing: ${absent[*]}. Install them and run this again." >&2
     echo "On Debian, root can run: apt-get install ${packages[*]}" >&2
