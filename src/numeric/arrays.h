@@ -1,0 +1,96 @@
+// Vectors, matrices and the few operations on them that need no kernel.
+#ifndef LRISK_NUMERIC_ARRAYS_H
+#define LRISK_NUMERIC_ARRAYS_H
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <limits>
+#include <numeric>
+#include <vector>
+
+#include "numeric/memory.h"
+
+namespace lrisk {
+
+using Index = std::ptrdiff_t;
+template <class T>
+using Array = std::vector<T, Allocator<T>>;
+// Vector(n) and resize(n) leave the elements unset; write Vector(n, 0.0) for zeros.
+using Vector = Array<double>;
+using Indices = Array<int>;
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr double epsilon = std::numeric_limits<double>::epsilon();
+
+template <class Container>
+Index length(const Container& values) {
+  return static_cast<Index>(values.size());
+}
+
+// Column-major, and zero when new.
+struct Matrix {
+  Index rows = 0;
+  Index columns = 0;
+  Vector values;
+
+  Matrix() = default;
+  Matrix(Index row_count, Index column_count)
+      : rows(row_count), columns(column_count), values(row_count * column_count, 0.0) {}
+  double& operator()(Index i, Index j) { return values[i + j * rows]; }
+  double operator()(Index i, Index j) const { return values[i + j * rows]; }
+  double* column(Index j) { return values.data() + j * rows; }
+  const double* column(Index j) const { return values.data() + j * rows; }
+};
+
+inline double square(double x) { return x * x; }
+
+inline double dot(const Vector& a, const Vector& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+inline double norm(const Vector& a) { return std::sqrt(dot(a, a)); }
+
+// y += factor * x
+inline void add_scaled(Vector& y, double factor, const Vector& x) {
+  for (Index i = 0; i < length(y); ++i) y[i] += factor * x[i];
+}
+
+inline Indices sequence(Index count) {
+  Indices result(count);
+  std::iota(result.begin(), result.end(), 0);
+  return result;
+}
+
+template <class T>
+Array<T> pick(const Array<T>& values, const Indices& places) {
+  Array<T> result(places.size());
+  for (Index i = 0; i < length(places); ++i) result[i] = values[places[i]];
+  return result;
+}
+
+// The principal submatrix.
+inline Matrix pick(const Matrix& matrix, const Indices& places) {
+  Matrix result(length(places), length(places));
+  for (Index j = 0; j < result.columns; ++j) {
+    for (Index i = 0; i < result.rows; ++i) result(i, j) = matrix(places[i], places[j]);
+  }
+  return result;
+}
+
+// The inverse of pick(), with zeros elsewhere.
+inline Vector spread(const Vector& values, const Indices& places, Index size) {
+  Vector result(size, 0.0);
+  for (Index i = 0; i < length(places); ++i) result[places[i]] = values[i];
+  return result;
+}
+
+inline void mirror_upper(Matrix& matrix) {
+  for (Index j = 0; j < matrix.columns; ++j) {
+    for (Index i = 0; i < j; ++i) matrix(j, i) = matrix(i, j);
+  }
+}
+
+}  // namespace lrisk
+
+#endif

@@ -1,0 +1,47 @@
+// The loops that a fit spends its time in, once for each vector width.
+#ifndef LRISK_NUMERIC_KERNELS_H
+#define LRISK_NUMERIC_KERNELS_H
+
+#include "numeric/arrays.h"
+
+namespace lrisk {
+
+// A view of part of a column-major matrix.
+struct Panel {
+  const double* values;
+  Index stride;
+  Index columns;
+};
+
+// A stored column x, read as x - centre.
+struct Centred {
+  const double* values;
+  double centre;
+};
+
+struct Kernels {
+  double (*dot)(const double* a, const double* b, Index count);
+  // out[i] += sum_j coefficients[j] * columns[j][begin + i]
+  void (*combine)(const Centred* columns, const double* coefficients, Index column_count,
+                  Index begin, Index count, double* out);
+  // out[j] += sum_i r[i] * columns[j][begin + i]
+  void (*correlate)(const Centred* columns, Index column_count, Index begin, Index count,
+                    const double* r, double* out);
+  // out[0] += sum_i w[i] x[i] and out[1] += sum_i w[i] x[i]^2
+  void (*moments)(Centred x, const double* w, Index count, double* out);
+  // out[i] = scale * factors[i] * x[i]
+  void (*pack)(Centred x, double scale, const double* factors, Index count, double* out);
+  // out += sign * a'b. With `upper`, entries below the diagonal may be left out.
+  void (*cross)(Panel a, Panel b, Index rows, double sign, bool upper, double* out, Index stride);
+  // out = a b, for an `a` whose storage has a multiple of 32 rows.
+  void (*product)(Panel a, Panel b, Index rows, double* out, Index stride);
+};
+
+enum class Width { portable, avx2, any };
+
+// The widest kernels that this processor runs, up to `widest`.
+const Kernels& choose_kernels(Width widest);
+
+}  // namespace lrisk
+
+#endif

@@ -1,0 +1,203 @@
+#include "risk/ranking.h"
+
+namespace lrisk {
+namespace {
+
+// A running sum whose error does not grow with its length.
+struct CompensatedSum {
+  double sum = 0, lost = 0;
+
+  void add(double value) {
+    const double corrected = value - lost;
+    const double next = sum + corrected;
+    lost = (next - sum) - corrected;
+    sum = next;
+  }
+};
+
+// The key that has `fraction` of the sorted sample's mass above it, or beyond the sample an
+// infinity.
+double sample_quantile(const Items& sample, const Masses& masses, double fraction) {
+  if (fraction <= 0) return infinity;
+  double total = 0, above = 0;
+  for (const Item& item : sample) total += masses[item.unit];
+  for (auto item = sample.rbegin(); item != sample.rend(); ++item) {
+    above += masses[item->unit];
+    if (above > fraction * total) return item->key;
+  }
+  return -infinity;
+}
+
+}  // namespace
+
+Ranking::Ranking(const Machine& machine, Index units, Masses masses)
+    : machine_(machine), units_(units), masses_(std::move(masses)) {
+  const Vector& values = masses_.values;
+  lightest_ = masses_.equal() ? masses_.each : *std::min_element(values.begin(), values.end());
+  total_ =
+      masses_.equal() ? masses_.each * units : std::accumulate(values.begin(), values.end(), 0.0);
+}
+
+void Ranking::set_risk(Risk risk) {
+  if (risk.is_entropic() != risk_.is_entropic()) centre_.clear();
+  risk_ = std::move(risk);
+  peak_ = risk_.spectrum.peak(lightest_);
+  sigma_is_whole_ = false;
+}
+
+double Ranking::rough_quantile(Keys keys, double fraction, Index count) {
+  const Indices sample = spaced_sample(units_, count);
+  sort_units(machine_, keys, sample.data(), length(sample), items_);
+  return sample_quantile(items_, masses_, fraction / total_);
+}
+
+// For the superquantile, only keys within strength * peak of the p-quantile need sorting. A sample
+// brackets that quantile, and the pass that gathers the keys checks the bracket.
+bool Ranking::select(Keys keys, double strength, double* q) {
+  const double tail = risk_.spectrum.reach();
+  const double fraction = std::min(1.0, tail / total_);
+  const auto count = static_cast<Index>(std::cbrt(square(static_cast<double>(units_))));
+  const double margin = (3.5 * std::sqrt(count * fraction * (1 - fraction)) + 3) / count;
+  const double low = rough_quantile(keys, (fraction + margin) * total_, count);
+  const double high = sample_quantile(items_, masses_, fraction - margin);
+  const double from = low - strength * peak_, to = high + strength * peak_;
+
+  struct Part : std::vector<int> {
+    double mass = 0, sum = 0;
+  };
+  const auto parts = machine_.map_rows(units_, 1, [&](Index begin, Index end) {
+    std::array<int, chunk_rows> near;
+    Index size = 0, above = 0;
+    double mass = 0, sum = 0;
+    for (Index i = begin; i < end; ++i) {
+      const double key = keys[i];
+      const auto is_above = static_cast<Index>(key > to);
+      const double own = masses_[i] * static_cast<double>(is_above);
+      near[size] = static_cast<int>(i);
+      size += static_cast<Index>(key >= from) - is_above;
+      above += is_above;
+      mass += own;
+      sum += own * key;
+      if (q != nullptr) q[i] = own * peak_;
+    }
+    Part part;
+    part.assign(near.begin(), near.begin() + size);
+    part.mass = masses_.equal() ? above * masses_.each : mass;
+    part.sum = sum;
+    return part;
+  });
+  CompensatedSum mass;
+  for (const Part& part : parts) {
+    mass.add(part.mass);
+    sum_above_ += part.sum;
+  }
+  mass_above_ = mass.sum;
+  const auto near = Machine::concatenate<Indices>(parts);
+  double over_high = mass_above_, over_low = mass_above_;
+  for (const int i : near) {
+    over_high += keys[i] > high ? masses_[i] : 0;
+    over_low += keys[i] >= low ? masses_[i] : 0;
+  }
+  const bool bracketed = (over_high == 0 || over_high < tail) && over_low > tail;
+  if (bracketed) sort_units(machine_, keys, near.data(), length(near), items_);
+  return bracketed;
+}
+
+void Ranking::order(Keys keys, double strength, double* q) {
+  mass_above_ = sum_above_ = 0;
+  const bool selectable = risk_.spectrum.is_superquantile() && !risk_.is_entropic();
+  if (!(selectable && units_ >= 512 && select(keys, strength, q))) {
+    mass_above_ = sum_above_ = 0;
+    sort_units(machine_, keys, nullptr, units_, items_);
+  }
+  const bool whole = masses_.equal() && length(items_) == units_;
+  if (!(whole && sigma_is_whole_)) assign_sigma();
+  sigma_is_whole_ = whole;
+}
+
+void Ranking::assign_sigma() {
+  const Index count = length(items_);
+  sigma_.resize(count + 1);
+  CompensatedSum above{mass_above_};
+  sigma_[count] = mass_above_;
+  for (Index i = count - 1; i >= 0; --i) {
+    if (!masses_.equal()) above.add(masses_[items_[i].unit]);
+    const double fraction = masses_.equal() ? mass_above_ + (count - i) * masses_.each : above.sum;
+    sigma_[i] = std::min(1.0, fraction);
+  }
+  // A density may be unbounded at 0, so the last fraction must be 1 and not nearly 1.
+  if (count == units_ && sigma_[0] > 1 - 1e-12) sigma_[0] = 1;
+  risk_.spectrum.top_weights(sigma_);
+  for (Index i = 0; i < count; ++i) sigma_[i] = std::max(0.0, sigma_[i] - sigma_[i + 1]);
+}
+
+void Ranking::assign(Keys keys, double strength, Vector& q, Pools& pools) {
+  pools.clear();
+  q.resize(units_);
+  if (risk_.spectrum.is_uniform()) {
+    for (Index i = 0; i < units_; ++i) q[i] = masses_[i];
+    return;
+  }
+  order(keys, strength, q.data());
+  const auto pool = risk_.is_entropic() ? pool_kl : pool_chi2;
+  pool(machine_, {items_, sigma_, masses_}, strength, q.data(), pools);
+}
+
+Weighing Ranking::measure(const double* losses, const Vector& q, double proximal) const {
+  const bool entropic = risk_.is_entropic();
+  const auto sums = machine_.sum_rows<3>(units_, 1, [&](Index begin, Index end) {
+    double own = 0, central = 0;
+    for (Index i = begin; i < end && entropic; ++i) {
+      const double log_z = q[i] > 0 ? std::log(q[i] / masses_[i]) : 0;
+      own += q[i] * log_z;
+      central += q[i] * (centre_.empty() ? log_z : log_z - centre_[i]);
+    }
+    const double units_per_mass = masses_.equal() ? 1 / masses_.each : 0;
+    for (Index i = begin; i < end && !entropic && proximal + risk_.smoothing > 0; ++i) {
+      const double z = masses_.equal() ? q[i] * units_per_mass : q[i] / masses_.values[i];
+      own += masses_[i] * square(z - 1) / 2;
+      central += masses_[i] * square(z - (centre_.empty() ? 1 : centre_[i])) / 2;
+    }
+    const double mean = machine_.kernels().dot(&q[begin], losses + begin, end - begin);
+    return std::array<double, 3>{mean, own, central};
+  });
+  return {sums[0], risk_.smoothing * sums[1], proximal * sums[2]};
+}
+
+// The two divergences add up to one of the same kind, with the keys shifted towards the centre.
+Weighing Ranking::weigh(const double* losses, double proximal) {
+  const Keys keys{losses, centre_.empty() ? nullptr : centre_.data(), proximal};
+  assign(keys, risk_.smoothing + proximal, q_, pools_);
+  return measure(losses, q_, proximal);
+}
+
+RiskValue Ranking::evaluate(const double* losses) {
+  if (risk_.smoothing > 0 || risk_.spectrum.is_uniform()) {
+    Vector q;
+    Pools pools;
+    assign({losses}, risk_.smoothing, q, pools);
+    return {measure(losses, q, 0).value()};
+  }
+  order({losses}, 0, nullptr);
+  const auto sum = machine_.sum_rows<1>(length(items_), 1, [&](Index begin, Index end) {
+    double part = 0;
+    for (Index i = begin; i < end; ++i) part += sigma_[i] * items_[i].key;
+    return std::array<double, 1>{part};
+  });
+  Index first = 0;
+  while (first + 1 < length(items_) && sigma_[first] == 0) ++first;
+  return {sum[0] + peak_ * sum_above_, items_[first].key};
+}
+
+void Ranking::recentre() {
+  const bool entropic = risk_.is_entropic();
+  centre_.resize(units_);
+  machine_.for_rows(units_, 1, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) {
+      const double z = q_[i] / masses_[i];
+      centre_[i] = entropic ? std::max(-40.0, std::log(z)) : z;
+    }
+  });
+}
+
+}  // namespace lrisk
