@@ -29,7 +29,7 @@ custom_spectrum <- function(density = NULL, cdf = NULL, name = "custom spectrum"
   )
   if (length(tables) == 0L) abort_argument("custom_spectrum() needs a `density` or a `cdf`.")
   if (length(tables) == 2L) {
-    v <- tables[[1L]]$edges
+    v <- check_points(tables[[1L]]$edges)
     if (max(abs(table_tail(tables[[1L]], v) - table_tail(tables[[2L]], v))) > 1e-6) {
       abort_argument("`cdf` is not the integral of `density`. Give only one of them.")
     }
@@ -97,7 +97,9 @@ tabulate_cdf <- function(cdf) {
   cells <- interpolate_cells(tail, function(values, width, scale) noise)
   mass <- c(0, cells$first, tail(c(1 - end_width, 1)))
   step <- diff(mass)
-  if (min(step) < -100 * noise) abort_argument("`cdf` must be non-decreasing.")
+  if (min(diff(tail(check_points(cells$left)))) < -100 * noise) {
+    abort_argument("`cdf` must be non-decreasing.")
+  }
   rises <- rbind(c(step[1L], numeric(3L)), cells$rises, c(step[length(step)], numeric(3L)))
   new_table(cells$left, mass, rises, "cdf")
 }
@@ -108,12 +110,18 @@ new_table <- function(left, mass, rises, name) {
   edges <- c(0, left, 1 - end_width, 1)
   # A last, constant cell makes T(1) exactly 1.
   powers <- unname(cbind(mass, rbind(rises, 0))) / total
-  list(
+  table <- list(
     edges = edges,
     widths = c(diff(edges), 1),
-    powers = lapply(seq_len(ncol(powers)), function(k) powers[, k]),
-    monotone = is_concave(edges, mass / total)
+    powers = lapply(seq_len(ncol(powers)), function(k) powers[, k])
   )
+  v <- check_points(edges)
+  c(table, list(monotone = is_concave(v, table_tail(table, v))))
+}
+
+# Where to check the shape of a table: at its edges, and inside its wide cells.
+check_points <- function(edges) {
+  sort(unique(c(edges, 0:2048 / 2048, 1 - end_width)))
 }
 
 # Whether the slope of `mass` never rises by more than rounding explains.
@@ -124,32 +132,40 @@ is_concave <- function(edges, mass) {
 }
 
 # Halves cells until the quartic through five nodes also matches f, within `tolerance`, at two
-# points off the dyadic grid. A cell that cannot be halved again holds a jump, and gets a line.
+# points off the dyadic grid and at a fixed fine grid of probes, which finds narrow bumps. A cell
+# that cannot be halved again holds a jump, and gets a line.
 interpolate_cells <- function(f, tolerance) {
-  graded <- 2^(log2(end_width):-12)
-  edges <- c(graded, seq_len(2047L) / 2048, 1 - rev(graded))
+  graded <- 2^(log2(end_width):-2)
+  edges <- c(graded, 0.5, 1 - rev(graded))
+  probes <- seq_len(2^14 - 1) / 2^14
+  probed <- f(probes)
   left <- edges[-length(edges)]
   width <- diff(edges)
   to_powers <- t(solve(outer(1:4 / 4, 1:4, `^`)))
   done <- list()
-  scale <- NULL
+  scale <- mean(abs(probed))
   while (length(left) > 0L) {
     points <- 1 - (1 - (left + outer(width, c(0:4 / 4, 0.1181, 0.6472))))
     values <- matrix(f(points), ncol = 7L)
-    if (is.null(scale)) scale <- sum(width * values[, 3L])
     rises <- (values[, 2:5, drop = FALSE] - values[, 1L]) %*% to_powers
-    miss <- function(j) {
-      u <- (points[, j] - left) / width
-      abs(values[, 1L] + rowSums(rises * outer(u, 1:4, `^`)) - values[, j])
+    allowed <- rep_len(tolerance(values, width, scale), length(left))
+    misses <- function(cell, v, value) {
+      u <- (v - left[cell]) / width[cell]
+      fitted <- values[cell, 1L] + u * horner(asplit(rises, 2L), cell, u)
+      cell[u <= 1 & abs(fitted - value) > allowed[cell]]
     }
-    rough <- pmax(miss(6L), miss(7L)) > tolerance(values, width, scale)
+    home <- findInterval(probes, left)
+    rough <- seq_along(left) %in% c(
+      misses(rep(seq_along(left), 2L), c(points[, 6:7]), c(values[, 6:7])),
+      misses(home[home > 0L], probes[home > 0L], probed[home > 0L])
+    )
     # The cap on cells ends the search in a function that is noisy everywhere.
     split <- rough & width > 2^-51 & length(left) < 2^16
     line <- rough & !split
     rises[line, ] <- outer(values[line, 5L] - values[line, 1L], c(1, 0, 0, 0))
     done[[length(done) + 1L]] <- cbind(left, width, values[, 1L], rises)[!split, , drop = FALSE]
-    left <- c(left[split], left[split] + width[split] / 2)
-    width <- rep(width[split] / 2, 2L)
+    left <- c(rbind(left[split], left[split] + width[split] / 2))
+    width <- rep(width[split] / 2, each = 2L)
   }
   cells <- unname(do.call(rbind, done))
   cells <- cells[order(cells[, 1L]), ]

@@ -170,7 +170,7 @@ spectrum_is_monotone <- function(spectrum) {
     return(TRUE)
   }
   # Another part's rise may make up for a custom part's fall.
-  edges <- sort(unique(unlist(lapply(tables, `[[`, "edges"))))
+  edges <- check_points(unlist(lapply(tables, `[[`, "edges")))
   is_concave(edges, 1 - spectrum_cdf(spectrum, 1 - edges))
 }
 
