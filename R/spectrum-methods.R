@@ -21,13 +21,11 @@ plot.lrisk_spectrum <- function(x, type = c("density", "cdf"), add = FALSE, ...)
   if (check_flag(add, "add")) {
     graphics::lines(t, height, ...)
   } else {
-    defaults <- list(
+    draw_plot(t, height, list(...), list(
       type = "l", main = format(x), xlim = c(0, 1), ylim = c(0, max(height, 1)),
       xlab = "Rank of the loss, as a fraction",
       ylab = if (density) "Weight relative to the mean" else "Cumulative weight"
-    )
-    parameters <- utils::modifyList(defaults, list(...))
-    do.call(graphics::plot, c(list(t, height), parameters), quote = TRUE)
+    ))
     graphics::lines(0:1, c(as.double(density), 1), lty = 3, col = "grey50")
   }
   if (density && any(levels == 1)) graphics::arrows(1, 0, 1, max(height, 1), length = 0.1)

@@ -237,3 +237,32 @@ superquantile_level <- function(spectrum) {
   core <- spectrum_core(spectrum)
   if (identical(core$kind, "superquantile") && is.null(core$tail)) core$parameter else NA_real_
 }
+
+# The spectrum's point masses, each between the top fractions `from` and `to`. In a table, one is a
+# tiny cell that outweighs its neighbours by far.
+spectrum_atoms <- function(spectrum) {
+  maximum <- spectrum$kind == "superquantile" & spectrum$parameter == 1 & spectrum$weight > 0
+  atoms <- data.frame(from = 0, to = 0, mass = spectrum$weight)[maximum, ]
+  for (i in which(spectrum$kind == "custom")) {
+    edges <- spectrum$tables[[i]]$edges
+    mass <- spectrum$weight[i] * diff(spectrum$tables[[i]]$powers[[1L]])
+    around <- c(0, mass[-length(mass)]) + c(mass[-1L], 0)
+    cells <- which(diff(edges) <= end_width & mass > pmax(1e3 * around, 1e-9))
+    found <- data.frame(from = edges[cells], to = edges[cells + 1L], mass = mass[cells])
+    atoms <- rbind(atoms, found)
+  }
+  atoms
+}
+
+# The least and the greatest density. The greatest is Inf for a point mass or a pole.
+spectrum_range <- function(spectrum) {
+  custom <- spectrum$kind == "custom" & spectrum$weight > 0
+  edges <- check_points(unlist(lapply(spectrum$tables[custom], `[[`, "edges")))
+  # Nearer to the ends, a table's slope is mostly rounding.
+  margin <- if (any(custom)) 2^-30 else 0
+  v <- pmin(pmax(edges, margin), 1 - margin)
+  density <- spectrum_density(spectrum, 1 - v)
+  peak <- max(density)
+  pole <- any(custom) && peak > 1.01 * max(density[abs(v - 0.5) < 0.5 - 2^-24])
+  c(min(density), if (pole || nrow(spectrum_atoms(spectrum)) > 0L) Inf else peak)
+}

@@ -11,6 +11,17 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
+// core_batch_weights
+Rcpp::NumericVector core_batch_weights(const Rcpp::NumericVector& top, int n);
+RcppExport SEXP _lrisk_core_batch_weights(SEXP topSEXP, SEXP nSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type top(topSEXP);
+    Rcpp::traits::input_parameter< int >::type n(nSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_batch_weights(top, n));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_risk
 double core_risk(SEXP x, const Rcpp::List& spectrum, SEXP weights, double smoothing, const std::string& divergence);
 RcppExport SEXP _lrisk_core_risk(SEXP xSEXP, SEXP spectrumSEXP, SEXP weightsSEXP, SEXP smoothingSEXP, SEXP divergenceSEXP) {
@@ -62,6 +73,7 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
+    {"_lrisk_core_batch_weights", (DL_FUNC) &_lrisk_core_batch_weights, 2},
     {"_lrisk_core_risk", (DL_FUNC) &_lrisk_core_risk, 5},
     {"_lrisk_core_risk_weights", (DL_FUNC) &_lrisk_core_risk_weights, 5},
     {"_lrisk_core_spectrum_weights", (DL_FUNC) &_lrisk_core_spectrum_weights, 2},
