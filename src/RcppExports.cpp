@@ -11,6 +11,46 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
+// core_moments
+Rcpp::NumericMatrix core_moments(SEXP x, int rows, int columns, SEXP weights, const Rcpp::List& control);
+RcppExport SEXP _lrisk_core_moments(SEXP xSEXP, SEXP rowsSEXP, SEXP columnsSEXP, SEXP weightsSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< int >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_moments(x, rows, columns, weights, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_gram
+Rcpp::NumericMatrix core_gram(SEXP x, const Rcpp::List& basis, SEXP weights, double count, const Rcpp::List& control);
+RcppExport SEXP _lrisk_core_gram(SEXP xSEXP, SEXP basisSEXP, SEXP weightsSEXP, SEXP countSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type basis(basisSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< double >::type count(countSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_gram(x, basis, weights, count, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_inverse_factor
+Rcpp::List core_inverse_factor(SEXP gram, SEXP floors, const Rcpp::List& control);
+RcppExport SEXP _lrisk_core_inverse_factor(SEXP gramSEXP, SEXP floorsSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type gram(gramSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type floors(floorsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_inverse_factor(gram, floors, control));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_batch_weights
 Rcpp::NumericVector core_batch_weights(const Rcpp::NumericVector& top, int n);
 RcppExport SEXP _lrisk_core_batch_weights(SEXP topSEXP, SEXP nSEXP) {
@@ -19,6 +59,30 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type top(topSEXP);
     Rcpp::traits::input_parameter< int >::type n(nSEXP);
     rcpp_result_gen = Rcpp::wrap(core_batch_weights(top, n));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_newton
+Rcpp::List core_newton(const Rcpp::List& problem, const Rcpp::List& control, SEXP progress);
+RcppExport SEXP _lrisk_core_newton(SEXP problemSEXP, SEXP controlSEXP, SEXP progressSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type progress(progressSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_newton(problem, control, progress));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_losses
+Rcpp::NumericVector core_losses(const Rcpp::List& loss, const Rcpp::NumericVector& y, const Rcpp::NumericVector& eta);
+RcppExport SEXP _lrisk_core_losses(SEXP lossSEXP, SEXP ySEXP, SEXP etaSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type loss(lossSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type y(ySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type eta(etaSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_losses(loss, y, eta));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -73,7 +137,12 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
+    {"_lrisk_core_moments", (DL_FUNC) &_lrisk_core_moments, 5},
+    {"_lrisk_core_gram", (DL_FUNC) &_lrisk_core_gram, 5},
+    {"_lrisk_core_inverse_factor", (DL_FUNC) &_lrisk_core_inverse_factor, 3},
     {"_lrisk_core_batch_weights", (DL_FUNC) &_lrisk_core_batch_weights, 2},
+    {"_lrisk_core_newton", (DL_FUNC) &_lrisk_core_newton, 3},
+    {"_lrisk_core_losses", (DL_FUNC) &_lrisk_core_losses, 3},
     {"_lrisk_core_risk", (DL_FUNC) &_lrisk_core_risk, 5},
     {"_lrisk_core_risk_weights", (DL_FUNC) &_lrisk_core_risk_weights, 5},
     {"_lrisk_core_spectrum_weights", (DL_FUNC) &_lrisk_core_spectrum_weights, 2},

@@ -85,6 +85,14 @@ inline Vector spread(const Vector& values, const Indices& places, Index size) {
   return result;
 }
 
+inline Vector row_sums(const Matrix& matrix) {
+  Vector sums(matrix.rows, 0.0);
+  for (Index j = 0; j < matrix.columns; ++j) {
+    for (Index i = 0; i < matrix.rows; ++i) sums[i] += matrix(i, j);
+  }
+  return sums;
+}
+
 inline void mirror_upper(Matrix& matrix) {
   for (Index j = 0; j < matrix.columns; ++j) {
     for (Index i = 0; i < j; ++i) matrix(j, i) = matrix(i, j);

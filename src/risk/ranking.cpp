@@ -189,12 +189,12 @@ RiskValue Ranking::evaluate(const double* losses) {
   return {sum[0] + peak_ * sum_above_, items_[first].key};
 }
 
-void Ranking::recentre() {
+void Ranking::centre_on(const Vector& q) {
   const bool entropic = risk_.is_entropic();
   centre_.resize(units_);
   machine_.for_rows(units_, 1, [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) {
-      const double z = q_[i] / masses_[i];
+      const double z = q[i] / masses_[i];
       centre_[i] = entropic ? std::max(-40.0, std::log(z)) : z;
     }
   });

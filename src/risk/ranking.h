@@ -42,7 +42,8 @@ class Ranking {
   const Pools& pools() const { return pools_; }
 
   // The centre holds q / m, or its logarithm for entropic smoothing. Empty stands for q = m.
-  void recentre();
+  void centre_on(const Vector& q);
+  void recentre() { centre_on(q_); }
   Vector& centre() { return centre_; }
 
   // A loss that about `fraction` of the mass lies above, judged from `count` units.

@@ -1,0 +1,141 @@
+# The columns that solvers work on. The intercept comes first, then the other free columns, then the
+# penalised ones; aliased and constant columns are left out.
+#   intercept                  is the first working column one of ones?
+#   stored, centres, factors   each other one is (x[, stored] - centres) * factors
+#   transform                  NULL, or a matrix that whitens the free columns
+#   kept                       each working column's place among the coefficients
+#   free                       how many are unpenalised
+#   shares                     for each coefficient, its multiple of lambda
+#   scales, spreads            what the penalty multiplies it by, and its column's size
+
+# The most unpenalised coefficients: their Hessian and certificate need a dense matrix.
+max_free_coefficients <- 4000
+
+working_basis <- function(design, settings) {
+  intercept <- design$intercept != "none"
+  moments <- column_moments(design, settings$control)
+  spread <- if (intercept) moments$sd else sqrt(moments$sd^2 + moments$mean^2)
+  slopes <- seq_along(spread) + intercept
+  shares <- numeric(length(design$names))
+  if (settings$lambda > 0) {
+    shares[slopes] <- if (is.null(settings$penalty_factor)) 1 else settings$penalty_factor[slopes]
+  }
+  scales <- if (settings$standardize) ifelse(moments$sd > 0, moments$sd, spread) else 1
+  columns <- function(chosen) {
+    list(
+      intercept = intercept, stored = chosen + (design$intercept == "column"),
+      centres = moments$mean[chosen] * intercept, factors = 1 / spread[chosen], transform = NULL
+    )
+  }
+  free <- which(spread > 0 & shares[slopes] == 0)
+  check_free_count((length(free) + intercept) * link_columns(design))
+  independent <- independent_columns(design, columns, free, settings$control)
+  chosen <- c(independent$free, which(spread > 0 & shares[slopes] > 0))
+  basis <- c(columns(chosen), list(
+    kept = c(if (intercept) 1L, slopes[chosen]), free = length(independent$free) + intercept,
+    shares = shares, scales = c(if (intercept) 1, rep_len(scales, length(slopes))),
+    spreads = c(if (intercept) 1, spread)
+  ))
+  basis["transform"] <- list(independent$transform)
+  basis
+}
+
+check_free_count <- function(count) {
+  if (count > max_free_coefficients) {
+    abort(
+      paste0(
+        "The model has ", format_count(count), " unpenalised coefficients, past the limit of ",
+        format_count(max_free_coefficients), ". Add a penalty with `lambda`, or drop terms."
+      ),
+      "lrisk_too_large"
+    )
+  }
+}
+
+# The weighted mean and standard deviation of each column but the intercept. A column that varies
+# by rounding alone counts as constant.
+column_moments <- function(design, control) {
+  moments <- design_moments(design, control)
+  if (design$intercept == "column") moments <- moments[-1L, , drop = FALSE]
+  mean <- moments[, 1L]
+  variance <- moments[, 2L]
+  usable <- is.finite(variance + mean^2) & (variance + mean^2 > 1e-280 | mean == 0 & variance == 0)
+  if (!all(usable)) abort_column(design, which.min(usable))
+  sd <- sqrt(pmax(variance, 0))
+  list(mean = mean, sd = sd * (sd > 4 * .Machine$double.eps * abs(mean)))
+}
+
+abort_column <- function(design, slope) {
+  name <- design$names[slope + (design$intercept != "none")]
+  check_finite(design$x[, slope + (design$intercept == "column")], name, rownames(design$x))
+  abort_data(
+    "The values of ", enumerate(name), " are too large or too small to square. Change its units.",
+    column = name
+  )
+}
+
+design_moments <- function(design, control) {
+  core_moments(design$x, nrow(design$x), ncol(design$x), design$weights, control)
+}
+
+design_gram <- function(design, basis, control, rows = Inf) {
+  core_gram(design$x, basis, design$weights, rows, control)
+}
+
+# Drops each column that earlier ones explain to 1e-7 of its size, as lm() does. A Gram matrix is
+# too coarse to show that, so doubtful cases get a second one, of the whitened columns. `columns`
+# makes a basis of a choice of them.
+independent_columns <- function(design, columns, free, control) {
+  while (length(free) > 0L) {
+    basis <- columns(free)
+    size <- length(free) + basis$intercept
+    factorise <- function(floors, rows = Inf) {
+      core_inverse_factor(design_gram(design, basis, control, rows), rep_len(floors, size), control)
+    }
+    if (length(factorise(1e-3, 500 + 10 * size)$left_out) == 0L) break
+    sparse <- isS4(design$x)
+    first <- factorise(if (sparse) 1e-11 else 1e-10)
+    dropped <- first$left_out
+    if (!sparse) {
+      if (length(dropped) == 0L && max(diag(first$inverse)) < 100) break
+      # A column far from zero carries rounding that its centred values do not show.
+      noise <- (4 * .Machine$double.eps * c(if (basis$intercept) 0, basis$centres * basis$factors))^2
+      basis$transform <- first$inverse
+      second <- factorise(1e-14 * diag(first$inverse)^2 + colSums(first$inverse^2 * noise))
+      dropped <- second$left_out
+      if (length(dropped) == 0L) {
+        return(list(free = free, transform = first$inverse %*% second$inverse))
+      }
+    }
+    if (length(dropped) == 0L) break
+    free <- free[-(dropped - basis$intercept)]
+  }
+  list(free = free, transform = NULL)
+}
+
+# From working coefficients to a matrix of the user's, with zeros for the columns left out. `shift`
+# was taken from the response.
+user_coefficients <- function(basis, working, shift = 0) {
+  b <- matrix(working, length(basis$kept))
+  free <- seq_len(basis$free)
+  if (!is.null(basis$transform)) b[free, ] <- basis$transform %*% b[free, , drop = FALSE]
+  b <- b * c(if (basis$intercept) 1, basis$factors)
+  if (basis$intercept) b[1L, ] <- b[1L, ] - colSums(b[-1L, , drop = FALSE] * basis$centres) + shift
+  if (ncol(b) > 1L) b[free, ] <- b[free, , drop = FALSE] - rowMeans(b[free, , drop = FALSE])
+  result <- matrix(0, length(basis$shares), ncol(b))
+  result[basis$kept, ] <- b
+  result
+}
+
+working_coefficients <- function(basis, coefficients, shift = 0) {
+  b <- as.matrix(coefficients)[basis$kept, , drop = FALSE]
+  if (basis$intercept) b[1L, ] <- b[1L, ] - shift + colSums(b[-1L, , drop = FALSE] * basis$centres)
+  b <- b / c(if (basis$intercept) 1, basis$factors)
+  free <- seq_len(basis$free)
+  if (!is.null(basis$transform)) b[free, ] <- backsolve(basis$transform, b[free, , drop = FALSE])
+  as.vector(b)
+}
+
+is_aliased <- function(basis) {
+  replace(basis$shares == 0, basis$kept, FALSE)
+}

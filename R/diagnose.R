@@ -1,0 +1,165 @@
+# What a certified objective does not say about the coefficients: that they have no finite optimum,
+# that they are all zero, or that others do as well. Adds `diagnostics` to the solver's result, and
+# moves it to zero or to the tie's winner.
+diagnose <- function(result, problem, design, settings) {
+  found <- list(separation = character(), not_unique = character(), collapsed = FALSE)
+  if (is_collapsed(result, problem, settings)) {
+    result <- collapse(result, problem)
+    found$collapsed <- TRUE
+  } else if (result$gap <= 1e-4) {
+    found$separation <- design$names[separated(result, problem, settings)]
+    perfect <- result$objective <= problem$floor
+    if (length(result$flat) > 0L && length(found$separation) == 0L && !perfect) {
+      found$not_unique <- loose_terms(result$flat, problem$basis, design$terms)
+      if (length(found$not_unique) > 0L) result <- break_tie(result, problem, settings)
+    }
+  }
+  result$diagnostics <- found
+  result
+}
+
+is_mean <- function(spectrum) {
+  isTRUE(superquantile_level(spectrum) == 0)
+}
+
+# At zero every loss is log(classes). This is the gap that the solver's bound gives that point.
+gap_at_zero <- function(result, problem) {
+  max(0, 1 - result$objective * (1 - result$gap) / log(max(2, problem$width)))
+}
+
+is_collapsed <- function(result, problem, settings) {
+  is_class_loss(problem$loss) && is.null(problem$offset) && !is_mean(settings$spectrum) &&
+    result$gap <= settings$control$tol && gap_at_zero(result, problem) <= settings$control$tol
+}
+
+collapse <- function(result, problem) {
+  value <- log(max(2, problem$width))
+  result$gap <- gap_at_zero(result, problem)
+  result$objective <- result$risk <- result$objectives[length(result$objectives)] <- value
+  result$coefficients[] <- 0
+  if (!is.null(result$losses)) {
+    result$linear_predictors[] <- 0
+    result$losses[] <- value
+  }
+  result
+}
+
+# The same problem, solved quietly for another spectrum.
+solve_again <- function(problem, settings, spectrum, from = NULL, softness = 1e-3) {
+  problem$spectrum <- spectrum_core(spectrum)
+  problem[c("start", "start_weights", "softness")] <- list(from$coefficients, NULL, softness)
+  if (is.null(problem$groups)) problem["start_weights"] <- list(from$risk_weights)
+  settings$control <- lrisk_control(
+    tol = min(max(settings$control$tol, 1e-12), 1e-8), threads = settings$control$threads,
+    progress = FALSE, kernels = settings$control$kernels, shortcuts = settings$control$shortcuts
+  )
+  run_newton(problem, settings)
+}
+
+# Which coefficients run off to infinity. There Newton's step stays long, however small the gap. It
+# is a property of the data, so the uniform fit, which sees every row, has the last word.
+separated <- function(result, problem, settings) {
+  suspect <- function(result) result$drift > 0.1 || length(result$flat) > 0L
+  if (is_residual_loss(problem$loss) || problem$basis$free == 0L) {
+    return(FALSE)
+  }
+  if (suspect(result) && !(is_mean(settings$spectrum) && result$gap <= 1e-8)) {
+    result <- solve_again(problem, settings, uniform())
+  }
+  if (!suspect(result)) {
+    return(FALSE)
+  }
+  directions <- cbind(if (result$drift > 0.1) result$step, result$flat)
+  moved_by(directions, problem$basis) & problem$basis$shares == 0
+}
+
+# The user's coefficients that any of the working directions changes.
+moved_by <- function(directions, basis) {
+  moved <- FALSE
+  for (k in seq_len(ncol(directions))) {
+    change <- apply(abs(user_coefficients(basis, directions[, k])), 1L, max) * basis$spreads
+    moved <- moved | change > 1e-3 * max(change)
+  }
+  moved
+}
+
+# The intercept makes up for a factor's first level, so it is named only when it moves alone.
+loose_terms <- function(directions, basis, terms) {
+  loose <- unique(terms[moved_by(directions, basis)])
+  if (length(loose) > 1L) setdiff(loose, "(Intercept)") else loose
+}
+
+# Among the minimisers, the one with the smallest mean loss: a trace of the mean in the spectrum
+# finds it, and the exact solver then leaves the flat directions alone.
+break_tie <- function(result, problem, settings) {
+  if (is_mean(settings$spectrum) || result$gap > settings$control$tol) {
+    return(result)
+  }
+  mixed <- mix_spectra(settings$spectrum, uniform(), weights = c(1 - 1e-5, 1e-5))
+  nearby <- solve_again(problem, settings, mixed, result)
+  exact <- solve_again(problem, settings, settings$spectrum, nearby, 1e-5)
+  if (exact$gap > settings$control$tol) {
+    return(result)
+  }
+  traced <- c("passes", "objectives", "seconds")
+  result$objectives[length(result$objectives)] <- exact$objective
+  replace(exact, traced, result[traced])
+}
+
+warn_of <- function(solution, settings) {
+  found <- solution$diagnostics
+  if (!solution$converged && settings$control$tol > 0) warn_not_converged(solution, settings)
+  if (length(found$separation) > 0L) {
+    warn(
+      paste0(
+        "Separation: some rows can be fitted perfectly, so no finite optimum exists for ",
+        enumerate(found$separation), ". Add a penalty with `lambda`, or drop or merge these terms."
+      ),
+      "lrisk_separation",
+      coefficients = found$separation
+    )
+  }
+  if (found$collapsed) {
+    warn(
+      paste0(
+        "The classifier collapsed: no model gets the rows of this tail right, so the exact optimum ",
+        "is zero coefficients and equal class probabilities. Use a milder spectrum, such as a lower ",
+        "level or extremile(1.5), or mix this one with uniform()."
+      ),
+      "lrisk_collapsed"
+    )
+  }
+  if (length(found$not_unique) > 0L) warn_not_unique(found$not_unique, settings)
+}
+
+warn_not_converged <- function(solution, settings) {
+  warn(
+    paste0(
+      "The fit has not converged: after ", count_of(solution$iterations, "iteration"),
+      " its relative duality gap is ", format(solution$gap, digits = 2L), ", above `tol` = ",
+      format(settings$control$tol), ". Raise `max_iter` or `tol` in lrisk_control()",
+      if (solution$solver != "newton") ", or use solver = \"newton\"", "."
+    ),
+    "lrisk_not_converged",
+    gap = solution$gap
+  )
+}
+
+warn_not_unique <- function(terms, settings) {
+  warn(
+    paste0(
+      "The coefficients of ", enumerate(terms), " are not unique: other values reach the same ",
+      "objective. ",
+      if (is_mean(settings$spectrum)) {
+        "This is one of the minimisers. A small ridge penalty (`lambda`) makes it unique."
+      } else {
+        paste(
+          "Among them, these have the smallest mean loss. A spectrum that weighs every row, such",
+          "as extremile(), or a ridge penalty (`lambda`) ties them down."
+        )
+      }
+    ),
+    "lrisk_not_unique",
+    terms = terms
+  )
+}

@@ -1,0 +1,109 @@
+# From a design and settings to a solution: the fields of a fit that the solver determines.
+# A caller with many fits of one design can pass the `basis` of its active_design(), and the
+# `start_weights` that go with settings$start.
+solve_design <- function(design, settings, basis = NULL, start_weights = NULL) {
+  solver <- find_solver(settings$solver, settings, design)
+  active <- active_rows(design$weights)
+  counted <- active_design(design)
+  if (is.null(basis)) basis <- solver$basis(counted, settings)
+  problem <- engine_problem(counted, settings, basis)
+  problem["start_weights"] <- list(if (is.null(active)) start_weights else start_weights[active])
+  result <- solver$run(problem, settings)
+  if (!is.finite(result$objective)) {
+    abort_data(
+      "The losses overflow. Change the units of the response or the offset, or give another `start`."
+    )
+  }
+  result <- diagnose(result, problem, counted, settings)
+  solution <- new_solution(result, problem, counted, settings, solver$name)
+  if (!is.null(active)) solution <- add_inactive_rows(solution, design, active)
+  warn_of(solution, settings)
+  solution
+}
+
+active_design <- function(design) {
+  active <- active_rows(design$weights)
+  if (is.null(active)) {
+    return(design)
+  }
+  check_columns_finite(design)
+  design_rows(design, which(active))
+}
+
+# The solver finds non-finite predictors in the rows that it sees; this covers the others.
+check_columns_finite <- function(design) {
+  if (core_first_nonfinite(if (isS4(design$x)) design$x@x else design$x) == 0) {
+    return()
+  }
+  names <- utils::tail(design$names, ncol(design$x))
+  for (j in seq_along(names)) check_finite(design$x[, j], names[j], rownames(design$x))
+}
+
+run_newton <- function(problem, settings) {
+  control <- settings$control
+  if (is.null(control$max_iter)) control$max_iter <- if (control$tol > 0) 2000L else 100L
+  core_newton(problem, control, progress_reporter(control))
+}
+
+# Quick fits stay silent; a long one reports every two seconds.
+progress_reporter <- function(control) {
+  if (!control$progress) {
+    return(NULL)
+  }
+  due <- 2
+  function(iteration, objective, seconds) {
+    if (seconds < due) {
+      return()
+    }
+    due <<- seconds + 2
+    message(sprintf("Iteration %d: objective %.10g after %.0f s", iteration, objective, seconds))
+  }
+}
+
+new_solution <- function(result, problem, design, settings, solver) {
+  basis <- problem$basis
+  coefficients <- if (length(basis$kept) > 0L) {
+    user_coefficients(basis, result$coefficients, problem$shift)
+  } else {
+    matrix(0, length(design$names), problem$width)
+  }
+  coefficients[is_aliased(basis), ] <- NA
+  if (problem$width > 1L) {
+    dimnames(coefficients) <- list(design$names, design$classes)
+    if (!is.null(result$linear_predictors)) {
+      # The coefficients' free rows were centred, which moves every class's predictor alike.
+      result$linear_predictors <- unname(design_link(design, coefficients))
+      colnames(result$linear_predictors) <- design$classes
+    }
+  } else {
+    coefficients <- stats::setNames(as.vector(coefficients), design$names)
+  }
+  steps <- seq_along(result$objectives) - 1L
+  list(
+    coefficients = coefficients, linear_predictors = result$linear_predictors,
+    losses = result$losses, risk_weights = result$risk_weights,
+    objective = result$objective, risk = result$risk, gap = result$gap,
+    converged = result$gap <= settings$control$tol, iterations = max(steps),
+    trace = list2DF(list(
+      iteration = steps, passes = result$passes, objective = result$objectives,
+      seconds = result$seconds
+    )),
+    solver = solver, rank = sum(!is_aliased(basis)), scales = basis$scales,
+    diagnostics = result$diagnostics
+  )
+}
+
+add_inactive_rows <- function(solution, design, active) {
+  others <- design_rows(design, which(!active))
+  link <- as.matrix(design_link(others, solution$coefficients))
+  merge <- function(counted, rest) {
+    values <- matrix(0, length(active), NCOL(counted), dimnames = list(NULL, colnames(counted)))
+    values[active, ] <- counted
+    values[!active, ] <- rest
+    if (is.matrix(counted)) values else as.vector(values)
+  }
+  solution$linear_predictors <- merge(solution$linear_predictors, link)
+  solution$losses <- merge(solution$losses, core_losses(design$loss, others$y, link))
+  solution$risk_weights <- merge(solution$risk_weights, 0)
+  solution
+}

@@ -1,0 +1,88 @@
+#include "model/certificate.h"
+
+#include "numeric/cholesky.h"
+#include "numeric/gram.h"
+
+namespace lrisk {
+namespace {
+
+Indices stepping_columns(const Objective& objective, const Vector& b) {
+  const Shape shape = objective.rows.shape();
+  if (objective.is_narrow()) return sequence(shape.columns);
+  const Indices support =
+      objective.columns_where([&](Index j) { return b[j] != 0 || objective.penalty.l1[j] == 0; });
+  return length(support) * shape.width <= dense_limit ? support : objective.free_columns();
+}
+
+struct WeightedStep {
+  Indices moving;
+  Vector step;
+  double decrement = 0;   // of the quadratic model
+  double unresolved = 0;  // a charge for the gradient in directions that have no curvature
+};
+
+WeightedStep weighted_step(const Objective& objective, const Vector& b, const Vector& gradient) {
+  const Penalty& penalty = objective.penalty;
+  const Indices columns = stepping_columns(objective, b), all = objective.coefficients_of(columns);
+  const Indices places = objective.machine.which(length(all), [&](Index k) {
+    return (b[all[k]] != 0 || penalty.l1[all[k]] == 0) && !objective.is_redundant(all[k]);
+  });
+  WeightedStep result{pick(all, places), {}};
+  Matrix gram = pick(objective.rows.dual_gram(columns, objective.slack()), places);
+  Vector right(places.size());
+  const Vector floors = pivot_floors(gram, 1e-13);
+  for (Index k = 0; k < length(places); ++k) {
+    const Index j = result.moving[k];
+    gram(k, k) += penalty.l2[j];
+    right[k] = -(gradient[j] + penalty.l2[j] * b[j] + penalty.l1[j] * sign_of(b[j]));
+  }
+  const Cholesky factor(objective.machine, gram, floors);
+  result.step = factor.solve(right);
+  result.decrement = dot(result.step, right) / 2;
+  for (const int k : factor.left_out()) {
+    const double reached =
+        objective.machine.kernels().dot(gram.column(k), result.step.data(), gram.rows);
+    result.unresolved += square(right[k] - reached) / (2 * floors[k]);
+  }
+  return result;
+}
+
+}  // namespace
+
+Certificate certify(const Objective& objective, const Vector& b, Exact exact,
+                    const Vector& gradient, double wanted) {
+  const Penalty& penalty = objective.penalty;
+  const LossTraits& traits = objective.rows.loss().traits();
+  const double value = exact.risk + penalty.value(b);
+  const WeightedStep newton = weighted_step(objective, b, gradient);
+  // A piecewise linear loss has no unit of its own: its decrements are squares of slopes.
+  const double unit = traits.kinked ? value / square(traits.highest - traits.lowest) : 1;
+  Certificate result;
+  result.step = spread(newton.step, newton.moving, length(b));
+  const double estimate = exact.shortfall + unit * (newton.decrement + newton.unresolved);
+  if (std::min(value, estimate) > 1.5 * wanted) return result;
+
+  std::vector<bool> moves(b.size(), false);
+  for (const int j : newton.moving) moves[j] = true;
+  bool others = false;
+  for (Index j = 0; j < length(b); ++j) others |= !moves[j] && !penalty.is_free(j);
+  const DualStep dual = objective.rows.dual_step(result.step, others);
+  result.drift = dual.drift;
+
+  // w = -v. Where a coefficient moved, the Newton equation gives it.
+  Vector w(b.size(), 0.0);
+  double scale = dual.scale;
+  for (Index j = 0; j < length(b); ++j) {
+    if (penalty.is_free(j)) continue;
+    w[j] = moves[j] ? penalty.l2[j] * (b[j] + result.step[j]) + penalty.l1[j] * sign_of(b[j])
+                    : -dual.gradient[j];
+    if (penalty.l2[j] == 0) scale = std::min(scale, penalty.l1[j] / std::abs(w[j]));
+  }
+  double gap = exact.ranks + objective.rows.dual_gap(scale) + unit * newton.unresolved;
+  for (Index j = 0; j < length(b); ++j) gap += penalty.fenchel_gap(j, b[j], scale * w[j]);
+  // No objective is negative, so 0 is a bound as well.
+  result.gap = gap < value ? std::max(gap, 0.0) : value;
+  return result;
+}
+
+}  // namespace lrisk

@@ -1,0 +1,210 @@
+#include "model/curvature.h"
+
+namespace lrisk {
+namespace {
+
+double trace(const Matrix& matrix) {
+  double sum = 0;
+  for (Index j = 0; j < matrix.columns; ++j) sum += matrix(j, j);
+  return sum;
+}
+
+template <class Weight>
+Matrix gram_over(const Predictions& rows, Indices listed, const Indices& columns, Weight&& weight) {
+  Terms terms;
+  terms.rows = std::move(listed);
+  terms.factors.resize(terms.rows.size());
+  rows.machine().for_rows(terms.count(), 1, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) terms.factors[i] = std::sqrt(weight(terms.rows[i]));
+  });
+  return rows.design().gram(terms, columns);
+}
+
+}  // namespace
+
+Matrix weighted_gram(const Predictions& rows, const Vector& weights, const Indices& columns,
+                     double least) {
+  return gram_over(rows,
+                   rows.machine().which(rows.rows(), [&](Index i) { return weights[i] > least; }),
+                   columns, [&](int i) { return weights[i]; });
+}
+
+const Matrix& GramCache::update(const Predictions& rows, const Vector& weights,
+                                const Indices& columns, double slack) {
+  if (columns == columns_ && !weights_.empty()) {
+    const Indices changed = rows.machine().which(rows.rows(), [&](Index i) {
+      return std::abs(weights[i] - weights_[i]) > slack * std::min(weights[i], weights_[i]);
+    });
+    if (changed.empty()) return gram_;
+    if (4 * length(changed) < rows.rows()) {
+      for (const double sign : {1.0, -1.0}) {
+        const auto change = [&](int i) { return sign * (weights[i] - weights_[i]); };
+        Indices listed;
+        std::copy_if(changed.begin(), changed.end(), std::back_inserter(listed),
+                     [&](int i) { return change(i) > 0; });
+        const Matrix part = gram_over(rows, std::move(listed), columns, change);
+        add_scaled(gram_.values, sign, part.values);
+        traffic_ += trace(part);
+      }
+      for (const int i : changed) weights_[i] = weights[i];
+      if (traffic_ < 20 * trace(gram_)) return gram_;
+    }
+  }
+  columns_ = columns;
+  weights_ = weights;
+  gram_ = weighted_gram(rows, weights, columns);
+  traffic_ = trace(gram_);
+  return gram_;
+}
+
+const Vector& Curvature::diagonals() {
+  scratch_.resize(rows_.slopes().size());
+  rows_.machine().for_rows(rows_.rows(), rows_.width(), [&](Index begin, Index end) {
+    rows_.loss().curvature(rows_.strip(begin, end), rows_.slopes().data(), scratch_.data());
+  });
+  return scratch_;
+}
+
+const Matrix& Curvature::own(const Vector& q, const Indices& columns, double slack) {
+  if (rows_.width() > 1) {
+    if (!fresh_ || columns != columns_) wide_ = own_wide(q, columns);
+    fresh_ = true;
+    columns_ = columns;
+    return wide_;
+  }
+  if (rows_.loss().traits().quadratic) return own_.update(rows_, q, columns, slack);
+  diagonals();
+  rows_.machine().for_rows(rows_.rows(), 1, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) scratch_[i] *= q[i];
+  });
+  return own_.update(rows_, scratch_, columns, slack);
+}
+
+// The multinomial H = diag(p) - pp'. Its rows sum to zero, which gives the diagonal blocks from the
+// others without cancellation.
+Matrix Curvature::own_wide(const Vector& q, const Indices& columns) const {
+  const Index n = rows_.rows(), width = rows_.width(), d = length(columns);
+  Terms terms{rows_.machine().which(n, [&](Index i) { return q[i] > 0; }), {}, width, {}};
+  const Index count = terms.count();
+  terms.factors.resize(count * width);
+  for (Index at = 0; at < count; ++at) {
+    const Index i = terms.rows[at];
+    const double root = std::sqrt(q[i]);
+    for (Index k = 0; k < width; ++k)
+      terms.factors[at + k * count] = root * rows_.slopes()[i + k * n];
+    terms.factors[at + static_cast<Index>(rows_.data().y[i]) * count] += root;
+  }
+  Matrix result = rows_.design().gram(terms, columns);
+  for (Index j = 0; j < result.columns; ++j) {
+    double* diagonal = result.column(j) + j - j % d;
+    std::fill_n(diagonal, d, 0.0);
+    for (double* block = result.column(j); block < result.column(j) + result.rows; block += d) {
+      for (Index i = 0; i < d && block != diagonal; ++i) diagonal[i] -= block[i] = -block[i];
+    }
+  }
+  return result;
+}
+
+Matrix Curvature::pooled(const Pools& pools, const Indices& columns) const {
+  const Groups& groups = rows_.data().groups;
+  Terms units{{}, {}, rows_.width(), {}}, means = units;
+  Vector own_factors, mean_factors;
+  for (Index pool = 0, place = 0; pool < length(pools.ends); ++pool) {
+    const auto stiffness = pools.stiffness.begin();
+    const double root =
+        std::sqrt(std::accumulate(stiffness + place, stiffness + pools.ends[pool], 0.0));
+    for (; place < pools.ends[pool]; ++place) {
+      groups.each_row(pools.units[place], [&](int row, double share) {
+        units.rows.push_back(row);
+        own_factors.push_back(share * std::sqrt(stiffness[place]));
+        mean_factors.push_back(share * stiffness[place] / root);
+      });
+      if (!groups.empty()) units.ends.push_back(static_cast<int>(units.rows.size()));
+    }
+    means.ends.push_back(static_cast<int>(units.rows.size()));
+  }
+  means.rows = units.rows;
+  for (Index k = 0; k < units.width; ++k) {
+    for (Index i = 0; i < length(units.rows); ++i) {
+      const double slope = rows_.slopes()[units.rows[i] + k * rows_.rows()];
+      units.factors.push_back(own_factors[i] * slope);
+      means.factors.push_back(mean_factors[i] * slope);
+    }
+  }
+  Matrix result = rows_.design().gram(units, columns);
+  add_scaled(result.values, -1, rows_.design().gram(means, columns).values);
+  return result;
+}
+
+Vector Curvature::times(const Vector& q, const Pools& pools, const Vector& v) {
+  const Index n = rows_.rows(), width = rows_.width();
+  const Vector& slopes = rows_.slopes();
+  const Groups& groups = rows_.data().groups;
+  scratch_.resize(slopes.size());
+  rows_.design().multiply(v, width, scratch_.data());
+
+  // The change in each pooled row's q, relative to the weight that correlate() gives the row.
+  Vector weights = q, shifts(n, 0.0), rises(pools.units.size(), 0.0);
+  for (Index pool = 0, first = 0; pool < length(pools.ends); first = pools.ends[pool++]) {
+    double mean = 0, total = 0;
+    for (Index place = first; place < pools.ends[pool]; ++place) {
+      groups.each_row(pools.units[place], [&](int row, double share) {
+        for (Index at = row; at < n * width; at += n)
+          rises[place] += share * slopes[at] * scratch_[at];
+      });
+      mean += pools.stiffness[place] * rises[place];
+      total += pools.stiffness[place];
+    }
+    for (Index place = first; place < pools.ends[pool]; ++place) {
+      groups.each_row(pools.units[place], [&](int row, double share) {
+        weights[row] = std::max(weights[row], 1e-100);
+        shifts[row] = share * pools.stiffness[place] * (rises[place] - mean / total) / weights[row];
+      });
+    }
+  }
+  rows_.machine().for_rows(n, width, [&](Index begin, Index end) {
+    rows_.loss().curve(rows_.strip(begin, end), slopes.data(), scratch_.data());
+    for (Index first = 0; first < n * width && !pools.ends.empty(); first += n) {
+      for (Index i = begin; i < end; ++i) scratch_[first + i] += shifts[i] * slopes[first + i];
+    }
+  });
+  return rows_.design().correlate(weights.data(), scratch_.data(), width);
+}
+
+Vector Curvature::block_weights(const Vector& q, const Pools& pools, Index k) {
+  const Index n = rows_.rows();
+  // Blocks are asked for in order.
+  const double* diagonal = (k == 0 ? diagonals() : scratch_).data() + k * n;
+  Vector weights(n);
+  for (Index i = 0; i < n; ++i) weights[i] = q[i] * diagonal[i];
+  for (Index place = 0; place < length(pools.units); ++place) {
+    rows_.data().groups.each_row(pools.units[place], [&](int row, double share) {
+      weights[row] += pools.stiffness[place] * square(share * rows_.slopes()[row + k * n]);
+    });
+  }
+  return weights;
+}
+
+// A loss with linear tails may have no curvature at all, so there C_i is 1.
+const Matrix& Curvature::dual_gram(const Vector& q, const Indices& columns, double slack) {
+  if (!rows_.loss().traits().has_linear_tails()) return own(q, columns, slack);
+  return plain_.update(rows_, q, columns, slack);
+}
+
+void Curvature::dual_slopes(const Vector& q, Vector& change) const {
+  const Index n = rows_.rows();
+  const Vector& slopes = rows_.slopes();
+  const Vector& stored = (rows_.loss().traits().has_linear_tails() ? plain_ : own_).weights();
+  rows_.machine().for_rows(n, rows_.width(), [&](Index begin, Index end) {
+    if (rows_.width() > 1) {
+      rows_.loss().curve(rows_.strip(begin, end), slopes.data(), change.data());
+    } else {
+      for (Index i = begin; i < end; ++i) change[i] *= stored[i] / std::max(q[i], 1e-300);
+    }
+    for (Index first = 0; first < length(slopes); first += n) {
+      for (Index i = first + begin; i < first + end; ++i) change[i] += slopes[i];
+    }
+  });
+}
+
+}  // namespace lrisk

@@ -1,0 +1,62 @@
+// Second derivatives of a linear model's risk. There are two parts: the losses' own,
+// sum_i q_i H_i (x) x_i x_i', and that of the pools, in which q moves with the losses.
+#ifndef LRISK_MODEL_CURVATURE_H
+#define LRISK_MODEL_CURVATURE_H
+
+#include "model/predictions.h"
+#include "risk/pooling.h"
+
+namespace lrisk {
+
+// X' diag(w) X for weights that change little from one call to the next.
+class GramCache {
+ public:
+  // Afterwards each stored weight is within a factor 1 + slack of the given one.
+  const Matrix& update(const Predictions& rows, const Vector& weights, const Indices& columns,
+                       double slack);
+  const Vector& weights() const { return weights_; }
+
+ private:
+  Indices columns_;
+  Vector weights_;
+  Matrix gram_;
+  double traffic_ = 0;  // the traces of all that was added and taken away, which bound the rounding
+};
+
+class Curvature {
+ public:
+  explicit Curvature(const Predictions& rows) : rows_(rows) {}
+
+  // To be called when q or the slopes have changed.
+  void invalidate() { fresh_ = false; }
+
+  const Matrix& own(const Vector& q, const Indices& columns, double slack);
+  // sum_i stiffness_i g_i g_i' over the pooled units, less each pool's part along its mean.
+  Matrix pooled(const Pools& pools, const Indices& columns) const;
+  Vector times(const Vector& q, const Pools& pools, const Vector& v);
+  // Row weights whose Gram matrix is about class k's block.
+  Vector block_weights(const Vector& q, const Pools& pools, Index k);
+
+  // As in Rows. `change` holds X d, and is replaced by u.
+  const Matrix& dual_gram(const Vector& q, const Indices& columns, double slack);
+  void dual_slopes(const Vector& q, Vector& change) const;
+
+ private:
+  const Vector& diagonals();
+  Matrix own_wide(const Vector& q, const Indices& columns) const;
+
+  const Predictions& rows_;
+  GramCache own_, plain_;
+  bool fresh_ = false;
+  Indices columns_;
+  Matrix wide_;
+  Vector scratch_;
+};
+
+// X' diag(weights) X over the rows whose weight is above `least`.
+Matrix weighted_gram(const Predictions& rows, const Vector& weights, const Indices& columns,
+                     double least = 0);
+
+}  // namespace lrisk
+
+#endif

@@ -1,0 +1,195 @@
+#include "model/linear_rows.h"
+
+namespace lrisk {
+
+LinearRows::LinearRows(const Machine& machine, Observations data, Masses masses)
+    : machine_(machine),
+      state_(machine, std::move(data)),
+      ranking_(machine, groups().empty() ? state_.rows() : groups().count(), std::move(masses)),
+      curvature_(state_) {}
+
+Shape LinearRows::shape() const {
+  return {state_.rows(), ranking_.units(), state_.design().columns(), state_.width()};
+}
+
+double LinearRows::set_risk(const Risk& risk) {
+  ranking_.set_risk(risk);
+  return ranking_.peak();
+}
+
+void LinearRows::move_to(const Vector& b) {
+  ++passes_;
+  state_.move_to(b);
+}
+
+void LinearRows::aim(const Vector& d) {
+  ++passes_;
+  state_.aim(d);
+}
+
+Probe LinearRows::probe(double t, Softening softening) {
+  curvature_.invalidate();
+  softening_ = softening;
+  if (!state_.evaluate(t, softening.kinks)) return {};
+  weighing_ = ranking_.weigh(groups().average(state_.losses(), unit_losses_), softening.ranks);
+  groups().share(ranking_.weights(), row_q_);
+  return {weighing_.value(), t == 0 ? 0 : state_.slope(q()), weighing_.moved + state_.moved(q())};
+}
+
+Exact LinearRows::exact() {
+  if (softening_.ranks == 0 && softening_.kinks == 0) return {weighing_.value(), 0, 0};
+  Vector buffer;
+  const double* losses = groups().average(state_.exact_losses(buffer), unit_losses_);
+  const double risk = ranking_.evaluate(losses).value;
+  const bool rounded = softening_.kinks > 0;
+  const double mean =
+      rounded ? machine_.kernels().dot(ranking_.weights().data(), losses, ranking_.units())
+              : weighing_.mean;
+  const double ranks = risk - (mean - weighing_.charged);
+  return {risk, ranks, ranks + (rounded ? state_.fenchel_gap(q(), state_.slopes(), 1) : 0)};
+}
+
+Vector LinearRows::gradient() {
+  ++passes_;
+  return state_.design().correlate(q().data(), state_.slopes().data(), state_.width());
+}
+
+void LinearRows::recentre() {
+  if (!ranking_.risk().spectrum.is_uniform()) ranking_.recentre();
+  state_.recentre();
+}
+
+Matrix LinearRows::hessian(const Indices& columns, double slack) {
+  Matrix result = curvature_.own(q(), columns, slack);
+  if (!ranking_.pools().ends.empty()) {
+    add_scaled(result.values, 1, curvature_.pooled(ranking_.pools(), columns).values);
+  }
+  return result;
+}
+
+Vector LinearRows::hessian_times(const Vector& v) {
+  passes_ += 2;
+  return curvature_.times(q(), ranking_.pools(), v);
+}
+
+Vector LinearRows::hessian_diagonal() {
+  std::vector<Vector> parts(state_.width());
+  for (Index k = 0; k < length(parts); ++k) {
+    parts[k] = state_.design().squares(curvature_.block_weights(q(), ranking_.pools(), k).data());
+  }
+  return Machine::concatenate<Vector>(parts);
+}
+
+Matrix LinearRows::hessian_block(const Indices& columns, Index k) {
+  const Vector weights = curvature_.block_weights(q(), ranking_.pools(), k);
+  const double mean = std::accumulate(weights.begin(), weights.end(), 0.0) / length(weights);
+  return weighted_gram(state_, weights, columns, 0.05 * mean);
+}
+
+Matrix LinearRows::dual_gram(const Indices& columns, double slack) {
+  return curvature_.dual_gram(q(), columns, slack);
+}
+
+DualStep LinearRows::dual_step(const Vector& d, bool with_gradient) {
+  aim(d);
+  Vector& u = state_.along();
+  const Vector& weights = q();
+  const Index n = state_.rows();
+  // The largest of measure(value) over the rows that have weight.
+  const auto largest = [&](auto measure) {
+    const auto parts = machine_.map_rows(n, state_.width(), [&](Index begin, Index end) {
+      double most = 0;
+      for (Index first = 0; first < length(u); first += n) {
+        for (Index i = begin; i < end; ++i) {
+          most = std::max(most, measure(u[first + i]) * static_cast<double>(weights[i] > 0));
+        }
+      }
+      return most;
+    });
+    return *std::max_element(parts.begin(), parts.end());
+  };
+  const LossTraits& traits = loss().traits();
+  DualStep step;
+  if (!traits.of_residual) step.drift = largest([](double change) { return std::abs(change); });
+  curvature_.dual_slopes(weights, u);
+  if (traits.has_linear_tails()) {
+    step.scale = 1 / std::max(1.0, largest([&](double slope) {
+                                return std::max(slope / traits.lowest, slope / traits.highest);
+                              }));
+  }
+  if (with_gradient) {
+    ++passes_;
+    step.gradient = state_.design().correlate(weights.data(), u.data(), state_.width());
+  }
+  return step;
+}
+
+// A strictly convex loss pins every row that has weight. One with linear tails pins the rows in
+// its curved part, and the differences between tied losses.
+Matrix LinearRows::pinning(const Indices& columns) {
+  const LossTraits& traits = loss().traits();
+  if (!traits.has_linear_tails()) return curvature_.own(q(), columns, 0.5);
+  constexpr double margin = 1e-6;
+  const Index n = state_.rows();
+  const double share = 1.0 / length(columns);
+  Vector weights(n);
+  for (Index i = 0; i < n; ++i) {
+    const double slope = state_.slopes()[i] * (1 + margin);
+    weights[i] = q()[i] * n > margin && slope > traits.lowest && slope < traits.highest ? share : 0;
+  }
+  Matrix result = weighted_gram(state_, weights, columns);
+  Pools ties = ranking_.pools();
+  const double stiffness = share / square(traits.highest - traits.lowest);
+  for (Index place = 0; place < length(ties.units); ++place) {
+    const bool counts = ranking_.weights()[ties.units[place]] * ranking_.units() > margin;
+    ties.stiffness[place] = counts ? stiffness : stiffness * epsilon;
+  }
+  add_scaled(result.values, 1, curvature_.pooled(ties, columns).values);
+  return result;
+}
+
+std::unique_ptr<Rows> LinearRows::sample(Index count) {
+  if (!groups().empty()) return nullptr;
+  const Indices rows = spaced_sample(state_.rows(), count);
+  const Masses& masses = ranking_.masses();
+  const Vector weights = masses.equal() ? Vector() : pick(masses.values, rows);
+  return std::make_unique<LinearRows>(
+      machine_, state_.data().select(rows),
+      masses_of(masses.equal() ? nullptr : weights.data(), length(rows)));
+}
+
+std::unique_ptr<Rows> LinearRows::tail(double fraction) {
+  const Index n = state_.rows();
+  if (!groups().empty() || !state_.evaluate(0, 0)) return nullptr;
+  const Vector& losses = state_.losses();
+  const double cut =
+      ranking_.rough_quantile({losses.data()}, fraction, std::min<Index>(n, 4096 + n / 64));
+  const Indices worst = machine_.which(n, [&](Index i) { return losses[i] >= cut; });
+  Indices rows;
+  std::set_union(worst.begin(), worst.end(), tail_.begin(), tail_.end(), std::back_inserter(rows));
+  if (rows.empty() || length(rows) > 0.4 * n) return nullptr;
+
+  Masses masses{ranking_.masses().each, {}};
+  double total = masses.each * length(rows);
+  if (!ranking_.masses().equal()) {
+    masses.values = pick(ranking_.masses().values, rows);
+    total = std::accumulate(masses.values.begin(), masses.values.end(), 0.0);
+  }
+  if (total < 1.05 * ranking_.risk().spectrum.reach()) return nullptr;
+  tail_ = std::move(rows);
+  auto part =
+      std::make_unique<LinearRows>(machine_, state_.data().select(tail_), std::move(masses));
+  if (!ranking_.centre().empty()) part->ranking_.centre() = pick(ranking_.centre(), tail_);
+  if (!state_.centre().empty()) part->state_.centre() = pick(state_.centre(), tail_);
+  return part;
+}
+
+void LinearRows::adopt(Rows& tail) {
+  auto& part = dynamic_cast<LinearRows&>(tail);
+  held_ = spread(part.held_, tail_, state_.rows());
+  const Vector& centre = part.state_.centre();
+  for (Index i = 0; i < length(centre); ++i) state_.centre()[tail_[i]] = centre[i];
+  ranking_.centre_on(held_);
+}
+
+}  // namespace lrisk

@@ -1,0 +1,67 @@
+// A linear model's rows in this process: predictions, their ranking and their curvature.
+#ifndef LRISK_MODEL_LINEAR_ROWS_H
+#define LRISK_MODEL_LINEAR_ROWS_H
+
+#include "model/curvature.h"
+#include "model/rows.h"
+#include "risk/ranking.h"
+
+namespace lrisk {
+
+class LinearRows final : public Rows {
+ public:
+  // The masses are those of the units.
+  LinearRows(const Machine& machine, Observations data, Masses masses);
+
+  Shape shape() const override;
+  const Loss& loss() const override { return state_.loss(); }
+  double passes() const override { return passes_; }
+  double set_risk(const Risk& risk) override;
+
+  void move_to(const Vector& b) override;
+  void aim(const Vector& d) override;
+  Probe probe(double t, Softening softening) override;
+  void advance(double t) override { state_.advance(t); }
+
+  Exact exact() override;
+  Vector gradient() override;
+  void recentre() override;
+  void hold() override { held_ = ranking_.weights(); }
+
+  Matrix hessian(const Indices& columns, double slack) override;
+  Vector hessian_times(const Vector& v) override;
+  Vector hessian_diagonal() override;
+  Matrix hessian_block(const Indices& columns, Index k) override;
+
+  Matrix dual_gram(const Indices& columns, double slack) override;
+  DualStep dual_step(const Vector& d, bool with_gradient) override;
+  double dual_gap(double scale) override { return state_.fenchel_gap(q(), state_.along(), scale); }
+  Matrix pinning(const Indices& columns) override;
+
+  std::unique_ptr<Rows> sample(Index count) override;
+  std::unique_ptr<Rows> tail(double fraction) override;
+  void adopt(Rows& tail) override;
+
+  Predictions& predictions() { return state_; }
+  Ranking& ranking() { return ranking_; }
+  // The last probe's weight of each row, and the held weight of each unit.
+  const Vector& q() const { return groups().empty() ? ranking_.weights() : row_q_; }
+  const Vector& held() const { return held_; }
+
+ private:
+  const Groups& groups() const { return state_.data().groups; }
+
+  const Machine& machine_;
+  Predictions state_;
+  Ranking ranking_;
+  Curvature curvature_;
+  Weighing weighing_;
+  Softening softening_;
+  Vector unit_losses_, row_q_, held_;
+  Indices tail_;
+  double passes_ = 0;
+};
+
+}  // namespace lrisk
+
+#endif

@@ -1,0 +1,107 @@
+#include "model/predictions.h"
+
+namespace lrisk {
+
+Observations Observations::select(const Indices& rows) const {
+  const Index width = base.empty() ? 0 : loss->traits().width, count = length(rows);
+  Vector own(count * width);
+  for (Index k = 0; k < width; ++k) {
+    for (Index i = 0; i < count; ++i) own[i + k * count] = base[rows[i] + k * design->rows()];
+  }
+  return {design->select(rows), loss, y.empty() ? y : pick(y, rows), std::move(own), {}};
+}
+
+Predictions::Predictions(const Machine& machine, Observations data)
+    : machine_(machine),
+      data_(std::move(data)),
+      eta_(rows() * width()),
+      losses_(rows()),
+      slopes_(rows() * width()) {
+  const LossTraits& traits = loss().traits();
+  if (traits.kinked) centre_.assign(rows(), (traits.lowest + traits.highest) / 2);
+}
+
+void Predictions::move_to(const Vector& b) {
+  design().multiply(b, width(), eta_.data());
+  machine_.for_rows(length(data_.base), 1, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) eta_[i] += data_.base[i];
+  });
+  evaluated_at_ = NAN;
+}
+
+void Predictions::aim(const Vector& d) {
+  along_.resize(eta_.size());
+  design().multiply(d, width(), along_.data());
+  if (evaluated_at_ != 0) evaluated_at_ = NAN;
+}
+
+void Predictions::advance(double t) {
+  if (t == 0) return;
+  machine_.for_rows(length(eta_), 1, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) eta_[i] += t * along_[i];
+  });
+  evaluated_at_ = evaluated_at_ == t ? 0 : NAN;
+}
+
+bool Predictions::evaluate(double t, double rounding) {
+  if (t == evaluated_at_ && rounding == rounding_) return true;
+  rounding_ = rounding;
+  const auto sum = machine_.sum_rows<1>(rows(), width(), [&](Index begin, Index end) {
+    loss().evaluate(strip(begin, end), {eta_.data(), along_.data(), t}, losses_.data(),
+                    slopes_.data());
+    const double* own = losses_.data() + begin;
+    return std::array<double, 1>{machine_.kernels().dot(own, own, end - begin)};
+  });
+  const bool finite = std::isfinite(sum[0]);
+  evaluated_at_ = finite ? t : NAN;
+  return finite;
+}
+
+const Vector& Predictions::exact_losses(Vector& buffer) const {
+  if (rounding_ == 0) return losses_;
+  const LossTraits& traits = loss().traits();
+  buffer.resize(rows());
+  machine_.for_rows(rows(), 1, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) {
+      buffer[i] = std::max(traits.lowest * eta_[i], traits.highest * eta_[i]);
+    }
+  });
+  return buffer;
+}
+
+double Predictions::slope(const Vector& q) const {
+  const Index n = rows();
+  return machine_.sum_rows<1>(n, width(), [&](Index begin, Index end) {
+    std::array<double, chunk_rows> weighted;
+    double sum = 0;
+    for (Index at = begin; at < length(slopes_); at += n) {
+      machine_.kernels().pack({&slopes_[at], 0}, 1, &q[begin], end - begin, weighted.data());
+      sum += machine_.kernels().dot(weighted.data(), &along_[at], end - begin);
+    }
+    return std::array<double, 1>{sum};
+  })[0];
+}
+
+double Predictions::moved(const Vector& q) const {
+  if (rounding_ == 0) return 0;
+  return machine_.sum_rows<1>(rows(), 1, [&](Index begin, Index end) {
+    double sum = 0;
+    for (Index i = begin; i < end; ++i) sum += q[i] * square(slopes_[i] - centre_[i]);
+    return std::array<double, 1>{rounding_ / 2 * sum};
+  })[0];
+}
+
+double Predictions::fenchel_gap(const Vector& q, const Vector& u, double scale) const {
+  return machine_.sum_rows<1>(rows(), width(), [&](Index begin, Index end) {
+    return std::array<double, 1>{
+        loss().fenchel_gap(strip(begin, end), q.data(), eta_.data(), u.data(), scale)};
+  })[0];
+}
+
+void Predictions::recentre() {
+  if (centre_.empty()) return;
+  centre_ = slopes_;
+  evaluated_at_ = NAN;
+}
+
+}  // namespace lrisk

@@ -1,0 +1,98 @@
+// The risk of the rows as a function of the coefficients. Everything that crosses this interface
+// has the size of the coefficients, so the rows themselves may be anywhere.
+#ifndef LRISK_MODEL_ROWS_H
+#define LRISK_MODEL_ROWS_H
+
+#include <memory>
+
+#include "model/loss.h"
+#include "risk/spectrum.h"
+
+namespace lrisk {
+
+// Proximal terms that make the risk differentiable. Each pulls dual variables towards a centre,
+// so its bias vanishes as recentre() is repeated.
+struct Softening {
+  double ranks = 0;  // nu, on the weights q
+  double kinks = 0;  // gamma, on the slopes of a piecewise linear loss
+};
+
+struct Probe {
+  double value = infinity;  // the softened risk; infinite if a loss overflows
+  double slope = 0;         // its derivative along the aim
+  double moved = 0;         // the size of the proximal terms
+};
+
+struct Exact {
+  double risk = infinity;
+  double ranks = infinity;      // how far the last probe's q is from attaining it
+  double shortfall = infinity;  // the same for q and the slopes together
+};
+
+struct DualStep {
+  double scale = 1;  // the largest multiple, up to 1, of the dual slopes that is feasible
+  double drift = 0;  // the largest change in the predictor of a row that has weight
+  Vector gradient;   // sum_i q_i u_i x_i, if it was asked for
+};
+
+struct Shape {
+  Index rows, units;  // the units of risk are the rows or their groups
+  Index columns, width;
+
+  Index size() const { return columns * width; }
+};
+
+// Coefficient j of class k is b[j + k * columns]. A matrix over some `columns` is laid out alike.
+class Rows {
+ public:
+  virtual ~Rows() = default;
+
+  virtual Shape shape() const = 0;
+  virtual const Loss& loss() const = 0;
+  // Passes over the predictors so far.
+  virtual double passes() const = 0;
+  // Returns the largest ratio of a unit's weight to its mass.
+  virtual double set_risk(const Risk& risk) = 0;
+
+  // Moving. The current point is b, and probes look at b + t d.
+  virtual void move_to(const Vector& b) = 0;
+  virtual void aim(const Vector& d) = 0;
+  virtual Probe probe(double t, Softening softening) = 0;
+  virtual void advance(double t) = 0;
+
+  // The rest is about the last probe, which must have been finite and at the current point.
+  virtual Exact exact() = 0;
+  virtual Vector gradient() = 0;
+  // Centres the proximal terms on the probe's dual variables.
+  virtual void recentre() = 0;
+  // Keeps the probe's q as the one to report.
+  virtual void hold() = 0;
+
+  // On large data a row's share of the Hessian may be out of date by the fraction `slack`.
+  virtual Matrix hessian(const Indices& columns, double slack) = 0;
+  virtual Vector hessian_times(const Vector& v) = 0;
+  virtual Vector hessian_diagonal() = 0;
+  // Roughly, the block of class k.
+  virtual Matrix hessian_block(const Indices& columns, Index k) = 0;
+
+  // The dual slopes are u_i = l'_i + C_i x_i'd, for a C_i like the loss's curvature.
+  // dual_gram() is sum_i q_i C_i x_i x_i'. Then dual_step() forms u, which spoils the aim, and
+  // dual_gap() is the q-weighted Fenchel gap of the losses at scale * u.
+  virtual Matrix dual_gram(const Indices& columns, double slack) = 0;
+  virtual DualStep dual_step(const Vector& d, bool with_gradient) = 0;
+  virtual double dual_gap(double scale) = 0;
+  // A matrix of order 1 whose null space holds the directions in which the risk may be flat.
+  virtual Matrix pinning(const Indices& columns) = 0;
+
+  // Shortcuts; each may decline with a null. A sample is a problem of its own. A tail keeps the
+  // rows' masses, so any q on it is one for all rows. It holds the worst `fraction` of the rows
+  // and those of earlier tails.
+  virtual std::unique_ptr<Rows> sample(Index count) = 0;
+  virtual std::unique_ptr<Rows> tail(double fraction) = 0;
+  // Holds the q that the last tail holds, and centres on it.
+  virtual void adopt(Rows& tail) = 0;
+};
+
+}  // namespace lrisk
+
+#endif

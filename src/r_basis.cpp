@@ -1,0 +1,112 @@
+// The sums from which R chooses the working columns.
+#include "numeric/cholesky.h"
+#include "r_model.h"
+
+using namespace lrisk;
+
+namespace {
+
+// Sums are taken about the heaviest row, so a constant column has variance 0 and a shift costs no
+// precision.
+void dense_moments(const Machine& machine, const double* x, Index n, const Masses& masses,
+                   Matrix& result) {
+  const Vector& values = masses.values;
+  const Index heaviest = std::max_element(values.begin(), values.end()) - values.begin();
+  const Vector even(std::min(n, chunk_rows), masses.each);
+  machine.run(result.rows, 4.0 * n * result.rows, [&](Index j) {
+    const double* column = x + j * n;
+    std::array<double, 2> sums{};
+    for (Index begin = 0; begin < n; begin += chunk_rows) {
+      machine.kernels().moments({column + begin, column[heaviest]},
+                                masses.equal() ? even.data() : &values[begin],
+                                std::min(chunk_rows, n - begin), sums.data());
+    }
+    result(j, 0) = column[heaviest] + sums[0];
+    result(j, 1) = sums[1] - square(sums[0]);
+    // Squares that underflow would pass a column off as constant.
+    if (sums[1] == 0 && std::any_of(column, column + n, [&](double v) { return v != *column; })) {
+      result(j, 1) = NAN;
+    }
+  });
+}
+
+void sparse_moments(SparseColumns x, const Masses& masses, Matrix& result) {
+  for (Index j = 0; j < result.rows; ++j) {
+    const Index begin = x.starts[j], end = x.starts[j + 1];
+    const bool full = end - begin == x.rows;
+    const double shift = full ? x.values[begin] : 0;
+    double mean = 0, filled = 0, squares = 0;
+    for (Index k = begin; k < end; ++k) {
+      mean += masses[x.places[k]] * (x.values[k] - shift);
+      filled += masses[x.places[k]];
+    }
+    for (Index k = begin; k < end; ++k)
+      squares += masses[x.places[k]] * square(x.values[k] - shift - mean);
+    result(j, 0) = shift + mean;
+    result(j, 1) = squares + (full ? 0 : std::max(0.0, 1 - filled) * square(mean));
+    if (result(j, 1) == 0 && mean != 0) result(j, 1) = NAN;
+  }
+}
+
+}  // namespace
+
+// The weighted mean and variance (divisor n) of each column, as a matrix of two columns.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix core_moments(SEXP x, int rows, int columns, SEXP weights,
+                                 const Rcpp::List& control) {
+  const Masses masses = masses_of(values_or_null(weights), rows);
+  Matrix result(columns, 2);
+  if (Rf_isS4(x)) {
+    sparse_moments(as_sparse(x), masses, result);
+  } else {
+    dense_moments(as_machine(control), REAL_RO(x), rows, masses, result);
+  }
+  return to_r(result);
+}
+
+// The weighted mean of x x' over the working columns, from a sample of `count` rows if that is
+// fewer than all.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix core_gram(SEXP x, const Rcpp::List& basis, SEXP weights, double count,
+                              const Rcpp::List& control) {
+  const Machine machine = as_machine(control);
+  const auto design = as_scaled_design(machine, x, basis);
+  const Index n = design->rows();
+  const Indices rows = count < n ? spaced_sample(n, static_cast<Index>(count)) : sequence(n);
+  const Indices columns = sequence(design->columns());
+  const Masses masses = masses_of(values_or_null(weights), n);
+  const bool transformed = !Rf_isNull(basis["transform"]);
+  const Matrix transform = transformed ? as_matrix(basis["transform"]) : Matrix();
+  // A transform copies its rows, so they go in batches.
+  const Index batch = transformed ? 4096 : n;
+  Matrix sum(length(columns), length(columns));
+  for (Index begin = 0; begin < length(rows); begin += batch) {
+    Terms terms;
+    terms.rows.assign(rows.begin() + begin, rows.begin() + std::min(length(rows), begin + batch));
+    for (const int i : terms.rows) terms.factors.push_back(std::sqrt(masses[i] * n / length(rows)));
+    std::unique_ptr<Design> own;
+    if (transformed) {
+      own = transformed_design(machine, *design->select(terms.rows), transform);
+      terms.rows = sequence(own->rows());
+    }
+    add_scaled(sum.values, 1, (transformed ? own : design)->gram(terms, columns).values);
+    machine.poll();
+  }
+  return to_r(sum);
+}
+
+// The inverse of the Cholesky factor, and the columns whose pivots are at most their floors. For
+// those the inverse holds the column's residual after the ones before it.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_inverse_factor(SEXP gram, SEXP floors, const Rcpp::List& control) {
+  const Machine machine = as_machine(control);
+  const Cholesky factor(machine, as_matrix(gram), as_vector(floors));
+  Matrix inverse(Rf_nrows(gram), Rf_nrows(gram));
+  for (Index j = 0; j < inverse.columns; ++j) {
+    const Vector column = factor.inverse_column(j);
+    std::copy(column.begin(), column.end(), inverse.column(j));
+    if (j % 64 == 63) machine.poll();
+  }
+  return Rcpp::List::create(Rcpp::Named("inverse") = to_r(inverse),
+                            Rcpp::Named("left_out") = to_r(factor.left_out()));
+}

@@ -1,0 +1,113 @@
+#include "r_model.h"
+
+namespace lrisk {
+
+SparseColumns as_sparse(SEXP x) {
+  const auto slot = [&](const char* name) { return R_do_slot(x, Rf_install(name)); };
+  return {INTEGER(slot("Dim"))[0], INTEGER(slot("p")), INTEGER(slot("i")), REAL_RO(slot("x"))};
+}
+
+Matrix as_matrix(SEXP x) {
+  Matrix matrix(Rf_nrows(x), Rf_ncols(x));
+  matrix.values = as_vector(x);
+  return matrix;
+}
+
+std::unique_ptr<Design> as_scaled_design(const Machine& machine, SEXP x, const Rcpp::List& basis) {
+  const Basis own{Rcpp::as<bool>(basis["intercept"]), as_indices(basis["stored"]),
+                  as_vector(basis["centres"]), as_vector(basis["factors"])};
+  if (Rf_isS4(x)) return sparse_design(machine, as_sparse(x), own);
+  return dense_design(machine, REAL_RO(x), Rf_nrows(x), own);
+}
+
+std::unique_ptr<Design> as_design(const Machine& machine, SEXP x, const Rcpp::List& basis) {
+  auto design = as_scaled_design(machine, x, basis);
+  if (Rf_isNull(basis["transform"])) return design;
+  return transformed_design(machine, *design, as_matrix(basis["transform"]));
+}
+
+std::shared_ptr<const Loss> as_loss(const Rcpp::List& loss, Index width) {
+  return make_loss(loss["name"], width > 1 ? width : Rcpp::as<double>(loss["parameter"]));
+}
+
+Observations as_observations(const Machine& machine, const Rcpp::List& problem) {
+  Observations data{as_design(machine, problem["x"], problem["basis"]),
+                    as_loss(problem["loss"], Rcpp::as<int>(problem["width"])),
+                    {},
+                    {},
+                    {}};
+  if (data.loss->traits().of_residual) {
+    const double *y = REAL_RO(problem["y"]), *offset = values_or_null(problem["offset"]);
+    const double shift = problem["shift"];
+    data.base.resize(data.design->rows());
+    machine.for_rows(length(data.base), 1, [&](Index begin, Index end) {
+      for (Index i = begin; i < end; ++i) {
+        data.base[i] = shift - (offset == nullptr ? y[i] : y[i] - offset[i]);
+      }
+    });
+  } else {
+    data.y = as_vector(problem["y"]);
+    data.base = as_vector(problem["offset"]);
+  }
+  if (!Rf_isNull(problem["groups"])) {
+    data.groups = Groups(as_indices(problem["groups"]), Rf_xlength(problem["group_weights"]),
+                         values_or_null(problem["weights"]));
+  }
+  return data;
+}
+
+Masses as_masses(const Rcpp::List& problem) {
+  const bool grouped = !Rf_isNull(problem["groups"]);
+  return masses_of(values_or_null(problem[grouped ? "group_weights" : "weights"]),
+                   Rf_xlength(problem[grouped ? "group_weights" : "y"]));
+}
+
+Risk as_risk(const Rcpp::List& problem) {
+  return as_risk(problem["spectrum"], problem["smoothing"], problem["divergence"]);
+}
+
+Penalty as_penalty(const Rcpp::List& problem) {
+  return {as_vector(problem["l1"]), as_vector(problem["l2"])};
+}
+
+Trace as_trace(SEXP progress) {
+  if (Rf_isNull(progress)) return Trace();
+  return Trace([report = Rcpp::Function(progress)](Index iteration, double value, double seconds) {
+    report(static_cast<double>(iteration), value, seconds);
+  });
+}
+
+Rcpp::List to_r(const Objective& objective, const Solution& solution, const Trace& trace) {
+  Matrix flat(length(solution.coefficients), length(solution.flat));
+  flat.values = Machine::concatenate<Vector>(solution.flat);
+  Rcpp::List result;
+  result["coefficients"] = to_r(solution.coefficients);
+  result["objective"] = solution.objective;
+  result["risk"] = solution.risk;
+  result["gap"] = solution.relative_gap(objective);
+  result["step"] = to_r(solution.certificate.step);
+  result["drift"] = solution.certificate.drift;
+  result["flat"] = to_r(flat);
+  result["passes"] = to_r(trace.passes);
+  result["objectives"] = to_r(trace.objective);
+  result["seconds"] = to_r(trace.seconds);
+  return result;
+}
+
+Rcpp::List with_row_results(Rcpp::List result, LinearRows& rows, const Rcpp::List& problem) {
+  Predictions& state = rows.predictions();
+  state.evaluate(0, 0);
+  Rcpp::NumericVector link = new_doubles(length(state.eta()));
+  const double* y = state.loss().traits().of_residual ? REAL_RO(problem["y"]) : nullptr;
+  state.machine().for_rows(link.size(), 1, [&, out = link.begin()](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) out[i] = state.eta()[i] + (y == nullptr ? 0 : y[i]);
+  });
+  result["linear_predictors"] = link;
+  result["losses"] = to_r(state.losses());
+  Vector buffer;
+  if (!rows.held().empty())
+    result["risk_weights"] = to_r(state.data().groups.share(rows.held(), buffer));
+  return result;
+}
+
+}  // namespace lrisk

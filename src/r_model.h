@@ -1,0 +1,33 @@
+// From the list that engine_problem() makes to the core's model, and from a solution back to R.
+#ifndef LRISK_R_MODEL_H
+#define LRISK_R_MODEL_H
+
+#include "model/linear_rows.h"
+#include "r_convert.h"
+#include "solvers/solver.h"
+
+namespace lrisk {
+
+// `x` is a double matrix or a dgCMatrix, and must outlive the design. `basis` is a working_basis().
+std::unique_ptr<Design> as_design(const Machine& machine, SEXP x, const Rcpp::List& basis);
+// The same without the basis's transform, which needs a copy.
+std::unique_ptr<Design> as_scaled_design(const Machine& machine, SEXP x, const Rcpp::List& basis);
+SparseColumns as_sparse(SEXP x);
+Matrix as_matrix(SEXP x);
+std::shared_ptr<const Loss> as_loss(const Rcpp::List& loss, Index width);
+
+Observations as_observations(const Machine& machine, const Rcpp::List& problem);
+Masses as_masses(const Rcpp::List& problem);
+Risk as_risk(const Rcpp::List& problem);
+Penalty as_penalty(const Rcpp::List& problem);
+// `progress` is NULL or a function of the iteration, the objective and the seconds.
+Trace as_trace(SEXP progress);
+
+// The fields that need no rows.
+Rcpp::List to_r(const Objective& objective, const Solution& solution, const Trace& trace);
+// Adds the linear predictors, losses and weights of rows that are at the solution.
+Rcpp::List with_row_results(Rcpp::List result, LinearRows& rows, const Rcpp::List& problem);
+
+}  // namespace lrisk
+
+#endif

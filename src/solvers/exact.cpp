@@ -1,0 +1,110 @@
+#include "solvers/exact.h"
+
+#include "solvers/flat.h"
+#include "solvers/newton.h"
+
+namespace lrisk {
+namespace {
+
+struct Start {
+  Vector b;
+  double softness;
+};
+
+// The relative error of a fit to `count` rows, of which only the tail informs it.
+double sampling_error(const Objective& objective, double count) {
+  const double peak = objective.risk.spectrum.peak(1 / count);
+  return std::sqrt(objective.rows.shape().size() * std::min(peak, count) / count);
+}
+
+// Runs Newton's method on part of the rows, and counts its passes as parts of one.
+Solution solve_part(const Objective& objective, Rows& part, const Start& start, Stopping stopping,
+                    Trace& trace) {
+  const double own = objective.rows.passes();
+  trace.earlier_passes += own;
+  trace.pass_size = static_cast<double>(part.shape().rows) / objective.rows.shape().rows;
+  part.move_to(start.b);
+  Solution solution = newton(objective.on(part), start.b, start.softness, stopping, trace);
+  trace.earlier_passes += trace.pass_size * part.passes() - own;
+  trace.pass_size = 1;
+  return solution;
+}
+
+Start from_sample(const Objective& objective, const Start& cold, Trace& trace) {
+  const Shape shape = objective.rows.shape();
+  const Index count = std::max<Index>({shape.rows / 32, 60 * shape.size(), 4000});
+  const double error = sampling_error(objective, count);
+  const auto sample =
+      5 * count <= shape.rows && error < 0.6 ? objective.rows.sample(count) : nullptr;
+  if (!sample) return cold;
+  Trace own;
+  const Stopping roughly{std::max(1e-4, 0.1 * square(error)), 30};
+  Solution solution = solve_part(objective, *sample, cold, roughly, own);
+  trace.earlier_passes += own.earlier_passes;
+  if (!std::isfinite(solution.objective)) return cold;
+  return {std::move(solution.coefficients), 0.5 * error};
+}
+
+// A bound for the tail's rows is one for all rows, so the gap needs only the objective on them
+// all. True if that gap is small enough; otherwise `start` is the best point found.
+bool solve_tail(const Objective& objective, Start& start, Stopping stopping, Trace& trace,
+                Solution& solution) {
+  const double reach = objective.risk.spectrum.reach();
+  for (int round = 0; round < 4 && trace.iterations() < stopping.max_iter; ++round) {
+    const double fraction = reach * (1.2 + 10 * start.softness) + 0.02;
+    const auto tail = fraction < 0.35 ? objective.rows.tail(fraction) : nullptr;
+    if (!tail) return false;
+    solution = solve_part(objective, *tail, start, {0.9 * stopping.tol, stopping.max_iter}, trace);
+    if (!std::isfinite(solution.objective)) return false;
+    solution.flat = loose_directions(objective.on(*tail));
+    objective.rows.adopt(*tail);
+    const double value = objective.at(solution.coefficients);
+    if (!std::isfinite(value)) {
+      objective.rows.move_to(start.b);
+      return false;
+    }
+    solution.certificate.gap += std::max(0.0, value - solution.objective);
+    solution.risk = value - objective.penalty.value(solution.coefficients);
+    trace.objective.back() = solution.objective = value;
+    if (solution.relative_gap(objective) <= stopping.tol) return true;
+    start.b = solution.coefficients;
+  }
+  return false;
+}
+
+}  // namespace
+
+Solution solve_exactly(const Objective& objective, ExactOptions options, Stopping stopping,
+                       Trace& trace) {
+  Rows& rows = objective.rows;
+  rows.set_risk(objective.risk);
+  const bool shortcuts =
+      options.shortcuts && stopping.tol > 0 && stopping.max_iter > 0 && !objective.is_small();
+  Start start{std::move(options.cold_start), 1};
+  if (!options.start.empty()) {
+    // A start that is worse than the cold one is of no use.
+    const double cold = stopping.max_iter > 0 ? objective.at(start.b) : infinity;
+    const double given = objective.at(options.start);
+    if (given <= cold) {
+      start = {std::move(options.start), options.softness};
+    } else if (std::isfinite(given)) {
+      trace.record(rows.passes(), given);
+    }
+  }
+  if (start.softness >= 1) {
+    if (shortcuts) start = from_sample(objective, start, trace);
+    rows.move_to(start.b);
+  }
+
+  Solution solution;
+  const bool narrows = shortcuts && objective.risk.smoothing == 0 && rows.shape().rows >= 10000;
+  if (!(narrows && solve_tail(objective, start, stopping, trace, solution))) {
+    solution = newton(objective, start.b, start.softness, stopping, trace);
+    if (!(solution.relative_gap(objective) <= 1e-4)) return solution;
+    solution.flat = loose_directions(objective);
+  }
+  confirm_flat(objective, solution);
+  return solution;
+}
+
+}  // namespace lrisk

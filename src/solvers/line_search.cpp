@@ -1,0 +1,58 @@
+#include "solvers/line_search.h"
+
+namespace lrisk {
+namespace {
+
+// The slope is taken to be constant on one side of a kink and linear on the other. The rise in
+// value places the kink; where rounding hides that rise, this is the secant method.
+double next_trial(const Searched& low, const Searched& high, double noise) {
+  const double width = high.t - low.t, rise = high.probe.value - low.probe.value;
+  const double climb = high.probe.slope - low.probe.slope;
+  if (!std::isfinite(rise) || !(high.probe.slope > 0))
+    return low.t + width * (low.t == 0 ? 0.1 : 0.5);
+  const double secant = -low.probe.slope / climb;
+  const double bent = climb * width > 100 * noise
+                          ? std::clamp(2 * (rise / width - low.probe.slope) / climb, 0.0, 2.0)
+                          : 1;
+  const double share = bent < 1 ? 1 - bent * (1 - secant) : (2 - bent) * secant;
+  return low.t + width * std::clamp(share, low.t == 0 ? 1e-3 : 0.05, 0.95);
+}
+
+}  // namespace
+
+// Decisions rest on slopes, which stay accurate after differences of values are lost in rounding.
+Searched line_search(const Objective& objective, Vector& b, const Vector& d, Probe here,
+                     Softening softening) {
+  const auto at = [&](double t) {
+    objective.machine.poll();
+    Searched trial{t, objective.rows.probe(t, softening)};
+    Vector point = b;
+    add_scaled(point, t, d);
+    trial.probe.value += objective.penalty.value(point);
+    trial.probe.slope += objective.penalty.slope(b, d, t);
+    return trial;
+  };
+  const double noise = 1e-13 * std::abs(here.value), enough = -0.2 * here.slope;
+  // A lasso step ends on exact zeros, and must not run past them.
+  const double longest = objective.penalty.has_l1() ? 1 : 1e4;
+  objective.rows.aim(d);
+  Searched low{0, here}, high{infinity, {}}, trial = at(1);
+  for (int count = 1;; ++count) {
+    const bool lower = trial.probe.value <= here.value + noise;
+    if (lower && std::abs(trial.probe.slope) <= enough) break;
+    (lower && trial.probe.slope < 0 ? low : high) = trial;
+    if (low.t >= longest) break;
+    if (count == 30 || high.t - low.t < 1e-3 * low.t) {
+      if (trial.t != low.t) trial = at(low.t);
+      break;
+    }
+    const double remaining = low.probe.slope / here.slope;
+    trial = at(high.t < infinity ? next_trial(low, high, noise)
+                                 : low.t / std::clamp(1 - remaining, 0.125, 0.8));
+  }
+  objective.rows.advance(trial.t);
+  add_scaled(b, trial.t, d);
+  return trial;
+}
+
+}  // namespace lrisk

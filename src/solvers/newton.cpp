@@ -1,0 +1,177 @@
+#include "solvers/newton.h"
+
+#include "solvers/direction.h"
+#include "solvers/line_search.h"
+
+namespace lrisk {
+namespace {
+
+// Below this, rounding in the losses would show in the weights.
+constexpr double least_softness = 1e-7;
+
+class Newton {
+ public:
+  Newton(const Objective& objective, Vector start, double softness, Stopping stopping, Trace& trace)
+      : objective_(objective),
+        rows_(objective.rows),
+        traits_(rows_.loss().traits()),
+        stopping_(stopping),
+        trace_(trace),
+        b_(std::move(start)),
+        softness_(std::min(softness, 1.0)),
+        // Coefficients have the square root of the objective's precision, so cheap fits go further.
+        target_(objective.is_small() ? std::max(1e-4 * stopping.tol, std::min(stopping.tol, 1e-14))
+                                     : stopping.tol) {}
+
+  Solution run() {
+    peak_ = rows_.set_risk(objective_.risk);
+    if (!measure_plainly()) return {b_, infinity, infinity, {}, {}};
+    if (trace_.objective.empty()) trace_.record(rows_.passes(), value_);
+    radius_ = traits_.quadratic ? infinity : 30 * span();
+    if (softness_ == 1 && peak_ > 1 + 1e-9) fit_mean_roughly();
+    soften();
+    exact_ = rows_.exact();
+    while (true) {
+      const bool last =
+          trace_.iterations() >= stopping_.max_iter || (idle_ >= 40 && stopping_.tol > 0);
+      if (check(last) || last) break;
+      if (should_recentre()) recentre();
+      step();
+      exact_ = rows_.exact();
+      value_ = exact_.risk + objective_.penalty.value(b_);
+      trace_.record(rows_.passes(), value_);
+    }
+    if (best_.coefficients != b_) {
+      rows_.move_to(best_.coefficients);
+      rows_.probe(0, softening_);
+      trace_.objective.back() = best_.objective;
+    }
+    return best_;
+  }
+
+ private:
+  double scale() const { return objective_.scale(value_); }
+  double span() const { return rows_.loss().span(scale()); }
+
+  bool measure_plainly() {
+    value_ = rows_.probe(0, {}).value + objective_.penalty.value(b_);
+    return std::isfinite(value_);
+  }
+
+  void soften() {
+    const double width = softness_ * scale();
+    const double ranks = peak_ > 1 + 1e-9 ? width / (peak_ + 1) : 0;
+    softening_.ranks = ranks > objective_.risk.smoothing ? ranks : 0;
+    softening_.kinks = traits_.kinked ? width / (-traits_.lowest * traits_.highest) : 0;
+    here_ = rows_.probe(0, softening_);
+    here_.value += objective_.penalty.value(b_);
+    gradient_.clear();
+    inner_steps_ = 0;
+  }
+
+  // Far from the optimum the mean loss is a better guide than a tail of it.
+  void fit_mean_roughly() {
+    for (int count = 0; count < 6 && trace_.iterations() < stopping_.max_iter; ++count) {
+      peak_ = rows_.set_risk({});
+      soften();
+      step();
+      peak_ = rows_.set_risk(objective_.risk);
+      measure_plainly();
+      trace_.record(rows_.passes(), value_);
+      if (traits_.quadratic || decrement_ < 0.2 * std::abs(here_.value)) break;
+    }
+    decrement_ = infinity;
+  }
+
+  const Vector& gradient() {
+    if (gradient_.empty()) gradient_ = rows_.gradient();
+    return gradient_;
+  }
+
+  void step() {
+    const Vector d = newton_direction(objective_, b_, gradient(), radius_, objective_.slack());
+    here_.slope = dot(gradient(), d) + objective_.penalty.slope(b_, d, 0);
+    decrement_ = 0;
+    ++inner_steps_;
+    ++idle_;
+    if (!(here_.slope < 0)) {
+      radius_ = std::min(radius_, 30 * span());
+      pending_zeros_ = false;
+      return;
+    }
+    const Searched found = line_search(objective_, b_, d, here_, softening_);
+    if (found.t > 0) decrement_ = -here_.slope * std::max(1.0, found.t) / 2;
+    if (here_.value - found.probe.value > 1e-12 * scale()) idle_ = 0;
+    here_ = found.probe;
+    gradient_.clear();
+    pending_zeros_ = false;
+    for (Index j = 0; j < length(d) && found.t < 1; ++j) {
+      const double ahead = (1 - found.t) * d[j];
+      pending_zeros_ |= objective_.penalty.l1[j] > 0 && b_[j] != 0 &&
+                        std::abs(b_[j] + ahead) < 1e-9 * std::abs(ahead);
+    }
+    radius_ = found.t > 0.5 ? 4 * radius_ : std::max(4 * found.t * norm(d), 1e-10 * span());
+  }
+
+  // Recentring pays once the inner problem's error is below that of the softening.
+  bool should_recentre() const {
+    if (softening_.ranks == 0 && softening_.kinks == 0) return false;
+    if (idle_ > 0 && idle_ % 8 == 0) return true;
+    return exact_.shortfall > 0.3 * target_ * scale() &&
+           decrement_ <= std::min(here_.moved, exact_.shortfall);
+  }
+
+  void recentre() {
+    // With the dual variables settled, what keeps the gap open is rounding, which softness damps.
+    const bool noisy = exact_.shortfall <= 0.3 * target_ * scale();
+    const double factor = noisy ? 10 : inner_steps_ <= 2 ? 0.1 : inner_steps_ <= 10 ? 0.2 : 0.4;
+    softness_ = std::clamp(softness_ * factor, least_softness, 1.0);
+    rows_.recentre();
+    soften();
+  }
+
+  // Keeps the best certified point. True if there is no need to go on.
+  bool check(bool last) {
+    const bool converged = stopping_.tol > 0 && best_gap_ <= stopping_.tol;
+    const double wanted = last ? infinity : std::min(best_gap_, stopping_.tol) * scale();
+    if (last || (exact_.shortfall <= wanted && stopping_.tol > 0 && !pending_zeros_)) {
+      Solution now{
+          b_, value_, exact_.risk, certify(objective_, b_, exact_, gradient(), wanted), {}};
+      const double gap = now.relative_gap(objective_);
+      if (gap < best_gap_ || (last && !converged)) {
+        if (gap < 0.5 * best_gap_) idle_ = 0;
+        best_ = std::move(now);
+        best_gap_ = gap;
+        rows_.hold();
+      }
+    }
+    extra_steps_ += converged ? 1 : 0;
+    return stopping_.tol > 0 && (best_gap_ <= target_ || extra_steps_ >= 8);
+  }
+
+  const Objective& objective_;
+  Rows& rows_;
+  const LossTraits& traits_;
+  Stopping stopping_;
+  Trace& trace_;
+
+  Vector b_, gradient_;
+  double softness_, target_;
+  double peak_ = 1, value_ = infinity, radius_ = infinity, decrement_ = infinity;
+  Softening softening_;
+  Probe here_;
+  Exact exact_;
+  bool pending_zeros_ = false;  // a short step left coefficients on their way to zero
+  int inner_steps_ = 0, idle_ = 0, extra_steps_ = 0;
+  Solution best_;
+  double best_gap_ = infinity;
+};
+
+}  // namespace
+
+Solution newton(const Objective& objective, Vector start, double softness, Stopping stopping,
+                Trace& trace) {
+  return Newton(objective, std::move(start), softness, stopping, trace).run();
+}
+
+}  // namespace lrisk

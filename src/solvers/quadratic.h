@@ -1,0 +1,26 @@
+// The Hessian of a Newton step, over the coefficients of some columns.
+#ifndef LRISK_SOLVERS_QUADRATIC_H
+#define LRISK_SOLVERS_QUADRATIC_H
+
+#include "model/objective.h"
+
+namespace lrisk {
+
+class Quadratic {
+ public:
+  virtual ~Quadratic() = default;
+
+  virtual bool is_dense() const = 0;
+  virtual Vector times(const Vector& v) = 0;
+  // Solves the equations of the listed places, with zeros at the others.
+  virtual Vector solve(const Indices& places, const Vector& right) = 0;
+};
+
+// The rows' Hessian plus `ridge` on the diagonal: a matrix if it is small enough, and otherwise
+// products for conjugate gradients.
+std::unique_ptr<Quadratic> make_quadratic(const Objective& objective, const Indices& columns,
+                                          Vector ridge, double slack);
+
+}  // namespace lrisk
+
+#endif

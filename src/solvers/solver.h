@@ -1,0 +1,56 @@
+// What all solvers take and give.
+#ifndef LRISK_SOLVERS_SOLVER_H
+#define LRISK_SOLVERS_SOLVER_H
+
+#include <chrono>
+
+#include "model/certificate.h"
+
+namespace lrisk {
+
+// The objective after each iteration.
+class Trace {
+ public:
+  using Report = std::function<void(Index iteration, double objective, double seconds)>;
+
+  explicit Trace(Report report = nullptr) : report_(std::move(report)) {}
+
+  void record(double pass_count, double value) {
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start_;
+    passes.push_back(earlier_passes + pass_count * pass_size);
+    objective.push_back(value);
+    seconds.push_back(elapsed.count());
+    if (report_) report_(iterations(), value, seconds.back());
+  }
+  Index iterations() const { return length(objective) - 1; }
+
+  Vector passes, objective, seconds;
+  // While a solver works on part of the rows: the passes before it began, and that part's size.
+  double earlier_passes = 0, pass_size = 1;
+
+ private:
+  Report report_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+struct Stopping {
+  double tol;  // on the relative gap; 0 runs all iterations
+  Index max_iter;
+};
+
+// The rows are left at the coefficients, and hold the q that certifies them.
+struct Solution {
+  Vector coefficients;
+  double objective = infinity, risk = infinity;
+  Certificate certificate;
+  // Directions of the free coefficients along which the objective does not rise.
+  std::vector<Vector> flat;
+
+  double relative_gap(const Objective& problem) const {
+    return certificate.gap == 0 ? 0 : certificate.gap / problem.scale(objective);
+  }
+};
+
+}  // namespace lrisk
+
+#endif
