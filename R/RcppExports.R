@@ -13,13 +13,10 @@ core_inverse_factor <- function(gram, floors, control) {
     .Call(`_lrisk_core_inverse_factor`, gram, floors, control)
 }
 
-<<<<<<< Updated upstream
 core_batch_weights <- function(top, n) {
     .Call(`_lrisk_core_batch_weights`, top, n)
 }
 
-=======
->>>>>>> Stashed changes
 core_newton <- function(problem, control, progress) {
     .Call(`_lrisk_core_newton`, problem, control, progress)
 }

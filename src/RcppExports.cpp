@@ -51,7 +51,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-<<<<<<< Updated upstream
 // core_batch_weights
 Rcpp::NumericVector core_batch_weights(const Rcpp::NumericVector& top, int n);
 RcppExport SEXP _lrisk_core_batch_weights(SEXP topSEXP, SEXP nSEXP) {
@@ -63,8 +62,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-=======
->>>>>>> Stashed changes
 // core_newton
 Rcpp::List core_newton(const Rcpp::List& problem, const Rcpp::List& control, SEXP progress);
 RcppExport SEXP _lrisk_core_newton(SEXP problemSEXP, SEXP controlSEXP, SEXP progressSEXP) {
@@ -143,10 +140,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_lrisk_core_moments", (DL_FUNC) &_lrisk_core_moments, 5},
     {"_lrisk_core_gram", (DL_FUNC) &_lrisk_core_gram, 5},
     {"_lrisk_core_inverse_factor", (DL_FUNC) &_lrisk_core_inverse_factor, 3},
-<<<<<<< Updated upstream
     {"_lrisk_core_batch_weights", (DL_FUNC) &_lrisk_core_batch_weights, 2},
-=======
->>>>>>> Stashed changes
     {"_lrisk_core_newton", (DL_FUNC) &_lrisk_core_newton, 3},
     {"_lrisk_core_losses", (DL_FUNC) &_lrisk_core_losses, 3},
     {"_lrisk_core_risk", (DL_FUNC) &_lrisk_core_risk, 5},
