@@ -1,7 +1,5 @@
 #include "solvers/direction.h"
 
-#include "solvers/quadratic.h"
-
 namespace lrisk {
 namespace {
 
@@ -114,7 +112,7 @@ class Lasso {
 }  // namespace
 
 Vector newton_direction(const Objective& objective, const Vector& b, const Vector& gradient,
-                        double radius, double slack) {
+                        double radius, HessianMemory& memory) {
   const Penalty& penalty = objective.penalty;
   Vector g = gradient, slopes(b.size());
   for (Index j = 0; j < length(b); ++j) {
@@ -126,7 +124,7 @@ Vector newton_direction(const Objective& objective, const Vector& b, const Vecto
   Vector ridge = pick(penalty.l2, moving);
   const double damping = norm(slopes) / radius;
   for (double& value : ridge) value += damping;
-  const auto hessian = make_quadratic(objective, columns, std::move(ridge), slack);
+  const auto hessian = make_quadratic(objective, columns, std::move(ridge), memory);
   g = pick(g, moving);
   if (penalty.has_l1()) {
     return spread(Lasso(*hessian, pick(b, moving), g, pick(penalty.l1, moving)).solve(), moving,

@@ -1,14 +1,14 @@
 #ifndef LRISK_SOLVERS_DIRECTION_H
 #define LRISK_SOLVERS_DIRECTION_H
 
-#include "model/objective.h"
+#include "solvers/quadratic.h"
 
 namespace lrisk {
 
 // The step that minimises a quadratic model of the risk, whose gradient at b is given, plus the
 // penalty. The model is damped so that the step is no longer than `radius`.
 Vector newton_direction(const Objective& objective, const Vector& b, const Vector& gradient,
-                        double radius, double slack);
+                        double radius, HessianMemory& memory);
 
 }  // namespace lrisk
 

@@ -27,7 +27,7 @@ class Newton {
     peak_ = rows_.set_risk(objective_.risk);
     if (!measure_plainly()) return {b_, infinity, infinity, {}, {}};
     if (trace_.objective.empty()) trace_.record(rows_.passes(), value_);
-    radius_ = traits_.quadratic ? infinity : 30 * span();
+
     if (softness_ == 1 && peak_ > 1 + 1e-9) fit_mean_roughly();
     soften();
     exact_ = rows_.exact();
@@ -51,7 +51,6 @@ class Newton {
 
  private:
   double scale() const { return objective_.scale(value_); }
-  double span() const { return rows_.loss().span(scale()); }
 
   bool measure_plainly() {
     value_ = rows_.probe(0, {}).value + objective_.penalty.value(b_);
@@ -78,9 +77,10 @@ class Newton {
       peak_ = rows_.set_risk(objective_.risk);
       measure_plainly();
       trace_.record(rows_.passes(), value_);
-      if (traits_.quadratic || decrement_ < 0.2 * std::abs(here_.value)) break;
+      if (traits_.quadratic || promised_ < 0.2 * std::abs(here_.value)) break;
     }
-    decrement_ = infinity;
+    memory_.share = 0;
+    settled_ = false;
   }
 
   const Vector& gradient() {
@@ -89,44 +89,46 @@ class Newton {
   }
 
   void step() {
-    const Vector d = newton_direction(objective_, b_, gradient(), radius_, objective_.slack());
+    // Only a squared loss is sure to have curvature wherever it has a slope.
+    const double radius = traits_.quadratic ? infinity : 300 * rows_.loss().span(scale());
+    const Vector d = newton_direction(objective_, b_, gradient(), radius, memory_);
     here_.slope = dot(gradient(), d) + objective_.penalty.slope(b_, d, 0);
-    decrement_ = 0;
-    ++inner_steps_;
-    ++idle_;
-    if (!(here_.slope < 0)) {
-      radius_ = std::min(radius_, 30 * span());
-      pending_zeros_ = false;
-      return;
+    promised_ = -here_.slope / 2;
+    const Searched found =
+        promised_ > 0 ? line_search(objective_, b_, d, here_, softening_) : Searched{0, here_};
+    settled_ = found.t > 0.5 && found.t < 2 && norm(d) < 0.1 * radius;
+    if (found.t == 0) {
+      settled_ = true;
+      promised_ = 0;
     }
-    const Searched found = line_search(objective_, b_, d, here_, softening_);
-    if (found.t > 0) decrement_ = -here_.slope * std::max(1.0, found.t) / 2;
-    if (here_.value - found.probe.value > 1e-12 * scale()) idle_ = 0;
+    memory_.share = found.t < 0.5 ? 0.3 : 0;
+    ++inner_steps_;
+    idle_ = here_.value - found.probe.value > 1e-12 * scale() ? 0 : idle_ + 1;
     here_ = found.probe;
     gradient_.clear();
     pending_zeros_ = false;
-    for (Index j = 0; j < length(d) && found.t < 1; ++j) {
+    for (Index j = 0; j < length(d) && found.t > 0 && found.t < 1; ++j) {
       const double ahead = (1 - found.t) * d[j];
       pending_zeros_ |= objective_.penalty.l1[j] > 0 && b_[j] != 0 &&
                         std::abs(b_[j] + ahead) < 1e-9 * std::abs(ahead);
     }
-    radius_ = found.t > 0.5 ? 4 * radius_ : std::max(4 * found.t * norm(d), 1e-10 * span());
   }
 
   // Recentring pays once the inner problem's error is below that of the softening.
   bool should_recentre() const {
     if (softening_.ranks == 0 && softening_.kinks == 0) return false;
     if (idle_ > 0 && idle_ % 8 == 0) return true;
-    return exact_.shortfall > 0.3 * target_ * scale() &&
-           decrement_ <= std::min(here_.moved, exact_.shortfall);
+    return exact_.shortfall > 0.3 * target_ * scale() && settled_ &&
+           promised_ <= std::min(here_.moved, exact_.shortfall);
   }
 
   void recentre() {
     // With the dual variables settled, what keeps the gap open is rounding, which softness damps.
     const bool noisy = exact_.shortfall <= 0.3 * target_ * scale();
-    const double factor = noisy ? 10 : inner_steps_ <= 2 ? 0.1 : inner_steps_ <= 10 ? 0.2 : 0.4;
+    const double factor = noisy ? 10 : inner_steps_ <= 2 ? 0.15 : inner_steps_ <= 10 ? 0.3 : 0.5;
     softness_ = std::clamp(softness_ * factor, least_softness, 1.0);
     rows_.recentre();
+    memory_.share = 0.5;
     soften();
   }
 
@@ -157,7 +159,9 @@ class Newton {
 
   Vector b_, gradient_;
   double softness_, target_;
-  double peak_ = 1, value_ = infinity, radius_ = infinity, decrement_ = infinity;
+  double peak_ = 1, value_ = infinity, promised_ = infinity;
+  bool settled_ = false;  // the last step did as its model promised, which bounds what is left
+  HessianMemory memory_;
   Softening softening_;
   Probe here_;
   Exact exact_;

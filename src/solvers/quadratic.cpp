@@ -109,12 +109,18 @@ class ImplicitQuadratic final : public Quadratic {
 }  // namespace
 
 std::unique_ptr<Quadratic> make_quadratic(const Objective& objective, const Indices& columns,
-                                          Vector ridge, double slack) {
+                                          Vector ridge, HessianMemory& memory) {
   if (length(ridge) > dense_limit && length(columns) > length(objective.free_columns())) {
     return std::make_unique<ImplicitQuadratic>(objective, columns, std::move(ridge));
   }
-  return std::make_unique<DenseQuadratic>(objective.machine, objective.rows.hessian(columns, slack),
-                                          ridge);
+  Matrix hessian = objective.rows.hessian(columns, objective.slack());
+  const bool mixes = memory.share > 0 && columns == memory.columns;
+  for (Index i = 0; mixes && i < length(hessian.values); ++i) {
+    hessian.values[i] += memory.share * (memory.hessian.values[i] - hessian.values[i]);
+  }
+  memory.columns = columns;
+  memory.hessian = hessian;
+  return std::make_unique<DenseQuadratic>(objective.machine, std::move(hessian), ridge);
 }
 
 }  // namespace lrisk

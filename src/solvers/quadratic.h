@@ -6,6 +6,14 @@
 
 namespace lrisk {
 
+// A Hessian shows only the kinks that the point is on. Mixing in the last one keeps in view those
+// that it has just left, and would otherwise run into again.
+struct HessianMemory {
+  double share = 0;
+  Indices columns;
+  Matrix hessian;
+};
+
 class Quadratic {
  public:
   virtual ~Quadratic() = default;
@@ -19,7 +27,7 @@ class Quadratic {
 // The rows' Hessian plus `ridge` on the diagonal: a matrix if it is small enough, and otherwise
 // products for conjugate gradients.
 std::unique_ptr<Quadratic> make_quadratic(const Objective& objective, const Indices& columns,
-                                          Vector ridge, double slack);
+                                          Vector ridge, HessianMemory& memory);
 
 }  // namespace lrisk
 
