@@ -4,6 +4,7 @@ xy_design <- function(x, y, loss = NULL, weights = NULL, offset = NULL, intercep
   if (inherits(x, "formula")) abort_argument("`x` must be a matrix. For a formula use lrisk_fit().")
   x <- as_predictors(x, "x")
   if (nrow(x) == 0L) abort_data("`x` has no rows.", column = "x")
+  if (isS4(x)) check_sparse_values(x, predictor_names(x), Negate(is.finite), check_finite)
   if (is.data.frame(y) && ncol(y) == 1L) y <- y[[1L]]
   weights <- check_weights(weights, nrow(x))
   response <- encode_response(check_length(y, "y", nrow(x)), "y", loss, active_rows(weights))
@@ -22,6 +23,12 @@ predictor_names <- function(x) {
 }
 
 as_predictors <- function(x, name) {
+  if (is_matrix_object(x)) {
+    if (methods::is(x, "sparseMatrix")) {
+      return(as_sparse(x))
+    }
+    x <- as.matrix(x)
+  }
   if (is.data.frame(x)) x <- numeric_columns(x)
   check_storage(x, name)
   if (!(is.numeric(x) || is.logical(x)) || length(dim(x)) > 2L) {
@@ -46,8 +53,10 @@ new_predictors <- function(fit, newdata) {
   if (is.atomic(newdata) && is.null(dim(newdata)) && p > 1L) newdata <- t(newdata)
   x <- as_predictors(select_columns(newdata, colnames(fit$x)), "newdata")
   if (ncol(x) != p) abort_data("`newdata` needs ", count_of(p, "column"), ", not ", ncol(x), ".")
-  if (!is_complete(x)) {
-    names <- predictor_names(fit$x)
+  names <- predictor_names(fit$x)
+  if (isS4(x)) {
+    check_sparse_values(x, names, function(x) is.nan(x) | is.infinite(x), check_missing_or_finite)
+  } else if (!is_complete(x)) {
     for (j in seq_len(p)) check_missing_or_finite(x[, j], names[j])
   }
   x
@@ -55,6 +64,7 @@ new_predictors <- function(fit, newdata) {
 
 # Columns are matched by name only where both sides have usable names.
 select_columns <- function(newdata, wanted) {
+  if (isS4(newdata)) loadNamespace("Matrix")
   given <- colnames(newdata)
   usable <- all(length(wanted) > 0L, nzchar(wanted), !is.na(wanted), !duplicated(wanted))
   if (!usable || is.null(given) || identical(given, wanted)) {

@@ -1,5 +1,6 @@
 # A design is the numeric problem that a solver takes:
-#   x, y, weights, offset   doubles; the last two may be NULL
+#   x                       a matrix of doubles or a dgCMatrix
+#   y, weights, offset      doubles; the last two may be NULL
 #   intercept               "none", "column" (the first of x) or "implicit" (the solver adds it)
 #   names, terms            each coefficient's name, and the label of its term
 #   classes, groups         class labels and row groups, or NULL
@@ -8,18 +9,18 @@
 #   unknown_x, unknown_y    NULL, or marks on rows of weight zero that have a level or a response
 #                           outside the model. They hold placeholders, and get no result.
 
-frame_design <- function(frame, loss = NULL, contrasts = NULL) {
+frame_design <- function(frame, loss = NULL, contrasts = NULL, sparse = FALSE) {
   terms <- attr(frame, "terms")
   rows <- attr(frame, "row.names")
   weights <- check_weights(frame[["(weights)"]], nrow(frame), rows)
   active <- active_rows(weights)
   response <- encode_response(frame[[1L]], names(frame)[1L], loss, active, rows)
   xlevels <- frame_levels(frame, active)
-  x <- model_matrix(frame, xlevels, check_contrasts(contrasts, frame), as_training_factor)
+  x <- model_matrix(frame, xlevels, check_contrasts(contrasts, frame), as_training_factor, sparse)
   unknown_x <- NULL
   if (!is.null(active) && anyNA(x)) {
-    unknown_x <- !active & !stats::complete.cases(x)
-    x[unknown_x, ] <- 0
+    unknown_x <- !active & is.na(as.vector(x %*% numeric(ncol(x))))
+    if (sparse) x@x[unknown_x[x@i + 1L]] <- 0 else x[unknown_x, ] <- 0
   }
   new_design(
     x, response, weights, frame_offset(frame),
@@ -116,7 +117,7 @@ as_training_factor <- function(x, levels, name) {
 
 # The one call to model.matrix(), for fitting and for predicting. `code(x, levels, name)` makes a
 # factor of a column.
-model_matrix <- function(frame, xlevels, contrasts, code) {
+model_matrix <- function(frame, xlevels, contrasts, code, sparse = FALSE) {
   terms <- attr(frame, "terms")
   # model.matrix() would code even the columns that no term uses.
   for (j in which(!in_terms(terms))) {
@@ -131,14 +132,16 @@ model_matrix <- function(frame, xlevels, contrasts, code) {
     }
     frame[[name]] <- column
   }
-  check_model_size(frame, terms)
+  check_model_size(frame, terms, sparse)
+  build <- if (sparse) sparse_model_matrix else stats::model.matrix
   with_context(
-    stats::model.matrix(terms, frame, contrasts.arg = if (length(contrasts) > 0L) contrasts),
+    build(terms, frame, if (length(contrasts) > 0L) contrasts),
     "The model matrix could not be built"
   )
 }
 
-check_model_size <- function(frame, terms) {
+# A sparse model matrix is bounded by its coefficients, each of which takes about 1 kB to fit.
+check_model_size <- function(frame, terms, sparse) {
   factors <- attr(terms, "factors")
   if (length(factors) == 0L) {
     return()
@@ -150,10 +153,12 @@ check_model_size <- function(frame, terms) {
   widths <- round(exp(colSums((factors > 0L) * log(pmax(full - coded * (factors == 1L), 1)))))
   widest <- which.max(widths)
   check_matrix_size(
-    nrow(frame), sum(widths) + attr(terms, "intercept"), "The model matrix",
+    if (sparse) 128 else nrow(frame), sum(widths) + attr(terms, "intercept"),
+    if (sparse) "The solver's working space" else "The model matrix",
     paste0(
       "Its widest term, ", enumerate(colnames(factors)[widest]), ", has ",
-      count_of(widths[[widest]], "column"), "; drop it or merge its levels."
+      count_of(widths[[widest]], "column"), "; drop it or merge its levels.",
+      if (!sparse) " If most entries are zero, use `sparse = TRUE`."
     )
   )
 }
@@ -176,7 +181,7 @@ newdata_design <- function(fit, newdata, response = FALSE, offset = NULL) {
     y <- if (!isFALSE(response)) encode_new_response(check_length(response, "y", nrow(x)), "y", fit)
   } else {
     frame <- new_frame(fit, newdata, response, offset)
-    x <- model_matrix(frame, fit$xlevels, fit$contrasts, as_known_factor)
+    x <- model_matrix(frame, fit$xlevels, fit$contrasts, as_known_factor, isTRUE(fit$sparse))
     if (ncol(x) != NROW(fit$coefficients)) {
       abort_data("`newdata` gives other columns than the fit's: ", enumerate(colnames(x)), ".")
     }
@@ -199,9 +204,9 @@ abort_offset_needed <- function() {
 design_link <- function(design, coefficients) {
   b <- as.matrix(replace(coefficients, is.na(coefficients), 0))
   eta <- if (design$intercept == "implicit") {
-    design$x %*% b[-1L, , drop = FALSE] + rep(unname(b[1L, ]), each = nrow(design$x))
+    as.matrix(design$x %*% b[-1L, , drop = FALSE]) + rep(unname(b[1L, ]), each = nrow(design$x))
   } else {
-    design$x %*% b
+    as.matrix(design$x %*% b)
   }
   if (!is.null(design$offset)) eta <- eta + design$offset
   if (is.matrix(coefficients)) eta else stats::setNames(as.vector(eta), rownames(design$x))

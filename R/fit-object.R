@@ -19,7 +19,7 @@ new_fit <- function(design, settings, solution, origin) {
       y = y, weights = design$weights, offset = design$offset, classes = design$classes,
       nobs = if (is.null(active_rows(design$weights))) length(y) else sum(design$weights > 0),
       intercept = design$intercept, coefficient_terms = design$terms,
-      xlevels = design$xlevels, contrasts = design$contrasts
+      xlevels = design$xlevels, contrasts = design$contrasts, sparse = isS4(design$x)
     ),
     origin,
     list(format_version = 1L)
@@ -69,6 +69,8 @@ check_fit <- function(fit, name = "fit") {
   if (!identical(fit$format_version, 1L)) {
     abort_argument("This fit was saved by a newer version of lrisk. Update the package to use it.")
   }
+  # A saved fit's sparse matrix has no methods until its package is loaded.
+  if (isTRUE(fit$sparse)) loadNamespace("Matrix")
   fit
 }
 
@@ -83,7 +85,7 @@ fit_design <- function(fit, env = parent.frame()) {
   if (is_xy_fit(fit)) {
     xy_design(fit$x, fit$response, fit$loss, fit$weights, fit$offset, fit$intercept != "none")
   } else {
-    frame_design(fit_frame(fit, env), fit$loss, fit$contrasts)
+    frame_design(fit_frame(fit, env), fit$loss, fit$contrasts, isTRUE(fit$sparse))
   }
 }
 

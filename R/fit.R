@@ -36,7 +36,8 @@
 #' @param loss A string or an object that names one of the [losses]. `NULL` picks `"squared"` for a
 #'   numeric response, `"logistic"` for two classes and `"multinomial"` for more.
 #' @param lambda A non-negative number: the strength of the penalty.
-#' @param l1_ratio A number between 0 (ridge) and 1 (lasso).
+#' @param l1_ratio A number between 0 (ridge) and 1 (lasso). Above 0, coefficients that are left out
+#'   are exactly zero.
 #' @param standardize A logical value: should the penalty act on the coefficients of columns scaled
 #'   to unit weighted standard deviation (divisor n)? Coefficients are returned in the data's units
 #'   either way.
@@ -61,6 +62,8 @@
 #' @param penalty_factor A non-negative numeric vector that multiplies each coefficient's penalty,
 #'   or `NULL`. Give one value for each column but the intercept, or name the coefficients or terms
 #'   whose factor is not 1.
+#' @param sparse A logical value: store only the non-zeros of the model matrix? The fit is the same.
+#'   This pays for factors with many levels.
 #' @return A list of class `lrisk_fit`, which can be saved and used in another session. See
 #'   [predict.lrisk_fit()], [update.lrisk_fit()] and the [other methods][lrisk_fit_methods]. Its
 #'   fields include:
@@ -94,23 +97,16 @@ lrisk_fit <- function(formula, data, spectrum = superquantile(0.9), loss = NULL,
                       solver = "auto", weights, subset,
                       na.action, # nolint: object_name_linter.
                       offset, contrasts = NULL, start = NULL, model = TRUE,
-                      control = lrisk_control(), ..., penalty_factor = NULL) {
+                      control = lrisk_control(), ..., penalty_factor = NULL, sparse = FALSE) {
   check_dots_empty(...)
-  settings <- new_settings(setting_arguments(environment()))
-  check_flag(model, "model")
   call <- stored_call(match.call(), "lrisk_fit", environment())
-  frame <- call_frame(
-    call, parent.frame(),
-    formula = if (!missing(formula)) formula,
-    data = if (!missing(data)) data,
-    na_action = if (!missing(na.action)) na.action
-  )
-  design <- frame_design(frame, settings$loss, contrasts)
-  fit_model(design, settings, frame_origin(frame, call, model))
+  parts <- formula_model(environment(), call, parent.frame())
+  fit_model(parts$design, parts$settings, parts$origin)
 }
 
 #' @rdname lrisk_fit
-#' @param x A numeric matrix, or a data frame of numeric columns, without a column of ones.
+#' @param x A numeric matrix, a sparse matrix from the package Matrix, or a data frame of numeric
+#'   columns, without a column of ones. A sparse matrix is never made dense.
 #' @param y A numeric, logical or character vector or a factor, with one value for each row of `x`.
 #' @param intercept A logical value: add an intercept?
 #' @export
@@ -119,10 +115,30 @@ lrisk_fit_xy <- function(x, y, spectrum = superquantile(0.9), loss = NULL, lambd
                          solver = "auto", weights = NULL, offset = NULL, start = NULL,
                          control = lrisk_control(), ..., penalty_factor = NULL, intercept = TRUE) {
   check_dots_empty(...)
-  settings <- new_settings(setting_arguments(environment()))
-  call <- stored_call(match.call(), "lrisk_fit_xy", environment())
-  design <- xy_design(x, y, settings$loss, weights, offset, check_flag(intercept, "intercept"))
-  fit_model(design, settings, xy_origin(design, y, call))
+  parts <- xy_model(environment(), stored_call(match.call(), "lrisk_fit_xy", environment()))
+  fit_model(parts$design, parts$settings, parts$origin)
+}
+
+# The design, settings and origin of a `call` that was made in `env`. `arguments` is the environment
+# that holds the arguments of lrisk_fit(), or below of lrisk_fit_xy().
+formula_model <- function(arguments, call, env) {
+  given <- function(name) if (!do.call(missing, list(name), envir = arguments)) get(name, arguments)
+  settings <- new_settings(setting_arguments(arguments))
+  model <- check_flag(arguments$model, "model")
+  sparse <- check_flag(arguments$sparse, "sparse")
+  frame <- call_frame(call, env, given("formula"), given("data"), given("na.action"))
+  design <- frame_design(frame, settings$loss, arguments$contrasts, sparse)
+  list(design = design, settings = settings, origin = frame_origin(frame, call, model))
+}
+
+xy_model <- function(arguments, call) {
+  settings <- new_settings(setting_arguments(arguments))
+  y <- get("y", arguments)
+  design <- xy_design(
+    get("x", arguments), y, settings$loss, arguments$weights, arguments$offset,
+    check_flag(arguments$intercept, "intercept")
+  )
+  list(design = design, settings = settings, origin = xy_origin(design, y, call))
 }
 
 fit_model <- function(design, settings, origin) {

@@ -40,7 +40,7 @@ update.lrisk_fit <- function(object, formula., ..., evaluate = TRUE) { # nolint:
   values <- list()
   for (i in which(!names(changes) %in% lazy)) {
     value <- ...elt(i)
-    if (is.null(value) && names(changes)[i] %in% c(setting_names, "model", "intercept")) {
+    if (is.null(value) && names(changes)[i] %in% c(setting_names, "model", "intercept", "sparse")) {
       value <- eval(formals(fitter)[[names(changes)[i]]])
     }
     values[names(changes)[i]] <- list(value)
@@ -119,7 +119,9 @@ updated_rows <- function(fit, formula, changes, values, loss, call, env) {
   }
   model <- if ("model" %in% names(values)) values$model else !is.null(fit$model)
   check_flag(model, "model")
-  list(design = frame_design(frame, loss, contrasts), origin = frame_origin(frame, call, model))
+  sparse <- if ("sparse" %in% names(values)) values$sparse else isTRUE(fit$sparse)
+  design <- frame_design(frame, loss, contrasts, check_flag(sparse, "sparse"))
+  list(design = design, origin = frame_origin(frame, call, model))
 }
 
 updated_frame <- function(fit, formula, changes, values, call, env) {

@@ -25,7 +25,8 @@ lrisk_fit(
   model = TRUE,
   control = lrisk_control(),
   ...,
-  penalty_factor = NULL
+  penalty_factor = NULL,
+  sparse = FALSE
 )
 
 lrisk_fit_xy(
@@ -61,7 +62,8 @@ numeric response, \code{"logistic"} for two classes and \code{"multinomial"} for
 
 \item{lambda}{A non-negative number: the strength of the penalty.}
 
-\item{l1_ratio}{A number between 0 (ridge) and 1 (lasso).}
+\item{l1_ratio}{A number between 0 (ridge) and 1 (lasso). Above 0, coefficients that are left out
+are exactly zero.}
 
 \item{standardize}{A logical value: should the penalty act on the coefficients of columns scaled
 to unit weighted standard deviation (divisor n)? Coefficients are returned in the data's units
@@ -101,7 +103,11 @@ data.}
 or \code{NULL}. Give one value for each column but the intercept, or name the coefficients or terms
 whose factor is not 1.}
 
-\item{x}{A numeric matrix, or a data frame of numeric columns, without a column of ones.}
+\item{sparse}{A logical value: store only the non-zeros of the model matrix? The fit is the same.
+This pays for factors with many levels.}
+
+\item{x}{A numeric matrix, a sparse matrix from the package Matrix, or a data frame of numeric
+columns, without a column of ones. A sparse matrix is never made dense.}
 
 \item{y}{A numeric, logical or character vector or a factor, with one value for each row of \code{x}.}
 

@@ -9,11 +9,11 @@
 \alias{as.data.frame.lrisk_study}
 \title{Print and plot a study}
 \usage{
-\method{print}{lrisk_batch_bias}(x, digits = 3L, ...)
+print.lrisk_batch_bias(x, digits = 3L, ...)
 
 \method{plot}{lrisk_batch_bias}(x, ...)
 
-\method{print}{lrisk_consistency}(x, digits = 3L, ...)
+print.lrisk_consistency(x, digits = 3L, ...)
 
 \method{plot}{lrisk_consistency}(x, type = c("mse", "bias", "variance", "coverage"), ...)
 
