@@ -121,14 +121,19 @@ lrisk_fit_xy <- function(x, y, spectrum = superquantile(0.9), loss = NULL, lambd
 
 # The design, settings and origin of a `call` that was made in `env`. `arguments` is the environment
 # that holds the arguments of lrisk_fit(), or below of lrisk_fit_xy().
-formula_model <- function(arguments, call, env) {
+formula_model <- function(arguments, call, env, traced = FALSE) {
   given <- function(name) if (!do.call(missing, list(name), envir = arguments)) get(name, arguments)
   settings <- new_settings(setting_arguments(arguments))
   model <- check_flag(arguments$model, "model")
   sparse <- check_flag(arguments$sparse, "sparse")
-  frame <- call_frame(call, env, given("formula"), given("data"), given("na.action"))
+  frame <- call_frame(call, env, given("formula"), given("data"), given("na.action"), traced)
+  source <- attr(frame, "source")
+  attr(frame, "source") <- NULL
   design <- frame_design(frame, settings$loss, arguments$contrasts, sparse)
-  list(design = design, settings = settings, origin = frame_origin(frame, call, model))
+  list(
+    design = design, settings = settings, origin = frame_origin(frame, call, model),
+    frame = frame, source = source
+  )
 }
 
 xy_model <- function(arguments, call) {

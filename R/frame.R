@@ -5,15 +5,26 @@
 #   offset      the expression given as `offset`, or NA if new rows cannot supply its variables
 #   columns     the names in `data`, and of the variables used in its place
 
-# The model frame of a call to lrisk_fit() that was made in `env`.
+# The model frame of a call to lrisk_fit() that was made in `env`. With `traced`, its attribute
+# "source" holds the `data`, its `count` of rows, the frame's `rows` in it and the formula's `env`.
 call_frame <- function(call, env, formula = eval(call[["formula"]], env),
                        data = eval(call[["data"]], env),
-                       na_action = eval(call[["na.action"]], env)) {
+                       na_action = eval(call[["na.action"]], env), traced = FALSE) {
   formula <- check_formula(formula, env)
   data <- check_data(data, "data")
   terms <- with_context(stats::terms(formula, data = data), "The formula is not valid")
   extras <- frame_extras(call, data, environment(terms), env)
+  if (traced) {
+    response <- with_context(eval(terms[[2L]], data, environment(terms)), "The response failed")
+    extras$row <- seq_len(NROW(response))
+  }
   frame <- training_frame(terms, data, extras, na_action)
+  if (traced) {
+    attr(frame, "source") <- list(
+      data = data, count = length(extras$row), rows = frame[["(row)"]], env = environment(terms)
+    )
+    frame[["(row)"]] <- NULL
+  }
   describe_inputs(frame, data, call[["offset"]], env)
 }
 

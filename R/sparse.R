@@ -1,4 +1,4 @@
-# Sparse designs. Matrix is loaded only when one is met, since loading it takes longer than most fits.
+# Sparse designs. Matrix is loaded only when one is met, since that takes longer than most fits.
 
 is_matrix_object <- function(x) {
   isS4(x) && requireNamespace("Matrix", quietly = TRUE) && methods::is(x, "Matrix")
@@ -37,7 +37,8 @@ sparse_model_matrix <- function(terms, frame, contrasts) {
   gather <- function(field) lapply(blocks, `[[`, field)
   widths <- lengths(gather("names"))
   x <- Matrix::sparseMatrix(
-    as.integer(unlist(gather("i"))), as.integer(unlist(Map(`+`, gather("j"), cumsum(widths) - widths))),
+    i = as.integer(unlist(gather("i"))),
+    j = as.integer(unlist(Map(`+`, gather("j"), cumsum(widths) - widths))),
     x = as.double(unlist(gather("x"))), dims = c(n, sum(widths)),
     dimnames = list(row.names(frame), unlist(gather("names")))
   )
@@ -45,7 +46,7 @@ sparse_model_matrix <- function(terms, frame, contrasts) {
   incomplete <- if (length(used) > 0L) which(!stats::complete.cases(frame[used]))
   if (length(incomplete) > 0L) x[incomplete, ncol(x)] <- NA
   attr(x, "assign") <- rep(seq_along(blocks) - intercept, widths)
-  if (length(factors) > 0L) attr(x, "contrasts") <- lapply(.subset(frame, factors), attr, "contrasts")
+  attr(x, "contrasts") <- if (length(factors) > 0L) lapply(frame[factors], attr, "contrasts")
   x
 }
 

@@ -43,8 +43,8 @@ test_that("sparse and dense fits agree", {
   cases <- list(
     list(), list(lambda = 0.1), list(lambda = 0.1, l1_ratio = 1, weights = d$w),
     list(lambda = 0.05, l1_ratio = 0.5, standardize = FALSE, offset = d$w),
-    list(y = d$y > 0, lambda = 0.01, l1_ratio = 1), list(y = cut(d$y, 3), lambda = 0.02),
-    list(loss = "absolute", lambda = 0.05, l1_ratio = 0.5), list(weights = rep(0:2, 100)),
+    list(y = d$y > 1, lambda = 0.01, l1_ratio = 1), list(y = cut(d$y, 3), lambda = 0.02),
+    list(loss = loss_huber(1), lambda = 0.05, l1_ratio = 0.5), list(weights = rep(0:2, 100)),
     list(y = rank(d$y) %/% 50, loss = "poisson", lambda = 0.02), list(intercept = FALSE, lambda = 1)
   )
   for (case in cases) {
@@ -74,10 +74,10 @@ test_that("every class of Matrix is taken", {
 
 test_that("a sparse matrix predicts by name, and bad values name their column", {
   d <- sparse_data()
-  fit <- lrisk_fit_xy(d$x, d$y, lambda = 0.1)
+  fit <- lrisk_fit_xy(d$x, d$y, esrm(2), lambda = 0.1)
   expect_equal(predict(fit, d$x[1:5, 40:1]), fitted(fit)[1:5])
   expect_equal(predict(fit, as.matrix(d$x[1:5, ])), fitted(fit)[1:5])
-  expect_equal(coef(update(fit, lambda = 1)), coef(lrisk_fit_xy(d$x, d$y, lambda = 1)))
+  expect_equal(coef(update(fit, lambda = 1)), coef(lrisk_fit_xy(d$x, d$y, esrm(2), lambda = 1)))
   d$x[4, 7] <- NA
   expect_identical(is.na(predict(fit, d$x[1:5, ])), 1:5 == 4)
   expect_bad_data(lrisk_fit_xy(d$x, d$y), "`column 7` is NA in row 4")
@@ -115,7 +115,7 @@ test_that("a factor too wide for a dense matrix fits when sparse", {
 test_that("a saved sparse fit predicts in a process that has not loaded Matrix", {
   skip_without_child()
   d <- sparse_data()
-  fit <- lrisk_fit_xy(d$x, d$y, lambda = 0.1)
+  fit <- lrisk_fit_xy(d$x, d$y, esrm(2), lambda = 0.1)
   predicted <- callr::r(function(fit, x) {
     loadNamespace("lrisk")
     stats::predict(fit, x)
