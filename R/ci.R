@@ -38,7 +38,8 @@ lrisk_ci <- function(x, spectrum, level = 0.95, ..., method = c("normal", "skew"
   sample <- risk_sample(x, weights, check_flag(na.rm, "na.rm"))
   estimate <- lrisk(sample$x, spectrum, sample$weights)
   spread <- influence_spread(risk_influence(sample$x, spectrum, sample$weights))
-  if (!tail_supports_interval(sample$x, spectrum, sample$weights, method)) spread[] <- NA
+  enough <- if (method == "skew") 5 else 10
+  if (!tail_supports_interval(sample$x, spectrum, sample$weights, enough, TRUE)) spread[] <- NA
   limits <- risk_limits(estimate, spread[1L], spread[2L], level, method)
   data.frame(
     estimate = estimate, std.error = spread[1L], conf.low = limits[, 1L], conf.high = limits[, 2L]
@@ -106,8 +107,8 @@ effective_rows <- function(q) {
   round(1 / sum(q^2), 6L)
 }
 
-# Warns of a thin tail, and says whether a standard error exists at all.
-tail_supports_interval <- function(x, spectrum, weights, method = "skew") {
+# Warns of a tail with fewer than `enough` values, and says whether a standard error exists at all.
+tail_supports_interval <- function(x, spectrum, weights, enough = 10, offer_skew = FALSE) {
   if (nrow(spectrum_atoms(spectrum)) > 0L) {
     warn(
       paste(
@@ -119,12 +120,12 @@ tail_supports_interval <- function(x, spectrum, weights, method = "skew") {
     return(FALSE)
   }
   rows <- effective_rows(lrisk_weights(x, spectrum, weights))
-  if (rows < c(normal = 10, skew = 5)[[method]]) {
+  if (rows < enough) {
     warn(
       paste0(
         "The risk rests on about ", count_of(round(rows, 1L), "value"), ", too few for ",
         if (rows < 2) "a standard error" else "a reliable interval", ". Use a milder spectrum",
-        if (rows >= 5) ", more data or `method = \"skew\"`." else " or more data."
+        if (offer_skew && rows >= 5) ", more data or `method = \"skew\"`." else " or more data."
       ),
       "lrisk_thin_tail"
     )

@@ -1,4 +1,124 @@
+#' Plot a fit
+#'
+#' Draws one of these, by `type`:
+#' * `"quantiles"`: the quantiles of the training losses, beside those of the same model fitted
+#'   with `uniform()`. The axis stretches the tail, which is shaded.
+#' * `"weights"`: each row's risk weight. The heaviest carriers of risk are labelled.
+#' * `"residuals"`: residuals against fitted values. For the multinomial loss, one minus the
+#'   probability of the true class against the largest probability.
+#'
+#' The tail is the rows with any risk weight or, where all have some, those with more than in the
+#' mean. They are drawn in colour.
+#'
+#' @param x A fit from [lrisk_fit()] or [lrisk_fit_xy()].
+#' @param type A string: which plot to draw.
+#' @param ... Graphical parameters.
+#' @return `x`, invisibly.
+#' @examples
+#' fit <- lrisk_fit(stations ~ mag, quakes, spectrum = superquantile(0.9))
+#' plot(fit)
+#' plot(fit, type = "residuals")
+#' @export
+plot.lrisk_fit <- function(x, type = "quantiles", ...) {
+  check_fit(x, "x")
+  # Each takes the fit, the user's graphical parameters and where to look for unstored data.
+  plots <- list(
+    quantiles = plot_quantiles,
+    weights = plot_weights,
+    residuals = plot_residuals
+  )
+  plots[[check_choice(type, "type", names(plots))]](x, list(...), parent.frame())
+  invisible(x)
+}
+
 # plot(x, y), with the user's graphical `parameters` in place of the `defaults`.
 draw_plot <- function(x, y, parameters, defaults) {
   do.call(graphics::plot, c(list(x, y), utils::modifyList(defaults, parameters)), quote = TRUE)
+}
+
+tail_colour <- "#D55E00"
+
+in_tail <- function(fit) {
+  q <- fit$risk_weights
+  masses <- masses_of(fit$weights, length(q))
+  if (any(q == 0 & masses > 0)) q > 0 else q > masses * (1 + 1e-6)
+}
+
+plot_quantiles <- function(fit, parameters, env) {
+  design <- fit_design(fit, env)
+  settings <- fit_settings(fit)
+  settings[c("spectrum", "smoothing", "solver", "start")] <- list(uniform(), 0, "auto", NULL)
+  settings$control <- lrisk_control(threads = fit$control$threads)
+  baseline <- suppressWarnings(solve_design(design, settings), "lrisk_warning")
+  masses <- masses_of(fit$weights, length(fit$losses))
+  # A depth d stands for the quantile of level 1 - 10^-d.
+  depth <- seq(0, log10(2 * fit$nobs), length.out = 500L)
+  quantiles <- function(losses) {
+    rows <- which(masses > 0)
+    rows <- rows[order(losses[rows], decreasing = TRUE)]
+    losses[rows[pmin(findInterval(10^-depth, cumsum(masses[rows])) + 1L, length(rows))]]
+  }
+  own <- quantiles(fit$losses)
+  other <- quantiles(baseline$losses)
+  style <- utils::modifyList(list(col = tail_colour, lty = 1, lwd = 2), parameters)
+  draw_plot(depth, own, parameters, list(
+    type = "n", xaxt = "n", ylim = range(own, other), xlab = "Quantile",
+    ylab = paste0("Loss (", format(fit$loss), ")")
+  ))
+  share <- sum(masses[in_tail(fit)])
+  if (share > 0) {
+    sides <- graphics::grconvertY(0:1, "npc")
+    graphics::rect(
+      -log10(share), sides[1L], graphics::grconvertX(1, "npc"), sides[2L],
+      col = "#FBEBDD", border = NA
+    )
+    graphics::box()
+  }
+  ticks <- c(0, log10(2), seq_len(ceiling(max(depth))))
+  graphics::axis(1L, ticks, vapply(1 - 10^-ticks, format_percent, "", 12L))
+  graphics::lines(depth, other, lty = 2L)
+  graphics::lines(depth, own, col = style$col, lty = style$lty, lwd = style$lwd)
+  graphics::legend(
+    "topleft", c(format(fit$spectrum), "uniform()"),
+    col = c(style$col[1L], "black"), lty = c(1L, 2L), lwd = c(style$lwd[1L], 1), bty = "n"
+  )
+}
+
+plot_weights <- function(fit, parameters, env) {
+  q <- fit$risk_weights
+  draw_rows(fit, seq_along(q), q, parameters, list(
+    xlab = "Row", ylab = "Risk weight", ylim = c(0, 1.1 * max(q))
+  ))
+  graphics::abline(h = 1 / fit$nobs, lty = 3L, col = "grey40")
+}
+
+plot_residuals <- function(fit, parameters, env) {
+  fitted <- inverse_link(fit$loss, fit$linear_predictors)
+  if (is.matrix(fitted)) {
+    rows <- seq_along(fit$y)
+    x <- fitted[cbind(rows, max.col(fitted, "first"))]
+    y <- 1 - fitted[cbind(rows, fit$y + 1)]
+    labels <- list(xlab = "Largest probability", ylab = "1 - probability of the true class")
+  } else {
+    x <- fitted
+    y <- fit$y - fitted
+    labels <- list(xlab = "Fitted value", ylab = "Residual")
+  }
+  draw_rows(fit, x, y, parameters, labels)
+  graphics::abline(h = 0, lty = 3L, col = "grey40")
+}
+
+# The rows that count, with the tail in colour and the three that carry most risk labelled.
+draw_rows <- function(fit, x, y, parameters, defaults) {
+  if (!is.null(fit$weights)) x[fit$weights == 0] <- y[fit$weights == 0] <- NA
+  tail <- in_tail(fit)
+  draw_plot(x, y, parameters, c(defaults, list(
+    main = format(fit$spectrum), cex = 0.7, pch = ifelse(tail, 19L, 1L),
+    col = ifelse(tail, tail_colour, "grey55")
+  )))
+  top <- riskiest_places(fit, 3L)
+  if (length(top) > 0L) {
+    sides <- c(4L, 2L, 3L)[seq_along(top)]
+    graphics::text(x[top], y[top], row_labels(fit, top), pos = sides, cex = 0.75, xpd = TRUE)
+  }
 }

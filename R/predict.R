@@ -13,26 +13,100 @@
 #' @param ... Must be empty; a misspelt argument is an error.
 #' @param offset A numeric vector or matrix, or `NULL`: the value of the fit's `offset` argument for
 #'   the new rows. A formula fit needs it only if that argument cannot be computed from `newdata`.
+#' @param se.fit A logical value: also give [standard errors][lrisk_inference]?
+#' @param interval A string: `"none"`, or `"confidence"` for limits on the value that the
+#'   population's minimiser predicts. They are normal on the scale of the link (of the log odds, for
+#'   a multinomial probability), and do not bound a new response.
+#' @inheritParams lrisk_inference
 #' @return One result for each row: a numeric vector, a matrix with a column for each class under
-#'   the multinomial loss, or a factor for `type = "class"`.
+#'   the multinomial loss, or a factor for `type = "class"`. An `interval` adds a last dimension,
+#'   with `fit`, `lwr` and `upr`. With `se.fit`, a list of that result, as `fit`, and `se.fit`.
 #' @examples
 #' fit <- lrisk_fit(Species ~ ., iris, spectrum = extremile(2), lambda = 0.01)
 #' predict(fit, iris[c(1, 51, 101), ])
 #' table(predict(fit, type = "class"), iris$Species)
+#'
+#' fit <- lrisk_fit(stations ~ mag, quakes)
+#' predict(fit, data.frame(mag = c(4.5, 5.5)), interval = "confidence")
 #' @importFrom stats predict
 #' @export
 predict.lrisk_fit <- function(object, newdata = NULL, type = c("response", "link", "class"), ...,
-                              offset = NULL) {
+                              offset = NULL, se.fit = FALSE, # nolint: object_name_linter.
+                              interval = c("none", "confidence"), level = 0.95, vcov = NULL) {
   check_dots_empty(...)
   check_fit(object, "object")
   type <- check_prediction_type(type, object)
   if (!is.null(offset)) check_offset_wanted(object, newdata)
-  eta <- if (is.null(newdata)) {
-    by_row(object, object$linear_predictors)
-  } else {
-    design_link(newdata_design(object, newdata, offset = offset), object$coefficients)
+  limits <- check_choice(interval, "interval", c("none", "confidence")) == "confidence"
+  uncertain <- check_flag(se.fit, "se.fit") || limits
+  level <- check_level(level)
+  if (uncertain && type == "class") {
+    abort_argument("A class has no standard error or interval. Use `type = \"response\"`.")
   }
-  link_to_type(eta, type, object)
+  if (is.null(newdata)) {
+    design <- if (uncertain) fit_design(object, parent.frame())
+    eta <- by_row(object, object$linear_predictors)
+  } else {
+    design <- newdata_design(object, newdata, offset = offset)
+    eta <- design_link(design, object$coefficients)
+  }
+  fit <- link_to_type(eta, type, object)
+  if (!uncertain) {
+    return(fit)
+  }
+  inference <- fit_inference(object, vcov, parent.frame())
+  x <- prediction_rows(design, inference$basis, if (is.null(newdata)) object$na.action)
+  errors <- prediction_errors(x, eta, type, object$loss, inference)
+  if (limits) fit <- prediction_limits(fit, errors, level)
+  if (se.fit) list(fit = fit, se.fit = errors$se) else fit
+}
+
+prediction_rows <- function(design, basis, na_action) {
+  n <- nrow(design$x)
+  check_matrix_size(
+    n, length(basis$kept) * ncol(basis$classes), "The gradients of the predictions",
+    "Predict fewer rows at a time."
+  )
+  stats::naresid(na_action, to_basis(dense_columns(design, seq_len(n), basis$kept), basis))
+}
+
+# The standard errors `se` of predictions, by the delta method. Intervals are made for `centre`,
+# whose standard errors are `spread`, and `back()` takes them to the scale of the predictions.
+prediction_errors <- function(x, eta, type, loss, inference) {
+  classes <- inference$basis$classes
+  x[!stats::complete.cases(eta), ] <- NA
+  # `weights` has a column for each working class, and one row or a row for each of x.
+  along <- function(weights) {
+    blocks <- lapply(seq_len(ncol(weights)), function(a) weights[, a] * x)
+    combination_errors(do.call(cbind, blocks), inference)
+  }
+  spread <- centre <- eta
+  odds <- is.matrix(eta) && type == "response"
+  for (k in seq_len(NCOL(eta))) {
+    cells <- (k - 1L) * NROW(eta) + seq_len(NROW(eta))
+    weights <- classes[k, , drop = FALSE]
+    if (odds) {
+      # The log odds of a class are its predictor less the log-sum-exp of the others.
+      others <- eta[, -k, drop = FALSE]
+      shares <- inverse_link(loss, others)
+      largest <- cbind(seq_len(nrow(eta)), max.col(others, "first"))
+      centre[cells] <- eta[cells] - others[largest] + log(shares[largest])
+      weights <- rep(weights, each = nrow(eta)) - shares %*% classes[-k, , drop = FALSE]
+    }
+    spread[cells] <- along(weights)
+  }
+  name <- if (type == "link") "link" else if (odds) "logistic" else loss$name
+  slope <- switch(name, logistic = stats::dlogis(c(centre)), poisson = exp(centre), 1)
+  back <- switch(name, logistic = stats::plogis, poisson = exp, identity)
+  list(se = slope * spread, centre = centre, spread = spread, back = back)
+}
+
+prediction_limits <- function(fit, errors, level) {
+  limits <- errors$back(risk_limits(c(errors$centre), c(errors$spread), 0, level, "normal"))
+  labels <- if (is.matrix(fit)) dimnames(fit) else list(names(fit))
+  array(
+    c(fit, limits), c(NROW(fit), ncol(fit), 3L), c(labels, list(c("fit", "lwr", "upr")))
+  )
 }
 
 check_prediction_type <- function(type, fit) {
@@ -44,9 +118,13 @@ check_prediction_type <- function(type, fit) {
 }
 
 check_offset_wanted <- function(fit, newdata) {
-  if (is.null(newdata) || is.null(if (is_xy_fit(fit)) fit$offset else fit$inputs$offset)) {
+  if (is.null(newdata) || !takes_offset(fit)) {
     abort_argument("`offset` needs `newdata`, and a fit that was given an `offset` argument.")
   }
+}
+
+takes_offset <- function(fit) {
+  !is.null(if (is_xy_fit(fit)) fit$offset else fit$inputs$offset)
 }
 
 link_to_type <- function(eta, type, fit) {

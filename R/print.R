@@ -10,13 +10,15 @@
 #' print(lrisk_fit(dist ~ speed, cars), digits = 3)
 #' @export
 print.lrisk_fit <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
-  cat("Call:", format_call(x$call), "", sep = "\n")
-  writeLines(strwrap(describe_objective(x)))
-  cat("\nCoefficients:\n")
+  print_heading(x$call, describe_objective(x))
   print(x$coefficients, digits = digits, print.gap = 2L)
   cat("\n")
   writeLines(strwrap(c(describe_result(x, digits), describe_cautions(x))))
   invisible(x)
+}
+
+print_heading <- function(call, objective) {
+  writeLines(c("Call:", format_call(call), "", strwrap(objective), "", "Coefficients:"))
 }
 
 # do.call() puts whole data sets in a call.

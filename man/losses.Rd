@@ -12,9 +12,9 @@ loss_quantile(tau = 0.5)
 
 loss_huber(delta = 1)
 
-format.lrisk_loss(x, ...)
+\method{format}{lrisk_loss}(x, ...)
 
-print.lrisk_loss(x, ...)
+\method{print}{lrisk_loss}(x, ...)
 }
 \arguments{
 \item{tau}{A number strictly between 0 and 1: the quantile of the response to model.}

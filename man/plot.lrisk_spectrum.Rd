@@ -8,9 +8,9 @@
 \usage{
 \method{plot}{lrisk_spectrum}(x, type = c("density", "cdf"), add = FALSE, ...)
 
-format.lrisk_spectrum(x, ...)
+\method{format}{lrisk_spectrum}(x, ...)
 
-print.lrisk_spectrum(x, ...)
+\method{print}{lrisk_spectrum}(x, ...)
 }
 \arguments{
 \item{x}{A \link[=spectra]{spectrum}.}

@@ -9,7 +9,11 @@
   newdata = NULL,
   type = c("response", "link", "class"),
   ...,
-  offset = NULL
+  offset = NULL,
+  se.fit = FALSE,
+  interval = c("none", "confidence"),
+  level = 0.95,
+  vcov = NULL
 )
 }
 \arguments{
@@ -25,10 +29,22 @@ numeric matrix or data frame, whose columns are taken in order if either side ha
 
 \item{offset}{A numeric vector or matrix, or \code{NULL}: the value of the fit's \code{offset} argument for
 the new rows. A formula fit needs it only if that argument cannot be computed from \code{newdata}.}
+
+\item{se.fit}{A logical value: also give \link[=lrisk_inference]{standard errors}?}
+
+\item{interval}{A string: \code{"none"}, or \code{"confidence"} for limits on the value that the
+population's minimiser predicts. They are normal on the scale of the link (of the log odds, for
+a multinomial probability), and do not bound a new response.}
+
+\item{level}{A number strictly between 0 and 1: the confidence level.}
+
+\item{vcov}{A covariance matrix of the coefficients, or the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, to use in
+place of the sandwich; or \code{NULL}.}
 }
 \value{
 One result for each row: a numeric vector, a matrix with a column for each class under
-the multinomial loss, or a factor for \code{type = "class"}.
+the multinomial loss, or a factor for \code{type = "class"}. An \code{interval} adds a last dimension,
+with \code{fit}, \code{lwr} and \code{upr}. With \code{se.fit}, a list of that result, as \code{fit}, and \code{se.fit}.
 }
 \description{
 Columns of \code{newdata} are matched by name and must be of the type that they had in training; text
@@ -40,4 +56,7 @@ combination that the training data could not tell apart depends on how the model
 fit <- lrisk_fit(Species ~ ., iris, spectrum = extremile(2), lambda = 0.01)
 predict(fit, iris[c(1, 51, 101), ])
 table(predict(fit, type = "class"), iris$Species)
+
+fit <- lrisk_fit(stations ~ mag, quakes)
+predict(fit, data.frame(mag = c(4.5, 5.5)), interval = "confidence")
 }

@@ -4,7 +4,7 @@
 \alias{print.lrisk_fit}
 \title{Print a fit}
 \usage{
-print.lrisk_fit(x, digits = max(3L, getOption("digits") - 3L), ...)
+\method{print}{lrisk_fit}(x, digits = max(3L, getOption("digits") - 3L), ...)
 }
 \arguments{
 \item{x}{A fit from \code{\link[=lrisk_fit]{lrisk_fit()}} or \code{\link[=lrisk_fit_xy]{lrisk_fit_xy()}}.}

@@ -4,7 +4,7 @@
 \alias{update.lrisk_fit}
 \title{Refit with changes}
 \usage{
-update.lrisk_fit(object, formula., ..., evaluate = TRUE)
+\method{update}{lrisk_fit}(object, formula., ..., evaluate = TRUE)
 }
 \arguments{
 \item{object}{A fit from \code{\link[=lrisk_fit]{lrisk_fit()}} or \code{\link[=lrisk_fit_xy]{lrisk_fit_xy()}}.}

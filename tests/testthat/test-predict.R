@@ -78,3 +78,53 @@ test_that("an offset that new rows cannot give must be passed", {
   expect_bad_argument(predict(lrisk_fit(dist ~ speed, cars), cars, offset = 1:50), "`offset`")
   expect_bad_data(predict(fit, data.frame(speed = Inf), offset = 1), "`speed` is Inf")
 })
+
+test_that("standard errors and intervals are those of lm and glm under their covariance", {
+  data <- simulated_rows(100)
+  data$a[3L] <- NA
+  cases <- list(
+    squared = glm(y ~ a + offset(b), gaussian, data, na.action = na.exclude),
+    logistic = glm(event ~ a + b, binomial, data, na.action = na.exclude),
+    poisson = glm(count ~ poly(b, 2) + a, poisson, data, na.action = na.exclude)
+  )
+  for (loss in names(cases)) {
+    reference <- cases[[loss]]
+    fit <- lrisk_fit(formula(reference), data, uniform(), loss, na.action = na.exclude)
+    for (newdata in list(NULL, data[1:4, ])) {
+      ours <- predict(fit, newdata, se.fit = TRUE, interval = "confidence", vcov = vcov(reference))
+      theirs <- function(type) {
+        predict(reference, if (is.null(newdata)) data else newdata, type, se.fit = TRUE)
+      }
+      expect_equal(ours$se.fit, theirs("response")$se.fit, tolerance = 1e-5)
+      link <- theirs("link")
+      limits <- link$fit + link$se.fit %o% c(fit = 0, lwr = -1, upr = 1) * qnorm(0.975)
+      expect_equal(ours$fit, family(reference)$linkinv(limits), tolerance = 1e-5)
+    }
+  }
+})
+
+test_that("multinomial standard errors follow the delta method", {
+  data <- simulated_rows(300)
+  fit <- lrisk_fit(class ~ a, data, esrm(1))
+  for (type in c("link", "response")) {
+    at <- function(b) c(predict(replace(fit, "coefficients", list(b)), data[1:2, ], type))
+    b <- coef(fit)
+    slopes <- sapply(1:6, function(j) (at(replace(b, j, b[j] + 1e-6)) - at(b)) / 1e-6)
+    result <- predict(fit, data[1:2, ], type, se.fit = TRUE, interval = "confidence")
+    expect_equal(c(result$se.fit), sqrt(diag(slopes %*% vcov(fit) %*% t(slopes))), tolerance = 1e-4)
+  }
+  p <- result$fit[, , "fit"]
+  upper <- plogis(qlogis(p) + qnorm(0.975) * result$se.fit / p / (1 - p))
+  expect_equal(result$fit[, , "upr"], upper)
+  missing <- predict(fit, data.frame(a = c(NA, 0)), interval = "confidence")
+  expect_identical(unname(apply(is.na(missing), 1L, mean)), c(1, 0))
+})
+
+test_that("intervals need a number to bound, and take any number of rows", {
+  fit <- lrisk_fit(event ~ a, simulated_rows(100), uniform())
+  expect_bad_argument(predict(fit, type = "class", se.fit = TRUE), "no standard error")
+  expect_bad_argument(predict(fit, interval = "prediction"), "\"confidence\"")
+  for (n in 0:1) {
+    expect_identical(dim(predict(fit, data.frame(a = numeric(n)), interval = "conf")), c(n, 3L))
+  }
+})

@@ -1,0 +1,168 @@
+#' Bootstrap a fit
+#'
+#' Draws rows, or whole groups of rows, with replacement from those that the fit stored, and refits
+#' from its coefficients. Use it for dependent rows, or where the [sandwich][lrisk_inference] is in
+#' doubt.
+#'
+#' Rows keep their weights and offsets, and terms such as `poly()` keep their coding. A replicate
+#' fails if it does not converge, separates the classes, or loses a coefficient because it drew no
+#' row of a rare level.
+#'
+#' No bootstrap mends a tail with about as few rows as there are coefficients. Under an L1 penalty
+#' the intervals do not have their nominal level, but the share of replicates that select a
+#' coefficient shows how stable the selection is.
+#'
+#' @inheritSection lrisk_consistency Replicates
+#' @inheritParams lrisk_consistency
+#' @inheritParams lrisk_inference
+#' @param fit A fit from [lrisk_fit()] or [lrisk_fit_xy()].
+#' @param reps A whole number of at least 2: the number of replicates.
+#' @param ... Must be empty; a misspelt argument is an error.
+#' @param groups A vector or factor with a label for each row of the fit, or `NULL`. Rows with the
+#'   same label are drawn together. It may include the rows that `na.action` left out.
+#' @param object,x The result of `lrisk_boot()`.
+#' @param level A number strictly between 0 and 1: the confidence level.
+#' @param type A string: `"percentile"` for quantiles of the replicates, `"basic"` for those
+#'   reflected about the estimate, or `"normal"` for a multiple of their standard deviation.
+#' @param digits A whole number: the significant digits to show.
+#' @return A list of class `lrisk_boot`, which can be passed as `vcov` to [summary.lrisk_fit()],
+#'   [anova()][lrisk_inference] and [predict.lrisk_fit()]:
+#'   * `coefficients`: the fit's, as one vector.
+#'   * `replicates`: a matrix with a row for each replicate that succeeded.
+#'   * `failures`: a data frame with the `message` and `count` of each failure.
+#' @examples
+#' fit <- lrisk_fit(weight ~ Time, ChickWeight, spectrum = extremile(2))
+#' set.seed(1)
+#' by_chick <- lrisk_boot(fit, reps = 99, groups = ChickWeight$Chick)
+#' by_chick
+#' confint(by_chick, "Time", level = 0.9)
+#' @export
+lrisk_boot <- function(fit, reps = 999, cluster = NULL, ..., groups = NULL) {
+  check_dots_empty(...)
+  check_fit(fit)
+  reps <- check_count(reps, "reps", 2L)
+  if (length(fit$diagnostics$separation) > 0L) {
+    abort(inference_obstacles(fit)[[1L]], "lrisk_separation")
+  }
+  design <- fit_design(fit, parent.frame())
+  units <- boot_units(design, if (is.null(groups)) design$groups else check_labels(groups, fit))
+  settings <- replicate_settings(fit_settings(fit), cluster)
+  settings$start <- check_start(fit$coefficients, design)
+  b <- flat_coefficients(fit)
+  runs <- run_replicates(
+    seq_len(reps), boot_replicate, design, settings, units, is.na(b), cluster = cluster
+  )
+  result <- list(
+    coefficients = b,
+    replicates = matrix(unlist(runs$values), ncol = length(b), byrow = TRUE),
+    reps = reps, failures = runs$failures, units = length(units), grouped = is.list(units),
+    selects = fit$lambda * fit$l1_ratio > 0
+  )
+  colnames(result$replicates) <- names(b)
+  structure(result, class = "lrisk_boot")
+}
+
+check_labels <- function(groups, fit) {
+  if (!is.atomic(groups) || length(groups) != NROW(groups)) {
+    abort_argument("`groups` must be a vector, such as data$id, not ", describe_value(groups), ".")
+  }
+  check_storage(groups, "groups")
+  n <- length(fit$losses)
+  if (length(groups) > n && length(groups) == n + length(fit$na.action)) {
+    groups <- groups[-fit$na.action]
+  }
+  check_complete(check_length(groups, "groups", n), "groups", fit$row_names)
+  groups
+}
+
+# The rows that count, or a list of them by group.
+boot_units <- function(design, groups) {
+  rows <- if (is.null(design$weights)) seq_along(design$y) else which(design$weights > 0)
+  units <- if (is.null(groups)) rows else unname(split(rows, match(groups, groups)[rows]))
+  if (length(units) < 2L) {
+    abort_data("A bootstrap needs at least two ", if (is.null(groups)) "rows." else "groups.")
+  }
+  units
+}
+
+boot_replicate <- function(index, design, settings, units, aliased) {
+  drawn <- units[sample.int(length(units), replace = TRUE)]
+  resample <- design_rows(design, unlist(drawn))
+  if (!is.null(design$groups)) {
+    # A group that is drawn twice counts as two.
+    labels <- paste(rep(seq_along(drawn), lengths(drawn)), resample$groups)
+    resample$groups <- match(labels, unique(labels))
+  }
+  c(solve_replicate(resample, settings, aliased)$coefficients)
+}
+
+# The workers are the parallelism, and the replicates have the progress bar.
+replicate_settings <- function(settings, cluster) {
+  settings$control$progress <- FALSE
+  if (!is.null(cluster)) settings$control$threads <- 1L
+  settings
+}
+
+# A solution whose coefficients mean what the original's do, or an error.
+solve_replicate <- function(design, settings, aliased) {
+  solution <- suppressWarnings(solve_design(design, settings), "lrisk_warning")
+  lost <- is.na(c(solution$coefficients)) != aliased
+  if (any(lost)) {
+    abort(paste0(
+      "The sample cannot estimate ", enumerate(unique(rep_len(design$names, length(lost))[lost])),
+      ". Merge rare levels."
+    ))
+  }
+  if (length(solution$diagnostics$separation) > 0L) {
+    abort("The sample's classes are separated. Add a ridge penalty with `lambda`.")
+  }
+  if (!solution$converged) abort("The fit did not converge. Raise `max_iter` or `tol`.")
+  solution
+}
+
+#' @rdname lrisk_boot
+#' @export
+vcov.lrisk_boot <- function(object, complete = TRUE, ...) {
+  check_dots_empty(...)
+  kept <- check_flag(complete, "complete") | !is.na(object$coefficients)
+  stats::cov(object$replicates[, kept, drop = FALSE])
+}
+
+#' @rdname lrisk_boot
+#' @export
+confint.lrisk_boot <- function(object, parm, level = 0.95, ...,
+                               type = c("percentile", "basic", "normal")) {
+  check_dots_empty(...)
+  level <- check_level(level)
+  b <- object$coefficients
+  quantiles <- t(apply(
+    object$replicates, 2L, stats::quantile, (1 + c(-level, level)) / 2, na.rm = TRUE, type = 6L
+  ))
+  limits <- switch(check_choice(type, "type", c("percentile", "basic", "normal")),
+    percentile = quantiles,
+    basic = 2 * b - quantiles[, 2:1, drop = FALSE],
+    normal = risk_limits(b, apply(object$replicates, 2L, stats::sd), 0, level, "normal")
+  )
+  label_limits(limits, names(b), level, if (!missing(parm)) parm)
+}
+
+#' @rdname lrisk_boot
+#' @export
+print.lrisk_boot <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  cat(
+    count_of(nrow(x$replicates), "bootstrap replicate"), " of ",
+    count_of(x$units, if (x$grouped) "group" else "row"), ", with percentile intervals:\n\n",
+    sep = ""
+  )
+  print(digits = digits, cbind(
+    Estimate = x$coefficients, Bias = colMeans(x$replicates) - x$coefficients,
+    "Std. Error" = apply(x$replicates, 2L, stats::sd), stats::confint(x),
+    Selected = if (x$selects) colMeans(x$replicates != 0)
+  ))
+  notes <- c(
+    if (x$selects) "Under an L1 penalty the intervals do not have their nominal level.",
+    describe_failures(x$failures, x$reps)
+  )
+  if (length(notes) > 0L) writeLines(c("", strwrap(notes)))
+  invisible(x)
+}

@@ -1,0 +1,177 @@
+# The two halves of the sandwich. The coefficients solve sum_i q_i g_i + penalty gradient = 0, with
+# g_i the gradient of row i's loss. To first order their error is -hessian^-1 sum_i score_i.
+#
+# `model` is a fit, or a solution joined with its settings. The result holds:
+#   rows       the rows of positive weight, by increasing loss
+#   scores     a row for each of them; the columns sum to 0
+#   hessian    the derivative of the equations: `curvature` plus the rank term
+#   curvature  its part at fixed weights q, with the ridge penalty
+#   basis      the coordinates of all three; see sandwich_basis()
+#   discrete   whether the rank term is in doubt, since the losses take few values
+sandwich_parts <- function(design, model) {
+  rows <- if (is.null(design$weights)) seq_along(design$y) else which(design$weights > 0)
+  rows <- rows[order(model$losses[rows])]
+  masses <- masses_of(design$weights[rows], length(rows))
+  q <- model$risk_weights[rows]
+  kept <- which(!is.na(as.matrix(model$coefficients)[, 1L]))
+  classes <- class_contrasts(link_columns(design))
+  size <- length(kept) * ncol(classes)
+  check_matrix_size(max(length(rows), size), size, "The scores", "Use lrisk_boot().")
+
+  x <- dense_columns(design, rows, kept)
+  ridge <- ridge_strengths(design, model)[kept]
+  basis <- sandwich_basis(x, masses, ridge * penalty_scales(model, kept)^2, design, kept, classes)
+  shifts <- if (model$standardize && any(ridge > 0)) scale_scores(x, masses, ridge, model, basis)
+  x <- to_basis(x, basis)
+  loss <- loss_derivatives(design, model, rows, masses, classes)
+  curvature <- loss_curvature(x, loss) + diag(ncol(classes)) %x% basis$penalty
+
+  # From here on only the units of risk matter: their losses, masses, weights and gradients.
+  gradient <- function(j) loss$first[, (j - 1L) %/% ncol(x) + 1L] * x[, (j - 1L) %% ncol(x) + 1L]
+  ranked <- rank_parts(model$losses[rows], masses, q, gradient, size, model)
+  list(
+    rows = rows, scores = if (is.null(shifts)) ranked$scores else ranked$scores + shifts,
+    hessian = curvature + ranked$hessian, curvature = curvature, basis = basis,
+    discrete = ranked$discrete && !is_perfect(design, model, rows)
+  )
+}
+
+# Whether the residuals are all rounding error.
+is_perfect <- function(design, model, rows) {
+  y <- design$y[rows]
+  is_residual_loss(design$loss) &&
+    max(abs(y - model$linear_predictors[rows])) <= 1e-13 * max(abs(y))
+}
+
+# The given rows of the model matrix with its intercept, and the columns `kept` of that.
+dense_columns <- function(design, rows, kept) {
+  if (design$intercept != "implicit") {
+    return(unname(as.matrix(design$x[rows, kept, drop = FALSE])))
+  }
+  cbind(rep(1, length(rows)), unname(as.matrix(design$x[rows, kept[-1L] - 1L, drop = FALSE])))
+}
+
+# Multinomial coefficients sum to 0 over the k classes, so they have k - 1 orthonormal coordinates.
+class_contrasts <- function(k) {
+  if (k == 1L) {
+    return(matrix(1))
+  }
+  helmert <- unname(stats::contr.helmert(k))
+  sweep(helmert, 2L, sqrt(colSums(helmert^2)), "/")
+}
+
+# lambda times each coefficient's penalty factor.
+penalty_strengths <- function(design, model) {
+  slopes <- seq_along(design$names) > (design$intercept != "none")
+  model$lambda * if (is.null(model$penalty_factor)) slopes else unname(model$penalty_factor)
+}
+
+ridge_strengths <- function(design, model) {
+  (1 - model$l1_ratio) * penalty_strengths(design, model)
+}
+
+penalty_scales <- function(model, kept) {
+  if (model$lambda > 0) unname(model$scales[kept]) else numeric(length(kept))
+}
+
+# Centred and whitened columns, in which shifted, scaled or nearly collinear data loses no digits.
+# The coefficients `kept` are coefficient_loadings() times the working ones, which run through the
+# columns for each of the `classes` in turn. Any invertible `transform` gives the same results.
+sandwich_basis <- function(x, masses, penalty, design, kept, classes) {
+  centre <- if (design$intercept != "none") c(0, drop(masses %*% x)[-1L])
+  if (!is.null(centre)) x <- x - tcrossprod(x[, 1L], centre)
+  gram <- crossprod(sqrt(masses) * x)
+  diag(gram) <- diag(gram) * (1 + 1e-12) + penalty + (diag(gram) == 0)
+  transform <- backsolve(chol(gram), diag(ncol(x)))
+  list(
+    kept = kept, centre = centre, transform = transform, classes = classes,
+    penalty = crossprod(sqrt(penalty) * transform)
+  )
+}
+
+to_basis <- function(x, basis) {
+  if (!is.null(basis$centre)) x <- x - tcrossprod(x[, 1L], basis$centre)
+  x %*% basis$transform
+}
+
+coefficient_loadings <- function(basis) {
+  basis$classes %x% to_basis(diag(length(basis$kept)), basis)
+}
+
+# A standardised ridge penalty depends on the rows too, through the variance of each column.
+scale_scores <- function(x, masses, ridge, model, basis) {
+  squares <- sweep(x, 2L, drop(masses %*% x))^2
+  squares <- masses * sweep(squares, 2L, drop(masses %*% squares))
+  pull <- ridge * as.matrix(model$coefficients)[basis$kept, , drop = FALSE] %*% basis$classes
+  do.call(cbind, lapply(seq_len(ncol(pull)), function(a) squares %*% (pull[, a] * basis$transform)))
+}
+
+# `first` holds each row's derivatives with respect to its linear predictors, and `second(a, b)`
+# gives the second derivatives times the risk weights.
+loss_derivatives <- function(design, model, rows, masses, classes) {
+  y <- design$y[rows]
+  q <- model$risk_weights[rows]
+  eta <- take_rows(model$linear_predictors, rows)
+  mean <- inverse_link(design$loss, unname(eta))
+  if (design$loss$name == "multinomial") {
+    moved <- mean %*% classes
+    return(list(
+      first = moved - classes[y + 1, , drop = FALSE],
+      second = function(a, b) {
+        q * (drop(mean %*% (classes[, a] * classes[, b])) - moved[, a] * moved[, b])
+      }
+    ))
+  }
+  r <- y - mean
+  a <- design$loss$parameter
+  # Only rows at the kink have curvature, and they have the least loss.
+  kink <- function() {
+    least <- if (model$smoothing > 0) q[1L] / masses[1L] else density_above(model$spectrum, 0)
+    least * masses * kernel_at_zero(r, masses)
+  }
+  parts <- switch(design$loss$name,
+    squared = list(-r, q),
+    huber = list(-pmax(pmin(r, a), -a), q * (abs(r) <= a)),
+    logistic = list(-r, q * mean * (1 - mean)),
+    poisson = list(-r, q * mean),
+    absolute = list(-residual_signs(r), 2 * kink()),
+    quantile = list(0.5 - a - residual_signs(r) / 2, kink())
+  )
+  list(first = matrix(parts[[1L]]), second = function(a, b) parts[[2L]])
+}
+
+# The fit runs through some rows, whose residuals are zero but for the solver's tolerance.
+residual_signs <- function(r) {
+  sign(r) * (abs(r) > 1e-6 * stats::quantile(abs(r), 0.75, names = FALSE))
+}
+
+# Powell's estimate of each row's density of residuals at 0. The normal kernel has the variance of
+# a window between two quantiles, with the bandwidth of Hall and Sheather (1988).
+kernel_at_zero <- function(r, masses) {
+  rank <- order(r)
+  below <- sum(masses * (1 - residual_signs(r))) / 2
+  z <- stats::qnorm(min(max(below, 1e-9), 1 - 1e-9))
+  h <- (1.5 * stats::qnorm(0.975)^2 * stats::dnorm(z)^2 / (2 * z^2 + 1) * sum(masses^2))^(1 / 3)
+  ends <- findInterval(below + c(-h, h), cumsum(masses[rank])) + 1L
+  width <- diff(r[rank[pmin(ends, length(r))]]) / 2
+  off <- abs(r[residual_signs(r) != 0])
+  # Where many residuals tie at 0, the window reaches the nearest that does not.
+  width <- max(width, if (length(off) > 0L) min(off) else 1)
+  stats::dnorm(r, sd = width / sqrt(3))
+}
+
+loss_curvature <- function(x, loss) {
+  k <- ncol(loss$first)
+  block <- function(a) (a - 1L) * ncol(x) + seq_len(ncol(x))
+  curvature <- matrix(0, k * ncol(x), k * ncol(x))
+  for (a in seq_len(k)) {
+    for (b in seq_len(a)) {
+      weight <- loss$second(a, b)
+      used <- x[weight != 0, , drop = FALSE]
+      part <- crossprod(used, weight[weight != 0] * used)
+      curvature[block(a), block(b)] <- part
+      curvature[block(b), block(a)] <- part
+    }
+  }
+  curvature
+}

@@ -1,0 +1,94 @@
+#' Summarise a fit
+#'
+#' Gives the coefficients with their [standard errors][lrisk_inference] and normal tests, and lists
+#' the rows that carry most of the risk. Where the standard errors are missing or in doubt, a note
+#' says why, in place of the warning that [vcov()] gives.
+#'
+#' @inheritParams lrisk_inference
+#' @param rows A whole number: how many rows to list.
+#' @param x A summary.
+#' @param digits A whole number: the significant digits to show.
+#' @param ... Must be empty in `summary()`. `print()` passes it to [printCoefmat()].
+#' @return A list of class `summary.lrisk_fit`. Its fields include:
+#'   * `coefficients`: a matrix of estimates, standard errors, z values and p-values, without the
+#'     aliased coefficients.
+#'   * `rows`: a data frame with each listed `row`'s name, `loss`, risk `weight` and `share` of the
+#'     weighted sum of the losses.
+#'   * `notes`: a character vector on the standard errors, named by the class of each warning.
+#' @examples
+#' summary(lrisk_fit(stations ~ mag + depth, quakes, spectrum = superquantile(0.9)))
+#' @export
+summary.lrisk_fit <- function(object, ..., vcov = NULL, rows = 5) {
+  check_dots_empty(...)
+  rows <- check_count(rows, "rows", 0L)
+  inference <- fit_inference(object, vcov, parent.frame(), quiet = TRUE)
+  b <- flat_coefficients(object)
+  se <- coefficient_errors(inference, object)
+  table <- cbind(
+    Estimate = b, "Std. Error" = se, "z value" = b / se,
+    "Pr(>|z|)" = 2 * stats::pnorm(-abs(b / se))
+  )
+  result <- list(
+    call = object$call, description = describe_objective(object),
+    coefficients = table[!is.na(b), , drop = FALSE], rows = riskiest_rows(object, rows),
+    method = describe_errors(object, vcov), notes = c(character(), inference$problems),
+    cautions = describe_cautions(object)
+  )
+  fields <- c("risk", "objective", "lambda", "nobs", "na.action", "converged", "gap", "iterations")
+  structure(c(result, unclass(object)[fields]), class = "summary.lrisk_fit")
+}
+
+describe_errors <- function(fit, vcov) {
+  source <- if (inherits(vcov, "lrisk_boot")) {
+    "bootstrap"
+  } else if (!is.null(vcov)) {
+    "from the given covariance"
+  } else if (is_mean(fit$spectrum)) {
+    "sandwich"
+  } else {
+    "sandwich with the rank term"
+  }
+  paste0(
+    "Standard errors: ", source, ".",
+    if (fit$lambda > 0) " They leave out the bias that the penalty causes."
+  )
+}
+
+riskiest_rows <- function(fit, count) {
+  top <- riskiest_places(fit, count)
+  parts <- fit$risk_weights * fit$losses
+  data.frame(
+    row = row_labels(fit, top), loss = fit$losses[top], weight = fit$risk_weights[top],
+    share = parts[top] / sum(parts, na.rm = TRUE)
+  )
+}
+
+riskiest_places <- function(fit, count) {
+  parts <- fit$risk_weights * fit$losses
+  places <- which(parts > 0)
+  utils::head(places[order(parts[places], decreasing = TRUE)], count)
+}
+
+row_labels <- function(fit, places) {
+  as.character(if (is.null(fit$row_names)) places else fit$row_names[places])
+}
+
+#' @rdname summary.lrisk_fit
+#' @export
+print.summary.lrisk_fit <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  print_heading(x$call, x$description)
+  if (all(is.na(x$coefficients[, 2L]))) {
+    print(x$coefficients[, 1L, drop = FALSE], digits = digits)
+    writeLines(c("", strwrap(x$notes)))
+  } else {
+    stats::printCoefmat(x$coefficients, digits = digits, ...)
+    writeLines(c("", strwrap(c(x$method, x$notes))))
+  }
+  if (nrow(x$rows) > 0L) {
+    share <- format_percent(sum(x$rows$share), 2L)
+    cat("\nThe top ", count_of(nrow(x$rows), "row"), ", with ", share, " of the risk:\n", sep = "")
+    print(x$rows, digits = digits, row.names = FALSE)
+  }
+  writeLines(c("", strwrap(c(describe_result(x, digits), x$cautions))))
+  invisible(x)
+}
