@@ -21,11 +21,20 @@ struct WeightedStep {
   double unresolved = 0;  // a charge for the gradient in directions that have no curvature
 };
 
-WeightedStep weighted_step(const Objective& objective, const Vector& b, const Vector& gradient) {
+WeightedStep weighted_step(const Objective& objective, const Vector& b, const Vector& gradient,
+                           double value) {
   const Penalty& penalty = objective.penalty;
+  const LossTraits& traits = objective.rows.loss().traits();
+  const auto slope = [&](Index j) {
+    return gradient[j] + penalty.l2[j] * b[j] + penalty.l1[j] * sign_of(b[j]);
+  };
   const Indices columns = stepping_columns(objective, b), all = objective.coefficients_of(columns);
   const Indices places = objective.machine.which(length(all), [&](Index k) {
-    return (b[all[k]] != 0 || penalty.l1[all[k]] == 0) && !objective.is_redundant(all[k]);
+    const Index j = all[k];
+    // Moving slopes that are at their bounds costs in the first order; a ridge may be cheaper.
+    const bool absorbed =
+        std::abs(slope(j)) < penalty.l2[j] * value / (traits.highest - traits.lowest);
+    return (b[j] != 0 || penalty.l1[j] == 0) && !absorbed && !objective.is_redundant(j);
   });
   WeightedStep result{pick(all, places), {}};
   Matrix gram = pick(objective.rows.dual_gram(columns, objective.slack()), places);
@@ -34,7 +43,14 @@ WeightedStep weighted_step(const Objective& objective, const Vector& b, const Ve
   for (Index k = 0; k < length(places); ++k) {
     const Index j = result.moving[k];
     gram(k, k) += penalty.l2[j];
-    right[k] = -(gradient[j] + penalty.l2[j] * b[j] + penalty.l1[j] * sign_of(b[j]));
+    right[k] = -slope(j);
+  }
+  // Slopes that balance to the last digit are feasible as they are.
+  if (traits.has_linear_tails() &&
+      norm(right) < 4 * epsilon *
+                        std::min(traits.highest - traits.lowest,
+                                 traits.kinked ? infinity : std::sqrt(value))) {
+    right.assign(right.size(), 0.0);
   }
   const Cholesky factor(objective.machine, gram, floors);
   result.step = factor.solve(right);
@@ -54,7 +70,7 @@ Certificate certify(const Objective& objective, const Vector& b, Exact exact,
   const Penalty& penalty = objective.penalty;
   const LossTraits& traits = objective.rows.loss().traits();
   const double value = exact.risk + penalty.value(b);
-  const WeightedStep newton = weighted_step(objective, b, gradient);
+  const WeightedStep newton = weighted_step(objective, b, gradient, value);
   // A piecewise linear loss has no unit of its own: its decrements are squares of slopes.
   const double unit = traits.kinked ? value / square(traits.highest - traits.lowest) : 1;
   Certificate result;
@@ -81,7 +97,7 @@ Certificate certify(const Objective& objective, const Vector& b, Exact exact,
   double gap = exact.ranks + objective.rows.dual_gap(scale) + unit * newton.unresolved;
   for (Index j = 0; j < length(b); ++j) gap += penalty.fenchel_gap(j, b[j], scale * w[j]);
   // No objective is negative, so 0 is a bound as well.
-  result.gap = gap < value ? std::max(gap, 0.0) : value;
+  result.gap = std::max(0.0, gap < value ? gap : value);
   return result;
 }
 

@@ -20,7 +20,7 @@ struct Objective {
   double floor;
 
   Objective on(Rows& others) const { return {machine, others, risk, penalty, floor}; }
-  double scale(double value) const { return std::max(value, floor); }
+  double scale(double value) const { return std::max({value, floor, 1e-20 * risk.smoothing}); }
 
   // The exact objective at b, which becomes the rows' current point.
   double at(const Vector& b) const {

@@ -148,8 +148,12 @@ Weighing Ranking::measure(const double* losses, const Vector& q, double proximal
   const auto sums = machine_.sum_rows<3>(units_, 1, [&](Index begin, Index end) {
     double own = 0, central = 0;
     for (Index i = begin; i < end && entropic; ++i) {
-      const double log_z = q[i] > 0 ? std::log(q[i] / masses_[i]) : 0;
-      own += q[i] * log_z;
+      const double rise = (q[i] - masses_[i]) / masses_[i];
+      const double log_z = rise > -0.5 ? std::log1p(rise)
+                           : q[i] > 0  ? std::log(q[i] / masses_[i])
+                                       : 0;
+      // The terms m - q add up to nothing, and keep the sum exact where q is close to m.
+      own += q[i] * log_z + (masses_[i] - q[i]);
       central += q[i] * (centre_.empty() ? log_z : log_z - centre_[i]);
     }
     const double units_per_mass = masses_.equal() ? 1 / masses_.each : 0;

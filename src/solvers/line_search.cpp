@@ -5,7 +5,7 @@ namespace {
 
 // The slope is taken to be constant on one side of a kink and linear on the other. The rise in
 // value places the kink; where rounding hides that rise, this is the secant method.
-double next_trial(const Searched& low, const Searched& high, double noise) {
+double interpolate(const Searched& low, const Searched& high, double noise) {
   const double width = high.t - low.t, rise = high.probe.value - low.probe.value;
   const double climb = high.probe.slope - low.probe.slope;
   if (!std::isfinite(rise) || !(high.probe.slope > 0))
@@ -33,22 +33,32 @@ Searched line_search(const Objective& objective, Vector& b, const Vector& d, Pro
     return trial;
   };
   const double noise = 1e-13 * std::abs(here.value), enough = -0.2 * here.slope;
-  // A lasso step ends on exact zeros, and must not run past them.
-  const double longest = objective.penalty.has_l1() ? 1 : 1e4;
+  // A lasso step that ends on exact zeros must not run past them.
+  double longest = 1e4;
+  for (Index j = 0; j < length(b); ++j) {
+    if (objective.penalty.l1[j] > 0 && b[j] != 0 && b[j] + d[j] == 0) longest = 1;
+  }
   objective.rows.aim(d);
   Searched low{0, here}, high{infinity, {}}, trial = at(1);
+  // How often in a row the same end has moved: positive for the low one.
+  int streak = 0;
   for (int count = 1;; ++count) {
     const bool lower = trial.probe.value <= here.value + noise;
     if (lower && std::abs(trial.probe.slope) <= enough) break;
-    (lower && trial.probe.slope < 0 ? low : high) = trial;
+    const bool short_of = lower && trial.probe.slope < 0;
+    (short_of ? low : high) = trial;
+    streak = short_of ? std::max(streak, 0) + 1 : std::min(streak, 0) - 1;
     if (low.t >= longest) break;
-    if (count == 30 || high.t - low.t < 1e-3 * low.t) {
+    if (count == 60 || high.t - low.t < 1e-3 * low.t) {
       if (trial.t != low.t) trial = at(low.t);
       break;
     }
-    const double remaining = low.probe.slope / here.slope;
-    trial = at(high.t < infinity ? next_trial(low, high, noise)
-                                 : low.t / std::clamp(1 - remaining, 0.125, 0.8));
+    if (high.t == infinity) {
+      trial = at(low.t / std::clamp(1 - low.probe.slope / here.slope, 0.125, 0.8));
+      continue;
+    }
+    const double t = interpolate(low, high, noise), middle = (low.t + high.t) / 2;
+    trial = at(streak > 2 ? std::max(t, middle) : streak < -2 ? std::min(t, middle) : t);
   }
   objective.rows.advance(trial.t);
   add_scaled(b, trial.t, d);

@@ -29,11 +29,11 @@ class Newton {
     if (trace_.objective.empty()) trace_.record(rows_.passes(), value_);
 
     if (softness_ == 1 && peak_ > 1 + 1e-9) fit_mean_roughly();
-    soften();
+    soften(softness_ * value_);
     exact_ = rows_.exact();
     while (true) {
       const bool last =
-          trace_.iterations() >= stopping_.max_iter || (idle_ >= 40 && stopping_.tol > 0);
+          trace_.iterations() >= stopping_.max_iter || (idle_ >= 100 && stopping_.tol > 0);
       if (check(last) || last) break;
       if (should_recentre()) recentre();
       step();
@@ -57,11 +57,12 @@ class Newton {
     return std::isfinite(value_);
   }
 
-  void soften() {
-    const double width = softness_ * scale();
+  // `width` is about the range of losses that the proximal terms blur.
+  void soften(double width) {
+    width_ = width = std::max({width, least_softness * value_, 1e-15 * objective_.floor, 1e-200});
     const double ranks = peak_ > 1 + 1e-9 ? width / (peak_ + 1) : 0;
     softening_.ranks = ranks > objective_.risk.smoothing ? ranks : 0;
-    softening_.kinks = traits_.kinked ? width / (-traits_.lowest * traits_.highest) : 0;
+    softening_.kinks = traits_.kinked ? 4 * width / square(traits_.highest - traits_.lowest) : 0;
     here_ = rows_.probe(0, softening_);
     here_.value += objective_.penalty.value(b_);
     gradient_.clear();
@@ -72,7 +73,7 @@ class Newton {
   void fit_mean_roughly() {
     for (int count = 0; count < 6 && trace_.iterations() < stopping_.max_iter; ++count) {
       peak_ = rows_.set_risk({});
-      soften();
+      soften(value_);
       step();
       peak_ = rows_.set_risk(objective_.risk);
       measure_plainly();
@@ -90,7 +91,8 @@ class Newton {
 
   void step() {
     // Only a squared loss is sure to have curvature wherever it has a slope.
-    const double radius = traits_.quadratic ? infinity : 300 * rows_.loss().span(scale());
+    const double radius =
+        traits_.quadratic ? infinity : 300 * (rows_.loss().span(scale()) + norm(b_));
     const Vector d = newton_direction(objective_, b_, gradient(), radius, memory_);
     here_.slope = dot(gradient(), d) + objective_.penalty.slope(b_, d, 0);
     promised_ = -here_.slope / 2;
@@ -114,22 +116,31 @@ class Newton {
     }
   }
 
+  bool is_stalled() const {
+    if (inner_steps_ >= 25 + std::min<Index>(length(b_), 400) / 4) return true;
+    return inner_steps_ >= 8 && idle_ >= 8 && !(settled_ && is_biased());
+  }
+  bool is_biased() const { return exact_.shortfall > 0.3 * target_ * scale(); }
+
   // Recentring pays once the inner problem's error is below that of the softening.
   bool should_recentre() const {
     if (softening_.ranks == 0 && softening_.kinks == 0) return false;
-    if (idle_ > 0 && idle_ % 8 == 0) return true;
-    return exact_.shortfall > 0.3 * target_ * scale() && settled_ &&
-           promised_ <= std::min(here_.moved, exact_.shortfall);
+    if (is_stalled()) return true;
+    return is_biased() && settled_ && promised_ <= std::min(here_.moved, exact_.shortfall);
   }
 
   void recentre() {
-    // With the dual variables settled, what keeps the gap open is rounding, which softness damps.
-    const bool noisy = exact_.shortfall <= 0.3 * target_ * scale();
-    const double factor = noisy ? 10 : inner_steps_ <= 2 ? 0.15 : inner_steps_ <= 10 ? 0.3 : 0.5;
-    softness_ = std::clamp(softness_ * factor, least_softness, 1.0);
+    // Any softness converges in the end. Less of it is faster, while the inner problems stay easy;
+    // one that stalls, on rounding or among near-ties, needs more.
+    const double factor = is_stalled()         ? 10
+                          : inner_steps_ <= 2  ? 0.15
+                          : inner_steps_ <= 10 ? 0.3
+                          : inner_steps_ <= 20 ? 0.5
+                                               : 1;
+
     rows_.recentre();
     memory_.share = 0.5;
-    soften();
+    soften(std::min(width_ * factor, std::max(width_, 1e6 * value_)));
   }
 
   // Keeps the best certified point. True if there is no need to go on.
@@ -159,7 +170,7 @@ class Newton {
 
   Vector b_, gradient_;
   double softness_, target_;
-  double peak_ = 1, value_ = infinity, promised_ = infinity;
+  double width_ = 0, peak_ = 1, value_ = infinity, promised_ = infinity;
   bool settled_ = false;  // the last step did as its model promised, which bounds what is left
   HessianMemory memory_;
   Softening softening_;
