@@ -1,0 +1,125 @@
+# The folds of a cross-validation. `parts` comes from formula_model() or xy_model().
+
+# A factor with the fold of each row of the design, or NA for a row that is not scored.
+assign_folds <- function(folds, parts) {
+  design <- parts$design
+  n <- length(design$y)
+  rows <- if (is.null(design$weights)) seq_len(n) else which(design$weights > 0)
+  labels <- if (length(folds) == 1L) {
+    random_folds(folds, if (is.null(design$classes)) integer(length(rows)) else design$y[rows])
+  } else {
+    given_folds(folds, parts$source, n, rows)
+  }
+  categories <- lapply(as.list(parts$frame)[categorical_columns(parts)], `[`, rows)
+  if (!is.null(design$classes)) {
+    response <- if (is.null(parts$frame)) "y" else names(parts$frame)[1L]
+    categories[[response]] <- design$classes[design$y[rows] + 1]
+  }
+  without_rare_levels(labels, categories)[match(seq_len(n), rows)]
+}
+
+categorical_columns <- function(parts) {
+  if (!is.null(parts$frame)) categorical_predictors(parts$frame)
+}
+
+# Deals the rows out in turn, class by class.
+random_folds <- function(count, classes) {
+  n <- length(classes)
+  count <- check_count(count, "folds", 2L)
+  if (count > n) abort_argument("`folds` is ", count, ", but there are only ", count_of(n, "row"), ".")
+  factor(replace(integer(n), order(classes, sample.int(n)), rep_len(seq_len(count), n)))
+}
+
+given_folds <- function(folds, source, n, rows) {
+  count <- if (is.null(source)) n else source$count
+  if (!is.atomic(folds) || length(folds) != NROW(folds) || !length(folds) %in% c(count, n)) {
+    abort_argument(
+      "`folds` must be a number of folds, or a vector with a label for each of the ",
+      count_of(count, "row"), ", not ", describe_value(folds), "."
+    )
+  }
+  if (!is.null(source) && length(folds) == count) rows <- source$rows[rows]
+  check_complete(folds[rows], "folds", rows)
+  labels <- factor(folds[rows])
+  if (nlevels(labels) < 2L) abort_argument("`folds` must have at least two different labels.")
+  labels
+}
+
+# Takes the rows of each level that lies in one fold out of the folds. `categories` is a named list
+# of the columns that have levels.
+without_rare_levels <- function(folds, categories) {
+  rare <- lapply(categories, function(x) {
+    straddling <- x[folds != folds[match(x, x)]]
+    unique(x[!x %in% straddling])
+  })
+  rare <- Filter(length, rare)
+  if (length(rare) == 0L) {
+    return(folds)
+  }
+  kept <- Reduce(`|`, Map(`%in%`, categories[names(rare)], rare))
+  named <- paste(vapply(rare, enumerate, "", "\""), "in", vapply(names(rare), enumerate, ""))
+  subject <- paste("Only one fold has rows of", paste(named, collapse = "; "))
+  if (all(kept)) {
+    abort_data(
+      subject, ", so no row can be predicted from the others. Drop that term, or change `folds`.",
+      column = names(rare)
+    )
+  }
+  scored <- factor(replace(folds, kept, NA))
+  emptied <- setdiff(levels(folds), levels(scored))
+  warn(
+    paste0(
+      subject, ". Such rows (", format_count(sum(kept)), ") stay in every training set and are not ",
+      "scored", if (length(emptied) > 0L) paste(", which empties fold", enumerate(emptied, "")),
+      ". Merge rare levels to score them."
+    ),
+    "lrisk_rare_level",
+    levels = lapply(rare, as.character)
+  )
+  scored
+}
+
+# What a fold's design is made from: the `design` itself, or, if a term learns its coding from the
+# rows as ns() does its knots, the `frame` and the `variables` that such terms read.
+fold_source <- function(parts) {
+  design <- parts$design
+  terms <- as.list(attributes(attr(parts$frame, "terms")))
+  learnt <- which(!vapply(Map(identical, terms$variables, terms$predvars), isTRUE, NA)) - 1L
+  # Losses are comparable only if the response is the same in all folds.
+  learnt <- setdiff(learnt, 1L)
+  if (length(learnt) == 0L) {
+    return(list(design = design, sparse = isS4(design$x)))
+  }
+  reads <- expression_variables(terms$variables[c(1L, learnt + 1L)])
+  names <- intersect(reads, names(parts$origin$inputs$prototypes))
+  variables <- lapply(stats::setNames(nm = names), function(name) {
+    take_rows(eval(as.name(name), parts$source$data, parts$source$env), parts$source$rows)
+  })
+  list(
+    frame = parts$frame, learnt = learnt, variables = variables, loss = design$loss,
+    contrasts = design$contrasts, sparse = isS4(design$x)
+  )
+}
+
+# The design of all rows, coded without a look at those in `test`.
+fold_design <- function(source, test) {
+  frame <- source$frame
+  if (is.null(frame)) {
+    return(source$design)
+  }
+  terms <- attr(frame, "terms")
+  weights <- frame[["(weights)"]]
+  unseen <- c(test, which(weights == 0))
+  training <- lapply(source$variables, take_rows, -unseen)
+  for (j in source$learnt) {
+    variable <- attr(terms, "variables")[[j + 1L]]
+    frame[[j]] <- with_context(
+      {
+        fixed <- stats::makepredictcall(eval(variable, training, environment(terms)), variable)
+        eval(fixed, source$variables, environment(terms))
+      },
+      paste(enumerate(names(frame)[j]), "failed on the training rows of a fold")
+    )
+  }
+  frame_design(frame, source$loss, source$contrasts, source$sparse)
+}

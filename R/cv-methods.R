@@ -1,0 +1,104 @@
+#' Use the result of a cross-validation
+#'
+#' `coef()` and `predict()` use the chosen point of the path on all rows. `plot()` draws the scores
+#' against the penalty or, if there is only one, against the spectra's level. Its bars reach one
+#' paired standard error to each side, so a point whose bar meets the dotted line is as good as the
+#' best within noise. A circle marks the best point, and a square the one-standard-error choice.
+#'
+#' @param object,x A result of [lrisk_cv()] or [lrisk_cv_xy()].
+#' @param rule A string: `"best"` or `"one_se"`.
+#' @inheritParams predict.lrisk_fit
+#' @param digits A whole number: the significant digits to show.
+#' @param ... For `plot()`, graphical parameters. `print()` ignores it. Otherwise it must be empty.
+#' @return `coef()` and `predict()` give what they give for a fit. The others return `x` invisibly.
+#' @examples
+#' cv <- lrisk_cv(mpg ~ ., mtcars, extremile(2), folds = rep(1:4, 8), nlambda = 15)
+#' plot(cv)
+#' predict(cv, mtcars[1:3, ], rule = "one_se")
+#' @name lrisk_cv_methods
+NULL
+
+#' @rdname lrisk_cv_methods
+#' @export
+coef.lrisk_cv <- function(object, rule = c("best", "one_se"), ...) {
+  check_dots_empty(...)
+  object$path$coefficients[[chosen_point(object, rule)]]
+}
+
+#' @rdname lrisk_cv_methods
+#' @export
+predict.lrisk_cv <- function(object, newdata = NULL, type = c("response", "link", "class"), ...,
+                             rule = c("best", "one_se"), offset = NULL) {
+  check_dots_empty(...)
+  chosen <- object$path$coefficients[chosen_point(object, rule)]
+  predict_points(object$path$template, chosen, newdata, type, offset, parent.frame())[[1L]]
+}
+
+#' @rdname lrisk_extract
+#' @export
+lrisk_extract.lrisk_cv <- function(object, rule = c("best", "one_se"), ...) {
+  check_dots_empty(...)
+  point <- object$points[chosen_point(object, rule), ]
+  path <- object$path
+  design <- fit_design(path$template, parent.frame())
+  refit_point(path, path$spectra[[point$spectrum]], point$lambda, design)
+}
+
+chosen_point <- function(cv, rule) {
+  check_path(cv$path)
+  cv[[check_choice(rule, "rule", c("best", "one_se"))]]
+}
+
+#' @rdname lrisk_cv_methods
+#' @export
+print.lrisk_cv <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  print_heading(x$call, paste0(
+    "Cross-validation in ", count_of(nlevels(x$folds), "fold"), " of ", describe_grid(x$path),
+    ". The estimate is ", describe_spectrum(x$measure, "held-out losses"), "."
+  ))
+  points <- x$points[setdiff(names(x$points), c("mean_loss", "converged"))]
+  print(data.frame(points[c(x$best, x$one_se), ], row.names = c("best", "one_se")), digits = digits)
+  if (length(x$path$spectra) > 1L) {
+    cat("\nThe best point of each spectrum:\n")
+    ranked <- points[order(points$estimate), ]
+    print(ranked[match(names(x$path$spectra), ranked$spectrum), ], digits = digits, row.names = FALSE)
+  }
+  unscored <- x$path$template$nobs - sum(!is.na(x$folds))
+  failed <- sum(!x$points$converged)
+  notes <- c(
+    if (unscored > 0L) paste0("Not scored, for a rare level: ", count_of(unscored, "row"), "."),
+    if (failed > 0L) paste0("Not converged in every fit: ", count_of(failed, "point"), ".")
+  )
+  if (length(notes) > 0L) writeLines(c("", notes))
+  invisible(x)
+}
+
+#' @rdname lrisk_cv_methods
+#' @export
+plot.lrisk_cv <- function(x, ...) {
+  points <- x$points
+  path <- check_path(x$path)
+  low <- points$estimate - points$excess.se
+  high <- points$estimate + points$excess.se
+  places <- draw_grid_axes(path, c(points$estimate, low, high), list(...), list(
+    ylab = paste("Held-out risk:", format(x$measure))
+  ))
+  places <- rep_len(places, nrow(points))
+  lines <- if (length(path$lambda) > 1L) length(path$spectra) else 1L
+  line <- rep(seq_len(lines), each = nrow(points) / lines)
+  colours <- line_colours(lines)
+  graphics::abline(h = points$estimate[x$best], lty = 3L, col = "grey40")
+  graphics::segments(places, low, y1 = high, col = grDevices::adjustcolor(colours, 0.3)[line])
+  for (rows in split(order(places), line[order(places)])) {
+    graphics::lines(places[rows], points$estimate[rows], "o", pch = 20L, col = colours[line[rows]])
+  }
+  chosen <- c(x$best, x$one_se)
+  graphics::points(places[chosen], points$estimate[chosen], pch = 1:0, cex = 2, lwd = 1.5)
+  labels <- if (lines > 1L) names(path$spectra)
+  graphics::legend(
+    "top", c(labels, "best", "one_se"),
+    col = c(colours[seq_along(labels)], "black", "black"), pch = c(rep(19L, length(labels)), 1:0),
+    bty = "n", cex = 0.85
+  )
+  invisible(x)
+}

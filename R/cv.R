@@ -1,0 +1,204 @@
+#' Choose the penalty and the spectrum by cross-validation
+#'
+#' Fits a [path][lrisk_path()] without each fold in turn, and scores every point by the L-risk
+#' `measure` of the held-out losses. Those are pooled over the folds first, since the tail of one
+#' small fold understates that of the whole. The best spectrum to train with is often milder than
+#' `measure`.
+#'
+#' Two points are scored on the same rows, so the standard error of their difference is far smaller
+#' than that of either score. Both come from the influence values of [lrisk_ci()], and take the
+#' held-out losses as independent. The choice `"best"` has the lowest score. Among the points within
+#' one paired standard error of it, `"one_se"` has the largest penalty, and then the mildest
+#' spectrum.
+#'
+#' @section Folds:
+#' * Random folds differ in size by at most one row, and hold each class in equal shares. Call
+#'   [set.seed()] to repeat them; `cluster` does not change the result.
+#' * Weights and offsets apply both in training and in scoring. Rows of weight zero are in no fold.
+#' * Standardising, and terms such as `poly()` and `splines::ns()`, use the training rows alone.
+#' * If all rows of a class, or of a predictor's level, fall in one fold, no model without that fold
+#'   could predict them. They stay in every training set and are not scored, with a warning of class
+#'   `lrisk_rare_level` that names them.
+#'
+#' A best point at an end of the penalties, or of three or more levels of one kind of spectrum, draws
+#' a warning of class `lrisk_grid_edge` if the grid could go further.
+#'
+#' @inheritParams lrisk_path
+#' @param measure A [spectrum][spectra] that scores the held-out losses. It can be left out if there
+#'   is only one `spectrum`, which is then used.
+#' @param folds A whole number of at least 2, or a vector with a fold label for each row of the
+#'   data. Use labels to keep related rows together.
+#' @param cluster Where to fit the folds: `NULL` for this process, a number of forks, a cluster from
+#'   [parallel::makeCluster()], or `"future"`. A progress bar shows unless `control` has
+#'   `progress = FALSE`.
+#' @return A list of class `lrisk_cv`; see its [methods][lrisk_cv_methods] and [lrisk_extract()].
+#'   Its fields include:
+#'   * `points`: a data frame with a row for each point, and the columns `spectrum`, `lambda`,
+#'     `nonzero`, `estimate` (the score), `std.error`, `excess` (over the best score), `excess.se`
+#'     (its paired standard error), `mean_loss` (held out) and `converged` (in every fit).
+#'   * `best`, `one_se`: the two choices, as row numbers of `points`.
+#'   * `folds`: a factor with the fold of each row of the model, or `NA` if it was not scored.
+#'   * `path`: the path on all rows.
+#' @examples
+#' set.seed(1)
+#' cv <- lrisk_cv(
+#'   Ozone ~ .^2, airquality, list(uniform(), extremile(3)),
+#'   measure = superquantile(0.8), folds = 5, l1_ratio = 1, nlambda = 12
+#' )
+#' cv
+#' plot(cv)
+#' coef(cv, rule = "one_se")
+#' @export
+lrisk_cv <- function(formula, data, spectrum = superquantile(0.9), lambda = NULL, measure,
+                     folds = 10, cluster = NULL, ..., nlambda = 50, lambda_min_ratio = NULL) {
+  grid <- check_grid(spectrum, lambda, nlambda, lambda_min_ratio)
+  measure <- check_measure(if (!missing(measure)) measure, grid)
+  arguments <- fit_arguments(lrisk_fit, ...)(formula, data, ...)
+  call <- stored_call(match.call(), "lrisk_cv", arguments)
+  parts <- formula_model(arguments, fit_call(call, "lrisk_fit"), parent.frame(), traced = TRUE)
+  new_cv(parts, grid, measure, folds, check_cluster(cluster), call)
+}
+
+#' @rdname lrisk_cv
+#' @export
+lrisk_cv_xy <- function(x, y, spectrum = superquantile(0.9), lambda = NULL, measure, folds = 10,
+                        cluster = NULL, ..., nlambda = 50, lambda_min_ratio = NULL) {
+  grid <- check_grid(spectrum, lambda, nlambda, lambda_min_ratio)
+  measure <- check_measure(if (!missing(measure)) measure, grid)
+  arguments <- fit_arguments(lrisk_fit_xy, ...)(x, y, ...)
+  call <- stored_call(match.call(), "lrisk_cv_xy", arguments)
+  parts <- xy_model(arguments, fit_call(call, "lrisk_fit_xy"))
+  new_cv(parts, grid, measure, folds, check_cluster(cluster), call)
+}
+
+check_measure <- function(measure, grid) {
+  if (is.null(measure) && length(grid$spectra) > 1L) {
+    abort_argument(
+      "Several spectra need one `measure` to compare them by, such as superquantile(0.9)."
+    )
+  }
+  check_spectrum(if (is.null(measure)) grid$spectra[[1L]] else measure, name = "measure")
+}
+
+new_cv <- function(parts, grid, measure, folds, cluster, call) {
+  force(cluster)
+  folds <- assign_folds(folds, parts)
+  size <- length(grid$spectra) * if (is.null(grid$lambda)) grid$count else length(grid$lambda)
+  check_matrix_size(length(folds), size, "The held-out losses", "Use a smaller grid.")
+  path <- new_path(parts, grid, call)
+  held_out <- cross_validate(parts, path, folds, cluster)
+  weights <- parts$design$weights[order(folds, na.last = NA)]
+  points <- data.frame(
+    path$points[c("spectrum", "lambda", "nonzero")],
+    score_points(held_out$losses, measure, weights),
+    converged = path$points$converged & held_out$converged
+  )
+  best <- which.min(points$estimate)
+  cv <- list(
+    call = call, measure = measure, points = points, best = best,
+    one_se = simplest_point(points, best, path), folds = folds, path = path, format_version = 1L
+  )
+  class(cv) <- "lrisk_cv"
+  warn_of_edge(cv)
+  cv
+}
+
+# The held-out `losses`, fold by fold with a column a point, and which points always `converged`.
+cross_validate <- function(parts, path, folds, cluster) {
+  settings <- fit_settings(path$template)
+  if (!settings$control$progress) {
+    options <- pbapply::pboptions(type = "none")
+    on.exit(pbapply::pboptions(options))
+  }
+  settings$control$progress <- FALSE
+  settings["start"] <- list(NULL)
+  outcomes <- map_tasks(
+    levels(folds), fit_fold,
+    source = fold_source(parts), folds = folds, settings = settings,
+    grid = path[c("spectra", "lambda")], cluster = cluster,
+    random = path$template$solver != "newton"
+  )
+  gather <- function(field) lapply(outcomes, `[[`, field)
+  # Flat or collapsed fits on part of the rows are scored as any other.
+  warnings <- Filter(
+    function(warning) !inherits(warning, c("lrisk_not_unique", "lrisk_collapsed")),
+    do.call(c, gather("warnings"))
+  )
+  total <- nlevels(folds) * nrow(path$points)
+  warn_of_points(warnings, point_labels(path$points), total, "fits to folds")
+  list(losses = do.call(rbind, gather("losses")), converged = Reduce(`&`, gather("converged")))
+}
+
+fit_fold <- function(fold, source, folds, settings, grid) {
+  if (source$sparse) loadNamespace("Matrix")
+  test <- which(folds == fold)
+  design <- fold_design(source, test)
+  held_out <- design_rows(design, test)
+  training <- active_design(design_rows(design, -test))
+  walked <- walk_path(training, settings, grid, function(solution, settings) {
+    list(losses = design_losses(held_out, solution$coefficients), converged = solution$converged)
+  })
+  list(
+    losses = do.call(cbind, lapply(walked$values, `[[`, "losses")),
+    converged = vapply(walked$values, `[[`, NA, "converged"), warnings = walked$warnings
+  )
+}
+
+# A point whose held-out losses overflow scores Inf.
+score_points <- function(losses, measure, weights) {
+  finite <- which(is.finite(colSums(losses)))
+  if (length(finite) == 0L) {
+    abort_data("The held-out losses overflow at every point. Look for extreme rows, or add a penalty.")
+  }
+  each <- function(f, otherwise) {
+    replace(rep(otherwise, ncol(losses)), finite, vapply(finite, function(j) f(losses[, j]), 0))
+  }
+  estimate <- each(function(x) lrisk(x, measure, weights), Inf)
+  best <- losses[, which.min(estimate)]
+  errors <- matrix(NA_real_, 2L, ncol(losses))
+  if (tail_supports_interval(best, measure, weights)) {
+    reference <- risk_influence(best, measure, weights)
+    errors[, finite] <- vapply(finite, function(j) {
+      influence <- risk_influence(losses[, j], measure, weights)
+      c(influence_spread(influence)[1L], influence_spread(influence - reference)[1L])
+    }, numeric(2L))
+  }
+  data.frame(
+    estimate = estimate, std.error = errors[1L, ], excess = estimate - min(estimate),
+    excess.se = errors[2L, ], mean_loss = each(function(x) lrisk(x, uniform(), weights), Inf)
+  )
+}
+
+simplest_point <- function(points, best, path) {
+  close <- union(best, which(points$excess <= points$excess.se))
+  rows <- vapply(path$spectra, function(x) effective_rows(spectrum_weights(x, 1000L)), 0)
+  close[order(-points$lambda[close], -rows[points$spectrum[close]])[1L]]
+}
+
+warn_of_edge <- function(cv) {
+  best <- cv$points[cv$best, ]
+  lambda <- cv$path$lambda
+  if (length(lambda) > 1L && best$lambda > 0 && best$lambda %in% range(lambda)) {
+    advice <- if (best$lambda == min(lambda)) {
+      "the smallest of the grid. Add smaller values, or 0."
+    } else if (best$nonzero == 0L) {
+      "the largest of the grid, and leaves out every predictor. None of them may help."
+    } else {
+      "the largest of the grid. Add larger values."
+    }
+    warn(paste0("The best `lambda`, ", signif(best$lambda, 4L), ", is ", advice), "lrisk_grid_edge")
+  }
+  levels <- spectrum_family(cv$path$spectra)$levels
+  chosen <- match(best$spectrum, names(cv$path$spectra))
+  open <- !superquantile_level(cv$path$spectra[[chosen]]) %in% 0:1
+  if (length(levels) > 2L && open && levels[chosen] %in% range(levels)) {
+    side <- if (levels[chosen] == min(levels)) c("mildest", "milder") else c("steepest", "steeper")
+    warn(
+      paste0(
+        "The best spectrum, ", best$spectrum, ", is the ", side[1L], " of the grid. Add a ",
+        side[2L], " one."
+      ),
+      "lrisk_grid_edge"
+    )
+  }
+}

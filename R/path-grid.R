@@ -1,0 +1,54 @@
+# The default penalties of a path, which follow the units of the response and the columns.
+
+penalty_grid <- function(design, settings, grid) {
+  design <- active_design(design)
+  settings[c("lambda", "solver", "start")] <- list(1, "auto", NULL)
+  settings$control <- lrisk_control(threads = settings$control$threads, progress = FALSE)
+  basis <- working_basis(design, settings)
+  if (length(basis$kept) == basis$free) {
+    return(0)
+  }
+  ridge <- settings$l1_ratio < 0.01
+  top <- max(vapply(grid$spectra, function(spectrum) {
+    null <- null_model(design, replace(settings, "spectrum", list(spectrum)), basis)
+    slopes <- penalised_slopes(design, null, basis)
+    shares <- basis$shares[basis$kept][seq_along(basis$kept) > basis$free]
+    # To first order a ridge lowers the objective by sum(slopes^2 / shares) / (2 lambda).
+    if (ridge) 50 * sum(slopes^2 / shares) / null$risk else max(abs(slopes) / shares)
+  }, 0))
+  # The margin covers the error of the null model's gradient.
+  if (!ridge) top <- 1.001 * top / settings$l1_ratio
+  if (!isTRUE(top > 0 && top < Inf)) top <- 1
+  ratio <- grid$ratio
+  if (is.null(ratio)) {
+    ratio <- (if (length(design$y) > length(basis$kept)) 1e-4 else 1e-2) * (if (ridge) 1e-2 else 1)
+  }
+  top * ratio^seq(0, 1, length.out = grid$count)
+}
+
+# The solution on the unpenalised columns alone, joined with its settings.
+null_model <- function(design, settings, basis) {
+  free <- basis$kept[seq_len(basis$free)]
+  implicit <- design$intercept == "implicit"
+  if (basis$free == 0L) {
+    design$x <- matrix(0, length(design$y))
+    free <- 1L
+  } else {
+    design$x <- as.matrix(design$x[, if (implicit) free[-1L] - 1L else free, drop = FALSE])
+  }
+  design[c("names", "terms")] <- list(design$names[free], design$terms[free])
+  settings[c("lambda", "penalty_factor")] <- list(0, NULL)
+  c(suppressWarnings(solve_design(design, settings), "lrisk_warning"), settings)
+}
+
+# The risk's gradient at `model` in the penalised coefficients, on the scale that is penalised.
+penalised_slopes <- function(design, model, basis) {
+  n <- length(design$y)
+  masses <- masses_of(design$weights, n)
+  derivatives <- loss_derivatives(design, model, seq_len(n), masses, diag(link_columns(design)))
+  pull <- model$risk_weights * derivatives$first
+  products <- as.matrix(t(pull) %*% design$x)[, basis$stored, drop = FALSE]
+  slopes <- t(products) - outer(basis$centres, colSums(pull))
+  penalised <- which(seq_along(basis$kept) > basis$free)
+  slopes[penalised - basis$intercept, , drop = FALSE] / basis$scales[basis$kept[penalised]]
+}

@@ -1,0 +1,180 @@
+#' Fit a path of penalties and spectra
+#'
+#' Fits one model for every pair of a spectrum and a penalty. Each fit starts from the coefficients
+#' and the risk weights of its neighbour, and has its own duality gap. `lrisk_path()` takes a
+#' formula, and `lrisk_path_xy()` a dense or sparse matrix.
+#'
+#' The default penalty is a ridge, as in [lrisk_fit()]; `l1_ratio = 1` gives the lasso. For a path
+#' over spectra alone, set `lambda = 0`.
+#'
+#' With `lambda = NULL` all spectra share one grid, evenly spaced on the log scale. With an
+#' `l1_ratio` of at least 0.01 it starts just above the penalty that sets every penalised
+#' coefficient to zero. Otherwise it starts where those coefficients lower the objective by about
+#' 1%.
+#'
+#' Each kind of warning is given once, with the number of points concerned. A classifier that
+#' collapses is reported only at the smallest penalty, since large ones are meant to have that
+#' effect.
+#'
+#' @inheritParams lrisk_fit
+#' @param spectrum A [spectrum][spectra], or a list of spectra. The list's names, if any, label them.
+#' @param lambda A non-negative numeric vector of penalties, in any order, or `NULL` for a grid.
+#' @param ... Other named arguments of [lrisk_fit()] or `lrisk_fit_xy()`, such as `l1_ratio`, `loss`,
+#'   `weights` and `penalty_factor`.
+#' @param nlambda A positive whole number: the length of the grid.
+#' @param lambda_min_ratio A number strictly between 0 and 1: the grid's last value over its first.
+#'   `NULL` gives 1e-4, or 1e-2 if the columns outnumber the rows; for a ridge, a hundredth of that.
+#' @return A list of class `lrisk_path`; see its [methods][lrisk_path_methods] and
+#'   [lrisk_extract()]. Its fields include:
+#'   * `spectra`, `lambda`: the named list of spectra, and the penalties in decreasing order.
+#'   * `points`: a data frame with a row for each fit, spectrum by spectrum. It has the columns
+#'     `spectrum` (the label), `lambda`, `nonzero` (the columns in use, without the intercept),
+#'     `objective`, `risk`, `mean_loss`, `gap`, `converged` and `iterations`.
+#' @seealso [lrisk_cv()] chooses a point.
+#' @examples
+#' path <- lrisk_path(mpg ~ ., mtcars, extremile(2), l1_ratio = 1, nlambda = 20)
+#' path
+#' plot(path)
+#' coef(path, lambda = 2)
+#'
+#' levels <- lapply(c(0, 0.5, 0.8, 0.9, 0.95), superquantile)
+#' plot(lrisk_path(stations ~ mag + depth, quakes, levels, lambda = 0), type = "tradeoff")
+#' @export
+lrisk_path <- function(formula, data, spectrum = superquantile(0.9), lambda = NULL, ...,
+                       nlambda = 50, lambda_min_ratio = NULL) {
+  grid <- check_grid(spectrum, lambda, nlambda, lambda_min_ratio)
+  arguments <- fit_arguments(lrisk_fit, ...)(formula, data, ...)
+  call <- stored_call(match.call(), "lrisk_path", arguments)
+  new_path(formula_model(arguments, fit_call(call, "lrisk_fit"), parent.frame()), grid, call)
+}
+
+#' @rdname lrisk_path
+#' @export
+lrisk_path_xy <- function(x, y, spectrum = superquantile(0.9), lambda = NULL, ..., nlambda = 50,
+                          lambda_min_ratio = NULL) {
+  grid <- check_grid(spectrum, lambda, nlambda, lambda_min_ratio)
+  arguments <- fit_arguments(lrisk_fit_xy, ...)(x, y, ...)
+  call <- stored_call(match.call(), "lrisk_path_xy", arguments)
+  new_path(xy_model(arguments, fit_call(call, "lrisk_fit_xy")), grid, call)
+}
+
+check_grid <- function(spectrum, lambda, nlambda, ratio) {
+  if (!is.null(lambda)) {
+    lambda <- sort(unique(check_penalties(lambda)), decreasing = TRUE)
+  }
+  list(
+    spectra = check_spectra(spectrum), lambda = lambda, count = check_count(nlambda, "nlambda"),
+    ratio = if (!is.null(ratio)) check_number(ratio, "lambda_min_ratio", 0, 1, open = TRUE)
+  )
+}
+
+check_penalties <- function(lambda) {
+  if (!is.numeric(lambda) || length(lambda) == 0L || !all(is.finite(lambda), lambda >= 0)) {
+    abort_argument(
+      "`lambda` must hold finite, non-negative numbers, not ", describe_value(lambda), "."
+    )
+  }
+  as.double(lambda)
+}
+
+# A list of spectra, named by distinct labels.
+check_spectra <- function(spectrum) {
+  spectra <- if (identical(class(spectrum), "list")) spectrum else list(spectrum)
+  if (length(spectra) == 0L) abort_argument("`spectrum` is an empty list.")
+  if (is.numeric(spectrum) && length(spectrum) > 1L) {
+    abort_argument("`spectrum` must hold spectra. For levels `p`, use lapply(p, superquantile).")
+  }
+  labels <- vapply(spectra, function(x) format(check_spectrum(x, "A fit")), "", USE.NAMES = FALSE)
+  named <- which(nzchar(names(spectra)) & !is.na(names(spectra)))
+  labels[named] <- names(spectra)[named]
+  stats::setNames(spectra, make.unique(labels))
+}
+
+# `template` is the first point as an ordinary fit. It holds the rows, and codes new ones.
+new_path <- function(parts, grid, call) {
+  design <- parts$design
+  settings <- complete_settings(parts$settings, design)
+  if (is.null(grid$lambda)) grid$lambda <- penalty_grid(design, settings, grid)
+  masses <- masses_of(design$weights, length(design$y))
+  template <- NULL
+  walked <- walk_path(design, settings, grid, function(solution, settings) {
+    if (is.null(template)) template <<- new_fit(design, settings, solution, parts$origin)
+    slopes <- as.matrix(solution$coefficients)
+    if (design$intercept != "none") slopes <- slopes[-1L, , drop = FALSE]
+    c(solution[c("coefficients", "objective", "risk", "gap", "converged", "iterations")], list(
+      nonzero = sum(rowSums(slopes != 0, na.rm = TRUE) > 0),
+      mean_loss = sum((masses * solution$losses)[masses > 0])
+    ))
+  })
+  points <- grid_points(grid)
+  warn_of_points(walked$warnings, point_labels(points), nrow(points), "points")
+  fields <- c("nonzero", "objective", "risk", "mean_loss", "gap", "converged", "iterations")
+  for (field in fields) points[[field]] <- unlist(lapply(walked$values, `[[`, field))
+  path <- list(
+    call = call, spectra = grid$spectra, lambda = grid$lambda, points = points,
+    coefficients = lapply(walked$values, `[[`, "coefficients"), template = template,
+    format_version = 1L
+  )
+  class(path) <- "lrisk_path"
+  path
+}
+
+grid_points <- function(grid) {
+  data.frame(
+    spectrum = rep(names(grid$spectra), each = length(grid$lambda)),
+    lambda = rep(grid$lambda, length(grid$spectra))
+  )
+}
+
+point_labels <- function(points) {
+  paste0(points$spectrum, ", lambda = ", signif(points$lambda, 4L))
+}
+
+# Solves each point of the grid. Gives the `values` of keep(solution, settings), and the solver's
+# `warnings`, each of which has its `point`.
+walk_path <- function(design, settings, grid, keep) {
+  bases <- list()
+  values <- warnings <- list()
+  first <- list(coefficients = settings$start)
+  note <- function(warning) {
+    if (settings$lambda == min(grid$lambda) || !inherits(warning, "lrisk_collapsed")) {
+      warning$point <- length(values) + 1L
+      warnings[[length(warnings) + 1L]] <<- warning
+    }
+    tryInvokeRestart("muffleWarning")
+  }
+  for (spectrum in grid$spectra) {
+    previous <- first
+    for (lambda in grid$lambda) {
+      settings[c("spectrum", "lambda", "start")] <- list(
+        spectrum, lambda, check_start(previous$coefficients, design)
+      )
+      # The working columns depend only on whether there is a penalty.
+      kind <- if (lambda > 0) "penalised" else "free"
+      if (is.null(bases[[kind]])) {
+        solver <- find_solver(settings$solver, settings, design)
+        bases[[kind]] <- solver$basis(active_design(design), settings)
+      }
+      previous <- withCallingHandlers(
+        solve_design(design, settings, bases[[kind]], previous$risk_weights),
+        lrisk_warning = note
+      )
+      if (lambda == grid$lambda[1L]) first <- previous
+      values[[length(values) + 1L]] <- keep(previous, settings)
+    }
+  }
+  list(values = values, warnings = warnings)
+}
+
+# The first warning of each class, with how many of the `total` fits gave one.
+warn_of_points <- function(warnings, labels, total, noun) {
+  classes <- vapply(warnings, function(warning) class(warning)[1L], "")
+  for (class in unique(classes)) {
+    warning <- warnings[[match(class, classes)]]
+    warning$message <- paste0(
+      "In ", format_count(sum(classes == class)), " of ", format_count(total), " ", noun,
+      ", such as ", labels[warning$point], ": ", warning$message
+    )
+    warning(warning)
+  }
+}
