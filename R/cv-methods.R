@@ -52,7 +52,7 @@ chosen_point <- function(cv, rule) {
 #' @rdname lrisk_cv_methods
 #' @export
 print.lrisk_cv <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
-  print_heading(x$call, paste0(
+  print_grid_heading(x$call, paste0(
     "Cross-validation in ", count_of(nlevels(x$folds), "fold"), " of ", describe_grid(x$path),
     ". The estimate is ", describe_spectrum(x$measure, "held-out losses"), "."
   ))

@@ -54,7 +54,7 @@ predict_points <- function(fit, coefficients, newdata, type, offset, env) {
 #' @export
 print.lrisk_path <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   points <- x$points
-  print_heading(x$call, paste0("A path of ", describe_grid(x), "."))
+  print_grid_heading(x$call, paste0("A path of ", describe_grid(x), "."))
   shown <- unique(round(seq(1, length(x$lambda), length.out = max(20 %/% length(x$spectra), 3))))
   columns <- c(if (length(x$spectra) > 1L) "spectrum", "lambda", "nonzero", "risk", "mean_loss")
   print(points[points$lambda %in% x$lambda[shown], columns], digits = digits)
@@ -64,6 +64,10 @@ print.lrisk_path <- function(x, digits = max(3L, getOption("digits") - 3L), ...)
     " converged; the largest relative duality gap is ", format(max(points$gap), digits = 2L), "."
   ))))
   invisible(x)
+}
+
+print_grid_heading <- function(call, description) {
+  writeLines(c("Call:", format_call(call), "", strwrap(description), ""))
 }
 
 describe_grid <- function(path) {

@@ -1,3 +1,5 @@
+skip_if_not_installed("Matrix")
+
 mixed_data <- function(n = 120) {
   withr::local_seed(1)
   data.frame(

@@ -1,0 +1,84 @@
+# The superquantile regression of Rockafellar, Royset and Miranda (2014). A lower tail is the upper
+# tail of the negated response.
+rockafellar_shortfall <- function(design, settings, target) {
+  if (design$intercept == "none") {
+    abort_argument("The method \"rockafellar\" needs an intercept. Add one, or use \"two_step\".")
+  }
+  sign <- if (target$tail == "upper") 1 else -1
+  tail <- superquantile(1 - tail_share(target))
+  spectrum <- averaged_superquantiles(tail_share(target))
+  least_squares <- solve_design(design, settings)
+  columns <- whitened_columns(design, least_squares$coefficients)
+  # A second centring removes what rounding left of the first.
+  x <- columns$x[, -1L, drop = FALSE]
+  x <- sweep(x, 2L, drop(columns$masses %*% x))
+  residuals <- sign * (design$y - least_squares$linear_predictors)
+  found <- least_deviation(x, residuals, design$weights, spectrum, settings)
+  residuals <- residuals - drop(x %*% found$slopes)
+  change <- sign * c(lrisk(residuals, tail, design$weights) / columns$x[1L], found$slopes)
+  coefficients <- least_squares$coefficients
+  kept <- columns$basis$kept
+  coefficients[kept] <- coefficients[kept] + drop(coefficient_loadings(columns$basis) %*% change)
+  errors <- rockafellar_errors(x, residuals, columns$masses, spectrum, tail)
+  list(
+    coefficients = coefficients, quantile_coefficients = NULL, objective = found$deviation,
+    gap = found$gap, inference = influence_inference(columns$basis, errors)
+  )
+}
+
+# The mean of the superquantiles whose tails hold at most `share` of the rows.
+averaged_superquantiles <- function(share) {
+  custom_spectrum(cdf = function(t) {
+    v <- pmin(1, (1 - t) / share)
+    1 - v + v * log(pmax(v, 1e-300))
+  })
+}
+
+# Minimises the L-risk of r = y - x b less the mean of r, which is constant as x is centred. Where a
+# shift keeps r positive, r + shift is the absolute loss, so both problems have the same minimum
+# and, by convexity, the same gap. The shift leaves a margin of the largest absolute residual.
+least_deviation <- function(x, y, weights, spectrum, settings) {
+  y <- y - lrisk(y, uniform(), weights)
+  found <- list(slopes = numeric(ncol(x)), deviation = lrisk(y, spectrum, weights), gap = 0)
+  if (ncol(x) == 0L || found$deviation <= 0) {
+    return(found)
+  }
+  control <- settings$control
+  settings[c("spectrum", "loss")] <- list(spectrum, new_loss("absolute"))
+  residuals <- y
+  for (round in 1:10) {
+    shift <- 3 * max(abs(residuals))
+    settings$control$tol <- control$tol * found$deviation / (found$deviation + shift) / 2
+    settings$start <- found$slopes
+    shifted <- xy_design(x, y + shift, settings$loss, weights, intercept = FALSE)
+    solution <- suppressWarnings(solve_design(shifted, settings), "lrisk_warning")
+    slopes <- replace(unname(solution$coefficients), is.na(solution$coefficients), 0)
+    residuals <- y - drop(x %*% slopes)
+    deviation <- lrisk(residuals, spectrum, weights)
+    valid <- min(residuals) + shift >= max(abs(residuals))
+    gap <- if (valid) min(1, solution$gap * solution$objective / deviation) else 1
+    found <- list(slopes = slopes, deviation = deviation, gap = gap)
+    if (valid && (gap <= control$tol || !solution$converged)) break
+  }
+  if (found$gap > control$tol && control$tol > 0) {
+    warn_not_converged(replace(solution, "gap", found$gap), list(control = control))
+  }
+  found
+}
+
+# Each row's share of the error of the intercept and the slopes. The slopes solve
+# sum_i (q_i - m_i) x_i = 0, whose derivative is the rank term alone.
+rockafellar_errors <- function(x, residuals, masses, spectrum, tail) {
+  slopes <- x
+  if (ncol(x) > 0L) {
+    rank <- order(residuals)
+    q <- lrisk_weights(residuals, spectrum, masses)[rank]
+    model <- list(spectrum = spectrum, smoothing = 0, weights = masses, risk_weights = q)
+    losses <- residuals[rank] - min(residuals)
+    parts <- rank_parts(losses, masses[rank], q, function(j) x[rank, j], ncol(x), model)
+    scores <- parts$scores - masses[rank] * x[rank, , drop = FALSE]
+    slopes[rank, ] <- t(qr.coef(qr(parts$hessian), t(scores)))
+  }
+  tail_mean <- crossprod(x, lrisk_weights(residuals, tail, masses))
+  cbind(risk_influence(residuals, tail, masses) - drop(slopes %*% tail_mean), slopes)
+}
