@@ -19,7 +19,7 @@
   offset = NULL
 )
 
-print.lrisk_cv(x, digits = max(3L, getOption("digits") - 3L), ...)
+\method{print}{lrisk_cv}(x, digits = max(3L, getOption("digits") - 3L), ...)
 
 \method{plot}{lrisk_cv}(x, ...)
 }

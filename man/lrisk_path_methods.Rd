@@ -19,7 +19,7 @@
   offset = NULL
 )
 
-print.lrisk_path(x, digits = max(3L, getOption("digits") - 3L), ...)
+\method{print}{lrisk_path}(x, digits = max(3L, getOption("digits") - 3L), ...)
 }
 \arguments{
 \item{object, x}{A path from \code{\link[=lrisk_path]{lrisk_path()}} or \code{\link[=lrisk_path_xy]{lrisk_path_xy()}}.}

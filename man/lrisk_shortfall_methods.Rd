@@ -36,15 +36,11 @@
 
 \method{formula}{lrisk_shortfall}(x, ...)
 
-summary.lrisk_shortfall(object, ...)
+\method{summary}{lrisk_shortfall}(object, ...)
 
-print.lrisk_shortfall(x, digits = max(3L, getOption("digits") - 3L), ...)
+\method{print}{lrisk_shortfall}(x, digits = max(3L, getOption("digits") - 3L), ...)
 
-print.summary.lrisk_shortfall(
-  x,
-  digits = max(3L, getOption("digits") - 3L),
-  ...
-)
+\method{print}{summary.lrisk_shortfall}(x, digits = max(3L, getOption("digits") - 3L), ...)
 }
 \arguments{
 \item{object, x}{A result of \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}, or its summary.}
