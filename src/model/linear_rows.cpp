@@ -28,12 +28,16 @@ void LinearRows::aim(const Vector& d) {
 }
 
 Probe LinearRows::probe(double t, Softening softening) {
-  curvature_.invalidate();
   softening_ = softening;
   if (!state_.evaluate(t, softening.kinks)) return {};
   weighing_ = ranking_.weigh(groups().average(state_.losses(), unit_losses_), softening.ranks);
-  groups().share(ranking_.weights(), row_q_);
+  take_weights();
   return {weighing_.value(), t == 0 ? 0 : state_.slope(q()), weighing_.moved + state_.moved(q())};
+}
+
+void LinearRows::take_weights() {
+  curvature_.invalidate();
+  groups().share(ranking_.weights(), row_q_);
 }
 
 Exact LinearRows::exact() {
@@ -161,24 +165,25 @@ std::unique_ptr<Rows> LinearRows::sample(Index count) {
 std::unique_ptr<Rows> LinearRows::tail(double fraction) {
   const Index n = state_.rows();
   if (!groups().empty() || !state_.evaluate(0, 0)) return nullptr;
+  Indices rows = tail_rows(
+      ranking_.rough_quantile({state_.losses().data()}, fraction, std::min(n, 4096 + n / 64)));
+  if (rows.empty() || length(rows) > 0.4 * n) return nullptr;
+  if (ranking_.masses().sum(rows) < 1.05 * ranking_.risk().spectrum.reach()) return nullptr;
+  return keep_tail(std::move(rows));
+}
+
+Indices LinearRows::tail_rows(double cut) const {
   const Vector& losses = state_.losses();
-  const double cut =
-      ranking_.rough_quantile({losses.data()}, fraction, std::min<Index>(n, 4096 + n / 64));
-  const Indices worst = machine_.which(n, [&](Index i) { return losses[i] >= cut; });
+  const Indices worst = machine_.which(state_.rows(), [&](Index i) { return losses[i] >= cut; });
   Indices rows;
   std::set_union(worst.begin(), worst.end(), tail_.begin(), tail_.end(), std::back_inserter(rows));
-  if (rows.empty() || length(rows) > 0.4 * n) return nullptr;
+  return rows;
+}
 
-  Masses masses{ranking_.masses().each, {}};
-  double total = masses.each * length(rows);
-  if (!ranking_.masses().equal()) {
-    masses.values = pick(ranking_.masses().values, rows);
-    total = std::accumulate(masses.values.begin(), masses.values.end(), 0.0);
-  }
-  if (total < 1.05 * ranking_.risk().spectrum.reach()) return nullptr;
+std::unique_ptr<LinearRows> LinearRows::keep_tail(Indices rows) {
   tail_ = std::move(rows);
-  auto part =
-      std::make_unique<LinearRows>(machine_, state_.data().select(tail_), std::move(masses));
+  auto part = std::make_unique<LinearRows>(machine_, state_.data().select(tail_),
+                                           ranking_.masses().select(tail_));
   if (!ranking_.centre().empty()) part->ranking_.centre() = pick(ranking_.centre(), tail_);
   if (!state_.centre().empty()) part->state_.centre() = pick(state_.centre(), tail_);
   return part;

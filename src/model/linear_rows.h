@@ -48,6 +48,12 @@ class LinearRows final : public Rows {
   const Vector& q() const { return groups().empty() ? ranking_.weights() : row_q_; }
   const Vector& held() const { return held_; }
 
+  // The steps of probe() and tail() that need no ranks, for a worker that has part of the rows.
+  // take_weights() follows any change to the ranking's q or pools.
+  void take_weights();
+  Indices tail_rows(double cut) const;
+  std::unique_ptr<LinearRows> keep_tail(Indices rows);
+
  private:
   const Groups& groups() const { return state_.data().groups; }
 

@@ -13,6 +13,15 @@ struct Masses {
 
   bool equal() const { return values.empty(); }
   double operator[](Index i) const { return equal() ? each : values[i]; }
+  Masses select(const Indices& units) const {
+    return {each, equal() ? values : pick(values, units)};
+  }
+  double sum(const Indices& units) const {
+    if (equal()) return each * length(units);
+    double total = 0;
+    for (const int i : units) total += values[i];
+    return total;
+  }
 };
 
 // Masses in proportion to n positive weights, or equal ones for null.

@@ -33,6 +33,8 @@ class Ranking {
   Index units() const { return units_; }
   // The largest q_i / m_i can be.
   double peak() const { return peak_; }
+  double lightest() const { return lightest_; }
+  double total() const { return total_; }
 
   // Finds q and its pools. The losses are finite.
   Weighing weigh(const double* losses, double proximal);
@@ -40,6 +42,10 @@ class Ranking {
   RiskValue evaluate(const double* losses);
   const Vector& weights() const { return q_; }
   const Pools& pools() const { return pools_; }
+  // Units that were ranked among others, elsewhere, are given their q and pools.
+  Vector& weights() { return q_; }
+  Pools& pools() { return pools_; }
+  Weighing measure(const double* losses, const Vector& q, double proximal) const;
 
   // The centre holds q / m, or its logarithm for entropic smoothing. Empty stands for q = m.
   void centre_on(const Vector& q);
@@ -54,7 +60,6 @@ class Ranking {
   bool select(Keys keys, double strength, double* q);
   void assign_sigma();
   void assign(Keys keys, double strength, Vector& q, Pools& pools);
-  Weighing measure(const double* losses, const Vector& q, double proximal) const;
 
   const Machine& machine_;
   Index units_;
