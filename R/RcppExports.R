@@ -41,3 +41,15 @@ core_first_nonfinite <- function(x) {
     .Call(`_lrisk_core_first_nonfinite`, x)
 }
 
+core_worker_open <- function(problem, control) {
+    .Call(`_lrisk_core_worker_open`, problem, control)
+}
+
+core_worker_answer <- function(session, request) {
+    .Call(`_lrisk_core_worker_answer`, session, request)
+}
+
+core_worker_close <- function(session) {
+    invisible(.Call(`_lrisk_core_worker_close`, session))
+}
+

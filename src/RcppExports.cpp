@@ -135,6 +135,37 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_worker_open
+SEXP core_worker_open(const Rcpp::List& problem, const Rcpp::List& control);
+RcppExport SEXP _lrisk_core_worker_open(SEXP problemSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_worker_open(problem, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_worker_answer
+Rcpp::NumericVector core_worker_answer(SEXP session, SEXP request);
+RcppExport SEXP _lrisk_core_worker_answer(SEXP sessionSEXP, SEXP requestSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type session(sessionSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type request(requestSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_worker_answer(session, request));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_worker_close
+void core_worker_close(SEXP session);
+RcppExport SEXP _lrisk_core_worker_close(SEXP sessionSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type session(sessionSEXP);
+    core_worker_close(session);
+    return R_NilValue;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_lrisk_core_moments", (DL_FUNC) &_lrisk_core_moments, 5},
@@ -147,6 +178,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_lrisk_core_risk_weights", (DL_FUNC) &_lrisk_core_risk_weights, 5},
     {"_lrisk_core_spectrum_weights", (DL_FUNC) &_lrisk_core_spectrum_weights, 2},
     {"_lrisk_core_first_nonfinite", (DL_FUNC) &_lrisk_core_first_nonfinite, 1},
+    {"_lrisk_core_worker_open", (DL_FUNC) &_lrisk_core_worker_open, 2},
+    {"_lrisk_core_worker_answer", (DL_FUNC) &_lrisk_core_worker_answer, 2},
+    {"_lrisk_core_worker_close", (DL_FUNC) &_lrisk_core_worker_close, 1},
     {NULL, NULL, 0}
 };
 

@@ -8,18 +8,19 @@ using namespace lrisk;
 Rcpp::List core_newton(const Rcpp::List& problem, const Rcpp::List& control, SEXP progress) {
   const Machine machine = as_machine(control);
   Trace trace = as_trace(progress);
-  LinearRows rows(machine, as_observations(machine, problem), as_masses(problem));
+  const auto source = as_source(machine, problem);
+  Rows& rows = source->rows();
   const Risk risk = as_risk(problem);
   const Penalty penalty = as_penalty(problem);
   const Objective objective{machine, rows, risk, penalty, problem["floor"]};
   rows.set_risk(risk);
   if (!Rf_isNull(problem["start_weights"]))
-    rows.ranking().centre_on(as_vector(problem["start_weights"]));
+    source->local()->ranking().centre_on(as_vector(problem["start_weights"]));
   const ExactOptions options{as_vector(problem["cold_start"]), as_vector(problem["start"]),
                              problem["softness"], control["shortcuts"]};
   const Stopping stopping{control["tol"], Rcpp::as<int>(control["max_iter"])};
   const Solution solution = solve_exactly(objective, options, stopping, trace);
-  return with_row_results(to_r(objective, solution, trace), rows, problem);
+  return source->with_results(to_r(objective, solution, trace));
 }
 
 // Each row's loss at the linear predictors `eta`, a vector or a matrix with a column a class.

@@ -110,4 +110,29 @@ Rcpp::List with_row_results(Rcpp::List result, LinearRows& rows, const Rcpp::Lis
   return result;
 }
 
+namespace {
+
+class LocalSource final : public Source {
+ public:
+  LocalSource(const Machine& machine, const Rcpp::List& problem)
+      : problem_(problem), rows_(machine, as_observations(machine, problem), as_masses(problem)) {}
+
+  Rows& rows() override { return rows_; }
+  LinearRows* local() override { return &rows_; }
+  Rcpp::List with_results(Rcpp::List result) override {
+    return with_row_results(result, rows_, problem_);
+  }
+
+ private:
+  Rcpp::List problem_;
+  LinearRows rows_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> as_source(const Machine& machine, const Rcpp::List& problem) {
+  if (problem.containsElementNamed("team")) return sharded_source(machine, problem);
+  return std::make_unique<LocalSource>(machine, problem);
+}
+
 }  // namespace lrisk

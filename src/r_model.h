@@ -28,6 +28,21 @@ Rcpp::List to_r(const Objective& objective, const Solution& solution, const Trac
 // Adds the linear predictors, losses and weights of rows that are at the solution.
 Rcpp::List with_row_results(Rcpp::List result, LinearRows& rows, const Rcpp::List& problem);
 
+// A problem's rows, in this process or on workers.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  virtual Rows& rows() = 0;
+  // Null for rows on workers.
+  virtual LinearRows* local() { return nullptr; }
+  // Adds what is known of the rows or groups, which are at the solution.
+  virtual Rcpp::List with_results(Rcpp::List result) = 0;
+};
+
+std::unique_ptr<Source> as_source(const Machine& machine, const Rcpp::List& problem);
+std::unique_ptr<Source> sharded_source(const Machine& machine, const Rcpp::List& problem);
+
 }  // namespace lrisk
 
 #endif

@@ -44,14 +44,8 @@ struct Objective {
     return columns_where([&](Index j) { return penalty.is_free(j); });
   }
 
-  // The coefficients of those columns, class by class.
   Indices coefficients_of(const Indices& columns) const {
-    const Shape shape = rows.shape();
-    Indices result;
-    for (Index first = 0; first < shape.size(); first += shape.columns) {
-      for (const int j : columns) result.push_back(static_cast<int>(first + j));
-    }
-    return result;
+    return rows.shape().coefficients_of(columns);
   }
 
   // Adding a number to a free coefficient of every class changes nothing, so the last may stay.

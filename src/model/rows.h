@@ -40,6 +40,14 @@ struct Shape {
   Index columns, width;
 
   Index size() const { return columns * width; }
+  // The coefficients of some columns, class by class.
+  Indices coefficients_of(const Indices& chosen) const {
+    Indices result;
+    for (Index first = 0; first < size(); first += columns) {
+      for (const int j : chosen) result.push_back(static_cast<int>(first + j));
+    }
+    return result;
+  }
 };
 
 // Coefficient j of class k is b[j + k * columns]. A matrix over some `columns` is laid out alike.

@@ -1,0 +1,92 @@
+// The two ends of a fit on shards. R carries the packets between them.
+#include "r_model.h"
+#include "shards/sharded_rows.h"
+#include "shards/worker.h"
+
+using namespace lrisk;
+
+namespace {
+
+// The worker's problem gives its units' `masses`: one number for all, or one for each.
+struct Session {
+  Session(const Rcpp::List& problem, const Rcpp::List& control)
+      : machine(as_machine(control)), worker(machine, rows_of(machine, problem)) {}
+
+  static std::unique_ptr<LinearRows> rows_of(const Machine& machine, const Rcpp::List& problem) {
+    Vector values = as_vector(problem["masses"]);
+    Masses masses = length(values) == 1 ? Masses{values[0], {}} : Masses{0, std::move(values)};
+    return std::make_unique<LinearRows>(machine, as_observations(machine, problem),
+                                        std::move(masses));
+  }
+
+  Machine machine;
+  Worker worker;
+};
+
+// `exchange` is an R function of the list of requests and the coefficients so far.
+Team::Exchange as_exchange(const Rcpp::Function& exchange) {
+  return [exchange](Packets packets, const Vector& b) {
+    Rcpp::List requests(length(packets));
+    for (Index w = 0; w < length(packets); ++w) {
+      requests[w] = to_r(packets[w].values());
+      packets[w] = Packet();
+    }
+    const Rcpp::List replies = exchange(requests, to_r(b));
+    for (Index w = 0; w < length(packets); ++w) packets[w] = Packet(as_vector(replies[w]));
+    return packets;
+  };
+}
+
+// `pieces` has for each worker NULL, or the groups that it has rows of.
+class ShardedSource final : public Source {
+ public:
+  ShardedSource(const Machine& machine, const Rcpp::List& problem, const Rcpp::List& pieces,
+                const Rcpp::Function& exchange)
+      : loss_(as_loss(problem["loss"], Rcpp::as<int>(problem["width"]))),
+        team_(pieces.size(), as_exchange(exchange)),
+        rows_({machine, team_, *loss_, Rf_xlength(problem["cold_start"]) / loss_->traits().width},
+              0, groups_of(pieces)) {}
+
+  Rows& rows() override { return rows_; }
+  Rcpp::List with_results(Rcpp::List result) override {
+    const auto groups = rows_.group_results();
+    result["group_losses"] = to_r(groups[0]);
+    result["group_risk_weights"] = to_r(groups[1]);
+    return result;
+  }
+
+ private:
+  static std::vector<Indices> groups_of(const Rcpp::List& lists) {
+    std::vector<Indices> groups;
+    for (SEXP own : lists) {
+      if (!Rf_isNull(own)) groups.push_back(as_indices(own));
+    }
+    return groups;
+  }
+
+  std::shared_ptr<const Loss> loss_;
+  Team team_;
+  ShardedRows rows_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> lrisk::sharded_source(const Machine& machine, const Rcpp::List& problem) {
+  const Rcpp::List team = problem["team"];
+  const Rcpp::Function open = team["open"], exchange = team["exchange"];
+  return std::make_unique<ShardedSource>(machine, problem, Rcpp::List(open()), exchange);
+}
+
+// The pointer keeps `problem` alive, since the rows do not copy its matrix.
+// [[Rcpp::export(rng = false)]]
+SEXP core_worker_open(const Rcpp::List& problem, const Rcpp::List& control) {
+  return Rcpp::XPtr<Session>(new Session(problem, control), true, R_NilValue, problem);
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector core_worker_answer(SEXP session, SEXP request) {
+  return to_r(Rcpp::XPtr<Session>(session)->worker.answer(Packet(as_vector(request))).values());
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_worker_close(SEXP session) { Rcpp::XPtr<Session>(session).release(); }
