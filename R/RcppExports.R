@@ -17,6 +17,10 @@ core_batch_weights <- function(top, n) {
     .Call(`_lrisk_core_batch_weights`, top, n)
 }
 
+core_first_order <- function(problem, space, solver, stochastic, control, progress) {
+    .Call(`_lrisk_core_first_order`, problem, space, solver, stochastic, control, progress)
+}
+
 core_newton <- function(problem, control, progress) {
     .Call(`_lrisk_core_newton`, problem, control, progress)
 }

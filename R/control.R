@@ -7,7 +7,7 @@
 #' @param max_iter A whole number, or `NULL` for the solver's own limit. It counts Newton steps,
 #'   full-batch iterations or epochs.
 #' @param step A positive number, or `NULL` to let the solver choose: the step size of a first-order
-#'   solver.
+#'   solver. See [solvers] for its units.
 #' @param batch_size A positive whole number: the rows in a minibatch of a stochastic solver.
 #' @param epoch_length A positive whole number, or `NULL` for one pass over the data: the steps in
 #'   an epoch of a stochastic solver.
@@ -18,6 +18,12 @@
 #'   never does. The results agree to rounding.
 #' @param shortcuts A logical value: on large data, may the solver start from a subsample and work
 #'   on the rows that can reach the tail? The duality gap covers all rows either way.
+#' @param decay A string: the size of step `t` of `"sgd"`. It is `step` for `"none"`,
+#'   `min(step, 1 / (mu * t))` for `"inverse"`, with `mu` the strength of the ridge penalty, and
+#'   `step / sqrt(t)` for `"sqrt"`.
+#' @param average A logical value: should `"sgd"` and `"srda"` report the mean of their iterates?
+#' @param sampling A string: `"lsvrg"` and `"lsvrg_prox"` draw rows by their weight under the
+#'   `"spectrum"`, or `"uniform"`ly.
 #' @return A list of class `lrisk_control`.
 #' @examples
 #' fit <- lrisk_fit(dist ~ speed, cars, control = lrisk_control(tol = 1e-10, threads = 1))
@@ -26,7 +32,8 @@
 lrisk_control <- function(tol = 1e-8, max_iter = NULL, step = NULL, batch_size = 64,
                           epoch_length = NULL, threads = getOption("lrisk.threads", 2),
                           progress = interactive(), ..., kernels = c("auto", "portable"),
-                          shortcuts = TRUE) {
+                          shortcuts = TRUE, decay = c("none", "inverse", "sqrt"), average = FALSE,
+                          sampling = c("spectrum", "uniform")) {
   check_dots_empty(...)
   control <- list(
     tol = check_number(tol, "tol", 0),
@@ -37,7 +44,10 @@ lrisk_control <- function(tol = 1e-8, max_iter = NULL, step = NULL, batch_size =
     threads = check_count(threads, "threads"),
     progress = check_flag(progress, "progress"),
     kernels = check_choice(kernels, "kernels", c("auto", "portable")),
-    shortcuts = check_flag(shortcuts, "shortcuts")
+    shortcuts = check_flag(shortcuts, "shortcuts"),
+    decay = check_choice(decay, "decay", c("none", "inverse", "sqrt")),
+    average = check_flag(average, "average"),
+    sampling = check_choice(sampling, "sampling", c("spectrum", "uniform"))
   )
   class(control) <- "lrisk_control"
   control

@@ -1,5 +1,181 @@
+#' Solvers
+#'
+#' The `solver` argument of [lrisk_fit()] and [lrisk_minimize()] takes one of the names below.
+#' `"newton"`, the default for a fit, is the one to use unless you are comparing methods. Every
+#' solver reports its duality gap, and has converged only if that is at most `tol`.
+#'
+#' With `mu` the strength of the ridge penalty, `g[i]` the gradient of row `i`'s loss, `g` that of
+#' the L-risk and `t` counted from 1:
+#'
+#' | Solver | Step | Default `max_iter` |
+#' |---|---|---|
+#' | `"newton"` | Newton's method inside the recentring loop. | 2,000 |
+#' | `"sgd"` | `b <- (1 - step * mu) * b - step * v`, with `v` the gradient of the L-risk of `batch_size` rows drawn without replacement. See `decay` and `average` in [lrisk_control()]. | 128 |
+#' | `"srda"` | `b <- -vbar / (mu + 1 / (step * t))`, with `vbar` the mean of all `v` so far. | 128 |
+#' | `"lsvrg"` | An epoch stores `b0`, its weights `q` and its gradient `g0`. Then it draws `i` from `q` and takes the step of `"sgd"` with `v = g[i](b) - g[i](b0) + g0`. Under `sampling = "uniform"` the difference is multiplied by `n * q[i]`. | 512 |
+#' | `"lsvrg_prox"` | `"lsvrg"`, but an epoch only moves `z = n * q` to the projection of `z + losses / nu`, for a `nu` that adapts. | 512 |
+#' | `"subgradient"` | The step of `"sgd"` with `g` and `step / sqrt(t)`. | 2,000 |
+#' | `"dual_averaging"` | `b <- -step / beta * sum(g / norm(g))` over all iterates, where `beta` starts at 1 and grows by `1 / beta`. | 2,000 |
+#' | `"gradient"` | The step of `"sgd"` with `g`. | 10,000 |
+#' | `"nesterov"` | The same with Nesterov's momentum. | 10,000 |
+#' | `"lbfgs"` | Limited-memory BFGS with 50 pairs and a Wolfe line search. `step` is the first trial. | 10,000 |
+#'
+#' The last three need a differentiable objective. They minimise the smoothed L-risk if `smoothing`
+#' is positive. Otherwise they run inside the *recentring loop*, which smooths the weights towards
+#' their previous values, and so ends at the exact optimum.
+#'
+#' `"sgd"` and `"srda"` are biased: they settle on the minimiser of the L-risk that a minibatch has
+#' on average (see [lrisk_batch_bias()]). `"lsvrg"` can stall on the exact superquantile, which
+#' `"lsvrg_prox"` does not. The stochastic solvers follow [set.seed()].
+#'
+#' @section The step:
+#' Without a `step` in [lrisk_control()], a solver picks one and adapts it, takes back an iteration
+#' that goes badly wrong, and returns its best iterate. It works on whitened columns, so their units
+#' do not matter. With a lasso penalty or more than 500 columns they are only centred and scaled.
+#'
+#' With a `step`, the formulas hold as written and the last iterate is returned. For
+#' `standardize = FALSE` they hold for the columns as given, from a zero start; otherwise for the
+#' standardised columns. A step that diverges is an error of class `lrisk_diverged`.
+#'
+#' @section Limits:
+#' A solver that cannot take a problem says so, in an error of class `lrisk_unsupported`.
+#'
+#' | Problem | Solvers that refuse it |
+#' |---|---|
+#' | Absolute or quantile loss | `"lsvrg"`, `"lsvrg_prox"` |
+#' | `smoothing`, `groups` | `"sgd"`, `"srda"` |
+#' | Lasso penalty | `"lbfgs"`; the others take proximal steps |
+#' | Sparse predictors | the four stochastic ones, which keep a dense copy of the rows |
+#' | Sharded data | all but `"newton"` |
+#'
+#' With unequal weights, `"sgd"` and `"srda"` draw rows with replacement, in proportion to them.
+#' Only `"newton"` warns of a minimiser that is not unique.
+#'
+#' @section The trace:
+#' A fit's `trace` has a row for each epoch or iteration, which [lrisk_plot_trace()] draws. For a
+#' first-order solver, `passes` counts the rows evaluated, over `n`. That includes the search for a
+#' step, and leaves out the work for the trace and the gap.
+#' @references
+#' Mehta, R., Roulet, V., Pillutla, K., Liu, L. and Harchaoui, Z. (2023). Stochastic optimization
+#' for spectral risk measures. *AISTATS*.
+#'
+#' Laguel, Y., Malick, J. and Harchaoui, Z. (2020). First-order optimization for
+#' superquantile-based supervised learning. *IEEE MLSP*.
+#' @seealso `vignette("solvers", package = "lrisk")`
+#' @examples
+#' set.seed(1)
+#' lrisk_fit(mpg ~ wt + hp, mtcars, extremile(2), solver = "lsvrg_prox")
+#'
+#' # Twenty epochs of the published method
+#' fit <- lrisk_fit(
+#'   mpg ~ wt + hp, mtcars, extremile(2),
+#'   solver = "sgd", control = lrisk_control(step = 0.05, batch_size = 8, max_iter = 20, tol = 0)
+#' )
+#' fit$gap
+#' @name solvers
+NULL
+
+# What each first-order solver is: does it draw rows, what does it refuse, and its limit on
+# iterations.
+first_order_solvers <- local({
+  entry <- function(stochastic, max_iter, ...) {
+    list(
+      stochastic = stochastic, max_iter = max_iter,
+      refuses = c(..., "shards", if (stochastic) c("sparse", "whole"))
+    )
+  }
+  list(
+    sgd = entry(TRUE, 128L, "smoothing", "groups"),
+    srda = entry(TRUE, 128L, "smoothing", "groups"),
+    lsvrg = entry(TRUE, 512L, "kinks"),
+    lsvrg_prox = entry(TRUE, 512L, "kinks"),
+    subgradient = entry(FALSE, 2000L),
+    dual_averaging = entry(FALSE, 2000L),
+    gradient = entry(FALSE, 10000L),
+    nesterov = entry(FALSE, 10000L),
+    lbfgs = entry(FALSE, 10000L, "lasso")
+  )
+})
+
+refusals <- c(
+  smoothing = "minimises the exact L-risk of each minibatch, so it cannot take `smoothing`",
+  groups = "ranks the rows of a minibatch, so it cannot take `groups`",
+  kinks = "needs a differentiable loss, which the absolute and quantile losses are not",
+  lasso = "needs a differentiable penalty, which the lasso (`l1_ratio` > 0) is not",
+  sparse = "keeps a dense copy of the rows, so it cannot take sparse predictors",
+  shards = "cannot take sharded data",
+  whole = "draws rows, so `losses` and `gradients` must take row indices as a second argument"
+)
+
 # A solver has a name, a function that picks its working columns, and one that runs it on a problem.
 find_solver <- function(name, settings, design) {
-  check_choice(name, "solver", c("auto", "newton"))
-  list(name = "newton", basis = working_basis, run = run_newton)
+  name <- check_choice(name, "solver", c("auto", "newton", names(first_order_solvers)))
+  if (name %in% c("auto", "newton")) {
+    return(list(name = "newton", basis = working_basis, run = run_newton))
+  }
+  check_solver_takes(name, settings, "newton", c(
+    groups = !is.null(design$groups), kinks = design$loss$name %in% c("absolute", "quantile"),
+    sparse = isS4(design$x), shards = !isS4(design$x) && !is.matrix(design$x)
+  ))
+  run <- function(problem, settings) run_first_order(name, problem, settings)
+  list(name = name, basis = working_basis, run = run)
+}
+
+# `features` marks the refusals that apply to the data, and `others` names further solvers that do.
+check_solver_takes <- function(name, settings, others, features) {
+  features <- c(
+    features,
+    smoothing = settings$smoothing > 0, lasso = settings$lambda * settings$l1_ratio > 0
+  )
+  refused <- lapply(first_order_solvers, function(x) intersect(x$refuses, names(which(features))))
+  if (length(refused[[name]]) > 0L) {
+    able <- c(others, names(which(lengths(refused) == 0L)))
+    abort(
+      paste0(
+        "The solver \"", name, "\" ", refusals[[refused[[name]][1L]]], ". Use ",
+        enumerate(able, "\"", "or", 10L), "."
+      ),
+      c("lrisk_unsupported", "lrisk_bad_argument")
+    )
+  }
+  ridge <- settings$lambda * (1 - settings$l1_ratio)
+  if (name == "sgd" && settings$control$decay == "inverse" && ridge == 0) {
+    abort_argument("`decay = \"inverse\"` needs a ridge penalty. Set `lambda`, or use \"sqrt\".")
+  }
+}
+
+first_order_control <- function(name, control) {
+  if (is.null(control$max_iter)) control$max_iter <- first_order_solvers[[name]]$max_iter
+  control
+}
+
+run_first_order <- function(name, problem, settings) {
+  stochastic <- first_order_solvers[[name]]$stochastic
+  if (stochastic) {
+    check_matrix_size(
+      nrow(problem$x), ncol(problem$x), "The stochastic solver's copy of the rows",
+      "Use solver = \"newton\", which needs none."
+    )
+    if (all(problem$weights == problem$weights[1L])) problem["weights"] <- list(NULL)
+  }
+  control <- first_order_control(name, settings$control)
+  space <- solver_space(problem, settings)
+  result <- core_first_order(problem, space, name, stochastic, control, progress_reporter(control))
+  if (is.null(result)) abort_diverged(name, control$step)
+  result
+}
+
+abort_diverged <- function(name, step) {
+  abort(
+    paste0(
+      "The solver \"", name, "\" diverged",
+      if (is.null(step)) {
+        ". Try another solver or start."
+      } else {
+        paste0(" with `step` = ", format(step), ". Use a smaller one, or leave it to the solver.")
+      }
+    ),
+    "lrisk_diverged",
+    step = step
+  )
 }

@@ -62,6 +62,21 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_first_order
+SEXP core_first_order(const Rcpp::List& problem, const Rcpp::List& space, const std::string& solver, bool stochastic, const Rcpp::List& control, SEXP progress);
+RcppExport SEXP _lrisk_core_first_order(SEXP problemSEXP, SEXP spaceSEXP, SEXP solverSEXP, SEXP stochasticSEXP, SEXP controlSEXP, SEXP progressSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type space(spaceSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type solver(solverSEXP);
+    Rcpp::traits::input_parameter< bool >::type stochastic(stochasticSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type progress(progressSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_first_order(problem, space, solver, stochastic, control, progress));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_newton
 Rcpp::List core_newton(const Rcpp::List& problem, const Rcpp::List& control, SEXP progress);
 RcppExport SEXP _lrisk_core_newton(SEXP problemSEXP, SEXP controlSEXP, SEXP progressSEXP) {
@@ -172,6 +187,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_lrisk_core_gram", (DL_FUNC) &_lrisk_core_gram, 5},
     {"_lrisk_core_inverse_factor", (DL_FUNC) &_lrisk_core_inverse_factor, 3},
     {"_lrisk_core_batch_weights", (DL_FUNC) &_lrisk_core_batch_weights, 2},
+    {"_lrisk_core_first_order", (DL_FUNC) &_lrisk_core_first_order, 6},
     {"_lrisk_core_newton", (DL_FUNC) &_lrisk_core_newton, 3},
     {"_lrisk_core_losses", (DL_FUNC) &_lrisk_core_losses, 3},
     {"_lrisk_core_risk", (DL_FUNC) &_lrisk_core_risk, 5},

@@ -1,0 +1,180 @@
+#' Minimise the L-risk of your own losses
+#'
+#' Finds the parameters that minimise the L-risk of any differentiable losses, with the first-order
+#' [solvers] of [lrisk_fit()]. The losses may be negative, and the model need not be linear.
+#'
+#' `losses` may return `Inf` or `NaN` away from the start, and a solver that picks its own step then
+#' backs off. A function that fails or returns the wrong shape raises an error of class
+#' `lrisk_bad_callback`. There can be up to 2,000 parameters.
+#'
+#' @section Row indices:
+#' The stochastic solvers need functions with a second argument. `losses(w, rows)` and
+#' `gradients(w, rows)` must then return the listed rows, and still return all of them when `rows`
+#' is left out. Each step calls them, so in R these solvers are rarely the fastest.
+#'
+#' @section The gap:
+#' The gap has two parts. One is exact: how far the weights `q` are from attaining the L-risk. The
+#' other is how far the `q`-weighted objective is above its minimum, which is *estimated* from a
+#' Newton step, with a Hessian from differences of `gradients`. It is relative to the larger of the
+#' objective's size and the mean absolute loss.
+#'
+#' If every loss is convex in the parameters, a small gap means the global minimum. Otherwise it
+#' only means a stationary point, usually a local minimum, so try several starts.
+#'
+#' @param start A numeric vector: the parameters to start from. Its names are kept.
+#' @param losses A function of the parameters that returns a numeric vector of `n` losses.
+#' @param gradients A function of the parameters that returns a numeric matrix with `n` rows and a
+#'   column for each parameter. Row `i` is the gradient of loss `i`.
+#' @inheritParams lrisk_fit
+#' @param weights A non-negative numeric vector with one value for each loss, or `NULL`.
+#' @param lambda A non-negative number: the strength of the penalty, which acts on all parameters as
+#'   they are.
+#' @param solver A string that names one of the [solvers] other than `"newton"`. `"auto"` picks
+#'   `"lbfgs"`, or `"nesterov"` under a lasso penalty.
+#' @param check A logical value: warn if [lrisk_check_gradients()] finds fault at `start`?
+#' @param x A result of `lrisk_minimize()`.
+#' @param digits A whole number: the significant digits to show.
+#' @return A list of class `lrisk_minimum`. Its fields `coefficients`, `objective`, `risk`, `gap`,
+#'   `converged`, `iterations`, `solver` and `trace` are those of [lrisk_fit()]. `losses` and
+#'   `risk_weights` hold each row's loss and worst-case weight.
+#' @examples
+#' # The fully invested portfolio of four stock indices with the least CVaR. The last index takes
+#' # what the others leave, and short positions are allowed.
+#' returns <- 100 * diff(log(EuStockMarkets))
+#' excess <- unclass(returns[, 1:3] - returns[, 4])
+#' portfolio <- lrisk_minimize(
+#'   c(DAX = 0.25, SMI = 0.25, CAC = 0.25),
+#'   losses = function(w) -(c(returns[, 4]) + excess %*% w),
+#'   gradients = function(w) -excess,
+#'   spectrum = superquantile(0.95)
+#' )
+#' portfolio
+#'
+#' # A non-linear model: the Michaelis-Menten curve
+#' treated <- Puromycin[Puromycin$state == "treated", ]
+#' share <- function(w) treated$conc / (w["half"] + treated$conc)
+#' residual <- function(w) w["top"] * share(w) - treated$rate
+#' curve <- lrisk_minimize(
+#'   c(top = 200, half = 0.1),
+#'   losses = function(w) residual(w)^2 / 2,
+#'   gradients = function(w) {
+#'     residual(w) * share(w) * cbind(1, -w["top"] / (w["half"] + treated$conc))
+#'   },
+#'   spectrum = extremile(2)
+#' )
+#' coef(curve)
+#' @export
+lrisk_minimize <- function(start, losses, gradients, spectrum = superquantile(0.9), ...,
+                           weights = NULL, lambda = 0, l1_ratio = 0, smoothing = 0,
+                           divergence = "chi2", solver = "auto", check = TRUE,
+                           control = lrisk_control()) {
+  check_dots_empty(...)
+  start <- check_parameters(start)
+  check_parameter_count(length(start))
+  settings <- new_settings(list(
+    spectrum = spectrum, lambda = lambda, l1_ratio = l1_ratio, standardize = FALSE,
+    smoothing = smoothing, divergence = divergence, solver = solver, control = control
+  ))
+  check_flag(check, "check")
+  callbacks <- checked_callbacks(start, losses, gradients)
+  settings$solver <- user_solver(settings, callbacks)
+  weights <- check_weights(weights, callbacks$count)
+  active <- if (is.null(weights)) seq_len(callbacks$count) else which(weights > 0)
+  if (check) warn_of_gradients(compare_gradients(callbacks, start, active))
+  result <- minimize_callbacks(callbacks, start, active, weights[active], settings)
+  steps <- seq_along(result$objectives) - 1L
+  minimum <- c(
+    list(
+      coefficients = stats::setNames(result$coefficients, names(start)),
+      objective = result$objective, risk = result$risk, gap = result$gap,
+      converged = result$gap <= settings$control$tol, iterations = max(steps),
+      trace = list2DF(list(
+        iteration = steps, passes = result$passes, objective = result$objectives,
+        seconds = result$seconds
+      )),
+      losses = callbacks$losses(result$coefficients),
+      risk_weights = replace(numeric(callbacks$count), active, result$risk_weights),
+      nobs = length(active), weights = weights
+    ),
+    settings[c("spectrum", "lambda", "l1_ratio", "smoothing", "divergence", "solver", "control")],
+    list(format_version = 1L)
+  )
+  class(minimum) <- "lrisk_minimum"
+  if (!minimum$converged && settings$control$tol > 0) warn_no_minimum(minimum)
+  minimum
+}
+
+# The estimate of the gap takes a dense Hessian.
+check_parameter_count <- function(count, limit = 2000L) {
+  if (count > limit) {
+    abort(
+      paste0(
+        "`start` has ", format_count(count), " parameters, past the limit of ", format_count(limit),
+        ". For a linear model use lrisk_fit_xy()."
+      ),
+      "lrisk_too_large"
+    )
+  }
+}
+
+user_solver <- function(settings, callbacks) {
+  name <- check_choice(settings$solver, "solver", c("auto", names(first_order_solvers)))
+  if (name == "auto") name <- if (settings$lambda * settings$l1_ratio > 0) "nesterov" else "lbfgs"
+  check_solver_takes(name, settings, NULL, c(whole = !callbacks$take_rows))
+  name
+}
+
+minimize_callbacks <- function(callbacks, start, active, weights, settings) {
+  first <- check_returned_finite(callbacks$first[active], "losses", "at `start`", active)
+  slopes <- callbacks$gradients(start)[active, , drop = FALSE]
+  check_returned_finite(slopes, "gradients", "at `start`", active)
+  if (!is.finite(sum(first^2, slopes^2))) {
+    abort_callback("The losses or gradients at `start` are too large to square. Change their units.")
+  }
+  if (all(weights == weights[1L])) weights <- NULL
+  size <- if (any(first != 0)) mean(abs(first)) else 1
+  penalty <- as.list(settings$lambda * c(l1 = settings$l1_ratio, l2 = 1 - settings$l1_ratio))
+  control <- first_order_control(settings$solver, settings$control)
+  space <- user_space(slopes, size, penalty, control$step)
+  masses <- if (is.null(weights)) 1 / length(active) else weights / sum(weights)
+  oracle <- user_oracle(callbacks, active, masses, space, penalty)
+  problem <- list(
+    count = length(active), weights = weights, spectrum = spectrum_core(settings$spectrum),
+    smoothing = settings$smoothing, divergence = settings$divergence,
+    l1 = penalty$l1 * space$scales,
+    l2 = if (is.null(space$l2)) penalty$l2 * space$scales^2 else space$l2,
+    floor = 1e-16 * size, start = space_coordinates(space, start)
+  )
+  result <- core_minimize(problem, oracle, settings$solver, control, progress_reporter(control))
+  if (is.null(result)) abort_diverged(settings$solver, control$step)
+  if (!is.finite(result$objective)) abort_callback("The objective is not finite next to `start`.")
+  result$coefficients <- oracle$parameters(result$coefficients)
+  result
+}
+
+warn_no_minimum <- function(minimum) {
+  warn(
+    paste0(
+      "No minimum was reached: after ", count_of(minimum$iterations, "iteration"),
+      " the estimated gap is ", format(minimum$gap, digits = 2L), ", above `tol` = ",
+      format(minimum$control$tol), ". Check that the losses are smooth and have a minimum, or ",
+      "raise `max_iter` or `tol` in lrisk_control()."
+    ),
+    "lrisk_not_converged",
+    gap = minimum$gap
+  )
+}
+
+#' @rdname lrisk_minimize
+#' @export
+print.lrisk_minimum <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  writeLines(strwrap(paste0(
+    "Minimises ", describe_spectrum(x$spectrum, "losses"), describe_tail(x),
+    if (x$smoothing > 0) ", smoothed", describe_penalty(x), "."
+  )))
+  cat("\nParameters:\n")
+  print(x$coefficients, digits = digits, print.gap = 2L)
+  cat("\n")
+  writeLines(strwrap(sub("relative duality", "estimated", describe_result(x, digits))))
+  invisible(x)
+}

@@ -1,0 +1,96 @@
+# The coordinates c in which a first-order solver steps. For each class the working coefficients are
+#   origin + H (scales * c + e_1 lift'c),
+# where H is `head` in the first columns and the identity in the others. `l1`, `l2` and `start` are
+# the problem's, in those coordinates.
+
+# Up to this many columns, a solver that picks its own step works on whitened ones.
+max_whitened_columns <- 500
+
+solver_space <- function(problem, settings) {
+  size <- length(problem$basis$kept)
+  space <- if (!is.null(settings$control$step)) {
+    stated_space(problem, settings$standardize)
+  } else {
+    columns <- seq_len(size)
+    gram <- if (size %in% seq_len(max_whitened_columns) && all(problem$l1 == 0)) {
+      core_gram(problem$x, problem$basis, problem$weights, Inf, settings$control)
+    }
+    curvature <- typical_curvature(problem)
+    balanced_space(if (is.null(gram)) rep(curvature, size) else curvature * gram, problem$l2[columns])
+  }
+  if (is.null(space$origin)) space$origin <- numeric(size * problem$width)
+  from_zero <- !is.null(settings$control$step) && !settings$standardize
+  start <- problem$start
+  if (is.null(start)) start <- if (from_zero) space$origin else problem$cold_start
+  space$start <- space_coordinates(space, start - space$origin)
+  space$l1 <- problem$l1 * space$scales
+  space$l2 <- if (is.null(space$l2)) problem$l2 * space$scales^2 else rep(space$l2, problem$width)
+  space
+}
+
+new_space <- function(scales, head = diag(0), inverse = diag(0), lift = 0 * scales, origin = NULL,
+                      l2 = NULL) {
+  list(scales = scales, head = head, inverse = inverse, lift = lift, origin = origin, l2 = l2)
+}
+
+# A given step is in the units of the penalty: the user's own columns, or the standardised ones.
+stated_space <- function(problem, standardize) {
+  basis <- problem$basis
+  space <- new_space(1 / (c(if (basis$intercept) 1, basis$factors) * basis$scales[basis$kept]))
+  if (!is.null(basis$transform)) {
+    space$inverse <- basis$transform
+    space$head <- backsolve(basis$transform, diag(basis$free))
+  }
+  if (!standardize && basis$intercept) {
+    zero <- matrix(0, length(basis$shares), problem$width)
+    space$origin <- working_coefficients(basis, zero, problem$shift)
+    space$lift <- c(0, basis$centres)
+  }
+  space
+}
+
+# Coordinates in which `curvature` (a matrix, or its diagonal) and the ridge penalty add up to the
+# identity. A rotation then makes the penalty diagonal again.
+balanced_space <- function(curvature, l2) {
+  if (!is.matrix(curvature)) {
+    return(new_space(1 / sqrt(curvature + l2)))
+  }
+  size <- length(l2)
+  unit <- 1 / sqrt(diag(curvature) + l2)
+  total <- unit * t(unit * curvature)
+  diag(total) <- 1 + 1e-10
+  root <- chol(total)
+  whiten <- unit * backsolve(root, diag(size))
+  ridge <- eigen(crossprod(sqrt(l2) * whiten), symmetric = TRUE)
+  new_space(
+    rep(1, size), whiten %*% ridge$vectors, t(crossprod(root, ridge$vectors) / unit),
+    l2 = pmax(ridge$values, 0) * (seq_len(size) <= sum(l2 > 0))
+  )
+}
+
+# The order of magnitude of the loss's second derivative, which sets it against the ridge penalty.
+typical_curvature <- function(problem) {
+  response <- response_summary(problem)
+  spread <- if (response$spread > 0) response$spread else 1
+  switch(problem$loss$name,
+    squared = 1,
+    huber = min(1, problem$loss$parameter / spread),
+    poisson = max(mean(problem$y), 1e-6),
+    logistic = ,
+    multinomial = 0.1,
+    1 / spread
+  )
+}
+
+# The c that moves the working coefficients from the origin by `change`.
+space_coordinates <- function(space, change) {
+  if (length(change) == 0L) {
+    return(change)
+  }
+  u <- matrix(change, length(space$scales))
+  head <- seq_len(ncol(space$head))
+  u[head, ] <- space$inverse %*% u[head, , drop = FALSE]
+  u <- u / space$scales
+  u[1L, ] <- u[1L, ] - colSums(u * space$lift)
+  as.vector(u)
+}
