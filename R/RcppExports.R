@@ -29,6 +29,10 @@ core_losses <- function(loss, y, eta) {
     .Call(`_lrisk_core_losses`, loss, y, eta)
 }
 
+core_minimize <- function(problem, functions, solver, control, progress) {
+    .Call(`_lrisk_core_minimize`, problem, functions, solver, control, progress)
+}
+
 core_risk <- function(x, spectrum, weights, smoothing, divergence) {
     .Call(`_lrisk_core_risk`, x, spectrum, weights, smoothing, divergence)
 }

@@ -1,8 +1,8 @@
 # The user's `losses` and `gradients`, wrapped so that they return doubles of the right shape or
 # raise an error that names them. Both take the parameters and `rows`, which is NULL for all.
 checked_callbacks <- function(start, losses, gradients) {
-  check_function(losses, "losses")
-  check_function(gradients, "gradients")
+  check_function(losses, "losses", "the parameters")
+  check_function(gradients, "gradients", "the parameters")
   call <- function(f, name, w, rows) {
     names(w) <- names(start)
     with_context(
@@ -25,10 +25,6 @@ checked_callbacks <- function(start, losses, gradients) {
       values
     }
   )
-}
-
-check_function <- function(f, name) {
-  if (!is.function(f)) abort_argument("`", name, "` must be a function, not ", describe_value(f), ".")
 }
 
 takes_rows <- function(f) {

@@ -81,9 +81,9 @@ lrisk_consistency <- function(quantile, spectrum, n, reps = 1000, cluster = NULL
   )
 }
 
-check_function <- function(f, name) {
+check_function <- function(f, name, of = "n") {
   if (!is.function(f)) {
-    abort_argument("`", name, "` must be a function of n, not ", describe_value(f), ".")
+    abort_argument("`", name, "` must be a function of ", of, ", not ", describe_value(f), ".")
   }
   f
 }

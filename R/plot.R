@@ -6,6 +6,7 @@
 #' * `"weights"`: each row's risk weight. The heaviest carriers of risk are labelled.
 #' * `"residuals"`: residuals against fitted values. For the multinomial loss, one minus the
 #'   probability of the true class against the largest probability.
+#' * `"trace"`: the solver's convergence; see [lrisk_plot_trace()].
 #'
 #' The tail is the rows with any risk weight or, where all have some, those with more than in the
 #' mean. They are drawn in colour.
@@ -25,7 +26,8 @@ plot.lrisk_fit <- function(x, type = "quantiles", ...) {
   plots <- list(
     quantiles = plot_quantiles,
     weights = plot_weights,
-    residuals = plot_residuals
+    residuals = plot_residuals,
+    trace = plot_trace
   )
   plots[[check_choice(type, "type", names(plots))]](x, list(...), parent.frame())
   invisible(x)

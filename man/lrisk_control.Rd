@@ -14,7 +14,10 @@ lrisk_control(
   progress = interactive(),
   ...,
   kernels = c("auto", "portable"),
-  shortcuts = TRUE
+  shortcuts = TRUE,
+  decay = c("none", "inverse", "sqrt"),
+  average = FALSE,
+  sampling = c("spectrum", "uniform")
 )
 }
 \arguments{
@@ -25,7 +28,7 @@ lrisk_control(
 full-batch iterations or epochs.}
 
 \item{step}{A positive number, or \code{NULL} to let the solver choose: the step size of a first-order
-solver.}
+solver. See \link{solvers} for its units.}
 
 \item{batch_size}{A positive whole number: the rows in a minibatch of a stochastic solver.}
 
@@ -43,6 +46,15 @@ never does. The results agree to rounding.}
 
 \item{shortcuts}{A logical value: on large data, may the solver start from a subsample and work
 on the rows that can reach the tail? The duality gap covers all rows either way.}
+
+\item{decay}{A string: the size of step \code{t} of \code{"sgd"}. It is \code{step} for \code{"none"},
+\code{min(step, 1 / (mu * t))} for \code{"inverse"}, with \code{mu} the strength of the ridge penalty, and
+\code{step / sqrt(t)} for \code{"sqrt"}.}
+
+\item{average}{A logical value: should \code{"sgd"} and \code{"srda"} report the mean of their iterates?}
+
+\item{sampling}{A string: \code{"lsvrg"} and \code{"lsvrg_prox"} draw rows by their weight under the
+\code{"spectrum"}, or \code{"uniform"}ly.}
 }
 \value{
 A list of class \code{lrisk_control}.

@@ -24,6 +24,7 @@ with \code{uniform()}. The axis stretches the tail, which is shaded.
 \item \code{"weights"}: each row's risk weight. The heaviest carriers of risk are labelled.
 \item \code{"residuals"}: residuals against fitted values. For the multinomial loss, one minus the
 probability of the true class against the largest probability.
+\item \code{"trace"}: the solver's convergence; see \code{\link[=lrisk_plot_trace]{lrisk_plot_trace()}}.
 }
 }
 \details{

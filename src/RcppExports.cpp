@@ -101,6 +101,20 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_minimize
+SEXP core_minimize(const Rcpp::List& problem, const Rcpp::List& functions, const std::string& solver, const Rcpp::List& control, SEXP progress);
+RcppExport SEXP _lrisk_core_minimize(SEXP problemSEXP, SEXP functionsSEXP, SEXP solverSEXP, SEXP controlSEXP, SEXP progressSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type functions(functionsSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type solver(solverSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type progress(progressSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_minimize(problem, functions, solver, control, progress));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_risk
 double core_risk(SEXP x, const Rcpp::List& spectrum, SEXP weights, double smoothing, const std::string& divergence);
 RcppExport SEXP _lrisk_core_risk(SEXP xSEXP, SEXP spectrumSEXP, SEXP weightsSEXP, SEXP smoothingSEXP, SEXP divergenceSEXP) {
@@ -190,6 +204,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_lrisk_core_first_order", (DL_FUNC) &_lrisk_core_first_order, 6},
     {"_lrisk_core_newton", (DL_FUNC) &_lrisk_core_newton, 3},
     {"_lrisk_core_losses", (DL_FUNC) &_lrisk_core_losses, 3},
+    {"_lrisk_core_minimize", (DL_FUNC) &_lrisk_core_minimize, 5},
     {"_lrisk_core_risk", (DL_FUNC) &_lrisk_core_risk, 5},
     {"_lrisk_core_risk_weights", (DL_FUNC) &_lrisk_core_risk_weights, 5},
     {"_lrisk_core_spectrum_weights", (DL_FUNC) &_lrisk_core_spectrum_weights, 2},

@@ -57,13 +57,13 @@ SEXP core_first_order(const Rcpp::List& problem, const Rcpp::List& space, const 
                       bool stochastic, const Rcpp::List& control, SEXP progress) {
   const Machine machine = as_machine(control);
   Trace trace = as_trace(progress);
-  LinearRows rows(machine, as_observations(machine, problem), as_masses(problem));
+  const auto source = as_source(machine, problem);
   const Risk risk = as_risk(problem);
   const Penalty penalty = as_penalty(problem);
-  const Objective objective{machine, rows, risk, penalty, problem["floor"]};
+  const Objective objective{machine, source->rows(), risk, penalty, problem["floor"]};
   const Coordinates coordinates{as_vector(space["origin"]), as_vector(space["scales"]),
                                 as_vector(space["lift"]), as_matrix(space["head"])};
-  const auto copy = stochastic ? copy_rows(rows, coordinates) : nullptr;
+  const auto copy = stochastic ? copy_rows(*source->local(), coordinates) : nullptr;
   ModelOracle oracle(objective, coordinates, as_penalty(space));
   Run run(machine, oracle, copy.get(), as_run_options(control), trace);
   const Outcome outcome = solve_first_order(solver, run, as_vector(space["start"]));
@@ -75,5 +75,5 @@ SEXP core_first_order(const Rcpp::List& problem, const Rcpp::List& space, const 
                           {}};
   Rcpp::List result = to_r(objective, solution, trace);
   result["gap"] = outcome.gap;
-  return with_row_results(result, rows, problem);
+  return source->with_results(result);
 }
