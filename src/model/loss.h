@@ -65,10 +65,11 @@ class Loss {
 std::shared_ptr<const Loss> make_loss(const std::string& name, double parameter);
 
 // a log(a / b) - a + b, from b > 0, its logarithm and a - b. A negative a is outside the
-// conjugate's domain: the result is then an estimate, which charges for moving a back to 0.
+// conjugate's domain: the result is then an estimate, which holds if the row's
+// predictor is within 1000 of its optimum.
 inline double relative_entropy(double b, double log_b, double difference) {
   const double a = b + difference;
-  if (a <= 0) return b - a * (1 + std::abs(log_b));
+  if (a <= 0) return b - a * 1e3;
   if (std::abs(difference) < 1e-4 * b) return square(difference) / (2 * std::min(a, b));
   return a * (std::log(a) - log_b) - difference;
 }

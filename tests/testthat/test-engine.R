@@ -97,7 +97,8 @@ test_that("the gap of an unfinished fit bounds its distance from the optimum, fo
     problem <- random_problem(seed, 100)
     best <- fit_problem(problem)
     early <- fit_problem(problem, max_iter = seed %% 6)
-    expect_lte(early$objective * (1 - early$gap), best$objective * (1 + 1e-9) + 1e-14)
+    rounding <- 1e-14 * max(1, as.numeric(problem$y))^2
+    expect_lte(early$objective * (1 - early$gap), best$objective * (1 + 1e-9) + rounding)
   }
 })
 

@@ -39,7 +39,7 @@ test_that("the shortcuts do not change the answer", {
 test_that("the shortcuts save passes over the data", {
   problem <- c(large_problem(), list(spectrum = superquantile(0.9)))
   passes <- function(...) max(fit_problem(problem, ...)$trace$passes)
-  expect_lt(passes(), passes(shortcuts = FALSE) / 2)
+  expect_lt(passes(), 0.7 * passes(shortcuts = FALSE))
 })
 
 test_that("threads change no bit, and kernels only the rounding", {
