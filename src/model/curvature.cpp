@@ -20,6 +20,21 @@ Matrix gram_over(const Predictions& rows, Indices listed, const Indices& columns
   return rows.design().gram(terms, columns);
 }
 
+// Every step-th unit of a large pool, and every step-th small pool, with the stiffness of them all.
+Pools thinned(const Pools& pools, Index step) {
+  Pools result;
+  for (Index pool = 0, first = 0; pool < length(pools.ends); first = pools.ends[pool++]) {
+    const bool large = pools.ends[pool] - first >= 16 * step;
+    if (!large && pool % step != 0) continue;
+    for (Index place = first; place < pools.ends[pool]; place += large ? step : 1) {
+      result.units.push_back(pools.units[place]);
+      result.stiffness.push_back(step * pools.stiffness[place]);
+    }
+    result.ends.push_back(static_cast<int>(result.units.size()));
+  }
+  return result;
+}
+
 }  // namespace
 
 Matrix weighted_gram(const Predictions& rows, const Vector& weights, const Indices& columns,
@@ -31,14 +46,35 @@ Matrix weighted_gram(const Predictions& rows, const Vector& weights, const Indic
 
 const Matrix& GramCache::update(const Predictions& rows, const Vector& weights,
                                 const Indices& columns, double slack) {
+  const Index n = rows.rows();
+  const Indices probes = spaced_sample(n, std::min<Index>(n, 512));
+  double typical = 0, filled = 0;
+  for (const int i : probes) {
+    typical += weights[i] / length(probes);
+    filled += weights[i] > 0 ? 1.0 / length(probes) : 0;
+  }
+  // One run of 64 rows in every `skip` stands for them all.
+  const double spare = slack < rough_slack ? 0 : filled * n / (2000.0 * length(columns));
+  if (skip_ > std::max(1.0, 2 * spare) || weights_.empty()) {
+    skip_ = spare < 2 ? 1 : Index{1} << std::min(5, std::ilogb(spare));
+    weights_.clear();
+  }
+  const auto wanted = [&](Index i) {
+    return ((i >> 6) & (skip_ - 1)) == 0 ? skip_ * weights[i] : 0;
+  };
+
   if (columns == columns_ && !weights_.empty()) {
-    const Indices changed = rows.machine().which(rows.rows(), [&](Index i) {
-      return std::abs(weights[i] - weights_[i]) > slack * std::min(weights[i], weights_[i]);
+    // A light row may be far too light, but not far too heavy: the certificate pays for that.
+    const double least = slack < rough_slack ? 0 : skip_ * typical;
+    const Indices changed = rows.machine().which(n, [&](Index i) {
+      const double weight = wanted(i);
+      return std::abs(weight - weights_[i]) > slack * std::max(weight, least) ||
+             weights_[i] > 8 * weight || (weights_[i] == 0 && weight > 0);
     });
     if (changed.empty()) return gram_;
-    if (4 * length(changed) < rows.rows()) {
+    if (4 * skip_ * length(changed) < n) {
       for (const double sign : {1.0, -1.0}) {
-        const auto change = [&](int i) { return sign * (weights[i] - weights_[i]); };
+        const auto change = [&](int i) { return sign * (wanted(i) - weights_[i]); };
         Indices listed;
         std::copy_if(changed.begin(), changed.end(), std::back_inserter(listed),
                      [&](int i) { return change(i) > 0; });
@@ -46,13 +82,16 @@ const Matrix& GramCache::update(const Predictions& rows, const Vector& weights,
         add_scaled(gram_.values, sign, part.values);
         traffic_ += trace(part);
       }
-      for (const int i : changed) weights_[i] = weights[i];
+      for (const int i : changed) weights_[i] = wanted(i);
       if (traffic_ < 20 * trace(gram_)) return gram_;
     }
   }
   columns_ = columns;
-  weights_ = weights;
-  gram_ = weighted_gram(rows, weights, columns);
+  weights_.resize(n);
+  rows.machine().for_rows(n, 1, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; ++i) weights_[i] = wanted(i);
+  });
+  gram_ = weighted_gram(rows, weights_, columns);
   traffic_ = trace(gram_);
   return gram_;
 }
@@ -66,6 +105,7 @@ const Vector& Curvature::diagonals() {
 }
 
 const Matrix& Curvature::own(const Vector& q, const Indices& columns, double slack) {
+  slack_ = slack;
   if (rows_.width() > 1) {
     if (!fresh_ || columns != columns_) wide_ = own_wide(q, columns);
     fresh_ = true;
@@ -105,6 +145,22 @@ Matrix Curvature::own_wide(const Vector& q, const Indices& columns) const {
   return result;
 }
 
+// Large pools show the curvature of the population, which hardly changes. A rough Hessian takes it
+// from a sample of them, twice, and then keeps the mean.
+Matrix Curvature::pooled(const Pools& all, const Indices& columns, double slack) {
+  const double size = length(columns) * rows_.width();
+  const double affordable = std::max(40 * size, std::min(200 * size, rows_.rows() / 10.0));
+  const double excess = length(all.units) / std::max(affordable, 2000.0);
+  if (slack < rough_slack || excess < 0.4 || length(columns) < rows_.design().columns())
+    return pooled(all, columns);
+  if (estimates_ == 2) return estimate_;
+  Matrix estimate = pooled(thinned(all, std::max<Index>(1, std::llround(excess))), columns);
+  for (Index i = 0; i < length(estimate_.values); ++i)
+    estimate.values[i] = (estimate.values[i] + estimate_.values[i]) / 2;
+  ++estimates_;
+  return estimate_ = estimate;
+}
+
 Matrix Curvature::pooled(const Pools& pools, const Indices& columns) const {
   const Groups& groups = rows_.data().groups;
   Terms units{{}, {}, rows_.width(), {}}, means = units;
@@ -131,8 +187,16 @@ Matrix Curvature::pooled(const Pools& pools, const Indices& columns) const {
       means.factors.push_back(mean_factors[i] * slope);
     }
   }
-  Matrix result = rows_.design().gram(units, columns);
-  add_scaled(result.values, -1, rows_.design().gram(means, columns).values);
+  // Both sums read the same scattered rows, so a few are gathered once.
+  std::unique_ptr<Design> gathered;
+  if (length(columns) == rows_.design().columns() && 8 * length(units.rows) < rows_.rows() &&
+      rows_.rows() * length(columns) > 1000000) {
+    gathered = rows_.design().select(units.rows);
+    units.rows = means.rows = sequence(length(units.rows));
+  }
+  const Design& design = gathered ? *gathered : rows_.design();
+  Matrix result = design.gram(units, columns);
+  add_scaled(result.values, -1, design.gram(means, columns).values);
   return result;
 }
 

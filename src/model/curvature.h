@@ -4,6 +4,7 @@
 #define LRISK_MODEL_CURVATURE_H
 
 #include "model/predictions.h"
+#include "model/rows.h"
 #include "risk/pooling.h"
 
 namespace lrisk {
@@ -11,13 +12,14 @@ namespace lrisk {
 // X' diag(w) X for weights that change little from one call to the next.
 class GramCache {
  public:
-  // Afterwards each stored weight is within a factor 1 + slack of the given one.
+  // The stored weights follow the given ones as closely as `slack` asks; see Rows::hessian().
   const Matrix& update(const Predictions& rows, const Vector& weights, const Indices& columns,
                        double slack);
   const Vector& weights() const { return weights_; }
 
  private:
   Indices columns_;
+  Index skip_ = 1;
   Vector weights_;
   Matrix gram_;
   double traffic_ = 0;  // the traces of all that was added and taken away, which bound the rounding
@@ -27,12 +29,15 @@ class Curvature {
  public:
   explicit Curvature(const Predictions& rows) : rows_(rows) {}
 
+  // That of the last call to own().
+  double slack() const { return slack_; }
   // To be called when q or the slopes have changed.
   void invalidate() { fresh_ = false; }
 
   const Matrix& own(const Vector& q, const Indices& columns, double slack);
   // sum_i stiffness_i g_i g_i' over the pooled units, less each pool's part along its mean.
   Matrix pooled(const Pools& pools, const Indices& columns) const;
+  Matrix pooled(const Pools& all, const Indices& columns, double slack);
   Vector times(const Vector& q, const Pools& pools, const Vector& v);
   // Row weights whose Gram matrix is about class k's block.
   Vector block_weights(const Vector& q, const Pools& pools, Index k);
@@ -48,8 +53,10 @@ class Curvature {
   const Predictions& rows_;
   GramCache own_, plain_;
   bool fresh_ = false;
+  double slack_ = 0;
   Indices columns_;
-  Matrix wide_;
+  Matrix wide_, estimate_;
+  int estimates_ = 0;
   Vector scratch_;
 };
 

@@ -66,7 +66,7 @@ void LinearRows::recentre() {
 Matrix LinearRows::hessian(const Indices& columns, double slack) {
   Matrix result = curvature_.own(q(), columns, slack);
   if (!ranking_.pools().ends.empty()) {
-    add_scaled(result.values, 1, curvature_.pooled(ranking_.pools(), columns).values);
+    add_scaled(result.values, 1, curvature_.pooled(ranking_.pools(), columns, slack).values);
   }
   return result;
 }
@@ -132,7 +132,7 @@ DualStep LinearRows::dual_step(const Vector& d, bool with_gradient) {
 // its curved part, and the differences between tied losses.
 Matrix LinearRows::pinning(const Indices& columns) {
   const LossTraits& traits = loss().traits();
-  if (!traits.has_linear_tails()) return curvature_.own(q(), columns, 0.5);
+  if (!traits.has_linear_tails()) return curvature_.own(q(), columns, curvature_.slack());
   constexpr double margin = 1e-6;
   const Index n = state_.rows();
   const double share = 1.0 / length(columns);

@@ -18,6 +18,7 @@ struct Objective {
   const Penalty& penalty;
   // Gaps are relative to the objective or, for a fit that is perfect but for rounding, to this.
   double floor;
+  double large_slack = 0.05;
 
   Objective on(Rows& others) const { return {machine, others, risk, penalty, floor}; }
   double scale(double value) const { return std::max({value, floor, 1e-20 * risk.smoothing}); }
@@ -57,7 +58,7 @@ struct Objective {
   // A narrow model works on all its columns, so that its Gram matrix can be kept up to date.
   bool is_narrow() const { return rows.shape().size() <= (penalty.has_l1() ? 256 : dense_limit); }
   // How stale a row's share of a Gram matrix may be. Small problems can afford exactness.
-  double slack() const { return is_small() ? 0 : 0.25; }
+  double slack() const { return is_small() ? 0 : large_slack; }
   bool is_small() const {
     const Shape shape = rows.shape();
     return shape.rows * (400 + square(shape.size())) < 1e7;

@@ -35,6 +35,8 @@ struct DualStep {
   Vector gradient;   // sum_i q_i u_i x_i, if it was asked for
 };
 
+constexpr double rough_slack = 0.25;
+
 struct Shape {
   Index rows, units;  // the units of risk are the rows or their groups
   Index columns, width;
@@ -76,7 +78,8 @@ class Rows {
   // Keeps the probe's q as the one to report.
   virtual void hold() = 0;
 
-  // On large data a row's share of the Hessian may be out of date by the fraction `slack`.
+  // A row's share of the Hessian may be out of date by the fraction `slack`. From rough_slack on,
+  // a sample may stand in for very many rows.
   virtual Matrix hessian(const Indices& columns, double slack) = 0;
   virtual Vector hessian_times(const Vector& v) = 0;
   virtual Vector hessian_diagonal() = 0;

@@ -108,7 +108,14 @@ void Ranking::order(Keys keys, double strength, double* q) {
   const bool selectable = risk_.spectrum.is_superquantile() && !risk_.is_entropic();
   if (!(selectable && units_ >= 512 && select(keys, strength, q))) {
     mass_above_ = sum_above_ = 0;
-    sort_units(machine_, keys, nullptr, units_, items_);
+    const auto same = [&](const Item& item) { return keys[item.unit] == item.key; };
+    const auto differences = [&](Index begin, Index end) {
+      return std::array<double, 1>{std::all_of(&items_[begin], items_.data() + end, same) ? 0.0
+                                                                                          : 1.0};
+    };
+    if (length(items_) != units_ || machine_.sum_rows<1>(units_, 1, differences)[0] > 0) {
+      sort_units(machine_, keys, nullptr, units_, items_);
+    }
   }
   const bool whole = masses_.equal() && length(items_) == units_;
   if (!(whole && sigma_is_whole_)) assign_sigma();

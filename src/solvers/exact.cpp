@@ -42,7 +42,14 @@ Start from_sample(const Objective& objective, const Start& cold, Trace& trace) {
   Solution solution = solve_part(objective, *sample, cold, roughly, own);
   trace.earlier_passes += own.earlier_passes;
   if (!std::isfinite(solution.objective)) return cold;
-  return {std::move(solution.coefficients), 0.5 * error};
+  // A smooth spectrum needs only enough softness for the pools to show its curvature.
+  const auto& parts = objective.risk.spectrum.parts;
+  const bool smooth = !objective.risk.spectrum.custom && !objective.rows.loss().traits().kinked &&
+                      std::none_of(parts.begin(), parts.end(), [](const Spectrum::Part& part) {
+                        return part.kind == Spectrum::Kind::superquantile && part.parameter > 0;
+                      });
+  const double softness = std::min(0.5 * error, smooth ? 80.0 * shape.size() / shape.rows : 1);
+  return {std::move(solution.coefficients), softness};
 }
 
 // A bound for the tail's rows is one for all rows, so the gap needs only the objective on them
@@ -50,9 +57,19 @@ Start from_sample(const Objective& objective, const Start& cold, Trace& trace) {
 bool solve_tail(const Objective& objective, Start& start, Stopping stopping, Trace& trace,
                 Solution& solution) {
   const double reach = objective.risk.spectrum.reach();
+  if (reach > 0.25) return false;
+  // The fraction of the rows that can reach the tail from a start with this relative error.
+  const auto within = [&](double error) { return reach * (1.2 + 5 * error) + 0.02; };
+  double fraction = within(2 * start.softness);
+  if (start.softness > 0.1 || fraction > 0.35) {
+    solution = newton(objective, start.b, start.softness,
+                      {std::max(1e-3, stopping.tol), stopping.max_iter}, trace);
+    if (!std::isfinite(solution.objective)) return false;
+    start = {solution.coefficients, solution.softness};
+    fraction = within(std::sqrt(solution.relative_gap(objective)));
+  }
   for (int round = 0; round < 4 && trace.iterations() < stopping.max_iter; ++round) {
-    const double fraction = reach * (1.2 + 10 * start.softness) + 0.02;
-    const auto tail = fraction < 0.35 ? objective.rows.tail(fraction) : nullptr;
+    const auto tail = objective.rows.tail(fraction);
     if (!tail) return false;
     solution = solve_part(objective, *tail, start, {0.9 * stopping.tol, stopping.max_iter}, trace);
     if (!std::isfinite(solution.objective)) return false;
@@ -66,8 +83,9 @@ bool solve_tail(const Objective& objective, Start& start, Stopping stopping, Tra
     solution.certificate.gap += std::max(0.0, value - solution.objective);
     solution.risk = value - objective.penalty.value(solution.coefficients);
     trace.objective.back() = solution.objective = value;
-    if (solution.relative_gap(objective) <= stopping.tol) return true;
-    start.b = solution.coefficients;
+    const double gap = solution.relative_gap(objective);
+    if (gap <= stopping.tol) return true;
+    start = {solution.coefficients, std::min(0.5, std::sqrt(gap))};
   }
   return false;
 }

@@ -20,10 +20,12 @@ class Newton {
         b_(std::move(start)),
         softness_(std::min(softness, 1.0)),
         // Coefficients have the square root of the objective's precision, so cheap fits go further.
-        target_(objective.is_small() ? std::max(1e-4 * stopping.tol, std::min(stopping.tol, 1e-14))
-                                     : stopping.tol) {}
+        target_(objective.is_small() && stopping.tol < 1e-5
+                    ? std::max(1e-4 * stopping.tol, std::min(stopping.tol, 1e-14))
+                    : stopping.tol) {}
 
   Solution run() {
+    objective_.large_slack = rough_slack;
     peak_ = rows_.set_risk(objective_.risk);
     if (!measure_plainly()) return {b_, infinity, infinity, {}, {}};
     if (trace_.objective.empty()) trace_.record(rows_.passes(), value_);
@@ -34,6 +36,8 @@ class Newton {
     while (true) {
       const bool last =
           trace_.iterations() >= stopping_.max_iter || (idle_ >= 100 && stopping_.tol > 0);
+      // Rough Hessians will do while the steps go as predicted.
+      if (last || inner_steps_ > 4 || memory_.share > 0) objective_.large_slack = 0.05;
       if (check(last) || last) break;
       if (should_recentre()) recentre();
       step();
@@ -46,6 +50,7 @@ class Newton {
       rows_.probe(0, softening_);
       trace_.objective.back() = best_.objective;
     }
+    best_.softness = std::min(0.5, width_ / scale());
     return best_;
   }
 
@@ -120,7 +125,7 @@ class Newton {
     if (inner_steps_ >= 25 + std::min<Index>(length(b_), 400) / 4) return true;
     return inner_steps_ >= 8 && idle_ >= 8 && !(settled_ && is_biased());
   }
-  bool is_biased() const { return exact_.shortfall > 0.3 * target_ * scale(); }
+  bool is_biased() const { return exact_.shortfall > 0.5 * target_ * scale(); }
 
   // Recentring pays once the inner problem's error is below that of the softening.
   bool should_recentre() const {
@@ -162,7 +167,7 @@ class Newton {
     return stopping_.tol > 0 && (best_gap_ <= target_ || extra_steps_ >= 8);
   }
 
-  const Objective& objective_;
+  Objective objective_;
   Rows& rows_;
   const LossTraits& traits_;
   Stopping stopping_;
