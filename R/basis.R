@@ -75,10 +75,16 @@ abort_column <- function(design, slope) {
 }
 
 design_moments <- function(design, control) {
+  if (!is.null(design$shards)) {
+    return(sharded_moments(design$shards, control))
+  }
   core_moments(design$x, nrow(design$x), ncol(design$x), design$weights, control)
 }
 
 design_gram <- function(design, basis, control, rows = Inf) {
+  if (!is.null(design$shards)) {
+    return(sharded_gram(design$shards, basis, control, rows))
+  }
   core_gram(design$x, basis, design$weights, rows, control)
 }
 

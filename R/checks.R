@@ -121,10 +121,11 @@ check_finite <- function(x, name, rows = NULL, advice = "Mend or remove such row
 
 abort_value <- function(x, index, name, rows, advice) {
   row <- (index - 1) %% NROW(x) + 1
+  if (!is.null(rows)) row <- rows[row]
   abort_data(
-    enumerate(name), " is ", format(.subset(x, index)), " in row ",
-    format(if (is.null(rows)) row else rows[row], scientific = FALSE), ". ", advice,
-    column = name
+    enumerate(name), " is ", format(.subset(x, index)), " in row ", format(row, scientific = FALSE),
+    ". ", advice,
+    column = name, row = row
   )
 }
 

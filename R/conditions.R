@@ -15,8 +15,12 @@ abort_argument <- function(...) {
   abort(paste0(...), "lrisk_bad_argument")
 }
 
-abort_data <- function(..., column = NULL) {
-  abort(paste0(...), "lrisk_bad_data", column = column)
+abort_unsupported <- function(...) {
+  abort(paste0(...), c("lrisk_unsupported", "lrisk_bad_argument"))
+}
+
+abort_data <- function(..., column = NULL, row = NULL) {
+  abort(paste0(...), "lrisk_bad_data", column = column, row = row)
 }
 
 # Evaluates `code`, turning an error of R's own into a classed one that starts with `context`.

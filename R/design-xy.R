@@ -1,6 +1,7 @@
 # The design of a matrix and a response. A double matrix is neither copied nor scanned: the solver
 # finds non-finite entries in its first pass.
-xy_design <- function(x, y, loss = NULL, weights = NULL, offset = NULL, intercept = TRUE) {
+xy_design <- function(x, y, loss = NULL, weights = NULL, offset = NULL, intercept = TRUE,
+                      groups = NULL, group_weights = "equal") {
   if (inherits(x, "formula")) abort_argument("`x` must be a matrix. For a formula use lrisk_fit().")
   x <- as_predictors(x, "x")
   if (nrow(x) == 0L) abort_data("`x` has no rows.", column = "x")
@@ -8,11 +9,12 @@ xy_design <- function(x, y, loss = NULL, weights = NULL, offset = NULL, intercep
   if (is.data.frame(y) && ncol(y) == 1L) y <- y[[1L]]
   weights <- check_weights(weights, nrow(x))
   response <- encode_response(check_length(y, "y", nrow(x)), "y", loss, active_rows(weights))
-  new_design(
+  design <- new_design(
     x, response, weights, offset,
     intercept = if (intercept) "implicit" else "none",
     names = c(if (intercept) "(Intercept)", predictor_names(x))
   )
+  with_groups(design, groups, group_weights)
 }
 
 predictor_names <- function(x) {

@@ -3,14 +3,16 @@
 #   y, weights, offset      doubles; the last two may be NULL
 #   intercept               "none", "column" (the first of x) or "implicit" (the solver adds it)
 #   names, terms            each coefficient's name, and the label of its term
-#   classes, groups         class labels and row groups, or NULL
+#   classes                 class labels, or NULL
+#   groups, group_weights   NULL or each row's group, and how groups are weighed
+#   shards                  NULL, or where the rows are; see sharded_model()
 #   loss                    the loss that y is coded for
 #   xlevels, contrasts      how factors were coded
 #   unknown_x, unknown_y    NULL, or marks on rows of weight zero that have a level or a response
 #                           outside the model. They hold placeholders, and get no result.
 
-frame_design <- function(frame, loss = NULL, contrasts = NULL, sparse = FALSE) {
-  terms <- attr(frame, "terms")
+frame_design <- function(frame, loss = NULL, contrasts = NULL, sparse = FALSE,
+                         group_weights = "equal") {
   rows <- attr(frame, "row.names")
   weights <- check_weights(frame[["(weights)"]], nrow(frame), rows)
   active <- active_rows(weights)
@@ -22,6 +24,13 @@ frame_design <- function(frame, loss = NULL, contrasts = NULL, sparse = FALSE) {
     unknown_x <- !active & is.na(as.vector(x %*% numeric(ncol(x))))
     if (sparse) x@x[unknown_x[x@i + 1L]] <- 0 else x[unknown_x, ] <- 0
   }
+  design <- matrix_design(x, frame, response, weights, xlevels, unknown_x)
+  with_groups(design, frame[["(groups)"]], group_weights, rows)
+}
+
+# The design of a frame whose model matrix is `x`.
+matrix_design <- function(x, frame, response, weights, xlevels, unknown_x = NULL) {
+  terms <- attr(frame, "terms")
   new_design(
     x, response, weights, frame_offset(frame),
     intercept = if (attr(terms, "intercept") == 1L) "column" else "none",
@@ -41,7 +50,7 @@ new_design <- function(x, response, weights, offset, intercept, names, terms = n
     x = x, y = y, weights = weights, offset = NULL, intercept = intercept, names = names,
     terms = terms, classes = response$classes, groups = NULL, loss = response$loss,
     xlevels = xlevels, contrasts = attr(x, "contrasts"), unknown_x = unknown_x,
-    unknown_y = unknown_y
+    unknown_y = unknown_y, group_weights = NULL, shards = NULL
   )
   k <- link_columns(design)
   if (k > 1L) check_matrix_size(nrow(x), k, "The class probabilities", "Merge rare classes.")

@@ -28,7 +28,7 @@ gap_at_zero <- function(result, problem) {
 }
 
 is_collapsed <- function(result, problem, settings) {
-  is_class_loss(problem$loss) && is.null(problem$offset) && !is_mean(settings$spectrum) &&
+  is_class_loss(problem$loss) && !problem$has_offset && !is_mean(settings$spectrum) &&
     result$gap <= settings$control$tol && gap_at_zero(result, problem) <= settings$control$tol
 }
 
@@ -37,6 +37,7 @@ collapse <- function(result, problem) {
   result$gap <- gap_at_zero(result, problem)
   result$objective <- result$risk <- result$objectives[length(result$objectives)] <- value
   result$coefficients[] <- 0
+  if (!is.null(result$group_losses)) result$group_losses[] <- value
   if (!is.null(result$losses)) {
     result$linear_predictors[] <- 0
     result$losses[] <- value

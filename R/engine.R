@@ -7,7 +7,11 @@ solve_design <- function(design, settings, basis = NULL, start_weights = NULL) {
   counted <- active_design(design)
   if (is.null(basis)) basis <- solver$basis(counted, settings)
   problem <- engine_problem(counted, settings, basis)
-  problem["start_weights"] <- list(if (is.null(active)) start_weights else start_weights[active])
+  if (!is.null(start_weights)) {
+    if (!is.null(active)) start_weights <- start_weights[active]
+    grouped <- !is.null(problem$groups)
+    problem$start_weights <- if (grouped) group_sums(start_weights, problem$groups) else start_weights
+  }
   result <- solver$run(problem, settings)
   if (!is.finite(result$objective)) {
     abort_data(
@@ -60,23 +64,26 @@ progress_reporter <- function(control) {
   }
 }
 
-new_solution <- function(result, problem, design, settings, solver) {
+# The user's coefficients, as coef() gives them.
+named_coefficients <- function(working, problem, design) {
   basis <- problem$basis
   coefficients <- if (length(basis$kept) > 0L) {
-    user_coefficients(basis, result$coefficients, problem$shift)
+    user_coefficients(basis, working, problem$shift)
   } else {
     matrix(0, length(design$names), problem$width)
   }
   coefficients[is_aliased(basis), ] <- NA
-  if (problem$width > 1L) {
-    dimnames(coefficients) <- list(design$names, design$classes)
-    if (!is.null(result$linear_predictors)) {
-      # The coefficients' free rows were centred, which moves every class's predictor alike.
-      result$linear_predictors <- unname(design_link(design, coefficients))
-      colnames(result$linear_predictors) <- design$classes
-    }
-  } else {
-    coefficients <- stats::setNames(as.vector(coefficients), design$names)
+  dimnames(coefficients) <- list(design$names, if (problem$width > 1L) design$classes)
+  if (problem$width > 1L) coefficients else stats::setNames(as.vector(coefficients), design$names)
+}
+
+new_solution <- function(result, problem, design, settings, solver) {
+  basis <- problem$basis
+  coefficients <- named_coefficients(result$coefficients, problem, design)
+  if (problem$width > 1L && !is.null(result$linear_predictors)) {
+    # The coefficients' free rows were centred, which moves every class's predictor alike.
+    result$linear_predictors <- unname(design_link(design, coefficients))
+    colnames(result$linear_predictors) <- design$classes
   }
   steps <- seq_along(result$objectives) - 1L
   list(
@@ -89,7 +96,7 @@ new_solution <- function(result, problem, design, settings, solver) {
       seconds = result$seconds
     )),
     solver = solver, rank = sum(!is_aliased(basis)), scales = basis$scales,
-    diagnostics = result$diagnostics
+    diagnostics = result$diagnostics, by_group = sharded_group_table(design$shards, result)
   )
 }
 

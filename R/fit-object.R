@@ -11,13 +11,16 @@ new_fit <- function(design, settings, solution, origin) {
     y[design$unknown_y] <- NA
     solution$losses[design$unknown_y] <- NA
   }
+  if (is.null(design$shards)) {
+    solution["by_group"] <- list(group_table(design, solution$losses, solution$risk_weights))
+  }
   fit <- c(
     solution,
     settings[setdiff(names(settings), names(solution))],
     list(
       requested_solver = settings$solver,
       y = y, weights = design$weights, offset = design$offset, classes = design$classes,
-      nobs = if (is.null(active_rows(design$weights))) length(y) else sum(design$weights > 0),
+      nobs = count_rows(design), groups = design$groups, group_weights = design$group_weights,
       intercept = design$intercept, coefficient_terms = design$terms,
       xlevels = design$xlevels, contrasts = design$contrasts, sparse = isS4(design$x)
     ),
@@ -28,12 +31,22 @@ new_fit <- function(design, settings, solution, origin) {
   fit
 }
 
+count_rows <- function(design) {
+  if (!is.null(design$shards)) {
+    sum(design$shards$rows)
+  } else if (is.null(active_rows(design$weights))) {
+    length(design$y)
+  } else {
+    sum(design$weights > 0)
+  }
+}
+
 # An origin holds what a fit remembers of where its rows came from.
 new_origin <- function(call, row_names, terms = NULL, inputs = NULL, na_action = NULL, model = NULL,
-                       fingerprint = NULL, x = NULL, response = NULL) {
+                       fingerprint = NULL, x = NULL, response = NULL, shards = NULL) {
   list(
     call = call, row_names = row_names, terms = terms, inputs = inputs, na.action = na_action,
-    model = model, fingerprint = fingerprint, x = x, response = response
+    model = model, fingerprint = fingerprint, x = x, response = response, shards = shards
   )
 }
 
@@ -83,13 +96,27 @@ fit_settings <- function(fit) {
 # The design that the fit was solved on. `env` is where to look for data that it did not store.
 fit_design <- function(fit, env = parent.frame()) {
   if (is_xy_fit(fit)) {
-    xy_design(fit$x, fit$response, fit$loss, fit$weights, fit$offset, fit$intercept != "none")
+    xy_design(
+      fit$x, fit$response, fit$loss, fit$weights, fit$offset, fit$intercept != "none", fit$groups,
+      fit$group_weights
+    )
   } else {
-    frame_design(fit_frame(fit, env), fit$loss, fit$contrasts, isTRUE(fit$sparse))
+    frame_design(fit_frame(fit, env), fit$loss, fit$contrasts, isTRUE(fit$sparse), fit$group_weights)
   }
 }
 
+check_has_rows <- function(fit) {
+  if (!is.null(fit$shards)) {
+    abort_unsupported(
+      "This needs the fit's rows, which stay on the workers. Use predict() with `newdata`, and ",
+      "lrisk_boot() for standard errors."
+    )
+  }
+  fit
+}
+
 fit_frame <- function(fit, env) {
+  check_has_rows(fit)
   if (!is.null(fit$model)) {
     return(fit$model)
   }

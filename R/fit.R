@@ -23,6 +23,12 @@
 #' * Text that looks like numbers, such as `"1,5"`, is refused. Make it a factor if it is one.
 #' * A model matrix past 8 GB is refused; `options(lrisk.max_matrix_gb = )` moves that limit.
 #'
+#' @section Groups:
+#' With `groups`, the L-risk is that of the groups' mean losses, so the fit protects the worst-served
+#' hospitals, devices or sites rather than the worst rows. `weights` weigh the rows within a group.
+#' `summary()` and `plot()` show the loss by group, and standard errors and [lrisk_boot()] treat
+#' groups as the independent units. `y ~ .` includes the column of labels unless you subtract it.
+#'
 #' @section Warnings:
 #' * `lrisk_not_converged`: the duality gap is above the tolerance.
 #' * `lrisk_separation`: the classes are separated, so some coefficients have no finite optimum.
@@ -30,8 +36,8 @@
 #' * `lrisk_not_unique`: other coefficients reach the same objective.
 #'
 #' @param formula A formula with a response, as for [lm()].
-#' @param data A data frame, list or environment that holds the variables. Those not in it are taken
-#'   from the formula's environment.
+#' @param data A data frame, list or environment that holds the variables, or the result of
+#'   [lrisk_shards()]. Those not in it are taken from the formula's environment.
 #' @param spectrum A [spectrum][spectra] whose density never decreases.
 #' @param loss A string or an object that names one of the [losses]. `NULL` picks `"squared"` for a
 #'   numeric response, `"logistic"` for two classes and `"multinomial"` for more.
@@ -46,13 +52,17 @@
 #' @param divergence `"chi2"` or `"kl"`: the divergence that smoothing uses.
 #' @param solver A string. `"auto"` picks `"newton"`, which reaches the exact optimum.
 #' @param weights A non-negative numeric vector with one value a row. `lrisk_fit()` looks for it in
-#'   `data` first, as it does for `subset` and `offset`.
+#'   `data` first, as it does for `subset`, `offset` and `groups`.
 #' @param subset A logical or index vector: the rows to use.
 #' @param na.action A function, such as [na.omit()] or [na.exclude()], that handles rows with
 #'   missing values. The default is `getOption("na.action")`.
 #' @param offset A numeric vector that is added to the linear predictor; for the multinomial loss, a
 #'   matrix with a column for each class.
 #' @param contrasts A named list of contrasts, as for [model.matrix()], or `NULL`.
+#' @param groups A vector or factor with a label for each row, or `NULL`. It makes each group's mean
+#'   loss the unit of risk; see the section on groups.
+#' @param group_weights `"equal"` gives every group the same mass. `"size"` gives it the share of its
+#'   rows, or of their `weights`.
 #' @param start A numeric vector or matrix shaped as [coef()] of the fit, or `NULL`: the
 #'   coefficients to start from.
 #' @param model A logical value: keep the model frame? Refitting without it needs the unchanged
@@ -74,6 +84,8 @@
 #'   * `iterations`, `solver`: how many iterations were run, and by which solver.
 #'   * `trace`: a data frame with the columns `iteration`, `passes`, `objective` and `seconds`.
 #'   * `rank`: the number of columns that are not aliased.
+#'   * `by_group`: with `groups`, a data frame of each `group`'s `rows`, `mass`, mean `loss` and risk
+#'     `weight`.
 #'   * `diagnostics`: what the warnings on separation, collapse and uniqueness found.
 #'   * `spectrum`, `loss`, `lambda` and the other settings, under their arguments' names.
 #' @references
@@ -90,17 +102,22 @@
 #' # A classifier with a ridge penalty
 #' lrisk_fit(Species ~ ., iris, spectrum = extremile(2), lambda = 0.01)
 #'
+#' # The worst fifth of the chicks, not of the rows
+#' lrisk_fit(weight ~ Time + Diet, ChickWeight, spectrum = superquantile(0.8), groups = Chick)
+#'
 #' lrisk_fit_xy(as.matrix(mtcars[c("wt", "hp")]), mtcars$mpg, esrm(2))
 #' @export
 lrisk_fit <- function(formula, data, spectrum = superquantile(0.9), loss = NULL, lambda = 0,
                       l1_ratio = 0, standardize = TRUE, smoothing = 0, divergence = "chi2",
                       solver = "auto", weights, subset,
                       na.action, # nolint: object_name_linter.
-                      offset, contrasts = NULL, start = NULL, model = TRUE,
-                      control = lrisk_control(), ..., penalty_factor = NULL, sparse = FALSE) {
+                      offset, contrasts = NULL, groups, start = NULL, model = TRUE,
+                      control = lrisk_control(), ..., penalty_factor = NULL, sparse = FALSE,
+                      group_weights = c("equal", "size")) {
   check_dots_empty(...)
   call <- stored_call(match.call(), "lrisk_fit", environment())
-  parts <- formula_model(environment(), call, parent.frame())
+  read <- if (!missing(data) && is_shards(data)) sharded_formula_model else formula_model
+  parts <- read(environment(), call, parent.frame())
   fit_model(parts$design, parts$settings, parts$origin)
 }
 
@@ -112,8 +129,9 @@ lrisk_fit <- function(formula, data, spectrum = superquantile(0.9), loss = NULL,
 #' @export
 lrisk_fit_xy <- function(x, y, spectrum = superquantile(0.9), loss = NULL, lambda = 0,
                          l1_ratio = 0, standardize = TRUE, smoothing = 0, divergence = "chi2",
-                         solver = "auto", weights = NULL, offset = NULL, start = NULL,
-                         control = lrisk_control(), ..., penalty_factor = NULL, intercept = TRUE) {
+                         solver = "auto", weights = NULL, offset = NULL, groups = NULL,
+                         start = NULL, control = lrisk_control(), ..., penalty_factor = NULL,
+                         intercept = TRUE, group_weights = c("equal", "size")) {
   check_dots_empty(...)
   parts <- xy_model(environment(), stored_call(match.call(), "lrisk_fit_xy", environment()))
   fit_model(parts$design, parts$settings, parts$origin)
@@ -122,18 +140,34 @@ lrisk_fit_xy <- function(x, y, spectrum = superquantile(0.9), loss = NULL, lambd
 # The design, settings and origin of a `call` that was made in `env`. `arguments` is the environment
 # that holds the arguments of lrisk_fit(), or below of lrisk_fit_xy().
 formula_model <- function(arguments, call, env, traced = FALSE) {
-  given <- function(name) if (!do.call(missing, list(name), envir = arguments)) get(name, arguments)
+  given <- function(name) given_argument(name, arguments)
   settings <- new_settings(setting_arguments(arguments))
   model <- check_flag(arguments$model, "model")
   sparse <- check_flag(arguments$sparse, "sparse")
   frame <- call_frame(call, env, given("formula"), given("data"), given("na.action"), traced)
   source <- attr(frame, "source")
   attr(frame, "source") <- NULL
-  design <- frame_design(frame, settings$loss, arguments$contrasts, sparse)
+  design <- frame_design(frame, settings$loss, arguments$contrasts, sparse, arguments$group_weights)
   list(
     design = design, settings = settings, origin = frame_origin(frame, call, model),
     frame = frame, source = source
   )
+}
+
+sharded_formula_model <- function(arguments, call, env) {
+  settings <- new_settings(setting_arguments(arguments))
+  check_flag(arguments$model, "model")
+  formula <- check_formula(given_argument("formula", arguments), env)
+  request <- list(
+    formula = formula, extras = shard_extras(call, arguments$data, environment(formula), env),
+    na.action = given_argument("na.action", arguments), contrasts = arguments$contrasts,
+    sparse = arguments$sparse, group_weights = arguments$group_weights
+  )
+  c(sharded_model(arguments$data, request, settings$loss, call, env), list(settings = settings))
+}
+
+given_argument <- function(name, arguments) {
+  if (!do.call(missing, list(name), envir = arguments)) get(name, arguments)
 }
 
 xy_model <- function(arguments, call) {
@@ -141,12 +175,13 @@ xy_model <- function(arguments, call) {
   y <- get("y", arguments)
   design <- xy_design(
     get("x", arguments), y, settings$loss, arguments$weights, arguments$offset,
-    check_flag(arguments$intercept, "intercept")
+    check_flag(arguments$intercept, "intercept"), arguments$groups, arguments$group_weights
   )
   list(design = design, settings = settings, origin = xy_origin(design, y, call))
 }
 
 fit_model <- function(design, settings, origin) {
+  if (!is.null(design$shards)) on.exit(finish_shards(design$shards))
   settings <- complete_settings(settings, design)
   new_fit(design, settings, solve_design(design, settings), origin)
 }

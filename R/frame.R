@@ -5,6 +5,9 @@
 #   offset      the expression given as `offset`, or NA if new rows cannot supply its variables
 #   columns     the names in `data`, and of the variables used in its place
 
+# The arguments that are evaluated in the data.
+row_arguments <- c("weights", "subset", "offset", "groups")
+
 # The model frame of a call to lrisk_fit() that was made in `env`. With `traced`, its attribute
 # "source" holds the `data`, its `count` of rows, the frame's `rows` in it and the formula's `env`.
 call_frame <- function(call, env, formula = eval(call[["formula"]], env),
@@ -46,6 +49,9 @@ check_formula <- function(formula, env) {
 }
 
 check_data <- function(data, name) {
+  if (is_shards(data)) {
+    abort_unsupported("`", name, "` cannot be shards here. Only lrisk_fit() takes them, as `data`.")
+  }
   if (is.matrix(data) || is.table(data)) {
     as.data.frame(data)
   } else if (is.environment(data) || inherits(data, c("NULL", "list", "data.frame"))) {
@@ -55,10 +61,10 @@ check_data <- function(data, name) {
   }
 }
 
-# As in lm(), `weights`, `subset` and `offset` are looked up in the data and then where the formula
-# was written. What is in neither is looked up where the call was made.
+# As in lm(), the `row_arguments` are looked up in the data and then where the formula was written.
+# What is in neither is looked up where the call was made.
 frame_extras <- function(call, data, formula_env, env) {
-  given <- as.list(call)[intersect(c("weights", "subset", "offset"), names(call))]
+  given <- as.list(call)[intersect(row_arguments, names(call))]
   Map(function(expr, name) {
     where <- extra_environment(expr, data, formula_env, env)
     with_context(eval(expr, data, where), paste0("`", name, "` could not be evaluated"))
@@ -71,9 +77,14 @@ extra_environment <- function(expr, data, formula_env, env) {
   if (all(vapply(outside, found, NA))) formula_env else env
 }
 
-training_frame <- function(terms, data, extras, na_action) {
+check_na_action <- function(na_action) {
   if (is.null(na_action)) na_action <- getOption("na.action", "na.omit")
-  na_action <- with_context(match.fun(na_action), "`na.action` is not valid", "lrisk_bad_argument")
+  with_context(match.fun(na_action), "`na.action` is not valid", "lrisk_bad_argument")
+}
+
+training_frame <- function(terms, data, extras, na_action) {
+  na_action <- check_na_action(na_action)
+  if (!is.null(extras$groups)) check_group_vector(extras$groups)
   if (is.data.frame(data) && nrow(data) == 0L) abort_data("`data` has no rows.")
   frame <- build_frame(terms, data, extras, function(frame) drop_incomplete(frame, na_action), TRUE)
   if (nrow(frame) == 0L) abort_data("No rows are left to fit. Check `data` and `subset`.")
@@ -112,7 +123,7 @@ drop_incomplete <- function(frame, na_action) {
 }
 
 column_label <- function(frame, j) {
-  sub("^[(](weights|offset)[)]$", "\\1", names(frame)[j])
+  sub("^[(](weights|offset|groups)[)]$", "\\1", names(frame)[j])
 }
 
 # For each variable of `terms`: does a term use it? In y ~ . - id, none uses y or id.
@@ -205,7 +216,7 @@ reuse_frame <- function(fit, formula, call, env, changed = character()) {
     Position(function(x) !stale && identical(x, variable), old)
   }, 0L)
   reused <- !is.na(index)
-  given <- as.list(call)[intersect(c("weights", "subset", "offset"), names(call))]
+  given <- as.list(call)[intersect(row_arguments, names(call))]
   reads <- expression_variables(as.call(c(quote(list), variables[!reused], given)))
   lost <- setdiff(intersect(reads, fit$inputs$columns), names(stored))
   if (length(lost) > 0L) abort_unavailable(paste("The fit did not store", enumerate(lost)))
@@ -213,7 +224,9 @@ reuse_frame <- function(fit, formula, call, env, changed = character()) {
   predvars <- variables
   predvars[reused] <- lapply(names(stored)[index[reused]], as.name)
   attr(terms, "predvars") <- as.call(c(quote(list), predvars))
-  extras <- list(weights = stored[["(weights)"]], offset = stored[["(offset)"]])
+  extras <- list(
+    weights = stored[["(weights)"]], offset = stored[["(offset)"]], groups = stored[["(groups)"]]
+  )
   extras[names(given)] <- frame_extras(call, stored, environment(formula), env)
   frame <- training_frame(terms, stored, extras, eval(call[["na.action"]], env))
 

@@ -55,6 +55,7 @@ fitted.lrisk_fit <- function(object, ...) {
 #' @export
 residuals.lrisk_fit <- function(object, type = c("response", "loss"), ...) {
   check_dots_empty(...)
+  check_has_rows(object)
   if (check_choice(type, "type", c("response", "loss")) == "loss") {
     return(by_row(object, object$losses))
   }
@@ -69,6 +70,7 @@ residuals.lrisk_fit <- function(object, type = c("response", "loss"), ...) {
 weights.lrisk_fit <- function(object, type = c("prior", "risk"), ...) {
   check_dots_empty(...)
   risk <- check_choice(type, "type", c("prior", "risk")) == "risk"
+  if (risk || !is.null(object$shards$extras$weights)) check_has_rows(object)
   values <- if (risk) object$risk_weights else object$weights
   if (!is.null(values)) by_row(object, values)
 }
@@ -123,6 +125,7 @@ check_formula_fit <- function(fit) {
 
 # Names values by row, and pads them as the fit's na.action asks.
 by_row <- function(fit, values) {
+  check_has_rows(fit)
   if (is.matrix(values)) {
     dimnames(values) <- list(fit$row_names, fit$classes)
   } else {

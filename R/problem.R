@@ -8,29 +8,39 @@ engine_problem <- function(design, settings, basis) {
   strength <- settings$lambda * basis$shares[basis$kept]
   cold_start <- numeric(length(basis$kept) * width)
   if (basis$intercept && design$loss$name == "poisson") cold_start[1L] <- response$centre
-  list(
+  groups <- if (!is.null(design$groups)) {
+    index_groups(design$groups, design$weights, design$group_weights)
+  }
+  problem <- list(
     x = design$x, y = design$y, weights = design$weights, offset = design$offset,
-    groups = NULL, group_weights = NULL,
+    groups = groups$codes, group_weights = groups$mass,
     loss = design$loss, width = width, basis = basis, shift = shift,
     spectrum = spectrum_core(settings$spectrum), smoothing = settings$smoothing,
     divergence = settings$divergence,
     l1 = rep(pmin(strength * settings$l1_ratio * factors, 1e150), width),
     l2 = rep(pmin(strength * (1 - settings$l1_ratio) * factors * factors, 1e150), width),
-    floor = objective_floor(design$loss, response$spread + abs(response$centre - shift)),
+    floor = objective_floor(design$loss, response, shift),
     cold_start = cold_start,
     start = if (!is.null(settings$start)) working_coefficients(basis, settings$start, shift),
-    start_weights = NULL, softness = 0.05
+    start_weights = NULL, softness = 0.05, has_offset = !is.null(design$offset) || isTRUE(design$shards$has_offset),
+    shards = design$shards
   )
+  if (!is.null(design$shards)) problem$team <- problem_team(problem, design, settings)
+  problem
 }
 
 is_residual_loss <- function(loss) {
   !is_class_loss(loss) && loss$name != "poisson"
 }
 
-# A typical linear predictor, and the responses' distance from it. A few rows are enough for both.
+# A typical linear predictor, and the responses' distance from it, or for counts their mean. A few
+# rows are enough for both. `design` can also be a problem.
 response_summary <- function(design) {
   if (is_class_loss(design$loss)) {
     return(list(centre = 0, spread = 1))
+  }
+  if (!is.null(design$shards)) {
+    return(sharded_response_summary(design$shards, design$loss))
   }
   n <- length(design$y)
   rows <- if (n > 1001L) round(seq(1, n, length.out = 1001L)) else seq_len(n)
@@ -38,7 +48,7 @@ response_summary <- function(design) {
   if (design$loss$name == "poisson") {
     top <- max(offset)
     rate <- max(mean(design$y), 1 / n / 1e6) / mean(exp(offset - top))
-    return(list(centre = log(rate) - top, spread = 1))
+    return(list(centre = log(rate) - top, spread = mean(design$y)))
   }
   y <- design$y[rows] - offset
   middle <- (length(y) + 1L) %/% 2L
@@ -55,10 +65,10 @@ check_not_tiny <- function(y) {
 
 # Gaps are relative to the objective. A perfect fit has none but rounding, so its gap is relative to
 # 1e8 times the loss of a rounding error.
-objective_floor <- function(loss, spread) {
+objective_floor <- function(loss, response, shift) {
   if (!is_residual_loss(loss)) {
-    return(1e-6)
+    return(1e-6 * max(1, response$spread))
   }
-  error <- 4 * .Machine$double.eps * spread
+  error <- 4 * .Machine$double.eps * (response$spread + abs(response$centre - shift))
   max(1e8 * min(core_losses(loss, c(0, 0), c(error, -error))), 1e-290)
 }

@@ -5,8 +5,8 @@
 #' `start` is not carried over.
 #'
 #' Unless `data` is given, the rows are those of the original fit. A change of settings uses the
-#' stored rows. A change of formula, `weights`, `subset`, `offset` or `na.action` uses the original
-#' data if it still gives exactly those rows, and the stored rows otherwise. If they lack a
+#' stored rows. A change of formula, `weights`, `subset`, `offset`, `groups` or `na.action` uses the
+#' original data if it still gives exactly those rows, and the stored rows otherwise. If they lack a
 #' variable, the error has the class `lrisk_data_unavailable`.
 #'
 #' @param object A fit from [lrisk_fit()] or [lrisk_fit_xy()].
@@ -35,8 +35,8 @@ update.lrisk_fit <- function(object, formula., ..., evaluate = TRUE) { # nolint:
     return(call)
   }
 
-  # `weights`, `subset` and `offset` of a formula fit are evaluated later, in the data.
-  lazy <- if (!is_xy_fit(object)) c("weights", "subset", "offset")
+  # These are evaluated later, in the data.
+  lazy <- if (!is_xy_fit(object)) row_arguments
   values <- list()
   for (i in which(!names(changes) %in% lazy)) {
     value <- ...elt(i)
@@ -48,6 +48,8 @@ update.lrisk_fit <- function(object, formula., ..., evaluate = TRUE) { # nolint:
   settings <- updated_settings(object, values)
   refit <- if (is_xy_fit(object)) {
     updated_xy(object, values, settings$loss, call)
+  } else if (if ("data" %in% names(values)) is_shards(values$data) else !is.null(object$shards)) {
+    updated_shards(object, formula, changes, values, settings$loss, call, env)
   } else {
     updated_rows(object, formula, changes, values, settings$loss, call, env)
   }
@@ -95,17 +97,44 @@ carried_penalty_factor <- function(fit, design) {
 updated_xy <- function(fit, values, loss, call) {
   data <- list(
     x = fit$x, y = fit$response, weights = fit$weights, offset = fit$offset,
-    intercept = fit$intercept != "none"
+    intercept = fit$intercept != "none", groups = fit$groups
   )
   data[names(values)] <- values
   intercept <- check_flag(data$intercept, "intercept")
-  design <- xy_design(data$x, data$y, loss, data$weights, data$offset, intercept)
+  design <- xy_design(
+    data$x, data$y, loss, data$weights, data$offset, intercept, data$groups,
+    updated_group_weights(fit, values, data$groups)
+  )
   list(design = design, origin = xy_origin(design, data$y, call))
+}
+
+updated_group_weights <- function(fit, values, groups) {
+  if ("group_weights" %in% names(values)) values$group_weights else if (!is.null(groups)) fit$group_weights
+}
+
+updated_shards <- function(fit, formula, changes, values, loss, call, env) {
+  shards <- if ("data" %in% names(values)) values$data else fit$shards$data
+  if (is.null(formula)) formula <- fit_formula(fit, env)
+  extras <- shard_extras(call, shards, environment(formula), env)
+  unchanged <- setdiff(names(fit$shards$extras), names(changes))
+  extras[unchanged] <- fit$shards$extras[unchanged]
+  request <- list(
+    formula = formula, extras = extras, na.action = eval(call[["na.action"]], env),
+    contrasts = fit$contrasts[intersect(names(fit$contrasts), variable_names(formula))],
+    sparse = fit$sparse
+  )
+  request[names(values)] <- values
+  request["group_weights"] <- list(updated_group_weights(fit, values, extras$groups))
+  sharded_model(shards, request, loss, call, env)
+}
+
+variable_names <- function(formula) {
+  rownames(attr(stats::terms(formula), "factors"))[in_terms(stats::terms(formula))]
 }
 
 updated_rows <- function(fit, formula, changes, values, loss, call, env) {
   same_rows <- is.null(formula) &&
-    !any(c("data", "weights", "subset", "offset", "na.action") %in% names(changes))
+    !any(c("data", row_arguments, "na.action") %in% names(changes))
   frame <- if (same_rows) {
     structure(fit_frame(fit, env), inputs = fit$inputs)
   } else {
@@ -120,7 +149,8 @@ updated_rows <- function(fit, formula, changes, values, loss, call, env) {
   model <- if ("model" %in% names(values)) values$model else !is.null(fit$model)
   check_flag(model, "model")
   sparse <- if ("sparse" %in% names(values)) values$sparse else isTRUE(fit$sparse)
-  design <- frame_design(frame, loss, contrasts, check_flag(sparse, "sparse"))
+  group_weights <- updated_group_weights(fit, values, frame[["(groups)"]])
+  design <- frame_design(frame, loss, contrasts, check_flag(sparse, "sparse"), group_weights)
   list(design = design, origin = frame_origin(frame, call, model))
 }
 

@@ -21,12 +21,14 @@ lrisk_fit(
   na.action,
   offset,
   contrasts = NULL,
+  groups,
   start = NULL,
   model = TRUE,
   control = lrisk_control(),
   ...,
   penalty_factor = NULL,
-  sparse = FALSE
+  sparse = FALSE,
+  group_weights = c("equal", "size")
 )
 
 lrisk_fit_xy(
@@ -42,18 +44,20 @@ lrisk_fit_xy(
   solver = "auto",
   weights = NULL,
   offset = NULL,
+  groups = NULL,
   start = NULL,
   control = lrisk_control(),
   ...,
   penalty_factor = NULL,
-  intercept = TRUE
+  intercept = TRUE,
+  group_weights = c("equal", "size")
 )
 }
 \arguments{
 \item{formula}{A formula with a response, as for \code{\link[=lm]{lm()}}.}
 
-\item{data}{A data frame, list or environment that holds the variables. Those not in it are taken
-from the formula's environment.}
+\item{data}{A data frame, list or environment that holds the variables, or the result of
+\code{\link[=lrisk_shards]{lrisk_shards()}}. Those not in it are taken from the formula's environment.}
 
 \item{spectrum}{A \link[=spectra]{spectrum} whose density never decreases.}
 
@@ -77,7 +81,7 @@ exact L-risk.}
 \item{solver}{A string. \code{"auto"} picks \code{"newton"}, which reaches the exact optimum.}
 
 \item{weights}{A non-negative numeric vector with one value a row. \code{lrisk_fit()} looks for it in
-\code{data} first, as it does for \code{subset} and \code{offset}.}
+\code{data} first, as it does for \code{subset}, \code{offset} and \code{groups}.}
 
 \item{subset}{A logical or index vector: the rows to use.}
 
@@ -88,6 +92,9 @@ missing values. The default is \code{getOption("na.action")}.}
 matrix with a column for each class.}
 
 \item{contrasts}{A named list of contrasts, as for \code{\link[=model.matrix]{model.matrix()}}, or \code{NULL}.}
+
+\item{groups}{A vector or factor with a label for each row, or \code{NULL}. It makes each group's mean
+loss the unit of risk; see the section on groups.}
 
 \item{start}{A numeric vector or matrix shaped as \code{\link[=coef]{coef()}} of the fit, or \code{NULL}: the
 coefficients to start from.}
@@ -105,6 +112,9 @@ whose factor is not 1.}
 
 \item{sparse}{A logical value: store only the non-zeros of the model matrix? The fit is the same.
 This pays for factors with many levels.}
+
+\item{group_weights}{\code{"equal"} gives every group the same mass. \code{"size"} gives it the share of its
+rows, or of their \code{weights}.}
 
 \item{x}{A numeric matrix, a sparse matrix from the package Matrix, or a data frame of numeric
 columns, without a column of ones. A sparse matrix is never made dense.}
@@ -125,6 +135,8 @@ fields include:
 \item \code{iterations}, \code{solver}: how many iterations were run, and by which solver.
 \item \code{trace}: a data frame with the columns \code{iteration}, \code{passes}, \code{objective} and \code{seconds}.
 \item \code{rank}: the number of columns that are not aliased.
+\item \code{by_group}: with \code{groups}, a data frame of each \code{group}'s \code{rows}, \code{mass}, mean \code{loss} and risk
+\code{weight}.
 \item \code{diagnostics}: what the warnings on separation, collapse and uniqueness found.
 \item \code{spectrum}, \code{loss}, \code{lambda} and the other settings, under their arguments' names.
 }
@@ -158,6 +170,14 @@ and a level or class that only they have is left out of the model.
 }
 }
 
+\section{Groups}{
+
+With \code{groups}, the L-risk is that of the groups' mean losses, so the fit protects the worst-served
+hospitals, devices or sites rather than the worst rows. \code{weights} weigh the rows within a group.
+\code{summary()} and \code{plot()} show the loss by group, and standard errors and \code{\link[=lrisk_boot]{lrisk_boot()}} treat
+groups as the independent units. \code{y ~ .} includes the column of labels unless you subtract it.
+}
+
 \section{Warnings}{
 
 \itemize{
@@ -175,6 +195,9 @@ predict(fit, data.frame(speed = c(10, 20)))
 
 # A classifier with a ridge penalty
 lrisk_fit(Species ~ ., iris, spectrum = extremile(2), lambda = 0.01)
+
+# The worst fifth of the chicks, not of the rows
+lrisk_fit(weight ~ Time + Diet, ChickWeight, spectrum = superquantile(0.8), groups = Chick)
 
 lrisk_fit_xy(as.matrix(mtcars[c("wt", "hp")]), mtcars$mpg, esrm(2))
 }

@@ -25,8 +25,8 @@ named keep the values that they had, whatever has since become of the variables 
 }
 \details{
 Unless \code{data} is given, the rows are those of the original fit. A change of settings uses the
-stored rows. A change of formula, \code{weights}, \code{subset}, \code{offset} or \code{na.action} uses the original
-data if it still gives exactly those rows, and the stored rows otherwise. If they lack a
+stored rows. A change of formula, \code{weights}, \code{subset}, \code{offset}, \code{groups} or \code{na.action} uses the
+original data if it still gives exactly those rows, and the stored rows otherwise. If they lack a
 variable, the error has the class \code{lrisk_data_unavailable}.
 }
 \examples{

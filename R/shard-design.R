@@ -1,0 +1,246 @@
+# The design of a model on shards. Each worker builds that of its own rows, in two rounds: the first
+# finds the levels, and the second codes the rows with the levels of all.
+#
+# The driver's design has an `x` without rows, and `shards`:
+#   link, workers       where the rows are; workers without any are left out
+#   rows, sizes         each of those workers' count of rows, and sum of weights
+#   has_offset          whether the rows have an offset
+#   groups              NULL, or their `labels`, `rows`, `size` and `mass`, and for each worker the
+#                       `codes` and `pieces` (sums of weights) of those that it has
+#
+# A `request` says what to build: the `formula`, the `extras` (weights, subset, offset and groups,
+# each a one-sided formula), `na.action`, `contrasts`, `sparse` and `group_weights`.
+
+sharded_model <- function(shards, request, loss, call, env) {
+  link <- find_link(shards)
+  check_flag(request$sparse, "sparse")
+  request["group_weights"] <- list(check_group_weights(request$group_weights, request$extras$groups))
+  described <- shard_terms(shards, request, env)
+  terms <- attr(described, "terms")
+  na_action <- check_na_action(request$na.action)
+  found <- ask_workers(
+    link, "worker_frame", with_packages(terms), lapply(request$extras, with_packages), na_action,
+    !is.null(loss) && is_class_loss(loss), request$sparse
+  )
+  dropped <- sum(vapply(found, `[[`, 0, "dropped"))
+  workers <- which(vapply(found, `[[`, 0, "rows") > 0)
+  if (length(workers) == 0L) {
+    abort_data("No rows are left to fit. Check `subset`, `weights` and the missing values.")
+  }
+  found <- found[workers]
+  attributes(terms)[names(found[[1L]]$terms)] <- found[[1L]]$terms
+  team <- list(
+    link = link, workers = workers, rows = vapply(found, `[[`, 0, "rows"),
+    sizes = vapply(found, `[[`, 0, "size"),
+    has_offset = found[[1L]]$has_offset,
+    groups = merge_groups(lapply(found, `[[`, "groups"), request$group_weights)
+  )
+  if (sum(team$sizes) == Inf) abort_data("`weights` must have a finite sum.", column = "weights")
+  design <- code_shards(team, terms, lapply(found, `[[`, "values"), loss, request)
+  kept <- list(data = shards, extras = request$extras, dropped = dropped)
+  list(
+    design = design,
+    origin = new_origin(call, NULL, terms, attr(described, "inputs"), shards = kept)
+  )
+}
+
+# The expressions of `call` that give a value for each row, with the constants that they use.
+shard_extras <- function(call, shards, formula_env, env) {
+  given <- as.list(call)[intersect(row_arguments, names(call))]
+  columns <- with_source(shards)
+  lapply(Filter(Negate(is.null), given), function(expr) {
+    variables <- expression_variables(expr)
+    kept <- capture_environment(
+      setdiff(variables, names(columns)), setdiff(all.names(expr), variables),
+      extra_environment(expr, columns, formula_env, env)
+    )
+    structure(call("~", expr), class = "formula", .Environment = kept)
+  })
+}
+
+with_source <- function(shards) {
+  row <- shards$prototype
+  if (is.null(row[[".source"]])) row$.source <- factor(NA, shards$sources$source)
+  row
+}
+
+# A frame without columns that has the model's "terms" and "inputs".
+shard_terms <- function(shards, request, env) {
+  terms <- with_context(
+    stats::terms(request$formula, data = shards$prototype), "The formula is not valid"
+  )
+  frame <- structure(list(), terms = terms, row.names = 1L)
+  describe_inputs(frame, with_source(shards), request$extras$offset[[2L]], env)
+}
+
+# Packages that are attached here are not attached on the workers.
+with_packages <- function(formula) {
+  env <- new.env(parent = environment(formula))
+  for (name in setdiff(all.names(formula), all.vars(formula))) {
+    found <- get0(name, env, mode = "function")
+    if (!identical(found, get0(name, baseenv()))) env[[name]] <- found
+  }
+  environment(formula) <- env
+  formula
+}
+
+worker_frame <- function(state, terms, extras, na_action, has_classes, sparse) {
+  worker_finish(state)
+  frame <- if (nrow(state$data) > 0L) with_sources(state, shard_frame(state$data, terms, extras, na_action))
+  dropped <- length(attr(frame, "na.action"))
+  if (NROW(frame) == 0L) {
+    return(list(rows = 0, dropped = dropped))
+  }
+  state$frame <- frame
+  weights <- frame[["(weights)"]]
+  coded <- vapply(frame, is_categorical, NA)[seq_along(in_terms(terms))] & in_terms(terms)
+  coded[1L] <- has_classes || is_categorical(frame[[1L]])
+  values <- Map(distinct_values, .subset(frame, which(coded)), names(frame)[which(coded)], sparse)
+  groups <- frame[["(groups)"]]
+  if (!is.null(groups)) {
+    labels <- unique(groups)
+    state$groups <- index_groups(match(groups, labels), weights, "size")
+    groups <- c(list(labels = labels), state$groups[c("rows", "size")])
+  }
+  list(
+    rows = nrow(frame), dropped = dropped, size = if (is.null(weights)) nrow(frame) else sum(weights),
+    terms = attributes(attr(frame, "terms"))[c("predvars", "dataClasses")], values = values,
+    groups = groups, has_offset = !is.null(frame_offset(frame))
+  )
+}
+
+# The frame of the rows that count. It may have none.
+shard_frame <- function(data, terms, extras, na_action) {
+  for (variable in as.list(attr(terms, "variables"))[-1L]) {
+    check_row_wise(variable, data, environment(terms), enumerate(deparse1(variable)))
+  }
+  extras <- Map(function(extra, name) {
+    check_row_wise(extra[[2L]], data, environment(extra), enumerate(name))
+    eval(extra[[2L]], data, environment(extra))
+  }, extras, names(extras))
+  if (!is.null(extras$groups)) check_group_vector(extras$groups)
+  if (!is.null(extras$subset) && !is.logical(extras$subset)) {
+    abort_argument("On shards, `subset` must be a condition on the columns, not row numbers.")
+  }
+  frame <- build_frame(terms, data, extras, function(frame) {
+    none <- nrow(frame) == 0L || (anyNA(frame[1L, ]) && !any(stats::complete.cases(frame)))
+    if (none) with_context(na_action(frame), "There are missing values") else drop_incomplete(frame, na_action)
+  })
+  rows <- attr(frame, "row.names")
+  if (anyNA(frame[seq_len(min(1L, nrow(frame))), ])) Map(check_complete, frame, names(frame), list(rows))
+  if (nrow(frame) > 0L) response_vector(frame[[1L]], names(frame)[1L], rows)
+  weights <- frame[["(weights)"]]
+  if (is.null(weights)) {
+    return(frame)
+  }
+  weights <- frame[["(weights)"]] <- as_numbers(weights, "weights")
+  if (any(weights != 0)) check_weights(weights, nrow(frame), rows)
+  if (all(weights > 0)) frame else frame[weights > 0, , drop = FALSE]
+}
+
+# An error's row is counted over the worker's shards. Users need the source, and the row in that.
+with_sources <- function(state, code) {
+  withCallingHandlers(code, lrisk_bad_data = function(error) {
+    row <- suppressWarnings(as.numeric(error[["row"]]))
+    if (length(row) == 1L && !is.na(row)) {
+      k <- findInterval(row - 1, state$starts)
+      place <- function(row) paste0(" in row ", format(row, scientific = FALSE))
+      error$row <- row - state$starts[k]
+      error$source <- state$labels[k]
+      parts <- regmatches(error$message, regexpr(place(row), error$message, fixed = TRUE), TRUE)[[1L]]
+      error$message <- paste0(
+        parts[1L], place(error$row), " of the source ", enumerate(error$source, "\""), parts[2L]
+      )
+      stop(error)
+    }
+  })
+}
+
+# An identifier is refused here, before its values travel.
+distinct_values <- function(x, name, sparse) {
+  if (length(x) != NROW(x)) abort_data(enumerate(name), " is a matrix of text.", column = name)
+  values <- unique(x)
+  if (is.character(x) && length(values) > 10000L) check_not_numbers(values, name)
+  check_matrix_size(
+    if (sparse) 128 else length(x), length(values), paste("The coding of", enumerate(name)),
+    "Drop it or merge its levels."
+  )
+  values
+}
+
+merge_groups <- function(parts, group_weights) {
+  if (is.null(parts[[1L]])) {
+    return(NULL)
+  }
+  field <- function(name) lapply(parts, `[[`, name)
+  joined <- join_values(field("labels"), "groups")
+  groups <- as_groups(joined, length(joined))
+  codes <- as.integer(groups)
+  size <- group_sums(unlist(field("size")), codes)
+  list(
+    labels = levels(groups), rows = group_sums(unlist(field("rows")), codes), size = size,
+    mass = group_masses(size, group_weights), pieces = field("size"),
+    codes = unname(split(codes, rep(seq_along(parts), lengths(field("size")))))
+  )
+}
+
+# The local rules choose the loss and the levels, from a frame that has each distinct value often
+# enough not to look like an identifier, unless it is one.
+code_shards <- function(team, terms, values, loss, request) {
+  check_same_coding(lapply(values, names))
+  variables <- names(attr(terms, "dataClasses"))[seq_along(in_terms(terms))]
+  frame <- lapply(stats::setNames(nm = variables), function(name) {
+    if (!name %in% names(values[[1L]])) {
+      return(0)
+    }
+    distinct <- unique(join_values(lapply(values, `[[`, name), name))
+    distinct[rep_len(seq_along(distinct), min(sum(team$rows), 2 * length(distinct)))]
+  })
+  attr(frame, "terms") <- terms
+  response <- encode_response(frame[[1L]], variables[1L], loss)
+  classes <- if (!is.null(response$classes)) observed_levels(frame[[1L]])
+  designs <- ask_team(
+    team, "worker_design", response$loss, classes, frame_levels(frame, NULL),
+    check_contrasts(request$contrasts, frame), getOption("contrasts"), request$sparse
+  )
+  check_same_coding(lapply(designs, `[[`, "names"))
+  replace(designs[[1L]], c("group_weights", "shards"), list(request$group_weights, team))
+}
+
+check_same_coding <- function(names) {
+  odd <- setdiff(unlist(names), Reduce(intersect, names))
+  if (length(odd) > 0L) {
+    abort_data(
+      "The formula gives ", enumerate(odd), " another type or shape on some workers than on ",
+      "others. Compute it in `read`, with one type.",
+      column = odd
+    )
+  }
+}
+
+ask_team <- function(team, task, ..., each = NULL) {
+  ask_workers(team$link, task, ..., each = each, workers = team$workers)
+}
+
+# Gives the design without its rows.
+worker_design <- function(state, loss, classes, xlevels, contrasts, default_contrasts, sparse) {
+  old <- options(contrasts = default_contrasts)
+  on.exit(options(old))
+  frame <- state$frame
+  state$frame <- NULL
+  response <- if (is.null(classes)) {
+    with_sources(state, encode_response(frame[[1L]], names(frame)[1L], loss, NULL, attr(frame, "row.names")))
+  } else {
+    list(y = match_levels(frame[[1L]], classes) - 1, classes = as.character(classes), loss = loss)
+  }
+  x <- model_matrix(frame, xlevels, contrasts, as_training_factor, sparse)
+  design <- state$design <- matrix_design(x, frame, response, frame[["(weights)"]], xlevels)
+  design[c("x", "y", "weights", "offset")] <- list(x[0L, , drop = FALSE], NULL, NULL, NULL)
+  design
+}
+
+# Frees what a fit needed.
+worker_finish <- function(state) {
+  if (!is.null(state$session)) core_worker_close(state$session)
+  state$session <- state$design <- state$frame <- state$groups <- state$weights <- NULL
+}

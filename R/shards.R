@@ -1,0 +1,235 @@
+#' Fit on rows that stay on workers
+#'
+#' `lrisk_shards()` has the workers of a cluster read the data, a source at a time. Pass the result
+#' as `data` to [lrisk_fit()]. The fit is that of all rows together, with its duality gap: ranks are
+#' global, whichever way the rows are split. `lrisk_release()` frees the workers' memory, and leaves
+#' the cluster running.
+#'
+#' Source `i` goes to worker `i`, starting again from the first worker when there are more sources
+#' than workers. Every worker needs the same version of lrisk. The workers keep the rows until they
+#' are released, and during a fit also the model matrix.
+#'
+#' @section The data:
+#' * All shards must have the same columns, in any order, with the same types. Shards without rows
+#'   and columns that hold only `NA` go with any type. Factor levels are merged.
+#' * The formula, `weights`, `subset`, `offset` and `groups` are evaluated on the workers. They can
+#'   use the columns, constants, and `.source`, a factor that names each row's source. So
+#'   `groups = .source` makes each shard a group.
+#' * A term whose value depends on other rows, such as `poly(x, 2)`, `scale(x)`, `ns(x, df = 4)` or
+#'   `x - mean(x)`, is refused by name. Fix its constants: `poly(x, 2, raw = TRUE)`,
+#'   `scale(x, 50, 10)`, `ns(x, knots = c(2, 5), Boundary.knots = c(0, 9))`.
+#'
+#' @section What travels:
+#' The workers send sums over their rows: gradients, cross-products and column means. They also send
+#' factor levels and group labels. For `superquantile()` and `uniform()` the losses travel as
+#' histograms, and the driver holds nothing per row. For other spectra the driver gathers each row's
+#' loss and sends back its weight. With `groups` it does that for each group. No row of predictors
+#' is sent, but a sum may have a single term, so this is not a guarantee of privacy.
+#'
+#' A fit takes some hundreds of round trips. On a socket cluster, a message past 4 kB waits about
+#' 80 ms unless both ends have `options(socketOptions = "no-delay")` when they connect, as in the
+#' example. `lrisk_shards()` warns of that delay, with the class `lrisk_slow_cluster`.
+#'
+#' @section The fit:
+#' A fit on shards holds no rows and no connection, so it can be saved. `print()`, `coef()` and
+#' `predict()` on new data always work. `update()` and [lrisk_boot()] work while the shards are
+#' loaded. Standard errors come from the bootstrap: `summary(fit, vcov = lrisk_boot(fit))`. What needs
+#' the rows themselves, such as `residuals()`, gives an error of class `lrisk_unsupported`.
+#'
+#' @section When a worker fails:
+#' The error has the class `lrisk_worker_failed`, and names the worker and its sources. Its field
+#' `coefficients` holds the last coefficients, and so does `coef()` of the shards. Load the shards on
+#' a new cluster and pass those as `start`. A machine that goes silent without closing its socket is
+#' noticed after the `timeout` of [parallel::makeCluster()].
+#'
+#' @param cluster A cluster from [parallel::makeCluster()], or any other that always sends element
+#'   `i` of [parallel::clusterApply()] to node `i`.
+#' @param sources A vector or list with one element a shard, such as file names. Its names, if any,
+#'   label the shards.
+#' @param read A function that turns a source into a data frame, or into `NULL` for no rows. It runs
+#'   on the workers, where your packages are not attached, so write `pkg::fun()` inside it.
+#' @param ... Further arguments of `read`.
+#' @param threads A positive whole number: the threads that each worker uses in a fit.
+#' @param shards,x,object The result of `lrisk_shards()`.
+#' @return `lrisk_shards()` returns a list of class `lrisk_shards`. Its field `sources` is a data
+#'   frame with each `source`'s label, `worker` and `rows`. `coef()` returns the coefficients at
+#'   which a worker last failed, or `NULL`. `lrisk_release()` returns `NULL`, invisibly.
+#' @examples
+#' files <- tempfile(c("a", "b", "c"), fileext = ".csv")
+#' parts <- split(quakes, rep_len(1:3, nrow(quakes)))
+#' for (i in 1:3) write.csv(parts[[i]], files[i], row.names = FALSE)
+#'
+#' old <- options(socketOptions = "no-delay")
+#' cl <- parallel::makeCluster(2, rscript_args = c("-e", shQuote("options(socketOptions='no-delay')")))
+#' options(old)
+#'
+#' shards <- lrisk_shards(cl, files, read = read.csv)
+#' lrisk_fit(stations ~ mag + depth, shards, spectrum = superquantile(0.9))
+#'
+#' lrisk_release(shards)
+#' parallel::stopCluster(cl)
+#' unlink(files)
+#' @export
+lrisk_shards <- function(cluster, sources, read, ..., threads = 1) {
+  check_shard_arguments(cluster, sources, read)
+  threads <- check_count(threads, "threads")
+  labels <- source_labels(sources)
+  sources <- unname(as.list(sources))
+  worker <- factor(rep_len(seq_along(cluster), length(sources)), seq_along(cluster))
+  link <- new_link(cluster)
+  link$sources <- unname(split(labels, worker))
+  claim_workers(link, threads)
+  on.exit(if (is.null(links[[link$id]])) release_workers(link))
+
+  jobs <- Map(function(own, labels) list(own, labels), split(sources, worker), link$sources)
+  read <- capture_function(read, new.env())
+  layouts <- unsplit_list(ask_workers(link, "worker_read", read, list(...), each = jobs), worker)
+  rows <- vapply(layouts, `[[`, 0, "rows")
+  if (sum(rows) == 0) abort_data("None of the sources has any rows.")
+  columns <- common_columns(layouts[rows > 0], labels[rows > 0])
+  means <- ask_workers(link, "worker_bind", columns, labels)
+  links[[link$id]] <- link
+  structure(class = "lrisk_shards", list(
+    id = link$id, workers = length(cluster), prototype = prototype_row(columns, means),
+    sources = data.frame(source = labels, worker = as.integer(worker), rows = rows)
+  ))
+}
+
+#' @rdname lrisk_shards
+#' @export
+lrisk_release <- function(shards) {
+  if (!is_shards(shards)) {
+    abort_argument("`shards` must come from lrisk_shards(), not be ", describe_value(shards), ".")
+  }
+  if (is_loaded(shards)) {
+    release_workers(find_link(shards))
+    rm(list = shards$id, envir = links)
+  }
+  invisible()
+}
+
+#' @rdname lrisk_shards
+#' @export
+print.lrisk_shards <- function(x, ...) {
+  writeLines(strwrap(c(
+    paste0(
+      count_of(sum(x$sources$rows), "row"), " in ", describe_shards(x),
+      if (!is_loaded(x)) ", no longer loaded", "."
+    ),
+    paste0("Columns: ", enumerate(names(x$prototype), "", most = 20L), ".")
+  )))
+  print(utils::head(x$sources, 10L), row.names = FALSE)
+  if (nrow(x$sources) > 10L) cat("and", format_count(nrow(x$sources) - 10L), "more\n")
+  invisible(x)
+}
+
+#' @rdname lrisk_shards
+#' @export
+coef.lrisk_shards <- function(object, ...) {
+  links[[object$id]]$coefficients
+}
+
+is_shards <- function(x) {
+  inherits(x, "lrisk_shards")
+}
+
+is_loaded <- function(shards) {
+  identical(links[[shards$id]]$process, Sys.getpid())
+}
+
+describe_shards <- function(shards) {
+  paste(count_of(nrow(shards$sources), "shard"), "on", count_of(shards$workers, "worker"))
+}
+
+check_shard_arguments <- function(cluster, sources, read) {
+  if (!inherits(cluster, "cluster") || length(cluster) == 0L) {
+    abort_argument(
+      "`cluster` must come from parallel::makeCluster(), since its workers keep the rows. It is ",
+      describe_value(cluster), "."
+    )
+  }
+  if (length(sources) == 0L || is.data.frame(sources) || !(is.atomic(sources) || is.list(sources))) {
+    abort_argument(
+      "`sources` must be a vector or list with one element a shard, such as file names, not ",
+      describe_value(sources), "."
+    )
+  }
+  if (missing(read) || !is.function(read)) {
+    abort_argument("`read` must be a function that turns a source into rows, such as read.csv.")
+  }
+}
+
+source_labels <- function(sources) {
+  labels <- if (is.atomic(sources)) as.character(sources) else rep(NA, length(sources))
+  named <- which(nzchar(names(sources)))
+  labels[named] <- names(sources)[named]
+  make.unique(ifelse(is.na(labels), paste("shard", seq_along(labels)), labels))
+}
+
+unsplit_list <- function(lists, worker) {
+  do.call(c, lists)[order(order(worker))]
+}
+
+# Numbers the workers, and checks that letters find them again.
+claim_workers <- function(link, threads) {
+  check_worker_versions(link$cluster)
+  link$names <- rep("not yet known", length(link$cluster))
+  link$names <- unlist(ask_workers(link, "worker_claim", threads))
+  round_trip <- function(size) {
+    system.time(ask_workers(link, "worker_echo", numeric(size)), gcFirst = FALSE)[["elapsed"]]
+  }
+  short <- min(round_trip(0), round_trip(0))
+  delayed <- function() round_trip(1000) > short + 0.035
+  if (delayed() && delayed() && delayed()) {
+    warn(
+      paste(
+        "Messages to the workers are held back for tens of milliseconds, which makes fits slow. Set",
+        "options(socketOptions = \"no-delay\") at both ends when you make the cluster; see the",
+        "example in ?lrisk_shards."
+      ),
+      "lrisk_slow_cluster"
+    )
+  }
+}
+
+check_worker_versions <- function(cluster) {
+  if (!all(vapply(cluster, is_connected, NA))) {
+    abort("The cluster has been stopped. Make a new one.", "lrisk_bad_cluster")
+  }
+  ask <- quote(if (requireNamespace("lrisk", quietly = TRUE)) getNamespaceVersion("lrisk") else "none")
+  versions <- with_context(
+    parallel::clusterCall(cluster, eval, ask), "The cluster does not answer", "lrisk_bad_cluster"
+  )
+  own <- getNamespaceVersion("lrisk")
+  other <- Position(function(version) !identical(version, own), versions)
+  if (!is.na(other)) {
+    found <- versions[[other]]
+    abort(class = "lrisk_bad_cluster", if (is.character(found) && length(found) == 1L) {
+      paste0("Every worker needs lrisk ", own, ", but worker ", other, " has ", found, ".")
+    } else {
+      paste0("Worker ", other, " answered an earlier call that was interrupted. Make a new cluster.")
+    })
+  }
+}
+
+# Workers that have gone hold nothing, so an error is of no interest.
+release_workers <- function(link) {
+  try(ask_workers(link, "worker_release"), silent = TRUE)
+}
+
+worker_claim <- function(state, threads) {
+  state$threads <- threads
+  paste0(Sys.info()[["nodename"]], ", process ", Sys.getpid())
+}
+
+worker_echo <- function(state, value) {
+  value
+}
+
+worker_release <- function(state) {
+  worker_finish(state)
+  rm(list = state$id, envir = worker_states)
+  rm(list = ls(state), envir = state)
+  gc()
+  NULL
+}
