@@ -202,17 +202,25 @@ inference_obstacles <- function(model) {
   utils::head(problems, 1L)
 }
 
+describe_thin_tail <- function(model, thin_terms) {
+  cause <- if (tail_rows(model) < 10 * free_coefficients(model)) {
+    describe_tail_size(model)
+  } else if (length(thin_terms) > 0L) {
+    paste("Few rows of the tail have the rarest level of", enumerate(thin_terms))
+  }
+  if (!is.null(cause)) {
+    paste0(
+      cause, ". Standard errors need 10 rows a coefficient to be reliable. Use lrisk_boot(), or a ",
+      "milder spectrum."
+    )
+  }
+}
+
 # Why the standard errors may mislead.
 inference_doubts <- function(model, parts, inverse) {
   free <- ncol(inverse$free) > 0L
-  thin <- !is_mean(model$spectrum) && tail_rows(model) < 10 * free_coefficients(model)
   c(
-    lrisk_thin_tail = if (thin) {
-      paste0(
-        describe_tail_size(model), ". Standard errors need 10 rows a coefficient to be reliable. ",
-        "Use lrisk_boot(), or a milder spectrum."
-      )
-    },
+    lrisk_thin_tail = if (!is_mean(model$spectrum)) describe_thin_tail(model, parts$thin_terms),
     lrisk_tied_losses = if (parts$discrete) {
       paste(
         "The losses take few distinct values, so the standard errors are unreliable.",

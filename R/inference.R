@@ -24,8 +24,8 @@
 #'
 #' | Case | Class | Result |
 #' |---|---|---|
-#' | Fewer than 10 rows in the tail for each coefficient | `lrisk_thin_tail` | unreliable |
-#' | At most one, or a spectrum with a point mass | `lrisk_thin_tail` | `NA` |
+#' | Under 10 tail rows a coefficient, or in a factor's level | `lrisk_thin_tail` | unreliable |
+#' | At most one a coefficient, or a spectrum with a point mass | `lrisk_thin_tail` | `NA` |
 #' | Losses with few distinct values | `lrisk_tied_losses` | unreliable |
 #' | Separated classes | `lrisk_separation` | `NA` |
 #' | A classifier that ignores its predictors | `lrisk_collapsed` | `NA` |

@@ -4,36 +4,40 @@
 #   hessian  = sum_i m_i a_i (g_i - c_i) (g_i - c_i)'
 #   score_i  = m_i (z_i g_i + integral of c dz over the ranks above i), centred
 #
-# The units are sorted by loss, and `gradient(j)` gives coordinate j of their `size` gradients.
-# `discrete` says that the losses tie too often for their density to be estimated.
+# The units are sorted by loss, and `gradient(units, j)` gives coordinate j of the `size` that their
+# gradients have. `discrete` says that the losses tie too often for a density to be estimated.
 rank_parts <- function(losses, masses, q, gradient, size, model) {
   n <- length(losses)
   window <- rank_windows(losses, masses, size, model)
-  bent <- which(window$slope > 0)
-  root <- sqrt(masses[bent] * window$slope[bent])
-  # The windows that are needed, and the mass in each.
   rise <- c(0, diff(window$top))
   lag <- window$top - q / masses
-  used <- which(window$slope > 0 | rise != 0 | abs(lag) > 1e-12)
+  needs_mean <- window$slope > 0 | rise != 0 | abs(lag) > 1e-12
+  # Until the scores are centred, they are zero below the tail and its windows.
+  live <- min(window$first[needs_mean], which.max(q > 0)):n
+  unit <- lapply(c(window, list(q = q, m = masses, rise = rise, lag = lag)), `[`, live)
+  bent <- which(unit$slope > 0)
+  root <- sqrt(unit$m[bent] * unit$slope[bent])
+  used <- which(needs_mean[live])
+  from <- unit$first[used] - live[1L] + 1L
+  to <- unit$last[used] - live[1L] + 2L
   window_sums <- function(values) {
     sums <- c(0, cumsum(values))
-    sums[window$last[used] + 1L] - sums[window$first[used]]
+    sums[to] - sums[from]
   }
-  totals <- window_sums(window$masses)
+  totals <- window_sums(unit$masses)
 
   scores <- matrix(0, n, size)
   deviations <- matrix(0, length(bent), size)
-  local <- numeric(n)
+  local <- numeric(length(live))
   for (j in seq_len(size)) {
-    g <- gradient(j)
-    local[used] <- window_sums(window$masses * g) / totals
-    deviations[, j] <- root * (g[bent] - local[bent])
-    score <- q * g + masses * (local * lag - cumsum(local * rise))
-    scores[, j] <- score - masses * sum(score)
+    g <- gradient(live, j)
+    local[used] <- window_sums(unit$masses * g) / totals
+    deviations[, j] <- root * (g - local)[bent]
+    scores[live, j] <- unit$q * g + unit$m * (local * unit$lag - cumsum(local * unit$rise))
   }
   list(
-    scores = scores, hessian = crossprod(deviations),
-    discrete = sum(window$heap[bent]) > length(bent) / 4
+    scores = scores - tcrossprod(masses, colSums(scores)), hessian = crossprod(deviations),
+    discrete = sum(unit$heap[bent]) > length(bent) / 4
   )
 }
 
@@ -54,8 +58,10 @@ rank_windows <- function(losses, masses, size, model) {
   top <- density_above(model$spectrum, cumulative[blocks$last])
 
   # The window grows with the tail, and has room for the `size` + 1 losses that tie at an optimum.
-  # It narrows at the top, where the losses spread out.
-  k <- 1.25 * tail_rows(model)^(2 / 3) + size
+  # A step in the spectrum has one window to itself, where a smooth rise averages over many, so it
+  # gets a wider one. Windows narrow at the top, where the losses spread out.
+  step <- if (top[n] > top[1L]) max(diff(top)) / (top[n] - top[1L]) else 0
+  k <- (0.6 + 0.9 * step) * tail_rows(model)^(2 / 3) + size
   middle <- (ties$first + ties$last) / 2
   half <- pmin(k, pmax(n - middle, size + 2))
   first <- ties$first[pmax(floor(middle - half), 1)]

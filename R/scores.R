@@ -8,6 +8,7 @@
 #   curvature  its part at fixed weights q, with the ridge penalty
 #   basis      the coordinates of all three; see sandwich_basis()
 #   discrete   whether the rank term is in doubt, since the losses take few values
+#   thin_terms the terms that have a level with few rows in the tail
 sandwich_parts <- function(design, model) {
   rows <- if (is.null(design$weights)) seq_along(design$y) else which(design$weights > 0)
   rows <- rows[order(model$losses[rows])]
@@ -19,21 +20,41 @@ sandwich_parts <- function(design, model) {
   check_matrix_size(max(length(rows), size), size, "The scores", "Use lrisk_boot().")
 
   x <- dense_columns(design, rows, kept)
+  thin <- if (!is_mean(model$spectrum)) thin_terms(x, q, design$terms[kept])
+  centre <- if (design$intercept != "none") c(0, drop(masses %*% x)[-1L])
+  x <- centre_columns(x, centre)
   ridge <- ridge_strengths(design, model)[kept]
-  basis <- sandwich_basis(x, masses, ridge * penalty_scales(model, kept)^2, design, kept, classes)
+  basis <- sandwich_basis(x, masses, ridge * penalty_scales(model, kept)^2, centre, kept, classes)
   shifts <- if (model$standardize && any(ridge > 0)) scale_scores(x, masses, ridge, model, basis)
-  x <- to_basis(x, basis)
+  x <- x %*% basis$transform
   loss <- loss_derivatives(design, model, rows, masses, classes)
   curvature <- loss_curvature(x, loss) + diag(ncol(classes)) %x% basis$penalty
 
   # From here on only the units of risk matter: their losses, masses, weights and gradients.
-  gradient <- function(j) loss$first[, (j - 1L) %/% ncol(x) + 1L] * x[, (j - 1L) %% ncol(x) + 1L]
+  gradient <- function(units, j) {
+    loss$first[units, (j - 1L) %/% ncol(x) + 1L] * x[units, (j - 1L) %% ncol(x) + 1L]
+  }
   ranked <- rank_parts(model$losses[rows], masses, q, gradient, size, model)
   list(
     rows = rows, scores = if (is.null(shifts)) ranked$scores else ranked$scores + shifts,
     hessian = curvature + ranked$hessian, curvature = curvature, basis = basis,
-    discrete = ranked$discrete && !is_perfect(design, model, rows)
+    discrete = ranked$discrete && !is_perfect(design, model, rows), thin_terms = thin
   )
+}
+
+# A term has levels if its columns take at most one more distinct row than there are of them.
+thin_terms <- function(x, q, terms) {
+  probes <- unique(round(seq(1, nrow(x), length.out = 200L)))
+  Filter(function(term) {
+    columns <- which(terms == term)
+    keys <- function(rows) drop(x[rows, columns, drop = FALSE] %*% cos(columns))
+    has_levels <- function(keys) length(unique(keys)) <= length(columns) + 1L
+    if (!has_levels(keys(probes)) || !has_levels(keys(TRUE))) {
+      return(FALSE)
+    }
+    sums <- rowsum(cbind(q, q^2), keys(TRUE))
+    any(sums[, 1L]^2 < 9.999 * sums[, 2L])
+  }, unique(terms))
 }
 
 # Whether the residuals are all rounding error.
@@ -77,9 +98,7 @@ penalty_scales <- function(model, kept) {
 # Centred and whitened columns, in which shifted, scaled or nearly collinear data loses no digits.
 # The coefficients `kept` are coefficient_loadings() times the working ones, which run through the
 # columns for each of the `classes` in turn. Any invertible `transform` gives the same results.
-sandwich_basis <- function(x, masses, penalty, design, kept, classes) {
-  centre <- if (design$intercept != "none") c(0, drop(masses %*% x)[-1L])
-  if (!is.null(centre)) x <- x - tcrossprod(x[, 1L], centre)
+sandwich_basis <- function(x, masses, penalty, centre, kept, classes) {
   gram <- crossprod(sqrt(masses) * x)
   diag(gram) <- diag(gram) * (1 + 1e-12) + penalty + (diag(gram) == 0)
   transform <- backsolve(chol(gram), diag(ncol(x)))
@@ -89,9 +108,13 @@ sandwich_basis <- function(x, masses, penalty, design, kept, classes) {
   )
 }
 
+# The first column is the intercept's.
+centre_columns <- function(x, centre) {
+  if (is.null(centre)) x else x - tcrossprod(x[, 1L], centre)
+}
+
 to_basis <- function(x, basis) {
-  if (!is.null(basis$centre)) x <- x - tcrossprod(x[, 1L], basis$centre)
-  x %*% basis$transform
+  centre_columns(x, basis$centre) %*% basis$transform
 }
 
 coefficient_loadings <- function(basis) {
@@ -167,8 +190,9 @@ loss_curvature <- function(x, loss) {
   for (a in seq_len(k)) {
     for (b in seq_len(a)) {
       weight <- loss$second(a, b)
-      used <- x[weight != 0, , drop = FALSE]
-      part <- crossprod(used, weight[weight != 0] * used)
+      used <- which(weight != 0)
+      scaled <- sqrt(abs(weight[used])) * x[used, , drop = FALSE]
+      part <- crossprod(scaled, if (any(weight < 0)) sign(weight[used]) * scaled)
       curvature[block(a), block(b)] <- part
       curvature[block(b), block(a)] <- part
     }

@@ -47,6 +47,11 @@ test_that("a thin tail and a fit short of the optimum are in doubt", {
   fit <- lrisk_fit(dist ~ speed, cars, superquantile(0.8))
   expect_warning(covariance <- vcov(fit), "lrisk_boot", class = "lrisk_thin_tail")
   expect_true(all(diag(covariance) > 0))
+  data <- transform(simulated_rows(600), rare = seq_len(600) > 8)
+  expect_warning(
+    vcov(lrisk_fit(y ~ a + rare, data, superquantile(0.5))), "rarest level of `rare`",
+    class = "lrisk_thin_tail"
+  )
   short <- lrisk_fit(stations ~ mag, quakes, control = lrisk_control(tol = 0, max_iter = 1))
   expect_warning(vcov(short), class = "lrisk_not_converged")
 })
