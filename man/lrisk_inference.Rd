@@ -59,8 +59,8 @@ with \code{\link[=lrisk_compare]{lrisk_compare()}}.
 Each case gives a warning of class \code{lrisk_inference} and of the class below, which says what to
 do instead.\tabular{lll}{
    Case \tab Class \tab Result \cr
-   Fewer than 10 rows in the tail for each coefficient \tab \code{lrisk_thin_tail} \tab unreliable \cr
-   At most one, or a spectrum with a point mass \tab \code{lrisk_thin_tail} \tab \code{NA} \cr
+   Under 10 tail rows a coefficient, or in a factor's level \tab \code{lrisk_thin_tail} \tab unreliable \cr
+   At most one a coefficient, or a spectrum with a point mass \tab \code{lrisk_thin_tail} \tab \code{NA} \cr
    Losses with few distinct values \tab \code{lrisk_tied_losses} \tab unreliable \cr
    Separated classes \tab \code{lrisk_separation} \tab \code{NA} \cr
    A classifier that ignores its predictors \tab \code{lrisk_collapsed} \tab \code{NA} \cr

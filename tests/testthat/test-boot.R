@@ -77,3 +77,8 @@ test_that("groups may include dropped rows, and are checked", {
   expect_bad_argument(lrisk_boot(fit, cluster = airquality$Month), "where to compute")
   expect_bad_argument(lrisk_boot(fit, repz = 9), "`reps`")
 })
+
+test_that("under an L1 penalty the bootstrap says how often each coefficient is selected", {
+  fit <- lrisk_fit(y ~ a + w, simulated_rows(200), esrm(1), lambda = 0.5, l1_ratio = 1)
+  expect_match(printed(lrisk_boot(fit, 10)), "Selected .* a .* 1(\\.0+)? w .*nominal level")
+})

@@ -38,8 +38,7 @@ test_that("separation, collapse and a tail as thin as the model give no standard
 })
 
 test_that("an L1 penalty gives no standard errors", {
-  fit <- lrisk_fit(dist ~ speed, cars, uniform(), lambda = 0.1)
-  fit$l1_ratio <- 0.5
+  fit <- lrisk_fit(dist ~ speed, cars, uniform(), lambda = 0.1, l1_ratio = 0.5)
   expect_no_errors(fit, "lrisk_l1_penalty", "lrisk_boot")
 })
 

@@ -69,3 +69,18 @@ test_that("the scale of weights, zero weights and the interface change nothing",
   xy <- lrisk_fit_xy(data[c("a", "b")], data$y, superquantile(0.7), weights = data$w)
   expect_covariance(vcov(xy), expected, 1e-3)
 })
+
+test_that("sparse predictors give the dense results", {
+  skip_if_not_installed("Matrix")
+  data <- simulated_rows(400)
+  dense <- lrisk_fit(y ~ a + class, data, extremile(2), lambda = 0.01)
+  sparse <- update(dense, sparse = TRUE)
+  expect_covariance(vcov(sparse), vcov(dense), 1e-3)
+  limits <- function(fit) predict(fit, data[1:3, ], interval = "confidence")
+  expect_equal(limits(sparse), limits(dense), tolerance = 1e-3)
+  replicates <- function(fit) {
+    set.seed(1)
+    lrisk_boot(fit, 3)$replicates
+  }
+  expect_equal(replicates(sparse), replicates(dense), tolerance = 1e-3)
+})
