@@ -60,8 +60,8 @@ print.lrisk_path <- function(x, digits = max(3L, getOption("digits") - 3L), ...)
   print(points[points$lambda %in% x$lambda[shown], columns], digits = digits)
   writeLines(c("", strwrap(paste0(
     if (length(shown) < length(x$lambda)) "All points are in `$points`. ",
-    if (all(points$converged)) "All" else paste("Only", sum(points$converged)),
-    " converged; the largest relative duality gap is ", format(max(points$gap), digits = 2L), "."
+    if (x$converged) "All" else paste("Only", sum(points$converged)),
+    " converged; the largest relative duality gap is ", format(x$gap, digits = 2L), "."
   ))))
   invisible(x)
 }
@@ -162,8 +162,19 @@ refit_point <- function(path, spectrum, lambda, design) {
   solution <- solve_design(design, settings)
   settings["start"] <- list(NULL)
   origin <- fit_origin(template)
-  origin$call[c("spectrum", "lambda")] <- list(spectrum, lambda)
+  origin$call[c("spectrum", "lambda")] <- list(spectrum_call(spectrum), lambda)
   new_fit(design, settings, solution, origin)
+}
+
+# The call that makes a built-in spectrum. Any other stands for itself.
+spectrum_call <- function(spectrum) {
+  if (length(spectrum$kind) > 1L || spectrum$kind == "custom") {
+    spectrum
+  } else if (is_mean(spectrum)) {
+    quote(uniform())
+  } else {
+    call(spectrum$kind, spectrum$parameter)
+  }
 }
 
 # A list of the coefficients that were asked for, named by what tells the points apart. `design` is

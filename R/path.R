@@ -30,6 +30,7 @@
 #'   * `points`: a data frame with a row for each fit, spectrum by spectrum. It has the columns
 #'     `spectrum` (the label), `lambda`, `nonzero` (the columns in use, without the intercept),
 #'     `objective`, `risk`, `mean_loss`, `gap`, `converged` and `iterations`.
+#'   * `gap`, `converged`: the largest relative duality gap, and whether every point converged.
 #' @seealso [lrisk_cv()] chooses a point.
 #' @examples
 #' path <- lrisk_path(mpg ~ ., mtcars, extremile(2), l1_ratio = 1, nlambda = 20)
@@ -103,7 +104,7 @@ new_path <- function(parts, grid, call) {
     if (design$intercept != "none") slopes <- slopes[-1L, , drop = FALSE]
     c(solution[c("coefficients", "objective", "risk", "gap", "converged", "iterations")], list(
       nonzero = sum(rowSums(slopes != 0, na.rm = TRUE) > 0),
-      mean_loss = sum((masses * solution$losses)[masses > 0])
+      mean_loss = sum(masses * solution$losses, na.rm = TRUE)
     ))
   })
   points <- grid_points(grid)
@@ -112,6 +113,7 @@ new_path <- function(parts, grid, call) {
   for (field in fields) points[[field]] <- unlist(lapply(walked$values, `[[`, field))
   path <- list(
     call = call, spectra = grid$spectra, lambda = grid$lambda, points = points,
+    gap = max(points$gap), converged = all(points$converged),
     coefficients = lapply(walked$values, `[[`, "coefficients"), template = template,
     format_version = 1L
   )

@@ -1,0 +1,38 @@
+test_that("a lasso grid starts where the first coefficient enters", {
+  cases <- list(
+    list(mpg ~ .), list(mpg ~ 0 + wt + hp), list(mpg ~ ., standardize = FALSE, weights = 1:32),
+    list(mpg ~ ., penalty_factor = c(wt = 0, hp = 0.2)), list(carb ~ wt + hp, loss = "poisson"),
+    list(mpg ~ wt + hp, loss = loss_huber(2)), list(am ~ wt + hp, loss = "logistic"),
+    list(factor(gear) ~ wt + hp)
+  )
+  for (case in cases) {
+    path <- do.call(lrisk_path, c(case[1], list(mtcars, esrm(0.2)), case[-1], list(
+      l1_ratio = 0.8, nlambda = 2, lambda_min_ratio = 0.98
+    )))
+    free <- sum(case$penalty_factor == 0)
+    expect_identical(path$points$nonzero[1], free)
+    expect_gt(path$points$nonzero[2], free)
+  }
+})
+
+test_that("the grid follows the units of the data", {
+  for (ratio in 0:1) {
+    path <- function(d) lrisk_path(mpg ~ wt + hp, d, esrm(2), l1_ratio = ratio, nlambda = 4)
+    plain <- path(mtcars)
+    scaled <- path(transform(mtcars, mpg = 1e8 * mpg, wt = wt / 1e8, hp = hp + 1e9))
+    expect_equal(scaled$lambda, plain$lambda * 1e8^ratio, tolerance = 1e-6)
+    expect_equal(predict(scaled), 1e8 * predict(plain), tolerance = 1e-6)
+  }
+})
+
+test_that("a ridge grid runs from nearly no slopes to nearly no penalty", {
+  risks <- lrisk_path(mpg ~ wt + hp, mtcars, esrm(2), nlambda = 3)$points$risk
+  expect_equal(risks[1], lrisk_fit(mpg ~ 1, mtcars, esrm(2))$risk, tolerance = 0.03)
+  expect_equal(risks[3], lrisk_fit(mpg ~ wt + hp, mtcars, esrm(2))$risk, tolerance = 1e-3)
+})
+
+test_that("there is a grid when nothing can be penalised or explained", {
+  expect_identical(lrisk_path(dist ~ 1, cars)$lambda, 0)
+  path <- expect_silent(lrisk_path(y ~ x, data.frame(y = 3, x = 1:9), l1_ratio = 1, nlambda = 2))
+  expect_equal(unname(coef(path)), cbind(c(3, 0), c(3, 0)))
+})
