@@ -17,6 +17,12 @@ fit_arguments <- function(fitter, ..., allowed = names(formals(fitter))) {
   fitter
 }
 
+# As stored_call(), for a caller whose own arguments are in `env` and the others in `arguments`.
+passed_call <- function(call, name, arguments, env = parent.frame()) {
+  own <- names(call) %in% names(formals(get(name)))
+  replace(stored_call(call, name, arguments), own, as.list(stored_call(call, name, env))[own])
+}
+
 # The call to the fitting function `name` that has the arguments of `call` which it knows.
 fit_call <- function(call, name) {
   fitter <- get(name)

@@ -26,7 +26,7 @@ categorical_columns <- function(parts) {
 random_folds <- function(count, classes) {
   n <- length(classes)
   count <- check_count(count, "folds", 2L)
-  if (count > n) abort_argument("`folds` is ", count, ", but there are only ", count_of(n, "row"), ".")
+  if (count > n) abort_argument("`folds` is ", count, ", more than the ", count_of(n, "row"), ".")
   factor(replace(integer(n), order(classes, sample.int(n)), rep_len(seq_len(count), n)))
 }
 
@@ -69,8 +69,8 @@ without_rare_levels <- function(folds, categories) {
   emptied <- setdiff(levels(folds), levels(scored))
   warn(
     paste0(
-      subject, ". Such rows (", format_count(sum(kept)), ") stay in every training set and are not ",
-      "scored", if (length(emptied) > 0L) paste(", which empties fold", enumerate(emptied, "")),
+      subject, ". Such rows (", format_count(sum(kept)), ") stay in every training set and are ",
+      "not scored", if (length(emptied) > 0L) paste(", which empties fold", enumerate(emptied, "")),
       ". Merge rare levels to score them."
     ),
     "lrisk_rare_level",

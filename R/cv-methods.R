@@ -34,16 +34,6 @@ predict.lrisk_cv <- function(object, newdata = NULL, type = c("response", "link"
   predict_points(object$path$template, chosen, newdata, type, offset, parent.frame())[[1L]]
 }
 
-#' @rdname lrisk_extract
-#' @export
-lrisk_extract.lrisk_cv <- function(object, rule = c("best", "one_se"), ...) {
-  check_dots_empty(...)
-  point <- object$points[chosen_point(object, rule), ]
-  path <- object$path
-  design <- fit_design(path$template, parent.frame())
-  refit_point(path, path$spectra[[point$spectrum]], point$lambda, design)
-}
-
 chosen_point <- function(cv, rule) {
   check_path(cv$path)
   cv[[check_choice(rule, "rule", c("best", "one_se"))]]
@@ -61,7 +51,8 @@ print.lrisk_cv <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   if (length(x$path$spectra) > 1L) {
     cat("\nThe best point of each spectrum:\n")
     ranked <- points[order(points$estimate), ]
-    print(ranked[match(names(x$path$spectra), ranked$spectrum), ], digits = digits, row.names = FALSE)
+    rows <- match(names(x$path$spectra), ranked$spectrum)
+    print(ranked[rows, ], digits = digits, row.names = FALSE)
   }
   unscored <- x$path$template$nobs - sum(!is.na(x$folds))
   failed <- sum(!x$points$converged)

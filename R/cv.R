@@ -20,8 +20,8 @@
 #'   could predict them. They stay in every training set and are not scored, with a warning of class
 #'   `lrisk_rare_level` that names them.
 #'
-#' A best point at an end of the penalties, or of three or more levels of one kind of spectrum, draws
-#' a warning of class `lrisk_grid_edge` if the grid could go further.
+#' A best point at an end of the penalties, or of three or more levels of one kind of spectrum,
+#' draws a warning of class `lrisk_grid_edge` if the grid could go further.
 #'
 #' @inheritParams lrisk_path
 #' @param measure A [spectrum][spectra] that scores the held-out losses. It can be left out if there
@@ -54,7 +54,7 @@ lrisk_cv <- function(formula, data, spectrum = superquantile(0.9), lambda = NULL
   grid <- check_grid(spectrum, lambda, nlambda, lambda_min_ratio)
   measure <- check_measure(if (!missing(measure)) measure, grid)
   arguments <- fit_arguments(lrisk_fit, ...)(formula, data, ...)
-  call <- stored_call(match.call(), "lrisk_cv", arguments)
+  call <- passed_call(match.call(), "lrisk_cv", arguments)
   parts <- formula_model(arguments, fit_call(call, "lrisk_fit"), parent.frame(), traced = TRUE)
   new_cv(parts, grid, measure, folds, check_cluster(cluster), call)
 }
@@ -66,7 +66,7 @@ lrisk_cv_xy <- function(x, y, spectrum = superquantile(0.9), lambda = NULL, meas
   grid <- check_grid(spectrum, lambda, nlambda, lambda_min_ratio)
   measure <- check_measure(if (!missing(measure)) measure, grid)
   arguments <- fit_arguments(lrisk_fit_xy, ...)(x, y, ...)
-  call <- stored_call(match.call(), "lrisk_cv_xy", arguments)
+  call <- passed_call(match.call(), "lrisk_cv_xy", arguments)
   parts <- xy_model(arguments, fit_call(call, "lrisk_fit_xy"))
   new_cv(parts, grid, measure, folds, check_cluster(cluster), call)
 }
@@ -99,7 +99,8 @@ new_cv <- function(parts, grid, measure, folds, cluster, call) {
     one_se = simplest_point(points, best, path), folds = folds, path = path, format_version = 1L
   )
   class(cv) <- "lrisk_cv"
-  warn_of_edge(cv)
+  warn_of_penalty_edge(points[best, ], path$lambda)
+  warn_of_spectrum_edge(points[best, ], path$spectra)
   cv
 }
 
@@ -148,7 +149,7 @@ fit_fold <- function(fold, source, folds, settings, grid) {
 score_points <- function(losses, measure, weights) {
   finite <- which(is.finite(colSums(losses)))
   if (length(finite) == 0L) {
-    abort_data("The held-out losses overflow at every point. Look for extreme rows, or add a penalty.")
+    abort_data("Held-out losses overflow at every point. Look for extreme rows, or add a penalty.")
   }
   each <- function(f, otherwise) {
     replace(rep(otherwise, ncol(losses)), finite, vapply(finite, function(j) f(losses[, j]), 0))
@@ -175,9 +176,7 @@ simplest_point <- function(points, best, path) {
   close[order(-points$lambda[close], -rows[points$spectrum[close]])[1L]]
 }
 
-warn_of_edge <- function(cv) {
-  best <- cv$points[cv$best, ]
-  lambda <- cv$path$lambda
+warn_of_penalty_edge <- function(best, lambda) {
   if (length(lambda) > 1L && best$lambda > 0 && best$lambda %in% range(lambda)) {
     advice <- if (best$lambda == min(lambda)) {
       "the smallest of the grid. Add smaller values, or 0."
@@ -188,9 +187,12 @@ warn_of_edge <- function(cv) {
     }
     warn(paste0("The best `lambda`, ", signif(best$lambda, 4L), ", is ", advice), "lrisk_grid_edge")
   }
-  levels <- spectrum_family(cv$path$spectra)$levels
-  chosen <- match(best$spectrum, names(cv$path$spectra))
-  open <- !superquantile_level(cv$path$spectra[[chosen]]) %in% 0:1
+}
+
+warn_of_spectrum_edge <- function(best, spectra) {
+  levels <- spectrum_family(spectra)$levels
+  chosen <- match(best$spectrum, names(spectra))
+  open <- !superquantile_level(spectra[[chosen]]) %in% 0:1
   if (length(levels) > 2L && open && levels[chosen] %in% range(levels)) {
     side <- if (levels[chosen] == min(levels)) c("mildest", "milder") else c("steepest", "steeper")
     warn(

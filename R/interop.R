@@ -2,8 +2,8 @@
 #'
 #' `estfun()` and `bread()` include the [rank term][lrisk_inference], so `sandwich::sandwich()` is
 #' [vcov()], and `sandwich::vcovCL()` allows for clustered rows. Pass the result to
-#' `lmtest::coeftest()`, or as `vcov` to [summary.lrisk_fit()]. A fit has no hat values, so the types
-#' of covariance are `"HC0"` and `"HC1"`.
+#' `lmtest::coeftest()`, or as `vcov` to [summary.lrisk_fit()]. A fit has no hat values, so the
+#' types of covariance are `"HC0"` and `"HC1"`.
 #'
 #' `emmeans::emmeans()` takes a formula fit or a [shortfall][lrisk_shortfall()], and another
 #' covariance as `vcov.`. For a multinomial fit it gives probabilities, with the classes as a factor
@@ -31,7 +31,7 @@ bread.lrisk_fit <- function(x, ...) {
   fit_sandwich(x, parent.frame())$bread
 }
 
-# The default method takes each score for a residual times the row's predictors, which these are not.
+# The default method takes each score for a residual times the row's predictors; these are not.
 #' @exportS3Method sandwich::vcovHC
 vcovHC.lrisk_fit <- function(x, type = c("HC0", "HC1"), ...) {
   check_dots_empty(...)
@@ -58,14 +58,15 @@ recover_data.lrisk_fit <- function(object, ..., params = "pi") {
 }
 
 #' @exportS3Method emmeans::emm_basis
-emm_basis.lrisk_fit <- function(object, trms, xlev, grid, ...) {
+emm_basis.lrisk_fit <- function(object, trms, xlev, grid, ..., vcov. = stats::vcov) {
   # emmeans adds offsets itself.
   object$inputs["offset"] <- list(NULL)
   design <- newdata_design(object, grid)
   b <- flat_coefficients(object)
   basis <- list(
     X = as.matrix(design$x), bhat = unname(b), nbasis = estimability::all.estble,
-    V = emmeans::.my.vcov(object, ...), dffun = function(k, dfargs) Inf, dfargs = list(),
+    V = if (is.function(vcov.)) vcov.(object) else vcov.,
+    dffun = function(k, dfargs) Inf, dfargs = list(),
     misc = switch(object$loss$name,
       logistic = emmeans::.std.link.labels(stats::binomial(), list()),
       poisson = emmeans::.std.link.labels(stats::poisson(), list()),
@@ -89,7 +90,7 @@ emm_basis.lrisk_shortfall <- emm_basis.lrisk_fit
 
 # Takes the probability of each class at each row of the grid as a parameter, by the delta method.
 probability_basis <- function(basis, fit, design) {
-  if (!is.null(fit$offset)) abort_argument("emmeans() cannot take a multinomial fit with an offset.")
+  if (!is.null(fit$offset)) abort_argument("emmeans() takes no multinomial fit with an offset.")
   p <- inverse_link(fit$loss, design_link(design, fit$coefficients))
   x <- basis$X[, !is.na(fit$coefficients[, 1L]), drop = FALSE]
   classes <- seq_len(ncol(p))
@@ -101,7 +102,7 @@ probability_basis <- function(basis, fit, design) {
   basis[c("X", "bhat", "V", "nbasis", "misc")] <- list(
     diag(length(p)), replace(as.vector(p), !known, NA), jacobian %*% tcrossprod(basis$V, jacobian),
     if (all(known)) estimability::all.estble else diag(length(p))[, !known, drop = FALSE],
-    list(ylevs = stats::setNames(list(fit$classes), all.vars(fit$terms)[1L]), estName = "prob")
+    list(ylevs = stats::setNames(list(fit$classes), all.vars(fit$terms)[1L]))
   )
   basis
 }

@@ -10,9 +10,9 @@
 #' @inheritParams predict.lrisk_fit
 #' @param digits A whole number: the significant digits to show.
 #' @param ... Must be empty, except in `print()`, which ignores it.
-#' @return `coef()` and `predict()` add a last dimension to what a fit gives, with one place for each
-#'   point, spectrum by spectrum; classes are then text. If `lambda` and `spectrum` pick one point,
-#'   the result is that of its fit.
+#' @return `coef()` and `predict()` add a last dimension to what a fit gives, with one place for
+#'   each point, spectrum by spectrum; classes are then text. If `lambda` and `spectrum` pick one
+#'   point, the result is that of its fit.
 #' @examples
 #' path <- lrisk_path(mpg ~ wt + hp + qsec, mtcars, esrm(2), lambda = c(4, 2, 0), l1_ratio = 1)
 #' coef(path)
@@ -125,6 +125,16 @@ lrisk_extract.lrisk_path <- function(object, lambda = NULL, spectrum = NULL, ...
   refit_point(object, grid$spectra[[1L]], grid$lambda, fit_design(object$template, parent.frame()))
 }
 
+#' @rdname lrisk_extract
+#' @export
+lrisk_extract.lrisk_cv <- function(object, rule = c("best", "one_se"), ...) {
+  check_dots_empty(...)
+  point <- object$points[chosen_point(object, rule), ]
+  path <- object$path
+  design <- fit_design(path$template, parent.frame())
+  refit_point(path, path$spectra[[point$spectrum]], point$lambda, design)
+}
+
 check_path <- function(path) {
   if (!identical(path$format_version, 1L)) {
     abort_argument("This was saved by a newer version of lrisk. Update the package to use it.")
@@ -179,7 +189,8 @@ spectrum_call <- function(spectrum) {
 
 # A list of the coefficients that were asked for, named by what tells the points apart. `design` is
 # evaluated only for a point off the path.
-path_coefficients <- function(path, lambda, spectrum, env, design = fit_design(path$template, env)) {
+path_coefficients <- function(path, lambda, spectrum, env,
+                              design = fit_design(path$template, env)) {
   grid <- picked_grid(path, lambda, spectrum)
   points <- grid_points(grid)
   picked <- Map(function(spectrum, lambda) {
@@ -190,8 +201,10 @@ path_coefficients <- function(path, lambda, spectrum, env, design = fit_design(p
       refit_point(path, spectrum, lambda, design)$coefficients
     }
   }, rep(grid$spectra, each = length(grid$lambda)), points$lambda)
-  if (length(grid$lambda) > 1L || length(grid$spectra) == 1L) {
-    names(picked) <- if (length(grid$spectra) > 1L) point_labels(points) else signif(grid$lambda, 4L)
+  if (length(grid$spectra) == 1L) {
+    names(picked) <- signif(grid$lambda, 4L)
+  } else if (length(grid$lambda) > 1L) {
+    names(picked) <- point_labels(points)
   }
   picked
 }

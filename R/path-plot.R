@@ -2,9 +2,9 @@
 #'
 #' @param x A path from [lrisk_path()] or [lrisk_path_xy()].
 #' @param type A string. `"coefficients"` draws each coefficient but the intercept, per standard
-#'   deviation of its column if the path has `standardize = TRUE`, and labels the eight largest. They
-#'   run against the penalty or, if there is only one, against the spectra's level. `"tradeoff"`
-#'   draws the tail risk of each fit against its mean loss, on the training rows.
+#'   deviation of its column if the path has `standardize = TRUE`, and labels the eight largest.
+#'   They run against the penalty or, if there is only one, against the spectra's level.
+#'   `"tradeoff"` draws the tail risk of each fit against its mean loss, on the training rows.
 #' @param ... Graphical parameters.
 #' @param lambda,spectrum As for [coef.lrisk_path()]: the part of the path to draw. Coefficients
 #'   need one spectrum or one penalty, and by default are those of the last spectrum.
@@ -38,7 +38,7 @@ plot.lrisk_path <- function(x, type = c("coefficients", "tradeoff"), ..., lambda
 }
 
 line_colours <- function(count) {
-  colours <- c("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C510A")
+  colours <- c("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "black", "tan4")
   rep_len(colours, count)
 }
 

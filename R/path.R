@@ -8,7 +8,7 @@
 #' over spectra alone, set `lambda = 0`.
 #'
 #' With `lambda = NULL` all spectra share one grid, evenly spaced on the log scale. With an
-#' `l1_ratio` of at least 0.01 it starts just above the penalty that sets every penalised
+#' `l1_ratio` of at least 0.01 it starts at a penalty that just sets every penalised
 #' coefficient to zero. Otherwise it starts where those coefficients lower the objective by about
 #' 1%.
 #'
@@ -17,10 +17,10 @@
 #' effect.
 #'
 #' @inheritParams lrisk_fit
-#' @param spectrum A [spectrum][spectra], or a list of spectra. The list's names, if any, label them.
+#' @param spectrum A [spectrum][spectra], or a list of spectra. Its names, if any, label them.
 #' @param lambda A non-negative numeric vector of penalties, in any order, or `NULL` for a grid.
-#' @param ... Other named arguments of [lrisk_fit()] or `lrisk_fit_xy()`, such as `l1_ratio`, `loss`,
-#'   `weights` and `penalty_factor`.
+#' @param ... Other named arguments of [lrisk_fit()] or `lrisk_fit_xy()`, such as `l1_ratio`,
+#'   `loss`, `weights` and `penalty_factor`.
 #' @param nlambda A positive whole number: the length of the grid.
 #' @param lambda_min_ratio A number strictly between 0 and 1: the grid's last value over its first.
 #'   `NULL` gives 1e-4, or 1e-2 if the columns outnumber the rows; for a ridge, a hundredth of that.
@@ -45,7 +45,7 @@ lrisk_path <- function(formula, data, spectrum = superquantile(0.9), lambda = NU
                        nlambda = 50, lambda_min_ratio = NULL) {
   grid <- check_grid(spectrum, lambda, nlambda, lambda_min_ratio)
   arguments <- fit_arguments(lrisk_fit, ...)(formula, data, ...)
-  call <- stored_call(match.call(), "lrisk_path", arguments)
+  call <- passed_call(match.call(), "lrisk_path", arguments)
   new_path(formula_model(arguments, fit_call(call, "lrisk_fit"), parent.frame()), grid, call)
 }
 
@@ -55,7 +55,7 @@ lrisk_path_xy <- function(x, y, spectrum = superquantile(0.9), lambda = NULL, ..
                           lambda_min_ratio = NULL) {
   grid <- check_grid(spectrum, lambda, nlambda, lambda_min_ratio)
   arguments <- fit_arguments(lrisk_fit_xy, ...)(x, y, ...)
-  call <- stored_call(match.call(), "lrisk_path_xy", arguments)
+  call <- passed_call(match.call(), "lrisk_path_xy", arguments)
   new_path(xy_model(arguments, fit_call(call, "lrisk_fit_xy")), grid, call)
 }
 

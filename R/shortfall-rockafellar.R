@@ -34,36 +34,44 @@ averaged_superquantiles <- function(share) {
   })
 }
 
-# Minimises the L-risk of r = y - x b less the mean of r, which is constant as x is centred. Where a
-# shift keeps r positive, r + shift is the absolute loss, so both problems have the same minimum
-# and, by convexity, the same gap. The shift leaves a margin of the largest absolute residual.
+# Minimises the L-risk of r = y - x b less the mean of r, which is constant as x is centred.
 least_deviation <- function(x, y, weights, spectrum, settings) {
   y <- y - lrisk(y, uniform(), weights)
   found <- list(slopes = numeric(ncol(x)), deviation = lrisk(y, spectrum, weights), gap = 0)
   if (ncol(x) == 0L || found$deviation <= 0) {
     return(found)
   }
-  control <- settings$control
   settings[c("spectrum", "loss")] <- list(spectrum, new_loss("absolute"))
-  residuals <- y
   for (round in 1:10) {
-    shift <- 3 * max(abs(residuals))
-    settings$control$tol <- control$tol * found$deviation / (found$deviation + shift) / 2
-    settings$start <- found$slopes
-    shifted <- xy_design(x, y + shift, settings$loss, weights, intercept = FALSE)
-    solution <- suppressWarnings(solve_design(shifted, settings), "lrisk_warning")
-    slopes <- replace(unname(solution$coefficients), is.na(solution$coefficients), 0)
-    residuals <- y - drop(x %*% slopes)
-    deviation <- lrisk(residuals, spectrum, weights)
-    valid <- min(residuals) + shift >= max(abs(residuals))
-    gap <- if (valid) min(1, solution$gap * solution$objective / deviation) else 1
-    found <- list(slopes = slopes, deviation = deviation, gap = gap)
-    if (valid && (gap <= control$tol || !solution$converged)) break
+    found <- solve_shifted(x, y, weights, settings, found)
+    if (found$final) break
   }
-  if (found$gap > control$tol && control$tol > 0) {
-    warn_not_converged(replace(solution, "gap", found$gap), list(control = control))
+  if (settings$control$tol > 0 && found$gap > settings$control$tol) {
+    warn_not_converged(found, settings)
   }
   found
+}
+
+# Where a shift keeps r positive, r + shift is the absolute loss, so both problems have the same
+# minimum and, by convexity, the same gap. The shift and the tolerance are set at the point `from`.
+# The result is `final` unless they turn out not to leave a margin of the largest absolute residual,
+# or to be too loose.
+solve_shifted <- function(x, y, weights, settings, from) {
+  tol <- settings$control$tol
+  shift <- 3 * max(abs(y - x %*% from$slopes))
+  settings$control$tol <- tol * from$deviation / (from$deviation + shift) / 2
+  settings$start <- from$slopes
+  shifted <- xy_design(x, y + shift, settings$loss, weights, intercept = FALSE)
+  solution <- suppressWarnings(solve_design(shifted, settings), "lrisk_warning")
+  slopes <- replace(unname(solution$coefficients), is.na(solution$coefficients), 0)
+  residuals <- y - drop(x %*% slopes)
+  deviation <- lrisk(residuals, settings$spectrum, weights)
+  valid <- min(residuals) + shift >= max(abs(residuals))
+  gap <- if (valid) min(1, solution$gap * solution$objective / deviation) else 1
+  c(solution[c("iterations", "solver")], list(
+    slopes = slopes, deviation = deviation, gap = gap,
+    final = valid && (gap <= tol || !solution$converged)
+  ))
 }
 
 # Each row's share of the error of the intercept and the slopes. The slopes solve

@@ -56,7 +56,7 @@ lrisk_shortfall <- function(formula, data, p, method = c("two_step", "rockafella
   arguments <- fit_arguments(lrisk_fit, ..., allowed = allowed)(formula, data, ...)
   arguments$loss <- "squared"
   arguments$spectrum <- uniform()
-  call <- stored_call(match.call(), "lrisk_shortfall", arguments)
+  call <- passed_call(match.call(), "lrisk_shortfall", arguments)
   parts <- formula_model(arguments, fit_call(call, "lrisk_fit"), parent.frame())
   settings <- complete_settings(parts$settings, parts$design)
   estimator <- if (target$method == "two_step") two_step_shortfall else rockafellar_shortfall

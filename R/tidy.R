@@ -188,7 +188,8 @@ tidy_coefficients <- function(fit, inference, limits, level, exponentiate) {
   ends <- back(risk_limits(b, table[, 2L], 0, check_level(level), "normal"))
   new_tibble(c(
     term_columns(fit, "y.level"),
-    list(estimate = back(b), std.error = table[, 2L], statistic = table[, 3L], p.value = table[, 4L]),
+    list(estimate = back(b), std.error = table[, 2L]),
+    list(statistic = table[, 3L], p.value = table[, 4L]),
     if (check_flag(limits, "conf.int")) list(conf.low = ends[, 1L], conf.high = ends[, 2L])
   ))
 }

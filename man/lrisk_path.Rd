@@ -56,6 +56,7 @@ A list of class \code{lrisk_path}; see its \link[=lrisk_path_methods]{methods} a
 \item \code{points}: a data frame with a row for each fit, spectrum by spectrum. It has the columns
 \code{spectrum} (the label), \code{lambda}, \code{nonzero} (the columns in use, without the intercept),
 \code{objective}, \code{risk}, \code{mean_loss}, \code{gap}, \code{converged} and \code{iterations}.
+\item \code{gap}, \code{converged}: the largest relative duality gap, and whether every point converged.
 }
 }
 \description{
@@ -68,7 +69,7 @@ The default penalty is a ridge, as in \code{\link[=lrisk_fit]{lrisk_fit()}}; \co
 over spectra alone, set \code{lambda = 0}.
 
 With \code{lambda = NULL} all spectra share one grid, evenly spaced on the log scale. With an
-\code{l1_ratio} of at least 0.01 it starts just above the penalty that sets every penalised
+\code{l1_ratio} of at least 0.01 it starts at a penalty that just sets every penalised
 coefficient to zero. Otherwise it starts where those coefficients lower the objective by about
 1\%.
 

@@ -173,6 +173,28 @@ case_path <- function() {
   verdict("lrisk / glmnet", 3, table)
 }
 
+# The peak is that of a whole fresh process: R, Matrix, the data and the fit.
+case_sparse <- function() {
+  need_packages("callr", "Matrix")
+  if (!file.exists("/proc/self/status")) skip_case("memory is measured on Linux only")
+  in_child <- function(folder, settings) {
+    library(lrisk)
+    assign("settings", settings, globalenv())
+    for (part in c("measure.R", "data.R", "peers.R")) source(file.path(folder, part))
+    set.seed(1)
+    n <- round(scaled_rows(1e5, 5000))
+    x <- Matrix::rsparsematrix(n, n %/% 5, 0.001)
+    data <- list(x = x, y = as.vector(x[, 1:200] %*% rnorm(200, sd = 2)) + rt(n, df = 4))
+    lambda <- lrisk_path_xy(x, data$y, l1_ratio = 1, nlambda = 1)$lambda / 10
+    peak <- proc_megabytes("/proc/self/status", "VmHWM")
+    table <- race(describe_data(data, "0.1% filled, lasso at a tenth of the largest penalty"),
+                  c(lrisk = with_lrisk(data, superquantile(0.9), lambda = lambda, l1_ratio = 1)))
+    cbind(table, peak = max(peak, proc_megabytes("/proc/self/status", "VmHWM")))
+  }
+  table <- callr::r(in_child, list(folder, modifyList(settings, list(runs = 1))), show = TRUE)
+  verdict("peak memory / 1 GB", 1, table, value = table$peak / 1000)
+}
+
 cases <- list(
   tall = case_tall,
   wide = case_wide,
@@ -187,5 +209,6 @@ cases <- list(
   scaling = case_scaling,
   memory = case_memory,
   formula = case_formula,
+  sparse = case_sparse,
   path = case_path
 )

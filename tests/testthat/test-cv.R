@@ -1,7 +1,7 @@
 inner_cv <- function(...) suppressWarnings(lrisk_cv(...), "lrisk_grid_edge")
 
 test_that("cross-validation is a plain loop over the folds, with weights and offsets", {
-  d <- transform(airquality, w = rep_len(c(1, 0, 2.5, 1, 4), 153), fold = rep_len(letters[1:4], 153))
+  d <- transform(airquality, w = rep_len(c(1, 0, 2.5, 1, 4), 153), fold = letters[1:153 %% 4 + 1])
   formula <- Ozone ~ splines::ns(Wind, 3) + scale(Temp) + Solar.R + offset(Day / 30)
   spectra <- list(uniform(), superquantile(0.6))
   measure <- superquantile(0.7)
@@ -85,7 +85,8 @@ test_that("progress shows when asked for", {
   options <- pbapply::pboptions(type = "txt")
   withr::defer(pbapply::pboptions(options))
   run <- function(progress) {
-    lrisk_cv(dist ~ speed, cars, esrm(1), 0, folds = 2, control = lrisk_control(progress = progress))
+    control <- lrisk_control(progress = progress)
+    lrisk_cv(dist ~ speed, cars, esrm(1), 0, folds = 2, control = control)
   }
   expect_silent(run(FALSE))
   expect_identical(pbapply::pboptions()$type, "txt")

@@ -41,7 +41,7 @@ test_that("with uniform() emmeans() gives what it gives for glm()", {
   )
   for (case in cases) {
     fit <- lrisk_fit(case[[1]], case[[4]], uniform(), case[[2]])
-    peer <- glm(case[[1]], case[[3]], case[[4]], control = list(epsilon = 1e-14))
+    peer <- glm(case[[1]], case[[3]], case[[4]], control = list(epsilon = 1e-10))
     means <- function(model, ...) {
       grid <- suppressMessages(emmeans::emmeans(model, "tension", data = case[[4]], ...))
       as.data.frame(summary(grid, type = "response"))[1:3]
@@ -56,7 +56,7 @@ test_that("emmeans() takes stored rows, classes and shortfalls", {
   classes <- lrisk_fit(Species ~ Sepal.Width, iris, esrm(0.5))
   means <- summary(emmeans::emmeans(classes, ~ Sepal.Width * Species, at = as.list(new)))
   predicted <- predict(classes, new, se.fit = TRUE)
-  expect_equal(means$prob, c(predicted$fit))
+  expect_equal(means$emmean, c(predicted$fit))
   expect_equal(means$SE, c(predicted$se.fit))
 
   top <- local({

@@ -44,7 +44,8 @@ test_that("an elastic net on a tail meets its optimality conditions with more co
   x <- matrix(rnorm(40 * 300), 40)
   y <- x[, 1] - x[, 2] + rnorm(40)
   for (ratio in c(0.5, 1)) {
-    fit <- lrisk_fit_xy(x, y, superquantile(0.5), lambda = 0.2, l1_ratio = ratio, standardize = FALSE)
+    fit <- lrisk_fit_xy(x, y, superquantile(0.5), lambda = 0.2, l1_ratio = ratio,
+                        standardize = FALSE)
     b <- unname(coef(fit)[-1])
     q <- weights(fit, "risk")
     pull <- drop(crossprod(x, q * residuals(fit))) - 0.2 * (1 - ratio) * b

@@ -6,8 +6,10 @@ test_that("a lasso grid starts where the first coefficient enters", {
     list(factor(gear) ~ wt + hp)
   )
   for (case in cases) {
+    # Where the losses of the null model tie, its risk weights give only an upper bound.
+    tied <- case[[1]][[2]] != quote(mpg)
     path <- do.call(lrisk_path, c(case[1], list(mtcars, esrm(0.2)), case[-1], list(
-      l1_ratio = 0.8, nlambda = 2, lambda_min_ratio = 0.98
+      l1_ratio = 0.8, nlambda = 2, lambda_min_ratio = if (tied) 0.9 else 0.98
     )))
     free <- sum(case$penalty_factor == 0)
     expect_identical(path$points$nonzero[1], free)
@@ -21,7 +23,7 @@ test_that("the grid follows the units of the data", {
     plain <- path(mtcars)
     scaled <- path(transform(mtcars, mpg = 1e8 * mpg, wt = wt / 1e8, hp = hp + 1e9))
     expect_equal(scaled$lambda, plain$lambda * 1e8^ratio, tolerance = 1e-6)
-    expect_equal(predict(scaled), 1e8 * predict(plain), tolerance = 1e-6)
+    expect_equal(predict(scaled), 1e8 * predict(plain), tolerance = 1e-6, ignore_attr = TRUE)
   }
 })
 

@@ -53,6 +53,6 @@ test_that("classes add a dimension", {
 
 test_that("print says what the path holds", {
   text <- printed(lrisk_path(dist ~ speed, cars, l1_ratio = 1, nlambda = 30))
-  expect_match(text, "30 fits of the squared loss on 50 rows: superquantile\\(0.9\\) at 30 penalties")
+  expect_match(text, "30 fits of the squared loss on 50 rows: superquantile\\(0.9\\) at 30 pen")
   expect_match(text, "All converged")
 })

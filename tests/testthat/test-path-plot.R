@@ -11,7 +11,8 @@ test_that("the plots span what they draw", {
   plot(path, lambda = 1, col = "red", main = "Levels")
   expect_equal(spans(), range(0, coef(path, 1)[-1, ]))
   plot(path, "tradeoff", measure = superquantile(0.5))
-  expect_equal(spans(), range(apply((mtcars$mpg - predict(path))^2 / 2, 2, lrisk, superquantile(0.5))))
+  losses <- (mtcars$mpg - predict(path))^2 / 2
+  expect_equal(spans(), range(apply(losses, 2, lrisk, superquantile(0.5))))
   expect_silent(plot(lrisk_path(Species ~ ., iris, uniform(), c(9, 0.1), l1_ratio = 1)))
   expect_silent(plot(lrisk_path(mpg ~ wt, mtcars, lambda = 99, l1_ratio = 1)))
   expect_bad_argument(plot(path, spectrum = spectra), "one `spectrum`")

@@ -41,7 +41,8 @@ test_that("a path reports each point's size and mean loss, and warm starts save 
 test_that("a sparse path is the dense one", {
   skip_if_not_installed("Matrix")
   paths <- lapply(c(FALSE, TRUE), function(sparse) {
-    lrisk_path(breaks ~ wool * tension, warpbreaks, esrm(2), l1_ratio = 1, nlambda = 5, sparse = sparse)
+    lrisk_path(breaks ~ wool * tension, warpbreaks, esrm(2), l1_ratio = 1, nlambda = 5,
+               sparse = sparse)
   })
   expect_equal(coef(paths[[2]]), coef(paths[[1]]), tolerance = 1e-7)
   expect_equal(predict(paths[[2]], warpbreaks), predict(paths[[1]]), tolerance = 1e-7)
@@ -65,7 +66,7 @@ test_that("a bad grid is refused", {
   expect_bad_argument(lrisk_path(dist ~ speed, cars, lambda = -1), "`lambda`")
   expect_bad_argument(lrisk_path(dist ~ speed, cars, c(0.5, 0.9)), "lapply")
   expect_bad_argument(lrisk_path(dist ~ speed, cars, list()), "empty")
-  expect_bad_argument(lrisk_path(dist ~ speed, cars, list(uniform(), 0.9)), "superquantile\\(0.9\\)")
+  expect_bad_argument(lrisk_path(dist ~ speed, cars, list(uniform(), 0.9)), "such as superquantile")
   expect_bad_data(lrisk_path(dist ~ log(speed - 4), cars), "log\\(speed - 4\\)")
 })
 

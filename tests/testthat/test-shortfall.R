@@ -42,7 +42,8 @@ test_that("both methods keep the invariances of a shortfall", {
     expect_equal(coef(aliased), c(coef(plain), twice = NA, one = NA))
     expect_equal(vcov(aliased, complete = FALSE), vcov(plain))
     weighted <- fit(stations ~ mag + lat, weights = w)
-    expect_equal(coef(weighted), coef(fit(stations ~ mag + lat, d[rep(1:400, d$w), ])), tolerance = 1e-6)
+    repeated <- fit(stations ~ mag + lat, d[rep(1:400, d$w), ])
+    expect_equal(coef(weighted), coef(repeated), tolerance = 1e-6)
     expect_identical(nobs(weighted), 300L)
     expect_equal(unname(coef(expect_silent(fit(one ~ mag)))), c(1, 0))
     expect_equal(unname(coef(expect_silent(fit(I(mag / 3 + 1) ~ mag)))), c(1, 1 / 3))
@@ -50,7 +51,8 @@ test_that("both methods keep the invariances of a shortfall", {
 })
 
 test_that("a thin tail is reported", {
-  expect_warning(vcov(lrisk_shortfall(dist ~ speed, cars, 0.9)), "5 rows", class = "lrisk_thin_tail")
+  fit <- lrisk_shortfall(dist ~ speed, cars, 0.9)
+  expect_warning(vcov(fit), "5 rows", class = "lrisk_thin_tail")
   fit <- lrisk_shortfall(dist ~ speed, cars, 0.99)
   expect_true(all(is.na(summary(fit)$coefficients[, 2])))
   expect_match(printed(summary(fit)), "standard errors are missing")
