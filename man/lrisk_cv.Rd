@@ -37,7 +37,7 @@ lrisk_cv_xy(
 \item{data}{A data frame, list or environment that holds the variables, or the result of
 \code{\link[=lrisk_shards]{lrisk_shards()}}. Those not in it are taken from the formula's environment.}
 
-\item{spectrum}{A \link[=spectra]{spectrum}, or a list of spectra. The list's names, if any, label them.}
+\item{spectrum}{A \link[=spectra]{spectrum}, or a list of spectra. Its names, if any, label them.}
 
 \item{lambda}{A non-negative numeric vector of penalties, in any order, or \code{NULL} for a grid.}
 
@@ -51,8 +51,8 @@ data. Use labels to keep related rows together.}
 \code{\link[parallel:makeCluster]{parallel::makeCluster()}}, or \code{"future"}. A progress bar shows unless \code{control} has
 \code{progress = FALSE}.}
 
-\item{...}{Other named arguments of \code{\link[=lrisk_fit]{lrisk_fit()}} or \code{lrisk_fit_xy()}, such as \code{l1_ratio}, \code{loss},
-\code{weights} and \code{penalty_factor}.}
+\item{...}{Other named arguments of \code{\link[=lrisk_fit]{lrisk_fit()}} or \code{lrisk_fit_xy()}, such as \code{l1_ratio},
+\code{loss}, \code{weights} and \code{penalty_factor}.}
 
 \item{nlambda}{A positive whole number: the length of the grid.}
 
@@ -101,8 +101,8 @@ could predict them. They stay in every training set and are not scored, with a w
 \code{lrisk_rare_level} that names them.
 }
 
-A best point at an end of the penalties, or of three or more levels of one kind of spectrum, draws
-a warning of class \code{lrisk_grid_edge} if the grid could go further.
+A best point at an end of the penalties, or of three or more levels of one kind of spectrum,
+draws a warning of class \code{lrisk_grid_edge} if the grid could go further.
 }
 
 \examples{

@@ -6,8 +6,8 @@
 \description{
 \code{estfun()} and \code{bread()} include the \link[=lrisk_inference]{rank term}, so \code{sandwich::sandwich()} is
 \code{\link[=vcov]{vcov()}}, and \code{sandwich::vcovCL()} allows for clustered rows. Pass the result to
-\code{lmtest::coeftest()}, or as \code{vcov} to \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}. A fit has no hat values, so the types
-of covariance are \code{"HC0"} and \code{"HC1"}.
+\code{lmtest::coeftest()}, or as \code{vcov} to \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}. A fit has no hat values, so the
+types of covariance are \code{"HC0"} and \code{"HC1"}.
 }
 \details{
 \code{emmeans::emmeans()} takes a formula fit or a \link[=lrisk_shortfall]{shortfall}, and another

@@ -31,12 +31,12 @@ lrisk_path_xy(
 \item{data}{A data frame, list or environment that holds the variables, or the result of
 \code{\link[=lrisk_shards]{lrisk_shards()}}. Those not in it are taken from the formula's environment.}
 
-\item{spectrum}{A \link[=spectra]{spectrum}, or a list of spectra. The list's names, if any, label them.}
+\item{spectrum}{A \link[=spectra]{spectrum}, or a list of spectra. Its names, if any, label them.}
 
 \item{lambda}{A non-negative numeric vector of penalties, in any order, or \code{NULL} for a grid.}
 
-\item{...}{Other named arguments of \code{\link[=lrisk_fit]{lrisk_fit()}} or \code{lrisk_fit_xy()}, such as \code{l1_ratio}, \code{loss},
-\code{weights} and \code{penalty_factor}.}
+\item{...}{Other named arguments of \code{\link[=lrisk_fit]{lrisk_fit()}} or \code{lrisk_fit_xy()}, such as \code{l1_ratio},
+\code{loss}, \code{weights} and \code{penalty_factor}.}
 
 \item{nlambda}{A positive whole number: the length of the grid.}
 

@@ -43,9 +43,9 @@ the new rows. A formula fit needs it only if that argument cannot be computed fr
 \item{digits}{A whole number: the significant digits to show.}
 }
 \value{
-\code{coef()} and \code{predict()} add a last dimension to what a fit gives, with one place for each
-point, spectrum by spectrum; classes are then text. If \code{lambda} and \code{spectrum} pick one point,
-the result is that of its fit.
+\code{coef()} and \code{predict()} add a last dimension to what a fit gives, with one place for
+each point, spectrum by spectrum; classes are then text. If \code{lambda} and \code{spectrum} pick one
+point, the result is that of its fit.
 }
 \description{
 A penalty or a spectrum that is not on the path is fitted, from the nearest point. Nothing is

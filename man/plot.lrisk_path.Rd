@@ -17,9 +17,9 @@
 \item{x}{A path from \code{\link[=lrisk_path]{lrisk_path()}} or \code{\link[=lrisk_path_xy]{lrisk_path_xy()}}.}
 
 \item{type}{A string. \code{"coefficients"} draws each coefficient but the intercept, per standard
-deviation of its column if the path has \code{standardize = TRUE}, and labels the eight largest. They
-run against the penalty or, if there is only one, against the spectra's level. \code{"tradeoff"}
-draws the tail risk of each fit against its mean loss, on the training rows.}
+deviation of its column if the path has \code{standardize = TRUE}, and labels the eight largest.
+They run against the penalty or, if there is only one, against the spectra's level.
+\code{"tradeoff"} draws the tail risk of each fit against its mean loss, on the training rows.}
 
 \item{...}{Graphical parameters.}
 
