@@ -200,41 +200,6 @@ Matrix Curvature::pooled(const Pools& pools, const Indices& columns) const {
   return result;
 }
 
-Vector Curvature::times(const Vector& q, const Pools& pools, const Vector& v) {
-  const Index n = rows_.rows(), width = rows_.width();
-  const Vector& slopes = rows_.slopes();
-  const Groups& groups = rows_.data().groups;
-  scratch_.resize(slopes.size());
-  rows_.design().multiply(v, width, scratch_.data());
-
-  // The change in each pooled row's q, relative to the weight that correlate() gives the row.
-  Vector weights = q, shifts(n, 0.0), rises(pools.units.size(), 0.0);
-  for (Index pool = 0, first = 0; pool < length(pools.ends); first = pools.ends[pool++]) {
-    double mean = 0, total = 0;
-    for (Index place = first; place < pools.ends[pool]; ++place) {
-      groups.each_row(pools.units[place], [&](int row, double share) {
-        for (Index at = row; at < n * width; at += n)
-          rises[place] += share * slopes[at] * scratch_[at];
-      });
-      mean += pools.stiffness[place] * rises[place];
-      total += pools.stiffness[place];
-    }
-    for (Index place = first; place < pools.ends[pool]; ++place) {
-      groups.each_row(pools.units[place], [&](int row, double share) {
-        weights[row] = std::max(weights[row], 1e-100);
-        shifts[row] = share * pools.stiffness[place] * (rises[place] - mean / total) / weights[row];
-      });
-    }
-  }
-  rows_.machine().for_rows(n, width, [&](Index begin, Index end) {
-    rows_.loss().curve(rows_.strip(begin, end), slopes.data(), scratch_.data());
-    for (Index first = 0; first < n * width && !pools.ends.empty(); first += n) {
-      for (Index i = begin; i < end; ++i) scratch_[first + i] += shifts[i] * slopes[first + i];
-    }
-  });
-  return rows_.design().correlate(weights.data(), scratch_.data(), width);
-}
-
 Vector Curvature::block_weights(const Vector& q, const Pools& pools, Index k) {
   const Index n = rows_.rows();
   // Blocks are asked for in order.

@@ -3,7 +3,7 @@
 #ifndef LRISK_MODEL_CURVATURE_H
 #define LRISK_MODEL_CURVATURE_H
 
-#include "model/predictions.h"
+#include "model/hessian_product.h"
 #include "model/rows.h"
 #include "risk/pooling.h"
 
@@ -32,13 +32,19 @@ class Curvature {
   // That of the last call to own().
   double slack() const { return slack_; }
   // To be called when q or the slopes have changed.
-  void invalidate() { fresh_ = false; }
+  void invalidate() {
+    fresh_ = false;
+    product_.reset();
+  }
 
   const Matrix& own(const Vector& q, const Indices& columns, double slack);
   // sum_i stiffness_i g_i g_i' over the pooled units, less each pool's part along its mean.
   Matrix pooled(const Pools& pools, const Indices& columns) const;
   Matrix pooled(const Pools& all, const Indices& columns, double slack);
-  Vector times(const Vector& q, const Pools& pools, const Vector& v);
+  Vector times(const Vector& q, const Pools& pools, const Vector& v) {
+    if (!product_) product_ = std::make_unique<HessianProduct>(rows_, q, pools);
+    return product_->times(v);
+  }
   // Row weights whose Gram matrix is about class k's block.
   Vector block_weights(const Vector& q, const Pools& pools, Index k);
 
@@ -58,6 +64,7 @@ class Curvature {
   Matrix wide_, estimate_;
   int estimates_ = 0;
   Vector scratch_;
+  std::unique_ptr<HessianProduct> product_;
 };
 
 // X' diag(weights) X over the rows whose weight is above `least`.

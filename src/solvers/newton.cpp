@@ -72,6 +72,7 @@ class Newton {
     here_.value += objective_.penalty.value(b_);
     gradient_.clear();
     inner_steps_ = 0;
+    shortest_ = 1;
   }
 
   // Far from the optimum the mean loss is a better guide than a tail of it.
@@ -109,7 +110,9 @@ class Newton {
       promised_ = 0;
     }
     memory_.share = found.t < 0.5 ? 0.3 : 0;
+    memory_.moved_far = promised_ > 0.01 * scale();
     ++inner_steps_;
+    if (found.t > 0) shortest_ = std::min(shortest_, found.t);
     idle_ = here_.value - found.probe.value > 1e-12 * scale() ? 0 : idle_ + 1;
     here_ = found.probe;
     gradient_.clear();
@@ -135,14 +138,11 @@ class Newton {
   }
 
   void recentre() {
-    // Any softness converges in the end. Less of it is faster, while the inner problems stay easy;
-    // one that stalls, on rounding or among near-ties, needs more.
-    const double factor = is_stalled()         ? 10
-                          : inner_steps_ <= 2  ? 0.15
-                          : inner_steps_ <= 10 ? 0.3
-                          : inner_steps_ <= 20 ? 0.5
-                                               : 1;
-
+    // Any softness converges in the end. Less of it is faster, but makes the inner problems hard:
+    // once steps are cut short, it shrinks only if progress is slow. A stall needs more of it.
+    const bool slow = exact_.shortfall > 0.3 * last_shortfall_ && inner_steps_ <= 20;
+    const double factor = is_stalled() ? 10 : shortest_ > 0.45 ? 0.15 : slow ? 0.4 : 1;
+    last_shortfall_ = exact_.shortfall;
     rows_.recentre();
     memory_.share = 0.5;
     soften(std::min(width_ * factor, std::max(width_, 1e6 * value_)));
@@ -177,6 +177,8 @@ class Newton {
   double softness_, target_;
   double width_ = 0, peak_ = 1, value_ = infinity, promised_ = infinity;
   bool settled_ = false;  // the last step did as its model promised, which bounds what is left
+  double shortest_ = 1;   // of the inner problem's steps
+  double last_shortfall_ = infinity;
   HessianMemory memory_;
   Softening softening_;
   Probe here_;

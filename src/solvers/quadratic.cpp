@@ -1,6 +1,5 @@
 #include "solvers/quadratic.h"
 
-#include "numeric/cholesky.h"
 #include "numeric/gram.h"
 
 namespace lrisk {
@@ -40,11 +39,16 @@ class DenseQuadratic final : public Quadratic {
 // Preconditioned by the classes' blocks where they are small, and otherwise by the diagonal.
 class ImplicitQuadratic final : public Quadratic {
  public:
-  ImplicitQuadratic(const Objective& objective, const Indices& columns, Vector ridge)
+  ImplicitQuadratic(const Objective& objective, const Indices& columns, Vector ridge,
+                    HessianMemory& memory)
       : objective_(objective),
+        memory_(memory),
         coefficients_(objective.coefficients_of(columns)),
         ridge_(std::move(ridge)) {
     const Index d = length(columns);
+    const bool same = columns == memory.columns && !memory.blocks.empty();
+    if (same && !memory.moved_far && memory.extra_products < 30) return;
+    memory = {0, columns, {}, {}, false};
     if (d > 400) {
       diagonal_ = pick(objective.rows.hessian_diagonal(), coefficients_);
       add_scaled(diagonal_, 1, ridge_);
@@ -53,7 +57,7 @@ class ImplicitQuadratic final : public Quadratic {
     for (Index k = 0; k < objective.rows.shape().width; ++k) {
       Matrix block = objective.rows.hessian_block(columns, k);
       add_ridge(block, &ridge_[k * d]);
-      blocks_.push_back(factorise(objective.machine, std::move(block)));
+      memory.blocks.push_back(factorise(objective.machine, std::move(block)));
     }
   }
 
@@ -73,7 +77,8 @@ class ImplicitQuadratic final : public Quadratic {
     Vector x(right.size(), 0.0), residual = kept(right), direction = kept(precondition(residual));
     double size = dot(residual, direction);
     const double enough = 1e-2 * size;
-    for (int count = 0; count < 500 && size > enough; ++count) {
+    int count = 0;
+    for (; count < 500 && size > enough; ++count) {
       const Vector product = kept(times(direction));
       const double curvature = dot(direction, product);
       if (!(curvature > 0)) break;
@@ -85,25 +90,28 @@ class ImplicitQuadratic final : public Quadratic {
       direction = std::move(next);
       size = next_size;
     }
+    if (memory_.first_products < 0) memory_.first_products = count;
+    memory_.extra_products += std::max(0, count - memory_.first_products);
     return x;
   }
 
  private:
   Vector precondition(Vector v) const {
     for (Index j = 0; j < length(diagonal_); ++j) v[j] = diagonal_[j] > 0 ? v[j] / diagonal_[j] : 0;
-    for (Index k = 0; k < length(blocks_); ++k) {
-      const Index d = length(v) / length(blocks_);
+    const std::vector<Cholesky>& blocks = memory_.blocks;
+    objective_.machine.run(length(blocks), 500.0 * length(v), [&](Index k) {
+      const Index d = length(v) / length(blocks);
       const auto first = v.begin() + k * d;
-      const Vector solved = blocks_[k].solve(Vector(first, first + d));
+      const Vector solved = blocks[k].solve(Vector(first, first + d));
       std::copy(solved.begin(), solved.end(), first);
-    }
+    });
     return v;
   }
 
   Objective objective_;
+  HessianMemory& memory_;
   Indices coefficients_;
   Vector ridge_, diagonal_;
-  std::vector<Cholesky> blocks_;
 };
 
 }  // namespace
@@ -111,7 +119,7 @@ class ImplicitQuadratic final : public Quadratic {
 std::unique_ptr<Quadratic> make_quadratic(const Objective& objective, const Indices& columns,
                                           Vector ridge, HessianMemory& memory) {
   if (length(ridge) > dense_limit && length(columns) > length(objective.free_columns())) {
-    return std::make_unique<ImplicitQuadratic>(objective, columns, std::move(ridge));
+    return std::make_unique<ImplicitQuadratic>(objective, columns, std::move(ridge), memory);
   }
   Matrix hessian = objective.rows.hessian(columns, objective.slack());
   const bool mixes = memory.share > 0 && columns == memory.columns;

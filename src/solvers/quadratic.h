@@ -3,6 +3,7 @@
 #define LRISK_SOLVERS_QUADRATIC_H
 
 #include "model/objective.h"
+#include "numeric/cholesky.h"
 
 namespace lrisk {
 
@@ -12,6 +13,12 @@ struct HessianMemory {
   double share = 0;
   Indices columns;
   Matrix hessian;
+
+  // The preconditioner's blocks serve until the point has moved far, or until conjugate gradients
+  // have spent about their cost in products beyond those that the first solve needed.
+  std::vector<Cholesky> blocks;
+  bool moved_far = true;
+  int first_products = -1, extra_products = 0;
 };
 
 class Quadratic {

@@ -1,0 +1,63 @@
+#include "model/hessian_product.h"
+
+namespace lrisk {
+
+HessianProduct::HessianProduct(const Predictions& rows, const Vector& q, const Pools& pools)
+    : rows_(rows), pools_(pools), places_(rows.rows()), weights_(q) {
+  const Index n = rows.rows();
+  // A pooled row counts even if its weight is zero.
+  for (const int unit : pools.units) {
+    rows.data().groups.each_row(unit, [&](int i, double) { weights_[i] = std::max(q[i], 1e-100); });
+  }
+  Indices used = rows.machine().which(n, [&](Index i) { return weights_[i] > 0; });
+  if (!used.empty() && length(used) < 0.7 * n) {
+    packed_ = rows.design().select(used);
+  } else {
+    used = sequence(n);
+  }
+  for (int place = 0; place < length(used); ++place) places_[used[place]] = place;
+  weights_ = pick(weights_, used);
+  if (!rows.data().y.empty()) y_ = pick(rows.data().y, used);
+  slopes_.reserve(used.size() * rows.width());
+  for (Index k = 0; k < rows.width(); ++k) {
+    for (const int i : used) slopes_.push_back(rows.slopes()[i + k * n]);
+  }
+  change_.resize(slopes_.size());
+}
+
+Vector HessianProduct::times(const Vector& v) {
+  const Design& design = packed_ ? *packed_ : rows_.design();
+  const Index n = design.rows(), width = rows_.width();
+  const Groups& groups = rows_.data().groups;
+  design.multiply(v, width, change_.data());
+
+  // The change in each pooled row's q, relative to the weight that correlate() gives the row.
+  Vector shifts(n, 0.0), rises(pools_.units.size(), 0.0);
+  for (Index pool = 0, first = 0; pool < length(pools_.ends); first = pools_.ends[pool++]) {
+    double mean = 0, total = 0;
+    for (Index k = first; k < pools_.ends[pool]; ++k) {
+      groups.each_row(pools_.units[k], [&](int row, double share) {
+        for (Index at = places_[row]; at < n * width; at += n)
+          rises[k] += share * slopes_[at] * change_[at];
+      });
+      mean += pools_.stiffness[k] * rises[k];
+      total += pools_.stiffness[k];
+    }
+    for (Index k = first; k < pools_.ends[pool]; ++k) {
+      groups.each_row(pools_.units[k], [&](int row, double share) {
+        const Index i = places_[row];
+        shifts[i] = share * pools_.stiffness[k] * (rises[k] - mean / total) / weights_[i];
+      });
+    }
+  }
+  rows_.machine().for_rows(n, width, [&](Index begin, Index end) {
+    rows_.loss().curve({begin, end, n, y_.data(), rows_.rounding()}, slopes_.data(),
+                       change_.data());
+    for (Index first = 0; first < n * width && !pools_.ends.empty(); first += n) {
+      for (Index i = begin; i < end; ++i) change_[first + i] += shifts[i] * slopes_[first + i];
+    }
+  });
+  return design.correlate(weights_.data(), change_.data(), width);
+}
+
+}  // namespace lrisk
