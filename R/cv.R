@@ -8,8 +8,8 @@
 #' Two points are scored on the same rows, so the standard error of their difference is far smaller
 #' than that of either score. Both come from the influence values of [lrisk_ci()], and take the
 #' held-out losses as independent. The choice `"best"` has the lowest score. Among the points within
-#' one paired standard error of it, `"one_se"` has the largest penalty, and then the mildest
-#' spectrum.
+#' one paired standard error of it and with no smaller penalty, `"one_se"` has the mildest spectrum,
+#' and then the largest penalty.
 #'
 #' @section Folds:
 #' * Random folds differ in size by at most one row, and hold each class in equal shares. Call
@@ -172,8 +172,9 @@ score_points <- function(losses, measure, weights) {
 
 simplest_point <- function(points, best, path) {
   close <- union(best, which(points$excess <= points$excess.se))
+  close <- close[points$lambda[close] >= points$lambda[best]]
   rows <- vapply(path$spectra, function(x) effective_rows(spectrum_weights(x, 1000L)), 0)
-  close[order(-points$lambda[close], -rows[points$spectrum[close]])[1L]]
+  close[order(-rows[points$spectrum[close]], -points$lambda[close])[1L]]
 }
 
 warn_of_penalty_edge <- function(best, lambda) {

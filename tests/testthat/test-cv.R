@@ -46,10 +46,12 @@ test_that("the paired standard error of a mean is that of the differences", {
   expect_equal(points$excess.se, c(apply(differences, 2, sd) / sqrt(200), NA))
 })
 
-test_that("the one-standard-error choice is the most penalised, then the mildest", {
+test_that("the one-standard-error choice is the mildest, then the most penalised", {
   path <- list(spectra = list(steep = superquantile(0.9), mild = esrm(1)), lambda = 3:1)
-  points <- cbind(grid_points(path), excess = c(9, 1, 0, 9, 1, 1), excess.se = 2)
+  points <- cbind(grid_points(path), excess = c(1, 1, 0, 9, 1, 1), excess.se = 2)
   expect_identical(simplest_point(points, 3L, path), 5L)
+  points$excess[5] <- 9
+  expect_identical(simplest_point(points, 2L, path), 1L)
   points$excess.se <- NA
   expect_identical(simplest_point(points, 3L, path), 3L)
 })
