@@ -86,8 +86,8 @@ small fold understates that of the whole. The best spectrum to train with is oft
 Two points are scored on the same rows, so the standard error of their difference is far smaller
 than that of either score. Both come from the influence values of \code{\link[=lrisk_ci]{lrisk_ci()}}, and take the
 held-out losses as independent. The choice \code{"best"} has the lowest score. Among the points within
-one paired standard error of it, \code{"one_se"} has the largest penalty, and then the mildest
-spectrum.
+one paired standard error of it and with no smaller penalty, \code{"one_se"} has the mildest spectrum,
+and then the largest penalty.
 }
 \section{Folds}{
 
