@@ -5,28 +5,40 @@ assign_folds <- function(folds, parts) {
   design <- parts$design
   n <- length(design$y)
   rows <- if (is.null(design$weights)) seq_len(n) else which(design$weights > 0)
+  # Each row's unit is its group, or itself.
+  units <- if (is.null(design$groups)) rows else as.integer(design$groups)[rows]
+  first <- !duplicated(units)
   labels <- if (length(folds) == 1L) {
-    random_folds(folds, if (is.null(design$classes)) integer(length(rows)) else design$y[rows])
+    classes <- if (is.null(design$classes)) integer(sum(first)) else design$y[rows[first]]
+    noun <- if (is.null(design$groups)) "row" else "group"
+    random_folds(folds, classes, noun)[match(units, units[first])]
   } else {
     given_folds(folds, parts$source, n, rows)
+  }
+  divided <- rows[labels != labels[match(units, units)]]
+  if (length(divided) > 0L) {
+    abort_argument(
+      "`folds` must keep each group in one fold, but divides ",
+      enumerate(unique(design$groups[divided]), "\""), "."
+    )
   }
   categories <- lapply(as.list(parts$frame)[categorical_columns(parts)], `[`, rows)
   if (!is.null(design$classes)) {
     response <- if (is.null(parts$frame)) "y" else names(parts$frame)[1L]
     categories[[response]] <- design$classes[design$y[rows] + 1]
   }
-  without_rare_levels(labels, categories)[match(seq_len(n), rows)]
+  without_rare_levels(labels, categories, units)[match(seq_len(n), rows)]
 }
 
 categorical_columns <- function(parts) {
   if (!is.null(parts$frame)) categorical_predictors(parts$frame)
 }
 
-# Deals the rows out in turn, class by class.
-random_folds <- function(count, classes) {
+# Deals the units out in turn, class by class.
+random_folds <- function(count, classes, noun = "row") {
   n <- length(classes)
   count <- check_count(count, "folds", 2L)
-  if (count > n) abort_argument("`folds` is ", count, ", more than the ", count_of(n, "row"), ".")
+  if (count > n) abort_argument("`folds` is ", count, ", more than the ", count_of(n, noun), ".")
   factor(replace(integer(n), order(classes, sample.int(n)), rep_len(seq_len(count), n)))
 }
 
@@ -45,9 +57,9 @@ given_folds <- function(folds, source, n, rows) {
   labels
 }
 
-# Takes the rows of each level that lies in one fold out of the folds. `categories` is a named list
-# of the columns that have levels.
-without_rare_levels <- function(folds, categories) {
+# Takes each level that lies in one fold out of the folds, with the `units` that hold it.
+# `categories` is a named list of the columns that have levels.
+without_rare_levels <- function(folds, categories, units) {
   rare <- lapply(categories, function(x) {
     straddling <- x[folds != folds[match(x, x)]]
     unique(x[!x %in% straddling])
@@ -56,7 +68,7 @@ without_rare_levels <- function(folds, categories) {
   if (length(rare) == 0L) {
     return(folds)
   }
-  kept <- Reduce(`|`, Map(`%in%`, categories[names(rare)], rare))
+  kept <- units %in% units[Reduce(`|`, Map(`%in%`, categories[names(rare)], rare))]
   named <- paste(vapply(rare, enumerate, "", "\""), "in", vapply(names(rare), enumerate, ""))
   subject <- paste("Only one fold has rows of", paste(named, collapse = "; "))
   if (all(kept)) {
@@ -97,7 +109,7 @@ fold_source <- function(parts) {
   })
   list(
     frame = parts$frame, learnt = learnt, variables = variables, loss = design$loss,
-    contrasts = design$contrasts, sparse = isS4(design$x)
+    contrasts = design$contrasts, sparse = isS4(design$x), group_weights = design$group_weights
   )
 }
 
@@ -121,5 +133,5 @@ fold_design <- function(source, test) {
       paste(enumerate(names(frame)[j]), "failed on the training rows of a fold")
     )
   }
-  frame_design(frame, source$loss, source$contrasts, source$sparse)
+  frame_design(frame, source$loss, source$contrasts, source$sparse, source$group_weights)
 }

@@ -15,6 +15,7 @@
 #' * Random folds differ in size by at most one row, and hold each class in equal shares. Call
 #'   [set.seed()] to repeat them; `cluster` does not change the result.
 #' * Weights and offsets apply both in training and in scoring. Rows of weight zero are in no fold.
+#' * With `groups`, folds hold whole groups, and `measure` scores the groups' mean losses.
 #' * Standardising, and terms such as `poly()` and `splines::ns()`, use the training rows alone.
 #' * If all rows of a class, or of a predictor's level, fall in one fold, no model without that fold
 #'   could predict them. They stay in every training set and are not scored, with a warning of class
@@ -87,10 +88,10 @@ new_cv <- function(parts, grid, measure, folds, cluster, call) {
   check_matrix_size(length(folds), size, "The held-out losses", "Use a smaller grid.")
   path <- new_path(parts, grid, call)
   held_out <- cross_validate(parts, path, folds, cluster)
-  weights <- parts$design$weights[order(folds, na.last = NA)]
+  units <- held_out_units(held_out$losses, parts$design, order(folds, na.last = NA))
   points <- data.frame(
     path$points[c("spectrum", "lambda", "nonzero")],
-    score_points(held_out$losses, measure, weights),
+    score_points(units$losses, measure, units$weights),
     converged = path$points$converged & held_out$converged
   )
   best <- which.min(points$estimate)
@@ -117,7 +118,7 @@ cross_validate <- function(parts, path, folds, cluster) {
     levels(folds), fit_fold,
     source = fold_source(parts), folds = folds, settings = settings,
     grid = path[c("spectra", "lambda")], cluster = cluster,
-    random = path$template$solver != "newton"
+    random = isTRUE(first_order_solvers[[path$template$solver]]$stochastic)
   )
   gather <- function(field) lapply(outcomes, `[[`, field)
   # Flat or collapsed fits on part of the rows are scored as any other.
@@ -143,6 +144,16 @@ fit_fold <- function(fold, source, folds, settings, grid) {
     losses = do.call(cbind, lapply(walked$values, `[[`, "losses")),
     converged = vapply(walked$values, `[[`, NA, "converged"), warnings = walked$warnings
   )
+}
+
+# The `losses` and `weights` of the units of risk, from the losses of the design's `rows`.
+held_out_units <- function(losses, design, rows) {
+  scored <- design_rows(design[c("weights", "groups", "group_weights")], rows)
+  if (is.null(scored$groups)) {
+    return(list(losses = losses, weights = scored$weights))
+  }
+  units <- lapply(seq_len(ncol(losses)), function(j) unit_losses(scored, losses[, j]))
+  list(losses = do.call(cbind, lapply(units, `[[`, "losses")), weights = units[[1L]]$weights)
 }
 
 # A point whose held-out losses overflow scores Inf.

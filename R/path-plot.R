@@ -136,10 +136,9 @@ plot_tradeoff <- function(design, grid, picked, measure, parameters) {
     if (is_mean(measure)) measure <- superquantile(0.9)
   }
   check_spectrum(measure, name = "measure")
-  design <- active_design(design)
   risks <- vapply(picked, function(b) {
     losses <- design_losses(design, b)
-    c(lrisk(losses, uniform(), design$weights), lrisk(losses, measure, design$weights))
+    c(unit_risk(design, losses, uniform()), unit_risk(design, losses, measure))
   }, numeric(2L))
   draw_plot(risks[1L, ], risks[2L, ], parameters, list(
     type = "n", xlab = "Mean loss", ylab = paste("Tail risk:", format(measure))

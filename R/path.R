@@ -96,7 +96,6 @@ new_path <- function(parts, grid, call) {
   design <- parts$design
   settings <- complete_settings(parts$settings, design)
   if (is.null(grid$lambda)) grid$lambda <- penalty_grid(design, settings, grid)
-  masses <- masses_of(design$weights, length(design$y))
   template <- NULL
   walked <- walk_path(design, settings, grid, function(solution, settings) {
     if (is.null(template)) template <<- new_fit(design, settings, solution, parts$origin)
@@ -104,7 +103,7 @@ new_path <- function(parts, grid, call) {
     if (design$intercept != "none") slopes <- slopes[-1L, , drop = FALSE]
     c(solution[c("coefficients", "objective", "risk", "gap", "converged", "iterations")], list(
       nonzero = sum(rowSums(slopes != 0, na.rm = TRUE) > 0),
-      mean_loss = sum(masses * solution$losses, na.rm = TRUE)
+      mean_loss = unit_risk(design, solution$losses, uniform())
     ))
   })
   points <- grid_points(grid)
@@ -119,6 +118,12 @@ new_path <- function(parts, grid, call) {
   )
   class(path) <- "lrisk_path"
   path
+}
+
+# The L-risk of the rows or groups that have weight.
+unit_risk <- function(design, losses, spectrum) {
+  units <- unit_losses(design, replace(losses, design$weights == 0, 0))
+  lrisk(units$losses, spectrum, units$weights)
 }
 
 grid_points <- function(grid) {

@@ -83,7 +83,8 @@ rockafellar_errors <- function(x, residuals, masses, spectrum, tail) {
     q <- lrisk_weights(residuals, spectrum, masses)[rank]
     model <- list(spectrum = spectrum, smoothing = 0, weights = masses, risk_weights = q)
     losses <- residuals[rank] - min(residuals)
-    parts <- rank_parts(losses, masses[rank], q, function(j) x[rank, j], ncol(x), model)
+    gradient <- function(units, j) x[rank[units], j]
+    parts <- rank_parts(losses, masses[rank], q, gradient, ncol(x), model)
     scores <- parts$scores - masses[rank] * x[rank, , drop = FALSE]
     slopes[rank, ] <- t(qr.coef(qr(parts$hessian), t(scores)))
   }

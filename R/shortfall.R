@@ -116,8 +116,10 @@ whitened_columns <- function(design, coefficients) {
   kept <- which(!is.na(coefficients))
   masses <- masses_of(design$weights, length(design$y))
   x <- dense_columns(design, seq_along(masses), kept)
-  basis <- sandwich_basis(x, masses, numeric(length(kept)), design, kept, matrix(1))
-  list(x = to_basis(x, basis), masses = masses, basis = basis)
+  centre <- if (design$intercept != "none") c(0, drop(masses %*% x)[-1L])
+  x <- centre_columns(x, centre)
+  basis <- sandwich_basis(x, masses, numeric(length(kept)), centre, kept, matrix(1))
+  list(x = x %*% basis$transform, masses = masses, basis = basis)
 }
 
 # `errors` holds each row's share of the error of the working coefficients.

@@ -95,6 +95,7 @@ and then the largest penalty.
 \item Random folds differ in size by at most one row, and hold each class in equal shares. Call
 \code{\link[=set.seed]{set.seed()}} to repeat them; \code{cluster} does not change the result.
 \item Weights and offsets apply both in training and in scoring. Rows of weight zero are in no fold.
+\item With \code{groups}, folds hold whole groups, and \code{measure} scores the groups' mean losses.
 \item Standardising, and terms such as \code{poly()} and \code{splines::ns()}, use the training rows alone.
 \item If all rows of a class, or of a predictor's level, fall in one fold, no model without that fold
 could predict them. They stay in every training set and are not scored, with a warning of class

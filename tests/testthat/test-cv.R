@@ -106,3 +106,31 @@ test_that("fits to folds that stop short are reported, and a measure is needed",
   expect_bad_argument(lrisk_cv(dist ~ speed, cars, measure = 0.9), "`measure`")
   expect_bad_argument(lrisk_cv(dist ~ speed, cars, cluster = cars$speed), "`cluster`")
 })
+
+test_that("groups stay whole, and their mean losses are scored", {
+  d <- transform(ChickWeight, w = 1 + Time %% 3, id = as.character(Chick))
+  formula <- weight ~ poly(Time, 2)
+  for (masses in c("equal", "size")) {
+    cv <- withr::with_seed(1, lrisk_cv(
+      formula, d, esrm(2), 0.1, folds = 3, weights = w, groups = id, group_weights = masses
+    ))
+    expect_true(all(rowSums(table(d$id, cv$folds) > 0) == 1))
+    fit <- function(data) {
+      lrisk_fit(formula, data, esrm(2), lambda = 0.1, weights = w, groups = id,
+                group_weights = masses)
+    }
+    risk <- function(predicted, spectrum) {
+      sizes <- c(rowsum(d$w, d$id))
+      means <- c(rowsum(d$w * (d$weight - predicted)^2 / 2, d$id)) / sizes
+      lrisk(means, spectrum, if (masses == "size") sizes)
+    }
+    predicted <- lapply(1:3, function(k) predict(fit(d[cv$folds != k, ]), d[cv$folds == k, ]))
+    expect_equal(cv$points$estimate, risk(unsplit(predicted, cv$folds), esrm(2)), tolerance = 1e-6)
+    expect_equal(cv$path$points$mean_loss, risk(fitted(fit(d)), uniform()), tolerance = 1e-6)
+    expect_equal(lrisk_extract(cv)$objective, fit(d)$objective)
+  }
+  expect_bad_argument(lrisk_cv(formula, d, groups = id, folds = d$Time), "divides \"1\"")
+  path <- lrisk_path(formula, d, esrm(2), groups = id, l1_ratio = 1, nlambda = 2,
+                     lambda_min_ratio = 0.98)
+  expect_identical(path$points$nonzero, 0:1)
+})
