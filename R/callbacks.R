@@ -98,29 +98,43 @@ lrisk_check_gradients <- function(start, losses, gradients) {
 }
 
 compare_gradients <- function(callbacks, w, rows) {
-  size <- root_mean_square(check_returned_finite(callbacks$first[rows], "losses", "at `start`", rows))
-  claimed <- callbacks$gradients(w)[rows, , drop = FALSE]
-  check_returned_finite(claimed, "gradients", "at `start`", rows)
+  first <- starting_values(callbacks, w, rows)
+  size <- root_mean_square(first$losses)
   found <- vapply(seq_along(w), function(j) {
-    slope <- root_mean_square(claimed[, j])
-    best <- c(Inf, NA)
-    # No one width suits every scale, so the best of several counts.
-    for (width in c(if (slope * size > 0) size / slope, max(abs(w[j]), 1)) %o% 10^c(-5, -7, -3)) {
-      ends <- w[j] + c(width, -width)
-      change <- callbacks$losses(replace(w, j, ends[1L])) - callbacks$losses(replace(w, j, ends[2L]))
-      numerical <- change[rows] / (ends[1L] - ends[2L])
-      wrong <- abs(numerical - claimed[, j])
-      error <- root_mean_square(wrong) / max(slope, root_mean_square(numerical), 1e-9 * size / width)
-      if (isTRUE(all(wrong == 0))) error <- 0
-      if (isTRUE(error < best[1L])) best <- c(error, rows[which.max(wrong)])
-      if (best[1L] < 1e-4) break
-    }
-    best
+    losses <- function(value) callbacks$losses(replace(w, j, value))[rows]
+    compare_column(losses, w[[j]], first$gradients[, j], size)
   }, numeric(2L))
   data.frame(
     parameter = if (is.null(names(w))) as.character(seq_along(w)) else names(w),
-    error = found[1L, ], row = as.integer(found[2L, ]), ok = found[1L, ] < 1e-4
+    error = found[1L, ], row = rows[found[2L, ]], ok = found[1L, ] < 1e-4
   )
+}
+
+starting_values <- function(callbacks, start, rows) {
+  losses <- check_returned_finite(callbacks$first[rows], "losses", "at `start`", rows)
+  gradients <- callbacks$gradients(start)[rows, , drop = FALSE]
+  check_returned_finite(gradients, "gradients", "at `start`", rows)
+  if (!is.finite(sum(losses^2, gradients^2))) {
+    abort_callback("The losses or gradients at `start` are too large to square. Rescale them.")
+  }
+  list(losses = losses, gradients = gradients)
+}
+
+# The relative error of the `claimed` derivatives at one parameter's `value`, and its worst row. No
+# one width of difference suits every scale, so the best of several counts.
+compare_column <- function(losses, value, claimed, size) {
+  slope <- root_mean_square(claimed)
+  best <- c(Inf, NA)
+  for (width in c(if (slope * size > 0) size / slope, max(abs(value), 1)) %o% 10^c(-5, -7, -3)) {
+    ends <- value + c(width, -width)
+    numerical <- (losses(ends[1L]) - losses(ends[2L])) / (ends[1L] - ends[2L])
+    wrong <- abs(numerical - claimed)
+    least <- if (slope > 0) slope else max(1e-9 * size / width, 1e-300)
+    error <- root_mean_square(wrong) / max(least, root_mean_square(numerical))
+    if (isTRUE(error < best[1L])) best <- c(error, which.max(wrong))
+    if (best[1L] < 1e-4) break
+  }
+  best
 }
 
 root_mean_square <- function(x) {

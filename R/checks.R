@@ -50,7 +50,8 @@ check_choice <- function(x, name, choices) {
   index <- if (is.character(x) && length(x) == 1L) pmatch(x, choices) else NA
   if (is.na(index)) {
     abort_argument(
-      "`", name, "` must be ", enumerate(choices, "\"", "or"), ", not ", describe_value(x), "."
+      "`", name, "` must be ", enumerate(choices, "\"", "or", 12L), ", not ", describe_value(x),
+      "."
     )
   }
   choices[index]

@@ -85,18 +85,28 @@ new_solution <- function(result, problem, design, settings, solver) {
     result$linear_predictors <- unname(design_link(design, coefficients))
     colnames(result$linear_predictors) <- design$classes
   }
+  c(
+    list(
+      coefficients = coefficients, linear_predictors = result$linear_predictors,
+      losses = result$losses, risk_weights = result$risk_weights
+    ),
+    convergence_fields(result, settings$control),
+    list(
+      solver = solver, rank = sum(!is_aliased(basis)), scales = basis$scales,
+      diagnostics = result$diagnostics, by_group = sharded_group_table(design$shards, result)
+    )
+  )
+}
+
+convergence_fields <- function(result, control) {
   steps <- seq_along(result$objectives) - 1L
   list(
-    coefficients = coefficients, linear_predictors = result$linear_predictors,
-    losses = result$losses, risk_weights = result$risk_weights,
     objective = result$objective, risk = result$risk, gap = result$gap,
-    converged = result$gap <= settings$control$tol, iterations = max(steps),
+    converged = result$gap <= control$tol, iterations = max(steps),
     trace = list2DF(list(
       iteration = steps, passes = result$passes, objective = result$objectives,
       seconds = result$seconds
-    )),
-    solver = solver, rank = sum(!is_aliased(basis)), scales = basis$scales,
-    diagnostics = result$diagnostics, by_group = sharded_group_table(design$shards, result)
+    ))
   )
 }
 

@@ -82,16 +82,10 @@ lrisk_minimize <- function(start, losses, gradients, spectrum = superquantile(0.
   active <- if (is.null(weights)) seq_len(callbacks$count) else which(weights > 0)
   if (check) warn_of_gradients(compare_gradients(callbacks, start, active))
   result <- minimize_callbacks(callbacks, start, active, weights[active], settings)
-  steps <- seq_along(result$objectives) - 1L
   minimum <- c(
+    list(coefficients = stats::setNames(result$coefficients, names(start))),
+    convergence_fields(result, settings$control),
     list(
-      coefficients = stats::setNames(result$coefficients, names(start)),
-      objective = result$objective, risk = result$risk, gap = result$gap,
-      converged = result$gap <= settings$control$tol, iterations = max(steps),
-      trace = list2DF(list(
-        iteration = steps, passes = result$passes, objective = result$objectives,
-        seconds = result$seconds
-      )),
       losses = callbacks$losses(result$coefficients),
       risk_weights = replace(numeric(callbacks$count), active, result$risk_weights),
       nobs = length(active), weights = weights
@@ -125,17 +119,12 @@ user_solver <- function(settings, callbacks) {
 }
 
 minimize_callbacks <- function(callbacks, start, active, weights, settings) {
-  first <- check_returned_finite(callbacks$first[active], "losses", "at `start`", active)
-  slopes <- callbacks$gradients(start)[active, , drop = FALSE]
-  check_returned_finite(slopes, "gradients", "at `start`", active)
-  if (!is.finite(sum(first^2, slopes^2))) {
-    abort_callback("The losses or gradients at `start` are too large to square. Change their units.")
-  }
+  first <- starting_values(callbacks, start, active)
   if (all(weights == weights[1L])) weights <- NULL
-  size <- if (any(first != 0)) mean(abs(first)) else 1
+  size <- if (any(first$losses != 0)) mean(abs(first$losses)) else 1
   penalty <- as.list(settings$lambda * c(l1 = settings$l1_ratio, l2 = 1 - settings$l1_ratio))
   control <- first_order_control(settings$solver, settings$control)
-  space <- user_space(slopes, size, penalty, control$step)
+  space <- user_space(first$gradients, size, penalty, control$step)
   masses <- if (is.null(weights)) 1 / length(active) else weights / sum(weights)
   oracle <- user_oracle(callbacks, active, masses, space, penalty)
   problem <- list(

@@ -7,18 +7,23 @@
 #' With `mu` the strength of the ridge penalty, `g[i]` the gradient of row `i`'s loss, `g` that of
 #' the L-risk and `t` counted from 1:
 #'
-#' | Solver | Step | Default `max_iter` |
-#' |---|---|---|
-#' | `"newton"` | Newton's method inside the recentring loop. | 2,000 |
-#' | `"sgd"` | `b <- (1 - step * mu) * b - step * v`, with `v` the gradient of the L-risk of `batch_size` rows drawn without replacement. See `decay` and `average` in [lrisk_control()]. | 128 |
-#' | `"srda"` | `b <- -vbar / (mu + 1 / (step * t))`, with `vbar` the mean of all `v` so far. | 128 |
-#' | `"lsvrg"` | An epoch stores `b0`, its weights `q` and its gradient `g0`. Then it draws `i` from `q` and takes the step of `"sgd"` with `v = g[i](b) - g[i](b0) + g0`. Under `sampling = "uniform"` the difference is multiplied by `n * q[i]`. | 512 |
-#' | `"lsvrg_prox"` | `"lsvrg"`, but an epoch only moves `z = n * q` to the projection of `z + losses / nu`, for a `nu` that adapts. | 512 |
-#' | `"subgradient"` | The step of `"sgd"` with `g` and `step / sqrt(t)`. | 2,000 |
-#' | `"dual_averaging"` | `b <- -step / beta * sum(g / norm(g))` over all iterates, where `beta` starts at 1 and grows by `1 / beta`. | 2,000 |
-#' | `"gradient"` | The step of `"sgd"` with `g`. | 10,000 |
-#' | `"nesterov"` | The same with Nesterov's momentum. | 10,000 |
-#' | `"lbfgs"` | Limited-memory BFGS with 50 pairs and a Wolfe line search. `step` is the first trial. | 10,000 |
+#' * `"newton"`: Newton's method inside the recentring loop, which is described below.
+#' * `"sgd"`: `b <- (1 - step * mu) * b - step * v`, with `v` the gradient of the L-risk of
+#'   `batch_size` rows drawn without replacement. See `decay` and `average` in [lrisk_control()].
+#' * `"srda"`: `b <- -vbar / (mu + 1 / (step * t))`, with `vbar` the mean of all `v` so far.
+#' * `"lsvrg"`: an epoch stores `b0`, its weights `q` and its gradient `g0`. Then it draws rows `i`
+#'   from `q` and takes the step of `"sgd"` with `v = g[i](b) - g[i](b0) + g0`. Under
+#'   `sampling = "uniform"` the difference is multiplied by `n * q[i]`.
+#' * `"lsvrg_prox"`: `"lsvrg"`, but an epoch only moves `z = n * q` to the projection of
+#'   `z + losses / nu`, for a `nu` that adapts. It adds up to half of the resulting change in `g0`
+#'   once more, which damps oscillations.
+#' * `"subgradient"`: the step of `"sgd"` with `g` and `step / sqrt(t)`.
+#' * `"dual_averaging"`: `b <- -step / beta * sum(g / norm(g))` over all iterates, where `beta`
+#'   starts at 1 and grows by `1 / beta`.
+#' * `"gradient"`: the step of `"sgd"` with `g`.
+#' * `"nesterov"`: the same with Nesterov's momentum.
+#' * `"lbfgs"`: limited-memory BFGS with 50 pairs and a Wolfe line search. `step` is its first
+#'   trial.
 #'
 #' The last three need a differentiable objective. They minimise the smoothed L-risk if `smoothing`
 #' is positive. Otherwise they run inside the *recentring loop*, which smooths the weights towards
@@ -27,6 +32,9 @@
 #' `"sgd"` and `"srda"` are biased: they settle on the minimiser of the L-risk that a minibatch has
 #' on average (see [lrisk_batch_bias()]). `"lsvrg"` can stall on the exact superquantile, which
 #' `"lsvrg_prox"` does not. The stochastic solvers follow [set.seed()].
+#'
+#' By default `max_iter` is 128 epochs for `"sgd"` and `"srda"`, 512 for the two kinds of LSVRG,
+#' 10,000 iterations for the last three solvers and 2,000 for the others.
 #'
 #' @section The step:
 #' Without a `step` in [lrisk_control()], a solver picks one and adapts it, takes back an iteration
@@ -142,40 +150,4 @@ check_solver_takes <- function(name, settings, others, features) {
   if (name == "sgd" && settings$control$decay == "inverse" && ridge == 0) {
     abort_argument("`decay = \"inverse\"` needs a ridge penalty. Set `lambda`, or use \"sqrt\".")
   }
-}
-
-first_order_control <- function(name, control) {
-  if (is.null(control$max_iter)) control$max_iter <- first_order_solvers[[name]]$max_iter
-  control
-}
-
-run_first_order <- function(name, problem, settings) {
-  stochastic <- first_order_solvers[[name]]$stochastic
-  if (stochastic) {
-    check_matrix_size(
-      nrow(problem$x), ncol(problem$x), "The stochastic solver's copy of the rows",
-      "Use solver = \"newton\", which needs none."
-    )
-    if (all(problem$weights == problem$weights[1L])) problem["weights"] <- list(NULL)
-  }
-  control <- first_order_control(name, settings$control)
-  space <- solver_space(problem, settings)
-  result <- core_first_order(problem, space, name, stochastic, control, progress_reporter(control))
-  if (is.null(result)) abort_diverged(name, control$step)
-  result
-}
-
-abort_diverged <- function(name, step) {
-  abort(
-    paste0(
-      "The solver \"", name, "\" diverged",
-      if (is.null(step)) {
-        ". Try another solver or start."
-      } else {
-        paste0(" with `step` = ", format(step), ". Use a smaller one, or leave it to the solver.")
-      }
-    ),
-    "lrisk_diverged",
-    step = step
-  )
 }

@@ -10,20 +10,26 @@ solver reports its duality gap, and has converged only if that is at most \code{
 }
 \details{
 With \code{mu} the strength of the ridge penalty, \code{g[i]} the gradient of row \code{i}'s loss, \code{g} that of
-the L-risk and \code{t} counted from 1:\tabular{lll}{
-   Solver \tab Step \tab Default \code{max_iter} \cr
-   \code{"newton"} \tab Newton's method inside the recentring loop. \tab 2,000 \cr
-   \code{"sgd"} \tab \code{b <- (1 - step * mu) * b - step * v}, with \code{v} the gradient of the L-risk of \code{batch_size} rows drawn without replacement. See \code{decay} and \code{average} in \code{\link[=lrisk_control]{lrisk_control()}}. \tab 128 \cr
-   \code{"srda"} \tab \code{b <- -vbar / (mu + 1 / (step * t))}, with \code{vbar} the mean of all \code{v} so far. \tab 128 \cr
-   \code{"lsvrg"} \tab An epoch stores \code{b0}, its weights \code{q} and its gradient \code{g0}. Then it draws \code{i} from \code{q} and takes the step of \code{"sgd"} with \code{v = g[i](b) - g[i](b0) + g0}. Under \code{sampling = "uniform"} the difference is multiplied by \code{n * q[i]}. \tab 512 \cr
-   \code{"lsvrg_prox"} \tab \code{"lsvrg"}, but an epoch only moves \code{z = n * q} to the projection of \code{z + losses / nu}, for a \code{nu} that adapts. \tab 512 \cr
-   \code{"subgradient"} \tab The step of \code{"sgd"} with \code{g} and \code{step / sqrt(t)}. \tab 2,000 \cr
-   \code{"dual_averaging"} \tab \code{b <- -step / beta * sum(g / norm(g))} over all iterates, where \code{beta} starts at 1 and grows by \code{1 / beta}. \tab 2,000 \cr
-   \code{"gradient"} \tab The step of \code{"sgd"} with \code{g}. \tab 10,000 \cr
-   \code{"nesterov"} \tab The same with Nesterov's momentum. \tab 10,000 \cr
-   \code{"lbfgs"} \tab Limited-memory BFGS with 50 pairs and a Wolfe line search. \code{step} is the first trial. \tab 10,000 \cr
+the L-risk and \code{t} counted from 1:
+\itemize{
+\item \code{"newton"}: Newton's method inside the recentring loop, which is described below.
+\item \code{"sgd"}: \code{b <- (1 - step * mu) * b - step * v}, with \code{v} the gradient of the L-risk of
+\code{batch_size} rows drawn without replacement. See \code{decay} and \code{average} in \code{\link[=lrisk_control]{lrisk_control()}}.
+\item \code{"srda"}: \code{b <- -vbar / (mu + 1 / (step * t))}, with \code{vbar} the mean of all \code{v} so far.
+\item \code{"lsvrg"}: an epoch stores \code{b0}, its weights \code{q} and its gradient \code{g0}. Then it draws rows \code{i}
+from \code{q} and takes the step of \code{"sgd"} with \code{v = g[i](b) - g[i](b0) + g0}. Under
+\code{sampling = "uniform"} the difference is multiplied by \code{n * q[i]}.
+\item \code{"lsvrg_prox"}: \code{"lsvrg"}, but an epoch only moves \code{z = n * q} to the projection of
+\code{z + losses / nu}, for a \code{nu} that adapts. It adds up to half of the resulting change in \code{g0}
+once more, which damps oscillations.
+\item \code{"subgradient"}: the step of \code{"sgd"} with \code{g} and \code{step / sqrt(t)}.
+\item \code{"dual_averaging"}: \code{b <- -step / beta * sum(g / norm(g))} over all iterates, where \code{beta}
+starts at 1 and grows by \code{1 / beta}.
+\item \code{"gradient"}: the step of \code{"sgd"} with \code{g}.
+\item \code{"nesterov"}: the same with Nesterov's momentum.
+\item \code{"lbfgs"}: limited-memory BFGS with 50 pairs and a Wolfe line search. \code{step} is its first
+trial.
 }
-
 
 The last three need a differentiable objective. They minimise the smoothed L-risk if \code{smoothing}
 is positive. Otherwise they run inside the \emph{recentring loop}, which smooths the weights towards
@@ -32,6 +38,9 @@ their previous values, and so ends at the exact optimum.
 \code{"sgd"} and \code{"srda"} are biased: they settle on the minimiser of the L-risk that a minibatch has
 on average (see \code{\link[=lrisk_batch_bias]{lrisk_batch_bias()}}). \code{"lsvrg"} can stall on the exact superquantile, which
 \code{"lsvrg_prox"} does not. The stochastic solvers follow \code{\link[=set.seed]{set.seed()}}.
+
+By default \code{max_iter} is 128 epochs for \code{"sgd"} and \code{"srda"}, 512 for the two kinds of LSVRG,
+10,000 iterations for the last three solvers and 2,000 for the others.
 }
 \section{The step}{
 
