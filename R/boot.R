@@ -8,6 +8,9 @@
 #' fails if it does not converge, separates the classes, or loses a coefficient because it drew no
 #' row of a rare level.
 #'
+#' A fit with `groups` is resampled by those groups. On [shards][lrisk_shards], each row's or group's
+#' weight is multiplied by an exponential variable in place of a draw, on the shards' own workers.
+#'
 #' No bootstrap mends a tail with about as few rows as there are coefficients. Under an L1 penalty
 #' the intervals do not have their nominal level, but the share of replicates that select a
 #' coefficient shows how stable the selection is.
@@ -44,22 +47,30 @@ lrisk_boot <- function(fit, reps = 999, cluster = NULL, ..., groups = NULL) {
   if (length(fit$diagnostics$separation) > 0L) {
     abort(inference_obstacles(fit)[[1L]], "lrisk_separation")
   }
-  design <- fit_design(fit, parent.frame())
-  units <- boot_units(design, if (is.null(groups)) design$groups else check_labels(groups, fit))
-  settings <- replicate_settings(fit_settings(fit), cluster)
-  settings$start <- check_start(fit$coefficients, design)
+  replicates <- if (is.null(fit$shards)) local_replicates else sharded_replicates
+  drawn <- replicates(fit, reps, cluster, groups, parent.frame())
+  runs <- drawn$runs
   b <- flat_coefficients(fit)
-  runs <- run_replicates(
-    seq_len(reps), boot_replicate, design, settings, units, is.na(b), cluster = cluster
-  )
   result <- list(
     coefficients = b,
     replicates = matrix(unlist(runs$values), ncol = length(b), byrow = TRUE),
-    reps = reps, failures = runs$failures, units = length(units), grouped = is.list(units),
+    reps = reps, failures = runs$failures, units = drawn$units, grouped = drawn$grouped,
     selects = fit$lambda * fit$l1_ratio > 0
   )
   colnames(result$replicates) <- names(b)
   structure(result, class = "lrisk_boot")
+}
+
+local_replicates <- function(fit, reps, cluster, groups, env) {
+  design <- fit_design(fit, env)
+  units <- boot_units(design, if (is.null(groups)) design$groups else check_labels(groups, fit))
+  settings <- replicate_settings(fit_settings(fit), cluster)
+  settings$start <- check_start(fit$coefficients, design)
+  runs <- run_replicates(
+    seq_len(reps), boot_replicate, design, settings, units, is.na(c(fit$coefficients)),
+    cluster = cluster
+  )
+  list(runs = runs, units = length(units), grouped = is.list(units))
 }
 
 check_labels <- function(groups, fit) {

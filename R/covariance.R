@@ -124,7 +124,10 @@ coefficient_covariance <- function(inference, model) {
 # the fit, 0 where the weight is, and a column for each coefficient that is not aliased. It gives
 # vcov()'s warnings, and the bread is NA if any standard error is missing.
 fit_sandwich <- function(fit, env = parent.frame()) {
-  b <- flat_coefficients(check_fit(fit))
+  b <- flat_coefficients(check_has_rows(check_fit(fit)))
+  if (!is.null(fit$by_group)) {
+    abort_unsupported("A fit with `groups` has no scores by row. Its vcov() is already by group.")
+  }
   names <- names(b)[!is.na(b)]
   n <- length(fit$losses)
   problems <- inference_obstacles(fit)
@@ -151,8 +154,9 @@ free_coefficients <- function(model) {
   sum(!is.na(b[, 1L])) * max(ncol(b) - 1L, 1L)
 }
 
-# How many rows the risk rests on.
+# How many rows, or groups, the risk rests on.
 tail_rows <- function(model) {
+  model <- by_unit(model)
   if (model$smoothing > 0) {
     return(effective_rows(model$risk_weights))
   }
@@ -162,15 +166,22 @@ tail_rows <- function(model) {
 
 describe_tail_size <- function(model) {
   paste(
-    "The risk rests on about", count_of(round(tail_rows(model), 1L), "row"),
+    "The risk rests on about", count_of(round(tail_rows(model), 1L), by_unit(model)$unit),
     "for", count_of(free_coefficients(model), "coefficient")
   )
 }
 
 # Why there are no standard errors at all.
 inference_obstacles <- function(model) {
+  if (!is.null(model$shards) && length(model$diagnostics$separation) == 0L) {
+    return(c(lrisk_sharded = paste(
+      "The sandwich needs the rows, which stay on the workers. For standard errors use lrisk_boot(),",
+      "and pass its result as `vcov`."
+    )))
+  }
   found <- model$diagnostics
-  saturated <- model$lambda == 0 && tail_rows(model) <= free_coefficients(model)
+  saturated <- model$lambda == 0 && is.null(model$shards) &&
+    tail_rows(model) <= free_coefficients(model)
   problems <- c(
     lrisk_l1_penalty = if (model$lambda * model$l1_ratio > 0) {
       paste(
@@ -195,7 +206,7 @@ inference_obstacles <- function(model) {
     } else if (saturated) {
       paste0(
         describe_tail_size(model), ", so there are no standard errors. Use a milder spectrum, ",
-        "fewer terms or more rows."
+        "fewer terms or more ", by_unit(model)$unit, "s."
       )
     }
   )
@@ -203,15 +214,16 @@ inference_obstacles <- function(model) {
 }
 
 describe_thin_tail <- function(model, thin_terms) {
+  units <- paste0(by_unit(model)$unit, "s")
   cause <- if (tail_rows(model) < 10 * free_coefficients(model)) {
     describe_tail_size(model)
   } else if (length(thin_terms) > 0L) {
-    paste("Few rows of the tail have the rarest level of", enumerate(thin_terms))
+    paste("Few", units, "of the tail have the rarest level of", enumerate(thin_terms))
   }
   if (!is.null(cause)) {
     paste0(
-      cause, ". Standard errors need 10 rows a coefficient to be reliable. Use lrisk_boot(), or a ",
-      "milder spectrum."
+      cause, ". Standard errors need 10 ", units, " a coefficient to be reliable. Use ",
+      "lrisk_boot(), or a milder spectrum."
     )
   }
 }
@@ -220,7 +232,9 @@ describe_thin_tail <- function(model, thin_terms) {
 inference_doubts <- function(model, parts, inverse) {
   free <- ncol(inverse$free) > 0L
   c(
-    lrisk_thin_tail = if (!is_mean(model$spectrum)) describe_thin_tail(model, parts$thin_terms),
+    lrisk_thin_tail = if (!is_mean(model$spectrum) || !is.null(model$by_group)) {
+      describe_thin_tail(model, parts$thin_terms)
+    },
     lrisk_tied_losses = if (parts$discrete) {
       paste(
         "The losses take few distinct values, so the standard errors are unreliable.",

@@ -103,7 +103,7 @@
 #' lrisk_fit(Species ~ ., iris, spectrum = extremile(2), lambda = 0.01)
 #'
 #' # The worst fifth of the chicks, not of the rows
-#' lrisk_fit(weight ~ Time + Diet, ChickWeight, spectrum = superquantile(0.8), groups = Chick)
+#' lrisk_fit(weight ~ Time, ChickWeight, spectrum = superquantile(0.8), groups = Chick)
 #'
 #' lrisk_fit_xy(as.matrix(mtcars[c("wt", "hp")]), mtcars$mpg, esrm(2))
 #' @export

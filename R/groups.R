@@ -45,8 +45,8 @@ group_labels <- function(values) {
   make.unique(if (is.object(values)) as.character(values) else sprintf("%.15g", values))
 }
 
-# For a design's groups: the `codes` from 1, each group's `first` row, and its `rows`, `size` (the
-# sum of the weights) and `mass`.
+# For a design's groups: each row's `codes` (from 1) and `shares` of its group, and each group's
+# `first` row, `rows`, `size` (the sum of the weights) and `mass`.
 index_groups <- function(groups, weights, group_weights) {
   groups <- as.integer(groups)
   present <- which(tabulate(groups) > 0L)
@@ -55,12 +55,20 @@ index_groups <- function(groups, weights, group_weights) {
   size <- if (is.null(weights)) as.double(rows) else group_sums(weights, codes)
   list(
     codes = codes, first = match(present, groups), rows = rows, size = size,
-    mass = group_masses(size, group_weights)
+    mass = group_masses(size, group_weights),
+    shares = (if (is.null(weights)) 1 else weights) / size[codes]
   )
 }
 
 group_sums <- function(values, codes) {
   as.vector(rowsum(values, codes))
+}
+
+# For each row, the sum of the values of the rows that share its code and its group.
+sums_within <- function(values, codes, groups) {
+  pairs <- codes + length(codes) * as.double(groups)
+  cells <- match(pairs, unique(pairs))
+  group_sums(values, cells)[cells]
 }
 
 group_masses <- function(size, group_weights) {
@@ -84,13 +92,28 @@ group_table <- function(design, losses, risk_weights = numeric(length(losses))) 
   rows <- if (is.null(design$weights)) seq_along(losses) else which(design$weights > 0)
   weights <- design$weights[rows]
   index <- index_groups(design$groups[rows], weights, design$group_weights)
-  shares <- (if (is.null(weights)) 1 else weights) / index$size[index$codes]
   new_group_table(
     as.character(design$groups[rows[index$first]]), index$rows, index$mass,
-    group_sums(shares * losses[rows], index$codes), group_sums(risk_weights[rows], index$codes)
+    group_sums(index$shares * losses[rows], index$codes),
+    group_sums(risk_weights[rows], index$codes)
   )
 }
 
 new_group_table <- function(group, rows, mass, loss, weight) {
   list2DF(list(group = group, rows = rows, mass = mass, loss = loss, weight = weight))
+}
+
+# rank_parts() with groups as the units. `gradient` is for the design's `rows`, and the result's
+# `places` says which score each of those belongs to.
+group_rank_parts <- function(design, rows, gradient, size, model) {
+  groups <- group_table(design, model$losses, model$risk_weights)
+  weights <- design$weights[rows]
+  index <- index_groups(design$groups[rows], weights, design$group_weights)
+  rank <- order(groups$loss)
+  places <- order(rank)[index$codes]
+  parts <- rank_parts(
+    groups$loss[rank], groups$mass[rank], groups$weight[rank],
+    function(units, j) group_sums(index$shares * gradient(TRUE, j), places)[units], size, model
+  )
+  c(parts, list(places = places))
 }

@@ -10,6 +10,7 @@
 #' `vignette("inference", package = "lrisk")` gives the formula and the measured coverage.
 #'
 #' * Weights count as sampling weights, so their scale does not matter.
+#' * With `groups`, the groups are the independent draws, and count as the rows do below.
 #' * With a ridge penalty or smoothing, the target is the penalised or smoothed minimiser.
 #' * The absolute and quantile losses use a kernel estimate of the residuals' density at zero.
 #' * `anova()` tests each term with all others in the model. As for any such test, that of a main
@@ -31,6 +32,7 @@
 #' | A classifier that ignores its predictors | `lrisk_collapsed` | `NA` |
 #' | Coefficients that the tail does not determine | `lrisk_not_unique` | `NA` for those |
 #' | An L1 penalty | `lrisk_l1_penalty` | `NA` |
+#' | A fit on [shards][lrisk_shards] | `lrisk_sharded` | `NA` |
 #' | A fit short of its optimum | `lrisk_not_converged` | unreliable |
 #'
 #' @param object A fit from [lrisk_fit()] or [lrisk_fit_xy()].

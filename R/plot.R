@@ -4,6 +4,8 @@
 #' * `"quantiles"`: the quantiles of the training losses, beside those of the same model fitted
 #'   with `uniform()`. The axis stretches the tail, which is shaded.
 #' * `"weights"`: each row's risk weight. The heaviest carriers of risk are labelled.
+#' * `"groups"`: for a fit with `groups`, each group's mean loss. The first two plots then show
+#'   groups in place of rows.
 #' * `"residuals"`: residuals against fitted values. For the multinomial loss, one minus the
 #'   probability of the true class against the largest probability.
 #' * `"trace"`: the solver's convergence; see [lrisk_plot_trace()].
@@ -20,16 +22,19 @@
 #' plot(fit)
 #' plot(fit, type = "residuals")
 #' @export
-plot.lrisk_fit <- function(x, type = "quantiles", ...) {
+plot.lrisk_fit <- function(x, type = if (is.null(x$by_group)) "quantiles" else "groups", ...) {
   check_fit(x, "x")
   # Each takes the fit, the user's graphical parameters and where to look for unstored data.
   plots <- list(
     quantiles = plot_quantiles,
     weights = plot_weights,
     residuals = plot_residuals,
+    groups = plot_groups,
     trace = plot_trace
   )
-  plots[[check_choice(type, "type", names(plots))]](x, list(...), parent.frame())
+  type <- check_choice(type, "type", names(plots))
+  if (!type %in% c("groups", "trace")) check_has_rows(x)
+  plots[[type]](x, list(...), parent.frame())
   invisible(x)
 }
 
@@ -52,6 +57,7 @@ plot_quantiles <- function(fit, parameters, env) {
   settings[c("spectrum", "smoothing", "solver", "start")] <- list(uniform(), 0, "auto", NULL)
   settings$control <- lrisk_control(threads = fit$control$threads)
   baseline <- suppressWarnings(solve_design(design, settings), "lrisk_warning")
+  fit <- by_unit(fit)
   masses <- masses_of(fit$weights, length(fit$losses))
   # A depth d stands for the quantile of level 1 - 10^-d.
   depth <- seq(0, log10(2 * fit$nobs), length.out = 500L)
@@ -61,7 +67,7 @@ plot_quantiles <- function(fit, parameters, env) {
     losses[rows[pmin(findInterval(10^-depth, cumsum(masses[rows])) + 1L, length(rows))]]
   }
   own <- quantiles(fit$losses)
-  other <- quantiles(baseline$losses)
+  other <- quantiles(unit_losses(design, baseline$losses)$losses)
   style <- utils::modifyList(list(col = tail_colour, lty = 1, lwd = 2), parameters)
   draw_plot(depth, own, parameters, list(
     type = "n", xaxt = "n", ylim = range(own, other), xlab = "Quantile",
@@ -87,9 +93,10 @@ plot_quantiles <- function(fit, parameters, env) {
 }
 
 plot_weights <- function(fit, parameters, env) {
+  fit <- by_unit(fit)
   q <- fit$risk_weights
   draw_rows(fit, seq_along(q), q, parameters, list(
-    xlab = "Row", ylab = "Risk weight", ylim = c(0, 1.1 * max(q))
+    xlab = if (fit$unit == "row") "Row" else "Group", ylab = "Risk weight", ylim = c(0, 1.1 * max(q))
   ))
   graphics::abline(h = 1 / fit$nobs, lty = 3L, col = "grey40")
 }
@@ -113,7 +120,8 @@ plot_residuals <- function(fit, parameters, env) {
 # The rows that count, with the tail in colour and the three that carry most risk labelled.
 draw_rows <- function(fit, x, y, parameters, defaults) {
   if (!is.null(fit$weights)) x[fit$weights == 0] <- y[fit$weights == 0] <- NA
-  tail <- in_tail(fit)
+  tail <- in_tail(by_unit(fit))
+  if (length(tail) < length(x)) tail <- fit$groups %in% fit$by_group$group[tail]
   draw_plot(x, y, parameters, c(defaults, list(
     main = format(fit$spectrum), cex = 0.7, pch = ifelse(tail, 19L, 1L),
     col = ifelse(tail, tail_colour, "grey55")

@@ -35,9 +35,8 @@ format_call <- function(call) {
 }
 
 describe_objective <- function(fit) {
-  losses <- paste(format(fit$loss), "losses")
   paste0(
-    "Minimises ", describe_spectrum(fit$spectrum, losses), describe_tail(fit),
+    "Minimises ", describe_spectrum(fit$spectrum, describe_losses(fit)), describe_tail(by_unit(fit)),
     if (fit$smoothing > 0) {
       paste0(", with ", fit$divergence, " smoothing of ", format(fit$smoothing, digits = 4L))
     },
@@ -53,16 +52,19 @@ describe_tail <- function(fit) {
   if (is.na(p) || p %in% 0:1) {
     return(NULL)
   }
+  if (fit$unit == "row" && !is.null(fit$shards$extras$weights)) {
+    return(" (by weight)")
+  }
   weights <- fit$weights[fit$weights > 0]
   equal <- length(weights) == 0L || min(weights) == max(weights)
   # The size of the tail, in rows of the smallest weight.
   size <- (1 - p) * if (equal) fit$nobs else sum(weights) / min(weights)
   if (size < 1 - 1e-9) {
-    " (the tail is under one row, so this is the largest loss)"
+    paste0(" (the tail is under one ", fit$unit, ", so this is the largest loss)")
   } else if (equal) {
-    paste0(" (", count_of(round(size, 1L), "row"), ")")
+    paste0(" (", count_of(round(size, 1L), fit$unit), ")")
   } else {
-    paste0(" (by weight; ", count_of(sum(fit$risk_weights > 0), "row"), ")")
+    paste0(" (by weight; ", count_of(sum(fit$risk_weights > 0), fit$unit), ")")
   }
 }
 
@@ -81,7 +83,7 @@ describe_result <- function(fit, digits) {
     paste0(
       "Risk ", format(fit$risk, digits = digits),
       if (fit$lambda > 0) paste(" and objective", format(fit$objective, digits = digits)),
-      " on ", count_of(fit$nobs, "row"),
+      " on ", count_of(fit$nobs, "row"), describe_places(fit),
       if (!is.null(fit$na.action)) paste0(" (", stats::naprint(fit$na.action), ")"), "."
     ),
     paste0(

@@ -3,7 +3,7 @@
 #
 # `model` is a fit, or a solution joined with its settings. The result holds:
 #   rows       the rows of positive weight, by increasing loss
-#   scores     a row for each of them; the columns sum to 0
+#   scores     a row for each of them, or for each group; the columns sum to 0
 #   hessian    the derivative of the equations: `curvature` plus the rank term
 #   curvature  its part at fixed weights q, with the ridge penalty
 #   basis      the coordinates of all three; see sandwich_basis()
@@ -20,7 +20,7 @@ sandwich_parts <- function(design, model) {
   check_matrix_size(max(length(rows), size), size, "The scores", "Use lrisk_boot().")
 
   x <- dense_columns(design, rows, kept)
-  thin <- if (!is_mean(model$spectrum)) thin_terms(x, q, design$terms[kept])
+  thin <- if (!is_mean(model$spectrum)) thin_terms(x, q, design$terms[kept], design$groups[rows])
   centre <- if (design$intercept != "none") c(0, drop(masses %*% x)[-1L])
   x <- centre_columns(x, centre)
   ridge <- ridge_strengths(design, model)[kept]
@@ -34,7 +34,12 @@ sandwich_parts <- function(design, model) {
   gradient <- function(units, j) {
     loss$first[units, (j - 1L) %/% ncol(x) + 1L] * x[units, (j - 1L) %% ncol(x) + 1L]
   }
-  ranked <- rank_parts(model$losses[rows], masses, q, gradient, size, model)
+  if (is.null(design$groups)) {
+    ranked <- rank_parts(model$losses[rows], masses, q, gradient, size, model)
+  } else {
+    ranked <- group_rank_parts(design, rows, gradient, size, model)
+    if (!is.null(shifts)) shifts <- rowsum(shifts, ranked$places)
+  }
   list(
     rows = rows, scores = if (is.null(shifts)) ranked$scores else ranked$scores + shifts,
     hessian = curvature + ranked$hessian, curvature = curvature, basis = basis,
@@ -43,7 +48,7 @@ sandwich_parts <- function(design, model) {
 }
 
 # A term has levels if its columns take at most one more distinct row than there are of them.
-thin_terms <- function(x, q, terms) {
+thin_terms <- function(x, q, terms, groups = NULL) {
   probes <- unique(round(seq(1, nrow(x), length.out = 200L)))
   Filter(function(term) {
     columns <- which(terms == term)
@@ -52,7 +57,10 @@ thin_terms <- function(x, q, terms) {
     if (!has_levels(keys(probes)) || !has_levels(keys(TRUE))) {
       return(FALSE)
     }
-    sums <- rowsum(cbind(q, q^2), keys(TRUE))
+    # A group's rows of one level count as one unit.
+    own <- keys(TRUE)
+    pooled <- if (is.null(groups)) q else sums_within(q, match(own, own), groups)
+    sums <- rowsum(cbind(q, q * pooled), own)
     any(sums[, 1L]^2 < 9.999 * sums[, 2L])
   }, unique(terms))
 }
@@ -147,8 +155,11 @@ loss_derivatives <- function(design, model, rows, masses, classes) {
   }
   r <- y - mean
   a <- design$loss$parameter
-  # Only rows at the kink have curvature, and they have the least loss.
+  # Only rows at the kink have curvature. They have the least loss, but their groups need not.
   kink <- function() {
+    if (!is.null(design$groups)) {
+      return(q * kernel_at_zero(r, masses))
+    }
     least <- if (model$smoothing > 0) q[1L] / masses[1L] else density_above(model$spectrum, 0)
     least * masses * kernel_at_zero(r, masses)
   }

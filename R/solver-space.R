@@ -13,7 +13,7 @@ solver_space <- function(problem, settings) {
   } else {
     columns <- seq_len(size)
     gram <- if (size %in% seq_len(max_whitened_columns) && all(problem$l1 == 0)) {
-      core_gram(problem$x, problem$basis, problem$weights, Inf, settings$control)
+      design_gram(problem, problem$basis, settings$control)
     }
     curvature <- typical_curvature(problem)
     balanced_space(if (is.null(gram)) rep(curvature, size) else curvature * gram, problem$l2[columns])
@@ -75,7 +75,7 @@ typical_curvature <- function(problem) {
   switch(problem$loss$name,
     squared = 1,
     huber = min(1, problem$loss$parameter / spread),
-    poisson = max(mean(problem$y), 1e-6),
+    poisson = max(response$spread, 1e-6),
     logistic = ,
     multinomial = 0.1,
     1 / spread

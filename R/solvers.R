@@ -54,7 +54,7 @@
 #' | `smoothing`, `groups` | `"sgd"`, `"srda"` |
 #' | Lasso penalty | `"lbfgs"`; the others take proximal steps |
 #' | Sparse predictors | the four stochastic ones, which keep a dense copy of the rows |
-#' | Sharded data | all but `"newton"` |
+#' | [Sharded data][lrisk_shards] | the four stochastic ones |
 #'
 #' With unequal weights, `"sgd"` and `"srda"` draw rows with replacement, in proportion to them.
 #' Only `"newton"` warns of a minimiser that is not unique.
@@ -89,7 +89,7 @@ first_order_solvers <- local({
   entry <- function(stochastic, max_iter, ...) {
     list(
       stochastic = stochastic, max_iter = max_iter,
-      refuses = c(..., "shards", if (stochastic) c("sparse", "whole"))
+      refuses = c(..., if (stochastic) c("shards", "sparse", "whole"))
     )
   }
   list(
@@ -111,7 +111,7 @@ refusals <- c(
   kinks = "needs a differentiable loss, which the absolute and quantile losses are not",
   lasso = "needs a differentiable penalty, which the lasso (`l1_ratio` > 0) is not",
   sparse = "keeps a dense copy of the rows, so it cannot take sparse predictors",
-  shards = "cannot take sharded data",
+  shards = "draws one row after another, so it cannot take sharded data",
   whole = "draws rows, so `losses` and `gradients` must take row indices as a second argument"
 )
 

@@ -5,7 +5,7 @@
 #' says why, in place of the warning that [vcov()] gives.
 #'
 #' @inheritParams lrisk_inference
-#' @param rows A whole number: how many rows to list.
+#' @param rows A whole number: how many rows, or for a fit with `groups` how many groups, to list.
 #' @param x A summary.
 #' @param digits A whole number: the significant digits to show.
 #' @param ... Must be empty in `summary()`. `print()` passes it to [printCoefmat()].
@@ -14,6 +14,7 @@
 #'     aliased coefficients.
 #'   * `rows`: a data frame with each listed `row`'s name, `loss`, risk `weight` and `share` of the
 #'     weighted sum of the losses.
+#'   * `by_group`: the fit's table of all groups, or `NULL`.
 #'   * `notes`: a character vector on the standard errors, named by the class of each warning.
 #' @examples
 #' summary(lrisk_fit(stations ~ mag + depth, quakes, spectrum = superquantile(0.9)))
@@ -31,10 +32,12 @@ summary.lrisk_fit <- function(object, ..., vcov = NULL, rows = 5) {
   result <- list(
     call = object$call, description = describe_objective(object),
     coefficients = table[!is.na(b), , drop = FALSE], rows = riskiest_rows(object, rows),
+    listed = rows,
     method = describe_errors(object, vcov), notes = c(character(), inference$problems),
     cautions = describe_cautions(object)
   )
   fields <- c("risk", "objective", "lambda", "nobs", "na.action", "converged", "gap", "iterations")
+  fields <- c(fields, "by_group", "group_weights", "shards")
   structure(c(result, unclass(object)[fields]), class = "summary.lrisk_fit")
 }
 
@@ -49,12 +52,13 @@ describe_errors <- function(fit, vcov) {
     "sandwich with the rank term"
   }
   paste0(
-    "Standard errors: ", source, ".",
+    "Standard errors: ", source, if (is.null(vcov) && !is.null(fit$by_group)) ", by group", ".",
     if (fit$lambda > 0) " They leave out the bias that the penalty causes."
   )
 }
 
 riskiest_rows <- function(fit, count) {
+  if (!is.null(fit$shards)) fit[c("losses", "risk_weights")] <- list(numeric())
   top <- riskiest_places(fit, count)
   parts <- fit$risk_weights * fit$losses
   data.frame(
@@ -84,7 +88,9 @@ print.summary.lrisk_fit <- function(x, digits = max(3L, getOption("digits") - 3L
     stats::printCoefmat(x$coefficients, digits = digits, ...)
     writeLines(c("", strwrap(c(x$method, x$notes))))
   }
-  if (nrow(x$rows) > 0L) {
+  if (!is.null(x$by_group)) {
+    print_groups(x$by_group, x$listed, digits)
+  } else if (nrow(x$rows) > 0L) {
     share <- format_percent(sum(x$rows$share), 2L)
     cat("\nThe top ", count_of(nrow(x$rows), "row"), ", with ", share, " of the risk:\n", sep = "")
     print(x$rows, digits = digits, row.names = FALSE)

@@ -45,6 +45,7 @@ that term vanishes, and the result is that of \code{sandwich::sandwich()} for \c
 \code{vignette("inference", package = "lrisk")} gives the formula and the measured coverage.
 \itemize{
 \item Weights count as sampling weights, so their scale does not matter.
+\item With \code{groups}, the groups are the independent draws, and count as the rows do below.
 \item With a ridge penalty or smoothing, the target is the penalised or smoothed minimiser.
 \item The absolute and quantile losses use a kernel estimate of the residuals' density at zero.
 \item \code{anova()} tests each term with all others in the model. As for any such test, that of a main
@@ -66,6 +67,7 @@ do instead.\tabular{lll}{
    A classifier that ignores its predictors \tab \code{lrisk_collapsed} \tab \code{NA} \cr
    Coefficients that the tail does not determine \tab \code{lrisk_not_unique} \tab \code{NA} for those \cr
    An L1 penalty \tab \code{lrisk_l1_penalty} \tab \code{NA} \cr
+   A fit on \link[=lrisk_shards]{shards} \tab \code{lrisk_sharded} \tab \code{NA} \cr
    A fit short of its optimum \tab \code{lrisk_not_converged} \tab unreliable \cr
 }
 }

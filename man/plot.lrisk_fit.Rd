@@ -4,7 +4,7 @@
 \alias{plot.lrisk_fit}
 \title{Plot a fit}
 \usage{
-\method{plot}{lrisk_fit}(x, type = "quantiles", ...)
+\method{plot}{lrisk_fit}(x, type = if (is.null(x$by_group)) "quantiles" else "groups", ...)
 }
 \arguments{
 \item{x}{A fit from \code{\link[=lrisk_fit]{lrisk_fit()}} or \code{\link[=lrisk_fit_xy]{lrisk_fit_xy()}}.}
@@ -22,6 +22,8 @@ Draws one of these, by \code{type}:
 \item \code{"quantiles"}: the quantiles of the training losses, beside those of the same model fitted
 with \code{uniform()}. The axis stretches the tail, which is shaded.
 \item \code{"weights"}: each row's risk weight. The heaviest carriers of risk are labelled.
+\item \code{"groups"}: for a fit with \code{groups}, each group's mean loss. The first two plots then show
+groups in place of rows.
 \item \code{"residuals"}: residuals against fitted values. For the multinomial loss, one minus the
 probability of the true class against the largest probability.
 \item \code{"trace"}: the solver's convergence; see \code{\link[=lrisk_plot_trace]{lrisk_plot_trace()}}.

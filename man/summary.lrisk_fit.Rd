@@ -17,7 +17,7 @@
 \item{vcov}{A covariance matrix of the coefficients, or the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, to use in
 place of the sandwich; or \code{NULL}.}
 
-\item{rows}{A whole number: how many rows to list.}
+\item{rows}{A whole number: how many rows, or for a fit with \code{groups} how many groups, to list.}
 
 \item{x}{A summary.}
 
@@ -30,6 +30,7 @@ A list of class \code{summary.lrisk_fit}. Its fields include:
 aliased coefficients.
 \item \code{rows}: a data frame with each listed \code{row}'s name, \code{loss}, risk \code{weight} and \code{share} of the
 weighted sum of the losses.
+\item \code{by_group}: the fit's table of all groups, or \code{NULL}.
 \item \code{notes}: a character vector on the standard errors, named by the class of each warning.
 }
 }

@@ -1,0 +1,42 @@
+# The bootstrap of a fit on shards. Rows cannot be drawn across workers, so each unit's mass is
+# multiplied by an independent exponential variable instead: the Bayesian bootstrap of Rubin (1981).
+
+# The `runs` of run_replicates(), the count of `units`, and whether those are `grouped`.
+sharded_replicates <- function(fit, reps, cluster, groups, env) {
+  if (!is.null(cluster) || !is.null(groups)) {
+    abort_unsupported(
+      "A fit on shards is resampled on its own workers, by its own units. Leave out `cluster` and ",
+      "`groups`."
+    )
+  }
+  design <- updated_shards(fit, NULL, list(), list(), fit$loss, fit$call, env)$design
+  on.exit(finish_shards(design$shards))
+  units <- by_unit(fit)
+  if (units$nobs < 2L) abort_data("A bootstrap needs at least two ", units$unit, "s.")
+  settings <- replicate_settings(fit_settings(fit), NULL)
+  settings$start <- check_start(fit$coefficients, design)
+  list(
+    runs = run_replicates(seq_len(reps), sharded_replicate, design, settings, is.na(c(fit$coefficients))),
+    units = units$nobs, grouped = units$unit == "group"
+  )
+}
+
+sharded_replicate <- function(index, design, settings, aliased) {
+  team <- design$shards
+  if (is.null(team$groups)) {
+    streams <- lapply(new_streams(length(team$workers)), list)
+    design$shards$sizes <- unlist(ask_team(team, "worker_reweigh", each = streams))
+  } else {
+    design$shards$groups$mass <- masses_of(team$groups$mass * stats::rexp(length(team$groups$mass)))
+  }
+  c(solve_replicate(design, settings, aliased)$coefficients)
+}
+
+# Gives the sum of the new weights.
+worker_reweigh <- function(state, stream) {
+  if (is.null(state$weights)) {
+    state$weights <- if (is.null(state$design$weights)) 1 else state$design$weights
+  }
+  state$design$weights <- state$weights * with_stream(stream, stats::rexp(length(state$design$y)))
+  sum(state$design$weights)
+}
