@@ -50,7 +50,8 @@
 #' @param smoothing A non-negative number, in the units of the loss; see [lrisk()]. 0 minimises the
 #'   exact L-risk.
 #' @param divergence `"chi2"` or `"kl"`: the divergence that smoothing uses.
-#' @param solver A string. `"auto"` picks `"newton"`, which reaches the exact optimum.
+#' @param solver A string. `"auto"` picks `"newton"`, which reaches the exact optimum. The published
+#'   first-order methods, such as `"sgd"`, `"lsvrg"` and `"lbfgs"`, are listed in [solvers].
 #' @param weights A non-negative numeric vector with one value a row. `lrisk_fit()` looks for it in
 #'   `data` first, as it does for `subset`, `offset` and `groups`.
 #' @param subset A logical or index vector: the rows to use.
