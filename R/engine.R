@@ -8,6 +8,7 @@ solve_design <- function(design, settings, basis = NULL, start_weights = NULL) {
   if (is.null(basis)) basis <- solver$basis(counted, settings)
   problem <- engine_problem(counted, settings, basis)
   if (!is.null(start_weights)) {
+    problem$softness <- 0.005
     if (!is.null(active)) start_weights <- start_weights[active]
     grouped <- !is.null(problem$groups)
     problem$start_weights <- if (grouped) group_sums(start_weights, problem$groups) else start_weights

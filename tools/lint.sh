@@ -32,7 +32,7 @@ tidy() (
   # The flags are lists of words, so they stay unquoted.
   printf '%s\n' "${tidy_files[@]}" |
     xargs -P "$(getconf _NPROCESSORS_ONLN)" -I {} clang-tidy --quiet {} -- -x c++ -std=c++17 \
-      -fopenmp -Wall -Wextra -Wno-pragma-once-outside-header -fno-caret-diagnostics \
+      -Wall -Wextra -Wno-pragma-once-outside-header -fno-caret-diagnostics \
       $package_flags $(cd .. && Rscript tools/dependencies.R includes)
 )
 

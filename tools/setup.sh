@@ -15,7 +15,7 @@ for task in "$@"; do
   case $task in
     test) fields+=(Suggests) programs+=(pandoc:pandoc) ;;
     lint)
-      fields+=(Config/Needs/lint) libraries+=(libomp-dev)
+      fields+=(Config/Needs/lint)
       programs+=(git:git clang-format:clang-format clang-tidy:clang-tidy)
       ;;
     check)

@@ -41,8 +41,10 @@ class Curvature {
   // sum_i stiffness_i g_i g_i' over the pooled units, less each pool's part along its mean.
   Matrix pooled(const Pools& pools, const Indices& columns) const;
   Matrix pooled(const Pools& all, const Indices& columns, double slack);
-  Vector times(const Vector& q, const Pools& pools, const Vector& v) {
-    if (!product_) product_ = std::make_unique<HessianProduct>(rows_, q, pools);
+  Vector times(const Vector& q, const Pools& pools, const Vector& v, const Indices& columns) {
+    if (!product_ || product_->columns() != columns) {
+      product_ = std::make_unique<HessianProduct>(rows_, q, pools, columns);
+    }
     return product_->times(v);
   }
   // Row weights whose Gram matrix is about class k's block.

@@ -51,6 +51,8 @@ class Design {
   virtual Matrix gram(const Terms& terms, const Indices& columns) const;
   // A design that owns a copy of the listed rows.
   virtual std::unique_ptr<Design> select(const Indices& rows) const = 0;
+  // A design of some columns. It may share this one's storage.
+  virtual std::unique_ptr<Design> narrow(const Indices& columns) const = 0;
 
  protected:
   const Machine& machine_;

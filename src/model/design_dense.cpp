@@ -111,6 +111,17 @@ class DenseDesign final : public Design {
     return std::make_unique<DenseDesign>(machine_, nullptr, count, basis, std::move(values));
   }
 
+  std::unique_ptr<Design> narrow(const Indices& columns) const override {
+    auto result =
+        std::make_unique<DenseDesign>(machine_, nullptr, rows_, Basis{first_ > 0, {}, {}, {}});
+    result->columns_ = length(columns);
+    for (Index place = first_; place < length(columns); ++place) {
+      result->stored_.push_back(stored_[columns[place] - first_]);
+      result->factors_.push_back(factors_[columns[place] - first_]);
+    }
+    return result;
+  }
+
  private:
   // With several classes the products are compute-bound, and work on panels in the cache.
   static constexpr Index panel_rows = 128, panel_stride = panel_rows + 8;

@@ -128,6 +128,20 @@ class SparseDesign final : public Design {
     return std::make_unique<SparseDesign>(machine_, std::move(starts), std::move(entries), shifts_);
   }
 
+  std::unique_ptr<Design> narrow(const Indices& columns) const override {
+    const Indices places = places_of(columns);
+    Array<Index> starts(1, 0);
+    Array<Entry> entries;
+    for (Index i = 0; i < rows_; ++i) {
+      for (const Entry& entry : row(i)) {
+        if (places[entry.column] >= 0) entries.push_back({entry.value, places[entry.column]});
+      }
+      starts.push_back(length(entries));
+    }
+    return std::make_unique<SparseDesign>(machine_, std::move(starts), std::move(entries),
+                                          pick(shifts_, columns));
+  }
+
  private:
   struct Row {
     const Entry *first, *last;

@@ -1,9 +1,17 @@
 #include "model/hessian_product.h"
 
+#include "model/rows.h"
+
 namespace lrisk {
 
-HessianProduct::HessianProduct(const Predictions& rows, const Vector& q, const Pools& pools)
-    : rows_(rows), pools_(pools), places_(rows.rows()), weights_(q) {
+HessianProduct::HessianProduct(const Predictions& rows, const Vector& q, const Pools& pools,
+                               Indices columns)
+    : rows_(rows),
+      pools_(pools),
+      columns_(std::move(columns)),
+      coefficients_(Shape{0, 0, rows.design().columns(), rows.width()}.coefficients_of(columns_)),
+      places_(rows.rows()),
+      weights_(q) {
   const Index n = rows.rows();
   // A pooled row counts even if its weight is zero.
   for (const int unit : pools.units) {
@@ -15,6 +23,7 @@ HessianProduct::HessianProduct(const Predictions& rows, const Vector& q, const P
   } else {
     used = sequence(n);
   }
+  design_ = (packed_ ? *packed_ : rows.design()).narrow(columns_);
   for (int place = 0; place < length(used); ++place) places_[used[place]] = place;
   weights_ = pick(weights_, used);
   if (!rows.data().y.empty()) y_ = pick(rows.data().y, used);
@@ -26,10 +35,10 @@ HessianProduct::HessianProduct(const Predictions& rows, const Vector& q, const P
 }
 
 Vector HessianProduct::times(const Vector& v) {
-  const Design& design = packed_ ? *packed_ : rows_.design();
+  const Design& design = *design_;
   const Index n = design.rows(), width = rows_.width();
   const Groups& groups = rows_.data().groups;
-  design.multiply(v, width, change_.data());
+  design.multiply(pick(v, coefficients_), width, change_.data());
 
   // The change in each pooled row's q, relative to the weight that correlate() gives the row.
   Vector shifts(n, 0.0), rises(pools_.units.size(), 0.0);
@@ -57,7 +66,7 @@ Vector HessianProduct::times(const Vector& v) {
       for (Index i = begin; i < end; ++i) change_[first + i] += shifts[i] * slopes_[first + i];
     }
   });
-  return design.correlate(weights_.data(), change_.data(), width);
+  return spread(design.correlate(weights_.data(), change_.data(), width), coefficients_, length(v));
 }
 
 }  // namespace lrisk

@@ -10,15 +10,18 @@ namespace lrisk {
 // Many products are taken at one point, so the rows that have weight there are packed together.
 class HessianProduct {
  public:
-  HessianProduct(const Predictions& rows, const Vector& q, const Pools& pools);
+  HessianProduct(const Predictions& rows, const Vector& q, const Pools& pools, Indices columns);
 
+  const Indices& columns() const { return columns_; }
   Vector times(const Vector& v);
 
  private:
   const Predictions& rows_;
   const Pools& pools_;
   std::unique_ptr<Design> packed_;  // null if it would hold most of the rows
-  Indices places_;                  // of each row among those in use
+  std::unique_ptr<Design> design_;  // the columns in use, of those rows
+  Indices columns_, coefficients_;
+  Indices places_;  // of each row among those in use
   Vector weights_, y_, slopes_, change_;
 };
 

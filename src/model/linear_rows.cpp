@@ -71,9 +71,9 @@ Matrix LinearRows::hessian(const Indices& columns, double slack) {
   return result;
 }
 
-Vector LinearRows::hessian_times(const Vector& v) {
+Vector LinearRows::hessian_times(const Vector& v, const Indices& columns) {
   passes_ += 2;
-  return curvature_.times(q(), ranking_.pools(), v);
+  return curvature_.times(q(), ranking_.pools(), v, columns);
 }
 
 Vector LinearRows::hessian_diagonal() {

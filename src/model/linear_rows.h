@@ -29,7 +29,7 @@ class LinearRows final : public Rows {
   void hold() override { held_ = ranking_.weights(); }
 
   Matrix hessian(const Indices& columns, double slack) override;
-  Vector hessian_times(const Vector& v) override;
+  Vector hessian_times(const Vector& v, const Indices& columns) override;
   Vector hessian_diagonal() override;
   Matrix hessian_block(const Indices& columns, Index k) override;
 

@@ -81,7 +81,8 @@ class Rows {
   // A row's share of the Hessian may be out of date by the fraction `slack`. From rough_slack on,
   // a sample may stand in for very many rows.
   virtual Matrix hessian(const Indices& columns, double slack) = 0;
-  virtual Vector hessian_times(const Vector& v) = 0;
+  // v is zero outside `columns`, and the product holds only within them.
+  virtual Vector hessian_times(const Vector& v, const Indices& columns) = 0;
   virtual Vector hessian_diagonal() = 0;
   // Roughly, the block of class k.
   virtual Matrix hessian_block(const Indices& columns, Index k) = 0;

@@ -1,54 +1,21 @@
 #include "numeric/machine.h"
 
-#include <unistd.h>
-
-#include <exception>
-
-#ifdef _OPENMP
-#include <omp.h>
-#endif
+#include "numeric/team.h"
 
 namespace lrisk {
-namespace {
 
-// A forked child hangs if it starts OpenMP threads after its parent did.
-const auto loading_process = getpid();
-
-int usable_threads([[maybe_unused]] int wanted) {
-#ifdef _OPENMP
-  if (getpid() == loading_process) return std::min(wanted, std::max(2, omp_get_num_procs()));
-#endif
-  return 1;
-}
-
-}  // namespace
-
+// The threads start with the first large piece of work and end with the machine, so none is left
+// when R forks.
 Machine::Machine(int threads, Width widest, std::function<void()> poll)
-    : threads_(usable_threads(threads)),
-      kernels_(&choose_kernels(widest)),
-      poll_(std::move(poll)) {}
+    : kernels_(&choose_kernels(widest)), poll_(std::move(poll)) {
+  const int cores = std::max(2, static_cast<int>(std::thread::hardware_concurrency()));
+  if (threads > 1) team_ = std::make_shared<Team>(std::min(threads, cores));
+}
 
 void Machine::run(Index count, double work, const std::function<void(Index)>& task) const {
   if (work > 1e7) poll_();
-  if (threads_ == 1 || count < 2 || work < 4e5) {
-    for (Index i = 0; i < count; ++i) task(i);
-    return;
-  }
-  std::exception_ptr failure;
-#ifdef _OPENMP
-#pragma omp parallel for schedule(guided) num_threads(threads_)
-#endif
-  for (Index i = 0; i < count; ++i) {
-    try {
-      task(i);
-    } catch (...) {
-#ifdef _OPENMP
-#pragma omp critical
-#endif
-      failure = std::current_exception();
-    }
-  }
-  if (failure) std::rethrow_exception(failure);
+  if (team_ && count > 1 && work >= 4e5) return team_->run(count, task);
+  for (Index i = 0; i < count; ++i) task(i);
 }
 
 }  // namespace lrisk

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <functional>
+#include <memory>
 
 #include "numeric/arrays.h"
 #include "numeric/kernels.h"
@@ -16,6 +17,8 @@ constexpr Index chunk_rows = 4096;
 
 inline Index pieces(Index count, Index size) { return (count + size - 1) / size; }
 
+class Team;
+
 class Machine {
  public:
   // `poll` may throw to abandon the work. It is called on the calling thread only.
@@ -24,7 +27,8 @@ class Machine {
   const Kernels& kernels() const { return *kernels_; }
   void poll() const { poll_(); }
 
-  // Runs task(0) ... task(count - 1), on threads if `work` (in flops) repays starting them.
+  // Runs task(0) ... task(count - 1), on threads if `work` (in flops) repays waking them.
+  // A task must not call run().
   void run(Index count, double work, const std::function<void(Index)>& task) const;
 
   // Calls body(begin, end) on pieces of 0 ... n, where a row costs `weight` simple rows.
@@ -82,7 +86,7 @@ class Machine {
  private:
   static Index piece_rows(Index weight) { return std::max<Index>(128, chunk_rows / weight); }
 
-  int threads_;
+  std::shared_ptr<Team> team_;  // null for one thread
   const Kernels* kernels_;
   std::function<void()> poll_;
 };

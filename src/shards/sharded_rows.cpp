@@ -190,9 +190,9 @@ Matrix ShardedRows::hessian(const Indices& columns, double slack) {
   return result;
 }
 
-Vector ShardedRows::hessian_times(const Vector& v) {
+Vector ShardedRows::hessian_times(const Vector& v, const Indices& columns) {
   passes_ += 2;
-  Packets replies = ask_with_pools(Command::hessian_times, v);
+  Packets replies = ask_with_pools(Command::hessian_times, v, columns);
   auto result = sum_of<Vector>(replies);
   add_to(result, bands_.between_times(v));
   return result;

@@ -42,7 +42,7 @@ class ShardedRows final : public Rows {
   void hold() override { team_.tell(Command::hold, part_); }
 
   Matrix hessian(const Indices& columns, double slack) override;
-  Vector hessian_times(const Vector& v) override;
+  Vector hessian_times(const Vector& v, const Indices& columns) override;
   Vector hessian_diagonal() override;
   Matrix hessian_block(const Indices& columns, Index k) override;
 

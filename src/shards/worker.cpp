@@ -80,9 +80,11 @@ bool obey_rows(Command command, LinearRows& rows, Packet& in, Packet& out) {
                                           : rows.dual_gram(columns, slack));
       break;
     }
-    case Command::hessian_times:
-      out.put(rows.hessian_times(in.take<Vector>()));
+    case Command::hessian_times: {
+      const auto v = in.take<Vector>();
+      out.put(rows.hessian_times(v, in.take<Indices>()));
       break;
+    }
     case Command::hessian_diagonal:
       out.put(rows.hessian_diagonal());
       break;

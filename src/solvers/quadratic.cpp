@@ -67,7 +67,8 @@ class ImplicitQuadratic final : public Quadratic {
     objective_.machine.poll();
     Rows& rows = objective_.rows;
     Vector result =
-        pick(rows.hessian_times(spread(v, coefficients_, rows.shape().size())), coefficients_);
+        pick(rows.hessian_times(spread(v, coefficients_, rows.shape().size()), memory_.columns),
+             coefficients_);
     for (Index j = 0; j < length(v); ++j) result[j] += ridge_[j] * v[j];
     return result;
   }
