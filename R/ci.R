@@ -82,7 +82,7 @@ influence_spread <- function(influence) {
   n <- length(influence)
   squares <- influence * influence
   total <- sum(squares)
-  c(sqrt(total * n / (n - 1)), if (total > 0) sum(squares * influence) / total^1.5 else 0)
+  c(sqrt(total * n / (n - 1)), if (total > 0) sum(squares / total * influence) / sqrt(total) else 0)
 }
 
 # A matrix of lower and upper limits. Hall's transformation takes the studentised estimate t to

@@ -66,7 +66,9 @@ lrisk_consistency <- function(quantile, spectrum, n, reps = 1000, cluster = NULL
   # Figure, size, replicate.
   figures <- array(unlist(runs$values), c(3L, length(n), sum(!runs$failed)))
   limits <- risk_limits(c(figures[1L, , ]), c(figures[2L, , ]), c(figures[3L, , ]), level, method)
-  covered <- limits[, 1L] <= truth & truth <= limits[, 2L]
+  # A constant tail gives an interval of no width, and `truth` has an error of its own.
+  slack <- 1e-9 * abs(truth) * (limits[, 1L] == limits[, 2L])
+  covered <- limits[, 1L] - slack <= truth & truth <= limits[, 2L] + slack
   if (nrow(spectrum_atoms(spectrum)) > 0L) covered[] <- NA
   bound <- mse_bound(inverse, spectrum)
   table <- cbind(

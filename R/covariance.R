@@ -23,7 +23,7 @@ warn_problems <- function(problems) {
 # `design` is evaluated only if standard errors exist.
 sandwich_inference <- function(design, model) {
   obstacles <- inference_obstacles(model)
-  if (length(obstacles) > 0L) {
+  if (length(obstacles) > 0L || free_coefficients(model) == 0L) {
     return(list(basis = plain_basis(model), covariance = NULL, free = NULL, problems = obstacles))
   }
   parts <- sandwich_parts(design, model)
@@ -133,7 +133,7 @@ fit_sandwich <- function(fit, env = parent.frame()) {
   problems <- inference_obstacles(fit)
   scores <- matrix(NA_real_, n, length(names), dimnames = list(fit$row_names, names))
   bread <- matrix(NA_real_, length(names), length(names), dimnames = list(names, names))
-  if (length(problems) == 0L) {
+  if (length(problems) == 0L && length(names) > 0L) {
     parts <- sandwich_parts(fit_design(fit, env), fit)
     inverse <- invert_hessian(parts, fit)
     problems <- inference_doubts(fit, parts, inverse)

@@ -13,6 +13,7 @@
 #' * With `groups`, the groups are the independent draws, and count as the rows do below.
 #' * With a ridge penalty or smoothing, the target is the penalised or smoothed minimiser.
 #' * The absolute and quantile losses use a kernel estimate of the residuals' density at zero.
+#' * Under a custom spectrum whose density is unbounded, the standard errors tend to be too small.
 #' * `anova()` tests each term with all others in the model. As for any such test, that of a main
 #'   effect beside its interaction depends on the contrasts.
 #'

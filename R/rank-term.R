@@ -55,13 +55,12 @@ rank_windows <- function(losses, masses, size, model) {
     q <- lrisk_weights(losses, model$spectrum, masses, model$smoothing, model$divergence)
     blocks <- runs_of(tied | (cumsum(q) - spectrum_cdf(model$spectrum, cumulative))[-n] > 1e-10)
   }
-  top <- density_above(model$spectrum, cumulative[blocks$last])
+  # The density may have a pole at 1, so the last unit takes it from the middle of its cell.
+  top <- density_above(model$spectrum, pmin(cumulative[blocks$last], 1 - 0.5 / n))
 
-  # The window grows with the tail, and has room for the `size` + 1 losses that tie at an optimum.
-  # A step in the spectrum has one window to itself, where a smooth rise averages over many, so it
-  # gets a wider one. Windows narrow at the top, where the losses spread out.
-  step <- if (top[n] > top[1L]) max(diff(top)) / (top[n] - top[1L]) else 0
-  k <- (0.6 + 0.9 * step) * tail_rows(model)^(2 / 3) + size
+  # A window has room for the `size` + 1 losses that tie at an optimum. It narrows at the top, where
+  # the losses spread out.
+  k <- window_reach(top, tail_rows(model)) + size
   middle <- (ties$first + ties$last) / 2
   half <- pmin(k, pmax(n - middle, size + 2))
   first <- ties$first[pmax(floor(middle - half), 1)]
@@ -84,6 +83,18 @@ rank_windows <- function(losses, masses, size, model) {
   first[pooled | heap] <- blocks$first[pooled | heap]
   last[pooled | heap] <- blocks$last[pooled | heap]
   list(first = first, last = last, masses = masses, slope = slope, top = top, heap = heap)
+}
+
+# How many ranks a window reaches to each side. A step in the density `top` has one window to
+# itself, sized by the rows above it. A smooth rise averages over many, which can be narrower.
+window_reach <- function(top, rows) {
+  n <- length(top)
+  if (top[n] <= top[1L]) {
+    return(0)
+  }
+  place <- which.max(diff(top))
+  step <- (top[place + 1L] - top[place]) / (top[n] - top[1L])
+  1.5 * step * min(rows, n - place)^(2 / 3) + 0.6 * (1 - step) * rows^(2 / 3)
 }
 
 # An entropic pool has a long run of rows with almost no weight q, which count for little.

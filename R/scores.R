@@ -99,8 +99,10 @@ ridge_strengths <- function(design, model) {
   (1 - model$l1_ratio) * penalty_strengths(design, model)
 }
 
+# A constant column has no scale. The penalty holds its coefficient at 0, as it would with any.
 penalty_scales <- function(model, kept) {
-  if (model$lambda > 0) unname(model$scales[kept]) else numeric(length(kept))
+  scales <- unname(model$scales[kept])
+  if (model$lambda > 0) replace(scales, scales == 0, 1) else numeric(length(kept))
 }
 
 # Centred and whitened columns, in which shifted, scaled or nearly collinear data loses no digits.

@@ -48,6 +48,7 @@ that term vanishes, and the result is that of \code{sandwich::sandwich()} for \c
 \item With \code{groups}, the groups are the independent draws, and count as the rows do below.
 \item With a ridge penalty or smoothing, the target is the penalised or smoothed minimiser.
 \item The absolute and quantile losses use a kernel estimate of the residuals' density at zero.
+\item Under a custom spectrum whose density is unbounded, the standard errors tend to be too small.
 \item \code{anova()} tests each term with all others in the model. As for any such test, that of a main
 effect beside its interaction depends on the contrasts.
 }

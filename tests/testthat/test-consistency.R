@@ -23,6 +23,7 @@ test_that("the figures and their Monte Carlo errors are those of theory", {
   expect_lt(abs(mean$variance - 1 / 5), 3 * mean$variance_se)
   expect_lt(abs(mean$coverage - (2 * pt(qnorm(0.975), 4) - 1)), 3 * mean$coverage_se)
   expect_equal(c(mean$bias_se, mean$mse_se) * sqrt(2000), sqrt(c(1 / 5, 2 / 25)), tolerance = 0.1)
+  expect_identical(lrisk_consistency(round, superquantile(0.9), 100, 5)$table$coverage, 1)
   largest <- lrisk_consistency(qunif, superquantile(1), 9, 2000)$table
   expect_lt(abs(largest$bias + 1 / 10), 3 * largest$bias_se)
   expect_identical(c(largest$coverage, largest$bound), c(NA_real_, NA_real_))

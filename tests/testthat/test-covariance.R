@@ -89,3 +89,13 @@ test_that("inference uses the stored rows, and refuses a model past the memory l
   on.exit(options(limit))
   expect_error(vcov(xy), "The scores", class = "lrisk_too_large")
 })
+
+test_that("a column of zeros alone has no error, and a constant one under a ridge has zero", {
+  data <- transform(quakes, zero = 0, one = 1)
+  expect_true(is.na(vcov(lrisk_fit(stations ~ 0 + zero, data))))
+  fit <- lrisk_fit(stations ~ mag + one, data, lambda = 0.1)
+  covariance <- expect_silent(vcov(fit))
+  # The extra coefficient widens the window of ranks by one.
+  expect_covariance(covariance[1:2, 1:2], vcov(update(fit, . ~ mag)), 0.05)
+  expect_lt(covariance[3L, 3L], 1e-12)
+})

@@ -41,3 +41,10 @@ test_that("losses with few values keep their ranks, in any order of the rows", {
   }
   expect_covariance(ordered(400:1), ordered(1:400), 1e-3)
 })
+
+test_that("a density with a pole at 1 agrees with the bootstrap", {
+  wang <- custom_spectrum(cdf = function(t) pnorm(qnorm(t) - 0.5))
+  fit <- lrisk_fit(stations ~ mag, quakes, wang)
+  set.seed(1)
+  expect_lt(max(abs(standard_errors(fit) / standard_errors(lrisk_boot(fit, 100)) - 1)), 0.25)
+})
