@@ -109,7 +109,7 @@ draw_traces <- function(traces, against, legend, parameters) {
   labels <- unique(traces$fit)
   y <- pmax(traces$suboptimality, 1e-16)
   colours <- c("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
-  style <- list(col = colours, lty = 1L + (seq_along(labels) - 1L) %/% length(colours), lwd = 2)
+  style <- list(col = colours, lty = c("solid", "42"), lwd = 2)
   style <- lapply(utils::modifyList(style, parameters)[names(style)], rep_len, length(labels))
   draw_plot(traces[[against]], y, parameters[setdiff(names(parameters), names(style))], list(
     type = "n", log = "y", ylab = "Suboptimality",
@@ -119,7 +119,8 @@ draw_traces <- function(traces, against, legend, parameters) {
     own <- traces$fit == labels[k]
     graphics::lines(
       traces[[against]][own], y[own],
-      type = if (sum(own) > 1L) "l" else "p", col = style$col[k], lty = style$lty[k], lwd = style$lwd[k]
+      type = if (sum(own) > 1L) "l" else "p",
+      col = style$col[k], lty = style$lty[k], lwd = style$lwd[k]
     )
   }
   if (!is.null(legend)) {

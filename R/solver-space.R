@@ -11,12 +11,11 @@ solver_space <- function(problem, settings) {
   space <- if (!is.null(settings$control$step)) {
     stated_space(problem, settings$standardize)
   } else {
-    columns <- seq_len(size)
     gram <- if (size %in% seq_len(max_whitened_columns) && all(problem$l1 == 0)) {
       design_gram(problem, problem$basis, settings$control)
     }
     curvature <- typical_curvature(problem)
-    balanced_space(if (is.null(gram)) rep(curvature, size) else curvature * gram, problem$l2[columns])
+    balanced_space(curvature * if (is.null(gram)) rep(1, size) else gram, problem$l2[seq_len(size)])
   }
   if (is.null(space$origin)) space$origin <- numeric(size * problem$width)
   from_zero <- !is.null(settings$control$step) && !settings$standardize

@@ -22,7 +22,8 @@ user_oracle <- function(callbacks, active, masses, space, penalty) {
     },
     gradient = function(b, rows, factors) {
       whole <- length(rows) == 0L
-      pull(factors %*% if (whole) kept_gradients(b) else callbacks$gradients(parameters(b), active[rows]))
+      own <- if (whole) kept_gradients(b) else callbacks$gradients(parameters(b), active[rows])
+      pull(factors %*% own)
     },
     change = function(b, row, checkpoint) {
       pull(callbacks$gradients(parameters(b), active[row]) - kept_gradients(checkpoint)[row, ])

@@ -80,7 +80,9 @@ plain_epoch <- function(model, b, q, step, length, uniform = FALSE, push = 0) {
 # The projection of z + losses / nu is the chi-square weights of losses + nu z.
 plain_lsvrg_prox <- function(model, count, step) {
   nu <- 2 * model$objective(model$zero)
-  project <- function(b, q) lrisk_weights(model$losses(b) + nu * model$n * q, model$spectrum, NULL, nu)
+  project <- function(b, q) {
+    lrisk_weights(model$losses(b) + nu * model$n * q, model$spectrum, smoothing = nu)
+  }
   size <- function(b, v) sqrt(sum((model$descend(b, step * model$n, v) - b)^2))
   q <- project(model$zero, 1 / model$n)
   push <- 0

@@ -25,7 +25,8 @@ test_that("a callback may fail in the middle of a run", {
   for (solver in c("lbfgs", "sgd", "lsvrg")) {
     failing <- later(distances, function() stop("out of range"))
     expect_bad_callback(failing, slopes, "`losses` failed: out of range", solver = solver)
-    expect_bad_callback(distances, later(slopes, function() 1:5), "`gradients` must", solver = solver)
+    misshapen <- later(slopes, function() 1:5)
+    expect_bad_callback(distances, misshapen, "`gradients` must", solver = solver)
   }
   expect_true(lrisk_minimize(c(0, 0), distances, slopes)$converged)
 })
@@ -41,8 +42,7 @@ test_that("wrong gradients are found, whatever the parameters' scale", {
       }
     )
     expect_identical(check$ok, c(TRUE, FALSE))
-    expect_identical(check[2, c("parameter", "row")], data.frame(parameter = "b", row = 4L)[1, ],
-                     ignore_attr = TRUE)
+    expect_identical(list(check$parameter[2], check$row[2]), list("b", 4L))
   }
   doubled <- function(w) 2 * slopes(w)
   short <- list(tol = 0, max_iter = 1)

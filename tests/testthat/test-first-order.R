@@ -6,7 +6,8 @@ expect_steps <- function(model, solver, iterates, ...) {
   set.seed(5)
   fit <- model$fit(solver, max_iter = length(iterates) - 1L, ...)
   testthat::expect_equal(unname(coef(fit)), iterates[[length(iterates)]], tolerance = 1e-10)
-  testthat::expect_equal(fit$trace$objective, vapply(iterates, model$objective, 0), tolerance = 1e-10)
+  objectives <- vapply(iterates, model$objective, 0)
+  testthat::expect_equal(fit$trace$objective, objectives, tolerance = 1e-10)
   testthat::expect_identical(stats::runif(1), drawn)
 }
 
@@ -35,7 +36,8 @@ test_that("LSVRG takes the published steps, exact or smoothed, with either sampl
       plain_iterates(model, 3, function(b, t) plain_epoch(model, b, model$weights(b), 0.01, ...))
     }
     expect_steps(model, "lsvrg", epochs(model$n), step = 0.01)
-    expect_steps(model, "lsvrg", epochs(9, TRUE), step = 0.01, epoch_length = 9, sampling = "uniform")
+    expect_steps(model, "lsvrg", epochs(9, TRUE), step = 0.01, epoch_length = 9,
+                 sampling = "uniform")
   }
   model <- plain_model()
   expect_steps(model, "lsvrg_prox", plain_lsvrg_prox(model, 4, 0.01), step = 0.01)
@@ -179,7 +181,9 @@ test_that("the solvers take the lasso's proximal steps, to exact zeros", {
 })
 
 test_that("the gradient methods reach the optimum of a loss with a kink", {
-  fit <- function(solver) lrisk_fit(dist ~ speed, cars, esrm(2), loss_quantile(0.3), solver = solver)
+  fit <- function(solver) {
+    lrisk_fit(dist ~ speed, cars, esrm(2), loss_quantile(0.3), solver = solver)
+  }
   for (solver in c("gradient", "nesterov", "lbfgs")) {
     expect_equal(expect_silent(fit(solver))$objective, fit("newton")$objective, tolerance = 1e-8)
   }
@@ -203,7 +207,8 @@ test_that("a run follows the seed, and not the threads", {
   y <- x[, 1] + rnorm(3e4)
   fit <- function(solver, seed, threads) {
     set.seed(seed)
-    coef(lrisk_fit_xy(x, y, solver = solver, control = list(tol = 0, max_iter = 2, threads = threads)))
+    control <- lrisk_control(tol = 0, max_iter = 2, threads = threads)
+    coef(lrisk_fit_xy(x, y, solver = solver, control = control))
   }
   for (solver in first_order_names[1:4]) {
     expect_identical(fit(solver, 1, 1), fit(solver, 1, 2))

@@ -23,7 +23,8 @@ test_that("hand-written squared loss matches lrisk_fit", {
   for (case in cases) {
     case$control <- list(tol = 1e-11)
     own <- expect_silent(do.call(minimize_squares, c(list(x, mtcars$mpg), case)))
-    fit <- do.call(lrisk_fit_xy, c(list(x, mtcars$mpg, intercept = FALSE, standardize = FALSE), case))
+    case[c("intercept", "standardize")] <- FALSE
+    fit <- do.call(lrisk_fit_xy, c(list(x, mtcars$mpg), case))
     expect_equal(own$objective, fit$objective, tolerance = 1e-10)
     expect_equal(coef(own), coef(fit), tolerance = 1e-4)
     expect_identical(coef(own) == 0, coef(fit) == 0)
@@ -56,7 +57,8 @@ test_that("linear losses of both signs reach the minimum of the linear programme
   returns <- unclass(100 * diff(log(EuStockMarkets))) + 5
   excess <- returns[, 1:3] - returns[, 4]
   losses <- function(w) -(returns[, 4] + excess %*% w)
-  own <- expect_silent(lrisk_minimize(rep(0.25, 3), losses, function(w) -excess, superquantile(0.95)))
+  gradients <- function(w) -excess
+  own <- expect_silent(lrisk_minimize(rep(0.25, 3), losses, gradients, superquantile(0.95)))
   # The CVaR is the mean plus a check loss. One far row adds the mean to quantile regression.
   x <- rbind(cbind(1, excess), c(0, 0.05 / 0.95 * colSums(excess)))
   b <- quantreg::rq.fit(x, c(-returns[, 4], 1e6), 0.95)$coefficients[-1]
@@ -97,7 +99,8 @@ test_that("bad arguments are refused", {
   expect_bad_argument(lrisk_minimize(NA, sin, cos), "`start`")
   expect_bad_argument(lrisk_minimize(1, 2, cos), "`losses`")
   expect_error(lrisk_minimize(numeric(2001), sin, cos), "2,000", class = "lrisk_too_large")
-  expect_error(lrisk_minimize(1, sin, cos, solver = "sgd"), "row indices", class = "lrisk_unsupported")
+  expect_error(lrisk_minimize(1, sin, cos, solver = "sgd"), "row indices",
+               class = "lrisk_unsupported")
   expect_error(
     minimize_squares(x, cars$dist, solver = "lsvrg", control = list(step = 10)),
     class = "lrisk_diverged"

@@ -27,7 +27,8 @@ test_that("sparse predictors work with the full-batch solvers only", {
 
 test_that("groups work with all but the minibatch solvers", {
   fit <- function(solver, ...) {
-    lrisk_fit(weight ~ Time, ChickWeight, extremile(2), "poisson", groups = Chick, solver = solver, ...)
+    lrisk_fit(weight ~ Time, ChickWeight, extremile(2), "poisson", groups = Chick,
+              solver = solver, ...)
   }
   optimum <- fit("newton")$objective
   set.seed(1)
@@ -42,5 +43,6 @@ test_that("groups work with all but the minibatch solvers", {
 test_that("the copy of the rows has a limit", {
   skip_if_not_installed("withr")
   withr::local_options(lrisk.max_matrix_gb = 1e-7)
-  expect_error(lrisk_fit_xy(cars$speed, cars$dist, solver = "sgd"), "copy", class = "lrisk_too_large")
+  expect_error(lrisk_fit_xy(cars$speed, cars$dist, solver = "sgd"), "copy",
+               class = "lrisk_too_large")
 })
