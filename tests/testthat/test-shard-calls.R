@@ -1,0 +1,58 @@
+data <- sorted_rows(300)
+
+# Runs `action` on the second worker when it has answered `count` requests of the solver.
+sabotage <- function(cluster, count, action) {
+  tracer <- bquote(if ((state$count <- sum(state$count, 1)) == .(count)) .(action))
+  parallel::clusterCall(cluster[2L], eval, bquote(
+    invisible(trace("worker_answer", quote(.(tracer)), print = FALSE, where = asNamespace("lrisk")))
+  ))
+}
+
+test_that("a worker that fails or dies is named, and the fit can be resumed", {
+  whole <- lrisk_fit(y ~ a + b, data)
+  reached <- local({
+    cluster <- local_cluster()
+    shards <- as_shards(cluster, data)
+    sabotage(cluster, 20, quote(stop("out of memory")))
+    expect_error(lrisk_fit(y ~ a + b, shards), "worker 2 .*out of memory", class = "lrisk_worker_failed")
+    expect_as_local(y ~ a + b, shards, data)
+
+    shards <- as_shards(cluster, data)
+    sabotage(cluster, 50, quote(quit("no")))
+    error <- expect_error(
+      lrisk_fit(y ~ a + b, shards), "worker 2 .* holds \"2\" and \"4\"",
+      class = "lrisk_worker_failed"
+    )
+    expect_identical(error$workers, 2L)
+    expect_identical(coef(shards), error$coefficients)
+    expect_error(lrisk_fit(y ~ a, shards), class = "lrisk_worker_failed")
+    expect_silent(lrisk_release(shards))
+    error$coefficients
+  })
+  resumed <- lrisk_fit(y ~ a + b, as_shards(local_cluster(), data), start = reached)
+  expect_equal(resumed$objective, whole$objective)
+  expect_lt(resumed$trace$objective[1L], 1.05 * whole$objective)
+})
+
+test_that("a cluster that is misrouted, behind or stopped is noticed", {
+  cluster <- local_cluster()
+  expect_error(as_shards(cluster[c(1L, 1L)], data), "element i to node i", class = "lrisk_bad_cluster")
+
+  shards <- as_shards(cluster, data)
+  link <- find_link(shards)
+  link$cluster <- cluster[2:1]
+  expect_error(lrisk_fit(y ~ a, shards), class = "lrisk_bad_cluster")
+  link$cluster <- cluster
+
+  # An interrupted call leaves its reply unread.
+  asNamespace("parallel")$sendCall(cluster[[1L]], sqrt, list(4))
+  expect_as_local(y ~ a, shards, data)
+  expect_identical(parallel::clusterApply(cluster, 1:2, identity), list(1L, 2L))
+
+  parallel::stopCluster(cluster)
+  other <- rawConnection(raw(), "w")
+  on.exit(close(other), add = TRUE)
+  expect_error(lrisk_fit(y ~ a, shards), "stopped", class = "lrisk_worker_failed")
+  expect_error(as_shards(cluster, data), "stopped", class = "lrisk_bad_cluster")
+  expect_length(rawConnectionValue(other), 0L)
+})
