@@ -63,7 +63,7 @@ abort_not_row_wise <- function(subject) {
   abort(
     paste0(
       subject, " is not made from each row's own columns alone, so it would mean something else on ",
-      "each worker. Fix its constants, as in poly(x, 2, raw = TRUE), scale(x, 50, 10), ",
+      "each worker. Fix its constants, as in poly(x, 2, raw = TRUE), scale(x, center = 50, scale = 10), ",
       "factor(x, levels = ) or ns(x, knots = , Boundary.knots = ), or compute it in `read`."
     ),
     c("lrisk_not_row_wise", "lrisk_bad_argument")

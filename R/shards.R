@@ -17,7 +17,7 @@
 #'   `groups = .source` makes each shard a group.
 #' * A term whose value depends on other rows, such as `poly(x, 2)`, `scale(x)`, `ns(x, df = 4)` or
 #'   `x - mean(x)`, is refused by name. Fix its constants: `poly(x, 2, raw = TRUE)`,
-#'   `scale(x, 50, 10)`, `ns(x, knots = c(2, 5), Boundary.knots = c(0, 9))`.
+#'   `scale(x, center = 50, scale = 10)`, `ns(x, knots = c(2, 5), Boundary.knots = c(0, 9))`.
 #'
 #' @section What travels:
 #' The workers send sums over their rows: gradients, cross-products and column means. They also send

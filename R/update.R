@@ -146,7 +146,7 @@ updated_rows <- function(fit, formula, changes, values, loss, call, env) {
   } else if (!"data" %in% names(values) || !is.null(call[["contrasts"]])) {
     fit$contrasts[intersect(names(fit$contrasts), categorical_predictors(frame))]
   }
-  model <- if ("model" %in% names(values)) values$model else !is.null(fit$model)
+  model <- if ("model" %in% names(values)) values$model else is.null(fit$fingerprint)
   check_flag(model, "model")
   sparse <- if ("sparse" %in% names(values)) values$sparse else isTRUE(fit$sparse)
   group_weights <- updated_group_weights(fit, values, frame[["(groups)"]])

@@ -78,7 +78,8 @@ exact L-risk.}
 
 \item{divergence}{\code{"chi2"} or \code{"kl"}: the divergence that smoothing uses.}
 
-\item{solver}{A string. \code{"auto"} picks \code{"newton"}, which reaches the exact optimum.}
+\item{solver}{A string. \code{"auto"} picks \code{"newton"}, which reaches the exact optimum. The published
+first-order methods, such as \code{"sgd"}, \code{"lsvrg"} and \code{"lbfgs"}, are listed in \link{solvers}.}
 
 \item{weights}{A non-negative numeric vector with one value a row. \code{lrisk_fit()} looks for it in
 \code{data} first, as it does for \code{subset}, \code{offset} and \code{groups}.}

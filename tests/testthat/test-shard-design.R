@@ -25,7 +25,7 @@ test_that("terms with fixed constants mean what they mean locally", {
   knots <- c(-5, 5)
   bend <- function(x) pmax(x, knots[2L] / 10)
   formula <- y ~ splines::ns(a, knots = 0, Boundary.knots = knots) + poly(b, w, degree = 2, raw = TRUE) +
-    bend(a) + scale(count, 5, 2) + factor(round(6 * b + 6)) + f
+    bend(a) + scale(count, center = 5, scale = 2) + factor(round(6 * b + 6)) + f
   fit <- expect_as_local(formula, shards, data, uniform(), contrasts = list(f = "contr.sum"))
   reference <- lm(formula, data, contrasts = list(f = "contr.sum"))
   expect_equal(coef(fit), coef(reference))
