@@ -74,9 +74,10 @@ solve_shifted <- function(x, y, weights, settings, from) {
   ))
 }
 
-# Each row's share of the error of the intercept and the slopes. The slopes solve
-# sum_i (q_i - m_i) x_i = 0, whose derivative is the rank term alone.
+# Each row's share of the error of the intercept and the slopes, which solve
+# sum_i (q_i - m_i) x_i = 0.
 rockafellar_errors <- function(x, residuals, masses, spectrum, tail) {
+  in_tail <- lrisk_weights(residuals, tail, masses)
   slopes <- x
   if (ncol(x) > 0L) {
     rank <- order(residuals)
@@ -84,10 +85,24 @@ rockafellar_errors <- function(x, residuals, masses, spectrum, tail) {
     model <- list(spectrum = spectrum, smoothing = 0, weights = masses, risk_weights = q)
     losses <- residuals[rank] - min(residuals)
     gradient <- function(units, j) x[rank[units], j]
-    parts <- rank_parts(losses, masses[rank], q, gradient, ncol(x), model)
-    scores <- parts$scores - masses[rank] * x[rank, , drop = FALSE]
-    slopes[rank, ] <- t(qr.coef(qr(parts$hessian), t(scores)))
+    scores <- rank_parts(losses, masses[rank], q, gradient, ncol(x), model)$scores
+    scores <- scores - masses[rank] * x[rank, , drop = FALSE]
+    hessian <- secant_hessian(x, residuals, masses, spectrum, in_tail)
+    slopes[rank, ] <- t(qr.coef(qr(hessian), t(scores)))
   }
-  tail_mean <- crossprod(x, lrisk_weights(residuals, tail, masses))
-  cbind(risk_influence(residuals, tail, masses) - drop(slopes %*% tail_mean), slopes)
+  moved <- drop(slopes %*% crossprod(x, in_tail))
+  cbind(risk_influence(residuals, tail, masses) - moved, slopes)
+}
+
+# The spectrum has a pole at the largest residuals, which tie at the optimum, so windows of ranks
+# overstate the derivative of the equations. Central differences do not. Their step is a multiple of
+# the tail's mean excess, chosen for coverage in simulations.
+secant_hessian <- function(x, residuals, masses, spectrum, in_tail) {
+  excess <- sum(in_tail * (residuals - min(residuals[in_tail > 0])))
+  step <- max(4 * excess / effective_rows(in_tail)^(1 / 3), .Machine$double.xmin)
+  weights <- function(r) lrisk_weights(r, spectrum, masses)
+  changes <- vapply(seq_len(ncol(x)), function(j) {
+    drop(crossprod(x, weights(residuals + step * x[, j]) - weights(residuals - step * x[, j])))
+  }, numeric(ncol(x)))
+  (as.matrix(changes) + t(changes)) / (4 * step)
 }

@@ -44,3 +44,12 @@ test_that("a fit that stops short says so", {
   )
   expect_false(fit$converged)
 })
+
+test_that("with a modest tail the standard errors match the spread of the estimates", {
+  withr::local_seed(1)
+  draws <- replicate(60, {
+    d <- data.frame(x = runif(400), y = rnorm(400))
+    summary(lrisk_shortfall(y ~ x, d, 0.9, "rockafellar"))$coefficients[, 1:2]
+  })
+  expect_equal(rowMeans(draws[, 2, ]), apply(draws[, 1, ], 1, sd), tolerance = 0.2)
+})
