@@ -57,7 +57,7 @@ use the columns, constants, and \code{.source}, a factor that names each row's s
 \code{groups = .source} makes each shard a group.
 \item A term whose value depends on other rows, such as \code{poly(x, 2)}, \code{scale(x)}, \code{ns(x, df = 4)} or
 \code{x - mean(x)}, is refused by name. Fix its constants: \code{poly(x, 2, raw = TRUE)},
-\code{scale(x, 50, 10)}, \code{ns(x, knots = c(2, 5), Boundary.knots = c(0, 9))}.
+\code{scale(x, center = 50, scale = 10)}, \code{ns(x, knots = c(2, 5), Boundary.knots = c(0, 9))}.
 }
 }
 
