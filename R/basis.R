@@ -104,8 +104,7 @@ independent_columns <- function(design, columns, free, control) {
     dropped <- first$left_out
     if (!sparse) {
       if (length(dropped) == 0L && max(diag(first$inverse)) < 100) break
-      # A column far from zero carries rounding that its centred values do not show.
-      noise <- (4 * .Machine$double.eps * c(if (basis$intercept) 0, basis$centres * basis$factors))^2
+      noise <- rounding_noise(basis)
       basis$transform <- first$inverse
       second <- factorise(1e-14 * diag(first$inverse)^2 + colSums(first$inverse^2 * noise))
       dropped <- second$left_out
@@ -117,6 +116,11 @@ independent_columns <- function(design, columns, free, control) {
     free <- free[-(dropped - basis$intercept)]
   }
   list(free = free, transform = NULL)
+}
+
+# A column far from zero carries rounding that its centred values do not show.
+rounding_noise <- function(basis) {
+  (4 * .Machine$double.eps * c(if (basis$intercept) 0, basis$centres * basis$factors))^2
 }
 
 # From working coefficients to a matrix of the user's, with zeros for the columns left out. `shift`

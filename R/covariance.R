@@ -175,8 +175,8 @@ describe_tail_size <- function(model) {
 inference_obstacles <- function(model) {
   if (!is.null(model$shards) && length(model$diagnostics$separation) == 0L) {
     return(c(lrisk_sharded = paste(
-      "The sandwich needs the rows, which stay on the workers. For standard errors use lrisk_boot(),",
-      "and pass its result as `vcov`."
+      "The sandwich needs the rows, which stay on the workers. For standard errors use",
+      "lrisk_boot(), and pass its result as `vcov`."
     )))
   }
   found <- model$diagnostics

@@ -10,13 +10,14 @@ solve_design <- function(design, settings, basis = NULL, start_weights = NULL) {
   if (!is.null(start_weights)) {
     problem$softness <- 0.005
     if (!is.null(active)) start_weights <- start_weights[active]
-    grouped <- !is.null(problem$groups)
-    problem$start_weights <- if (grouped) group_sums(start_weights, problem$groups) else start_weights
+    if (!is.null(problem$groups)) start_weights <- group_sums(start_weights, problem$groups)
+    problem$start_weights <- start_weights
   }
   result <- solver$run(problem, settings)
   if (!is.finite(result$objective)) {
     abort_data(
-      "The losses overflow. Change the units of the response or the offset, or give another `start`."
+      "The losses overflow. Change the units of the response or the offset, or give another ",
+      "`start`."
     )
   }
   result <- diagnose(result, problem, counted, settings)

@@ -101,7 +101,9 @@ fit_design <- function(fit, env = parent.frame()) {
       fit$group_weights
     )
   } else {
-    frame_design(fit_frame(fit, env), fit$loss, fit$contrasts, isTRUE(fit$sparse), fit$group_weights)
+    frame_design(
+      fit_frame(fit, env), fit$loss, fit$contrasts, isTRUE(fit$sparse), fit$group_weights
+    )
   }
 }
 

@@ -24,10 +24,11 @@
 #' * A model matrix past 8 GB is refused; `options(lrisk.max_matrix_gb = )` moves that limit.
 #'
 #' @section Groups:
-#' With `groups`, the L-risk is that of the groups' mean losses, so the fit protects the worst-served
-#' hospitals, devices or sites rather than the worst rows. `weights` weigh the rows within a group.
-#' `summary()` and `plot()` show the loss by group, and standard errors and [lrisk_boot()] treat
-#' groups as the independent units. `y ~ .` includes the column of labels unless you subtract it.
+#' With `groups`, the L-risk is that of the groups' mean losses, so the fit protects the
+#' worst-served hospitals, devices or sites rather than the worst rows. `weights` weigh the rows
+#' within a group. `summary()` and `plot()` show the loss by group, and standard errors and
+#' [lrisk_boot()] treat groups as the independent units. `y ~ .` includes the column of labels
+#' unless you subtract it.
 #'
 #' @section Warnings:
 #' * `lrisk_not_converged`: the duality gap is above the tolerance.
@@ -62,8 +63,8 @@
 #' @param contrasts A named list of contrasts, as for [model.matrix()], or `NULL`.
 #' @param groups A vector or factor with a label for each row, or `NULL`. It makes each group's mean
 #'   loss the unit of risk; see the section on groups.
-#' @param group_weights `"equal"` gives every group the same mass. `"size"` gives it the share of its
-#'   rows, or of their `weights`.
+#' @param group_weights `"equal"` gives every group the same mass. `"size"` gives it the share of
+#'   its rows, or of their `weights`.
 #' @param start A numeric vector or matrix shaped as [coef()] of the fit, or `NULL`: the
 #'   coefficients to start from.
 #' @param model A logical value: keep the model frame? Refitting without it needs the unchanged
@@ -85,8 +86,8 @@
 #'   * `iterations`, `solver`: how many iterations were run, and by which solver.
 #'   * `trace`: a data frame with the columns `iteration`, `passes`, `objective` and `seconds`.
 #'   * `rank`: the number of columns that are not aliased.
-#'   * `by_group`: with `groups`, a data frame of each `group`'s `rows`, `mass`, mean `loss` and risk
-#'     `weight`.
+#'   * `by_group`: with `groups`, a data frame of each `group`'s `rows`, `mass`, mean `loss` and
+#'     risk `weight`.
 #'   * `diagnostics`: what the warnings on separation, collapse and uniqueness found.
 #'   * `spectrum`, `loss`, `lambda` and the other settings, under their arguments' names.
 #' @references

@@ -34,11 +34,17 @@ describe_places <- function(fit) {
 print_groups <- function(groups, count, digits) {
   shown <- utils::head(groups[order(groups$loss, decreasing = TRUE), ], count)
   if (nrow(shown) > 0L) {
-    cat("\nLoss by group", if (nrow(shown) < nrow(groups)) paste(", the worst", nrow(shown)), ":\n", sep = "")
+    cat(
+      "\nLoss by group", if (nrow(shown) < nrow(groups)) paste(", the worst", nrow(shown)), ":\n",
+      sep = ""
+    )
     print(shown, digits = digits, row.names = FALSE)
   }
   numbers <- signif(c(range(groups$loss), sum(groups$mass * groups$loss)), digits)
-  cat("Group losses run from ", numbers[1L], " to ", numbers[2L], ", with mean ", numbers[3L], ".\n", sep = "")
+  cat(
+    "Group losses run from ", numbers[1L], " to ", numbers[2L], ", with mean ", numbers[3L], ".\n",
+    sep = ""
+  )
 }
 
 # The groups by increasing loss. Names are shown for as many as fit.
@@ -62,5 +68,7 @@ plot_groups <- function(fit, parameters, env) {
     graphics::axis(1L, seq_along(rank), labels, las = 2L, cex.axis = 0.7, gap.axis = -1)
   }
   graphics::abline(h = c(fit$risk, mean), lty = 1:2, col = c(tail_colour, "grey40"))
-  graphics::legend("topleft", c("Risk", "Mean"), lty = 1:2, col = c(tail_colour, "grey40"), bg = "white")
+  graphics::legend(
+    "topleft", c("Risk", "Mean"), lty = 1:2, col = c(tail_colour, "grey40"), bg = "white"
+  )
 }

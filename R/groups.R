@@ -10,8 +10,8 @@ with_groups <- function(design, groups, group_weights, rows = NULL) {
 
 # NULL without groups.
 check_group_weights <- function(group_weights, groups) {
-  choices <- c("equal", "size")
-  chosen <- check_choice(if (is.null(group_weights)) choices else group_weights, "group_weights", choices)
+  if (is.null(group_weights)) group_weights <- "equal"
+  chosen <- check_choice(group_weights, "group_weights", c("equal", "size"))
   if (is.null(groups) && chosen == "size") abort_argument("`group_weights` needs `groups`.")
   if (!is.null(groups)) chosen
 }

@@ -96,7 +96,8 @@ plot_weights <- function(fit, parameters, env) {
   fit <- by_unit(fit)
   q <- fit$risk_weights
   draw_rows(fit, seq_along(q), q, parameters, list(
-    xlab = if (fit$unit == "row") "Row" else "Group", ylab = "Risk weight", ylim = c(0, 1.1 * max(q))
+    xlab = if (fit$unit == "row") "Row" else "Group", ylab = "Risk weight",
+    ylim = c(0, 1.1 * max(q))
   ))
   graphics::abline(h = 1 / fit$nobs, lty = 3L, col = "grey40")
 }

@@ -36,7 +36,8 @@ format_call <- function(call) {
 
 describe_objective <- function(fit) {
   paste0(
-    "Minimises ", describe_spectrum(fit$spectrum, describe_losses(fit)), describe_tail(by_unit(fit)),
+    "Minimises ", describe_spectrum(fit$spectrum, describe_losses(fit)),
+    describe_tail(by_unit(fit)),
     if (fit$smoothing > 0) {
       paste0(", with ", fit$divergence, " smoothing of ", format(fit$smoothing, digits = 4L))
     },

@@ -16,7 +16,9 @@ sharded_replicates <- function(fit, reps, cluster, groups, env) {
   settings <- replicate_settings(fit_settings(fit), NULL)
   settings$start <- check_start(fit$coefficients, design)
   list(
-    runs = run_replicates(seq_len(reps), sharded_replicate, design, settings, is.na(c(fit$coefficients))),
+    runs = run_replicates(
+      seq_len(reps), sharded_replicate, design, settings, is.na(c(fit$coefficients))
+    ),
     units = units$nobs, grouped = units$unit == "group"
   )
 }

@@ -93,8 +93,8 @@ answer_letter <- function(letter) {
 abort_misrouted <- function(worker) {
   abort(
     paste0(
-      "The task for worker ", worker, " reached another process. Shards need a cluster that always ",
-      "sends element i to node i, with each node listed once, such as that of ",
+      "The task for worker ", worker, " reached another process. Shards need a cluster that ",
+      "always sends element i to node i, with each node listed once, such as that of ",
       "parallel::makeCluster(). One that balances its load will not do."
     ),
     "lrisk_bad_cluster"
@@ -118,10 +118,11 @@ abort_lost_workers <- function(link, error) {
     !inherits(try(deliver(link$cluster[worker], letter), silent = TRUE), "try-error")
   }
   lost <- which(!vapply(seq_along(link$cluster), answers, NA))
+  subject <- if (length(lost) > 0L) paste("No answer from", describe_workers(link, lost))
   abort(
     paste0(
-      if (length(lost) > 0L) paste("No answer from", describe_workers(link, lost)) else "A call failed",
-      ": ", conditionMessage(error), ". Make a new cluster, and load the shards again."
+      c(subject, "A call to the workers failed")[1L], ": ", conditionMessage(error),
+      ". Make a new cluster, and load the shards again."
     ),
     "lrisk_worker_failed",
     workers = lost, sources = unlist(link$sources[lost])

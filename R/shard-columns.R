@@ -49,7 +49,9 @@ is_blank <- function(x) {
 # The columns that all shards will have, without any rows.
 common_columns <- function(layouts, labels) {
   names <- names(layouts[[1L]]$columns)
-  for (k in seq_along(layouts)) check_same_names(names(layouts[[k]]$columns), names, labels[c(k, 1L)])
+  for (k in seq_along(layouts)) {
+    check_same_names(names(layouts[[k]]$columns), names, labels[c(k, 1L)])
+  }
   places <- lapply(layouts, function(layout) match(names, names(layout$columns)))
   columns <- lapply(seq_along(names), function(j) {
     own <- Map(function(layout, place) layout$columns[[place[j]]], layouts, places)
@@ -124,7 +126,8 @@ merge_levels <- function(parts, ordered, name) {
     if (!ordered) sort(seen, na.last = TRUE)
   )
   agrees <- function(order) {
-    length(order) == length(seen) && !any(vapply(parts, function(x) is.unsorted(match(x, order)), NA))
+    unsorted <- vapply(parts, function(x) is.unsorted(match(x, order)), NA)
+    length(order) == length(seen) && !any(unsorted)
   }
   found <- Find(agrees, orders)
   if (is.null(found) && ordered) {
@@ -152,7 +155,9 @@ worker_bind <- function(state, columns, labels) {
     data[[j]] <- join_values(c(if (is.factor(columns[[j]])) columns[j], own), names(columns)[j])
   }
   if (is.null(data[[".source"]])) {
-    data$.source <- structure(rep(match(state$labels, labels), rows), levels = labels, class = "factor")
+    data$.source <- structure(
+      rep(match(state$labels, labels), rows), levels = labels, class = "factor"
+    )
   }
   state$data <- structure(data, class = "data.frame", row.names = .set_row_names(sum(rows)))
   vapply(data[seq_along(columns)], function(x) {

@@ -14,7 +14,9 @@
 sharded_model <- function(shards, request, loss, call, env) {
   link <- find_link(shards)
   check_flag(request$sparse, "sparse")
-  request["group_weights"] <- list(check_group_weights(request$group_weights, request$extras$groups))
+  request["group_weights"] <- list(
+    check_group_weights(request$group_weights, request$extras$groups)
+  )
   described <- shard_terms(shards, request, env)
   terms <- attr(described, "terms")
   na_action <- check_na_action(request$na.action)
@@ -86,7 +88,9 @@ with_packages <- function(formula) {
 
 worker_frame <- function(state, terms, extras, na_action, has_classes, sparse) {
   worker_finish(state)
-  frame <- if (nrow(state$data) > 0L) with_sources(state, shard_frame(state$data, terms, extras, na_action))
+  frame <- if (nrow(state$data) > 0L) {
+    with_sources(state, shard_frame(state$data, terms, extras, na_action))
+  }
   dropped <- length(attr(frame, "na.action"))
   if (NROW(frame) == 0L) {
     return(list(rows = 0, dropped = dropped))
@@ -103,7 +107,8 @@ worker_frame <- function(state, terms, extras, na_action, has_classes, sparse) {
     groups <- c(list(labels = labels), state$groups[c("rows", "size")])
   }
   list(
-    rows = nrow(frame), dropped = dropped, size = if (is.null(weights)) nrow(frame) else sum(weights),
+    rows = nrow(frame), dropped = dropped,
+    size = if (is.null(weights)) nrow(frame) else sum(weights),
     terms = attributes(attr(frame, "terms"))[c("predvars", "dataClasses")], values = values,
     groups = groups, has_offset = !is.null(frame_offset(frame))
   )
@@ -122,13 +127,23 @@ shard_frame <- function(data, terms, extras, na_action) {
   if (!is.null(extras$subset) && !is.logical(extras$subset)) {
     abort_argument("On shards, `subset` must be a condition on the columns, not row numbers.")
   }
-  frame <- build_frame(terms, data, extras, function(frame) {
-    none <- nrow(frame) == 0L || (anyNA(frame[1L, ]) && !any(stats::complete.cases(frame)))
-    if (none) with_context(na_action(frame), "There are missing values") else drop_incomplete(frame, na_action)
-  })
+  frame <- build_frame(terms, data, extras, function(frame) complete_rows(frame, na_action))
+  if (nrow(frame) == 0L) frame else counted_rows(frame)
+}
+
+# Other workers may have complete rows, even if this one has none.
+complete_rows <- function(frame, na_action) {
+  if (nrow(frame) > 0L && (!anyNA(frame[1L, ]) || any(stats::complete.cases(frame)))) {
+    return(drop_incomplete(frame, na_action))
+  }
+  kept <- with_context(na_action(frame), "There are missing values")
+  Map(check_complete, kept, column_label(kept, seq_along(kept)), list(attr(kept, "row.names")))
+  kept
+}
+
+counted_rows <- function(frame) {
   rows <- attr(frame, "row.names")
-  if (anyNA(frame[seq_len(min(1L, nrow(frame))), ])) Map(check_complete, frame, names(frame), list(rows))
-  if (nrow(frame) > 0L) response_vector(frame[[1L]], names(frame)[1L], rows)
+  response_vector(frame[[1L]], names(frame)[1L], rows)
   weights <- frame[["(weights)"]]
   if (is.null(weights)) {
     return(frame)
@@ -147,7 +162,8 @@ with_sources <- function(state, code) {
       place <- function(row) paste0(" in row ", format(row, scientific = FALSE))
       error$row <- row - state$starts[k]
       error$source <- state$labels[k]
-      parts <- regmatches(error$message, regexpr(place(row), error$message, fixed = TRUE), TRUE)[[1L]]
+      found <- regexpr(place(row), error$message, fixed = TRUE)
+      parts <- regmatches(error$message, found, invert = TRUE)[[1L]]
       error$message <- paste0(
         parts[1L], place(error$row), " of the source ", enumerate(error$source, "\""), parts[2L]
       )
@@ -229,7 +245,8 @@ worker_design <- function(state, loss, classes, xlevels, contrasts, default_cont
   frame <- state$frame
   state$frame <- NULL
   response <- if (is.null(classes)) {
-    with_sources(state, encode_response(frame[[1L]], names(frame)[1L], loss, NULL, attr(frame, "row.names")))
+    rows <- attr(frame, "row.names")
+    with_sources(state, encode_response(frame[[1L]], names(frame)[1L], loss, NULL, rows))
   } else {
     list(y = match_levels(frame[[1L]], classes) - 1, classes = as.character(classes), loss = loss)
   }

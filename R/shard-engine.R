@@ -10,8 +10,8 @@ sharded_moments <- function(team, control) {
   parts <- ask_team(team, "worker_moments", control$kernels)
   first <- parts[[1L]][, 1L]
   mean <- first + team_mean(team, lapply(parts, function(part) part[, 1L] - first))
-  cbind(mean, team_mean(team, lapply(parts, function(part) part[, 2L] + (part[, 1L] - mean)^2)),
-        deparse.level = 0L)
+  squares <- lapply(parts, function(part) part[, 2L] + (part[, 1L] - mean)^2)
+  matrix(c(mean, team_mean(team, squares)), ncol = 2L)
 }
 
 team_mean <- function(team, parts) {
@@ -54,14 +54,16 @@ problem_team <- function(problem, design, settings) {
   shared <- problem[c("basis", "shift", "width")]
   ask <- function(reached, ...) {
     withCallingHandlers(ask_team(team, ...), lrisk_worker_failed = function(error) {
-      b <- if (length(reached) > 0L) named_coefficients(reached, problem, design) else settings$start
+      b <- settings$start
+      if (length(reached) > 0L) b <- named_coefficients(reached, problem, design)
       if (!is.null(b)) abort_resumable(error, team$link, b)
     })
   }
   latest <- NULL
   list(
     open = function() {
-      ask(latest, "worker_open", shared, settings$control$kernels, each = lapply(unit_masses(team), list))
+      masses <- lapply(unit_masses(team), list)
+      ask(latest, "worker_open", shared, settings$control$kernels, each = masses)
       if (is.null(team$groups)) vector("list", length(team$workers)) else team$groups$codes
     },
     exchange = function(requests, reached) {
@@ -86,7 +88,10 @@ unit_masses <- function(team) {
   if (is.null(groups)) {
     return(rep(list(1 / sum(team$sizes)), length(team$workers)))
   }
-  Map(function(codes, size) groups$mass[codes] * size / groups$size[codes], groups$codes, groups$pieces)
+  Map(
+    function(codes, size) groups$mass[codes] * size / groups$size[codes], groups$codes,
+    groups$pieces
+  )
 }
 
 worker_open <- function(state, shared, kernels, masses) {
@@ -113,6 +118,8 @@ finish_shards <- function(team) {
 sharded_group_table <- function(team, result) {
   groups <- team$groups
   if (!is.null(groups)) {
-    new_group_table(groups$labels, groups$rows, groups$mass, result$group_losses, result$group_risk_weights)
+    new_group_table(
+      groups$labels, groups$rows, groups$mass, result$group_losses, result$group_risk_weights
+    )
   }
 }

@@ -62,9 +62,10 @@ is_same_row <- function(result, wanted) {
 abort_not_row_wise <- function(subject) {
   abort(
     paste0(
-      subject, " is not made from each row's own columns alone, so it would mean something else on ",
-      "each worker. Fix its constants, as in poly(x, 2, raw = TRUE), scale(x, center = 50, scale = 10), ",
-      "factor(x, levels = ) or ns(x, knots = , Boundary.knots = ), or compute it in `read`."
+      subject, " is not made from each row's own columns alone, so it would mean something else ",
+      "on each worker. Fix its constants, as in poly(x, 2, raw = TRUE), factor(x, levels = ), ",
+      "scale(x, center = , scale = ) or ns(x, knots = , Boundary.knots = ), or compute it in ",
+      "`read`."
     ),
     c("lrisk_not_row_wise", "lrisk_bad_argument")
   )

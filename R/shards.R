@@ -33,14 +33,14 @@
 #' @section The fit:
 #' A fit on shards holds no rows and no connection, so it can be saved. `print()`, `coef()` and
 #' `predict()` on new data always work. `update()` and [lrisk_boot()] work while the shards are
-#' loaded. Standard errors come from the bootstrap: `summary(fit, vcov = lrisk_boot(fit))`. What needs
-#' the rows themselves, such as `residuals()`, gives an error of class `lrisk_unsupported`.
+#' loaded. Standard errors come from the bootstrap: `summary(fit, vcov = lrisk_boot(fit))`. What
+#' needs the rows themselves, such as `residuals()`, gives an error of class `lrisk_unsupported`.
 #'
 #' @section When a worker fails:
 #' The error has the class `lrisk_worker_failed`, and names the worker and its sources. Its field
-#' `coefficients` holds the last coefficients, and so does `coef()` of the shards. Load the shards on
-#' a new cluster and pass those as `start`. A machine that goes silent without closing its socket is
-#' noticed after the `timeout` of [parallel::makeCluster()].
+#' `coefficients` holds the last coefficients, and so does `coef()` of the shards. Load the shards
+#' on a new cluster and pass those as `start`. A machine that goes silent without closing its socket
+#' is noticed after the `timeout` of [parallel::makeCluster()].
 #'
 #' @param cluster A cluster from [parallel::makeCluster()], or any other that always sends element
 #'   `i` of [parallel::clusterApply()] to node `i`.
@@ -60,7 +60,8 @@
 #' for (i in 1:3) write.csv(parts[[i]], files[i], row.names = FALSE)
 #'
 #' old <- options(socketOptions = "no-delay")
-#' cl <- parallel::makeCluster(2, rscript_args = c("-e", shQuote("options(socketOptions='no-delay')")))
+#' no_delay <- c("-e", shQuote("options(socketOptions='no-delay')"))
+#' cl <- parallel::makeCluster(2, rscript_args = no_delay)
 #' options(old)
 #'
 #' shards <- lrisk_shards(cl, files, read = read.csv)
@@ -148,7 +149,8 @@ check_shard_arguments <- function(cluster, sources, read) {
       describe_value(cluster), "."
     )
   }
-  if (length(sources) == 0L || is.data.frame(sources) || !(is.atomic(sources) || is.list(sources))) {
+  listed <- is.atomic(sources) || (is.list(sources) && !is.data.frame(sources))
+  if (length(sources) == 0L || !listed) {
     abort_argument(
       "`sources` must be a vector or list with one element a shard, such as file names, not ",
       describe_value(sources), "."
@@ -183,8 +185,8 @@ claim_workers <- function(link, threads) {
   if (delayed() && delayed() && delayed()) {
     warn(
       paste(
-        "Messages to the workers are held back for tens of milliseconds, which makes fits slow. Set",
-        "options(socketOptions = \"no-delay\") at both ends when you make the cluster; see the",
+        "Messages to the workers are held back for tens of milliseconds, which makes fits slow.",
+        "Set options(socketOptions = \"no-delay\") at both ends when you make the cluster; see the",
         "example in ?lrisk_shards."
       ),
       "lrisk_slow_cluster"
@@ -196,7 +198,9 @@ check_worker_versions <- function(cluster) {
   if (!all(vapply(cluster, is_connected, NA))) {
     abort("The cluster has been stopped. Make a new one.", "lrisk_bad_cluster")
   }
-  ask <- quote(if (requireNamespace("lrisk", quietly = TRUE)) getNamespaceVersion("lrisk") else "none")
+  ask <- quote(
+    if (requireNamespace("lrisk", quietly = TRUE)) getNamespaceVersion("lrisk") else "none"
+  )
   versions <- with_context(
     parallel::clusterCall(cluster, eval, ask), "The cluster does not answer", "lrisk_bad_cluster"
   )
@@ -207,7 +211,7 @@ check_worker_versions <- function(cluster) {
     abort(class = "lrisk_bad_cluster", if (is.character(found) && length(found) == 1L) {
       paste0("Every worker needs lrisk ", own, ", but worker ", other, " has ", found, ".")
     } else {
-      paste0("Worker ", other, " answered an earlier call that was interrupted. Make a new cluster.")
+      paste0("Worker ", other, " answered an earlier, interrupted call. Make a new cluster.")
     })
   }
 }

@@ -48,10 +48,8 @@ update.lrisk_fit <- function(object, formula., ..., evaluate = TRUE) { # nolint:
   settings <- updated_settings(object, values)
   refit <- if (is_xy_fit(object)) {
     updated_xy(object, values, settings$loss, call)
-  } else if (if ("data" %in% names(values)) is_shards(values$data) else !is.null(object$shards)) {
-    updated_shards(object, formula, changes, values, settings$loss, call, env)
   } else {
-    updated_rows(object, formula, changes, values, settings$loss, call, env)
+    rows_updater(object, values)(object, formula, changes, values, settings$loss, call, env)
   }
   if (!"penalty_factor" %in% names(values)) {
     settings["penalty_factor"] <- list(carried_penalty_factor(object, refit$design))
@@ -109,27 +107,40 @@ updated_xy <- function(fit, values, loss, call) {
 }
 
 updated_group_weights <- function(fit, values, groups) {
-  if ("group_weights" %in% names(values)) values$group_weights else if (!is.null(groups)) fit$group_weights
+  updated_value(values, "group_weights", if (!is.null(groups)) fit$group_weights)
+}
+
+updated_value <- function(values, name, otherwise) {
+  if (name %in% names(values)) values[[name]] else otherwise
+}
+
+rows_updater <- function(fit, values) {
+  if (is_shards(updated_value(values, "data", fit$shards$data))) updated_shards else updated_rows
+}
+
+# The contrasts for a model whose `factors` are these.
+updated_contrasts <- function(fit, values, call, factors) {
+  kept <- !"data" %in% names(values) || !is.null(call[["contrasts"]])
+  old <- fit$contrasts[intersect(names(fit$contrasts), factors)]
+  updated_value(values, "contrasts", if (kept) old)
 }
 
 updated_shards <- function(fit, formula, changes, values, loss, call, env) {
-  shards <- if ("data" %in% names(values)) values$data else fit$shards$data
+  shards <- updated_value(values, "data", fit$shards$data)
   if (is.null(formula)) formula <- fit_formula(fit, env)
   extras <- shard_extras(call, shards, environment(formula), env)
   unchanged <- setdiff(names(fit$shards$extras), names(changes))
   extras[unchanged] <- fit$shards$extras[unchanged]
+  terms <- stats::terms(formula)
+  predictors <- as.character(attr(terms, "variables"))[-1L][in_terms(terms)]
   request <- list(
-    formula = formula, extras = extras, na.action = eval(call[["na.action"]], env),
-    contrasts = fit$contrasts[intersect(names(fit$contrasts), variable_names(formula))],
-    sparse = fit$sparse
+    formula = formula, extras = extras,
+    na.action = updated_value(values, "na.action", eval(call[["na.action"]], env)),
+    contrasts = updated_contrasts(fit, values, call, predictors),
+    sparse = updated_value(values, "sparse", fit$sparse),
+    group_weights = updated_group_weights(fit, values, extras$groups)
   )
-  request[names(values)] <- values
-  request["group_weights"] <- list(updated_group_weights(fit, values, extras$groups))
   sharded_model(shards, request, loss, call, env)
-}
-
-variable_names <- function(formula) {
-  rownames(attr(stats::terms(formula), "factors"))[in_terms(stats::terms(formula))]
 }
 
 updated_rows <- function(fit, formula, changes, values, loss, call, env) {
@@ -141,14 +152,9 @@ updated_rows <- function(fit, formula, changes, values, loss, call, env) {
     if (is.null(formula)) formula <- fit_formula(fit, env)
     updated_frame(fit, formula, changes, values, call, env)
   }
-  contrasts <- if ("contrasts" %in% names(values)) {
-    values$contrasts
-  } else if (!"data" %in% names(values) || !is.null(call[["contrasts"]])) {
-    fit$contrasts[intersect(names(fit$contrasts), categorical_predictors(frame))]
-  }
-  model <- if ("model" %in% names(values)) values$model else is.null(fit$fingerprint)
-  check_flag(model, "model")
-  sparse <- if ("sparse" %in% names(values)) values$sparse else isTRUE(fit$sparse)
+  contrasts <- updated_contrasts(fit, values, call, categorical_predictors(frame))
+  model <- check_flag(updated_value(values, "model", is.null(fit$fingerprint)), "model")
+  sparse <- updated_value(values, "sparse", isTRUE(fit$sparse))
   group_weights <- updated_group_weights(fit, values, frame[["(groups)"]])
   design <- frame_design(frame, loss, contrasts, check_flag(sparse, "sparse"), group_weights)
   list(design = design, origin = frame_origin(frame, call, model))

@@ -69,7 +69,7 @@ print_table(data.frame(
 figures <- c(
   "time, shards / local (target 2)" = sharded$seconds / local$seconds,
   "driver's extra memory / data (target 0.1)" = sharded$extra_mb / data_mb,
-  "relative difference of the objectives" = abs(sharded$value$objective / local$value$objective - 1),
+  "objective, shards / local - 1" = sharded$value$objective / local$value$objective - 1,
   "round trips" = traffic[["rounds"]],
   "MB sent to each worker" = 1e-6 * traffic[["sent"]] / 2,
   "MB received from each worker" = 1e-6 * traffic[["received"]] / 2

@@ -41,7 +41,9 @@ expect_as_local <- function(formula, shards, data, ..., tolerance = 2e-8) {
   call[c("shards", "tolerance")] <- NULL
   call[[1L]] <- quote(lrisk_fit)
   env <- parent.frame()
-  fit <- function(data) suppressWarnings(eval(replace(call, "data", list(data)), env), "lrisk_warning")
+  fit <- function(data) {
+    suppressWarnings(eval(replace(call, "data", list(data)), env), "lrisk_warning")
+  }
   local <- fit(data)
   sharded <- fit(shards)
   testthat::expect_true(sharded$converged)

@@ -4,9 +4,13 @@ losses <- sort(tapply(residuals(fit)^2 / 2, ChickWeight$Chick, mean), decreasing
 test_that("print and summary speak of groups", {
   expect_match(printed(fit), "worst 20% of group-mean squared losses (10 groups)", fixed = TRUE)
   expect_match(printed(fit), "578 rows in 50 groups of equal weight")
-  expect_match(printed(update(fit, group_weights = "size")), "by weight; 1[01] groups.*weighted by size")
+  expect_match(
+    printed(update(fit, group_weights = "size")), "by weight; 1[01] groups.*weighted by size"
+  )
   expect_match(printed(update(fit, groups = Diet)), "under one group")
-  worst <- paste0("worst 3: group rows mass loss weight ", names(losses)[1L], " 12 0.02 ", round(losses[1L]))
+  worst <- paste0(
+    "worst 3: group rows mass loss weight ", names(losses)[1L], " 12 0.02 ", round(losses[1L])
+  )
   expect_match(printed(summary(fit, rows = 3)), worst, fixed = TRUE)
 })
 

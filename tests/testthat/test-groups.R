@@ -10,7 +10,9 @@ cone_optimum <- function(x, y, groups, masses, weights, p) {
     root <- sqrt(2 * weights[rows] / sum(weights[rows]))
     bound <- c(numeric(d), 1, seq_len(count) == g)
     list(
-      g = rbind(-bound, -bound, cbind(root * x[rows, , drop = FALSE], matrix(0, length(rows), count + 1))),
+      g = rbind(
+        -bound, -bound, cbind(root * x[rows, , drop = FALSE], matrix(0, length(rows), count + 1))
+      ),
       h = c(1, -1, root * y[rows])
     )
   })
@@ -64,12 +66,16 @@ test_that("every loss reports the risk of its groups, and weights that attain it
     expect_true(fit$converged, label = seed)
     weights <- if (is.null(problem$weights)) rep(1, length(problem$y)) else problem$weights
     rows <- weights > 0
-    sums <- rowsum(cbind(weights, weights * fit$losses, fit$risk_weights)[rows, ], problem$groups[rows])
+    sums <- rowsum(
+      cbind(weights, weights * fit$losses, fit$risk_weights)[rows, ], problem$groups[rows]
+    )
     masses <- if (problem$group_weights == "size") sums[, 1L] else 1 + 0 * sums[, 1L]
     losses <- unname(sums[, 2L] / sums[, 1L])
     expect_identical(fit$by_group$group, rownames(sums))
     expect_equal(fit$by_group$loss, losses)
-    expect_equal(fit$risk, lrisk(losses, fit$spectrum, masses, fit$smoothing, fit$divergence), tolerance = 1e-6)
+    expect_equal(
+      fit$risk, lrisk(losses, fit$spectrum, masses, fit$smoothing, fit$divergence), tolerance = 1e-6
+    )
     expect_lt(reference_excess(sums[, 3L], fit$spectrum, masses / sum(masses)), 1e-10)
   }
 })
@@ -99,7 +105,8 @@ test_that("the sandwich by group agrees with the bootstrap by group", {
 test_that("labels of any type give the same fit, and follow the rows that are kept", {
   fit <- lrisk_fit(y ~ a, data, superquantile(0.8), groups = site)
   codes <- as.integer(factor(data$site))
-  for (labels in list(factor(codes, 40:1), codes * 1e5, as.Date("2020-01-01") + codes, 1e15 + codes)) {
+  kinds <- list(factor(codes, 40:1), codes * 1e5, as.Date("2020-01-01") + codes, 1e15 + codes)
+  for (labels in kinds) {
     other <- lrisk_fit_xy(cbind(a = data$a), data$y, superquantile(0.8), groups = labels)
     expect_equal(coef(other), coef(fit))
     expect_equal(coef(update(other, spectrum = uniform())), coef(update(fit, spectrum = uniform())))
@@ -115,8 +122,12 @@ test_that("labels of any type give the same fit, and follow the rows that are ke
 })
 
 test_that("a path with groups has the fits of its points", {
-  path <- lrisk_path(y ~ a + b, data, superquantile(0.8), c(1, 0.01), groups = site, group_weights = "size")
-  fit <- lrisk_fit(y ~ a + b, data, superquantile(0.8), lambda = 0.01, groups = site, group_weights = "size")
+  path <- lrisk_path(
+    y ~ a + b, data, superquantile(0.8), c(1, 0.01), groups = site, group_weights = "size"
+  )
+  fit <- lrisk_fit(
+    y ~ a + b, data, superquantile(0.8), lambda = 0.01, groups = site, group_weights = "size"
+  )
   expect_equal(path$points$objective[2L], fit$objective)
   expect_equal(lrisk_extract(path, 0.01)$by_group, fit$by_group, tolerance = 1e-5)
 })
@@ -125,7 +136,9 @@ test_that("bad groups are refused", {
   expect_bad_data(lrisk_fit(y ~ a, data, groups = data[c("f", "site")]), "interaction")
   expect_bad_data(lrisk_fit(y ~ a, data, groups = "site"), "groups")
   expect_bad_data(lrisk_fit_xy(data$a, data$y, groups = 1:3), "400 rows")
-  expect_bad_data(lrisk_fit_xy(data$a, data$y, groups = c(NA, data$site[-1L])), "`groups` is NA in row 1")
+  expect_bad_data(
+    lrisk_fit_xy(data$a, data$y, groups = c(NA, data$site[-1L])), "`groups` is NA in row 1"
+  )
   expect_bad_argument(lrisk_fit(y ~ a, data, group_weights = "size"), "needs `groups`")
   expect_bad_argument(lrisk_fit(y ~ a, data, groups = site, group_weights = "big"), "\"equal\"")
 })

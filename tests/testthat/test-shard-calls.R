@@ -14,7 +14,9 @@ test_that("a worker that fails or dies is named, and the fit can be resumed", {
     cluster <- local_cluster()
     shards <- as_shards(cluster, data)
     sabotage(cluster, 20, quote(stop("out of memory")))
-    expect_error(lrisk_fit(y ~ a + b, shards), "worker 2 .*out of memory", class = "lrisk_worker_failed")
+    expect_error(
+      lrisk_fit(y ~ a + b, shards), "worker 2 .*out of memory", class = "lrisk_worker_failed"
+    )
     expect_as_local(y ~ a + b, shards, data)
 
     shards <- as_shards(cluster, data)
@@ -36,7 +38,9 @@ test_that("a worker that fails or dies is named, and the fit can be resumed", {
 
 test_that("a cluster that is misrouted, behind or stopped is noticed", {
   cluster <- local_cluster()
-  expect_error(as_shards(cluster[c(1L, 1L)], data), "element i to node i", class = "lrisk_bad_cluster")
+  expect_error(
+    as_shards(cluster[c(1L, 1L)], data), "element i to node i", class = "lrisk_bad_cluster"
+  )
 
   shards <- as_shards(cluster, data)
   link <- find_link(shards)

@@ -4,14 +4,18 @@ parts <- split(data, rep(c("one", "two", "three"), each = 20))[c("one", "two", "
 
 test_that("files may be empty, reordered or have a blank column", {
   files <- file.path(withr::local_tempdir(), paste0(1:5, ".csv"))
-  written <- list(parts$one, data[0L, ], parts$two[3:1], transform(parts$three, a = NA), parts$three)
+  written <- list(
+    parts$one, data[0L, ], parts$two[3:1], transform(parts$three, a = NA), parts$three
+  )
   Map(utils::write.csv2, written, files, row.names = FALSE)
   for (factors in c(FALSE, TRUE)) {
     shards <- load_shards(cluster, files, utils::read.csv2, stringsAsFactors = factors)
     expect_identical(shards$sources$rows, c(20, 0, 20, 20, 20))
     expect_equal(coef(lrisk_fit(y ~ ., shards, uniform())), coef(lm(y ~ ., data)))
   }
-  error <- expect_bad_data(load_shards(cluster, c(files, "absent.csv"), utils::read.csv2), "absent.csv")
+  error <- expect_bad_data(
+    load_shards(cluster, c(files, "absent.csv"), utils::read.csv2), "absent.csv"
+  )
   expect_identical(error$source, "absent.csv")
 })
 
@@ -20,7 +24,9 @@ test_that("columns of every kind are joined, and a worker may have none", {
   data$m <- cbind(u = cos(1:60), v = sin(1:60))
   data$size <- factor(rep(c("S", "M", "L"), 20), c("S", "M", "L"), ordered = TRUE)
   data$`odd name` <- c(1:30, sqrt(31:60))
-  shards <- load_shards(cluster, list(data[1:30, ], NULL, `$<-`(data[31:60, ], "f", factor(data$f[31:60]))))
+  last <- data[31:60, ]
+  last$f <- factor(last$f)
+  shards <- load_shards(cluster, list(data[1:30, ], NULL, last))
   fit <- lrisk_fit(y ~ ., shards, uniform())
   expect_equal(coef(fit), coef(lm(y ~ ., data)))
   expect_equal(predict(fit, data[5L, ]), fitted(lm(y ~ ., data))[5L])
@@ -32,7 +38,9 @@ test_that("shards that disagree name the source and the column", {
   expect_identical(error[c("source", "column")], list(source = "two", column = "a"))
   expect_bad_data(changed(cbind(parts$two, id = 1)), "\"two\" has `id`")
   expect_bad_data(changed(cbind(parts$two, a = 1)), "\"two\" has more than one `a`")
-  expect_bad_data(changed(transform(parts$two, a = format(a))), "`a` holds text .* \"two\", but numbers")
+  expect_bad_data(
+    changed(transform(parts$two, a = format(a))), "`a` holds text .* \"two\", but numbers"
+  )
   expect_bad_data(changed(1:3), "\"two\" gave a numeric vector")
   expect_bad_data(load_shards(cluster, list(NULL, data[0L, ])), "None of the sources")
 })

@@ -14,8 +14,12 @@ test_that("terms that depend on other rows are refused by name", {
       fixed = TRUE, class = "lrisk_not_row_wise"
     )
   }
-  expect_error(lrisk_fit(y ~ a, shards, weights = w / sum(w)), "`weights`", class = "lrisk_not_row_wise")
-  expect_error(lrisk_fit(y ~ a, shards, groups = data$site), "`groups`", class = "lrisk_not_row_wise")
+  expect_error(
+    lrisk_fit(y ~ a, shards, weights = w / sum(w)), "`weights`", class = "lrisk_not_row_wise"
+  )
+  expect_error(
+    lrisk_fit(y ~ a, shards, groups = data$site), "`groups`", class = "lrisk_not_row_wise"
+  )
   constant <- load_shards(cluster, list(transform(data, k = 1), transform(data, k = 2)))
   expect_error(lrisk_fit(y ~ I(k - mean(k)), constant), class = "lrisk_not_row_wise")
   expect_bad_data(lrisk_fit(y ~ absent, shards), "absent")
@@ -24,8 +28,9 @@ test_that("terms that depend on other rows are refused by name", {
 test_that("terms with fixed constants mean what they mean locally", {
   knots <- c(-5, 5)
   bend <- function(x) pmax(x, knots[2L] / 10)
-  formula <- y ~ splines::ns(a, knots = 0, Boundary.knots = knots) + poly(b, w, degree = 2, raw = TRUE) +
-    bend(a) + scale(count, center = 5, scale = 2) + factor(round(6 * b + 6)) + f
+  formula <- y ~ splines::ns(a, knots = 0, Boundary.knots = knots) + bend(a) +
+    poly(b, w, degree = 2, raw = TRUE) + scale(count, center = 5, scale = 2) +
+    factor(round(6 * b + 6)) + f
   fit <- expect_as_local(formula, shards, data, uniform(), contrasts = list(f = "contr.sum"))
   reference <- lm(formula, data, contrasts = list(f = "contr.sum"))
   expect_equal(coef(fit), coef(reference))
@@ -39,7 +44,9 @@ test_that("subsets, missing values and zero weights may empty a worker", {
   expect_as_local(y ~ a + f, shards, data, weights = w * (y <= cut))
   holes <- transform(data, a = replace(a, c(3, 51:100, 151:200), NA))
   fit <- expect_as_local(y ~ a + f, as_shards(cluster, holes), holes)
-  expect_match(printed(fit), "99 rows, from 4 shards on 2 workers (101 rows with missing", fixed = TRUE)
+  expect_match(
+    printed(fit), "99 rows, from 4 shards on 2 workers (101 rows with missing", fixed = TRUE
+  )
   expect_bad_data(update(fit, na.action = na.fail), "missing values")
   expect_bad_data(lrisk_fit(y ~ a, shards, subset = y > 1e9), "No rows")
 })
@@ -64,7 +71,9 @@ test_that("a fit holds no rows, and its methods work or say why not", {
   fit <- lrisk_fit(y ~ a + f, shards, extremile(2), subset = b < limit)
   expect_false(any(unlist(fit$inputs$prototypes[c("y", "a")]) %in% c(data$y, data$a)))
   limit <- 0
-  expect_equal(coef(update(fit, . ~ . - f)), coef(lrisk_fit(y ~ a, data, extremile(2))), tolerance = 1e-5)
+  expect_equal(
+    coef(update(fit, . ~ . - f)), coef(lrisk_fit(y ~ a, data, extremile(2))), tolerance = 1e-5
+  )
   for (method in list(fitted, residuals, predict, model.frame, model.matrix, plot)) {
     expect_error(method(fit), "stay on the workers", class = "lrisk_unsupported")
   }

@@ -6,7 +6,9 @@ test_that("sorted shards with weights and a level of their own give the local fi
   for (spectrum in list(superquantile(0.3), superquantile(0.9), extremile(2))) {
     fit <- expect_as_local(y ~ a + b + f, shards, data, spectrum, weights = w)
     losses <- (data$y - predict(fit, data))^2 / 2
-    expect_equal(fit$objective, reference_risk(losses, spectrum, data$w / sum(data$w)), tolerance = 1e-11)
+    expect_equal(
+      fit$objective, reference_risk(losses, spectrum, data$w / sum(data$w)), tolerance = 1e-11
+    )
     expect_as_local(event ~ a + b + f, shards, data, spectrum, weights = w)
   }
   expect_equal(coef(lrisk_fit(y ~ a * f, shards, uniform())), coef(lm(y ~ a * f, data)))
@@ -16,9 +18,13 @@ test_that("smoothing, penalties, other losses and other solvers give the local f
   expect_as_local(y ~ a + b, shards, data, smoothing = 0.5)
   expect_as_local(y ~ a + b, shards, data, smoothing = 0.5, divergence = "kl")
   expect_as_local(y ~ a + b, shards, data, mix_spectra(superquantile(0.9), uniform()), "absolute")
-  expect_as_local(class ~ a + f, shards, data, esrm(1), lambda = 0.01, l1_ratio = 0.5, sparse = TRUE)
+  expect_as_local(
+    class ~ a + f, shards, data, esrm(1), lambda = 0.01, l1_ratio = 0.5, sparse = TRUE
+  )
   expect_as_local(count ~ a + offset(b), shards, data, superquantile(1), "poisson")
-  expect_as_local(y ~ a + b + I(a + b) + I(0 * a + 0.1), shards, data, custom_spectrum(function(t) t))
+  expect_as_local(
+    y ~ a + b + I(a + b) + I(0 * a + 0.1), shards, data, custom_spectrum(function(t) t)
+  )
   expect_as_local(y ~ a + b, shards, data, extremile(2), solver = "lbfgs")
   expect_error(lrisk_fit(y ~ a, shards, solver = "sgd"), class = "lrisk_unsupported")
 })
@@ -45,7 +51,8 @@ test_that("random problems give the local fit", {
       suppressWarnings(do.call(lrisk_fit, c(list(y ~ . - w, data, weights = quote(w)), settings)))
     })
     expect_true(fits[[2L]]$converged, label = seed)
-    expect_lt(abs(diff(sapply(fits, `[[`, "objective"))), 2e-8 * fits[[1L]]$objective + 1e-12 * fits[[1L]]$trace$objective[1L])
+    allowed <- 2e-8 * fits[[1L]]$objective + 1e-12 * fits[[1L]]$trace$objective[1L]
+    expect_lt(abs(fits[[2L]]$objective - fits[[1L]]$objective), allowed)
   }
 })
 
@@ -55,14 +62,18 @@ test_that("on many rows the superquantile takes its shortcuts, and sends nothing
   shards <- load_shards(cluster, split(large, rep(1:3, c(25e3, 5e4, 25e3))))
   longest <- new.env()
   longest$size <- 0
-  note <- function(letters, replies) longest$size <- max(longest$size, length(unlist(c(letters, replies))))
+  note <- function(...) longest$size <- max(longest$size, length(unlist(list(...))))
   where <- asNamespace("lrisk")
-  suppressMessages(trace("deliver", exit = bquote(.(note)(letters, returnValue())), print = FALSE, where = where))
+  suppressMessages(
+    trace("deliver", exit = bquote(.(note)(letters, returnValue())), print = FALSE, where = where)
+  )
   on.exit(suppressMessages(untrace("deliver", where = where)))
   fit <- expect_as_local(y ~ b, shards, large, superquantile(0.95), weights = w)
   expect_gt(longest$size, 100)
   expect_lt(longest$size, 1e4)
-  expect_lt(max(fit$trace$passes), max(update(fit, control = lrisk_control(shortcuts = FALSE))$trace$passes))
+  expect_lt(
+    max(fit$trace$passes), max(update(fit, control = lrisk_control(shortcuts = FALSE))$trace$passes)
+  )
   expect_as_local(y ~ a + b, shards, large, mix_spectra(superquantile(0.9), superquantile(0.95)))
   expect_as_local(y ~ a + b, shards, large, extremile(2))
 })

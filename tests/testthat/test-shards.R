@@ -1,6 +1,8 @@
 test_that("shards print, and their release leaves nothing on the workers", {
   cluster <- local_cluster()
-  held <- function() unlist(parallel::clusterEvalQ(cluster, length(asNamespace("lrisk")$worker_states)))
+  held <- function() {
+    unlist(parallel::clusterEvalQ(cluster, length(asNamespace("lrisk")$worker_states)))
+  }
   set.seed(1)
   seed <- .Random.seed
   shards <- as_shards(cluster, cars)
