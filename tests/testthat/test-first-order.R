@@ -138,7 +138,7 @@ test_that("the solvers reach their targets on the reference data in 128 epochs",
       fit <- lrisk_fit_xy(
         x, drop(scale(frame[[1]])), eval(str2lang(case$spectrum)),
         lambda = 1 / nrow(x), standardize = FALSE, intercept = FALSE, solver = solver,
-        control = lrisk_control(tol = 0, max_iter = 128)
+        control = lrisk_control(tol = 0, max_iter = 128, threads = 1)
       )
       excess <- c(fit$objective, fit$trace$objective[1]) - case$objective
       expect_lt(excess[1] / excess[2], wanted[[solver]], label = paste(solver, case$data))
