@@ -99,7 +99,7 @@ rockafellar_errors <- function(x, residuals, masses, spectrum, tail) {
 # the tail's mean excess, chosen for coverage in simulations.
 secant_hessian <- function(x, residuals, masses, spectrum, in_tail) {
   excess <- sum(in_tail * (residuals - min(residuals[in_tail > 0])))
-  step <- max(4 * excess / effective_rows(in_tail)^(1 / 3), .Machine$double.xmin)
+  step <- max(3 * excess / effective_rows(in_tail)^(1 / 3), .Machine$double.xmin)
   weights <- function(r) lrisk_weights(r, spectrum, masses)
   changes <- vapply(seq_len(ncol(x)), function(j) {
     drop(crossprod(x, weights(residuals + step * x[, j]) - weights(residuals - step * x[, j])))

@@ -47,10 +47,12 @@ test_that("sparse and dense fits agree", {
     list(lambda = 0.05, l1_ratio = 0.5, standardize = FALSE, offset = d$w),
     list(y = d$y > 1, lambda = 0.01, l1_ratio = 1), list(y = cut(d$y, 3), lambda = 0.02),
     list(loss = loss_huber(1), lambda = 0.05, l1_ratio = 0.5), list(weights = rep(0:2, 100)),
+    list(loss = "absolute", lambda = 0.05, l1_ratio = 0.5),
+    list(spectrum = superquantile(0.9), lambda = 0.1),
     list(y = rank(d$y) %/% 50, loss = "poisson", lambda = 0.02), list(intercept = FALSE, lambda = 1)
   )
   for (case in cases) {
-    arguments <- modifyList(list(y = d$y, spectrum = extremile(2)), case)
+    arguments <- replace(list(y = d$y, spectrum = extremile(2)), names(case), case)
     sparse <- do.call(lrisk_fit_xy, c(list(d$x), arguments))
     dense <- do.call(lrisk_fit_xy, c(list(as.matrix(d$x)), arguments))
     expect_true(sparse$converged)
