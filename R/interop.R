@@ -3,7 +3,8 @@
 #' `estfun()` and `bread()` include the [rank term][lrisk_inference], so `sandwich::sandwich()` is
 #' [vcov()], and `sandwich::vcovCL()` allows for clustered rows. Pass the result to
 #' `lmtest::coeftest()`, or as `vcov` to [summary.lrisk_fit()]. A fit has no hat values, so the
-#' types of covariance are `"HC0"` and `"HC1"`.
+#' types of covariance are `"HC0"` and `"HC1"`. A fit with `groups` has no scores by row, and its
+#' own `vcov()` is by group.
 #'
 #' `emmeans::emmeans()` takes a formula fit or a [shortfall][lrisk_shortfall()], and another
 #' covariance as `vcov.`. For a multinomial fit it gives probabilities, with the classes as a factor

@@ -17,7 +17,7 @@
 #' Standard errors are sandwich estimates that treat weights as sampling weights. They need about 10
 #' rows in the tail for each coefficient; with fewer there is a warning of class `lrisk_thin_tail`,
 #' and with at most one they are `NA`. In simulations with three coefficients, `p = 0.9`, normal or
-#' exponential errors and 500 or 2,000 rows, 95% intervals covered 91% to 98% of the time.
+#' exponential errors and 500 or 2,000 rows, 95% intervals covered 91% to 97% of the time.
 #'
 #' @inheritParams lrisk_fit
 #' @param p A number strictly between 0 and 1: the level of the quantile at which the tail begins.
