@@ -114,8 +114,8 @@ whose factor is not 1.}
 \item{sparse}{A logical value: store only the non-zeros of the model matrix? The fit is the same.
 This pays for factors with many levels.}
 
-\item{group_weights}{\code{"equal"} gives every group the same mass. \code{"size"} gives it the share of its
-rows, or of their \code{weights}.}
+\item{group_weights}{\code{"equal"} gives every group the same mass. \code{"size"} gives it the share of
+its rows, or of their \code{weights}.}
 
 \item{x}{A numeric matrix, a sparse matrix from the package Matrix, or a data frame of numeric
 columns, without a column of ones. A sparse matrix is never made dense.}
@@ -136,8 +136,8 @@ fields include:
 \item \code{iterations}, \code{solver}: how many iterations were run, and by which solver.
 \item \code{trace}: a data frame with the columns \code{iteration}, \code{passes}, \code{objective} and \code{seconds}.
 \item \code{rank}: the number of columns that are not aliased.
-\item \code{by_group}: with \code{groups}, a data frame of each \code{group}'s \code{rows}, \code{mass}, mean \code{loss} and risk
-\code{weight}.
+\item \code{by_group}: with \code{groups}, a data frame of each \code{group}'s \code{rows}, \code{mass}, mean \code{loss} and
+risk \code{weight}.
 \item \code{diagnostics}: what the warnings on separation, collapse and uniqueness found.
 \item \code{spectrum}, \code{loss}, \code{lambda} and the other settings, under their arguments' names.
 }
@@ -173,10 +173,11 @@ and a level or class that only they have is left out of the model.
 
 \section{Groups}{
 
-With \code{groups}, the L-risk is that of the groups' mean losses, so the fit protects the worst-served
-hospitals, devices or sites rather than the worst rows. \code{weights} weigh the rows within a group.
-\code{summary()} and \code{plot()} show the loss by group, and standard errors and \code{\link[=lrisk_boot]{lrisk_boot()}} treat
-groups as the independent units. \code{y ~ .} includes the column of labels unless you subtract it.
+With \code{groups}, the L-risk is that of the groups' mean losses, so the fit protects the
+worst-served hospitals, devices or sites rather than the worst rows. \code{weights} weigh the rows
+within a group. \code{summary()} and \code{plot()} show the loss by group, and standard errors and
+\code{\link[=lrisk_boot]{lrisk_boot()}} treat groups as the independent units. \code{y ~ .} includes the column of labels
+unless you subtract it.
 }
 
 \section{Warnings}{

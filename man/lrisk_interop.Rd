@@ -7,7 +7,8 @@
 \code{estfun()} and \code{bread()} include the \link[=lrisk_inference]{rank term}, so \code{sandwich::sandwich()} is
 \code{\link[=vcov]{vcov()}}, and \code{sandwich::vcovCL()} allows for clustered rows. Pass the result to
 \code{lmtest::coeftest()}, or as \code{vcov} to \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}. A fit has no hat values, so the
-types of covariance are \code{"HC0"} and \code{"HC1"}.
+types of covariance are \code{"HC0"} and \code{"HC1"}. A fit with \code{groups} has no scores by row, and its
+own \code{vcov()} is by group.
 }
 \details{
 \code{emmeans::emmeans()} takes a formula fit or a \link[=lrisk_shortfall]{shortfall}, and another

@@ -78,16 +78,16 @@ example. \code{lrisk_shards()} warns of that delay, with the class \code{lrisk_s
 
 A fit on shards holds no rows and no connection, so it can be saved. \code{print()}, \code{coef()} and
 \code{predict()} on new data always work. \code{update()} and \code{\link[=lrisk_boot]{lrisk_boot()}} work while the shards are
-loaded. Standard errors come from the bootstrap: \code{summary(fit, vcov = lrisk_boot(fit))}. What needs
-the rows themselves, such as \code{residuals()}, gives an error of class \code{lrisk_unsupported}.
+loaded. Standard errors come from the bootstrap: \code{summary(fit, vcov = lrisk_boot(fit))}. What
+needs the rows themselves, such as \code{residuals()}, gives an error of class \code{lrisk_unsupported}.
 }
 
 \section{When a worker fails}{
 
 The error has the class \code{lrisk_worker_failed}, and names the worker and its sources. Its field
-\code{coefficients} holds the last coefficients, and so does \code{coef()} of the shards. Load the shards on
-a new cluster and pass those as \code{start}. A machine that goes silent without closing its socket is
-noticed after the \code{timeout} of \code{\link[parallel:makeCluster]{parallel::makeCluster()}}.
+\code{coefficients} holds the last coefficients, and so does \code{coef()} of the shards. Load the shards
+on a new cluster and pass those as \code{start}. A machine that goes silent without closing its socket
+is noticed after the \code{timeout} of \code{\link[parallel:makeCluster]{parallel::makeCluster()}}.
 }
 
 \examples{
@@ -96,7 +96,8 @@ parts <- split(quakes, rep_len(1:3, nrow(quakes)))
 for (i in 1:3) write.csv(parts[[i]], files[i], row.names = FALSE)
 
 old <- options(socketOptions = "no-delay")
-cl <- parallel::makeCluster(2, rscript_args = c("-e", shQuote("options(socketOptions='no-delay')")))
+no_delay <- c("-e", shQuote("options(socketOptions='no-delay')"))
+cl <- parallel::makeCluster(2, rscript_args = no_delay)
 options(old)
 
 shards <- lrisk_shards(cl, files, read = read.csv)

@@ -58,7 +58,7 @@ largest absolute residual.
 Standard errors are sandwich estimates that treat weights as sampling weights. They need about 10
 rows in the tail for each coefficient; with fewer there is a warning of class \code{lrisk_thin_tail},
 and with at most one they are \code{NA}. In simulations with three coefficients, \code{p = 0.9}, normal or
-exponential errors and 500 or 2,000 rows, 95\% intervals covered 91\% to 98\% of the time.
+exponential errors and 500 or 2,000 rows, 95\% intervals covered 91\% to 97\% of the time.
 }
 \examples{
 top <- lrisk_shortfall(stations ~ mag, quakes, p = 0.9)
