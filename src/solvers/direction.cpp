@@ -111,8 +111,8 @@ class Lasso {
 
 }  // namespace
 
-Vector newton_direction(const Objective& objective, const Vector& b, const Vector& gradient,
-                        double radius, HessianMemory& memory) {
+Direction newton_direction(const Objective& objective, const Vector& b, const Vector& gradient,
+                           double radius, HessianMemory& memory) {
   const Penalty& penalty = objective.penalty;
   Vector g = gradient, slopes(b.size());
   for (Index j = 0; j < length(b); ++j) {
@@ -126,12 +126,14 @@ Vector newton_direction(const Objective& objective, const Vector& b, const Vecto
   for (double& value : ridge) value += damping;
   const auto hessian = make_quadratic(objective, columns, std::move(ridge), memory);
   g = pick(g, moving);
+  Vector step;
   if (penalty.has_l1()) {
-    return spread(Lasso(*hessian, pick(b, moving), g, pick(penalty.l1, moving)).solve(), moving,
-                  length(b));
+    step = Lasso(*hessian, pick(b, moving), g, pick(penalty.l1, moving)).solve();
+  } else {
+    for (double& value : g) value = -value;
+    step = hessian->solve(sequence(length(g)), g);
   }
-  for (double& value : g) value = -value;
-  return spread(hessian->solve(sequence(length(g)), g), moving, length(b));
+  return {spread(step, moving, length(b)), hessian->is_dense() ? 0 : norm(slopes)};
 }
 
 }  // namespace lrisk

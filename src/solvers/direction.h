@@ -5,10 +5,16 @@
 
 namespace lrisk {
 
+struct Direction {
+  Vector step;
+  // If the model was solved only roughly, the norm of the objective's least subgradient; else 0.
+  double doubt;
+};
+
 // The step that minimises a quadratic model of the risk, whose gradient at b is given, plus the
 // penalty. The model is damped so that the step is no longer than `radius`.
-Vector newton_direction(const Objective& objective, const Vector& b, const Vector& gradient,
-                        double radius, HessianMemory& memory);
+Direction newton_direction(const Objective& objective, const Vector& b, const Vector& gradient,
+                           double radius, HessianMemory& memory);
 
 }  // namespace lrisk
 

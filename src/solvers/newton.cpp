@@ -99,7 +99,8 @@ class Newton {
     // Only a squared loss is sure to have curvature wherever it has a slope.
     const double radius =
         traits_.quadratic ? infinity : 300 * (rows_.loss().span(scale()) + norm(b_));
-    const Vector d = newton_direction(objective_, b_, gradient(), radius, memory_);
+    const Direction direction = newton_direction(objective_, b_, gradient(), radius, memory_);
+    const Vector& d = direction.step;
     here_.slope = dot(gradient(), d) + objective_.penalty.slope(b_, d, 0);
     promised_ = -here_.slope / 2;
     const Searched found =
@@ -109,8 +110,11 @@ class Newton {
       settled_ = true;
       promised_ = 0;
     }
+    // Conjugate gradients find the stiff directions first, and may promise far too little.
+    promised_ =
+        std::max(promised_, 0.1 * square(direction.doubt * rows_.loss().span(scale())) / scale());
     memory_.share = found.t < 0.5 ? 0.3 : 0;
-    memory_.moved_far = promised_ > 0.01 * scale();
+    memory_.moved_far = -here_.slope / 2 > 0.01 * scale();
     ++inner_steps_;
     if (found.t > 0) shortest_ = std::min(shortest_, found.t);
     idle_ = here_.value - found.probe.value > 1e-12 * scale() ? 0 : idle_ + 1;
@@ -124,26 +128,38 @@ class Newton {
     }
   }
 
-  bool is_stalled() const {
-    if (inner_steps_ >= 25 + std::min<Index>(length(b_), 400) / 4) return true;
-    return inner_steps_ >= 8 && idle_ >= 8 && !(settled_ && is_biased());
-  }
+  bool is_stalled() const { return inner_steps_ >= 8 && idle_ >= 8 && !(settled_ && is_biased()); }
   bool is_biased() const { return exact_.shortfall > 0.5 * target_ * scale(); }
 
   // Recentring pays once the inner problem's error is below that of the softening.
   bool should_recentre() const {
     if (softening_.ranks == 0 && softening_.kinks == 0) return false;
-    if (is_stalled()) return true;
+    if (is_stalled() || inner_steps_ >= patience_) return true;
     return is_biased() && settled_ && promised_ <= std::min(here_.moved, exact_.shortfall);
   }
 
+  // Any softness converges in the end. Less of it is faster, but makes the inner problems hard.
+  double softening_factor() const {
+    if (is_stalled() || inner_steps_ >= patience_) return 10;
+    if (inner_steps_ > 15) return 2;
+    // Once steps are cut short, it shrinks only if progress is slow.
+    if (shortest_ < 0.45)
+      return exact_.shortfall > 0.3 * last_shortfall_ && inner_steps_ <= 10 ? 0.4 : 1;
+    // About as many units tie as there are coefficients, and the pools should hold more than those.
+    const double active = length(b_) - std::count(b_.begin(), b_.end(), 0.0);
+    const double pooled = rows_.shape().units * width_ / scale();
+    return active <= 30 ? 0.15 : std::clamp(2 * active / pooled, 0.15, 0.5);
+  }
+
   void recentre() {
-    // Any softness converges in the end. Less of it is faster, but makes the inner problems hard:
-    // once steps are cut short, it shrinks only if progress is slow. A stall needs more of it.
-    const bool slow = exact_.shortfall > 0.3 * last_shortfall_ && inner_steps_ <= 20;
-    const double factor = is_stalled() ? 10 : shortest_ > 0.45 ? 0.15 : slow ? 0.4 : 1;
-    last_shortfall_ = exact_.shortfall;
-    rows_.recentre();
+    const double factor = softening_factor();
+    if (inner_steps_ >= patience_) {
+      // The dual variables of an unsolved problem would be a poor centre.
+      patience_ += patience_ / 2;
+    } else {
+      last_shortfall_ = exact_.shortfall;
+      rows_.recentre();
+    }
     memory_.share = 0.5;
     soften(std::min(width_ * factor, std::max(width_, 1e6 * value_)));
   }
@@ -175,6 +191,7 @@ class Newton {
 
   Vector b_, gradient_;
   double softness_, target_;
+  bool hard_ = K("H0", 0) > 0;
   double width_ = 0, peak_ = 1, value_ = infinity, promised_ = infinity;
   bool settled_ = false;  // the last step did as its model promised, which bounds what is left
   double shortest_ = 1;   // of the inner problem's steps
@@ -185,6 +202,7 @@ class Newton {
   Exact exact_;
   bool pending_zeros_ = false;  // a short step left coefficients on their way to zero
   int inner_steps_ = 0, idle_ = 0, extra_steps_ = 0;
+  Index patience_ = 25 + std::min<Index>(length(b_), 400) / 4;  // steps on one inner problem
   Solution best_;
   double best_gap_ = infinity;
 };

@@ -1,8 +1,8 @@
 // Threads that share out numbered tasks. The caller works too, and never waits for a thread that
 // has not begun a task. OpenMP's barriers do wait, spinning, which on a busy machine can be
 // many times slower than one thread.
-#ifndef LRISK_NUMERIC_TEAM_H
-#define LRISK_NUMERIC_TEAM_H
+#ifndef LRISK_NUMERIC_CREW_H
+#define LRISK_NUMERIC_CREW_H
 
 #include <atomic>
 #include <condition_variable>
@@ -14,11 +14,11 @@
 
 namespace lrisk {
 
-class Team {
+class Crew {
  public:
   // `size` counts the caller.
-  explicit Team(int size) : size_(size) {}
-  ~Team();
+  explicit Crew(int size) : size_(size) {}
+  ~Crew();
 
   // Runs task(0) ... task(count - 1), and rethrows the exception of one that failed.
   void run(Index count, const std::function<void(Index)>& task);

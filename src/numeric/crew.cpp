@@ -1,4 +1,4 @@
-#include "numeric/team.h"
+#include "numeric/crew.h"
 
 #include <chrono>
 #include <utility>
@@ -18,7 +18,7 @@ void await(std::unique_lock<std::mutex>& lock, std::condition_variable& signal, 
 
 }  // namespace
 
-Team::~Team() {
+Crew::~Crew() {
   {
     const std::lock_guard<std::mutex> lock(mutex_);
     closing_ = true;
@@ -27,7 +27,7 @@ Team::~Team() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-void Team::run(Index count, const std::function<void(Index)>& task) {
+void Crew::run(Index count, const std::function<void(Index)>& task) {
   while (length(threads_) + 1 < size_) threads_.emplace_back([this] { serve(); });
   std::unique_lock<std::mutex> lock(mutex_);
   task_ = &task;
@@ -38,7 +38,7 @@ void Team::run(Index count, const std::function<void(Index)>& task) {
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
-void Team::serve() {
+void Crew::serve() {
   std::unique_lock<std::mutex> lock(mutex_);
   while (!closing_) {
     work(lock);
@@ -47,7 +47,7 @@ void Team::serve() {
 }
 
 // Shares shrink as the tasks run out, so that the threads finish together.
-void Team::work(std::unique_lock<std::mutex>& lock) {
+void Crew::work(std::unique_lock<std::mutex>& lock) {
   while (unclaimed_ > 0) {
     const Index first = count_ - unclaimed_, share = std::max<Index>(1, unclaimed_ / (2 * size_));
     unclaimed_ -= share;
