@@ -11,7 +11,7 @@ seeds <- if (length(given) >= 2) given[1]:given[2] else 1:5000
 sizes <- if (length(given) > 2) list(sizes = given[-(1:2)])
 
 describe <- function(problem) {
-  shown <- setdiff(names(problem), c("x", "y", "weights", "offset", "penalty_factor", "divergence"))
+  shown <- setdiff(names(problem), c("x", "y", "weights", "offset", "penalty_factor", "groups"))
   values <- vapply(problem[shown], format, "", digits = 2)
   paste(paste(dim(problem$x), collapse = " x "), paste(shown, values, sep = "=", collapse = " "))
 }
@@ -29,6 +29,11 @@ fault_of <- function(problem) {
 faults <- 0
 for (seed in seeds) {
   problem <- do.call(random_problem, c(list(seed), sizes))
+  if (seed %% 7 == 0) {
+    problem$groups <- sample(letters[1:9], length(problem$y), replace = TRUE)
+    problem$group_weights <- one_of("equal", "size")
+  }
+  if (seed %% 11 == 0) problem$x <- Matrix::Matrix(problem$x, sparse = TRUE)
   fault <- tryCatch(fault_of(problem), error = conditionMessage)
   if (nzchar(fault)) cat("seed ", seed, ": ", fault, " (", describe(problem), ")\n", sep = "")
   faults <- faults + nzchar(fault)

@@ -191,7 +191,6 @@ class Newton {
 
   Vector b_, gradient_;
   double softness_, target_;
-  bool hard_ = K("H0", 0) > 0;
   double width_ = 0, peak_ = 1, value_ = infinity, promised_ = infinity;
   bool settled_ = false;  // the last step did as its model promised, which bounds what is left
   double shortest_ = 1;   // of the inner problem's steps

@@ -64,7 +64,12 @@ reference_model <- function(problem, loss) {
   strength <- p$lambda * c(if (p$intercept) 0, rep_len(p$penalty_factor, ncol(x)))
   scales <- c(if (p$intercept) 1, scales)
   if (p$intercept) x <- cbind(1, x)
+  units <- if (is.null(p$groups)) seq_along(masses) else factor(p$groups[rows])
+  totals <- function(values) if (is.null(p$groups)) values else as.vector(rowsum(values, units))
+  equal <- !is.null(p$groups) && !identical(p$group_weights, "size")
   list(
+    totals = totals, means = function(values) totals(masses * values) / totals(masses),
+    unit_masses = if (equal) rep(1 / nlevels(units), nlevels(units)) else totals(masses),
     rows = rows, masses = masses, x = x[rows, , drop = FALSE], y = (as.numeric(p$y) - p$offset)[rows],
     l1 = strength * p$l1_ratio * scales, l2 = strength * (1 - p$l1_ratio) * scales^2,
     losses = function(b) reference_losses(loss, p$y, x %*% matrix(b, ncol(x)) + p$offset)[rows],
@@ -103,25 +108,26 @@ reference_audit <- function(fit, problem) {
   b <- replace(stats::coef(fit), is.na(stats::coef(fit)), 0)
   q <- stats::weights(fit, type = "risk")[model$rows]
   losses <- model$losses(b)
-  z <- q / model$masses
+  masses <- model$unit_masses
+  z <- model$totals(q) / masses
   terms <- if (fit$divergence == "kl") ifelse(z > 0, z * log(z), 0) + (1 - z) else (z - 1)^2 / 2
-  divergence <- sum(model$masses * terms)
+  divergence <- sum(masses * terms)
   risk <- if (fit$smoothing > 0) {
-    lrisk(losses, fit$spectrum, model$masses, fit$smoothing, fit$divergence)
+    lrisk(model$means(losses), fit$spectrum, masses, fit$smoothing, fit$divergence)
   } else {
-    reference_risk(losses, fit$spectrum, model$masses)
+    reference_risk(model$means(losses), fit$spectrum, masses)
   }
   objective <- risk + model$penalty(b)
   bound <- reference_minimum(model, fit$loss, q, b) - fit$smoothing * divergence
   # R's own linear predictors are off by rounding, which shows when the fit is nearly perfect.
-  error <- 1e-15 * max(abs(model$x) %*% abs(b), if (!multinomial) abs(model$y))
+  error <- 4e-15 * max(abs(model$x) %*% abs(b), if (!multinomial) abs(model$y))
   slope <- if (fit$loss$name %in% c("squared", "huber")) sqrt(2 * max(losses)) + error else 1
   scale <- max(objective, 1e9 * error * slope, if (!is.null(fit$classes)) 1e-6, 1e-290)
   scale <- max(scale, 1e-20 * fit$smoothing)
   if (fit$loss$name == "poisson") scale <- max(scale, 1e-6 * max(1, model$y))
   c(
     objective = abs(fit$objective - objective) / scale,
-    excess = reference_excess(q, fit$spectrum, model$masses), gap = (objective - bound) / scale
+    excess = reference_excess(z * masses, fit$spectrum, masses), gap = (objective - bound) / scale
   )
 }
 

@@ -58,7 +58,7 @@ test_that("one row a group gives the ordinary fit", {
 })
 
 test_that("every loss reports the risk of its groups, and weights that attain it", {
-  for (seed in 1:25) {
+  for (seed in 1:30) {
     problem <- random_problem(seed, c(30, 100))
     problem$groups <- sample(letters[1:9], length(problem$y), replace = TRUE)
     problem$group_weights <- one_of("equal", "size")
