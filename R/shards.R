@@ -178,7 +178,9 @@ claim_workers <- function(link, threads) {
   link$names <- rep("not yet known", length(link$cluster))
   link$names <- unlist(ask_workers(link, "worker_claim", threads))
   round_trip <- function(size) {
-    system.time(ask_workers(link, "worker_echo", numeric(size)), gcFirst = FALSE)[["elapsed"]]
+    start <- proc.time()
+    ask_workers(link, "worker_echo", numeric(size))
+    (proc.time() - start)[["elapsed"]]
   }
   short <- min(round_trip(0), round_trip(0))
   delayed <- function() round_trip(1000) > short + 0.035

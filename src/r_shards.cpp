@@ -23,16 +23,28 @@ struct Session {
   Worker worker;
 };
 
+// Replaces the requests by the replies, and returns how many numbers travelled.
+Index round_trip(const Rcpp::Function& exchange, Packets& packets, const Vector& b) {
+  Index count = 0;
+  Rcpp::List requests(length(packets));
+  for (Index w = 0; w < length(packets); ++w) {
+    count += length(packets[w].values());
+    requests[w] = to_r(packets[w].values());
+    packets[w] = Packet();
+  }
+  const Rcpp::List replies = exchange(requests, to_r(b));
+  for (Index w = 0; w < length(packets); ++w) {
+    packets[w] = Packet(as_vector(replies[w]));
+    count += length(packets[w].values());
+  }
+  return count;
+}
+
 // `exchange` is an R function of the list of requests and the coefficients so far.
 Team::Exchange as_exchange(const Rcpp::Function& exchange) {
   return [exchange](Packets packets, const Vector& b) {
-    Rcpp::List requests(length(packets));
-    for (Index w = 0; w < length(packets); ++w) {
-      requests[w] = to_r(packets[w].values());
-      packets[w] = Packet();
-    }
-    const Rcpp::List replies = exchange(requests, to_r(b));
-    for (Index w = 0; w < length(packets); ++w) packets[w] = Packet(as_vector(replies[w]));
+    // R would keep its copies of long messages until it ran short of memory itself.
+    if (round_trip(exchange, packets, b) > 2000000) R_gc();
     return packets;
   };
 }

@@ -5,6 +5,9 @@
 #ifdef __linux__
 #include <sys/mman.h>
 #endif
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 namespace lrisk {
 namespace {
@@ -29,6 +32,12 @@ void release_bytes(void* memory, std::size_t bytes) noexcept {
   } else {
     ::operator delete(memory, static_cast<std::align_val_t>(alignment(bytes)));
   }
+}
+
+void trim_heap() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {

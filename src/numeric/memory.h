@@ -13,6 +13,8 @@ void* allocate_bytes(std::size_t bytes);
 void release_bytes(void* memory, std::size_t bytes) noexcept;
 // A hint for memory that has not been written yet.
 void prefer_huge_pages(void* memory, std::size_t bytes);
+// Gives freed blocks back to the system, where the C library would keep them.
+void trim_heap();
 
 template <class T>
 struct Allocator {

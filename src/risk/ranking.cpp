@@ -200,6 +200,19 @@ RiskValue Ranking::evaluate(const double* losses) {
   return {sum[0] + peak_ * sum_above_, items_[first].key};
 }
 
+// A full sort has copied the keys before any weight is written, but a selection has not.
+void Ranking::weigh_in_place(double proximal) {
+  const Vector copy = risk_.spectrum.is_superquantile() ? q_ : Vector();
+  assign({copy.empty() ? q_.data() : copy.data()}, risk_.smoothing + proximal, q_, pools_);
+  items_ = Items();
+}
+
+double Ranking::evaluate_in_place() {
+  const double value = evaluate(q_.data()).value;
+  items_ = Items();
+  return value;
+}
+
 void Ranking::centre_on(const Vector& q) {
   const bool entropic = risk_.is_entropic();
   centre_.resize(units_);

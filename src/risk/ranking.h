@@ -46,6 +46,9 @@ class Ranking {
   Vector& weights() { return q_; }
   Pools& pools() { return pools_; }
   Weighing measure(const double* losses, const Vector& q, double proximal) const;
+  // weigh() and evaluate() in the least memory. weights() holds the keys, which q overwrites.
+  void weigh_in_place(double proximal);
+  double evaluate_in_place();
 
   // The centre holds q / m, or its logarithm for entropic smoothing. Empty stands for q = m.
   void centre_on(const Vector& q);

@@ -77,6 +77,15 @@ class Packet {
     return value;
   }
 
+  // Takes `count` doubles where they are.
+  const double* next(Index count) {
+    if (count < 0 || count > length(values_) - at_) {
+      throw std::length_error("A message between the driver and a worker is cut short.");
+    }
+    at_ += count;
+    return values_.data() + at_ - count;
+  }
+
  private:
   template <class T>
   static constexpr bool is_number = std::is_arithmetic_v<T> || std::is_enum_v<T>;
@@ -95,6 +104,8 @@ class Packet {
   void write(const std::vector<T, Allocator>& values) {
     write(length(values));
     if constexpr (is_number<T>) {
+      // The room for further commands saves a long vector from being moved.
+      values_.reserve(values_.size() + values.size() + 64);
       values_.insert(values_.end(), values.begin(), values.end());
     } else {
       for (const T& value : values) write(value);
@@ -108,13 +119,6 @@ class Packet {
     }
   }
 
-  const double* next(Index count) {
-    if (count < 0 || count > length(values_) - at_) {
-      throw std::length_error("A message between the driver and a worker is cut short.");
-    }
-    at_ += count;
-    return values_.data() + at_ - count;
-  }
   template <class T>
   void read(T& value) {
     if constexpr (std::is_enum_v<T>) {

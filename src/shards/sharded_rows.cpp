@@ -87,6 +87,14 @@ Packets ShardedRows::ask_for_keys(const Threshold& guess) {
   return gathers_ ? team_.ask(Command::keys, part_) : team_.ask(Command::histogram, part_, guess);
 }
 
+// The last q is on the workers by now, so its storage is free.
+void ShardedRows::gather_keys(Packets& replies) {
+  ranking_->weights() = units_.gather(replies, true, std::move(ranking_->weights()));
+  replies.clear();
+  // The sort that follows is the peak of the driver's memory.
+  if (units_.count() > 2000000) trim_heap();
+}
+
 // Each round cuts the cells in doubt into many, and a cell of equal keys is never in doubt.
 Cells ShardedRows::settle(Packets& replies, Threshold& threshold) {
   Cells cells;
@@ -114,10 +122,9 @@ Probe ShardedRows::probe(double t, Softening softening) {
     Packets replies = ask_for_keys(soft_);
     if (!all_finite(replies)) return {};
     if (gathers_) {
-      const Vector keys = units_.gather(replies, true);
-      replies.clear();
+      gather_keys(replies);
       // The workers hold the centre, and have moved the keys towards it.
-      ranking_->weigh(keys.data(), softening.ranks);
+      ranking_->weigh_in_place(softening.ranks);
     } else {
       settle(replies, soft_);
     }
@@ -133,7 +140,10 @@ Probe ShardedRows::probe(double t, Softening softening) {
 }
 
 double ShardedRows::exact_risk(Packets& replies) {
-  if (gathers_) return ranking_->evaluate(units_.gather(replies, true).data()).value;
+  if (gathers_) {
+    gather_keys(replies);
+    return ranking_->evaluate_in_place();
+  }
   const Cells cells = settle(replies, sharp_);
   if (risk_.smoothing > 0) {
     replies = team_.ask(Command::try_weights, part_, sharp_);

@@ -62,6 +62,7 @@ class ShardedRows final : public Rows {
   // The workers' answers about their keys, to the request that is waiting: all of them, or their
   // cells around `guess`.
   Packets ask_for_keys(const Threshold& guess);
+  void gather_keys(Packets& replies);
   Cells settle(Packets& replies, Threshold& threshold);
   double exact_risk(Packets& replies);
   Ranking& ranking();

@@ -28,12 +28,13 @@ Masses Units::weigh(Packets& replies) {
   return masses;
 }
 
-Vector Units::gather(Packets& replies, bool mean) const {
-  Vector values(count_, 0.0);
+Vector Units::gather(Packets& replies, bool mean, Vector values) const {
+  values.assign(count_, 0.0);
   for (Index w = 0; w < length(replies); ++w) {
-    const auto own = replies[w].take<Vector>();
-    if (!are_groups()) std::copy(own.begin(), own.end(), values.begin() + starts_[w]);
-    for (Index i = 0; are_groups() && i < length(own); ++i) {
+    const auto count = replies[w].take<Index>();
+    const double* own = replies[w].next(count);
+    if (!are_groups()) std::copy_n(own, count, values.begin() + starts_[w]);
+    for (Index i = 0; are_groups() && i < count; ++i) {
       values[groups_[w][i]] += own[i] * (mean ? shares_[w][i] : 1);
     }
   }

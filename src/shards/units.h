@@ -25,7 +25,8 @@ class Units {
   Masses weigh(Packets& replies);
 
   // One value a unit, from the next vector in each reply: the mean or the sum over its pieces.
-  Vector gather(Packets& replies, bool mean) const;
+  // `values` lends its storage.
+  Vector gather(Packets& replies, bool mean, Vector values = {}) const;
   // The worker's share of the units' weights.
   Vector scatter(const Vector& q, Index worker) const;
   std::vector<Piece> pieces_of(int unit) const;
