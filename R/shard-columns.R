@@ -112,6 +112,23 @@ join_values <- function(parts, name) {
   )
 }
 
+# Files from different places often spell one label in two ways, and nobody sees them side by side.
+warn_of_spellings <- function(labels, name) {
+  labels <- if (is.character(labels)) labels[validEnc(labels)] else character()
+  plain <- tolower(gsub("^[[:space:]]+|[[:space:].]+$", "", labels))
+  twin <- anyDuplicated(plain)
+  if (twin > 0L) {
+    warn(
+      paste0(
+        enumerate(name), " has the labels ", enumerate(labels[plain == plain[twin]], "\""),
+        ", which count as different. Give them one spelling in `read`, or make the column a factor."
+      ),
+      "lrisk_similar_labels",
+      column = name
+    )
+  }
+}
+
 binder <- function(x) {
   if (is.null(dim(x))) c else rbind
 }

@@ -190,6 +190,7 @@ merge_groups <- function(parts, group_weights) {
   }
   field <- function(name) lapply(parts, `[[`, name)
   joined <- join_values(field("labels"), "groups")
+  warn_of_spellings(unique(joined), "groups")
   groups <- as_groups(joined, length(joined))
   codes <- as.integer(groups)
   size <- group_sums(unlist(field("size")), codes)
@@ -210,6 +211,7 @@ code_shards <- function(team, terms, values, loss, request) {
       return(0)
     }
     distinct <- unique(join_values(lapply(values, `[[`, name), name))
+    warn_of_spellings(distinct, name)
     distinct[rep_len(seq_along(distinct), min(sum(team$rows), 2 * length(distinct)))]
   })
   attr(frame, "terms") <- terms

@@ -11,7 +11,8 @@
 #'
 #' @section The data:
 #' * All shards must have the same columns, in any order, with the same types. Shards without rows
-#'   and columns that hold only `NA` go with any type. Factor levels are merged.
+#'   and columns that hold only `NA` go with any type. Factor levels are merged. Text
+#'   labels that differ only in case, outer spaces or a full stop give a warning.
 #' * The formula, `weights`, `subset`, `offset` and `groups` are evaluated on the workers. They can
 #'   use the columns, constants, and `.source`, a factor that names each row's source. So
 #'   `groups = .source` makes each shard a group.

@@ -45,6 +45,13 @@ test_that("shards that disagree name the source and the column", {
   expect_bad_data(load_shards(cluster, list(NULL, data[0L, ])), "None of the sources")
 })
 
+test_that("two spellings of a label give a warning, unless the column is a factor", {
+  shards <- load_shards(cluster, list(parts$one, transform(parts$two, f = sub("p", "P ", f))))
+  expect_warning(lrisk_fit(y ~ f, shards, uniform()), "\"P \"", class = "lrisk_similar_labels")
+  expect_warning(lrisk_fit(y ~ a, shards, groups = f), class = "lrisk_similar_labels")
+  expect_silent(lrisk_fit(y ~ factor(f), shards, uniform()))
+})
+
 test_that("merged levels keep an order that every shard agrees with", {
   merged <- function(..., ordered = FALSE) merge_levels(list(...), ordered, "f")
   expect_identical(merged(c("mid", "high"), c("low", "mid", "high")), c("low", "mid", "high"))
