@@ -51,7 +51,8 @@ are released, and during a fit also the model matrix.
 
 \itemize{
 \item All shards must have the same columns, in any order, with the same types. Shards without rows
-and columns that hold only \code{NA} go with any type. Factor levels are merged.
+and columns that hold only \code{NA} go with any type. Factor levels are merged. Text
+labels that differ only in case, outer spaces or a full stop give a warning.
 \item The formula, \code{weights}, \code{subset}, \code{offset} and \code{groups} are evaluated on the workers. They can
 use the columns, constants, and \code{.source}, a factor that names each row's source. So
 \code{groups = .source} makes each shard a group.
