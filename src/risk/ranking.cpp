@@ -43,6 +43,7 @@ void Ranking::set_risk(Risk risk) {
   risk_ = std::move(risk);
   peak_ = risk_.spectrum.peak(lightest_);
   sigma_is_whole_ = false;
+  cuts_ = {};
 }
 
 double Ranking::rough_quantile(Keys keys, double fraction, Index count) {
@@ -51,34 +52,64 @@ double Ranking::rough_quantile(Keys keys, double fraction, Index count) {
   return sample_quantile(items_, masses_, fraction / total_);
 }
 
-// For the superquantile, only keys within strength * peak of the p-quantile need sorting. A sample
-// brackets that quantile, and the pass that gathers the keys checks the bracket.
+// For the superquantile, only keys within strength * peak of the p-quantile need sorting. That
+// quantile is sought near its last place, and failing that between two quantiles of a sample.
 bool Ranking::select(Keys keys, double strength, double* q) {
-  const double tail = risk_.spectrum.reach();
-  const double fraction = std::min(1.0, tail / total_);
+  Cut& cut = cuts_[q == nullptr ? 0 : 1];
+  if (cut.doubt < cut.worthwhile &&
+      gather(keys, {cut.key - cut.doubt, cut.key + cut.doubt}, strength, q)) {
+    return true;
+  }
+  const double fraction = std::min(1.0, risk_.spectrum.reach() / total_);
   const auto count = static_cast<Index>(std::cbrt(square(static_cast<double>(units_))));
   const double margin = (3.5 * std::sqrt(count * fraction * (1 - fraction)) + 3) / count;
   const double low = rough_quantile(keys, (fraction + margin) * total_, count);
   const double high = sample_quantile(items_, masses_, fraction - margin);
-  const double from = low - strength * peak_, to = high + strength * peak_;
+  cut.worthwhile = sample_quantile(items_, masses_, fraction) - low;
+  return gather(keys, {low, high}, strength, q);
+}
 
+// The next quantile is expected within a few times the last move, and a few ranks.
+void Ranking::remember(Cut& cut) const {
+  Index at = 0;
+  while (at + 1 < length(items_) && sigma_[at] == 0) ++at;
+  const double key = items_[at].key;
+  const double spacing = (items_.back().key - items_.front().key) / length(items_);
+  const double kept = std::isfinite(cut.doubt) ? 0.7 * cut.doubt : 0;
+  cut.doubt = std::max({3 * std::abs(key - cut.key), 4 * spacing, kept});
+  cut.key = key;
+}
+
+// Sorts the keys near the bracket and sums those above it. False if the quantile is not within it.
+bool Ranking::gather(Keys keys, std::array<double, 2> bracket, double strength, double* q) {
+  const double tail = risk_.spectrum.reach(), low = bracket[0], high = bracket[1];
   struct Part : std::vector<int> {
     double mass = 0, sum = 0;
   };
   const auto parts = machine_.map_rows(units_, 1, [&](Index begin, Index end) {
+    // Copies, which the compiler knows that no store to q can change.
+    const double peak = peak_, from = low - strength * peak, to = high + strength * peak;
     std::array<int, chunk_rows> near;
     Index size = 0, above = 0;
     double mass = 0, sum = 0;
-    for (Index i = begin; i < end; ++i) {
-      const double key = keys[i];
-      const auto is_above = static_cast<Index>(key > to);
-      const double own = masses_[i] * static_cast<double>(is_above);
-      near[size] = static_cast<int>(i);
-      size += static_cast<Index>(key >= from) - is_above;
-      above += is_above;
-      mass += own;
-      sum += own * key;
-      if (q != nullptr) q[i] = own * peak_;
+    const auto scan = [&](auto key_of, auto mass_of) {
+      for (Index i = begin; i < end; ++i) {
+        const double key = key_of(i);
+        const auto is_above = static_cast<Index>(key > to);
+        const double own = mass_of(i) * static_cast<double>(is_above);
+        near[size] = static_cast<int>(i);
+        size += static_cast<Index>(key >= from) - is_above;
+        above += is_above;
+        mass += own;
+        sum += own * key;
+        if (q != nullptr) q[i] = own * peak;
+      }
+    };
+    const auto key_of = [keys](Index i) { return keys[i]; };
+    if (masses_.equal()) {
+      scan(key_of, [each = masses_.each](Index) { return each; });
+    } else {
+      scan(key_of, [values = masses_.values.data()](Index i) { return values[i]; });
     }
     Part part;
     part.assign(near.begin(), near.begin() + size);
@@ -86,6 +117,7 @@ bool Ranking::select(Keys keys, double strength, double* q) {
     part.sum = sum;
     return part;
   });
+  sum_above_ = 0;
   CompensatedSum mass;
   for (const Part& part : parts) {
     mass.add(part.mass);
@@ -104,9 +136,9 @@ bool Ranking::select(Keys keys, double strength, double* q) {
 }
 
 void Ranking::order(Keys keys, double strength, double* q) {
-  mass_above_ = sum_above_ = 0;
   const bool selectable = risk_.spectrum.is_superquantile() && !risk_.is_entropic();
-  if (!(selectable && units_ >= 512 && select(keys, strength, q))) {
+  const bool selected = selectable && units_ >= 512 && select(keys, strength, q);
+  if (!selected) {
     mass_above_ = sum_above_ = 0;
     const auto same = [&](const Item& item) { return keys[item.unit] == item.key; };
     const auto differences = [&](Index begin, Index end) {
@@ -120,6 +152,7 @@ void Ranking::order(Keys keys, double strength, double* q) {
   const bool whole = masses_.equal() && length(items_) == units_;
   if (!(whole && sigma_is_whole_)) assign_sigma();
   sigma_is_whole_ = whole;
+  if (selected) remember(cuts_[q == nullptr ? 0 : 1]);
 }
 
 void Ranking::assign_sigma() {
@@ -163,12 +196,25 @@ Weighing Ranking::measure(const double* losses, const Vector& q, double proximal
       own += q[i] * log_z + (masses_[i] - q[i]);
       central += q[i] * (centre_.empty() ? log_z : log_z - centre_[i]);
     }
-    const double units_per_mass = masses_.equal() ? 1 / masses_.each : 0;
-    for (Index i = begin; i < end && !entropic && proximal + risk_.smoothing > 0; ++i) {
-      const double z = masses_.equal() ? q[i] * units_per_mass : q[i] / masses_.values[i];
-      own += masses_[i] * square(z - 1) / 2;
-      central += masses_[i] * square(z - (centre_.empty() ? 1 : centre_[i])) / 2;
-    }
+    // The chi-square divergence from `centre`, or from the masses if that is null.
+    const auto chi2 = [&](const double* centre) {
+      std::array<double, chunk_rows> rise;
+      const double units_per_mass = masses_.equal() ? 1 / masses_.each : 0;
+      double sum = 0;
+      for (Index i = begin; i < end; ++i) {
+        const double from = centre == nullptr ? 1 : centre[i];
+        if (units_per_mass > 0) {
+          rise[i - begin] = q[i] * units_per_mass - from;
+        } else {
+          sum += masses_.values[i] * square(q[i] / masses_.values[i] - from);
+        }
+      }
+      if (units_per_mass > 0)
+        sum = masses_.each * machine_.kernels().dot(rise.data(), rise.data(), end - begin);
+      return sum / 2;
+    };
+    if (!entropic && risk_.smoothing > 0) own = chi2(nullptr);
+    if (!entropic && proximal > 0) central = chi2(centre_.empty() ? nullptr : centre_.data());
     const double mean = machine_.kernels().dot(&q[begin], losses + begin, end - begin);
     return std::array<double, 3>{mean, own, central};
   });

@@ -59,8 +59,16 @@ class Ranking {
   double rough_quantile(Keys keys, double fraction, Index count);
 
  private:
+  // Where the superquantile's tail last began, how far that may move, and the distance from which
+  // on a sample gives the narrower bracket.
+  struct Cut {
+    double key = infinity, doubt = infinity, worthwhile = 0;
+  };
+
   void order(Keys keys, double strength, double* q);
   bool select(Keys keys, double strength, double* q);
+  bool gather(Keys keys, std::array<double, 2> bracket, double strength, double* q);
+  void remember(Cut& cut) const;
   void assign_sigma();
   void assign(Keys keys, double strength, Vector& q, Pools& pools);
 
@@ -77,6 +85,7 @@ class Ranking {
   Items items_;
   Vector sigma_;
   double mass_above_ = 0, sum_above_ = 0;
+  std::array<Cut, 2> cuts_;      // of the losses, and of the keys that weigh() shifts
   bool sigma_is_whole_ = false;  // sigma_ holds all ranks of equal masses, and can be used again
 };
 
