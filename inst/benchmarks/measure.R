@@ -38,6 +38,12 @@ measure <- function(run) {
     seconds <- c(seconds, last$seconds)
     extra_mb <- c(extra_mb, last$extra_mb)
   }
+  # A single call of a few milliseconds, just after gc(), would mostly time cold caches.
+  while (min(seconds) < 0.1 && sum(seconds) < 1) {
+    start <- Sys.time()
+    run()
+    seconds <- c(seconds, as.numeric(Sys.time() - start, units = "secs"))
+  }
   list(value = last$value, seconds = min(seconds), extra_mb = max(extra_mb))
 }
 
