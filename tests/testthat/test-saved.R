@@ -1,0 +1,41 @@
+# The fixtures are objects as released versions saved them. They are never made again.
+saved <- function(name) readRDS(testthat::test_path("fixtures", paste0(name, ".rds")))
+
+expect_whole <- function(old, new) {
+  testthat::expect_identical(class(old), class(new))
+  testthat::expect_identical(setdiff(names(old), names(new)), character())
+  testthat::expect_output(print(old), "Call:")
+}
+
+test_that("a fit of format 1 predicts, gives standard errors and refits", {
+  fit <- saved("fit-v1")
+  fresh <- lrisk_fit(log(breaks) ~ wool + tension, warpbreaks, extremile(2))
+  expect_whole(fit, fresh)
+  new <- data.frame(wool = "B", tension = c("L", "H"))
+  expect_equal(unname(predict(fit, new)), 3.5850471 - 0.1457379 - c(0, 0.4955944), tolerance = 1e-7)
+  expect_equal(vcov(fit), vcov(fresh), tolerance = 1e-4)
+  expect_equal(
+    coef(update(fit, spectrum = uniform())), coef(lm(log(breaks) ~ wool + tension, warpbreaks))
+  )
+})
+
+test_that("a path of format 1 predicts, and gives its points as fits", {
+  path <- saved("path-v1")
+  fresh <- lrisk_path(mpg ~ poly(wt, 2) + hp, mtcars, superquantile(0.5), c(1, 0.1), l1_ratio = 1)
+  expect_whole(path, fresh)
+  b <- c(23.90400740, -23.49801144, 7.08025527, -0.02415744)
+  expected <- drop(model.matrix(~ poly(wt, 2) + hp, mtcars) %*% b)[1:3]
+  expect_equal(predict(path, mtcars[1:3, ])[, 2], expected, tolerance = 1e-7)
+  expect_equal(predict(lrisk_extract(path, lambda = 0.1), mtcars[1:3, ]), expected, tolerance = 1e-5)
+})
+
+test_that("a cross-validation of format 1 predicts from its best point", {
+  cv <- saved("cv-v1")
+  expect_warning(fresh <- lrisk_cv(
+    dist ~ speed, cars, superquantile(0.5), 10^(1:-2),
+    measure = superquantile(0.8), folds = rep_len(1:5, 50)
+  ), "smallest")
+  expect_whole(cv, fresh)
+  expect_equal(cv$points$estimate, fresh$points$estimate, tolerance = 1e-5)
+  expect_equal(unname(predict(cv, data.frame(speed = 10))), 39.07998 - 16.03398, tolerance = 1e-6)
+})
