@@ -21,8 +21,16 @@ core_first_order <- function(problem, space, solver, stochastic, control, progre
     .Call(`_lrisk_core_first_order`, problem, space, solver, stochastic, control, progress)
 }
 
-core_newton <- function(problem, control, progress) {
-    .Call(`_lrisk_core_newton`, problem, control, progress)
+core_workspace <- function(control) {
+    .Call(`_lrisk_core_workspace`, control)
+}
+
+core_workspace_close <- function(workspace) {
+    invisible(.Call(`_lrisk_core_workspace_close`, workspace))
+}
+
+core_newton <- function(problem, control, progress, workspace) {
+    .Call(`_lrisk_core_newton`, problem, control, progress, workspace)
 }
 
 core_losses <- function(loss, y, eta) {

@@ -1,19 +1,29 @@
 # From a design and settings to a solution: the fields of a fit that the solver determines.
-# A caller with many fits of one design can pass the `basis` of its active_design(), and the
-# `start_weights` that go with settings$start.
-solve_design <- function(design, settings, basis = NULL, start_weights = NULL) {
+# A caller with many fits of one design can pass the `basis` of its active_design(), and a
+# `warm` list: the risk `weights` that go with settings$start, the `softness` to begin with, and
+# the basis's core_workspace().
+solve_design <- function(design, settings, basis = NULL, warm = NULL) {
   solver <- find_solver(settings$solver, settings, design)
   active <- active_rows(design$weights)
   counted <- active_design(design)
   if (is.null(basis)) basis <- solver$basis(counted, settings)
   problem <- engine_problem(counted, settings, basis)
+  start_weights <- warm$weights
   if (!is.null(start_weights)) {
-    problem$softness <- 0.005
+    problem$softness <- warm$softness
     if (!is.null(active)) start_weights <- start_weights[active]
     if (!is.null(problem$groups)) start_weights <- group_sums(start_weights, problem$groups)
     problem$start_weights <- start_weights
   }
-  result <- solver$run(problem, settings)
+  result <- withCallingHandlers(
+    solver$run(c(problem, workspace = warm$workspace), settings),
+    "std::bad_alloc" = function(error) {
+      abort(
+        "The solver ran out of memory. Free some, or use fewer rows or terms, or lrisk_shards().",
+        "lrisk_too_large"
+      )
+    }
+  )
   if (!is.finite(result$objective)) {
     abort_data(
       "The losses overflow. Change the units of the response or the offset, or give another ",
@@ -48,7 +58,7 @@ check_columns_finite <- function(design) {
 run_newton <- function(problem, settings) {
   control <- settings$control
   if (is.null(control$max_iter)) control$max_iter <- if (control$tol > 0) 2000L else 100L
-  core_newton(problem, control, progress_reporter(control))
+  core_newton(problem, control, progress_reporter(control), problem$workspace)
 }
 
 # Quick fits stay silent; a long one reports every two seconds.

@@ -137,42 +137,6 @@ point_labels <- function(points) {
   paste0(points$spectrum, ", lambda = ", signif(points$lambda, 4L))
 }
 
-# Solves each point of the grid. Gives the `values` of keep(solution, settings), and the solver's
-# `warnings`, each of which has its `point`.
-walk_path <- function(design, settings, grid, keep) {
-  bases <- list()
-  values <- warnings <- list()
-  first <- list(coefficients = settings$start)
-  note <- function(warning) {
-    if (settings$lambda == min(grid$lambda) || !inherits(warning, "lrisk_collapsed")) {
-      warning$point <- length(values) + 1L
-      warnings[[length(warnings) + 1L]] <<- warning
-    }
-    tryInvokeRestart("muffleWarning")
-  }
-  for (spectrum in grid$spectra) {
-    previous <- first
-    for (lambda in grid$lambda) {
-      settings[c("spectrum", "lambda", "start")] <- list(
-        spectrum, lambda, check_start(previous$coefficients, design)
-      )
-      # The working columns depend only on whether there is a penalty.
-      kind <- if (lambda > 0) "penalised" else "free"
-      if (is.null(bases[[kind]])) {
-        solver <- find_solver(settings$solver, settings, design)
-        bases[[kind]] <- solver$basis(active_design(design), settings)
-      }
-      previous <- withCallingHandlers(
-        solve_design(design, settings, bases[[kind]], previous$risk_weights),
-        lrisk_warning = note
-      )
-      if (lambda == grid$lambda[1L]) first <- previous
-      values[[length(values) + 1L]] <- keep(previous, settings)
-    }
-  }
-  list(values = values, warnings = warnings)
-}
-
 # The first warning of each class, with how many of the `total` fits gave one.
 warn_of_points <- function(warnings, labels, total, noun) {
   classes <- vapply(warnings, function(warning) class(warning)[1L], "")

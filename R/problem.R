@@ -70,5 +70,5 @@ objective_floor <- function(loss, response, shift) {
     return(1e-6 * max(1, response$spread))
   }
   error <- 4 * .Machine$double.eps * (response$spread + abs(response$centre - shift))
-  max(1e8 * min(core_losses(loss, c(0, 0), c(error, -error))), 1e-290)
+  max(1e8 * min(core_losses(loss, c(0, 0), c(error, -error))), 1e-180)
 }

@@ -77,15 +77,35 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_workspace
+SEXP core_workspace(const Rcpp::List& control);
+RcppExport SEXP _lrisk_core_workspace(SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_workspace(control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_workspace_close
+void core_workspace_close(SEXP workspace);
+RcppExport SEXP _lrisk_core_workspace_close(SEXP workspaceSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type workspace(workspaceSEXP);
+    core_workspace_close(workspace);
+    return R_NilValue;
+END_RCPP
+}
 // core_newton
-Rcpp::List core_newton(const Rcpp::List& problem, const Rcpp::List& control, SEXP progress);
-RcppExport SEXP _lrisk_core_newton(SEXP problemSEXP, SEXP controlSEXP, SEXP progressSEXP) {
+Rcpp::List core_newton(const Rcpp::List& problem, const Rcpp::List& control, SEXP progress, SEXP workspace);
+RcppExport SEXP _lrisk_core_newton(SEXP problemSEXP, SEXP controlSEXP, SEXP progressSEXP, SEXP workspaceSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
     Rcpp::traits::input_parameter< SEXP >::type progress(progressSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_newton(problem, control, progress));
+    Rcpp::traits::input_parameter< SEXP >::type workspace(workspaceSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_newton(problem, control, progress, workspace));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -202,7 +222,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_lrisk_core_inverse_factor", (DL_FUNC) &_lrisk_core_inverse_factor, 3},
     {"_lrisk_core_batch_weights", (DL_FUNC) &_lrisk_core_batch_weights, 2},
     {"_lrisk_core_first_order", (DL_FUNC) &_lrisk_core_first_order, 6},
-    {"_lrisk_core_newton", (DL_FUNC) &_lrisk_core_newton, 3},
+    {"_lrisk_core_workspace", (DL_FUNC) &_lrisk_core_workspace, 1},
+    {"_lrisk_core_workspace_close", (DL_FUNC) &_lrisk_core_workspace_close, 1},
+    {"_lrisk_core_newton", (DL_FUNC) &_lrisk_core_newton, 4},
     {"_lrisk_core_losses", (DL_FUNC) &_lrisk_core_losses, 3},
     {"_lrisk_core_minimize", (DL_FUNC) &_lrisk_core_minimize, 5},
     {"_lrisk_core_risk", (DL_FUNC) &_lrisk_core_risk, 5},

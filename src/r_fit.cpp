@@ -4,12 +4,34 @@
 
 using namespace lrisk;
 
+namespace {
+
+// What fits of the same rows in the same basis can share.
+struct Workspace {
+  Machine machine;
+  std::unique_ptr<Source> source;
+  std::unique_ptr<Rows> tail;
+};
+
+}  // namespace
+
 // [[Rcpp::export(rng = false)]]
-Rcpp::List core_newton(const Rcpp::List& problem, const Rcpp::List& control, SEXP progress) {
-  const Machine machine = as_machine(control);
+SEXP core_workspace(const Rcpp::List& control) {
+  return Rcpp::XPtr<Workspace>(new Workspace{as_machine(control), nullptr, nullptr});
+}
+
+// [[Rcpp::export(rng = false)]]
+void core_workspace_close(SEXP workspace) { Rcpp::XPtr<Workspace>(workspace).release(); }
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_newton(const Rcpp::List& problem, const Rcpp::List& control, SEXP progress,
+                       SEXP workspace) {
+  Workspace own{as_machine(control), nullptr, nullptr};
+  auto& [machine, source, tail] = Rf_isNull(workspace) ? own : *Rcpp::XPtr<Workspace>(workspace);
   Trace trace = as_trace(progress);
-  const auto source = as_source(machine, problem);
+  if (!source) source = as_source(machine, problem);
   Rows& rows = source->rows();
+  trace.earlier_passes = -rows.passes();
   const Risk risk = as_risk(problem);
   const Penalty penalty = as_penalty(problem);
   const Objective objective{machine, rows, risk, penalty, problem["floor"]};
@@ -17,7 +39,7 @@ Rcpp::List core_newton(const Rcpp::List& problem, const Rcpp::List& control, SEX
   if (!Rf_isNull(problem["start_weights"]))
     source->local()->ranking().centre_on(as_vector(problem["start_weights"]));
   const ExactOptions options{as_vector(problem["cold_start"]), as_vector(problem["start"]),
-                             problem["softness"], control["shortcuts"]};
+                             problem["softness"], control["shortcuts"], tail};
   const Stopping stopping{control["tol"], Rcpp::as<int>(control["max_iter"])};
   const Solution solution = solve_exactly(objective, options, stopping, trace);
   return source->with_results(to_r(objective, solution, trace));

@@ -1,5 +1,8 @@
 # Runs the tests against the installed package and counts the expectations. Called by tools/test.sh.
 
+# Otherwise callr's children keep R from noticing that its own forks have ended.
+Sys.setenv(PROCESSX_NOTIFY_OLD_SIGCHLD = "true")
+
 pattern <- commandArgs(trailingOnly = TRUE)
 results <- as.data.frame(testthat::test_dir(
   "tests/testthat", filter = if (length(pattern) > 0) pattern[1], reporter = "summary",

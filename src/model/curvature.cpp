@@ -47,7 +47,8 @@ Matrix weighted_gram(const Predictions& rows, const Vector& weights, const Indic
 const Matrix& GramCache::update(const Predictions& rows, const Vector& weights,
                                 const Indices& columns, double slack) {
   const Index n = rows.rows();
-  const Indices probes = spaced_sample(n, std::min<Index>(n, 512));
+  // Only a rough Hessian needs to know the typical weight.
+  const Indices probes = spaced_sample(n, slack < rough_slack ? 0 : 512);
   double typical = 0, filled = 0;
   for (const int i : probes) {
     typical += weights[i] / length(probes);
@@ -67,9 +68,9 @@ const Matrix& GramCache::update(const Predictions& rows, const Vector& weights,
     // A light row may be far too light, but not far too heavy: the certificate pays for that.
     const double least = slack < rough_slack ? 0 : skip_ * typical;
     const Indices changed = rows.machine().which(n, [&](Index i) {
-      const double weight = wanted(i);
-      return std::abs(weight - weights_[i]) > slack * std::max(weight, least) ||
-             weights_[i] > 8 * weight || (weights_[i] == 0 && weight > 0);
+      const double weight = wanted(i), stored = weights_[i];
+      return weight != stored && (std::abs(weight - stored) > slack * std::max(weight, least) ||
+                                  stored > 8 * weight || stored == 0);
     });
     if (changed.empty()) return gram_;
     if (4 * skip_ * length(changed) < n) {

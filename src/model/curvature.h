@@ -37,6 +37,12 @@ class Curvature {
     product_.reset();
   }
 
+  // To be called when the pools may have changed in kind.
+  void forget_estimate() {
+    estimates_ = 0;
+    estimate_ = {};
+  }
+
   const Matrix& own(const Vector& q, const Indices& columns, double slack);
   // sum_i stiffness_i g_i g_i' over the pooled units, less each pool's part along its mean.
   Matrix pooled(const Pools& pools, const Indices& columns) const;

@@ -32,7 +32,7 @@ class SparseDesign final : public Design {
   }
 
   Vector correlate(const double* weights, const double* r, Index width) const override {
-    const Index slices = std::clamp<Index>(length(entries_) / (8 * columns_), 1, 8);
+    const Index slices = std::clamp<Index>(length(entries_) / (8 * columns_ + 1), 1, 8);
     const Index share = pieces(rows_, slices);
     Matrix sums(columns_ * width, slices);
     machine_.run(slices * width, 10.0 * length(entries_) * width, [&](Index task) {

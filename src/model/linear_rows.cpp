@@ -14,6 +14,7 @@ Shape LinearRows::shape() const {
 
 double LinearRows::set_risk(const Risk& risk) {
   ranking_.set_risk(risk);
+  curvature_.forget_estimate();
   return ranking_.peak();
 }
 
@@ -165,11 +166,22 @@ std::unique_ptr<Rows> LinearRows::sample(Index count) {
 std::unique_ptr<Rows> LinearRows::tail(double fraction) {
   const Index n = state_.rows();
   if (!groups().empty() || !state_.evaluate(0, 0)) return nullptr;
-  Indices rows = tail_rows(
-      ranking_.rough_quantile({state_.losses().data()}, fraction, std::min(n, 4096 + n / 64)));
+  Indices rows = tail_rows(tail_cut(fraction));
   if (rows.empty() || length(rows) > 0.4 * n) return nullptr;
   if (ranking_.masses().sum(rows) < 1.05 * ranking_.risk().spectrum.reach()) return nullptr;
   return keep_tail(std::move(rows));
+}
+
+bool LinearRows::keeps_tail(double fraction) {
+  const bool kept = length(tail_) < 1.3 * fraction * state_.rows() && state_.evaluate(0, 0) &&
+                    length(tail_rows(tail_cut(fraction))) == length(tail_);
+  if (!kept) tail_.clear();
+  return kept;
+}
+
+double LinearRows::tail_cut(double fraction) {
+  const Index n = state_.rows();
+  return ranking_.rough_quantile({state_.losses().data()}, fraction, std::min(n, 4096 + n / 64));
 }
 
 Indices LinearRows::tail_rows(double cut) const {

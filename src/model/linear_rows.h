@@ -40,6 +40,7 @@ class LinearRows final : public Rows {
 
   std::unique_ptr<Rows> sample(Index count) override;
   std::unique_ptr<Rows> tail(double fraction) override;
+  bool keeps_tail(double fraction) override;
   void adopt(Rows& tail) override;
 
   Predictions& predictions() { return state_; }
@@ -55,6 +56,7 @@ class LinearRows final : public Rows {
   std::unique_ptr<LinearRows> keep_tail(Indices rows);
 
  private:
+  double tail_cut(double fraction);
   const Groups& groups() const { return state_.data().groups; }
 
   const Machine& machine_;

@@ -101,6 +101,9 @@ class Rows {
   // and those of earlier tails.
   virtual std::unique_ptr<Rows> sample(Index count) = 0;
   virtual std::unique_ptr<Rows> tail(double fraction) = 0;
+  // Whether the last tail still holds the worst `fraction` of the rows, and is not far larger. If
+  // not, earlier tails are forgotten.
+  virtual bool keeps_tail(double /*fraction*/) { return false; }
   // Holds the q that the last tail holds, and centres on it.
   virtual void adopt(Rows& tail) = 0;
 };

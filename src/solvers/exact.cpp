@@ -20,9 +20,9 @@ double sampling_error(const Objective& objective, double count) {
 // Runs Newton's method on part of the rows, and counts its passes as parts of one.
 Solution solve_part(const Objective& objective, Rows& part, const Start& start, Stopping stopping,
                     Trace& trace) {
-  const double own = objective.rows.passes();
-  trace.earlier_passes += own;
+  const double own = objective.rows.passes(), before = part.passes();
   trace.pass_size = static_cast<double>(part.shape().rows) / objective.rows.shape().rows;
+  trace.earlier_passes += own - trace.pass_size * before;
   part.move_to(start.b);
   Solution solution = newton(objective.on(part), start.b, start.softness, stopping, trace);
   trace.earlier_passes += trace.pass_size * part.passes() - own;
@@ -55,11 +55,13 @@ Start from_sample(const Objective& objective, const Start& cold, Trace& trace) {
 // A bound for the tail's rows is one for all rows, so the gap needs only the objective on them
 // all. True if that gap is small enough; otherwise `start` is the best point found.
 bool solve_tail(const Objective& objective, Start& start, Stopping stopping, Trace& trace,
-                Solution& solution) {
+                std::unique_ptr<Rows>& tail, Solution& solution) {
   const double reach = objective.risk.spectrum.reach();
   if (reach > 0.25) return false;
   // The fraction of the rows that can reach the tail from a start with this relative error.
-  const auto within = [&](double error) { return reach * (1.2 + 5 * error) + 0.02; };
+  const auto within = [&](double error) {
+    return reach * (1.1 + 5 * error) + 0.01 + (0.1 * reach + 0.01) * std::min(1.0, 100 * error);
+  };
   double fraction = within(2 * start.softness);
   if (start.softness > 0.1 || fraction > 0.35) {
     solution = newton(objective, start.b, start.softness,
@@ -68,24 +70,35 @@ bool solve_tail(const Objective& objective, Start& start, Stopping stopping, Tra
     start = {solution.coefficients, solution.softness};
     fraction = within(std::sqrt(solution.relative_gap(objective)));
   }
-  for (int round = 0; round < 4 && trace.iterations() < stopping.max_iter; ++round) {
-    const auto tail = objective.rows.tail(fraction);
+  if (tail && !objective.rows.keeps_tail(reach + 0.25 * (fraction - reach))) tail.reset();
+  // From a distant start the tail may lack rows, which a rough solution already shows. Very many
+  // rows need too few steps to repay that check.
+  const bool unsure = start.softness > 0.02 && objective.rows.shape().rows < 300000;
+  double tol = unsure ? std::max(1e-4, stopping.tol) : stopping.tol;
+  for (int round = 0; round < 5 && trace.iterations() < stopping.max_iter; ++round) {
+    if (!tail) tail = objective.rows.tail(fraction);
     if (!tail) return false;
-    solution = solve_part(objective, *tail, start, {0.9 * stopping.tol, stopping.max_iter}, trace);
+    solution = solve_part(objective, *tail, start, {0.9 * tol, stopping.max_iter, false}, trace);
     if (!std::isfinite(solution.objective)) return false;
-    solution.flat = loose_directions(objective.on(*tail));
     objective.rows.adopt(*tail);
     const double value = objective.at(solution.coefficients);
     if (!std::isfinite(value)) {
       objective.rows.move_to(start.b);
       return false;
     }
-    solution.certificate.gap += std::max(0.0, value - solution.objective);
+    const double missed = std::max(0.0, value - solution.objective);
+    solution.certificate.gap += missed;
     solution.risk = value - objective.penalty.value(solution.coefficients);
     trace.objective.back() = solution.objective = value;
     const double gap = solution.relative_gap(objective);
-    if (gap <= stopping.tol) return true;
-    start = {solution.coefficients, std::min(0.5, std::sqrt(gap))};
+    if (gap <= stopping.tol) {
+      solution.flat = loose_directions(objective.on(*tail));
+      return true;
+    }
+    const bool complete = tol > stopping.tol && missed <= 0.1 * stopping.tol * value;
+    start = {solution.coefficients, complete ? solution.softness : std::min(0.5, std::sqrt(gap))};
+    if (!complete) tail.reset();
+    tol = stopping.tol;
   }
   return false;
 }
@@ -116,7 +129,7 @@ Solution solve_exactly(const Objective& objective, ExactOptions options, Stoppin
 
   Solution solution;
   const bool narrows = shortcuts && objective.risk.smoothing == 0 && rows.shape().rows >= 10000;
-  if (!(narrows && solve_tail(objective, start, stopping, trace, solution))) {
+  if (!(narrows && solve_tail(objective, start, stopping, trace, options.tail, solution))) {
     solution = newton(objective, start.b, start.softness, stopping, trace);
     if (!(solution.relative_gap(objective) <= 1e-4)) return solution;
     solution.flat = loose_directions(objective);

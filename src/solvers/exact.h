@@ -12,6 +12,7 @@ struct ExactOptions {
   Vector start;     // may be empty
   double softness;  // of `start`, as for newton()
   bool shortcuts;
+  std::unique_ptr<Rows>& tail;  // the last working set of these rows, or null; it may serve again
 };
 
 Solution solve_exactly(const Objective& objective, ExactOptions options, Stopping stopping,

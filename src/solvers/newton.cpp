@@ -1,13 +1,12 @@
 #include "solvers/newton.h"
 
+#include <utility>
+
 #include "solvers/direction.h"
 #include "solvers/line_search.h"
 
 namespace lrisk {
 namespace {
-
-// Below this, rounding in the losses would show in the weights.
-constexpr double least_softness = 1e-7;
 
 class Newton {
  public:
@@ -20,7 +19,7 @@ class Newton {
         b_(std::move(start)),
         softness_(std::min(softness, 1.0)),
         // Coefficients have the square root of the objective's precision, so cheap fits go further.
-        target_(objective.is_small() && stopping.tol < 1e-5
+        target_(stopping.polish && objective.is_small() && stopping.tol < 1e-5
                     ? std::max(1e-4 * stopping.tol, std::min(stopping.tol, 1e-14))
                     : stopping.tol) {}
 
@@ -30,7 +29,8 @@ class Newton {
     if (!measure_plainly()) return {b_, infinity, infinity, {}, {}};
     if (trace_.objective.empty()) trace_.record(rows_.passes(), value_);
 
-    if (softness_ == 1 && peak_ > 1 + 1e-9) fit_mean_roughly();
+    const bool perfect = value_ <= stopping_.tol * objective_.floor;
+    if (softness_ == 1 && peak_ > 1 + 1e-9 && !perfect) fit_mean_roughly();
     soften(softness_ * value_);
     exact_ = rows_.exact();
     while (true) {
@@ -41,6 +41,7 @@ class Newton {
       if (check(last) || last) break;
       if (should_recentre()) recentre();
       step();
+      follow_valley();
       exact_ = rows_.exact();
       value_ = exact_.risk + objective_.penalty.value(b_);
       trace_.record(rows_.passes(), value_);
@@ -64,7 +65,7 @@ class Newton {
 
   // `width` is about the range of losses that the proximal terms blur.
   void soften(double width) {
-    width_ = width = std::max({width, least_softness * value_, 1e-15 * objective_.floor, 1e-200});
+    width_ = width = std::max({width, least_softness_ * value_, 1e-15 * objective_.floor, 1e-200});
     const double ranks = peak_ > 1 + 1e-9 ? width / (peak_ + 1) : 0;
     softening_.ranks = ranks > objective_.risk.smoothing ? ranks : 0;
     softening_.kinks = traits_.kinked ? 4 * width / square(traits_.highest - traits_.lowest) : 0;
@@ -96,9 +97,9 @@ class Newton {
   }
 
   void step() {
-    // Only a squared loss is sure to have curvature wherever it has a slope.
-    const double radius =
-        traits_.quadratic ? infinity : 300 * (rows_.loss().span(scale()) + norm(b_));
+    // Only a squared loss is sure to have curvature wherever it has a slope, and a lasso has none.
+    const double reach = !traits_.quadratic ? 300 : objective_.penalty.has_l1() ? 1e8 : infinity;
+    const double radius = reach * (rows_.loss().span(scale()) + norm(b_));
     const Direction direction = newton_direction(objective_, b_, gradient(), radius, memory_);
     const Vector& d = direction.step;
     here_.slope = dot(gradient(), d) + objective_.penalty.slope(b_, d, 0);
@@ -113,6 +114,8 @@ class Newton {
     // Conjugate gradients find the stiff directions first, and may promise far too little.
     promised_ =
         std::max(promised_, 0.1 * square(direction.doubt * rows_.loss().span(scale())) / scale());
+    // Steps along flat directions are cut short for ever, though they promise nothing.
+    settled_ |= inner_steps_ >= 4 && promised_ < 1e-7 * exact_.shortfall;
     memory_.share = found.t < 0.5 ? 0.3 : 0;
     memory_.moved_far = -here_.slope / 2 > 0.01 * scale();
     ++inner_steps_;
@@ -128,6 +131,26 @@ class Newton {
     }
   }
 
+  // Curvature below the Hessian's rounding makes the steps zigzag. Two of them together point along
+  // the valley (the method of parallel tangents).
+  void follow_valley() {
+    constexpr int first = 12;
+    if (inner_steps_ < first || inner_steps_ % 2 != 0) return;
+    const Vector from = std::exchange(waypoint_, b_);
+    if (inner_steps_ == first) return;
+    Vector d = b_;
+    for (Index j = 0; j < length(d); ++j) {
+      if (b_[j] != 0 || objective_.penalty.l1[j] == 0) d[j] -= from[j];
+    }
+    here_.slope = dot(gradient(), d) + objective_.penalty.slope(b_, d, 0);
+    if (!(here_.slope < 0)) return;
+    const Probe reached = line_search(objective_, b_, d, here_, softening_).probe;
+    if (here_.value - reached.value > 1e-12 * scale()) idle_ = 0;
+    here_ = reached;
+    pending_zeros_ = objective_.penalty.has_l1();
+    gradient_.clear();
+  }
+
   bool is_stalled() const { return inner_steps_ >= 8 && idle_ >= 8 && !(settled_ && is_biased()); }
   bool is_biased() const { return exact_.shortfall > 0.5 * target_ * scale(); }
 
@@ -135,7 +158,9 @@ class Newton {
   bool should_recentre() const {
     if (softening_.ranks == 0 && softening_.kinks == 0) return false;
     if (is_stalled() || inner_steps_ >= patience_) return true;
-    return is_biased() && settled_ && promised_ <= std::min(here_.moved, exact_.shortfall);
+    const double allowed =
+        std::min(std::max(here_.moved, 1e-12 * exact_.shortfall), exact_.shortfall);
+    return is_biased() && settled_ && promised_ <= allowed;
   }
 
   // Any softness converges in the end. Less of it is faster, but makes the inner problems hard.
@@ -151,8 +176,24 @@ class Newton {
     return active <= 30 ? 0.15 : std::clamp(2 * active / pooled, 0.15, 0.5);
   }
 
+  // Where classes are separated, the optimal weights span many orders of magnitude, and a quadratic
+  // proximal term hides the light rows. An entropic one keeps them in view. The smoothing that
+  // selects it is far below rounding.
+  void turn_entropic() {
+    Risk risk = objective_.risk;
+    risk.smoothing = 1e-30 * scale();
+    risk.divergence = Divergence::kl;
+    rows_.set_risk(risk);
+    idle_ = 0;
+    least_softness_ = 1e-4;
+    soften(value_);
+  }
+
   void recentre() {
     const double factor = softening_factor();
+    const bool may_turn =
+        !traits_.of_residual && softening_.ranks > 0 && objective_.risk.smoothing == 0;
+    if (factor == 10 && ++setbacks_ == 3 && may_turn) return turn_entropic();
     if (inner_steps_ >= patience_) {
       // The dual variables of an unsolved problem would be a poor centre.
       patience_ += patience_ / 2;
@@ -189,17 +230,19 @@ class Newton {
   Stopping stopping_;
   Trace& trace_;
 
-  Vector b_, gradient_;
+  Vector b_, gradient_, waypoint_;
   double softness_, target_;
   double width_ = 0, peak_ = 1, value_ = infinity, promised_ = infinity;
   bool settled_ = false;  // the last step did as its model promised, which bounds what is left
   double shortest_ = 1;   // of the inner problem's steps
+  double least_softness_ = 1e-7;  // below it, rounding in the losses would show in the weights
   double last_shortfall_ = infinity;
   HessianMemory memory_;
   Softening softening_;
   Probe here_;
   Exact exact_;
   bool pending_zeros_ = false;  // a short step left coefficients on their way to zero
+  int setbacks_ = 0;            // inner problems that stalled or took too long
   int inner_steps_ = 0, idle_ = 0, extra_steps_ = 0;
   Index patience_ = 25 + std::min<Index>(length(b_), 400) / 4;  // steps on one inner problem
   Solution best_;

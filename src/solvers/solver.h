@@ -36,6 +36,7 @@ class Trace {
 struct Stopping {
   double tol;  // on the relative gap; 0 runs all iterations
   Index max_iter;
+  bool polish = true;  // a cheap fit may go beyond `tol`
 };
 
 // The rows are left at the coefficients, and hold the q that certifies them.

@@ -109,6 +109,13 @@ test_that("random problems converge, and plain R confirms their certificates", {
   }
 })
 
+test_that("separated classes, vanishing penalties and flat directions converge too", {
+  for (seed in c(405, 1118, 1972, 4405, 9528, 12363, 14249, 15189, 15436, 22748)) {
+    problem <- random_problem(seed)
+    expect_certified(fit_problem(problem), problem, paste("seed", seed))
+  }
+})
+
 test_that("thousands of coefficients give the dual ridge solution, and a certified tail fit", {
   set.seed(1)
   x <- matrix(rnorm(60 * 1500), 60)

@@ -69,7 +69,7 @@ test_that("Ctrl-C ends a long fit and frees its memory", {
   }
   signal <- tempfile()
   session$run(function(path) Sys.setenv(LRISK_TEST_SIGNAL = path), list(signal))
-  memory <- vapply(1:4, function(round) {
+  memory <- vapply(1:8, function(round) {
     session$call(endless)
     while (!file.exists(signal) && session$poll_process(20) == "timeout") next
     unlink(signal)

@@ -27,6 +27,20 @@ test_that("every point of a path is its single fit", {
   })
 })
 
+test_that("points that share their working set of rows are their single fits", {
+  withr::local_seed(1)
+  x <- matrix(rnorm(3e5), ncol = 10)
+  y <- drop(x %*% c(3, -2, 1, rep(0, 7))) + exp(x[, 1] / 2) * rt(3e4, 4)
+  spectra <- list(superquantile(0.95), superquantile(0.9), extremile(2))
+  path <- lrisk_path_xy(x, y, spectra, c(4 * 0.4^(0:9), 0), l1_ratio = 1)
+  expect_true(path$converged)
+  singles <- Map(function(spectrum, lambda) {
+    lrisk_fit_xy(x, y, path$spectra[[spectrum]], lambda = lambda, l1_ratio = 1)
+  }, path$points$spectrum, path$points$lambda)
+  expect_lt(max(abs(path$points$objective / sapply(singles, `[[`, "objective") - 1)), 1e-8)
+  expect_lt(max(abs(unlist(path$coefficients) - unlist(lapply(singles, coef)))), 1e-3)
+})
+
 test_that("a path reports each point's size and mean loss, and warm starts save steps", {
   path <- lrisk_path(Ozone ~ ., ozone, extremile(2), 2^-(0:9), l1_ratio = 1, weights = w)
   singles <- lapply(path$lambda, function(lambda) {

@@ -126,3 +126,11 @@ test_that("a saved sparse fit predicts in a process that has not loaded Matrix",
   }, list(fit, d$x))
   expect_equal(predicted, fitted(fit))
 })
+
+test_that("a sparse matrix of zeros, with no intercept, has the risk of its response", {
+  skip_if_not_installed("Matrix")
+  x <- Matrix::sparseMatrix(integer(), integer(), x = numeric(), dims = c(5, 2))
+  fit <- lrisk_fit_xy(x, 1:5, superquantile(0.6), intercept = FALSE)
+  expect_equal(fit$objective, mean(c(4, 5)^2 / 2))
+  expect_true(fit$converged)
+})
