@@ -123,9 +123,9 @@ warn_of <- function(solution, settings) {
   if (found$collapsed) {
     warn(
       paste0(
-        "The classifier collapsed: no model gets the rows of this tail right, so the exact optimum ",
-        "is zero coefficients and equal class probabilities. Use a milder spectrum, such as a lower ",
-        "level or extremile(1.5), or mix this one with uniform()."
+        "The classifier collapsed: no model gets the rows of this tail right, so the exact ",
+        "optimum is zero coefficients and equal class probabilities. Use a milder spectrum, such ",
+        "as a lower level or extremile(1.5), or mix this one with uniform()."
       ),
       "lrisk_collapsed"
     )

@@ -21,7 +21,18 @@
 #' * Whole-number weights give the coefficients of repeated rows. Rows of weight zero do not count,
 #'   and a level or class that only they have is left out of the model.
 #' * Text that looks like numbers, such as `"1,5"`, is refused. Make it a factor if it is one.
-#' * A model matrix past 8 GB is refused; `options(lrisk.max_matrix_gb = )` moves that limit.
+#' * [lrisk-package] states the limits on size.
+#'
+#' @section The gap:
+#' The solver finds weights and slopes that give a lower bound on the optimum. `gap` is the distance
+#' from the objective down to that bound, as a fraction of the objective. Coefficients are about as
+#' precise as its square root.
+#' * A perfect fit has no objective to compare with, so the fraction is of a floor if that is
+#'   larger: 1e8 times the loss of a rounding error in the response; 1e-6 for classes; and 1e-6
+#'   times the mean count, or 1e-6 if that is under 1, for the Poisson loss.
+#' * Under the logistic, multinomial and Poisson losses, a fit that is separated or far from its
+#'   optimum may have no feasible bound. Its gap then assumes that each linear predictor is within
+#'   1,000 of its optimal value.
 #'
 #' @section Groups:
 #' With `groups`, the L-risk is that of the groups' mean losses, so the fit protects the
@@ -34,7 +45,8 @@
 #' * `lrisk_not_converged`: the duality gap is above the tolerance.
 #' * `lrisk_separation`: the classes are separated, so some coefficients have no finite optimum.
 #' * `lrisk_collapsed`: the best classifier for this tail ignores the predictors.
-#' * `lrisk_not_unique`: other coefficients reach the same objective.
+#' * `lrisk_not_unique`: other coefficients reach the same objective. Of those, the fit has the ones
+#'   with the smallest mean loss.
 #'
 #' @param formula A formula with a response, as for [lm()].
 #' @param data A data frame, list or environment that holds the variables, or the result of
@@ -85,6 +97,8 @@
 #'   * `converged`: whether `gap` is at most the tolerance.
 #'   * `iterations`, `solver`: how many iterations were run, and by which solver.
 #'   * `trace`: a data frame with the columns `iteration`, `passes`, `objective` and `seconds`.
+#'     On large data it begins after the fit to a subsample, and until its last row may hold the
+#'     objective of the rows that can reach the tail.
 #'   * `rank`: the number of columns that are not aliased.
 #'   * `by_group`: with `groups`, a data frame of each `group`'s `rows`, `mass`, mean `loss` and
 #'     risk `weight`.

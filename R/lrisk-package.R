@@ -3,11 +3,22 @@
 #' weighs, [lrisk()] gives the L-risk of a sample, and [lrisk_fit()] finds the coefficients that
 #' minimise the L-risk of a model's losses.
 #'
-#' @section Options:
-#' * `lrisk.threads`: the default number of threads in [lrisk_control()]; 2 when unset.
-#' * `lrisk.max_matrix_gb`: the size, in gigabytes, of the largest model matrix (or matrix of class
-#'   probabilities) that the package builds; 8 when unset. A larger one is refused before it is
-#'   allocated.
+#' @section Limits on size:
+#' A model past a limit is refused before it is allocated, with an error of class `lrisk_too_large`.
+#' * A model matrix, or a matrix of class probabilities, may take 8 GB;
+#'   `options(lrisk.max_matrix_gb = )` moves that limit. `sparse = TRUE` and [lrisk_shards()] avoid
+#'   it.
+#' * At most 4,000 coefficients may be unpenalised, as their certificate needs a dense matrix.
+#'   Penalised ones have no limit: past 1,200, conjugate gradients replace the Hessian.
+#' * [lrisk_minimize()] takes at most 2,000 parameters.
+#'
+#' Beside the predictors, the default solver holds 10 to 20 numbers a row, for each class, and a copy
+#' of the rows that can reach a thin tail. It also copies nearly collinear predictors. The stochastic
+#' solvers always make a copy.
+#'
+#' @section Threads:
+#' `options(lrisk.threads = )` sets the default number of threads in [lrisk_control()]. It is 2 when
+#' unset.
 #'
 #' @section Conditions:
 #' Errors inherit from `lrisk_error` and warnings from `lrisk_warning`. Input is refused with one of

@@ -2,9 +2,7 @@
 # `warnings`, each of which has its `point`.
 walk_path <- function(design, settings, grid, keep) {
   shared <- values <- warnings <- list()
-  on.exit(for (workspace in unlist(lapply(shared, `[[`, "workspace"))) {
-    core_workspace_close(workspace)
-  })
+  on.exit(lapply(unlist(lapply(shared, `[[`, "workspace")), core_workspace_close))
   first <- list(coefficients = settings$start)
   note <- function(warning) {
     if (settings$lambda == min(grid$lambda) || !inherits(warning, "lrisk_collapsed")) {
@@ -25,7 +23,7 @@ walk_path <- function(design, settings, grid, keep) {
       kind <- if (lambda > 0) "penalised" else "free"
       if (is.null(shared[[kind]])) shared[[kind]] <- shared_work(design, settings)
       warm$workspace <- shared[[kind]]$workspace
-      if (lambda < grid$lambda[1L]) earlier <- previous
+      earlier <- if (lambda < grid$lambda[1L]) previous
       previous <- withCallingHandlers(
         solve_design(design, settings, shared[[kind]]$basis, warm),
         lrisk_warning = note

@@ -13,14 +13,27 @@ An L-risk is a weighted sum of sorted losses. A \link[=spectra]{spectrum} says h
 weighs, \code{\link[=lrisk]{lrisk()}} gives the L-risk of a sample, and \code{\link[=lrisk_fit]{lrisk_fit()}} finds the coefficients that
 minimise the L-risk of a model's losses.
 }
-\section{Options}{
+\section{Limits on size}{
 
+A model past a limit is refused before it is allocated, with an error of class \code{lrisk_too_large}.
 \itemize{
-\item \code{lrisk.threads}: the default number of threads in \code{\link[=lrisk_control]{lrisk_control()}}; 2 when unset.
-\item \code{lrisk.max_matrix_gb}: the size, in gigabytes, of the largest model matrix (or matrix of class
-probabilities) that the package builds; 8 when unset. A larger one is refused before it is
-allocated.
+\item A model matrix, or a matrix of class probabilities, may take 8 GB;
+\code{options(lrisk.max_matrix_gb = )} moves that limit. \code{sparse = TRUE} and \code{\link[=lrisk_shards]{lrisk_shards()}} avoid
+it.
+\item At most 4,000 coefficients may be unpenalised, as their certificate needs a dense matrix.
+Penalised ones have no limit: past 1,200, conjugate gradients replace the Hessian.
+\item \code{\link[=lrisk_minimize]{lrisk_minimize()}} takes at most 2,000 parameters.
 }
+
+Beside the predictors, the default solver holds 10 to 20 numbers a row, for each class, and a copy
+of the rows that can reach a thin tail. It also copies nearly collinear predictors. The stochastic
+solvers always make a copy.
+}
+
+\section{Threads}{
+
+\code{options(lrisk.threads = )} sets the default number of threads in \code{\link[=lrisk_control]{lrisk_control()}}. It is 2 when
+unset.
 }
 
 \section{Conditions}{

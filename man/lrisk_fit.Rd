@@ -135,6 +135,8 @@ fields include:
 \item \code{converged}: whether \code{gap} is at most the tolerance.
 \item \code{iterations}, \code{solver}: how many iterations were run, and by which solver.
 \item \code{trace}: a data frame with the columns \code{iteration}, \code{passes}, \code{objective} and \code{seconds}.
+On large data it begins after the fit to a subsample, and until its last row may hold the
+objective of the rows that can reach the tail.
 \item \code{rank}: the number of columns that are not aliased.
 \item \code{by_group}: with \code{groups}, a data frame of each \code{group}'s \code{rows}, \code{mass}, mean \code{loss} and
 risk \code{weight}.
@@ -167,7 +169,22 @@ in \code{lrisk_fit_xy()}.
 \item Whole-number weights give the coefficients of repeated rows. Rows of weight zero do not count,
 and a level or class that only they have is left out of the model.
 \item Text that looks like numbers, such as \code{"1,5"}, is refused. Make it a factor if it is one.
-\item A model matrix past 8 GB is refused; \code{options(lrisk.max_matrix_gb = )} moves that limit.
+\item \link{lrisk-package} states the limits on size.
+}
+}
+
+\section{The gap}{
+
+The solver finds weights and slopes that give a lower bound on the optimum. \code{gap} is the distance
+from the objective down to that bound, as a fraction of the objective. Coefficients are about as
+precise as its square root.
+\itemize{
+\item A perfect fit has no objective to compare with, so the fraction is of a floor if that is
+larger: 1e8 times the loss of a rounding error in the response; 1e-6 for classes; and 1e-6
+times the mean count, or 1e-6 if that is under 1, for the Poisson loss.
+\item Under the logistic, multinomial and Poisson losses, a fit that is separated or far from its
+optimum may have no feasible bound. Its gap then assumes that each linear predictor is within
+1,000 of its optimal value.
 }
 }
 
@@ -186,7 +203,8 @@ unless you subtract it.
 \item \code{lrisk_not_converged}: the duality gap is above the tolerance.
 \item \code{lrisk_separation}: the classes are separated, so some coefficients have no finite optimum.
 \item \code{lrisk_collapsed}: the best classifier for this tail ignores the predictors.
-\item \code{lrisk_not_unique}: other coefficients reach the same objective.
+\item \code{lrisk_not_unique}: other coefficients reach the same objective. Of those, the fit has the ones
+with the smallest mean loss.
 }
 }
 

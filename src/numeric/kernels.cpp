@@ -12,6 +12,7 @@ namespace {
 
 // Each of these compiles a loop for one instruction set. The loops are listed by a macro because
 // taking the address of one would make a copy of it for the baseline instruction set.
+// NOLINTBEGIN(bugprone-macro-parentheses): an attribute cannot stand in parentheses
 #define LRISK_KERNELS(label, bytes, target)                                                    \
   namespace label {                                                                            \
   using Loops = KernelLoops<double __attribute__((vector_size(bytes)))>;                       \
@@ -39,6 +40,7 @@ namespace {
   }                                                                                            \
   constexpr Kernels kernels = {dot, combine, correlate, moments, pack, cross, product};        \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 LRISK_KERNELS(portable, 16, )

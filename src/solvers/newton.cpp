@@ -202,7 +202,8 @@ class Newton {
       rows_.recentre();
     }
     memory_.share = 0.5;
-    soften(std::min(width_ * factor, std::max(width_, 1e6 * value_)));
+    // The width follows an objective that falls to zero, but kinks must not sharpen on the way.
+    soften(std::min(width_ * factor, std::max(traits_.kinked ? width_ : 0, 1e6 * value_)));
   }
 
   // Keeps the best certified point. True if there is no need to go on.

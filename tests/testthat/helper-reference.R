@@ -70,7 +70,8 @@ reference_model <- function(problem, loss) {
   list(
     totals = totals, means = function(values) totals(masses * values) / totals(masses),
     unit_masses = if (equal) rep(1 / nlevels(units), nlevels(units)) else totals(masses),
-    rows = rows, masses = masses, x = x[rows, , drop = FALSE], y = (as.numeric(p$y) - p$offset)[rows],
+    rows = rows, masses = masses, x = x[rows, , drop = FALSE],
+    y = (as.numeric(p$y) - p$offset)[rows],
     l1 = strength * p$l1_ratio * scales, l2 = strength * (1 - p$l1_ratio) * scales^2,
     losses = function(b) reference_losses(loss, p$y, x %*% matrix(b, ncol(x)) + p$offset)[rows],
     penalty = function(b) {
@@ -89,7 +90,8 @@ reference_minimum <- function(model, loss, q, b) {
     step <- stats::lm.fit(x, residuals)$coefficients
     return(min(value(b), value(b + replace(step, is.na(step), 0))))
   }
-  size <- if (loss$name %in% c("logistic", "multinomial", "poisson")) 1 else stats::sd(c(0, model$y))
+  unitless <- loss$name %in% c("logistic", "multinomial", "poisson")
+  size <- if (unitless) 1 else stats::sd(c(0, model$y))
   units <- rep_len(max(size, 1e-50) / pmax(sqrt(colMeans(model$x^2)), 1e-50), length(b))
   found <- stats::optim(
     0 * c(b), function(d) min(value(b + 1e-3 * units * d), 1e100), method = "BFGS",

@@ -18,7 +18,7 @@ test_that("ridge has its closed form, with standardised columns or without", {
   centred <- scale(x, scale = FALSE)
   for (standardize in c(TRUE, FALSE)) {
     sizes <- if (standardize) colMeans(centred^2) else rep(1, 3)
-    slopes <- solve(crossprod(centred) / 32 + diag(0.4 * sizes), crossprod(centred, mtcars$mpg) / 32)
+    slopes <- solve(crossprod(centred) + diag(32 * 0.4 * sizes), crossprod(centred, mtcars$mpg))
     fit <- lrisk_fit_xy(x, mtcars$mpg, uniform(), lambda = 0.4, standardize = standardize)
     expect_equal(coef(fit)[-1], drop(slopes))
   }

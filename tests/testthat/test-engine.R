@@ -17,7 +17,9 @@ test_that("every reference optimum is reached", {
   for (row in split(optima, seq_len(nrow(optima)))) {
     data <- read_reference_data(row$data)
     if (row$design == "paper") data <- as.data.frame(scale(data))
-    if (row$design == "emotion") data <- transform(subset(data, split == "train"), label = factor(label))
+    if (row$design == "emotion") {
+      data <- transform(subset(data, split == "train"), label = factor(label))
+    }
     raw <- row$design == "raw"
     fit <- suppressWarnings(classes = "lrisk_not_unique", lrisk_fit(
       as.formula(paste(row$formula, if (!raw) "- 1")), data, eval(str2lang(row$spectrum)),
@@ -110,7 +112,7 @@ test_that("random problems converge, and plain R confirms their certificates", {
 })
 
 test_that("separated classes, vanishing penalties and flat directions converge too", {
-  for (seed in c(405, 1118, 1972, 4405, 9528, 12363, 14249, 15189, 15436, 22748)) {
+  for (seed in c(405, 1118, 1972, 4405, 9528, 12363, 14249, 15189, 15436, 19634, 22748)) {
     problem <- random_problem(seed)
     expect_certified(fit_problem(problem), problem, paste("seed", seed))
   }
@@ -120,7 +122,9 @@ test_that("thousands of coefficients give the dual ridge solution, and a certifi
   set.seed(1)
   x <- matrix(rnorm(60 * 1500), 60)
   y <- x[, 1] + rnorm(60)
-  problem <- list(x = x, y = y, spectrum = uniform(), lambda = 2, standardize = FALSE, intercept = FALSE)
+  problem <- list(
+    x = x, y = y, spectrum = uniform(), lambda = 2, standardize = FALSE, intercept = FALSE
+  )
   exact <- crossprod(x, solve(tcrossprod(x) + 120 * diag(60), y))
   expect_equal(unname(coef(fit_problem(problem, tol = 1e-14))), drop(exact), tolerance = 1e-6)
   problem$spectrum <- superquantile(0.7)

@@ -1,6 +1,6 @@
 fit_beside_ballast <- function(by_value = FALSE) {
   ballast <- runif(1e6) # nolint: object_usage_linter.
-  k <- 2
+  k <- 2 # nolint: object_usage_linter.
   shift <- 3
   lift <- function(x, times = 1) if (times == 0) x else lift(x + shift, times - 1)
   formula <- dist ~ poly(speed, k) + log(lift(speed))

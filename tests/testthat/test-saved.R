@@ -26,7 +26,8 @@ test_that("a path of format 1 predicts, and gives its points as fits", {
   b <- c(23.90400740, -23.49801144, 7.08025527, -0.02415744)
   expected <- drop(model.matrix(~ poly(wt, 2) + hp, mtcars) %*% b)[1:3]
   expect_equal(predict(path, mtcars[1:3, ])[, 2], expected, tolerance = 1e-7)
-  expect_equal(predict(lrisk_extract(path, lambda = 0.1), mtcars[1:3, ]), expected, tolerance = 1e-5)
+  point <- lrisk_extract(path, lambda = 0.1)
+  expect_equal(predict(point, mtcars[1:3, ]), expected, tolerance = 1e-5)
 })
 
 test_that("a cross-validation of format 1 predicts from its best point", {

@@ -1,0 +1,47 @@
+template:
+  bootstrap: 5
+
+reference:
+  - title: Overview
+    contents: [lrisk-package]
+  - title: Spectra and the risk of a sample
+    contents:
+      - spectra
+      - custom_spectrum
+      - spectrum_weights
+      - plot.lrisk_spectrum
+      - lrisk
+      - lrisk_ci
+      - lrisk_population
+  - title: Fitting
+    contents: [lrisk_fit, losses, lrisk_control, lrisk_shards]
+  - title: Using a fit
+    contents:
+      - print.lrisk_fit
+      - predict.lrisk_fit
+      - update.lrisk_fit
+      - plot.lrisk_fit
+      - lrisk_fit_methods
+  - title: Inference
+    contents: [summary.lrisk_fit, lrisk_inference, lrisk_boot, lrisk_compare]
+  - title: Paths and cross-validation
+    contents:
+      - lrisk_path
+      - lrisk_path_methods
+      - plot.lrisk_path
+      - lrisk_cv
+      - lrisk_cv_methods
+      - lrisk_extract
+  - title: Expected shortfall of a response
+    contents: [lrisk_shortfall, lrisk_shortfall_methods]
+  - title: Solvers and your own losses
+    contents: [solvers, lrisk_plot_trace, lrisk_minimize, lrisk_check_gradients]
+  - title: Simulation studies
+    contents: [lrisk_consistency, lrisk_fit_consistency, lrisk_batch_bias, lrisk_study]
+  - title: Other packages
+    contents: [lrisk_tidiers, lrisk_interop]
+
+articles:
+  - title: Guides
+    navbar: ~
+    contents: [lrisk, workflow, inference, consistency, solvers, performance]
