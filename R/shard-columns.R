@@ -116,6 +116,8 @@ join_values <- function(parts, name) {
 warn_of_spellings <- function(labels, name) {
   labels <- if (is.character(labels)) labels[validEnc(labels)] else character()
   plain <- tolower(gsub("^[[:space:]]+|[[:space:].]+$", "", labels))
+  # Collation ties a letter that has its accent built in with one that has it added.
+  plain <- rank(plain, ties.method = "min")
   twin <- anyDuplicated(plain)
   if (twin > 0L) {
     warn(

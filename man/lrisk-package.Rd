@@ -25,9 +25,9 @@ Penalised ones have no limit: past 1,200, conjugate gradients replace the Hessia
 \item \code{\link[=lrisk_minimize]{lrisk_minimize()}} takes at most 2,000 parameters.
 }
 
-Beside the predictors, the default solver holds 10 to 20 numbers a row, for each class, and a copy
-of the rows that can reach a thin tail. It also copies nearly collinear predictors. The stochastic
-solvers always make a copy.
+Beside the predictors, the default solver holds 10 to 20 numbers a row, for each class, and a
+copy of the rows that can reach a thin tail. It also copies nearly collinear predictors. The
+stochastic solvers always make a copy.
 }
 
 \section{Threads}{

@@ -52,6 +52,14 @@ test_that("two spellings of a label give a warning, unless the column is a facto
   expect_silent(lrisk_fit(y ~ factor(f), shards, uniform()))
 })
 
+test_that("an accent that is encoded in two ways gives that warning too", {
+  suppressWarnings(withr::local_collate("C.UTF-8"))
+  labels <- c("Z\u00fcrich", "Zu\u0308rich")
+  skip_if_not(labels[1] <= labels[2] && labels[2] <= labels[1], "R collates without ICU")
+  expect_warning(warn_of_spellings(labels, "site"), class = "lrisk_similar_labels")
+  expect_silent(warn_of_spellings(c(labels[1], "Zurich", "\u91d1", "\u80a9"), "site"))
+})
+
 test_that("merged levels keep an order that every shard agrees with", {
   merged <- function(..., ordered = FALSE) merge_levels(list(...), ordered, "f")
   expect_identical(merged(c("mid", "high"), c("low", "mid", "high")), c("low", "mid", "high"))
