@@ -10,14 +10,14 @@ namespace {
 struct Workspace {
   Machine machine;
   std::unique_ptr<Source> source;
-  std::unique_ptr<Rows> tail;
+  Leftovers last;
 };
 
 }  // namespace
 
 // [[Rcpp::export(rng = false)]]
 SEXP core_workspace(const Rcpp::List& control) {
-  return Rcpp::XPtr<Workspace>(new Workspace{as_machine(control), nullptr, nullptr});
+  return Rcpp::XPtr<Workspace>(new Workspace{as_machine(control), nullptr, {}});
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -26,8 +26,8 @@ void core_workspace_close(SEXP workspace) { Rcpp::XPtr<Workspace>(workspace).rel
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_newton(const Rcpp::List& problem, const Rcpp::List& control, SEXP progress,
                        SEXP workspace) {
-  Workspace own{as_machine(control), nullptr, nullptr};
-  auto& [machine, source, tail] = Rf_isNull(workspace) ? own : *Rcpp::XPtr<Workspace>(workspace);
+  Workspace own{as_machine(control), nullptr, {}};
+  auto& [machine, source, last] = Rf_isNull(workspace) ? own : *Rcpp::XPtr<Workspace>(workspace);
   Trace trace = as_trace(progress);
   if (!source) source = as_source(machine, problem);
   Rows& rows = source->rows();
@@ -39,9 +39,10 @@ Rcpp::List core_newton(const Rcpp::List& problem, const Rcpp::List& control, SEX
   if (!Rf_isNull(problem["start_weights"]))
     source->local()->ranking().centre_on(as_vector(problem["start_weights"]));
   const ExactOptions options{as_vector(problem["cold_start"]), as_vector(problem["start"]),
-                             problem["softness"], control["shortcuts"], tail};
+                             problem["softness"], control["shortcuts"], last};
   const Stopping stopping{control["tol"], Rcpp::as<int>(control["max_iter"])};
   const Solution solution = solve_exactly(objective, options, stopping, trace);
+  last.point = solution.coefficients;
   return source->with_results(to_r(objective, solution, trace));
 }
 

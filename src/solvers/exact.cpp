@@ -103,6 +103,15 @@ bool solve_tail(const Objective& objective, Start& start, Stopping stopping, Tra
   return false;
 }
 
+// Whether the rows are so close to the start that they can choose its tail without moving there.
+bool is_near(const Objective& objective, const ExactOptions& options) {
+  if (!options.last.tail || options.start.empty() || options.softness > 0.01) return false;
+  Vector move = options.start;
+  add_scaled(move, -1, options.last.point);
+  return objective.risk.spectrum.reach() <= 0.2 &&
+         norm(move) < 0.01 * objective.rows.loss().span(objective.rows.probe(0, {}).value);
+}
+
 }  // namespace
 
 Solution solve_exactly(const Objective& objective, ExactOptions options, Stopping stopping,
@@ -112,7 +121,10 @@ Solution solve_exactly(const Objective& objective, ExactOptions options, Stoppin
   const bool shortcuts =
       options.shortcuts && stopping.tol > 0 && stopping.max_iter > 0 && !objective.is_small();
   Start start{std::move(options.cold_start), 1};
-  if (!options.start.empty()) {
+  const bool close = is_near(objective, options);
+  if (close) {
+    start = {std::move(options.start), options.softness};
+  } else if (!options.start.empty()) {
     // A start that is worse than the cold one is of no use.
     const double cold = stopping.max_iter > 0 ? objective.at(start.b) : infinity;
     const double given = objective.at(options.start);
@@ -129,7 +141,8 @@ Solution solve_exactly(const Objective& objective, ExactOptions options, Stoppin
 
   Solution solution;
   const bool narrows = shortcuts && objective.risk.smoothing == 0 && rows.shape().rows >= 10000;
-  if (!(narrows && solve_tail(objective, start, stopping, trace, options.tail, solution))) {
+  if (!(narrows && solve_tail(objective, start, stopping, trace, options.last.tail, solution))) {
+    if (close) rows.move_to(start.b);
     solution = newton(objective, start.b, start.softness, stopping, trace);
     if (!(solution.relative_gap(objective) <= 1e-4)) return solution;
     solution.flat = loose_directions(objective);

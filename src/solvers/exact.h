@@ -7,12 +7,18 @@
 
 namespace lrisk {
 
+// What one solution leaves for the next on the same rows.
+struct Leftovers {
+  Vector point;                // where the rows are
+  std::unique_ptr<Rows> tail;  // the last working set, or null
+};
+
 struct ExactOptions {
   Vector cold_start;
   Vector start;     // may be empty
   double softness;  // of `start`, as for newton()
   bool shortcuts;
-  std::unique_ptr<Rows>& tail;  // the last working set of these rows, or null; it may serve again
+  Leftovers& last;
 };
 
 Solution solve_exactly(const Objective& objective, ExactOptions options, Stopping stopping,

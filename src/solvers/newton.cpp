@@ -160,8 +160,12 @@ class Newton {
     if (is_stalled() || inner_steps_ >= patience_) return true;
     const double allowed =
         std::min(std::max(here_.moved, 1e-12 * exact_.shortfall), exact_.shortfall);
-    return is_biased() && settled_ && promised_ <= allowed;
+    return is_biased() && settled_ && promised_ <= (is_crowded() ? 3 : 1) * allowed;
   }
+
+  // With many coefficients in play the softening shrinks gently, and so can shrink sooner.
+  double active() const { return length(b_) - std::count(b_.begin(), b_.end(), 0.0); }
+  bool is_crowded() const { return active() > 30; }
 
   // Any softness converges in the end. Less of it is faster, but makes the inner problems hard.
   double softening_factor() const {
@@ -171,9 +175,8 @@ class Newton {
     if (shortest_ < 0.45)
       return exact_.shortfall > 0.3 * last_shortfall_ && inner_steps_ <= 10 ? 0.4 : 1;
     // About as many units tie as there are coefficients, and the pools should hold more than those.
-    const double active = length(b_) - std::count(b_.begin(), b_.end(), 0.0);
     const double pooled = rows_.shape().units * width_ / scale();
-    return active <= 30 ? 0.15 : std::clamp(2 * active / pooled, 0.15, 0.5);
+    return is_crowded() ? std::clamp(2 * active() / pooled, 0.15, 0.5) : 0.15;
   }
 
   // Where classes are separated, the optimal weights span many orders of magnitude, and a quadratic
