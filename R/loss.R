@@ -1,7 +1,9 @@
 #' Losses
 #'
 #' The `loss` argument of [lrisk_fit()] takes one of the names below, or the result of
-#' `loss_quantile()` or `loss_huber()`. With `e` the linear predictor and `r` the residual `y - e`:
+#' `loss_quantile()` or `loss_huber()`.
+#'
+#' With `e` the linear predictor and `r` the residual `y - e`:
 #'
 #' | Loss | Value | Response |
 #' |---|---|---|

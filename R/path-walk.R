@@ -39,7 +39,7 @@ walk_path <- function(design, settings, grid, keep) {
 shared_work <- function(design, settings) {
   list(
     basis = find_solver(settings$solver, settings, design)$basis(active_design(design), settings),
-    workspace = if (is.null(design$shards)) core_workspace(settings$control)
+    workspace = core_workspace(settings$control)
   )
 }
 

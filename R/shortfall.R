@@ -20,6 +20,8 @@
 #' exponential errors and 500 or 2,000 rows, 95% intervals covered 91% to 97% of the time.
 #'
 #' @inheritParams lrisk_fit
+#' @param data A data frame, list or environment that holds the variables. Those not in it are taken
+#'   from the formula's environment.
 #' @param p A number strictly between 0 and 1: the level of the quantile at which the tail begins.
 #'   The top tenth is `p = 0.9`, and the bottom tenth is `p = 0.1, tail = "lower"`.
 #' @param method A string: `"two_step"` or `"rockafellar"`.

@@ -31,10 +31,10 @@ An object of class \code{lrisk_loss}.
 }
 \description{
 The \code{loss} argument of \code{\link[=lrisk_fit]{lrisk_fit()}} takes one of the names below, or the result of
-\code{loss_quantile()} or \code{loss_huber()}. With \code{e} the linear predictor and \code{r} the residual \code{y - e}:
+\code{loss_quantile()} or \code{loss_huber()}.
 }
 \details{
-\tabular{lll}{
+With \code{e} the linear predictor and \code{r} the residual \code{y - e}:\tabular{lll}{
    Loss \tab Value \tab Response \cr
    \code{"squared"} \tab \code{r^2 / 2} \tab numbers \cr
    \code{"absolute"} \tab \code{abs(r)} \tab numbers \cr

@@ -6,7 +6,7 @@
 \alias{lrisk-package}
 \title{lrisk: Exact Superquantile and Other L-Risk Regression}
 \description{
-Fits linear and generalised linear models that minimise an L-risk, a weighted sum of the sorted losses, such as the superquantile (conditional value at risk). The default solver reaches the exact non-smooth optimum and certifies it with a duality gap. The methods follow Mehta, Roulet, Pillutla, Liu and Harchaoui (2023) and Laguel, Malick and Harchaoui (2020).
+Fits linear and generalised linear models that minimise an L-risk, a weighted sum of the sorted losses, such as the superquantile (conditional value at risk). The default solver reaches the exact non-smooth optimum and certifies it with a duality gap. Provides standard errors, penalty paths, cross-validation, consistency studies and fits on data that stays on the workers of a cluster. The methods follow Mehta, Roulet, Pillutla, Liu and Harchaoui (2023) and Laguel, Malick and Harchaoui (2020).
 }
 \details{
 An L-risk is a weighted sum of sorted losses. A \link[=spectra]{spectrum} says how much each rank
@@ -18,8 +18,8 @@ minimise the L-risk of a model's losses.
 A model past a limit is refused before it is allocated, with an error of class \code{lrisk_too_large}.
 \itemize{
 \item A model matrix, or a matrix of class probabilities, may take 8 GB;
-\code{options(lrisk.max_matrix_gb = )} moves that limit. \code{sparse = TRUE} and \code{\link[=lrisk_shards]{lrisk_shards()}} avoid
-it.
+\code{options(lrisk.max_matrix_gb = )} moves that limit. \code{sparse = TRUE} avoids it, and with
+\code{\link[=lrisk_shards]{lrisk_shards()}} it holds for each worker.
 \item At most 4,000 coefficients may be unpenalised, as their certificate needs a dense matrix.
 Penalised ones have no limit: past 1,200, conjugate gradients replace the Hessian.
 \item \code{\link[=lrisk_minimize]{lrisk_minimize()}} takes at most 2,000 parameters.

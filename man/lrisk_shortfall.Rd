@@ -16,8 +16,8 @@ lrisk_shortfall(
 \arguments{
 \item{formula}{A formula with a response, as for \code{\link[=lm]{lm()}}.}
 
-\item{data}{A data frame, list or environment that holds the variables, or the result of
-\code{\link[=lrisk_shards]{lrisk_shards()}}. Those not in it are taken from the formula's environment.}
+\item{data}{A data frame, list or environment that holds the variables. Those not in it are taken
+from the formula's environment.}
 
 \item{p}{A number strictly between 0 and 1: the level of the quantile at which the tail begins.
 The top tenth is \code{p = 0.9}, and the bottom tenth is \verb{p = 0.1, tail = "lower"}.}
