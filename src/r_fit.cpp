@@ -43,6 +43,7 @@ Rcpp::List core_newton(const Rcpp::List& problem, const Rcpp::List& control, SEX
   const Stopping stopping{control["tol"], Rcpp::as<int>(control["max_iter"])};
   const Solution solution = solve_exactly(objective, options, stopping, trace);
   last.point = solution.coefficients;
+  own.last = {};  // makes room for the results
   return source->with_results(to_r(objective, solution, trace));
 }
 
