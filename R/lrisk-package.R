@@ -25,6 +25,7 @@
 #' the classes `lrisk_bad_argument`, `lrisk_bad_data`, `lrisk_new_level`, `lrisk_too_large` and
 #' `lrisk_data_unavailable`. [lrisk_fit()] lists the warnings.
 #'
+#' @aliases lrisk-package
 #' @keywords internal
 #' @useDynLib lrisk, .registration = TRUE
 #' @importFrom Rcpp sourceCpp

@@ -2,8 +2,8 @@
 % Please edit documentation in R/lrisk-package.R
 \docType{package}
 \name{lrisk-package}
-\alias{lrisk}
 \alias{lrisk-package}
+\alias{_PACKAGE}
 \title{lrisk: Exact Superquantile and Other L-Risk Regression}
 \description{
 Fits linear and generalised linear models that minimise an L-risk, a weighted sum of the sorted losses, such as the superquantile (conditional value at risk). The default solver reaches the exact non-smooth optimum and certifies it with a duality gap. Provides standard errors, penalty paths, cross-validation, consistency studies and fits on data that stays on the workers of a cluster. The methods follow Mehta, Roulet, Pillutla, Liu and Harchaoui (2023) and Laguel, Malick and Harchaoui (2020).
