@@ -4,8 +4,9 @@
 #
 #   tools/check-release.sh [g++] [clang++] [depends-only]
 #
-# Any other word is taken as a compiler's command. `tools/setup.sh check` installs what is needed,
-# apart from clang++.
+# Any other word is taken as a compiler's command. The R of conda-forge needs
+# 'clang++ -Qunused-arguments', as it gives the compiler a linker's flag. `tools/setup.sh check`
+# installs what is needed, apart from clang++.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
@@ -19,13 +20,10 @@ status=0
 for kind in "$@"; do
   echo "== $kind"
   folder=$(mktemp -d -p "$work")
-  if [ "$kind" = depends-only ]; then
-    setting=_R_CHECK_DEPENDS_ONLY_=true
-  else
-    printf 'CXX17 = %s\nCXX17FLAGS = -O2 -Wall -pedantic\n' "$kind" >"$folder/Makevars"
-    setting=R_MAKEVARS_USER=$folder/Makevars
-  fi
-  (cd "$folder" && env "$setting" bash "$root/tools/check-cran.sh" "$work"/lrisk_*.tar.gz) ||
-    status=1
+  compiler=$kind depends_only=false
+  [ "$kind" != depends-only ] || compiler=$(R CMD config CXX17) depends_only=true
+  printf 'CXX17 = %s\nCXX17FLAGS = -O2 -Wall -pedantic\n' "$compiler" >"$folder/Makevars"
+  (cd "$folder" && R_MAKEVARS_USER=$folder/Makevars _R_CHECK_DEPENDS_ONLY_=$depends_only \
+    bash "$root/tools/check-cran.sh" "$work"/lrisk_*.tar.gz) || status=1
 done
 exit $status

@@ -18,15 +18,16 @@ test_that("smoothing, penalties, other losses and other solvers give the local f
   expect_as_local(y ~ a + b, shards, data, smoothing = 0.5)
   expect_as_local(y ~ a + b, shards, data, smoothing = 0.5, divergence = "kl")
   expect_as_local(y ~ a + b, shards, data, mix_spectra(superquantile(0.9), uniform()), "absolute")
-  expect_as_local(
-    class ~ a + f, shards, data, esrm(1), lambda = 0.01, l1_ratio = 0.5, sparse = TRUE
-  )
   expect_as_local(count ~ a + offset(b), shards, data, superquantile(1), "poisson")
   expect_as_local(
     y ~ a + b + I(a + b) + I(0 * a + 0.1), shards, data, custom_spectrum(function(t) t)
   )
   expect_as_local(y ~ a + b, shards, data, extremile(2), solver = "lbfgs")
   expect_error(lrisk_fit(y ~ a, shards, solver = "sgd"), class = "lrisk_unsupported")
+  skip_if_not_installed("Matrix")
+  expect_as_local(
+    class ~ a + f, shards, data, esrm(1), lambda = 0.01, l1_ratio = 0.5, sparse = TRUE
+  )
 })
 
 test_that("groups may span shards, lie within one, or be the shards", {
