@@ -40,9 +40,7 @@ namespace {
   }                                                                                            \
   constexpr Kernels kernels = {dot, combine, correlate, moments, pack, cross, product};        \
   }
-// NOLINTEND(bugprone-macro-parentheses)
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
 LRISK_KERNELS(portable, 16, )
 #ifdef LRISK_WIDE_KERNELS
 LRISK_KERNELS(avx2, 32, __attribute__((target("avx2,fma"))))

@@ -69,11 +69,16 @@ bool Ranking::select(Keys keys, double strength, double* q) {
   return gather(keys, {low, high}, strength, q);
 }
 
+// The least sorted key that has weight.
+double Ranking::edge() const {
+  Index first = 0;
+  while (first + 1 < length(items_) && sigma_[first] == 0) ++first;
+  return items_[first].key;
+}
+
 // The next quantile is expected within a few times the last move, and a few ranks.
 void Ranking::remember(Cut& cut) const {
-  Index at = 0;
-  while (at + 1 < length(items_) && sigma_[at] == 0) ++at;
-  const double key = items_[at].key;
+  const double key = edge();
   const double spacing = (items_.back().key - items_.front().key) / length(items_);
   const double kept = std::isfinite(cut.doubt) ? 0.7 * cut.doubt : 0;
   cut.doubt = std::max({3 * std::abs(key - cut.key), 4 * spacing, kept});
@@ -92,9 +97,9 @@ bool Ranking::gather(Keys keys, std::array<double, 2> bracket, double strength, 
     std::array<int, chunk_rows> near;
     Index size = 0, above = 0;
     double mass = 0, sum = 0;
-    const auto scan = [&](auto key_of, auto mass_of) {
+    const auto scan = [&, keys](auto mass_of) {
       for (Index i = begin; i < end; ++i) {
-        const double key = key_of(i);
+        const double key = keys[i];
         const auto is_above = static_cast<Index>(key > to);
         const double own = mass_of(i) * static_cast<double>(is_above);
         near[size] = static_cast<int>(i);
@@ -105,11 +110,10 @@ bool Ranking::gather(Keys keys, std::array<double, 2> bracket, double strength, 
         if (q != nullptr) q[i] = own * peak;
       }
     };
-    const auto key_of = [keys](Index i) { return keys[i]; };
     if (masses_.equal()) {
-      scan(key_of, [each = masses_.each](Index) { return each; });
+      scan([each = masses_.each](Index) { return each; });
     } else {
-      scan(key_of, [values = masses_.values.data()](Index i) { return values[i]; });
+      scan([values = masses_.values.data()](Index i) { return values[i]; });
     }
     Part part;
     part.assign(near.begin(), near.begin() + size);
@@ -241,9 +245,7 @@ RiskValue Ranking::evaluate(const double* losses) {
     for (Index i = begin; i < end; ++i) part += sigma_[i] * items_[i].key;
     return std::array<double, 1>{part};
   });
-  Index first = 0;
-  while (first + 1 < length(items_) && sigma_[first] == 0) ++first;
-  return {sum[0] + peak_ * sum_above_, items_[first].key};
+  return {sum[0] + peak_ * sum_above_, edge()};
 }
 
 // A full sort has copied the keys before any weight is written, but a selection has not.

@@ -68,6 +68,7 @@ class Ranking {
   void order(Keys keys, double strength, double* q);
   bool select(Keys keys, double strength, double* q);
   bool gather(Keys keys, std::array<double, 2> bracket, double strength, double* q);
+  double edge() const;
   void remember(Cut& cut) const;
   void assign_sigma();
   void assign(Keys keys, double strength, Vector& q, Pools& pools);
