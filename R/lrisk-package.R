@@ -6,8 +6,8 @@
 #' @section Limits on size:
 #' A model past a limit is refused before it is allocated, with an error of class `lrisk_too_large`.
 #' * A model matrix, or a matrix of class probabilities, may take 8 GB;
-#'   `options(lrisk.max_matrix_gb = )` moves that limit. `sparse = TRUE` avoids it, and with
-#'   [lrisk_shards()] it holds for each worker.
+#'   `options(lrisk.max_matrix_gb = )` moves that limit. A sparse model matrix is exempt, and with
+#'   [lrisk_shards()] the limit holds for each worker.
 #' * At most 4,000 coefficients may be unpenalised, as their certificate needs a dense matrix.
 #'   Penalised ones have no limit: past 1,200, conjugate gradients replace the Hessian.
 #' * [lrisk_minimize()] takes at most 2,000 parameters.

@@ -18,8 +18,8 @@ minimise the L-risk of a model's losses.
 A model past a limit is refused before it is allocated, with an error of class \code{lrisk_too_large}.
 \itemize{
 \item A model matrix, or a matrix of class probabilities, may take 8 GB;
-\code{options(lrisk.max_matrix_gb = )} moves that limit. \code{sparse = TRUE} avoids it, and with
-\code{\link[=lrisk_shards]{lrisk_shards()}} it holds for each worker.
+\code{options(lrisk.max_matrix_gb = )} moves that limit. A sparse model matrix is exempt, and with
+\code{\link[=lrisk_shards]{lrisk_shards()}} the limit holds for each worker.
 \item At most 4,000 coefficients may be unpenalised, as their certificate needs a dense matrix.
 Penalised ones have no limit: past 1,200, conjugate gradients replace the Hessian.
 \item \code{\link[=lrisk_minimize]{lrisk_minimize()}} takes at most 2,000 parameters.
