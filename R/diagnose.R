@@ -46,9 +46,9 @@ collapse <- function(result, problem) {
 }
 
 # The same problem, solved quietly for another spectrum.
-solve_again <- function(problem, settings, spectrum, from = NULL, softness = 1e-3) {
+solve_again <- function(problem, settings, spectrum, from = NULL, start_error = 1e-3) {
   problem$spectrum <- spectrum_core(spectrum)
-  problem[c("start", "start_weights", "softness")] <- list(from$coefficients, NULL, softness)
+  problem[c("start", "start_weights", "start_error")] <- list(from$coefficients, NULL, start_error)
   if (is.null(problem$groups)) problem["start_weights"] <- list(from$risk_weights)
   settings$control <- lrisk_control(
     tol = min(max(settings$control$tol, 1e-12), 1e-8), threads = settings$control$threads,

@@ -1,6 +1,6 @@
 # From a design and settings to a solution: the fields of a fit that the solver determines.
 # A caller with many fits of one design can pass the `basis` of its active_design(), and a
-# `warm` list: the risk `weights` that go with settings$start, the `softness` to begin with, and
+# `warm` list: the risk `weights` that go with settings$start, the `start_error` to begin with, and
 # the basis's core_workspace().
 solve_design <- function(design, settings, basis = NULL, warm = NULL) {
   solver <- find_solver(settings$solver, settings, design)
@@ -10,7 +10,7 @@ solve_design <- function(design, settings, basis = NULL, warm = NULL) {
   problem <- engine_problem(counted, settings, basis)
   start_weights <- warm$weights
   if (!is.null(start_weights)) {
-    problem$softness <- warm$softness
+    problem$start_error <- warm$start_error
     if (!is.null(active)) start_weights <- start_weights[active]
     if (!is.null(problem$groups)) start_weights <- group_sums(start_weights, problem$groups)
     problem$start_weights <- start_weights

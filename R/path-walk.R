@@ -44,11 +44,11 @@ shared_work <- function(design, settings) {
 }
 
 # A start from the last two solutions of a spectrum, of which `earlier` may be NULL. A lasso's
-# coefficients are about linear in lambda until they reach zero. The softness follows how far the
+# coefficients are about linear in lambda until they reach zero. The start_error follows how far the
 # last start was from its solution.
 warm_start <- function(earlier, previous, lambda, l1_ratio) {
   warm <- list(
-    coefficients = previous$coefficients, weights = previous$risk_weights, softness = 0.005
+    coefficients = previous$coefficients, weights = previous$risk_weights, start_error = 0.005
   )
   if (is.null(earlier)) {
     return(warm)
@@ -59,6 +59,6 @@ warm_start <- function(earlier, previous, lambda, l1_ratio) {
     warm$coefficients <- b * (b * previous$coefficients > 0)
   }
   excess <- abs(previous$trace$objective[1L] / previous$objective - 1)
-  if (is.finite(excess)) warm$softness <- min(max(sqrt(excess), 5e-4), 0.01)
+  if (is.finite(excess)) warm$start_error <- min(max(sqrt(excess), 5e-4), 0.01)
   warm
 }

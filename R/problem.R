@@ -22,7 +22,7 @@ engine_problem <- function(design, settings, basis) {
     floor = objective_floor(design$loss, response, shift),
     cold_start = cold_start,
     start = if (!is.null(settings$start)) working_coefficients(basis, settings$start, shift),
-    start_weights = NULL, softness = 0.05, shards = design$shards,
+    start_weights = NULL, start_error = 0.05, shards = design$shards,
     has_offset = !is.null(design$offset) || isTRUE(design$shards$has_offset)
   )
   if (!is.null(design$shards)) problem$team <- problem_team(problem, design, settings)

@@ -2,7 +2,7 @@
 #define LRISK_R_FIRST_ORDER_H
 
 #include "r_convert.h"
-#include "solvers/first_order.h"
+#include "solvers/first_order/first_order.h"
 
 namespace lrisk {
 

@@ -1,6 +1,6 @@
 // The exact fit of a linear model.
 #include "r_model.h"
-#include "solvers/exact.h"
+#include "solvers/exact/exact.h"
 
 using namespace lrisk;
 
@@ -10,7 +10,7 @@ namespace {
 struct Workspace {
   Machine machine;
   std::unique_ptr<Source> source;
-  Leftovers last;
+  WarmState last;
 };
 
 }  // namespace
@@ -39,7 +39,7 @@ Rcpp::List core_newton(const Rcpp::List& problem, const Rcpp::List& control, SEX
   if (!Rf_isNull(problem["start_weights"]))
     source->local()->ranking().centre_on(as_vector(problem["start_weights"]));
   const ExactOptions options{as_vector(problem["cold_start"]), as_vector(problem["start"]),
-                             problem["softness"], control["shortcuts"], last};
+                             problem["start_error"], control["shortcuts"], last};
   const Stopping stopping{control["tol"], Rcpp::as<int>(control["max_iter"])};
   const Solution solution = solve_exactly(objective, options, stopping, trace);
   last.point = solution.coefficients;

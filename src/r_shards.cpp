@@ -41,7 +41,7 @@ Index round_trip(const Rcpp::Function& exchange, Packets& packets, const Vector&
 }
 
 // `exchange` is an R function of the list of requests and the coefficients so far.
-Team::Exchange as_exchange(const Rcpp::Function& exchange) {
+Cluster::Exchange as_exchange(const Rcpp::Function& exchange) {
   return [exchange](Packets packets, const Vector& b) {
     // R would keep its copies of long messages until it ran short of memory itself.
     if (round_trip(exchange, packets, b) > 2000000) R_gc();
@@ -55,9 +55,10 @@ class ShardedSource final : public Source {
   ShardedSource(const Machine& machine, const Rcpp::List& problem, const Rcpp::List& pieces,
                 const Rcpp::Function& exchange)
       : loss_(as_loss(problem["loss"], Rcpp::as<int>(problem["width"]))),
-        team_(pieces.size(), as_exchange(exchange)),
-        rows_({machine, team_, *loss_, Rf_xlength(problem["cold_start"]) / loss_->traits().width},
-              0, groups_of(pieces)) {}
+        cluster_(pieces.size(), as_exchange(exchange)),
+        rows_(
+            {machine, cluster_, *loss_, Rf_xlength(problem["cold_start"]) / loss_->traits().width},
+            0, groups_of(pieces)) {}
 
   Rows& rows() override { return rows_; }
   Rcpp::List with_results(Rcpp::List result) override {
@@ -77,15 +78,15 @@ class ShardedSource final : public Source {
   }
 
   std::shared_ptr<const Loss> loss_;
-  Team team_;
+  Cluster cluster_;
   ShardedRows rows_;
 };
 
 }  // namespace
 
 std::unique_ptr<Source> lrisk::sharded_source(const Machine& machine, const Rcpp::List& problem) {
-  const Rcpp::List team = problem["team"];
-  const Rcpp::Function open = team["open"], exchange = team["exchange"];
+  const Rcpp::List cluster = problem["team"];
+  const Rcpp::Function open = cluster["open"], exchange = cluster["exchange"];
   return std::make_unique<ShardedSource>(machine, problem, Rcpp::List(open()), exchange);
 }
 

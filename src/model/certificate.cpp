@@ -75,7 +75,7 @@ Certificate certify(const Objective& objective, const Vector& b, Exact exact,
   const double unit = traits.kinked ? value / square(traits.highest - traits.lowest) : 1;
   Certificate result;
   result.step = spread(newton.step, newton.moving, length(b));
-  const double estimate = exact.shortfall + unit * (newton.decrement + newton.unresolved);
+  const double estimate = exact.residual + unit * (newton.decrement + newton.unresolved);
   if (std::min(value, estimate) > 1.5 * wanted) return result;
 
   std::vector<bool> moves(b.size(), false);
@@ -94,7 +94,7 @@ Certificate certify(const Objective& objective, const Vector& b, Exact exact,
                     : -dual.gradient[j];
     if (penalty.l2[j] == 0) scale = std::min(scale, penalty.l1[j] / std::abs(w[j]));
   }
-  double gap = exact.ranks + objective.rows.dual_gap(scale) + unit * newton.unresolved;
+  double gap = exact.rank_gap + objective.rows.dual_gap(scale) + unit * newton.unresolved;
   for (Index j = 0; j < length(b); ++j) gap += penalty.fenchel_gap(j, b[j], scale * w[j]);
   // No objective is negative, so 0 is a bound as well.
   result.gap = std::max(0.0, gap < value ? gap : value);

@@ -23,17 +23,18 @@ void LinearRows::move_to(const Vector& b) {
   state_.move_to(b);
 }
 
-void LinearRows::aim(const Vector& d) {
+void LinearRows::set_direction(const Vector& d) {
   ++passes_;
-  state_.aim(d);
+  state_.set_direction(d);
 }
 
-Probe LinearRows::probe(double t, Softening softening) {
-  softening_ = softening;
-  if (!state_.evaluate(t, softening.kinks)) return {};
-  weighing_ = ranking_.weigh(groups().average(state_.losses(), unit_losses_), softening.ranks);
+Probe LinearRows::probe(double t, Proximal proximal) {
+  proximal_ = proximal;
+  if (!state_.evaluate(t, proximal.slopes)) return {};
+  weighing_ = ranking_.weigh(groups().average(state_.losses(), unit_losses_), proximal.weights);
   take_weights();
-  return {weighing_.value(), t == 0 ? 0 : state_.slope(q()), weighing_.moved + state_.moved(q())};
+  return {weighing_.value(), t == 0 ? 0 : state_.slope(q()),
+          weighing_.proximal + state_.proximal_term(q())};
 }
 
 void LinearRows::take_weights() {
@@ -42,15 +43,15 @@ void LinearRows::take_weights() {
 }
 
 Exact LinearRows::exact() {
-  if (softening_.ranks == 0 && softening_.kinks == 0) return {weighing_.value(), 0, 0};
+  if (proximal_.weights == 0 && proximal_.slopes == 0) return {weighing_.value(), 0, 0};
   Vector buffer;
   const double* losses = groups().average(state_.exact_losses(buffer), unit_losses_);
   const double risk = ranking_.evaluate(losses).value;
-  const bool rounded = softening_.kinks > 0;
+  const bool rounded = proximal_.slopes > 0;
   const double mean =
       rounded ? machine_.kernels().dot(ranking_.weights().data(), losses, ranking_.units())
               : weighing_.mean;
-  const double ranks = risk - (mean - weighing_.charged);
+  const double ranks = risk - (mean - weighing_.smoothing);
   return {risk, ranks, ranks + (rounded ? state_.fenchel_gap(q(), state_.slopes(), 1) : 0)};
 }
 
@@ -96,7 +97,7 @@ Matrix LinearRows::dual_gram(const Indices& columns, double slack) {
 }
 
 DualStep LinearRows::dual_step(const Vector& d, bool with_gradient) {
-  aim(d);
+  set_direction(d);
   Vector& u = state_.along();
   const Vector& weights = q();
   const Index n = state_.rows();
@@ -131,7 +132,7 @@ DualStep LinearRows::dual_step(const Vector& d, bool with_gradient) {
 
 // A strictly convex loss pins every row that has weight. One with linear tails pins the rows in
 // its curved part, and the differences between tied losses.
-Matrix LinearRows::pinning(const Indices& columns) {
+Matrix LinearRows::active_gram(const Indices& columns) {
   const LossTraits& traits = loss().traits();
   if (!traits.has_linear_tails()) return curvature_.own(q(), columns, curvature_.slack());
   constexpr double margin = 1e-6;
@@ -168,7 +169,7 @@ std::unique_ptr<Rows> LinearRows::tail(double fraction) {
   if (!groups().empty() || !state_.evaluate(0, 0)) return nullptr;
   Indices rows = tail_rows(tail_cut(fraction));
   if (rows.empty() || length(rows) > 0.4 * n) return nullptr;
-  if (ranking_.masses().sum(rows) < 1.05 * ranking_.risk().spectrum.reach()) return nullptr;
+  if (ranking_.masses().sum(rows) < 1.05 * ranking_.risk().spectrum.tail_mass()) return nullptr;
   return keep_tail(std::move(rows));
 }
 

@@ -19,8 +19,8 @@ class LinearRows final : public Rows {
   double set_risk(const Risk& risk) override;
 
   void move_to(const Vector& b) override;
-  void aim(const Vector& d) override;
-  Probe probe(double t, Softening softening) override;
+  void set_direction(const Vector& d) override;
+  Probe probe(double t, Proximal proximal) override;
   void advance(double t) override { state_.advance(t); }
 
   Exact exact() override;
@@ -36,7 +36,7 @@ class LinearRows final : public Rows {
   Matrix dual_gram(const Indices& columns, double slack) override;
   DualStep dual_step(const Vector& d, bool with_gradient) override;
   double dual_gap(double scale) override { return state_.fenchel_gap(q(), state_.along(), scale); }
-  Matrix pinning(const Indices& columns) override;
+  Matrix active_gram(const Indices& columns) override;
 
   std::unique_ptr<Rows> sample(Index count) override;
   std::unique_ptr<Rows> tail(double fraction) override;
@@ -64,7 +64,7 @@ class LinearRows final : public Rows {
   Ranking ranking_;
   Curvature curvature_;
   Weighing weighing_;
-  Softening softening_;
+  Proximal proximal_;
   Vector unit_losses_, row_q_, held_;
   Indices tail_;
   double passes_ = 0;

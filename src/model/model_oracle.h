@@ -20,12 +20,12 @@ class ModelOracle final : public Oracle {
   }
 
   const OracleTraits& traits() const override { return traits_; }
-  Probe evaluate(const Vector& c, Softening softening) override {
+  Probe evaluate(const Vector& c, Proximal proximal) override {
     Vector b = coordinates_.to_model(c);
     if (b != b_ || b.empty()) rows_.move_to(b);
     b_ = std::move(b);
     gradient_.clear();
-    return rows_.probe(0, softening);
+    return rows_.probe(0, proximal);
   }
 
   Exact exact() override { return rows_.exact(); }

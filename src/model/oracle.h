@@ -22,7 +22,7 @@ class Oracle {
   virtual ~Oracle() = default;
 
   virtual const OracleTraits& traits() const = 0;
-  virtual Probe evaluate(const Vector& b, Softening softening) = 0;
+  virtual Probe evaluate(const Vector& b, Proximal proximal) = 0;
 
   // The rest is about the last evaluation, which must have been finite. See Rows.
   virtual Exact exact() = 0;

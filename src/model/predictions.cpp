@@ -29,7 +29,7 @@ void Predictions::move_to(const Vector& b) {
   evaluated_at_ = NAN;
 }
 
-void Predictions::aim(const Vector& d) {
+void Predictions::set_direction(const Vector& d) {
   along_.resize(eta_.size());
   design().multiply(d, width(), along_.data());
   if (evaluated_at_ != 0) evaluated_at_ = NAN;
@@ -82,7 +82,7 @@ double Predictions::slope(const Vector& q) const {
   })[0];
 }
 
-double Predictions::moved(const Vector& q) const {
+double Predictions::proximal_term(const Vector& q) const {
   if (rounding_ == 0) return 0;
   return machine_.sum_rows<1>(rows(), 1, [&](Index begin, Index end) {
     double sum = 0;

@@ -2,9 +2,9 @@
 #ifndef LRISK_MODEL_PREDICTIONS_H
 #define LRISK_MODEL_PREDICTIONS_H
 
+#include "losses/loss.h"
 #include "model/design.h"
 #include "model/groups.h"
-#include "model/loss.h"
 
 namespace lrisk {
 
@@ -34,7 +34,7 @@ class Predictions {
   }
 
   void move_to(const Vector& b);
-  void aim(const Vector& d);
+  void set_direction(const Vector& d);
   void advance(double t);
   // Sets the losses and slopes at b + t d. False if they overflow.
   bool evaluate(double t, double rounding);
@@ -47,10 +47,10 @@ class Predictions {
   // The losses at the current point with no rounding, in `buffer` if they differ from losses().
   const Vector& exact_losses(Vector& buffer) const;
 
-  // Sums weighted by q: of the slopes along the aim, of the rounding's proximal term, and of the
-  // Fenchel gaps at scale * u.
+  // Sums weighted by q: of the slopes along the direction, of the rounding's proximal term, and of
+  // the Fenchel gaps at scale * u.
   double slope(const Vector& q) const;
-  double moved(const Vector& q) const;
+  double proximal_term(const Vector& q) const;
   double fenchel_gap(const Vector& q, const Vector& u, double scale) const;
 
   double rounding() const { return rounding_; }

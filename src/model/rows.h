@@ -5,28 +5,28 @@
 
 #include <memory>
 
-#include "model/loss.h"
+#include "losses/loss.h"
 #include "risk/spectrum.h"
 
 namespace lrisk {
 
 // Proximal terms that make the risk differentiable. Each pulls dual variables towards a centre,
 // so its bias vanishes as recentre() is repeated.
-struct Softening {
-  double ranks = 0;  // nu, on the weights q
-  double kinks = 0;  // gamma, on the slopes of a piecewise linear loss
+struct Proximal {
+  double weights = 0;  // nu, on the weights q
+  double slopes = 0;   // gamma, on the slopes of a piecewise linear loss
 };
 
 struct Probe {
-  double value = infinity;  // the softened risk; infinite if a loss overflows
-  double slope = 0;         // its derivative along the aim
-  double moved = 0;         // the size of the proximal terms
+  double value = infinity;  // the smoothed risk; infinite if a loss overflows
+  double slope = 0;         // its derivative along the direction
+  double proximal = 0;      // the size of the proximal terms
 };
 
 struct Exact {
   double risk = infinity;
-  double ranks = infinity;      // how far the last probe's q is from attaining it
-  double shortfall = infinity;  // the same for q and the slopes together
+  double rank_gap = infinity;  // how far the last probe's q is from attaining it
+  double residual = infinity;  // the same for q and the slopes together
 };
 
 struct DualStep {
@@ -66,8 +66,8 @@ class Rows {
 
   // Moving. The current point is b, and probes look at b + t d.
   virtual void move_to(const Vector& b) = 0;
-  virtual void aim(const Vector& d) = 0;
-  virtual Probe probe(double t, Softening softening) = 0;
+  virtual void set_direction(const Vector& d) = 0;
+  virtual Probe probe(double t, Proximal proximal) = 0;
   virtual void advance(double t) = 0;
 
   // The rest is about the last probe, which must have been finite and at the current point.
@@ -88,13 +88,13 @@ class Rows {
   virtual Matrix hessian_block(const Indices& columns, Index k) = 0;
 
   // The dual slopes are u_i = l'_i + C_i x_i'd, for a C_i like the loss's curvature.
-  // dual_gram() is sum_i q_i C_i x_i x_i'. Then dual_step() forms u, which spoils the aim, and
-  // dual_gap() is the q-weighted Fenchel gap of the losses at scale * u.
+  // dual_gram() is sum_i q_i C_i x_i x_i'. Then dual_step() forms u, which spoils the direction,
+  // and dual_gap() is the q-weighted Fenchel gap of the losses at scale * u.
   virtual Matrix dual_gram(const Indices& columns, double slack) = 0;
   virtual DualStep dual_step(const Vector& d, bool with_gradient) = 0;
   virtual double dual_gap(double scale) = 0;
   // A matrix of order 1 whose null space holds the directions in which the risk may be flat.
-  virtual Matrix pinning(const Indices& columns) = 0;
+  virtual Matrix active_gram(const Indices& columns) = 0;
 
   // Shortcuts; each may decline with a null. A sample is a problem of its own. A tail keeps the
   // rows' masses, so any q on it is one for all rows. It holds the worst `fraction` of the rows

@@ -10,24 +10,24 @@ UserOracle::UserOracle(const Machine& machine, UserFunctions functions, Index co
   traits_ = {std::move(penalty), std::move(risk), ranking_.peak(), 0, size};
 }
 
-Probe UserOracle::evaluate(const Vector& b, Softening softening) {
+Probe UserOracle::evaluate(const Vector& b, Proximal proximal) {
   if (b != b_) losses_ = functions_.losses(b_ = b, {});
   if (!std::isfinite(dot(losses_, losses_))) return {};
-  proximal_ = softening.ranks;
+  proximal_ = proximal.weights;
   weighing_ = ranking_.weigh(losses_.data(), proximal_);
-  return {weighing_.value(), 0, weighing_.moved};
+  return {weighing_.value(), 0, weighing_.proximal};
 }
 
 Exact UserOracle::exact() {
   if (proximal_ == 0) return {weighing_.value(), 0, 0};
   const double risk = ranking_.evaluate(losses_.data()).value;
-  const double shortfall = std::max(0.0, risk - (weighing_.mean - weighing_.charged));
-  return {risk, shortfall, shortfall};
+  const double residual = std::max(0.0, risk - (weighing_.mean - weighing_.smoothing));
+  return {risk, residual, residual};
 }
 
 double UserOracle::gap(Exact exact, double /*wanted*/) {
   const double size = scale(exact.risk + traits_.penalty.value(b_));
-  return exact.ranks + functions_.excess(b_, weights(), size);
+  return exact.rank_gap + functions_.excess(b_, weights(), size);
 }
 
 // Losses of both signs may have a risk near zero.

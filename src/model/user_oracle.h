@@ -26,7 +26,7 @@ class UserOracle final : public Oracle, public RowOracle {
              Penalty penalty, double floor);
 
   const OracleTraits& traits() const override { return traits_; }
-  Probe evaluate(const Vector& b, Softening softening) override;
+  Probe evaluate(const Vector& b, Proximal proximal) override;
   Exact exact() override;
   Vector gradient() override { return weighted_gradient(weights()); }
   void recentre() override { ranking_.recentre(); }

@@ -17,7 +17,7 @@ constexpr Index chunk_rows = 4096;
 
 inline Index pieces(Index count, Index size) { return (count + size - 1) / size; }
 
-class Crew;
+class ThreadPool;
 
 class Machine {
  public:
@@ -86,7 +86,7 @@ class Machine {
  private:
   static Index piece_rows(Index weight) { return std::max<Index>(128, chunk_rows / weight); }
 
-  std::shared_ptr<Crew> crew_;  // null for one thread
+  std::shared_ptr<ThreadPool> pool_;  // null for one thread
   const Kernels* kernels_;
   std::function<void()> poll_;
 };

@@ -84,7 +84,7 @@ Masses masses_of(const double* weights, Index n) {
 
 void pool_chi2(const Machine& machine, Ordered ordered, double strength, double* q, Pools& pools) {
   give_own_weights(machine, ordered, q);
-  const double softness = strength > 0 ? 1 / strength : 0;
+  const double inverse = strength > 0 ? 1 / strength : 0;
   for (const auto& run : find_runs<Chi2Block>(ordered, strength)) {
     // Differences from the run's centre are exact, so q keeps its sum however small the strength.
     const Chi2Block& block = run.block;
@@ -92,14 +92,14 @@ void pool_chi2(const Machine& machine, Ordered ordered, double strength, double*
     for (Index i = run.begin; i < run.end; ++i) {
       drift += ordered.masses[ordered.items[i].unit] * (ordered.items[i].key - block.centre);
     }
-    const double level = (block.sigma - drift * softness) / block.mass;
+    const double level = (block.sigma - drift * inverse) / block.mass;
     for (Index i = run.begin; i < run.end; ++i) {
       const Item item = ordered.items[i];
       const double mass = ordered.masses[item.unit];
-      q[item.unit] = mass * std::max(0.0, level + (item.key - block.centre) * softness);
+      q[item.unit] = mass * std::max(0.0, level + (item.key - block.centre) * inverse);
       if (strength == 0) continue;
       pools.units.push_back(item.unit);
-      pools.stiffness.push_back(mass * softness);
+      pools.stiffness.push_back(mass * inverse);
     }
     if (strength > 0) pools.ends.push_back(static_cast<int>(pools.units.size()));
   }

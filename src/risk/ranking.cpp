@@ -56,11 +56,11 @@ double Ranking::rough_quantile(Keys keys, double fraction, Index count) {
 // quantile is sought near its last place, and failing that between two quantiles of a sample.
 bool Ranking::select(Keys keys, double strength, double* q) {
   Cut& cut = cuts_[q == nullptr ? 0 : 1];
-  if (cut.doubt < cut.worthwhile &&
-      gather(keys, {cut.key - cut.doubt, cut.key + cut.doubt}, strength, q)) {
+  if (cut.radius < cut.worthwhile &&
+      gather(keys, {cut.key - cut.radius, cut.key + cut.radius}, strength, q)) {
     return true;
   }
-  const double fraction = std::min(1.0, risk_.spectrum.reach() / total_);
+  const double fraction = std::min(1.0, risk_.spectrum.tail_mass() / total_);
   const auto count = static_cast<Index>(std::cbrt(square(static_cast<double>(units_))));
   const double margin = (3.5 * std::sqrt(count * fraction * (1 - fraction)) + 3) / count;
   const double low = rough_quantile(keys, (fraction + margin) * total_, count);
@@ -80,14 +80,14 @@ double Ranking::edge() const {
 void Ranking::remember(Cut& cut) const {
   const double key = edge();
   const double spacing = (items_.back().key - items_.front().key) / length(items_);
-  const double kept = std::isfinite(cut.doubt) ? 0.7 * cut.doubt : 0;
-  cut.doubt = std::max({3 * std::abs(key - cut.key), 4 * spacing, kept});
+  const double kept = std::isfinite(cut.radius) ? 0.7 * cut.radius : 0;
+  cut.radius = std::max({3 * std::abs(key - cut.key), 4 * spacing, kept});
   cut.key = key;
 }
 
 // Sorts the keys near the bracket and sums those above it. False if the quantile is not within it.
 bool Ranking::gather(Keys keys, std::array<double, 2> bracket, double strength, double* q) {
-  const double tail = risk_.spectrum.reach(), low = bracket[0], high = bracket[1];
+  const double tail = risk_.spectrum.tail_mass(), low = bracket[0], high = bracket[1];
   struct Part : std::vector<int> {
     double mass = 0, sum = 0;
   };

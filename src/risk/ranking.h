@@ -9,11 +9,11 @@ namespace lrisk {
 
 // The parts of max_q q'l - smoothing * D(q) - proximal * D(q, centre).
 struct Weighing {
-  double mean = 0;     // q'l
-  double charged = 0;  // smoothing * D(q)
-  double moved = 0;    // proximal * D(q, centre)
+  double mean = 0;       // q'l
+  double smoothing = 0;  // smoothing * D(q)
+  double proximal = 0;   // proximal * D(q, centre)
 
-  double value() const { return mean - charged - moved; }
+  double value() const { return mean - smoothing - proximal; }
 };
 
 struct RiskValue {
@@ -62,7 +62,7 @@ class Ranking {
   // Where the superquantile's tail last began, how far that may move, and the distance from which
   // on a sample gives the narrower bracket.
   struct Cut {
-    double key = infinity, doubt = infinity, worthwhile = 0;
+    double key = infinity, radius = infinity, worthwhile = 0;
   };
 
   void order(Keys keys, double strength, double* q);

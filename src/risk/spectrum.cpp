@@ -39,7 +39,7 @@ double Spectrum::peak(double fraction) const {
   return weight[0] / fraction;
 }
 
-double Spectrum::reach() const {
+double Spectrum::tail_mass() const {
   double widest = custom ? 1 : 0;
   for (const Part& part : parts) {
     widest = std::max(widest, part.kind == Kind::superquantile ? 1 - part.parameter : 1);

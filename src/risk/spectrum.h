@@ -27,7 +27,7 @@ struct Spectrum {
   // The mean density over the worst fraction v.
   double peak(double fraction) const;
   // The fraction of the worst losses outside which the weight is zero.
-  double reach() const;
+  double tail_mass() const;
   bool is_superquantile() const {
     return !custom && parts.size() == 1 && parts[0].kind == Kind::superquantile;
   }

@@ -50,7 +50,7 @@ double least_density(const Spectrum& spectrum) {
   return least;
 }
 
-Doubt place_threshold(Cells& cells, Threshold& threshold) {
+Brackets place_threshold(Cells& cells, Threshold& threshold) {
   threshold.origin = quantile_of(cells, threshold);
   // The unit at the origin is not clamped, which brackets the level.
   double low = threshold.entropic > 0 ? -50 : -1;
@@ -64,7 +64,7 @@ Doubt place_threshold(Cells& cells, Threshold& threshold) {
     (total < 1 ? low : high) = threshold.level;
   }
 
-  Doubt doubt;
+  Brackets brackets;
   for (const Cell& cell : cells) {
     const double from = threshold.density(cell.low - threshold.origin);
     const double to = threshold.density(cell.high - threshold.origin);
@@ -76,11 +76,11 @@ Doubt place_threshold(Cells& cells, Threshold& threshold) {
                                       to == threshold.most && from < to};
     for (int k = 0; k < 2; ++k) {
       if (!crosses[k]) continue;
-      doubt.low[k] = std::min(doubt.low[k], cell.low);
-      doubt.high[k] = std::max(doubt.high[k], cell.high);
+      brackets.low[k] = std::min(brackets.low[k], cell.low);
+      brackets.high[k] = std::max(brackets.high[k], cell.high);
     }
   }
-  return doubt;
+  return brackets;
 }
 
 inline void Histogram::add(Index unit, double key, int bin) {
@@ -131,11 +131,11 @@ Cells Histogram::build(Keys keys, const Masses& masses, Index units, const Thres
   return cells_from(0);
 }
 
-Cells Histogram::split(const Doubt& doubt) {
+Cells Histogram::split(const Brackets& brackets) {
   const Index before = length(bins_);
   Indices first_part(before, 0);
   for (Index k = 0; k < before; ++k) {
-    if (bins_[k].weight == 0 || !doubt.covers({bins_[k].low, bins_[k].high, 0, 0})) continue;
+    if (bins_[k].weight == 0 || !brackets.covers({bins_[k].low, bins_[k].high, 0, 0})) continue;
     bins_[k].weight = 0;
     first_part[k] = static_cast<int>(length(bins_));
     bins_.resize(bins_.size() + parts_of_split);

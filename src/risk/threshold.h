@@ -37,7 +37,7 @@ struct Cell {
 using Cells = std::vector<Cell>;
 
 // The keys around the two points where the clamp sets in.
-struct Doubt {
+struct Brackets {
   std::array<double, 2> low{infinity, infinity}, high{-infinity, -infinity};
 
   bool empty() const { return low[0] > high[0] && low[1] > high[1]; }
@@ -48,16 +48,16 @@ struct Doubt {
 };
 
 // Sets the origin and level at which the cells' weights add up to 1. They are those of the units
-// themselves if no doubt is left; otherwise the cells that it covers must be split.
-Doubt place_threshold(Cells& cells, Threshold& threshold);
+// themselves if the brackets are empty; otherwise the cells that they cover must be split.
+Brackets place_threshold(Cells& cells, Threshold& threshold);
 
 // The cells of one process's units. The keys and masses must last until the last split.
 class Histogram {
  public:
   // Cells double in width with the distance from the places where `guess` clamps.
   Cells build(Keys keys, const Masses& masses, Index units, const Threshold& guess);
-  // The cells that replace those in doubt.
-  Cells split(const Doubt& doubt);
+  // The cells that replace those in the brackets.
+  Cells split(const Brackets& brackets);
 
  private:
   struct Bin {

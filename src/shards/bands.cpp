@@ -51,12 +51,12 @@ Pools merge_into_bands(const Pools& pools, double scale) {
   return bands;
 }
 
-void Bands::tell_pools(Team& team, int part, const Units& units, const Pools& bands) {
+void Bands::tell_pools(Cluster& cluster, int part, const Units& units, const Pools& bands) {
   means_.clear();
-  pool_sums_.assign(team.size(), {});
-  piece_sums_.assign(team.size(), {});
-  std::vector<Pools> own(team.size());
-  std::vector<Indices> alone(team.size());
+  pool_sums_.assign(cluster.size(), {});
+  piece_sums_.assign(cluster.size(), {});
+  std::vector<Pools> own(cluster.size());
+  std::vector<Indices> alone(cluster.size());
   for (Index band = 0, place = 0; band < length(bands.ends); ++band) {
     for (; place < bands.ends[band]; ++place) {
       const std::vector<Piece> pieces = units.pieces_of(bands.units[place]);
@@ -71,25 +71,25 @@ void Bands::tell_pools(Team& team, int part, const Units& units, const Pools& ba
       }
       means_.push_back({band, bands.stiffness[place], {}});
     }
-    for (Index w = 0; w < team.size(); ++w) {
+    for (Index w = 0; w < cluster.size(); ++w) {
       close_pool(own[w]);
       if (own[w].ends.size() == pool_sums_[w].size()) continue;
       pool_sums_[w].push_back({length(means_), 1});
       means_.push_back({band, 0, {}});
     }
   }
-  for (Index w = 0; w < team.size(); ++w) {
-    team.tell_one(w, Command::set_pools, part, own[w].units, own[w].stiffness, own[w].ends);
-    team.tell_one(w, Command::pool_sums, part, alone[w]);
+  for (Index w = 0; w < cluster.size(); ++w) {
+    cluster.tell_one(w, Command::set_pools, part, own[w].units, own[w].stiffness, own[w].ends);
+    cluster.tell_one(w, Command::pool_sums, part, alone[w]);
   }
 }
 
-void Bands::tell_one_pool(Team& team, int part) {
-  means_.assign(team.size(), {0, 0, {}});
+void Bands::tell_one_pool(Cluster& cluster, int part) {
+  means_.assign(cluster.size(), {0, 0, {}});
   pool_sums_.clear();
-  piece_sums_.assign(team.size(), {});
-  for (Index w = 0; w < team.size(); ++w) pool_sums_.push_back({{w, 1}});
-  team.tell(Command::pool_sums, part, Indices());
+  piece_sums_.assign(cluster.size(), {});
+  for (Index w = 0; w < cluster.size(); ++w) pool_sums_.push_back({{w, 1}});
+  cluster.tell(Command::pool_sums, part, Indices());
 }
 
 void Bands::take_sums(Packets& replies, Index size) {

@@ -19,8 +19,8 @@ Pools merge_into_bands(const Pools& pools, double scale);
 class Bands {
  public:
   // Each sets the workers' pools, and asks for their sums.
-  void tell_pools(Team& team, int part, const Units& units, const Pools& bands);
-  void tell_one_pool(Team& team, int part);
+  void tell_pools(Cluster& cluster, int part, const Units& units, const Pools& bands);
+  void tell_one_pool(Cluster& cluster, int part);
   // `size` is the number of coefficients.
   void take_sums(Packets& replies, Index size);
 

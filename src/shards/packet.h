@@ -17,14 +17,14 @@ enum class Command {
   masses,    // gives each unit's mass
   set_risk,
   move_to,
-  aim,
+  set_direction,
   advance,
   evaluate,     // sets the keys at a probe; if a loss overflows, the rest of the request is void
   unround,      // sets the keys to the exact losses, and gives the sums that compare them with q
   keys,         // gives each unit's key
   histogram,    // gives the keys' cells
-  split,        // gives the cells that replace those in doubt
-  try_weights,  // gives the softened risk under a threshold's weights, and leaves q alone
+  split,        // gives the cells that replace those in the brackets
+  try_weights,  // gives the smoothed risk under a threshold's weights, and leaves q alone
   apply,        // sets q from a threshold
   impose,       // sets q to the given weights
   measure,      // gives the probe's sums under q
@@ -41,7 +41,7 @@ enum class Command {
   dual_gram,
   dual_step,
   dual_gap,
-  pinning,
+  active_gram,
   sample,
   find_tail,  // gives the count and mass of the rows above a cut
   keep_tail,

@@ -13,7 +13,7 @@ namespace lrisk {
 
 struct ShardedModel {
   const Machine& machine;
-  Team& team;
+  Cluster& cluster;
   const Loss& loss;
   Index columns;
 };
@@ -32,14 +32,14 @@ class ShardedRows final : public Rows {
   double set_risk(const Risk& risk) override;
 
   void move_to(const Vector& b) override;
-  void aim(const Vector& d) override;
-  Probe probe(double t, Softening softening) override;
+  void set_direction(const Vector& d) override;
+  Probe probe(double t, Proximal proximal) override;
   void advance(double t) override;
 
   Exact exact() override;
   Vector gradient() override;
   void recentre() override;
-  void hold() override { team_.tell(Command::hold, part_); }
+  void hold() override { cluster_.tell(Command::hold, part_); }
 
   Matrix hessian(const Indices& columns, double slack) override;
   Vector hessian_times(const Vector& v, const Indices& columns) override;
@@ -49,7 +49,7 @@ class ShardedRows final : public Rows {
   Matrix dual_gram(const Indices& columns, double slack) override;
   DualStep dual_step(const Vector& d, bool with_gradient) override;
   double dual_gap(double scale) override;
-  Matrix pinning(const Indices& columns) override;
+  Matrix active_gram(const Indices& columns) override;
 
   std::unique_ptr<Rows> sample(Index count) override;
   std::unique_ptr<Rows> tail(double fraction) override;
@@ -66,24 +66,24 @@ class ShardedRows final : public Rows {
   Cells settle(Packets& replies, Threshold& threshold);
   double exact_risk(Packets& replies);
   Ranking& ranking();
-  // As Team::ask(), once the workers have the last probe's pools.
+  // As Cluster::ask(), once the workers have the last probe's pools.
   template <class... Arguments>
   Packets ask_with_pools(Command command, const Arguments&... arguments);
 
   ShardedModel model_;
-  Team& team_;
+  Cluster& cluster_;
   int part_;
   std::vector<Extent> extents_;
   Units units_;
   Risk risk_;
   bool gathers_ = false;
   // The thresholds of the last probe and of the last exact risk, which guide the next ones.
-  Threshold soft_, sharp_;
+  Threshold smoothed_, exact_;
   std::unique_ptr<Ranking> ranking_;
   Bands bands_;
   bool has_pools_ = false;
   Weighing weighing_;
-  Softening softening_;
+  Proximal proximal_;
   Vector b_, d_;
   double passes_ = 0;
 };

@@ -4,7 +4,7 @@
 #define LRISK_SHARDS_UNITS_H
 
 #include "risk/pooling.h"
-#include "shards/team.h"
+#include "shards/cluster.h"
 
 namespace lrisk {
 

@@ -56,8 +56,8 @@ bool obey_rows(Command command, LinearRows& rows, Packet& in, Packet& out) {
     case Command::move_to:
       rows.move_to(in.take<Vector>());
       break;
-    case Command::aim:
-      rows.aim(in.take<Vector>());
+    case Command::set_direction:
+      rows.set_direction(in.take<Vector>());
       break;
     case Command::advance:
       rows.advance(in.take());
@@ -102,8 +102,8 @@ bool obey_rows(Command command, LinearRows& rows, Packet& in, Packet& out) {
     case Command::dual_gap:
       out.put(rows.dual_gap(in.take()));
       break;
-    case Command::pinning:
-      out.put(rows.pinning(in.take<Indices>()));
+    case Command::active_gram:
+      out.put(rows.active_gram(in.take<Indices>()));
       break;
     default:
       return false;
@@ -184,10 +184,10 @@ bool Worker::obey_ranking(Command command, Part& part, Packet& in, Packet& out) 
   switch (command) {
     case Command::evaluate: {
       part.t = in.take();
-      const auto softening = in.take<Softening>();
-      const bool finite = state.evaluate(part.t, softening.kinks);
+      const auto proximal = in.take<Proximal>();
+      const bool finite = state.evaluate(part.t, proximal.slopes);
       part.keys = {groups.average(state.losses(), part.unit_losses),
-                   ranking.centre().empty() ? nullptr : ranking.centre().data(), softening.ranks};
+                   ranking.centre().empty() ? nullptr : ranking.centre().data(), proximal.weights};
       out.put(finite);
       return finite;
     }
@@ -209,7 +209,7 @@ bool Worker::obey_ranking(Command command, Part& part, Packet& in, Packet& out) 
           part.histogram.build(part.keys, ranking.masses(), ranking.units(), in.take<Threshold>()));
       break;
     case Command::split:
-      out.put(part.histogram.split(in.take<Doubt>()));
+      out.put(part.histogram.split(in.take<Brackets>()));
       break;
     case Command::try_weights: {
       const Vector q = weights_of(part, in.take<Threshold>(), {});
@@ -226,7 +226,7 @@ bool Worker::obey_ranking(Command command, Part& part, Packet& in, Packet& out) 
       break;
     case Command::measure:
       out.put(ranking.measure(part.keys.values, ranking.weights(), part.keys.factor),
-              part.t == 0 ? 0 : state.slope(rows.q()), state.moved(rows.q()));
+              part.t == 0 ? 0 : state.slope(rows.q()), state.proximal_term(rows.q()));
       break;
     case Command::clamp_pool:
       clamp_pool(ranking, in.take<Threshold>());

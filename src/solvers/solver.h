@@ -46,7 +46,7 @@ struct Solution {
   Certificate certificate;
   // Directions of the free coefficients along which the objective does not rise.
   std::vector<Vector> flat;
-  double softness = 1;  // where Newton's method left it
+  double relative_width = 1;  // where Newton's method left it
 
   double relative_gap(const Objective& problem) const {
     return certificate.gap == 0 ? 0 : certificate.gap / problem.scale(objective);

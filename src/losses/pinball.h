@@ -1,0 +1,37 @@
+#ifndef LRISK_LOSSES_PINBALL_H
+#define LRISK_LOSSES_PINBALL_H
+
+#include "losses/loss.h"
+
+namespace lrisk {
+
+// max(lowest * eta, highest * eta): the absolute and the quantile loss.
+class PinballLoss final : public ScalarLoss<PinballLoss> {
+ public:
+  PinballLoss(double lowest, double highest)
+      : ScalarLoss({1, true, false, true, lowest, highest}), lowest_(lowest), highest_(highest) {}
+
+  double span(double loss) const override { return loss / std::min(-lowest_, highest_); }
+  void at(Strip rows, Index i, double eta, double& value, double& slope) const {
+    if (rows.rounding == 0) {
+      slope = eta == 0 ? 0 : eta > 0 ? highest_ : lowest_;
+      value = slope * eta;
+      return;
+    }
+    slope = std::min(highest_, std::max(lowest_, rows.centre[i] + eta / rows.rounding));
+    value = slope * eta - rows.rounding / 2 * square(slope - rows.centre[i]);
+  }
+  double second(Strip rows, Index /*i*/, double slope) const {
+    return rows.rounding > 0 && slope > lowest_ && slope < highest_ ? 1 / rows.rounding : 0;
+  }
+  double gap(Strip /*rows*/, Index /*i*/, double eta, double u) const {
+    return std::max((lowest_ - u) * eta, (highest_ - u) * eta);
+  }
+
+ private:
+  double lowest_, highest_;
+};
+
+}  // namespace lrisk
+
+#endif

@@ -1,0 +1,157 @@
+#include "solvers/exact/exact.h"
+
+#include "solvers/exact/flat.h"
+#include "solvers/exact/newton.h"
+
+namespace lrisk {
+namespace {
+
+struct Start {
+  Vector b;
+  double relative_width;
+};
+
+// The relative error of a fit to `count` rows, of which only the tail informs it.
+double sampling_error(const Objective& objective, double count) {
+  const double peak = objective.risk.spectrum.peak(1 / count);
+  return std::sqrt(objective.rows.shape().size() * std::min(peak, count) / count);
+}
+
+// Runs Newton's method on part of the rows, and counts its passes as parts of one.
+Solution solve_part(const Objective& objective, Rows& part, const Start& start, Stopping stopping,
+                    Trace& trace) {
+  const double own = objective.rows.passes(), before = part.passes();
+  trace.pass_size = static_cast<double>(part.shape().rows) / objective.rows.shape().rows;
+  trace.earlier_passes += own - trace.pass_size * before;
+  part.move_to(start.b);
+  Solution solution = newton(objective.on(part), start.b, start.relative_width, stopping, trace);
+  trace.earlier_passes += trace.pass_size * part.passes() - own;
+  trace.pass_size = 1;
+  return solution;
+}
+
+Start from_sample(const Objective& objective, const Start& cold, Trace& trace) {
+  const Shape shape = objective.rows.shape();
+  const Index count = std::max<Index>({shape.rows / 32, 60 * shape.size(), 4000});
+  const double error = sampling_error(objective, count);
+  const auto sample =
+      5 * count <= shape.rows && error < 0.6 ? objective.rows.sample(count) : nullptr;
+  if (!sample) return cold;
+  Trace own;
+  const Stopping roughly{std::max(1e-4, 0.1 * square(error)), 30};
+  Solution solution = solve_part(objective, *sample, cold, roughly, own);
+  trace.earlier_passes += own.earlier_passes;
+  if (!std::isfinite(solution.objective)) return cold;
+  // A smooth spectrum needs only enough width for the pools to show its curvature.
+  const auto& parts = objective.risk.spectrum.parts;
+  const bool smooth = !objective.risk.spectrum.custom && !objective.rows.loss().traits().kinked &&
+                      std::none_of(parts.begin(), parts.end(), [](const Spectrum::Part& part) {
+                        return part.kind == Spectrum::Kind::superquantile && part.parameter > 0;
+                      });
+  const double relative_width =
+      std::min(0.5 * error, smooth ? 80.0 * shape.size() / shape.rows : 1);
+  return {std::move(solution.coefficients), relative_width};
+}
+
+// A bound for the tail's rows is one for all rows, so the gap needs only the objective on them
+// all. True if that gap is small enough; otherwise `start` is the best point found.
+bool solve_tail(const Objective& objective, Start& start, Stopping stopping, Trace& trace,
+                std::unique_ptr<Rows>& tail, Solution& solution) {
+  const double tail_mass = objective.risk.spectrum.tail_mass();
+  if (tail_mass > 0.25) return false;
+  // The fraction of the rows that can reach the tail from a start with this relative error.
+  const auto within = [&](double error) {
+    return tail_mass * (1.1 + 5 * error) + 0.01 +
+           (0.1 * tail_mass + 0.01) * std::min(1.0, 100 * error);
+  };
+  double fraction = within(2 * start.relative_width);
+  if (start.relative_width > 0.1 || fraction > 0.35) {
+    solution = newton(objective, start.b, start.relative_width,
+                      {std::max(1e-3, stopping.tol), stopping.max_iter}, trace);
+    if (!std::isfinite(solution.objective)) return false;
+    start = {solution.coefficients, solution.relative_width};
+    fraction = within(std::sqrt(solution.relative_gap(objective)));
+  }
+  if (tail && !objective.rows.keeps_tail(tail_mass + 0.25 * (fraction - tail_mass))) tail.reset();
+  // From a distant start the tail may lack rows, which a rough solution already shows. Very many
+  // rows need too few steps to repay that check.
+  const bool unsure = start.relative_width > 0.02 && objective.rows.shape().rows < 300000;
+  double tol = unsure ? std::max(1e-4, stopping.tol) : stopping.tol;
+  for (int round = 0; round < 5 && trace.iterations() < stopping.max_iter; ++round) {
+    if (!tail) tail = objective.rows.tail(fraction);
+    if (!tail) return false;
+    solution = solve_part(objective, *tail, start, {0.9 * tol, stopping.max_iter, false}, trace);
+    if (!std::isfinite(solution.objective)) return false;
+    objective.rows.adopt(*tail);
+    const double value = objective.at(solution.coefficients);
+    if (!std::isfinite(value)) {
+      objective.rows.move_to(start.b);
+      return false;
+    }
+    const double missed = std::max(0.0, value - solution.objective);
+    solution.certificate.gap += missed;
+    solution.risk = value - objective.penalty.value(solution.coefficients);
+    trace.objective.back() = solution.objective = value;
+    const double gap = solution.relative_gap(objective);
+    if (gap <= stopping.tol) {
+      solution.flat = loose_directions(objective.on(*tail));
+      return true;
+    }
+    const bool complete = tol > stopping.tol && missed <= 0.1 * stopping.tol * value;
+    start = {solution.coefficients,
+             complete ? solution.relative_width : std::min(0.5, std::sqrt(gap))};
+    if (!complete) tail.reset();
+    tol = stopping.tol;
+  }
+  return false;
+}
+
+// Whether the rows are so close to the start that they can choose its tail without moving there.
+bool is_near(const Objective& objective, const ExactOptions& options) {
+  if (!options.last.tail || options.start.empty() || options.relative_width > 0.01) return false;
+  Vector move = options.start;
+  add_scaled(move, -1, options.last.point);
+  return objective.risk.spectrum.tail_mass() <= 0.2 &&
+         norm(move) < 0.01 * objective.rows.loss().span(objective.rows.probe(0, {}).value);
+}
+
+}  // namespace
+
+Solution solve_exactly(const Objective& objective, ExactOptions options, Stopping stopping,
+                       Trace& trace) {
+  Rows& rows = objective.rows;
+  rows.set_risk(objective.risk);
+  const bool shortcuts =
+      options.shortcuts && stopping.tol > 0 && stopping.max_iter > 0 && !objective.is_small();
+  Start start{std::move(options.cold_start), 1};
+  const bool close = is_near(objective, options);
+  if (close) {
+    start = {std::move(options.start), options.relative_width};
+  } else if (!options.start.empty()) {
+    // A start that is worse than the cold one is of no use.
+    const double cold = stopping.max_iter > 0 ? objective.at(start.b) : infinity;
+    const double given = objective.at(options.start);
+    if (given <= cold) {
+      start = {std::move(options.start), options.relative_width};
+    } else if (std::isfinite(given)) {
+      trace.record(rows.passes(), given);
+    }
+  }
+  if (start.relative_width >= 1) {
+    if (shortcuts) start = from_sample(objective, start, trace);
+    rows.move_to(start.b);
+  }
+
+  Solution solution;
+  const bool narrows = shortcuts && objective.risk.smoothing == 0 && rows.shape().rows >= 10000;
+  if (!(narrows && solve_tail(objective, start, stopping, trace, options.last.tail, solution))) {
+    if (close) rows.move_to(start.b);
+    solution = newton(objective, start.b, start.relative_width, stopping, trace);
+    if (!(solution.relative_gap(objective) <= 1e-4)) return solution;
+    solution.flat = loose_directions(objective);
+  }
+  confirm_flat(objective, solution);
+  return solution;
+}
+
+}  // namespace lrisk

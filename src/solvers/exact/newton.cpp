@@ -1,0 +1,264 @@
+#include "solvers/exact/newton.h"
+
+#include <utility>
+
+#include "solvers/exact/direction.h"
+#include "solvers/exact/line_search.h"
+
+namespace lrisk {
+namespace {
+
+class Newton {
+ public:
+  Newton(const Objective& objective, Vector start, double relative_width, Stopping stopping,
+         Trace& trace)
+      : objective_(objective),
+        rows_(objective.rows),
+        traits_(rows_.loss().traits()),
+        stopping_(stopping),
+        trace_(trace),
+        b_(std::move(start)),
+        relative_width_(std::min(relative_width, 1.0)),
+        // Coefficients have the square root of the objective's precision, so cheap fits go further.
+        target_(stopping.polish && objective.is_small() && stopping.tol < 1e-5
+                    ? std::max(1e-4 * stopping.tol, std::min(stopping.tol, 1e-14))
+                    : stopping.tol) {}
+
+  Solution run() {
+    objective_.large_slack = rough_slack;
+    peak_ = rows_.set_risk(objective_.risk);
+    if (!measure_plainly()) return {b_, infinity, infinity, {}, {}};
+    if (trace_.objective.empty()) trace_.record(rows_.passes(), value_);
+
+    const bool perfect = value_ <= stopping_.tol * objective_.floor;
+    if (relative_width_ == 1 && peak_ > 1 + 1e-9 && !perfect) fit_mean_roughly();
+    set_proximal(relative_width_ * value_);
+    exact_ = rows_.exact();
+    while (true) {
+      const bool last =
+          trace_.iterations() >= stopping_.max_iter || (idle_ >= 100 && stopping_.tol > 0);
+      // Rough Hessians will do while the steps go as predicted.
+      if (last || inner_steps_ > 4 || memory_.share > 0) objective_.large_slack = 0.05;
+      if (check(last) || last) break;
+      if (should_recentre()) recentre();
+      step();
+      follow_valley();
+      exact_ = rows_.exact();
+      value_ = exact_.risk + objective_.penalty.value(b_);
+      trace_.record(rows_.passes(), value_);
+    }
+    if (best_.coefficients != b_) {
+      rows_.move_to(best_.coefficients);
+      rows_.probe(0, proximal_);
+      trace_.objective.back() = best_.objective;
+    }
+    best_.relative_width = std::min(0.5, width_ / scale());
+    return best_;
+  }
+
+ private:
+  double scale() const { return objective_.scale(value_); }
+
+  bool measure_plainly() {
+    value_ = rows_.probe(0, {}).value + objective_.penalty.value(b_);
+    return std::isfinite(value_);
+  }
+
+  // `width` is about the range of losses that the proximal terms blur.
+  void set_proximal(double width) {
+    width_ = width = std::max({width, least_width_ * value_, 1e-15 * objective_.floor, 1e-200});
+    const double ranks = peak_ > 1 + 1e-9 ? width / (peak_ + 1) : 0;
+    proximal_.weights = ranks > objective_.risk.smoothing ? ranks : 0;
+    proximal_.slopes = traits_.kinked ? 4 * width / square(traits_.highest - traits_.lowest) : 0;
+    here_ = rows_.probe(0, proximal_);
+    here_.value += objective_.penalty.value(b_);
+    gradient_.clear();
+    inner_steps_ = 0;
+    shortest_ = 1;
+  }
+
+  // Far from the optimum the mean loss is a better guide than a tail of it.
+  void fit_mean_roughly() {
+    for (int count = 0; count < 6 && trace_.iterations() < stopping_.max_iter; ++count) {
+      peak_ = rows_.set_risk({});
+      set_proximal(value_);
+      step();
+      peak_ = rows_.set_risk(objective_.risk);
+      measure_plainly();
+      trace_.record(rows_.passes(), value_);
+      if (traits_.quadratic || promised_ < 0.2 * std::abs(here_.value)) break;
+    }
+    memory_.share = 0;
+    settled_ = false;
+  }
+
+  const Vector& gradient() {
+    if (gradient_.empty()) gradient_ = rows_.gradient();
+    return gradient_;
+  }
+
+  void step() {
+    // Only a squared loss is sure to have curvature wherever it has a slope, and a lasso has none.
+    const double multiple = !traits_.quadratic ? 300 : objective_.penalty.has_l1() ? 1e8 : infinity;
+    const double radius = multiple * (rows_.loss().span(scale()) + norm(b_));
+    const Direction direction = newton_direction(objective_, b_, gradient(), radius, memory_);
+    const Vector& d = direction.step;
+    here_.slope = dot(gradient(), d) + objective_.penalty.slope(b_, d, 0);
+    promised_ = -here_.slope / 2;
+    const Searched found =
+        promised_ > 0 ? line_search(objective_, b_, d, here_, proximal_) : Searched{0, here_};
+    settled_ = found.t > 0.5 && found.t < 2 && norm(d) < 0.1 * radius;
+    if (found.t == 0) {
+      settled_ = true;
+      promised_ = 0;
+    }
+    // Conjugate gradients find the stiff directions first, and may promise far too little.
+    promised_ = std::max(
+        promised_, 0.1 * square(direction.gradient_norm * rows_.loss().span(scale())) / scale());
+    // Steps along flat directions are cut short for ever, though they promise nothing.
+    settled_ |= inner_steps_ >= 4 && promised_ < 1e-7 * exact_.residual;
+    memory_.share = found.t < 0.5 ? 0.3 : 0;
+    memory_.moved_far = -here_.slope / 2 > 0.01 * scale();
+    ++inner_steps_;
+    if (found.t > 0) shortest_ = std::min(shortest_, found.t);
+    idle_ = here_.value - found.probe.value > 1e-12 * scale() ? 0 : idle_ + 1;
+    here_ = found.probe;
+    gradient_.clear();
+    pending_zeros_ = false;
+    for (Index j = 0; j < length(d) && found.t > 0 && found.t < 1; ++j) {
+      const double ahead = (1 - found.t) * d[j];
+      pending_zeros_ |= objective_.penalty.l1[j] > 0 && b_[j] != 0 &&
+                        std::abs(b_[j] + ahead) < 1e-9 * std::abs(ahead);
+    }
+  }
+
+  // Curvature below the Hessian's rounding makes the steps zigzag. Two of them together point along
+  // the valley (the method of parallel tangents).
+  void follow_valley() {
+    constexpr int first = 12;
+    if (inner_steps_ < first || inner_steps_ % 2 != 0) return;
+    const Vector from = std::exchange(waypoint_, b_);
+    if (inner_steps_ == first) return;
+    Vector d = b_;
+    for (Index j = 0; j < length(d); ++j) {
+      if (b_[j] != 0 || objective_.penalty.l1[j] == 0) d[j] -= from[j];
+    }
+    here_.slope = dot(gradient(), d) + objective_.penalty.slope(b_, d, 0);
+    if (!(here_.slope < 0)) return;
+    const Probe reached = line_search(objective_, b_, d, here_, proximal_).probe;
+    if (here_.value - reached.value > 1e-12 * scale()) idle_ = 0;
+    here_ = reached;
+    pending_zeros_ = objective_.penalty.has_l1();
+    gradient_.clear();
+  }
+
+  bool is_stalled() const { return inner_steps_ >= 8 && idle_ >= 8 && !(settled_ && is_biased()); }
+  bool is_biased() const { return exact_.residual > 0.5 * target_ * scale(); }
+
+  // Recentring pays once the inner problem's error is below that of the proximal term.
+  bool should_recentre() const {
+    if (proximal_.weights == 0 && proximal_.slopes == 0) return false;
+    if (is_stalled() || inner_steps_ >= patience_) return true;
+    const double allowed =
+        std::min(std::max(here_.proximal, 1e-12 * exact_.residual), exact_.residual);
+    return is_biased() && settled_ && promised_ <= (is_crowded() ? 3 : 1) * allowed;
+  }
+
+  // With many coefficients in play the proximal term shrinks gently, and so can shrink sooner.
+  double active() const { return length(b_) - std::count(b_.begin(), b_.end(), 0.0); }
+  bool is_crowded() const { return active() > 30; }
+
+  // Any width converges in the end. Less of it is faster, but makes the inner problems hard.
+  double width_factor() const {
+    if (is_stalled() || inner_steps_ >= patience_) return 10;
+    if (inner_steps_ > 15) return 2;
+    // Once steps are cut short, it shrinks only if progress is slow.
+    if (shortest_ < 0.45)
+      return exact_.residual > 0.3 * last_residual_ && inner_steps_ <= 10 ? 0.4 : 1;
+    // About as many units tie as there are coefficients, and the pools should hold more than those.
+    const double pooled = rows_.shape().units * width_ / scale();
+    return is_crowded() ? std::clamp(2 * active() / pooled, 0.15, 0.5) : 0.15;
+  }
+
+  // Where classes are separated, the optimal weights span many orders of magnitude, and a quadratic
+  // proximal term hides the light rows. An entropic one keeps them in view. The smoothing that
+  // selects it is far below rounding.
+  void turn_entropic() {
+    Risk risk = objective_.risk;
+    risk.smoothing = 1e-30 * scale();
+    risk.divergence = Divergence::kl;
+    rows_.set_risk(risk);
+    idle_ = 0;
+    least_width_ = 1e-4;
+    set_proximal(value_);
+  }
+
+  void recentre() {
+    const double factor = width_factor();
+    const bool may_turn =
+        !traits_.of_residual && proximal_.weights > 0 && objective_.risk.smoothing == 0;
+    if (factor == 10 && ++setbacks_ == 3 && may_turn) return turn_entropic();
+    if (inner_steps_ >= patience_) {
+      // The dual variables of an unsolved problem would be a poor centre.
+      patience_ += patience_ / 2;
+    } else {
+      last_residual_ = exact_.residual;
+      rows_.recentre();
+    }
+    memory_.share = 0.5;
+    // The width follows an objective that falls to zero, but kinks must not sharpen on the way.
+    set_proximal(std::min(width_ * factor, std::max(traits_.kinked ? width_ : 0, 1e6 * value_)));
+  }
+
+  // Keeps the best certified point. True if there is no need to go on.
+  bool check(bool last) {
+    const bool converged = stopping_.tol > 0 && best_gap_ <= stopping_.tol;
+    const double wanted = last ? infinity : std::min(best_gap_, stopping_.tol) * scale();
+    if (last || (exact_.residual <= wanted && stopping_.tol > 0 && !pending_zeros_)) {
+      Solution now{
+          b_, value_, exact_.risk, certify(objective_, b_, exact_, gradient(), wanted), {}};
+      const double gap = now.relative_gap(objective_);
+      if (gap < best_gap_ || (last && !converged)) {
+        if (gap < 0.5 * best_gap_) idle_ = 0;
+        best_ = std::move(now);
+        best_gap_ = gap;
+        rows_.hold();
+      }
+    }
+    extra_steps_ += converged ? 1 : 0;
+    return stopping_.tol > 0 && (best_gap_ <= target_ || extra_steps_ >= 8);
+  }
+
+  Objective objective_;
+  Rows& rows_;
+  const LossTraits& traits_;
+  Stopping stopping_;
+  Trace& trace_;
+
+  Vector b_, gradient_, waypoint_;
+  double relative_width_, target_;
+  double width_ = 0, peak_ = 1, value_ = infinity, promised_ = infinity;
+  bool settled_ = false;       // the last step did as its model promised, which bounds what is left
+  double shortest_ = 1;        // of the inner problem's steps
+  double least_width_ = 1e-7;  // below it, rounding in the losses would show in the weights
+  double last_residual_ = infinity;
+  HessianMemory memory_;
+  Proximal proximal_;
+  Probe here_;
+  Exact exact_;
+  bool pending_zeros_ = false;  // a short step left coefficients on their way to zero
+  int setbacks_ = 0;            // inner problems that stalled or took too long
+  int inner_steps_ = 0, idle_ = 0, extra_steps_ = 0;
+  Index patience_ = 25 + std::min<Index>(length(b_), 400) / 4;  // steps on one inner problem
+  Solution best_;
+  double best_gap_ = infinity;
+};
+
+}  // namespace
+
+Solution newton(const Objective& objective, Vector start, double relative_width, Stopping stopping,
+                Trace& trace) {
+  return Newton(objective, std::move(start), relative_width, stopping, trace).run();
+}
+
+}  // namespace lrisk
