@@ -17,6 +17,7 @@ while IFS= read -r file; do
     */RcppExports.*) ;;
     *.R | *.Rmd) r_files+=("$file") ;;
     src/*.cpp) cpp_files+=("$file") tidy_files+=("${file#src/}") ;;
+    tests/*.cpp) cpp_files+=("$file") tidy_files+=("../$file") ;;
     src/*.h)
       cpp_files+=("$file")
       # A full run reaches the headers through the files that include them.

@@ -10,7 +10,7 @@ Indices stepping_columns(const Objective& objective, const Vector& b) {
   const Shape shape = objective.rows.shape();
   if (objective.is_narrow()) return sequence(shape.columns);
   const Indices support =
-      objective.columns_where([&](Index j) { return b[j] != 0 || objective.penalty.l1[j] == 0; });
+      objective.columns_where([&](Index j) { return objective.penalty.is_active(j, b[j]); });
   return length(support) * shape.width <= dense_limit ? support : objective.free_columns();
 }
 
@@ -25,16 +25,14 @@ WeightedStep weighted_step(const Objective& objective, const Vector& b, const Ve
                            double value) {
   const Penalty& penalty = objective.penalty;
   const LossTraits& traits = objective.rows.loss().traits();
-  const auto slope = [&](Index j) {
-    return gradient[j] + penalty.l2[j] * b[j] + penalty.l1[j] * sign_of(b[j]);
-  };
+  const auto slope = [&](Index j) { return gradient[j] + penalty.derivative(j, b[j]); };
   const Indices columns = stepping_columns(objective, b), all = objective.coefficients_of(columns);
   const Indices places = objective.machine.which(length(all), [&](Index k) {
     const Index j = all[k];
     // Moving slopes that are at their bounds costs in the first order; a ridge may be cheaper.
     const bool absorbed =
-        std::abs(slope(j)) < penalty.l2[j] * value / (traits.highest - traits.lowest);
-    return (b[j] != 0 || penalty.l1[j] == 0) && !absorbed && !objective.is_redundant(j);
+        std::abs(slope(j)) < penalty.curvature()[j] * value / (traits.highest - traits.lowest);
+    return penalty.is_active(j, b[j]) && !absorbed && !objective.is_redundant(j);
   });
   WeightedStep result{pick(all, places), {}};
   Matrix gram = pick(objective.rows.dual_gram(columns, objective.slack()), places);
@@ -42,7 +40,7 @@ WeightedStep weighted_step(const Objective& objective, const Vector& b, const Ve
   const Vector floors = pivot_floors(gram, 1e-13);
   for (Index k = 0; k < length(places); ++k) {
     const Index j = result.moving[k];
-    gram(k, k) += penalty.l2[j];
+    gram(k, k) += penalty.curvature()[j];
     right[k] = -slope(j);
   }
   // Slopes that balance to the last digit are feasible as they are.
@@ -90,9 +88,9 @@ Certificate certify(const Objective& objective, const Vector& b, Exact exact,
   double scale = dual.scale;
   for (Index j = 0; j < length(b); ++j) {
     if (penalty.is_free(j)) continue;
-    w[j] = moves[j] ? penalty.l2[j] * (b[j] + result.step[j]) + penalty.l1[j] * sign_of(b[j])
+    w[j] = moves[j] ? penalty.derivative(j, b[j]) + penalty.curvature()[j] * result.step[j]
                     : -dual.gradient[j];
-    if (penalty.l2[j] == 0) scale = std::min(scale, penalty.l1[j] / std::abs(w[j]));
+    scale = std::min(scale, penalty.feasible_scale(j, w[j]));
   }
   double gap = exact.rank_gap + objective.rows.dual_gap(scale) + unit * newton.unresolved;
   for (Index j = 0; j < length(b); ++j) gap += penalty.fenchel_gap(j, b[j], scale * w[j]);

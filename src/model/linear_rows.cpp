@@ -168,8 +168,8 @@ std::unique_ptr<Rows> LinearRows::tail(double fraction) {
   const Index n = state_.rows();
   if (!groups().empty() || !state_.evaluate(0, 0)) return nullptr;
   Indices rows = tail_rows(tail_cut(fraction));
-  if (rows.empty() || length(rows) > 0.4 * n) return nullptr;
-  if (ranking_.masses().sum(rows) < 1.05 * ranking_.risk().spectrum.tail_mass()) return nullptr;
+  const double share = static_cast<double>(length(rows)) / n, mass = ranking_.masses().sum(rows);
+  if (rows.empty() || !is_useful_tail(share, mass, ranking_.risk().spectrum)) return nullptr;
   return keep_tail(std::move(rows));
 }
 

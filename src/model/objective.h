@@ -56,7 +56,9 @@ struct Objective {
   }
 
   // A narrow model works on all its columns, so that its Gram matrix can be kept up to date.
-  bool is_narrow() const { return rows.shape().size() <= (penalty.has_l1() ? 256 : dense_limit); }
+  bool is_narrow() const {
+    return rows.shape().size() <= (penalty.has_kinks() ? 256 : dense_limit);
+  }
   // How stale a row's share of a Gram matrix may be. Small problems can afford exactness.
   double slack() const { return is_small() ? 0 : large_slack; }
   bool is_small() const {

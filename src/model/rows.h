@@ -37,6 +37,13 @@ struct DualStep {
 
 constexpr double rough_slack = 0.25;
 
+// A tail is of use if it is small enough to repay its copy, and has some mass beyond what the
+// spectrum weighs.
+inline bool is_useful_tail(double share_of_rows, double mass, const Spectrum& spectrum) {
+  constexpr double largest_share = 0.4, spare_mass = 1.05;
+  return share_of_rows <= largest_share && mass >= spare_mass * spectrum.tail_mass();
+}
+
 struct Shape {
   Index rows, units;  // the units of risk are the rows or their groups
   Index columns, width;

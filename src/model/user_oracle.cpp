@@ -6,7 +6,7 @@ UserOracle::UserOracle(const Machine& machine, UserFunctions functions, Index co
                        Risk risk, Penalty penalty, double floor)
     : functions_(std::move(functions)), ranking_(machine, count, std::move(masses)), floor_(floor) {
   ranking_.set_risk(risk);
-  const Index size = length(penalty.l2);
+  const Index size = penalty.size();
   traits_ = {std::move(penalty), std::move(risk), ranking_.peak(), 0, size};
 }
 

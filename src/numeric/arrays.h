@@ -44,6 +44,7 @@ struct Matrix {
 };
 
 inline double square(double x) { return x * x; }
+inline double sign_of(double x) { return x > 0 ? 1 : x < 0 ? -1 : 0; }
 
 inline double dot(const Vector& a, const Vector& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);

@@ -272,7 +272,7 @@ std::unique_ptr<Rows> ShardedRows::tail(double fraction) {
   settle(replies, cut);
   replies = cluster_.ask(Command::find_tail, part_, cut.origin);
   const double count = sum_of(replies), mass = sum_of(replies);
-  if (count > 0.4 * units_.count() || mass < 1.05 * risk_.spectrum.tail_mass()) return nullptr;
+  if (!is_useful_tail(count / units_.count(), mass, risk_.spectrum)) return nullptr;
   const int part = cluster_.new_part();
   cluster_.tell(Command::keep_tail, part_, part);
   return std::make_unique<ShardedRows>(model_, part, std::vector<Indices>());

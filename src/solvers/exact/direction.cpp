@@ -3,15 +3,10 @@
 namespace lrisk {
 namespace {
 
-// The subgradient of g x + l1 |x| that is nearest to zero.
-double least_slope(double x, double g, double l1) {
-  return x != 0 ? g + l1 * sign_of(x) : g - std::clamp(g, -l1, l1);
-}
-
 // The columns in use, and as many again of those that most want to enter.
 Indices working_columns(const Objective& objective, const Vector& b, const Vector& slopes) {
   if (objective.is_narrow()) return sequence(objective.rows.shape().columns);
-  const auto used = [&](Index j) { return b[j] != 0 || objective.penalty.l1[j] == 0; };
+  const auto used = [&](Index j) { return objective.penalty.is_active(j, b[j]); };
   Vector waiting;
   Index room = 20;
   for (Index j = 0; j < length(b); ++j) {
@@ -27,15 +22,15 @@ Indices working_columns(const Objective& objective, const Vector& b, const Vecto
       [&](Index j) { return used(j) || (slopes[j] != 0 && std::abs(slopes[j]) >= least); });
 }
 
-// Minimises g'd + d'Hd / 2 + sum_j l1_j |b_j + d_j| by active sets. Every round lowers the model,
+// Minimises g'd + d'Hd / 2 + kinks(b + d) by active sets. Every round lowers the model,
 // so the result is a descent direction wherever it stops.
 class Lasso {
  public:
-  Lasso(Quadratic& hessian, Vector b, Vector gradient, Vector l1)
+  Lasso(Quadratic& hessian, Vector b, Vector gradient, Penalty kinks)
       : hessian_(hessian),
         b_(std::move(b)),
         g_(std::move(gradient)),
-        l1_(std::move(l1)),
+        kinks_(std::move(kinks)),
         d_(b_.size(), 0.0) {}
 
   Vector solve() {
@@ -44,7 +39,7 @@ class Lasso {
       Vector right(b_.size());
       bool entering = false;
       for (Index j = 0; j < length(b_); ++j) {
-        right[j] = -least_slope(x(j), g_[j], l1_[j]);
+        right[j] = -kinks_.least_slope(j, x(j), g_[j]);
         entering |= is_zero(j) && right[j] != 0;
       }
       if (settled && !entering) break;
@@ -55,7 +50,7 @@ class Lasso {
 
  private:
   double x(Index j) const { return b_[j] + d_[j]; }
-  bool is_zero(Index j) const { return l1_[j] > 0 && x(j) == 0; }
+  bool is_zero(Index j) const { return !kinks_.is_active(j, x(j)); }
 
   // The Newton step on the support and on the zeros that want to enter. One that would enter with
   // the wrong sign stays out.
@@ -79,9 +74,7 @@ class Lasso {
 
   // Coefficients that would change sign stop at zero. True if none did in a full step.
   bool take(const Vector& step) {
-    const auto crossing = [&](Index j) {
-      return l1_[j] > 0 && x(j) * step[j] < 0 ? -x(j) / step[j] : infinity;
-    };
+    const auto crossing = [&](Index j) { return kinks_.longest_step(j, x(j), step[j]); };
     double first = infinity;
     for (Index j = 0; j < length(b_); ++j) first = std::min(first, crossing(j));
     for (int count = 0; count < 40; ++count) {
@@ -92,7 +85,7 @@ class Lasso {
       for (Index j = 0; j < length(b_); ++j) {
         next[j] = crossing(j) <= t ? -b_[j] : d_[j] + t * step[j];
         change[j] = next[j] - d_[j];
-        rise += change[j] * (g_[j] + l1_[j] * sign_of(x(j) != 0 ? x(j) : change[j]));
+        rise += change[j] * (g_[j] + kinks_.derivative(j, x(j), change[j]));
       }
       const Vector product = hessian_.times(change);
       if (rise + dot(change, product) / 2 <= 0) {
@@ -106,7 +99,9 @@ class Lasso {
   }
 
   Quadratic& hessian_;
-  Vector b_, g_, l1_, d_;
+  Vector b_, g_;
+  Penalty kinks_;
+  Vector d_;
 };
 
 }  // namespace
@@ -114,21 +109,18 @@ class Lasso {
 Direction newton_direction(const Objective& objective, const Vector& b, const Vector& gradient,
                            double radius, HessianMemory& memory) {
   const Penalty& penalty = objective.penalty;
-  Vector g = gradient, slopes(b.size());
-  for (Index j = 0; j < length(b); ++j) {
-    g[j] += penalty.l2[j] * b[j];
-    slopes[j] = least_slope(b[j], g[j], penalty.l1[j]);
-  }
+  Vector slopes(b.size());
+  for (Index j = 0; j < length(b); ++j) slopes[j] = penalty.least_slope(j, b[j], gradient[j]);
   const Indices columns = working_columns(objective, b, slopes);
   const Indices moving = objective.coefficients_of(columns);
-  Vector ridge = pick(penalty.l2, moving);
+  Vector ridge = pick(penalty.curvature(), moving);
   const double damping = norm(slopes) / radius;
   for (double& value : ridge) value += damping;
   const auto hessian = make_quadratic(objective, columns, std::move(ridge), memory);
-  g = pick(g, moving);
+  Vector g = pick(penalty.with_ridge(gradient, b), moving);
   Vector step;
-  if (penalty.has_l1()) {
-    step = Lasso(*hessian, pick(b, moving), g, pick(penalty.l1, moving)).solve();
+  if (penalty.has_kinks()) {
+    step = Lasso(*hessian, pick(b, moving), g, penalty.kinks_of(moving)).solve();
   } else {
     for (double& value : g) value = -value;
     step = hessian->solve(sequence(length(g)), g);

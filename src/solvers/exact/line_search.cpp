@@ -36,7 +36,7 @@ Searched line_search(const Objective& objective, Vector& b, const Vector& d, Pro
   // A lasso step that ends on exact zeros must not run past them.
   double longest = 1e4;
   for (Index j = 0; j < length(b); ++j) {
-    if (objective.penalty.l1[j] > 0 && b[j] != 0 && b[j] + d[j] == 0) longest = 1;
+    if (objective.penalty.longest_step(j, b[j], d[j]) == 1) longest = 1;
   }
   objective.rows.set_direction(d);
   Searched low{0, here}, high{infinity, {}}, trial = at(1);

@@ -4,6 +4,7 @@
 
 #include "solvers/exact/direction.h"
 #include "solvers/exact/line_search.h"
+#include "solvers/exact/schedule.h"
 
 namespace lrisk {
 namespace {
@@ -35,12 +36,12 @@ class Newton {
     set_proximal(relative_width_ * value_);
     exact_ = rows_.exact();
     while (true) {
-      const bool last =
-          trace_.iterations() >= stopping_.max_iter || (idle_ >= 100 && stopping_.tol > 0);
+      const bool last = trace_.iterations() >= stopping_.max_iter ||
+                        (schedule_.is_hopeless() && stopping_.tol > 0);
       // Rough Hessians will do while the steps go as predicted.
-      if (last || inner_steps_ > 4 || memory_.share > 0) objective_.large_slack = 0.05;
+      if (last || schedule_.inner_steps() > 4 || memory_.share > 0) objective_.large_slack = 0.05;
       if (check(last) || last) break;
-      if (should_recentre()) recentre();
+      if (is_smoothed() && schedule_.status(standing()) != InnerStatus::running) next_inner();
       step();
       follow_valley();
       exact_ = rows_.exact();
@@ -73,8 +74,7 @@ class Newton {
     here_ = rows_.probe(0, proximal_);
     here_.value += objective_.penalty.value(b_);
     gradient_.clear();
-    inner_steps_ = 0;
-    shortest_ = 1;
+    schedule_.begin_inner();
   }
 
   // Far from the optimum the mean loss is a better guide than a tail of it.
@@ -82,14 +82,13 @@ class Newton {
     for (int count = 0; count < 6 && trace_.iterations() < stopping_.max_iter; ++count) {
       peak_ = rows_.set_risk({});
       set_proximal(value_);
-      step();
+      const double promised = step();
       peak_ = rows_.set_risk(objective_.risk);
       measure_plainly();
       trace_.record(rows_.passes(), value_);
-      if (traits_.quadratic || promised_ < 0.2 * std::abs(here_.value)) break;
+      if (traits_.quadratic || promised < 0.2 * std::abs(here_.value)) break;
     }
     memory_.share = 0;
-    settled_ = false;
   }
 
   const Vector& gradient() {
@@ -97,87 +96,68 @@ class Newton {
     return gradient_;
   }
 
-  void step() {
+  // Returns the gain that the step's model promised.
+  double step() {
     // Only a squared loss is sure to have curvature wherever it has a slope, and a lasso has none.
-    const double multiple = !traits_.quadratic ? 300 : objective_.penalty.has_l1() ? 1e8 : infinity;
+    const double multiple = !traits_.quadratic               ? 300
+                            : objective_.penalty.has_kinks() ? 1e8
+                                                             : infinity;
     const double radius = multiple * (rows_.loss().span(scale()) + norm(b_));
     const Direction direction = newton_direction(objective_, b_, gradient(), radius, memory_);
     const Vector& d = direction.step;
     here_.slope = dot(gradient(), d) + objective_.penalty.slope(b_, d, 0);
-    promised_ = -here_.slope / 2;
+    const double predicted = -here_.slope / 2;
     const Searched found =
-        promised_ > 0 ? line_search(objective_, b_, d, here_, proximal_) : Searched{0, here_};
-    settled_ = found.t > 0.5 && found.t < 2 && norm(d) < 0.1 * radius;
-    if (found.t == 0) {
-      settled_ = true;
-      promised_ = 0;
-    }
+        predicted > 0 ? line_search(objective_, b_, d, here_, proximal_) : Searched{0, here_};
     // Conjugate gradients find the stiff directions first, and may promise far too little.
-    promised_ = std::max(
-        promised_, 0.1 * square(direction.gradient_norm * rows_.loss().span(scale())) / scale());
-    // Steps along flat directions are cut short for ever, though they promise nothing.
-    settled_ |= inner_steps_ >= 4 && promised_ < 1e-7 * exact_.residual;
+    const double least =
+        0.1 * square(direction.gradient_norm * rows_.loss().span(scale())) / scale();
+    const double promised = std::max(found.t == 0 ? 0 : predicted, least);
+    const bool as_predicted = found.t > 0.5 && found.t < 2 && norm(d) < 0.1 * radius;
+    schedule_.record({found.t, as_predicted, promised, has_gained(found)}, exact_.residual);
     memory_.share = found.t < 0.5 ? 0.3 : 0;
-    memory_.moved_far = -here_.slope / 2 > 0.01 * scale();
-    ++inner_steps_;
-    if (found.t > 0) shortest_ = std::min(shortest_, found.t);
-    idle_ = here_.value - found.probe.value > 1e-12 * scale() ? 0 : idle_ + 1;
+    memory_.moved_far = predicted > 0.01 * scale();
     here_ = found.probe;
     gradient_.clear();
     pending_zeros_ = false;
     for (Index j = 0; j < length(d) && found.t > 0 && found.t < 1; ++j) {
-      const double ahead = (1 - found.t) * d[j];
-      pending_zeros_ |= objective_.penalty.l1[j] > 0 && b_[j] != 0 &&
-                        std::abs(b_[j] + ahead) < 1e-9 * std::abs(ahead);
+      const double left = objective_.penalty.longest_step(j, b_[j], (1 - found.t) * d[j]);
+      pending_zeros_ |= std::abs(left - 1) < 1e-9;
     }
+    return promised;
+  }
+
+  bool has_gained(const Searched& found) const {
+    return here_.value - found.probe.value > 1e-12 * scale();
   }
 
   // Curvature below the Hessian's rounding makes the steps zigzag. Two of them together point along
   // the valley (the method of parallel tangents).
   void follow_valley() {
     constexpr int first = 12;
-    if (inner_steps_ < first || inner_steps_ % 2 != 0) return;
+    const int steps = schedule_.inner_steps();
+    if (steps < first || steps % 2 != 0) return;
     const Vector from = std::exchange(waypoint_, b_);
-    if (inner_steps_ == first) return;
+    if (steps == first) return;
     Vector d = b_;
     for (Index j = 0; j < length(d); ++j) {
-      if (b_[j] != 0 || objective_.penalty.l1[j] == 0) d[j] -= from[j];
+      if (objective_.penalty.is_active(j, b_[j])) d[j] -= from[j];
     }
     here_.slope = dot(gradient(), d) + objective_.penalty.slope(b_, d, 0);
     if (!(here_.slope < 0)) return;
-    const Probe reached = line_search(objective_, b_, d, here_, proximal_).probe;
-    if (here_.value - reached.value > 1e-12 * scale()) idle_ = 0;
-    here_ = reached;
-    pending_zeros_ = objective_.penalty.has_l1();
+    const Searched found = line_search(objective_, b_, d, here_, proximal_);
+    if (has_gained(found)) schedule_.record_gain();
+    here_ = found.probe;
+    pending_zeros_ = objective_.penalty.has_kinks();
     gradient_.clear();
   }
 
-  bool is_stalled() const { return inner_steps_ >= 8 && idle_ >= 8 && !(settled_ && is_biased()); }
-  bool is_biased() const { return exact_.residual > 0.5 * target_ * scale(); }
+  bool is_smoothed() const { return proximal_.weights > 0 || proximal_.slopes > 0; }
 
-  // Recentring pays once the inner problem's error is below that of the proximal term.
-  bool should_recentre() const {
-    if (proximal_.weights == 0 && proximal_.slopes == 0) return false;
-    if (is_stalled() || inner_steps_ >= patience_) return true;
-    const double allowed =
-        std::min(std::max(here_.proximal, 1e-12 * exact_.residual), exact_.residual);
-    return is_biased() && settled_ && promised_ <= (is_crowded() ? 3 : 1) * allowed;
-  }
-
-  // With many coefficients in play the proximal term shrinks gently, and so can shrink sooner.
-  double active() const { return length(b_) - std::count(b_.begin(), b_.end(), 0.0); }
-  bool is_crowded() const { return active() > 30; }
-
-  // Any width converges in the end. Less of it is faster, but makes the inner problems hard.
-  double width_factor() const {
-    if (is_stalled() || inner_steps_ >= patience_) return 10;
-    if (inner_steps_ > 15) return 2;
-    // Once steps are cut short, it shrinks only if progress is slow.
-    if (shortest_ < 0.45)
-      return exact_.residual > 0.3 * last_residual_ && inner_steps_ <= 10 ? 0.4 : 1;
-    // About as many units tie as there are coefficients, and the pools should hold more than those.
-    const double pooled = rows_.shape().units * width_ / scale();
-    return is_crowded() ? std::clamp(2 * active() / pooled, 0.15, 0.5) : 0.15;
+  Standing standing() const {
+    const double active = length(b_) - std::count(b_.begin(), b_.end(), 0.0);
+    return {exact_.residual, here_.proximal, exact_.residual > 0.5 * target_ * scale(), active,
+            rows_.shape().units * width_ / scale()};
   }
 
   // Where classes are separated, the optimal weights span many orders of magnitude, and a quadratic
@@ -188,26 +168,21 @@ class Newton {
     risk.smoothing = 1e-30 * scale();
     risk.divergence = Divergence::kl;
     rows_.set_risk(risk);
-    idle_ = 0;
+    schedule_.record_gain();
     least_width_ = 1e-4;
     set_proximal(value_);
   }
 
-  void recentre() {
-    const double factor = width_factor();
+  void next_inner() {
+    const NextInner next = schedule_.conclude(standing());
     const bool may_turn =
         !traits_.of_residual && proximal_.weights > 0 && objective_.risk.smoothing == 0;
-    if (factor == 10 && ++setbacks_ == 3 && may_turn) return turn_entropic();
-    if (inner_steps_ >= patience_) {
-      // The dual variables of an unsolved problem would be a poor centre.
-      patience_ += patience_ / 2;
-    } else {
-      last_residual_ = exact_.residual;
-      rows_.recentre();
-    }
+    if (next.keeps_failing && may_turn) return turn_entropic();
+    if (next.recentre) rows_.recentre();
     memory_.share = 0.5;
     // The width follows an objective that falls to zero, but kinks must not sharpen on the way.
-    set_proximal(std::min(width_ * factor, std::max(traits_.kinked ? width_ : 0, 1e6 * value_)));
+    set_proximal(
+        std::min(width_ * next.width_factor, std::max(traits_.kinked ? width_ : 0, 1e6 * value_)));
   }
 
   // Keeps the best certified point. True if there is no need to go on.
@@ -219,7 +194,7 @@ class Newton {
           b_, value_, exact_.risk, certify(objective_, b_, exact_, gradient(), wanted), {}};
       const double gap = now.relative_gap(objective_);
       if (gap < best_gap_ || (last && !converged)) {
-        if (gap < 0.5 * best_gap_) idle_ = 0;
+        if (gap < 0.5 * best_gap_) schedule_.record_gain();
         best_ = std::move(now);
         best_gap_ = gap;
         rows_.hold();
@@ -237,19 +212,15 @@ class Newton {
 
   Vector b_, gradient_, waypoint_;
   double relative_width_, target_;
-  double width_ = 0, peak_ = 1, value_ = infinity, promised_ = infinity;
-  bool settled_ = false;       // the last step did as its model promised, which bounds what is left
-  double shortest_ = 1;        // of the inner problem's steps
+  double width_ = 0, peak_ = 1, value_ = infinity;
+  Schedule schedule_{length(b_)};
   double least_width_ = 1e-7;  // below it, rounding in the losses would show in the weights
-  double last_residual_ = infinity;
   HessianMemory memory_;
   Proximal proximal_;
   Probe here_;
   Exact exact_;
   bool pending_zeros_ = false;  // a short step left coefficients on their way to zero
-  int setbacks_ = 0;            // inner problems that stalled or took too long
-  int inner_steps_ = 0, idle_ = 0, extra_steps_ = 0;
-  Index patience_ = 25 + std::min<Index>(length(b_), 400) / 4;  // steps on one inner problem
+  int extra_steps_ = 0;
   Solution best_;
   double best_gap_ = infinity;
 };

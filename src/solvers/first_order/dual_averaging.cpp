@@ -8,7 +8,7 @@ namespace lrisk {
 
 void dual_averaging(Run& run, Vector b) {
   const auto size_of = [&](const Vector& gradient) {
-    const double size = norm(with_ridge(run.penalty(), gradient, b));
+    const double size = norm(run.penalty().with_ridge(gradient, b));
     return size > 0 ? size : 1;
   };
   double step = run.options().step, beta = 1;

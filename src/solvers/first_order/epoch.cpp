@@ -18,7 +18,7 @@ double Epoch::step_for(double epoch_step) const {
     }
     return own;
   });
-  const double size = (sums[0] > 0 ? sums[1] / sums[0] : 0) + strongest_ridge(run_.penalty());
+  const double size = (sums[0] > 0 ? sums[1] / sums[0] : 0) + run_.penalty().largest_curvature();
   return std::min(epoch_step / static_cast<double>(steps_), 0.5 / size);
 }
 
@@ -35,13 +35,13 @@ void Epoch::draw(Index count) {
 void Epoch::advance(double step, const Vector& gradient, Vector& b) {
   const Penalty& penalty = run_.penalty();
   const Vector& q = rows_.weights();
-  const bool uniform = run_.options().uniform_sampling, lasso = penalty.has_l1();
+  const bool uniform = run_.options().uniform_sampling, lasso = penalty.has_kinks();
   const Index size = length(b), n = rows_.count();
   if (!uniform) weighted_.set_weights(q);
   run_.count(static_cast<double>(steps_) / n);
   Vector shrink(size), drift(size), next(size);
   for (Index j = 0; j < size; ++j) {
-    shrink[j] = 1 - step * penalty.l2[j];
+    shrink[j] = 1 - step * penalty.curvature()[j];
     drift[j] = step * gradient[j];
   }
   const Kernels& kernels = run_.machine().kernels();
@@ -56,8 +56,7 @@ void Epoch::advance(double step, const Vector& gradient, Vector& b) {
         b[0] = infinity;
         return;
       }
-      for (Index j = 0; j < size && lasso; ++j)
-        next[j] = soft_threshold(next[j], step * penalty.l1[j]);
+      for (Index j = 0; j < size && lasso; ++j) next[j] = penalty.prox_kink(j, next[j], step);
       b.swap(next);
     }
   }

@@ -53,7 +53,7 @@ class Lbfgs {
  private:
   void refresh() {
     value_ = objective_.measure(b_);
-    gradient_ = with_ridge(run_.penalty(), run_.oracle().gradient(), b_);
+    gradient_ = run_.penalty().with_ridge(run_.oracle().gradient(), b_);
   }
 
   // Doubles and bisects from 1 until the weak Wolfe conditions hold. Where rounding hides the fall
@@ -67,7 +67,7 @@ class Lbfgs {
       const double value = objective_.evaluate(point);
       bool lower = value <= value_ + run_.noise();
       if (lower) {
-        gradient = with_ridge(run_.penalty(), run_.oracle().gradient(), point);
+        gradient = run_.penalty().with_ridge(run_.oracle().gradient(), point);
         lower =
             value < value_ + 1e-4 * t * slope - run_.noise() || dot(gradient, d) <= -0.9 * slope;
       }

@@ -50,7 +50,7 @@ double Run::natural_step(const Vector& b) {
     descend(penalty(), step, gradient, point);
     return evaluate(point, wide);
   };
-  const double longest = 1 / strongest_ridge(penalty());
+  const double longest = 1 / penalty().largest_curvature();
   const double guess = std::min(longest, scale_ / dot(gradient, gradient));
   double step = std::isfinite(guess) ? guess : 1, value = at(step);
   for (int count = 0; count < 50 && !(value < here); ++count) value = at(step /= 4);

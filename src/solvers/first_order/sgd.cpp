@@ -9,7 +9,7 @@ namespace {
 class Sgd final : public BatchRule {
  public:
   explicit Sgd(const Run& run)
-      : penalty_(run.penalty()), decay_(run.options().decay), mu_(strongest_ridge(penalty_)) {}
+      : penalty_(run.penalty()), decay_(run.options().decay), mu_(penalty_.largest_curvature()) {}
 
   void update(double step, double t, const Vector& v, Vector& b) override {
     if (decay_ == Decay::inverse) step = std::min(step, 1 / (mu_ * t));

@@ -46,7 +46,7 @@ double SmoothObjective::gradient_step(const Vector& from, double value, double& 
     // Gradients still show the curvature after differences of values are lost in rounding.
     if (std::abs(bend) < 100 * run_.noise())
       bend = dot(difference(run_.oracle().gradient(), gradient), moved) / 2;
-    for (Index j = 0; j < length(moved); ++j) bend += penalty.l2[j] * square(moved[j]) / 2;
+    for (Index j = 0; j < length(moved); ++j) bend += penalty.curvature()[j] * square(moved[j]) / 2;
     if (bend <= dot(moved, moved) / (2 * step)) return reached;
   }
   step = natural_step_;
