@@ -1,4 +1,4 @@
-# The folds of a cross-validation. `parts` comes from formula_model() or xy_model().
+# The folds of a cross-validation. `parts` comes from read_spec().
 
 # A factor with the fold of each row of the design, or NA for a row that is not scored.
 assign_folds <- function(folds, parts) {

@@ -54,10 +54,9 @@ lrisk_cv <- function(formula, data, spectrum = superquantile(0.9), lambda = NULL
                      folds = 10, cluster = NULL, ..., nlambda = 50, lambda_min_ratio = NULL) {
   grid <- check_grid(spectrum, lambda, nlambda, lambda_min_ratio)
   measure <- check_measure(if (!missing(measure)) measure, grid)
-  arguments <- fit_arguments(lrisk_fit, ...)(formula, data, ...)
-  call <- passed_call(match.call(), "lrisk_cv", arguments)
-  parts <- formula_model(arguments, fit_call(call, "lrisk_fit"), parent.frame(), traced = TRUE)
-  new_cv(parts, grid, measure, folds, check_cluster(cluster), call)
+  spec <- passed_spec("lrisk_cv", "frame", match.call(), parent.frame())
+  parts <- read_spec(spec, traced = TRUE)
+  new_cv(parts, grid, measure, folds, check_cluster(cluster), spec$caller_call)
 }
 
 #' @rdname lrisk_cv
@@ -66,10 +65,9 @@ lrisk_cv_xy <- function(x, y, spectrum = superquantile(0.9), lambda = NULL, meas
                         cluster = NULL, ..., nlambda = 50, lambda_min_ratio = NULL) {
   grid <- check_grid(spectrum, lambda, nlambda, lambda_min_ratio)
   measure <- check_measure(if (!missing(measure)) measure, grid)
-  arguments <- fit_arguments(lrisk_fit_xy, ...)(x, y, ...)
-  call <- passed_call(match.call(), "lrisk_cv_xy", arguments)
-  parts <- xy_model(arguments, fit_call(call, "lrisk_fit_xy"))
-  new_cv(parts, grid, measure, folds, check_cluster(cluster), call)
+  spec <- passed_spec("lrisk_cv_xy", "matrix", match.call(), parent.frame())
+  parts <- read_spec(spec)
+  new_cv(parts, grid, measure, folds, check_cluster(cluster), spec$caller_call)
 }
 
 check_measure <- function(measure, grid) {

@@ -5,7 +5,7 @@
 #   names, terms            each coefficient's name, and the label of its term
 #   classes                 class labels, or NULL
 #   groups, group_weights   NULL or each row's group, and how groups are weighed
-#   shards                  NULL, or where the rows are; see sharded_model()
+#   shards                  NULL, or where the rows are; see read_shards()
 #   loss                    the loss that y is coded for
 #   xlevels, contrasts      how factors were coded
 #   unknown_x, unknown_y    NULL, or marks on rows of weight zero that have a level or a response

@@ -54,18 +54,3 @@ is_users <- function(name, env, mode) {
   }
   FALSE
 }
-
-# The call to keep in a fit. An argument that came through a wrapper's `...` is written out, and a
-# formula that was passed by value gives up its environment.
-stored_call <- function(call, name, env) {
-  if (!is.call(call[[1L]])) call[[1L]] <- as.name(name)
-  for (argument in names(call)[-1L]) {
-    value <- call[[argument]]
-    if (is.name(value) && startsWith(as.character(value), "..")) {
-      value <- do.call(substitute, list(as.name(argument), env))
-    }
-    if (inherits(value, "formula")) attributes(value) <- NULL
-    call[argument] <- list(value)
-  }
-  call
-}

@@ -132,9 +132,9 @@ lrisk_fit <- function(formula, data, spectrum = superquantile(0.9), loss = NULL,
                       group_weights = c("equal", "size")) {
   check_dots_empty(...)
   call <- stored_call(match.call(), "lrisk_fit", environment())
-  read <- if (!missing(data) && is_shards(data)) sharded_formula_model else formula_model
-  parts <- read(environment(), call, parent.frame())
-  fit_model(parts$design, parts$settings, parts$origin)
+  kind <- if (!missing(data) && is_shards(data)) "shards" else "frame"
+  spec <- call_spec(kind, own_arguments(environment()), call, parent.frame())
+  fit_model(read_spec(spec))
 }
 
 #' @rdname lrisk_fit
@@ -149,55 +149,15 @@ lrisk_fit_xy <- function(x, y, spectrum = superquantile(0.9), loss = NULL, lambd
                          start = NULL, control = lrisk_control(), ..., penalty_factor = NULL,
                          intercept = TRUE, group_weights = c("equal", "size")) {
   check_dots_empty(...)
-  parts <- xy_model(environment(), stored_call(match.call(), "lrisk_fit_xy", environment()))
-  fit_model(parts$design, parts$settings, parts$origin)
+  call <- stored_call(match.call(), "lrisk_fit_xy", environment())
+  spec <- call_spec("matrix", own_arguments(environment()), call, parent.frame())
+  fit_model(read_spec(spec))
 }
 
-# The design, settings and origin of a `call` that was made in `env`. `arguments` is the environment
-# that holds the arguments of lrisk_fit(), or below of lrisk_fit_xy().
-formula_model <- function(arguments, call, env, traced = FALSE) {
-  given <- function(name) given_argument(name, arguments)
-  settings <- new_settings(setting_arguments(arguments))
-  model <- check_flag(arguments$model, "model")
-  sparse <- check_flag(arguments$sparse, "sparse")
-  frame <- call_frame(call, env, given("formula"), given("data"), given("na.action"), traced)
-  source <- attr(frame, "source")
-  attr(frame, "source") <- NULL
-  design <- frame_design(frame, settings$loss, arguments$contrasts, sparse, arguments$group_weights)
-  list(
-    design = design, settings = settings, origin = frame_origin(frame, call, model),
-    frame = frame, source = source
-  )
-}
-
-sharded_formula_model <- function(arguments, call, env) {
-  settings <- new_settings(setting_arguments(arguments))
-  check_flag(arguments$model, "model")
-  formula <- check_formula(given_argument("formula", arguments), env)
-  request <- list(
-    formula = formula, extras = shard_extras(call, arguments$data, environment(formula), env),
-    na.action = given_argument("na.action", arguments), contrasts = arguments$contrasts,
-    sparse = arguments$sparse, group_weights = arguments$group_weights
-  )
-  c(sharded_model(arguments$data, request, settings$loss, call, env), list(settings = settings))
-}
-
-given_argument <- function(name, arguments) {
-  if (!do.call(missing, list(name), envir = arguments)) get(name, arguments)
-}
-
-xy_model <- function(arguments, call) {
-  settings <- new_settings(setting_arguments(arguments))
-  y <- get("y", arguments)
-  design <- xy_design(
-    get("x", arguments), y, settings$loss, arguments$weights, arguments$offset,
-    check_flag(arguments$intercept, "intercept"), arguments$groups, arguments$group_weights
-  )
-  list(design = design, settings = settings, origin = xy_origin(design, y, call))
-}
-
-fit_model <- function(design, settings, origin) {
+# `parts` comes from read_spec().
+fit_model <- function(parts) {
+  design <- parts$design
   if (!is.null(design$shards)) on.exit(finish_shards(design$shards))
-  settings <- complete_settings(settings, design)
-  new_fit(design, settings, solve_design(design, settings), origin)
+  settings <- complete_settings(parts$settings, design)
+  new_fit(design, settings, solve_design(design, settings), parts$origin)
 }

@@ -8,15 +8,18 @@
 # The arguments that are evaluated in the data.
 row_arguments <- c("weights", "subset", "offset", "groups")
 
-# The model frame of a call to lrisk_fit() that was made in `env`. With `traced`, its attribute
-# "source" holds the `data`, its `count` of rows, the frame's `rows` in it and the formula's `env`.
-call_frame <- function(call, env, formula = eval(call[["formula"]], env),
-                       data = eval(call[["data"]], env),
-                       na_action = eval(call[["na.action"]], env), traced = FALSE) {
+# Those of them that a call has, unevaluated.
+row_expressions <- function(call) {
+  as.list(call)[intersect(row_arguments, names(call))]
+}
+
+# The model frame for arguments that were written in `env`. With `traced`, its attribute "source"
+# holds the `data`, its `count` of rows, the frame's `rows` in it and the formula's `env`.
+formula_frame <- function(formula, data, expressions, na_action, env, traced = FALSE) {
   formula <- check_formula(formula, env)
   data <- check_data(data, "data")
   terms <- with_context(stats::terms(formula, data = data), "The formula is not valid")
-  extras <- frame_extras(call, data, environment(terms), env)
+  extras <- frame_extras(expressions, data, environment(terms), env)
   if (traced) {
     response <- with_context(eval(terms[[2L]], data, environment(terms)), "The response failed")
     extras$row <- seq_len(NROW(response))
@@ -28,7 +31,12 @@ call_frame <- function(call, env, formula = eval(call[["formula"]], env),
     )
     frame[["(row)"]] <- NULL
   }
-  describe_inputs(frame, data, call[["offset"]], env)
+  describe_inputs(frame, data, expressions[["offset"]], env)
+}
+
+# The frame of a stored call, with this formula and data.
+call_frame <- function(call, env, formula, data) {
+  formula_frame(formula, data, row_expressions(call), eval(call[["na.action"]], env), env)
 }
 
 check_formula <- function(formula, env) {
@@ -63,12 +71,11 @@ check_data <- function(data, name) {
 
 # As in lm(), the `row_arguments` are looked up in the data and then where the formula was written.
 # What is in neither is looked up where the call was made.
-frame_extras <- function(call, data, formula_env, env) {
-  given <- as.list(call)[intersect(row_arguments, names(call))]
+frame_extras <- function(expressions, data, formula_env, env) {
   Map(function(expr, name) {
     where <- extra_environment(expr, data, formula_env, env)
     with_context(eval(expr, data, where), paste0("`", name, "` could not be evaluated"))
-  }, given, names(given))
+  }, expressions, names(expressions))
 }
 
 extra_environment <- function(expr, data, formula_env, env) {
@@ -216,7 +223,7 @@ reuse_frame <- function(fit, formula, call, env, changed = character()) {
     Position(function(x) !stale && identical(x, variable), old)
   }, 0L)
   reused <- !is.na(index)
-  given <- as.list(call)[intersect(row_arguments, names(call))]
+  given <- row_expressions(call)
   reads <- expression_variables(as.call(c(quote(list), variables[!reused], given)))
   lost <- setdiff(intersect(reads, fit$inputs$columns), names(stored))
   if (length(lost) > 0L) abort_unavailable(paste("The fit did not store", enumerate(lost)))
@@ -227,7 +234,7 @@ reuse_frame <- function(fit, formula, call, env, changed = character()) {
   extras <- list(
     weights = stored[["(weights)"]], offset = stored[["(offset)"]], groups = stored[["(groups)"]]
   )
-  extras[names(given)] <- frame_extras(call, stored, environment(formula), env)
+  extras[names(given)] <- frame_extras(given, stored, environment(formula), env)
   frame <- training_frame(terms, stored, extras, eval(call[["na.action"]], env))
 
   predvars[reused] <- as.list(attr(fit$terms, "predvars"))[-1L][index[reused]]

@@ -46,9 +46,8 @@
 lrisk_path <- function(formula, data, spectrum = superquantile(0.9), lambda = NULL, ...,
                        nlambda = 50, lambda_min_ratio = NULL) {
   grid <- check_grid(spectrum, lambda, nlambda, lambda_min_ratio)
-  arguments <- fit_arguments(lrisk_fit, ...)(formula, data, ...)
-  call <- passed_call(match.call(), "lrisk_path", arguments)
-  new_path(formula_model(arguments, fit_call(call, "lrisk_fit"), parent.frame()), grid, call)
+  spec <- passed_spec("lrisk_path", "frame", match.call(), parent.frame())
+  new_path(read_spec(spec), grid, spec$caller_call)
 }
 
 #' @rdname lrisk_path
@@ -56,9 +55,8 @@ lrisk_path <- function(formula, data, spectrum = superquantile(0.9), lambda = NU
 lrisk_path_xy <- function(x, y, spectrum = superquantile(0.9), lambda = NULL, ..., nlambda = 50,
                           lambda_min_ratio = NULL) {
   grid <- check_grid(spectrum, lambda, nlambda, lambda_min_ratio)
-  arguments <- fit_arguments(lrisk_fit_xy, ...)(x, y, ...)
-  call <- passed_call(match.call(), "lrisk_path_xy", arguments)
-  new_path(xy_model(arguments, fit_call(call, "lrisk_fit_xy")), grid, call)
+  spec <- passed_spec("lrisk_path_xy", "matrix", match.call(), parent.frame())
+  new_path(read_spec(spec), grid, spec$caller_call)
 }
 
 check_grid <- function(spectrum, lambda, nlambda, ratio) {

@@ -1,29 +1,27 @@
-# The arguments of a fit that say what to minimise and how.
-setting_names <- c(
-  "spectrum", "loss", "lambda", "l1_ratio", "penalty_factor", "standardize", "smoothing",
-  "divergence", "solver", "start", "control"
+# The arguments of a fit that say what to minimise and how, each with the check that needs no data.
+# complete_settings() does the rest. An entry here, with its argument in lrisk_fit() and
+# lrisk_fit_xy(), is stored in the fit and reaches paths, cross-validation and every refit.
+setting_checks <- list(
+  spectrum = function(x) check_spectrum(x, "A fit"),
+  loss = function(x) check_loss(x),
+  lambda = function(x) check_number(x, "lambda", 0),
+  l1_ratio = function(x) check_number(x, "l1_ratio", 0, 1),
+  penalty_factor = identity,
+  standardize = function(x) check_flag(x, "standardize"),
+  smoothing = function(x) check_number(x, "smoothing", 0),
+  divergence = function(x) check_divergence(x),
+  solver = function(x) check_string(x, "solver"),
+  start = identity,
+  control = function(x) check_control(x)
 )
 
-# The values of those arguments in a function that has them all.
-setting_arguments <- function(env) {
-  lapply(stats::setNames(nm = setting_names), get, envir = env, inherits = FALSE)
-}
+setting_names <- names(setting_checks)
 
-# Checks what can be checked before the data is read. complete_settings() does the rest.
+# A setting that `arguments` lacks is checked as NULL.
 new_settings <- function(arguments) {
-  list(
-    spectrum = check_spectrum(arguments$spectrum, "A fit"),
-    loss = check_loss(arguments$loss),
-    lambda = check_number(arguments$lambda, "lambda", 0),
-    l1_ratio = check_number(arguments$l1_ratio, "l1_ratio", 0, 1),
-    penalty_factor = arguments$penalty_factor,
-    standardize = check_flag(arguments$standardize, "standardize"),
-    smoothing = check_number(arguments$smoothing, "smoothing", 0),
-    divergence = check_divergence(arguments$divergence),
-    solver = check_string(arguments$solver, "solver"),
-    start = arguments$start,
-    control = check_control(arguments$control)
-  )
+  settings <- setting_checks
+  for (name in setting_names) settings[name] <- list(setting_checks[[name]](arguments[[name]]))
+  settings
 }
 
 complete_settings <- function(settings, design) {

@@ -9,7 +9,7 @@ sharded_replicates <- function(fit, reps, cluster, groups, env) {
       "`groups`."
     )
   }
-  design <- updated_shards(fit, NULL, list(), list(), fit$loss, fit$call, env)$design
+  design <- read_spec(fit_spec(fit, env))$design
   on.exit(finish_shards(design$shards))
   units <- by_unit(fit)
   if (units$nobs < 2L) abort_data("A bootstrap needs at least two ", units$unit, "s.")

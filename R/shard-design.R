@@ -7,17 +7,17 @@
 #   has_offset          whether the rows have an offset
 #   groups              NULL, or their `labels`, `rows`, `size` and `mass`, and for each worker the
 #                       `codes` and `pieces` (sums of weights) of those that it has
-#
-# A `request` says what to build: the `formula`, the `extras` (weights, subset, offset and groups,
-# each a one-sided formula), `na.action`, `contrasts`, `sparse` and `group_weights`.
 
-sharded_model <- function(shards, request, loss, call, env) {
+# The design and origin of a specification whose `data` is shards.
+read_shards <- function(spec) {
+  request <- spec$rows
+  shards <- request$data
+  loss <- spec$settings$loss
   link <- find_link(shards)
-  check_flag(request$sparse, "sparse")
   request["group_weights"] <- list(
     check_group_weights(request$group_weights, request$extras$groups)
   )
-  described <- shard_terms(shards, request, env)
+  described <- shard_terms(shards, request, spec$env)
   terms <- attr(described, "terms")
   na_action <- check_na_action(request$na.action)
   found <- ask_workers(
@@ -42,15 +42,14 @@ sharded_model <- function(shards, request, loss, call, env) {
   kept <- list(data = shards, extras = request$extras, dropped = dropped)
   list(
     design = design,
-    origin = new_origin(call, NULL, terms, attr(described, "inputs"), shards = kept)
+    origin = new_origin(spec$call, NULL, terms, attr(described, "inputs"), shards = kept)
   )
 }
 
-# The expressions of `call` that give a value for each row, with the constants that they use.
-shard_extras <- function(call, shards, formula_env, env) {
-  given <- as.list(call)[intersect(row_arguments, names(call))]
+# The `expressions` that give a value for each row, with the constants that they use.
+shard_extras <- function(expressions, shards, formula_env, env) {
   columns <- with_source(shards)
-  lapply(Filter(Negate(is.null), given), function(expr) {
+  lapply(Filter(Negate(is.null), expressions), function(expr) {
     variables <- expression_variables(expr)
     kept <- capture_environment(
       setdiff(variables, names(columns)), setdiff(all.names(expr), variables),

@@ -55,16 +55,16 @@ lrisk_shortfall <- function(formula, data, p, method = c("two_step", "rockafella
     tail = check_choice(tail, "tail", c("upper", "lower")),
     method = check_choice(method, "method", c("two_step", "rockafellar"))
   )
-  allowed <- c("weights", "subset", "na.action", "offset", "contrasts", "control")
-  arguments <- fit_arguments(lrisk_fit, ..., allowed = allowed)(formula, data, ...)
-  arguments$loss <- "squared"
-  arguments$spectrum <- uniform()
-  call <- passed_call(match.call(), "lrisk_shortfall", arguments)
-  parts <- formula_model(arguments, fit_call(call, "lrisk_fit"), parent.frame())
+  spec <- passed_spec(
+    "lrisk_shortfall", "frame", match.call(), parent.frame(),
+    allowed = c("weights", "subset", "na.action", "offset", "contrasts", "control"),
+    fixed = list(loss = "squared", spectrum = uniform())
+  )
+  parts <- read_spec(spec)
   settings <- complete_settings(parts$settings, parts$design)
   estimator <- if (target$method == "two_step") two_step_shortfall else rockafellar_shortfall
   estimate <- estimator(active_design(parts$design), settings, target)
-  parts$origin$call <- call
+  parts$origin$call <- spec$caller_call
   new_shortfall(parts, settings, target, estimate)
 }
 

@@ -41,20 +41,17 @@ update.lrisk_fit <- function(object, formula., ..., evaluate = TRUE) { # nolint:
   for (i in which(!names(changes) %in% lazy)) {
     value <- ...elt(i)
     if (is.null(value) && names(changes)[i] %in% c(setting_names, "model", "intercept", "sparse")) {
-      value <- eval(formals(fitter)[[names(changes)[i]]])
+      value <- default_argument(names(changes)[i], fitter)
     }
     values[names(changes)[i]] <- list(value)
   }
   settings <- updated_settings(object, values)
-  refit <- if (is_xy_fit(object)) {
-    updated_xy(object, values, settings$loss, call)
-  } else {
-    rows_updater(object, values)(object, formula, changes, values, settings$loss, call, env)
-  }
+  change <- list(call = call, formula = formula, expressions = changes, values = values)
+  parts <- read_spec(fit_spec(object, env, settings, change))
   if (!"penalty_factor" %in% names(values)) {
-    settings["penalty_factor"] <- list(carried_penalty_factor(object, refit$design))
+    parts$settings["penalty_factor"] <- list(carried_penalty_factor(object, parts$design))
   }
-  fit_model(refit$design, settings, refit$origin)
+  fit_model(parts)
 }
 
 check_changes <- function(changes, fitter) {
@@ -90,89 +87,4 @@ carried_penalty_factor <- function(fit, design) {
   } else if (any(names(factor) %in% design$names)) {
     factor[names(factor) %in% design$names]
   }
-}
-
-updated_xy <- function(fit, values, loss, call) {
-  data <- list(
-    x = fit$x, y = fit$response, weights = fit$weights, offset = fit$offset,
-    intercept = fit$intercept != "none", groups = fit$groups
-  )
-  data[names(values)] <- values
-  intercept <- check_flag(data$intercept, "intercept")
-  design <- xy_design(
-    data$x, data$y, loss, data$weights, data$offset, intercept, data$groups,
-    updated_group_weights(fit, values, data$groups)
-  )
-  list(design = design, origin = xy_origin(design, data$y, call))
-}
-
-updated_group_weights <- function(fit, values, groups) {
-  updated_value(values, "group_weights", if (!is.null(groups)) fit$group_weights)
-}
-
-updated_value <- function(values, name, otherwise) {
-  if (name %in% names(values)) values[[name]] else otherwise
-}
-
-rows_updater <- function(fit, values) {
-  if (is_shards(updated_value(values, "data", fit$shards$data))) updated_shards else updated_rows
-}
-
-# The contrasts for a model whose `factors` are these.
-updated_contrasts <- function(fit, values, call, factors) {
-  kept <- !"data" %in% names(values) || !is.null(call[["contrasts"]])
-  old <- fit$contrasts[intersect(names(fit$contrasts), factors)]
-  updated_value(values, "contrasts", if (kept) old)
-}
-
-updated_shards <- function(fit, formula, changes, values, loss, call, env) {
-  shards <- updated_value(values, "data", fit$shards$data)
-  if (is.null(formula)) formula <- fit_formula(fit, env)
-  extras <- shard_extras(call, shards, environment(formula), env)
-  unchanged <- setdiff(names(fit$shards$extras), names(changes))
-  extras[unchanged] <- fit$shards$extras[unchanged]
-  terms <- stats::terms(formula)
-  predictors <- as.character(attr(terms, "variables"))[-1L][in_terms(terms)]
-  request <- list(
-    formula = formula, extras = extras,
-    na.action = updated_value(values, "na.action", eval(call[["na.action"]], env)),
-    contrasts = updated_contrasts(fit, values, call, predictors),
-    sparse = updated_value(values, "sparse", fit$sparse),
-    group_weights = updated_group_weights(fit, values, extras$groups)
-  )
-  sharded_model(shards, request, loss, call, env)
-}
-
-updated_rows <- function(fit, formula, changes, values, loss, call, env) {
-  same_rows <- is.null(formula) &&
-    !any(c("data", row_arguments, "na.action") %in% names(changes))
-  frame <- if (same_rows) {
-    structure(fit_frame(fit, env), inputs = fit$inputs)
-  } else {
-    if (is.null(formula)) formula <- fit_formula(fit, env)
-    updated_frame(fit, formula, changes, values, call, env)
-  }
-  contrasts <- updated_contrasts(fit, values, call, categorical_predictors(frame))
-  model <- check_flag(updated_value(values, "model", is.null(fit$fingerprint)), "model")
-  sparse <- updated_value(values, "sparse", isTRUE(fit$sparse))
-  group_weights <- updated_group_weights(fit, values, frame[["(groups)"]])
-  design <- frame_design(frame, loss, contrasts, check_flag(sparse, "sparse"), group_weights)
-  list(design = design, origin = frame_origin(frame, call, model))
-}
-
-updated_frame <- function(fit, formula, changes, values, call, env) {
-  source <- if ("data" %in% names(values)) values else original_data(fit, env)
-  if (!is.null(source)) {
-    return(call_frame(call, env, formula, source$data))
-  }
-  if (is.null(fit$model)) abort_unavailable("The fit was made with `model = FALSE`")
-  # A new `subset` replaces the old one, and may ask for rows that were never stored.
-  if ("subset" %in% names(changes) && !is.null(fit$call[["subset"]])) {
-    abort_unavailable("The fit stored only the rows of its own `subset`")
-  }
-  kept <- as.list(environment(fit$terms), all.names = TRUE)
-  changed <- Filter(function(name) {
-    !is.function(kept[[name]]) && !identical(kept[[name]], get0(name, environment(formula)))
-  }, names(kept))
-  reuse_frame(fit, formula, changes, env, changed)
 }

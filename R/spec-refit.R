@@ -1,0 +1,94 @@
+# The specification of a refit, from what a fit stored.
+
+#' The specification of a fit, with changes
+#'
+#' @param fit A list of class `lrisk_fit`.
+#' @param env An environment: where to look for what the fit did not store.
+#' @param settings A list from `new_settings()`.
+#' @param change A list of the refit's `call` and, where they change, the `formula`, the
+#'   `expressions` of other arguments, and the `values` of those that are not evaluated in the data.
+#' @noRd
+fit_spec <- function(fit, env, settings = fit_settings(fit), change = list(call = fit$call)) {
+  data <- updated_value(change, "data", fit$shards$data)
+  kind <- if (is_xy_fit(fit)) "matrix" else if (is_shards(data)) "shards" else "frame"
+  rows <- switch(kind,
+    matrix = refit_matrix(fit, change),
+    frame = refit_frame(fit, change, env),
+    shards = refit_shards(fit, data, change, env)
+  )
+  new_spec(kind, settings, rows, change$call, env)
+}
+
+updated_value <- function(change, name, otherwise) {
+  if (name %in% names(change$values)) change$values[[name]] else otherwise
+}
+
+updated_group_weights <- function(fit, change, groups) {
+  updated_value(change, "group_weights", if (!is.null(groups)) fit$group_weights)
+}
+
+# The contrasts for a model whose `factors` are these.
+updated_contrasts <- function(fit, change, factors) {
+  kept <- !"data" %in% names(change$values) || !is.null(change$call[["contrasts"]])
+  old <- fit$contrasts[intersect(names(fit$contrasts), factors)]
+  updated_value(change, "contrasts", if (kept) old)
+}
+
+refit_matrix <- function(fit, change) {
+  stored <- list(
+    x = fit$x, y = fit$response, weights = fit$weights, offset = fit$offset,
+    intercept = fit$intercept != "none", groups = fit$groups,
+    group_weights = updated_group_weights(fit, change, updated_value(change, "groups", fit$groups))
+  )
+  matrix_arguments(function(name) updated_value(change, name, stored[[name]]))
+}
+
+refit_shards <- function(fit, shards, change, env) {
+  formula <- if (is.null(change$formula)) fit_formula(fit, env) else change$formula
+  extras <- shard_extras(row_expressions(change$call), shards, environment(formula), env)
+  unchanged <- setdiff(names(fit$shards$extras), names(change$expressions))
+  extras[unchanged] <- fit$shards$extras[unchanged]
+  terms <- stats::terms(formula)
+  predictors <- as.character(attr(terms, "variables"))[-1L][in_terms(terms)]
+  list(
+    formula = formula, data = shards, extras = extras,
+    na.action = updated_value(change, "na.action", eval(change$call[["na.action"]], env)),
+    contrasts = updated_contrasts(fit, change, predictors),
+    sparse = check_flag(updated_value(change, "sparse", fit$sparse), "sparse"),
+    group_weights = updated_group_weights(fit, change, extras$groups)
+  )
+}
+
+refit_frame <- function(fit, change, env) {
+  same_rows <- is.null(change$formula) &&
+    !any(c("data", row_arguments, "na.action") %in% names(change$expressions))
+  frame <- if (same_rows) {
+    structure(fit_frame(fit, env), inputs = fit$inputs)
+  } else {
+    updated_frame(fit, change, env)
+  }
+  list(
+    frame = frame, contrasts = updated_contrasts(fit, change, categorical_predictors(frame)),
+    model = check_flag(updated_value(change, "model", is.null(fit$fingerprint)), "model"),
+    sparse = check_flag(updated_value(change, "sparse", isTRUE(fit$sparse)), "sparse"),
+    group_weights = updated_group_weights(fit, change, frame[["(groups)"]])
+  )
+}
+
+updated_frame <- function(fit, change, env) {
+  formula <- if (is.null(change$formula)) fit_formula(fit, env) else change$formula
+  source <- if ("data" %in% names(change$values)) change$values else original_data(fit, env)
+  if (!is.null(source)) {
+    return(call_frame(change$call, env, formula, source$data))
+  }
+  if (is.null(fit$model)) abort_unavailable("The fit was made with `model = FALSE`")
+  # A new `subset` replaces the old one, and may ask for rows that were never stored.
+  if ("subset" %in% names(change$expressions) && !is.null(fit$call[["subset"]])) {
+    abort_unavailable("The fit stored only the rows of its own `subset`")
+  }
+  kept <- as.list(environment(fit$terms), all.names = TRUE)
+  changed <- Filter(function(name) {
+    !is.function(kept[[name]]) && !identical(kept[[name]], get0(name, environment(formula)))
+  }, names(kept))
+  reuse_frame(fit, formula, change$expressions, env, changed)
+}

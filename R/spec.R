@@ -1,0 +1,91 @@
+# A specification says which model to fit, and to which rows. Every fitting function makes one, from
+# its arguments or from an earlier fit, and read_spec() turns it into a design.
+
+#' A model's specification
+#'
+#' @param kind A string that says how the rows are given: `"matrix"`, `"frame"` or `"shards"`.
+#' @param settings A list from `new_settings()`: the spectrum, loss, penalty and control.
+#' @param rows A named list of the arguments that give the rows and code them.
+#'   * For a matrix, those of `xy_design()` but `loss`.
+#'   * Otherwise `formula`, `data`, `extras`, `na.action`, `contrasts`, `sparse`, `model` and
+#'     `group_weights`. `extras` has the `row_arguments` unevaluated: as expressions for a frame,
+#'     and for shards as one-sided formulas, which can travel.
+#'   * A model `frame` that is already built stands for the first four of those.
+#' @param call A call to `lrisk_fit()` or `lrisk_fit_xy()`, for the fit to keep.
+#' @param env An environment: where the call was made.
+#' @noRd
+new_spec <- function(kind, settings, rows, call, env) {
+  list(kind = kind, settings = settings, rows = rows, call = call, env = env)
+}
+
+#' The specification that a call's arguments make
+#'
+#' @inheritParams new_spec
+#' @param given A function from the name of an argument to its value; see `own_arguments()`.
+#' @noRd
+call_spec <- function(kind, given, call, env) {
+  settings <- new_settings(lapply(stats::setNames(nm = setting_names), given))
+  rows <- if (kind == "matrix") matrix_arguments(given) else formula_arguments(given, call)
+  if (kind == "shards") {
+    rows$formula <- check_formula(rows$formula, env)
+    rows$extras <- shard_extras(rows$extras, rows$data, environment(rows$formula), env)
+  }
+  new_spec(kind, settings, rows, call, env)
+}
+
+# Arguments can draw random numbers, so a seeded result depends on this order.
+matrix_arguments <- function(given) {
+  list(
+    y = given("y"), x = given("x"), weights = given("weights"),
+    intercept = check_flag(given("intercept"), "intercept"), offset = given("offset"),
+    groups = given("groups"), group_weights = given("group_weights")
+  )
+}
+
+formula_arguments <- function(given, call) {
+  list(
+    model = check_flag(given("model"), "model"), sparse = check_flag(given("sparse"), "sparse"),
+    formula = given("formula"), data = given("data"), extras = row_expressions(call),
+    na.action = given("na.action"),
+    contrasts = with_context(given("contrasts"), "The model matrix could not be built"),
+    group_weights = given("group_weights")
+  )
+}
+
+#' Read the rows of a specification
+#'
+#' @param spec A list from `new_spec()`.
+#' @param traced A logical value: find where a frame's rows are in the data?
+#' @return A list of the `design`, the `settings` and the `origin`. For a data frame it also has the
+#'   model `frame` and, if `traced`, its `source`; see `formula_frame()`.
+#' @noRd
+read_spec <- function(spec, traced = FALSE) {
+  parts <- switch(spec$kind,
+    matrix = read_matrix(spec),
+    frame = read_frame(spec, traced),
+    shards = read_shards(spec)
+  )
+  c(parts, list(settings = spec$settings))
+}
+
+read_matrix <- function(spec) {
+  rows <- spec$rows
+  design <- xy_design(
+    rows$x, rows$y, spec$settings$loss, rows$weights, rows$offset, rows$intercept, rows$groups,
+    rows$group_weights
+  )
+  list(design = design, origin = xy_origin(design, rows$y, spec$call))
+}
+
+read_frame <- function(spec, traced) {
+  rows <- spec$rows
+  frame <- rows$frame
+  if (is.null(frame)) {
+    frame <- formula_frame(rows$formula, rows$data, rows$extras, rows$na.action, spec$env, traced)
+  }
+  source <- attr(frame, "source")
+  attr(frame, "source") <- NULL
+  design <- frame_design(frame, spec$settings$loss, rows$contrasts, rows$sparse, rows$group_weights)
+  origin <- frame_origin(frame, spec$call, rows$model)
+  list(design = design, origin = origin, frame = frame, source = source)
+}
