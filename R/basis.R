@@ -75,16 +75,20 @@ abort_column <- function(design, slope) {
 }
 
 design_moments <- function(design, control) {
-  if (!is.null(design$shards)) {
-    return(sharded_moments(design$shards, control))
-  }
+  UseMethod("design_moments")
+}
+
+#' @export
+design_moments.default <- function(design, control) {
   core_moments(design$x, nrow(design$x), ncol(design$x), design$weights, control)
 }
 
 design_gram <- function(design, basis, control, rows = Inf) {
-  if (!is.null(design$shards)) {
-    return(sharded_gram(design$shards, basis, control, rows))
-  }
+  UseMethod("design_gram")
+}
+
+#' @export
+design_gram.default <- function(design, basis, control, rows = Inf) {
   core_gram(design$x, basis, design$weights, rows, control)
 }
 

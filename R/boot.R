@@ -48,8 +48,7 @@ lrisk_boot <- function(fit, reps = 999, cluster = NULL, ..., groups = NULL) {
   if (length(fit$diagnostics$separation) > 0L) {
     abort(inference_obstacles(fit)[[1L]], "lrisk_separation")
   }
-  replicates <- if (is.null(fit$shards)) local_replicates else sharded_replicates
-  drawn <- replicates(fit, reps, cluster, groups, parent.frame())
+  drawn <- boot_runs(fit, reps, cluster, groups, parent.frame())
   runs <- drawn$runs
   b <- flat_coefficients(fit)
   result <- list(
@@ -62,7 +61,13 @@ lrisk_boot <- function(fit, reps = 999, cluster = NULL, ..., groups = NULL) {
   structure(result, class = "lrisk_boot")
 }
 
-local_replicates <- function(fit, reps, cluster, groups, env) {
+# The `runs` of run_replicates(), the count of `units`, and whether those are `grouped`.
+boot_runs <- function(fit, reps, cluster, groups, env) {
+  UseMethod("boot_runs", design_prototype(fit))
+}
+
+#' @export
+boot_runs.default <- function(fit, reps, cluster, groups, env) {
   design <- fit_design(fit, env)
   units <- boot_units(design, if (is.null(groups)) design$groups else check_labels(groups, fit))
   settings <- replicate_settings(fit_settings(fit), cluster)

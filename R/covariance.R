@@ -173,14 +173,14 @@ describe_tail_size <- function(model) {
 
 # Why there are no standard errors at all.
 inference_obstacles <- function(model) {
-  if (!is.null(model$shards) && length(model$diagnostics$separation) == 0L) {
+  if (!has_rows(model) && length(model$diagnostics$separation) == 0L) {
     return(c(lrisk_sharded = paste(
       "The sandwich needs the rows, which stay on the workers. For standard errors use",
       "lrisk_boot(), and pass its result as `vcov`."
     )))
   }
   found <- model$diagnostics
-  saturated <- model$lambda == 0 && is.null(model$shards) &&
+  saturated <- model$lambda == 0 && has_rows(model) &&
     tail_rows(model) <= free_coefficients(model)
   problems <- c(
     lrisk_l1_penalty = if (model$lambda * model$l1_ratio > 0) {

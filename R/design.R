@@ -10,6 +10,9 @@
 #   xlevels, contrasts      how factors were coded
 #   unknown_x, unknown_y    NULL, or marks on rows of weight zero that have a level or a response
 #                           outside the model. They hold placeholders, and get no result.
+#
+# A design whose rows are on workers has the class "sharded_design". Any other has no class, and
+# takes the default method of each generic.
 
 frame_design <- function(frame, loss = NULL, contrasts = NULL, sparse = FALSE,
                          group_weights = "equal") {
@@ -56,6 +59,26 @@ new_design <- function(x, response, weights, offset, intercept, names, terms = n
   if (k > 1L) check_matrix_size(nrow(x), k, "The class probabilities", "Merge rare classes.")
   if (!is.null(offset)) design$offset <- check_finite(check_offset(offset, nrow(x), k), "offset")
   design
+}
+
+# Frees what a design holds outside this process.
+release_design <- function(design) {
+  UseMethod("release_design")
+}
+
+#' @export
+release_design.default <- function(design) {
+  NULL
+}
+
+# Marks for how the rows are stored, which some solvers refuse.
+design_storage <- function(design) {
+  UseMethod("design_storage")
+}
+
+#' @export
+design_storage.default <- function(design) {
+  c(sparse = isS4(design$x))
 }
 
 # How many linear predictors a row has, in a design or a fit.

@@ -16,7 +16,7 @@ solve_design <- function(design, settings, basis = NULL, warm = NULL) {
     problem$start_weights <- start_weights
   }
   result <- withCallingHandlers(
-    solver$run(c(problem, workspace = warm$workspace), settings),
+    solver$run(replace(problem, "workspace", list(warm$workspace)), settings),
     "std::bad_alloc" = function(error) {
       abort(
         "The solver ran out of memory. Free some, or use fewer rows or terms, or lrisk_shards().",
@@ -105,7 +105,9 @@ new_solution <- function(result, problem, design, settings, solver) {
     convergence_fields(result, settings$control),
     list(
       solver = solver, rank = sum(!is_aliased(basis)), scales = basis$scales,
-      diagnostics = result$diagnostics, by_group = sharded_group_table(design$shards, result)
+      diagnostics = result$diagnostics,
+      # The core gives these where the rows' own stay on workers; see solution_groups().
+      by_group = list(losses = result$group_losses, risk_weights = result$group_risk_weights)
     )
   )
 }

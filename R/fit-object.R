@@ -11,9 +11,7 @@ new_fit <- function(design, settings, solution, origin) {
     y[design$unknown_y] <- NA
     solution$losses[design$unknown_y] <- NA
   }
-  if (is.null(design$shards)) {
-    solution["by_group"] <- list(group_table(design, solution$losses, solution$risk_weights))
-  }
+  solution["by_group"] <- list(solution_groups(design, solution))
   fit <- c(
     solution,
     settings[setdiff(names(settings), names(solution))],
@@ -31,10 +29,23 @@ new_fit <- function(design, settings, solution, origin) {
   fit
 }
 
+# The fit's table of groups, or NULL.
+solution_groups <- function(design, solution) {
+  UseMethod("solution_groups")
+}
+
+#' @export
+solution_groups.default <- function(design, solution) {
+  group_table(design, solution$losses, solution$risk_weights)
+}
+
 count_rows <- function(design) {
-  if (!is.null(design$shards)) {
-    sum(design$shards$rows)
-  } else if (is.null(active_rows(design$weights))) {
+  UseMethod("count_rows")
+}
+
+#' @export
+count_rows.default <- function(design) {
+  if (is.null(active_rows(design$weights))) {
     length(design$y)
   } else {
     sum(design$weights > 0)
@@ -107,8 +118,22 @@ fit_design <- function(fit, env = parent.frame()) {
   }
 }
 
+# Whether the rows of a fit, or of its summary, are in this process.
+has_rows <- function(fit) {
+  is.null(fit$shards)
+}
+
+# A fit stores no design, so its generics dispatch on this empty one of the same class.
+design_prototype <- function(fit) {
+  if (has_rows(fit)) list() else as_sharded_design(list())
+}
+
+has_worker_weights <- function(fit) {
+  !is.null(fit$shards$extras$weights)
+}
+
 check_has_rows <- function(fit) {
-  if (!is.null(fit$shards)) {
+  if (!has_rows(fit)) {
     abort_unsupported(
       "This needs the fit's rows, which stay on the workers. Use predict() with `newdata`, and ",
       "lrisk_boot() for standard errors."

@@ -157,7 +157,7 @@ lrisk_fit_xy <- function(x, y, spectrum = superquantile(0.9), loss = NULL, lambd
 # `parts` comes from read_spec().
 fit_model <- function(parts) {
   design <- parts$design
-  if (!is.null(design$shards)) on.exit(finish_shards(design$shards))
+  on.exit(release_design(design))
   settings <- complete_settings(parts$settings, design)
   new_fit(design, settings, solve_design(design, settings), parts$origin)
 }

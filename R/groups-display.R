@@ -24,11 +24,17 @@ describe_places <- function(fit) {
         if (fit$group_weights == "size") "weighted by size" else "of equal weight"
       )
     },
-    if (!is.null(fit$shards)) paste(", from", describe_shards(fit$shards$data)),
-    if (isTRUE(fit$shards$dropped > 0)) {
-      paste0(" (", count_of(fit$shards$dropped, "row"), " with missing values left out)")
-    }
+    describe_source(fit)
   )
+}
+
+describe_source <- function(fit) {
+  UseMethod("describe_source", design_prototype(fit))
+}
+
+#' @export
+describe_source.default <- function(fit) {
+  NULL
 }
 
 print_groups <- function(groups, count, digits) {

@@ -70,7 +70,7 @@ residuals.lrisk_fit <- function(object, type = c("response", "loss"), ...) {
 weights.lrisk_fit <- function(object, type = c("prior", "risk"), ...) {
   check_dots_empty(...)
   risk <- check_choice(type, "type", c("prior", "risk")) == "risk"
-  if (risk || !is.null(object$shards$extras$weights)) check_has_rows(object)
+  if (risk || has_worker_weights(object)) check_has_rows(object)
   values <- if (risk) object$risk_weights else object$weights
   if (!is.null(values)) by_row(object, values)
 }

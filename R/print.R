@@ -53,7 +53,7 @@ describe_tail <- function(fit) {
   if (is.na(p) || p %in% 0:1) {
     return(NULL)
   }
-  if (fit$unit == "row" && !is.null(fit$shards$extras$weights)) {
+  if (fit$unit == "row" && has_worker_weights(fit)) {
     return(" (by weight)")
   }
   weights <- fit$weights[fit$weights > 0]

@@ -22,10 +22,19 @@ engine_problem <- function(design, settings, basis) {
     floor = objective_floor(design$loss, response, shift),
     cold_start = cold_start,
     start = if (!is.null(settings$start)) working_coefficients(basis, settings$start, shift),
-    start_weights = NULL, softness = 0.05, shards = design$shards,
-    has_offset = !is.null(design$offset) || isTRUE(design$shards$has_offset)
+    start_weights = NULL, softness = 0.05, has_offset = !is.null(design$offset)
   )
-  if (!is.null(design$shards)) problem$team <- problem_team(problem, design, settings)
+  connect_problem(design, problem, settings)
+}
+
+# The problem, with what the core needs to reach rows that are not in it. It takes the design's
+# class, so that it can stand for the design in design_gram() and response_summary().
+connect_problem <- function(design, problem, settings) {
+  UseMethod("connect_problem")
+}
+
+#' @export
+connect_problem.default <- function(design, problem, settings) {
   problem
 }
 
@@ -39,9 +48,15 @@ response_summary <- function(design) {
   if (is_class_loss(design$loss)) {
     return(list(centre = 0, spread = 1))
   }
-  if (!is.null(design$shards)) {
-    return(sharded_response_summary(design$shards, design$loss))
-  }
+  summarise_response(design)
+}
+
+summarise_response <- function(design) {
+  UseMethod("summarise_response")
+}
+
+#' @export
+summarise_response.default <- function(design) {
   n <- length(design$y)
   rows <- if (n > 1001L) round(seq(1, n, length.out = 1001L)) else seq_len(n)
   offset <- if (is.null(design$offset)) 0 else design$offset[rows]

@@ -1,8 +1,8 @@
 # The bootstrap of a fit on shards. Rows cannot be drawn across workers, so each unit's mass is
 # multiplied by an independent exponential variable instead: the Bayesian bootstrap of Rubin (1981).
 
-# The `runs` of run_replicates(), the count of `units`, and whether those are `grouped`.
-sharded_replicates <- function(fit, reps, cluster, groups, env) {
+#' @export
+boot_runs.sharded_design <- function(fit, reps, cluster, groups, env) { # nolint: object_name.
   if (!is.null(cluster) || !is.null(groups)) {
     abort_unsupported(
       "A fit on shards is resampled on its own workers, by its own units. Leave out `cluster` and ",
@@ -10,7 +10,7 @@ sharded_replicates <- function(fit, reps, cluster, groups, env) {
     )
   }
   design <- read_spec(fit_spec(fit, env))$design
-  on.exit(finish_shards(design$shards))
+  on.exit(release_design(design))
   units <- by_unit(fit)
   if (units$nobs < 2L) abort_data("A bootstrap needs at least two ", units$unit, "s.")
   settings <- replicate_settings(fit_settings(fit), NULL)

@@ -221,7 +221,13 @@ code_shards <- function(team, terms, values, loss, request) {
     check_contrasts(request$contrasts, frame), getOption("contrasts"), request$sparse
   )
   check_same_coding(lapply(designs, `[[`, "names"))
-  replace(designs[[1L]], c("group_weights", "shards"), list(request$group_weights, team))
+  design <- designs[[1L]]
+  design[c("group_weights", "shards")] <- list(request$group_weights, team)
+  as_sharded_design(design)
+}
+
+as_sharded_design <- function(design) {
+  structure(design, class = "sharded_design")
 }
 
 check_same_coding <- function(names) {

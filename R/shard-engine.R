@@ -1,17 +1,9 @@
-# What the engine needs to know of rows that are on workers. `team` is a design's `shards`.
+# The engine's work on rows that are on workers: the workers' tasks, and the core's way to them.
+# `team` is a design's `shards`.
 
 # Workers use their own threads.
 worker_control <- function(state, kernels) {
   list(threads = state$threads, kernels = kernels)
-}
-
-# Differences from the first worker's means keep a constant column's variance at 0.
-sharded_moments <- function(team, control) {
-  parts <- ask_team(team, "worker_moments", control$kernels)
-  first <- parts[[1L]][, 1L]
-  mean <- first + team_mean(team, lapply(parts, function(part) part[, 1L] - first))
-  squares <- lapply(parts, function(part) part[, 2L] + (part[, 1L] - mean)^2)
-  matrix(c(mean, team_mean(team, squares)), ncol = 2L)
 }
 
 team_mean <- function(team, parts) {
@@ -22,25 +14,8 @@ worker_moments <- function(state, kernels) {
   design_moments(state$design, worker_control(state, kernels))
 }
 
-sharded_gram <- function(team, basis, control, rows) {
-  counts <- lapply(ceiling(rows * team$rows / sum(team$rows)), list)
-  team_mean(team, ask_team(team, "worker_gram", basis, control$kernels, each = counts))
-}
-
 worker_gram <- function(state, basis, kernels, rows) {
   design_gram(state$design, basis, worker_control(state, kernels), rows)
-}
-
-sharded_response_summary <- function(team, loss) {
-  parts <- ask_team(team, "worker_response_summary")
-  centres <- vapply(parts, `[[`, 0, "centre")
-  spreads <- vapply(parts, `[[`, 0, "spread")
-  if (loss$name == "poisson") {
-    centre <- max(centres) + log(team_mean(team, exp(centres - max(centres))))
-    return(list(centre = centre, spread = team_mean(team, spreads)))
-  }
-  centre <- stats::median(centres)
-  list(centre = centre, spread = team_mean(team, spreads + abs(centres - centre)))
 }
 
 worker_response_summary <- function(state) {
@@ -108,18 +83,4 @@ worker_open <- function(state, shared, kernels, masses) {
 
 worker_answer <- function(state, request) {
   core_worker_answer(state$session, request)
-}
-
-# The workers may have failed, in which case they hold nothing.
-finish_shards <- function(team) {
-  try(ask_team(team, "worker_finish"), silent = TRUE)
-}
-
-sharded_group_table <- function(team, result) {
-  groups <- team$groups
-  if (!is.null(groups)) {
-    new_group_table(
-      groups$labels, groups$rows, groups$mass, result$group_losses, result$group_risk_weights
-    )
-  }
 }

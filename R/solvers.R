@@ -123,7 +123,7 @@ find_solver <- function(name, settings, design) {
   }
   check_solver_takes(name, settings, "newton", c(
     groups = !is.null(design$groups), kinks = design$loss$name %in% c("absolute", "quantile"),
-    sparse = isS4(design$x), shards = !is.null(design$shards)
+    design_storage(design)
   ))
   run <- function(problem, settings) run_first_order(name, problem, settings)
   list(name = name, basis = working_basis, run = run)

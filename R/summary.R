@@ -58,7 +58,7 @@ describe_errors <- function(fit, vcov) {
 }
 
 riskiest_rows <- function(fit, count) {
-  if (!is.null(fit$shards)) fit[c("losses", "risk_weights")] <- list(numeric())
+  if (!has_rows(fit)) fit[c("losses", "risk_weights")] <- list(numeric())
   top <- riskiest_places(fit, count)
   parts <- fit$risk_weights * fit$losses
   data.frame(

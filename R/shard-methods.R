@@ -1,0 +1,82 @@
+# The methods of a design whose rows are on workers. Each generic is beside its default method,
+# which serves rows in this process.
+
+# lintr knows a method only in the file of its generic.
+# nolint start: object_name_linter, object_length_linter.
+
+# Differences from the first worker's means keep a constant column's variance at 0.
+#' @export
+design_moments.sharded_design <- function(design, control) {
+  team <- design$shards
+  parts <- ask_team(team, "worker_moments", control$kernels)
+  first <- parts[[1L]][, 1L]
+  mean <- first + team_mean(team, lapply(parts, function(part) part[, 1L] - first))
+  squares <- lapply(parts, function(part) part[, 2L] + (part[, 1L] - mean)^2)
+  matrix(c(mean, team_mean(team, squares)), ncol = 2L)
+}
+
+#' @export
+design_gram.sharded_design <- function(design, basis, control, rows = Inf) {
+  team <- design$shards
+  counts <- lapply(ceiling(rows * team$rows / sum(team$rows)), list)
+  team_mean(team, ask_team(team, "worker_gram", basis, control$kernels, each = counts))
+}
+
+#' @export
+summarise_response.sharded_design <- function(design) {
+  team <- design$shards
+  loss <- design$loss
+  parts <- ask_team(team, "worker_response_summary")
+  centres <- vapply(parts, `[[`, 0, "centre")
+  spreads <- vapply(parts, `[[`, 0, "spread")
+  if (loss$name == "poisson") {
+    centre <- max(centres) + log(team_mean(team, exp(centres - max(centres))))
+    return(list(centre = centre, spread = team_mean(team, spreads)))
+  }
+  centre <- stats::median(centres)
+  list(centre = centre, spread = team_mean(team, spreads + abs(centres - centre)))
+}
+
+#' @export
+count_rows.sharded_design <- function(design) {
+  sum(design$shards$rows)
+}
+
+#' @export
+design_storage.sharded_design <- function(design) {
+  c(NextMethod(), shards = TRUE)
+}
+
+#' @export
+connect_problem.sharded_design <- function(design, problem, settings) {
+  problem$shards <- design$shards
+  problem$has_offset <- design$shards$has_offset
+  problem$team <- problem_team(problem, design, settings)
+  as_sharded_design(problem)
+}
+
+#' @export
+solution_groups.sharded_design <- function(design, solution) {
+  groups <- design$shards$groups
+  solved <- solution$by_group
+  if (!is.null(groups)) {
+    new_group_table(groups$labels, groups$rows, groups$mass, solved$losses, solved$risk_weights)
+  }
+}
+
+# The workers may have failed, in which case they hold nothing.
+#' @export
+release_design.sharded_design <- function(design) {
+  try(ask_team(design$shards, "worker_finish"), silent = TRUE)
+}
+
+#' @export
+describe_source.sharded_design <- function(fit) {
+  dropped <- fit$shards$dropped
+  paste0(
+    ", from ", describe_shards(fit$shards$data),
+    if (dropped > 0) paste0(" (", count_of(dropped, "row"), " with missing values left out)")
+  )
+}
+
+# nolint end
