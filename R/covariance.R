@@ -31,7 +31,7 @@ sandwich_inference <- function(design, model) {
   list(
     basis = parts$basis,
     covariance = inverse$inverse %*% crossprod(parts$scores) %*% inverse$inverse,
-    free = inverse$free, problems = inference_doubts(model, parts, inverse)
+    free = inverse$free, problems = inference_caveats(model, parts, inverse)
   )
 }
 
@@ -136,7 +136,7 @@ fit_sandwich <- function(fit, env = parent.frame()) {
   if (length(problems) == 0L && length(names) > 0L) {
     parts <- sandwich_parts(fit_design(fit, env), fit)
     inverse <- invert_hessian(parts, fit)
-    problems <- inference_doubts(fit, parts, inverse)
+    problems <- inference_caveats(fit, parts, inverse)
     loadings <- coefficient_loadings(parts$basis)
     identity <- diag(length(parts$basis$kept))
     columns <- backsolve(to_basis(identity, parts$basis), identity)
@@ -229,7 +229,7 @@ describe_thin_tail <- function(model, thin_terms) {
 }
 
 # Why the standard errors may mislead.
-inference_doubts <- function(model, parts, inverse) {
+inference_caveats <- function(model, parts, inverse) {
   free <- ncol(inverse$free) > 0L
   c(
     lrisk_thin_tail = if (!is_mean(model$spectrum) || !is.null(model$by_group)) {

@@ -24,12 +24,13 @@ boot_runs.sharded_design <- function(fit, reps, cluster, groups, env) { # nolint
 }
 
 sharded_replicate <- function(index, design, settings, aliased) {
-  team <- design$shards
-  if (is.null(team$groups)) {
-    streams <- lapply(new_streams(length(team$workers)), list)
-    design$shards$sizes <- unlist(ask_team(team, "worker_reweigh", each = streams))
+  cluster <- design$shards
+  if (is.null(cluster$groups)) {
+    streams <- lapply(new_streams(length(cluster$workers)), list)
+    design$shards$sizes <- unlist(ask_cluster(cluster, "worker_reweigh", each = streams))
   } else {
-    design$shards$groups$mass <- masses_of(team$groups$mass * stats::rexp(length(team$groups$mass)))
+    mass <- cluster$groups$mass
+    design$shards$groups$mass <- masses_of(mass * stats::rexp(length(mass)))
   }
   c(solve_replicate(design, settings, aliased)$coefficients)
 }

@@ -10,7 +10,7 @@ worker_states <- new.env(parent = emptyenv())
 new_link <- function(cluster) {
   list2env(parent = emptyenv(), list(
     id = paste(Sys.getpid(), basename(tempfile("shards"))), cluster = cluster,
-    process = Sys.getpid(), ticket = 0, coefficients = NULL
+    process = Sys.getpid(), sequence = 0, coefficients = NULL
   ))
 }
 
@@ -28,12 +28,12 @@ find_link <- function(shards) {
 # Calls `task(state, ...)` on the `workers` and returns their values. `task` names a function of
 # this package, and `each` has further arguments for each of those workers.
 ask_workers <- function(link, task, ..., each = NULL, workers = seq_along(link$cluster)) {
-  link$ticket <- link$ticket + 1
-  letters <- lapply(seq_along(link$cluster), new_letter, link)
+  link$sequence <- link$sequence + 1
+  messages <- lapply(seq_along(link$cluster), new_message, link)
   for (k in seq_along(workers)) {
-    letters[[workers[k]]][c("task", "arguments")] <- list(task, c(list(...), each[[k]]))
+    messages[[workers[k]]][c("task", "arguments")] <- list(task, c(list(...), each[[k]]))
   }
-  replies <- tryCatch(deliver(link$cluster, letters), error = function(error) {
+  replies <- tryCatch(send_messages(link$cluster, messages), error = function(error) {
     abort_lost_workers(link, error)
   })
   misrouted <- vapply(replies, `[[`, NA, "misrouted")
@@ -45,13 +45,14 @@ ask_workers <- function(link, task, ..., each = NULL, workers = seq_along(link$c
   lapply(replies[workers], `[[`, "value")
 }
 
-new_letter <- function(worker, link) {
-  list(stamp = list(link$id, link$ticket), worker = worker, task = "", arguments = NULL)
+new_message <- function(worker, link) {
+  list(tag = list(link$id, link$sequence), worker = worker, task = "", arguments = NULL)
 }
 
-deliver <- function(cluster, letters) {
+send_messages <- function(cluster, messages) {
   if (!all(vapply(cluster, is_connected, NA))) stop("the cluster has been stopped")
-  Map(catch_up, parallel::clusterApply(cluster, letters, open_letter), letters, cluster)
+  replies <- parallel::clusterApply(cluster, messages, receive_message)
+  Map(skip_stale_replies, replies, messages, cluster)
 }
 
 # R reuses the number of a closed connection.
@@ -66,28 +67,28 @@ node_socket <- function(node) {
 }
 
 # An interrupt leaves replies unread, after which each call would get the answer to an earlier one.
-catch_up <- function(reply, letter, node) {
-  while (!is.list(reply) || !identical(reply[["stamp"]], letter$stamp)) {
+skip_stale_replies <- function(reply, message, node) {
+  while (!is.list(reply) || !identical(reply[["tag"]], message$tag)) {
     if (is.null(node_socket(node))) stop("it answered an earlier call")
     reply <- unserialize(node_socket(node))$value
   }
   reply
 }
 
-# This function travels with every letter, so it is kept short.
-open_letter <- function(letter) answer_letter(letter)
+# This function travels with every message, so it is kept short.
+receive_message <- function(message) answer_message(message)
 
-answer_letter <- function(letter) {
-  id <- letter$stamp[[1L]]
-  if (letter$task == "worker_claim") {
-    worker_states[[id]] <- list2env(list(id = id, worker = letter$worker), parent = emptyenv())
+answer_message <- function(message) {
+  id <- message$tag[[1L]]
+  if (message$task == "worker_claim") {
+    worker_states[[id]] <- list2env(list(id = id, worker = message$worker), parent = emptyenv())
   }
   state <- worker_states[[id]]
-  misrouted <- nzchar(letter$task) && !identical(state$worker, letter$worker)
-  outcome <- if (nzchar(letter$task) && !misrouted) {
-    run_job(list(task = state), get(letter$task, mode = "function"), letter$arguments)
+  misrouted <- nzchar(message$task) && !identical(state$worker, message$worker)
+  outcome <- if (nzchar(message$task) && !misrouted) {
+    run_job(list(task = state), get(message$task, mode = "function"), message$arguments)
   }
-  c(list(stamp = letter$stamp, misrouted = misrouted), outcome)
+  c(list(tag = message$tag, misrouted = misrouted), outcome)
 }
 
 abort_misrouted <- function(worker) {
@@ -112,10 +113,10 @@ describe_workers <- function(link, workers) {
 }
 
 abort_lost_workers <- function(link, error) {
-  link$ticket <- link$ticket + 1
+  link$sequence <- link$sequence + 1
   answers <- function(worker) {
-    letter <- list(new_letter(worker, link))
-    !inherits(try(deliver(link$cluster[worker], letter), silent = TRUE), "try-error")
+    message <- list(new_message(worker, link))
+    !inherits(try(send_messages(link$cluster[worker], message), silent = TRUE), "try-error")
   }
   lost <- which(!vapply(seq_along(link$cluster), answers, NA))
   subject <- if (length(lost) > 0L) paste("No answer from", describe_workers(link, lost))

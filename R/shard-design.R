@@ -8,7 +8,7 @@
 #   groups              NULL, or their `labels`, `rows`, `size` and `mass`, and for each worker the
 #                       `codes` and `pieces` (sums of weights) of those that it has
 
-# The design and origin of a specification whose `data` is shards.
+# The design and origin of a specification whose `data` is shards. Its `rows` are the `request`.
 read_shards <- function(spec) {
   request <- spec$rows
   shards <- request$data
@@ -31,14 +31,14 @@ read_shards <- function(spec) {
   }
   found <- found[workers]
   attributes(terms)[names(found[[1L]]$terms)] <- found[[1L]]$terms
-  team <- list(
+  cluster <- list(
     link = link, workers = workers, rows = vapply(found, `[[`, 0, "rows"),
     sizes = vapply(found, `[[`, 0, "size"),
     has_offset = found[[1L]]$has_offset,
     groups = merge_groups(lapply(found, `[[`, "groups"), request$group_weights)
   )
-  if (sum(team$sizes) == Inf) abort_data("`weights` must have a finite sum.", column = "weights")
-  design <- code_shards(team, terms, lapply(found, `[[`, "values"), loss, request)
+  if (sum(cluster$sizes) == Inf) abort_data("`weights` must have a finite sum.", column = "weights")
+  design <- code_shards(cluster, terms, lapply(found, `[[`, "values"), loss, request)
   kept <- list(data = shards, extras = request$extras, dropped = dropped)
   list(
     design = design,
@@ -202,7 +202,7 @@ merge_groups <- function(parts, group_weights) {
 
 # The local rules choose the loss and the levels, from a frame that has each distinct value often
 # enough not to look like an identifier, unless it is one.
-code_shards <- function(team, terms, values, loss, request) {
+code_shards <- function(cluster, terms, values, loss, request) {
   check_same_coding(lapply(values, names))
   variables <- names(attr(terms, "dataClasses"))[seq_along(in_terms(terms))]
   frame <- lapply(stats::setNames(nm = variables), function(name) {
@@ -211,18 +211,18 @@ code_shards <- function(team, terms, values, loss, request) {
     }
     distinct <- unique(join_values(lapply(values, `[[`, name), name))
     warn_of_spellings(distinct, name)
-    distinct[rep_len(seq_along(distinct), min(sum(team$rows), 2 * length(distinct)))]
+    distinct[rep_len(seq_along(distinct), min(sum(cluster$rows), 2 * length(distinct)))]
   })
   attr(frame, "terms") <- terms
   response <- encode_response(frame[[1L]], variables[1L], loss)
   classes <- if (!is.null(response$classes)) observed_levels(frame[[1L]])
-  designs <- ask_team(
-    team, "worker_design", response$loss, classes, frame_levels(frame, NULL),
+  designs <- ask_cluster(
+    cluster, "worker_design", response$loss, classes, frame_levels(frame, NULL),
     check_contrasts(request$contrasts, frame), getOption("contrasts"), request$sparse
   )
   check_same_coding(lapply(designs, `[[`, "names"))
   design <- designs[[1L]]
-  design[c("group_weights", "shards")] <- list(request$group_weights, team)
+  design[c("group_weights", "shards")] <- list(request$group_weights, cluster)
   as_sharded_design(design)
 }
 
@@ -241,8 +241,8 @@ check_same_coding <- function(names) {
   }
 }
 
-ask_team <- function(team, task, ..., each = NULL) {
-  ask_workers(team$link, task, ..., each = each, workers = team$workers)
+ask_cluster <- function(cluster, task, ..., each = NULL) {
+  ask_workers(cluster$link, task, ..., each = each, workers = cluster$workers)
 }
 
 # Gives the design without its rows.

@@ -1,13 +1,13 @@
 # The engine's work on rows that are on workers: the workers' tasks, and the core's way to them.
-# `team` is a design's `shards`.
+# `cluster` is a design's `shards`.
 
 # Workers use their own threads.
 worker_control <- function(state, kernels) {
   list(threads = state$threads, kernels = kernels)
 }
 
-team_mean <- function(team, parts) {
-  Reduce(`+`, Map(`*`, parts, team$sizes / sum(team$sizes)))
+cluster_mean <- function(cluster, parts) {
+  Reduce(`+`, Map(`*`, parts, cluster$sizes / sum(cluster$sizes)))
 }
 
 worker_moments <- function(state, kernels) {
@@ -24,25 +24,25 @@ worker_response_summary <- function(state) {
 
 # The functions through which the core reaches the workers. open() starts a run and gives each
 # worker's groups; exchange() is one round trip.
-problem_team <- function(problem, design, settings) {
-  team <- design$shards
+cluster_callbacks <- function(problem, design, settings) {
+  cluster <- design$shards
   shared <- problem[c("basis", "shift", "width")]
-  ask <- function(reached, ...) {
-    withCallingHandlers(ask_team(team, ...), lrisk_worker_failed = function(error) {
+  ask <- function(iterate, ...) {
+    withCallingHandlers(ask_cluster(cluster, ...), lrisk_worker_failed = function(error) {
       b <- settings$start
-      if (length(reached) > 0L) b <- named_coefficients(reached, problem, design)
-      if (!is.null(b)) abort_resumable(error, team$link, b)
+      if (length(iterate) > 0L) b <- named_coefficients(iterate, problem, design)
+      if (!is.null(b)) abort_resumable(error, cluster$link, b)
     })
   }
   latest <- NULL
   list(
     open = function() {
-      masses <- lapply(unit_masses(team), list)
+      masses <- lapply(unit_masses(cluster), list)
       ask(latest, "worker_open", shared, settings$control$kernels, each = masses)
-      if (is.null(team$groups)) vector("list", length(team$workers)) else team$groups$codes
+      if (is.null(cluster$groups)) vector("list", length(cluster$workers)) else cluster$groups$codes
     },
-    exchange = function(requests, reached) {
-      if (length(reached) > 0L) latest <<- reached
+    exchange = function(requests, iterate) {
+      if (length(iterate) > 0L) latest <<- iterate
       ask(latest, "worker_answer", each = lapply(requests, list))
     }
   )
@@ -58,10 +58,10 @@ abort_resumable <- function(error, link, coefficients) {
 }
 
 # For each worker, the masses of its pieces of groups, or the mass of a row of weight 1.
-unit_masses <- function(team) {
-  groups <- team$groups
+unit_masses <- function(cluster) {
+  groups <- cluster$groups
   if (is.null(groups)) {
-    return(rep(list(1 / sum(team$sizes)), length(team$workers)))
+    return(rep(list(1 / sum(cluster$sizes)), length(cluster$workers)))
   }
   Map(
     function(codes, size) groups$mass[codes] * size / groups$size[codes], groups$codes,

@@ -7,34 +7,34 @@
 # Differences from the first worker's means keep a constant column's variance at 0.
 #' @export
 design_moments.sharded_design <- function(design, control) {
-  team <- design$shards
-  parts <- ask_team(team, "worker_moments", control$kernels)
+  cluster <- design$shards
+  parts <- ask_cluster(cluster, "worker_moments", control$kernels)
   first <- parts[[1L]][, 1L]
-  mean <- first + team_mean(team, lapply(parts, function(part) part[, 1L] - first))
+  mean <- first + cluster_mean(cluster, lapply(parts, function(part) part[, 1L] - first))
   squares <- lapply(parts, function(part) part[, 2L] + (part[, 1L] - mean)^2)
-  matrix(c(mean, team_mean(team, squares)), ncol = 2L)
+  matrix(c(mean, cluster_mean(cluster, squares)), ncol = 2L)
 }
 
 #' @export
 design_gram.sharded_design <- function(design, basis, control, rows = Inf) {
-  team <- design$shards
-  counts <- lapply(ceiling(rows * team$rows / sum(team$rows)), list)
-  team_mean(team, ask_team(team, "worker_gram", basis, control$kernels, each = counts))
+  cluster <- design$shards
+  counts <- lapply(ceiling(rows * cluster$rows / sum(cluster$rows)), list)
+  cluster_mean(cluster, ask_cluster(cluster, "worker_gram", basis, control$kernels, each = counts))
 }
 
 #' @export
 summarise_response.sharded_design <- function(design) {
-  team <- design$shards
+  cluster <- design$shards
   loss <- design$loss
-  parts <- ask_team(team, "worker_response_summary")
+  parts <- ask_cluster(cluster, "worker_response_summary")
   centres <- vapply(parts, `[[`, 0, "centre")
   spreads <- vapply(parts, `[[`, 0, "spread")
   if (loss$name == "poisson") {
-    centre <- max(centres) + log(team_mean(team, exp(centres - max(centres))))
-    return(list(centre = centre, spread = team_mean(team, spreads)))
+    centre <- max(centres) + log(cluster_mean(cluster, exp(centres - max(centres))))
+    return(list(centre = centre, spread = cluster_mean(cluster, spreads)))
   }
   centre <- stats::median(centres)
-  list(centre = centre, spread = team_mean(team, spreads + abs(centres - centre)))
+  list(centre = centre, spread = cluster_mean(cluster, spreads + abs(centres - centre)))
 }
 
 #' @export
@@ -51,7 +51,7 @@ design_storage.sharded_design <- function(design) {
 connect_problem.sharded_design <- function(design, problem, settings) {
   problem$shards <- design$shards
   problem$has_offset <- design$shards$has_offset
-  problem$team <- problem_team(problem, design, settings)
+  problem$team <- cluster_callbacks(problem, design, settings)
   as_sharded_design(problem)
 }
 
@@ -67,7 +67,7 @@ solution_groups.sharded_design <- function(design, solution) {
 # The workers may have failed, in which case they hold nothing.
 #' @export
 release_design.sharded_design <- function(design) {
-  try(ask_team(design$shards, "worker_finish"), silent = TRUE)
+  try(ask_cluster(design$shards, "worker_finish"), silent = TRUE)
 }
 
 #' @export

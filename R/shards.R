@@ -173,7 +173,7 @@ unsplit_list <- function(lists, worker) {
   do.call(c, lists)[order(order(worker))]
 }
 
-# Numbers the workers, and checks that letters find them again.
+# Numbers the workers, and checks that messages find them again.
 claim_workers <- function(link, threads) {
   check_worker_versions(link$cluster)
   link$names <- rep("not yet known", length(link$cluster))
