@@ -105,11 +105,20 @@ new_solution <- function(result, problem, design, settings, solver) {
     convergence_fields(result, settings$control),
     list(
       solver = solver, rank = sum(!is_aliased(basis)), scales = basis$scales,
-      diagnostics = result$diagnostics,
-      # The core gives these where the rows' own stay on workers; see solution_groups().
-      by_group = list(losses = result$group_losses, risk_weights = result$group_risk_weights)
+      diagnostics = result$diagnostics, by_group = result_groups(design, result)
     )
   )
+}
+
+# The table of groups where only the core can give it. For local rows new_fit() makes it, which
+# spares the replicates of a bootstrap.
+result_groups <- function(design, result) {
+  UseMethod("result_groups")
+}
+
+#' @export
+result_groups.default <- function(design, result) {
+  NULL
 }
 
 convergence_fields <- function(result, control) {

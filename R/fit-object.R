@@ -11,7 +11,9 @@ new_fit <- function(design, settings, solution, origin) {
     y[design$unknown_y] <- NA
     solution$losses[design$unknown_y] <- NA
   }
-  solution["by_group"] <- list(solution_groups(design, solution))
+  if (is.null(solution$by_group)) {
+    solution["by_group"] <- list(group_table(design, solution$losses, solution$risk_weights))
+  }
   fit <- c(
     solution,
     settings[setdiff(names(settings), names(solution))],
@@ -27,16 +29,6 @@ new_fit <- function(design, settings, solution, origin) {
   )
   class(fit) <- "lrisk_fit"
   fit
-}
-
-# The fit's table of groups, or NULL.
-solution_groups <- function(design, solution) {
-  UseMethod("solution_groups")
-}
-
-#' @export
-solution_groups.default <- function(design, solution) {
-  group_table(design, solution$losses, solution$risk_weights)
 }
 
 count_rows <- function(design) {

@@ -56,11 +56,12 @@ connect_problem.sharded_design <- function(design, problem, settings) {
 }
 
 #' @export
-solution_groups.sharded_design <- function(design, solution) {
+result_groups.sharded_design <- function(design, result) {
   groups <- design$shards$groups
-  solved <- solution$by_group
   if (!is.null(groups)) {
-    new_group_table(groups$labels, groups$rows, groups$mass, solved$losses, solved$risk_weights)
+    new_group_table(
+      groups$labels, groups$rows, groups$mass, result$group_losses, result$group_risk_weights
+    )
   }
 }
 
