@@ -16,7 +16,7 @@ solve_design <- function(design, settings, basis = NULL, warm = NULL) {
     problem$start_weights <- start_weights
   }
   result <- withCallingHandlers(
-    solver$run(c(problem, workspace = warm$workspace), settings),
+    solver$run(replace(problem, "workspace", list(warm$workspace)), settings),
     "std::bad_alloc" = function(error) {
       abort(
         "The solver ran out of memory. Free some, or use fewer rows or terms, or lrisk_shards().",
@@ -105,9 +105,20 @@ new_solution <- function(result, problem, design, settings, solver) {
     convergence_fields(result, settings$control),
     list(
       solver = solver, rank = sum(!is_aliased(basis)), scales = basis$scales,
-      diagnostics = result$diagnostics, by_group = sharded_group_table(design$shards, result)
+      diagnostics = result$diagnostics, by_group = result_groups(design, result)
     )
   )
+}
+
+# The table of groups where only the core can give it. For local rows new_fit() makes it, which
+# spares the replicates of a bootstrap.
+result_groups <- function(design, result) {
+  UseMethod("result_groups")
+}
+
+#' @export
+result_groups.default <- function(design, result) {
+  NULL
 }
 
 convergence_fields <- function(result, control) {

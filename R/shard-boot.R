@@ -1,16 +1,16 @@
 # The bootstrap of a fit on shards. Rows cannot be drawn across workers, so each unit's mass is
 # multiplied by an independent exponential variable instead: the Bayesian bootstrap of Rubin (1981).
 
-# The `runs` of run_replicates(), the count of `units`, and whether those are `grouped`.
-sharded_replicates <- function(fit, reps, cluster, groups, env) {
+#' @export
+boot_runs.sharded_design <- function(fit, reps, cluster, groups, env) { # nolint: object_name.
   if (!is.null(cluster) || !is.null(groups)) {
     abort_unsupported(
       "A fit on shards is resampled on its own workers, by its own units. Leave out `cluster` and ",
       "`groups`."
     )
   }
-  design <- updated_shards(fit, NULL, list(), list(), fit$loss, fit$call, env)$design
-  on.exit(finish_shards(design$shards))
+  design <- read_spec(fit_spec(fit, env))$design
+  on.exit(release_design(design))
   units <- by_unit(fit)
   if (units$nobs < 2L) abort_data("A bootstrap needs at least two ", units$unit, "s.")
   settings <- replicate_settings(fit_settings(fit), NULL)
@@ -24,12 +24,13 @@ sharded_replicates <- function(fit, reps, cluster, groups, env) {
 }
 
 sharded_replicate <- function(index, design, settings, aliased) {
-  team <- design$shards
-  if (is.null(team$groups)) {
-    streams <- lapply(new_streams(length(team$workers)), list)
-    design$shards$sizes <- unlist(ask_team(team, "worker_reweigh", each = streams))
+  cluster <- design$shards
+  if (is.null(cluster$groups)) {
+    streams <- lapply(new_streams(length(cluster$workers)), list)
+    design$shards$sizes <- unlist(ask_cluster(cluster, "worker_reweigh", each = streams))
   } else {
-    design$shards$groups$mass <- masses_of(team$groups$mass * stats::rexp(length(team$groups$mass)))
+    mass <- cluster$groups$mass
+    design$shards$groups$mass <- masses_of(mass * stats::rexp(length(mass)))
   }
   c(solve_replicate(design, settings, aliased)$coefficients)
 }

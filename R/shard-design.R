@@ -7,17 +7,17 @@
 #   has_offset          whether the rows have an offset
 #   groups              NULL, or their `labels`, `rows`, `size` and `mass`, and for each worker the
 #                       `codes` and `pieces` (sums of weights) of those that it has
-#
-# A `request` says what to build: the `formula`, the `extras` (weights, subset, offset and groups,
-# each a one-sided formula), `na.action`, `contrasts`, `sparse` and `group_weights`.
 
-sharded_model <- function(shards, request, loss, call, env) {
+# The design and origin of a specification whose `data` is shards. Its `rows` are the `request`.
+read_shards <- function(spec) {
+  request <- spec$rows
+  shards <- request$data
+  loss <- spec$settings$loss
   link <- find_link(shards)
-  check_flag(request$sparse, "sparse")
   request["group_weights"] <- list(
     check_group_weights(request$group_weights, request$extras$groups)
   )
-  described <- shard_terms(shards, request, env)
+  described <- shard_terms(shards, request, spec$env)
   terms <- attr(described, "terms")
   na_action <- check_na_action(request$na.action)
   found <- ask_workers(
@@ -31,26 +31,25 @@ sharded_model <- function(shards, request, loss, call, env) {
   }
   found <- found[workers]
   attributes(terms)[names(found[[1L]]$terms)] <- found[[1L]]$terms
-  team <- list(
+  cluster <- list(
     link = link, workers = workers, rows = vapply(found, `[[`, 0, "rows"),
     sizes = vapply(found, `[[`, 0, "size"),
     has_offset = found[[1L]]$has_offset,
     groups = merge_groups(lapply(found, `[[`, "groups"), request$group_weights)
   )
-  if (sum(team$sizes) == Inf) abort_data("`weights` must have a finite sum.", column = "weights")
-  design <- code_shards(team, terms, lapply(found, `[[`, "values"), loss, request)
+  if (sum(cluster$sizes) == Inf) abort_data("`weights` must have a finite sum.", column = "weights")
+  design <- code_shards(cluster, terms, lapply(found, `[[`, "values"), loss, request)
   kept <- list(data = shards, extras = request$extras, dropped = dropped)
   list(
     design = design,
-    origin = new_origin(call, NULL, terms, attr(described, "inputs"), shards = kept)
+    origin = new_origin(spec$call, NULL, terms, attr(described, "inputs"), shards = kept)
   )
 }
 
-# The expressions of `call` that give a value for each row, with the constants that they use.
-shard_extras <- function(call, shards, formula_env, env) {
-  given <- as.list(call)[intersect(row_arguments, names(call))]
+# The `expressions` that give a value for each row, with the constants that they use.
+shard_extras <- function(expressions, shards, formula_env, env) {
   columns <- with_source(shards)
-  lapply(Filter(Negate(is.null), given), function(expr) {
+  lapply(Filter(Negate(is.null), expressions), function(expr) {
     variables <- expression_variables(expr)
     kept <- capture_environment(
       setdiff(variables, names(columns)), setdiff(all.names(expr), variables),
@@ -203,7 +202,7 @@ merge_groups <- function(parts, group_weights) {
 
 # The local rules choose the loss and the levels, from a frame that has each distinct value often
 # enough not to look like an identifier, unless it is one.
-code_shards <- function(team, terms, values, loss, request) {
+code_shards <- function(cluster, terms, values, loss, request) {
   check_same_coding(lapply(values, names))
   variables <- names(attr(terms, "dataClasses"))[seq_along(in_terms(terms))]
   frame <- lapply(stats::setNames(nm = variables), function(name) {
@@ -212,17 +211,23 @@ code_shards <- function(team, terms, values, loss, request) {
     }
     distinct <- unique(join_values(lapply(values, `[[`, name), name))
     warn_of_spellings(distinct, name)
-    distinct[rep_len(seq_along(distinct), min(sum(team$rows), 2 * length(distinct)))]
+    distinct[rep_len(seq_along(distinct), min(sum(cluster$rows), 2 * length(distinct)))]
   })
   attr(frame, "terms") <- terms
   response <- encode_response(frame[[1L]], variables[1L], loss)
   classes <- if (!is.null(response$classes)) observed_levels(frame[[1L]])
-  designs <- ask_team(
-    team, "worker_design", response$loss, classes, frame_levels(frame, NULL),
+  designs <- ask_cluster(
+    cluster, "worker_design", response$loss, classes, frame_levels(frame, NULL),
     check_contrasts(request$contrasts, frame), getOption("contrasts"), request$sparse
   )
   check_same_coding(lapply(designs, `[[`, "names"))
-  replace(designs[[1L]], c("group_weights", "shards"), list(request$group_weights, team))
+  design <- designs[[1L]]
+  design[c("group_weights", "shards")] <- list(request$group_weights, cluster)
+  as_sharded_design(design)
+}
+
+as_sharded_design <- function(design) {
+  structure(design, class = "sharded_design")
 }
 
 check_same_coding <- function(names) {
@@ -236,8 +241,8 @@ check_same_coding <- function(names) {
   }
 }
 
-ask_team <- function(team, task, ..., each = NULL) {
-  ask_workers(team$link, task, ..., each = each, workers = team$workers)
+ask_cluster <- function(cluster, task, ..., each = NULL) {
+  ask_workers(cluster$link, task, ..., each = each, workers = cluster$workers)
 }
 
 # Gives the design without its rows.

@@ -1,46 +1,21 @@
-# What the engine needs to know of rows that are on workers. `team` is a design's `shards`.
+# The engine's work on rows that are on workers: the workers' tasks, and the core's way to them.
+# `cluster` is a design's `shards`.
 
 # Workers use their own threads.
 worker_control <- function(state, kernels) {
   list(threads = state$threads, kernels = kernels)
 }
 
-# Differences from the first worker's means keep a constant column's variance at 0.
-sharded_moments <- function(team, control) {
-  parts <- ask_team(team, "worker_moments", control$kernels)
-  first <- parts[[1L]][, 1L]
-  mean <- first + team_mean(team, lapply(parts, function(part) part[, 1L] - first))
-  squares <- lapply(parts, function(part) part[, 2L] + (part[, 1L] - mean)^2)
-  matrix(c(mean, team_mean(team, squares)), ncol = 2L)
-}
-
-team_mean <- function(team, parts) {
-  Reduce(`+`, Map(`*`, parts, team$sizes / sum(team$sizes)))
+cluster_mean <- function(cluster, parts) {
+  Reduce(`+`, Map(`*`, parts, cluster$sizes / sum(cluster$sizes)))
 }
 
 worker_moments <- function(state, kernels) {
   design_moments(state$design, worker_control(state, kernels))
 }
 
-sharded_gram <- function(team, basis, control, rows) {
-  counts <- lapply(ceiling(rows * team$rows / sum(team$rows)), list)
-  team_mean(team, ask_team(team, "worker_gram", basis, control$kernels, each = counts))
-}
-
 worker_gram <- function(state, basis, kernels, rows) {
   design_gram(state$design, basis, worker_control(state, kernels), rows)
-}
-
-sharded_response_summary <- function(team, loss) {
-  parts <- ask_team(team, "worker_response_summary")
-  centres <- vapply(parts, `[[`, 0, "centre")
-  spreads <- vapply(parts, `[[`, 0, "spread")
-  if (loss$name == "poisson") {
-    centre <- max(centres) + log(team_mean(team, exp(centres - max(centres))))
-    return(list(centre = centre, spread = team_mean(team, spreads)))
-  }
-  centre <- stats::median(centres)
-  list(centre = centre, spread = team_mean(team, spreads + abs(centres - centre)))
 }
 
 worker_response_summary <- function(state) {
@@ -49,25 +24,25 @@ worker_response_summary <- function(state) {
 
 # The functions through which the core reaches the workers. open() starts a run and gives each
 # worker's groups; exchange() is one round trip.
-problem_team <- function(problem, design, settings) {
-  team <- design$shards
+cluster_callbacks <- function(problem, design, settings) {
+  cluster <- design$shards
   shared <- problem[c("basis", "shift", "width")]
-  ask <- function(reached, ...) {
-    withCallingHandlers(ask_team(team, ...), lrisk_worker_failed = function(error) {
+  ask <- function(iterate, ...) {
+    withCallingHandlers(ask_cluster(cluster, ...), lrisk_worker_failed = function(error) {
       b <- settings$start
-      if (length(reached) > 0L) b <- named_coefficients(reached, problem, design)
-      if (!is.null(b)) abort_resumable(error, team$link, b)
+      if (length(iterate) > 0L) b <- named_coefficients(iterate, problem, design)
+      if (!is.null(b)) abort_resumable(error, cluster$link, b)
     })
   }
   latest <- NULL
   list(
     open = function() {
-      masses <- lapply(unit_masses(team), list)
+      masses <- lapply(unit_masses(cluster), list)
       ask(latest, "worker_open", shared, settings$control$kernels, each = masses)
-      if (is.null(team$groups)) vector("list", length(team$workers)) else team$groups$codes
+      if (is.null(cluster$groups)) vector("list", length(cluster$workers)) else cluster$groups$codes
     },
-    exchange = function(requests, reached) {
-      if (length(reached) > 0L) latest <<- reached
+    exchange = function(requests, iterate) {
+      if (length(iterate) > 0L) latest <<- iterate
       ask(latest, "worker_answer", each = lapply(requests, list))
     }
   )
@@ -83,10 +58,10 @@ abort_resumable <- function(error, link, coefficients) {
 }
 
 # For each worker, the masses of its pieces of groups, or the mass of a row of weight 1.
-unit_masses <- function(team) {
-  groups <- team$groups
+unit_masses <- function(cluster) {
+  groups <- cluster$groups
   if (is.null(groups)) {
-    return(rep(list(1 / sum(team$sizes)), length(team$workers)))
+    return(rep(list(1 / sum(cluster$sizes)), length(cluster$workers)))
   }
   Map(
     function(codes, size) groups$mass[codes] * size / groups$size[codes], groups$codes,
@@ -108,18 +83,4 @@ worker_open <- function(state, shared, kernels, masses) {
 
 worker_answer <- function(state, request) {
   core_worker_answer(state$session, request)
-}
-
-# The workers may have failed, in which case they hold nothing.
-finish_shards <- function(team) {
-  try(ask_team(team, "worker_finish"), silent = TRUE)
-}
-
-sharded_group_table <- function(team, result) {
-  groups <- team$groups
-  if (!is.null(groups)) {
-    new_group_table(
-      groups$labels, groups$rows, groups$mass, result$group_losses, result$group_risk_weights
-    )
-  }
 }

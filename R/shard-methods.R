@@ -1,0 +1,83 @@
+# The methods of a design whose rows are on workers. Each generic is beside its default method,
+# which serves rows in this process.
+
+# lintr knows a method only in the file of its generic.
+# nolint start: object_name_linter, object_length_linter.
+
+# Differences from the first worker's means keep a constant column's variance at 0.
+#' @export
+design_moments.sharded_design <- function(design, control) {
+  cluster <- design$shards
+  parts <- ask_cluster(cluster, "worker_moments", control$kernels)
+  first <- parts[[1L]][, 1L]
+  mean <- first + cluster_mean(cluster, lapply(parts, function(part) part[, 1L] - first))
+  squares <- lapply(parts, function(part) part[, 2L] + (part[, 1L] - mean)^2)
+  matrix(c(mean, cluster_mean(cluster, squares)), ncol = 2L)
+}
+
+#' @export
+design_gram.sharded_design <- function(design, basis, control, rows = Inf) {
+  cluster <- design$shards
+  counts <- lapply(ceiling(rows * cluster$rows / sum(cluster$rows)), list)
+  cluster_mean(cluster, ask_cluster(cluster, "worker_gram", basis, control$kernels, each = counts))
+}
+
+#' @export
+summarise_response.sharded_design <- function(design) {
+  cluster <- design$shards
+  loss <- design$loss
+  parts <- ask_cluster(cluster, "worker_response_summary")
+  centres <- vapply(parts, `[[`, 0, "centre")
+  spreads <- vapply(parts, `[[`, 0, "spread")
+  if (loss$name == "poisson") {
+    centre <- max(centres) + log(cluster_mean(cluster, exp(centres - max(centres))))
+    return(list(centre = centre, spread = cluster_mean(cluster, spreads)))
+  }
+  centre <- stats::median(centres)
+  list(centre = centre, spread = cluster_mean(cluster, spreads + abs(centres - centre)))
+}
+
+#' @export
+count_rows.sharded_design <- function(design) {
+  sum(design$shards$rows)
+}
+
+#' @export
+design_storage.sharded_design <- function(design) {
+  c(NextMethod(), shards = TRUE)
+}
+
+#' @export
+connect_problem.sharded_design <- function(design, problem, settings) {
+  problem$shards <- design$shards
+  problem$has_offset <- design$shards$has_offset
+  problem$team <- cluster_callbacks(problem, design, settings)
+  as_sharded_design(problem)
+}
+
+#' @export
+result_groups.sharded_design <- function(design, result) {
+  groups <- design$shards$groups
+  if (!is.null(groups)) {
+    new_group_table(
+      groups$labels, groups$rows, groups$mass, result$group_losses, result$group_risk_weights
+    )
+  }
+}
+
+# The workers may have failed, in which case they hold nothing.
+#' @export
+release_design.sharded_design <- function(design) {
+  try(ask_cluster(design$shards, "worker_finish"), silent = TRUE)
+}
+
+#' @export
+describe_source.sharded_design <- function(fit) {
+  dropped <- fit$shards$dropped
+  paste0(
+    ", from ", describe_shards(fit$shards$data),
+    if (dropped > 0) paste0(" (", count_of(dropped, "row"), " with missing values left out)")
+  )
+}
+
+# nolint end
