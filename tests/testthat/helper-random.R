@@ -1,6 +1,15 @@
 # Seeded problems over all losses, spectra, penalties, weights and shapes, as arguments for
 # lrisk_fit_xy(). tools/stress.R runs thousands of them.
 
+# random_problem() draws the basic losses, and stress_problem() the further ones too. Tests pin
+# seeds of random_problem(), so what it draws for a seed must not change.
+basic_losses <- c("squared", "absolute", "quantile", "huber", "logistic", "multinomial", "poisson")
+further_losses <- c("gamma", "tweedie", "negbin", "expectile")
+
+class_losses <- c("logistic", "multinomial")
+log_link_losses <- c("poisson", "gamma", "tweedie", "negbin")
+random_sizes <- c(3, 8, 30, 100, 300, 1000)
+
 one_of <- function(...) {
   list(...)[[sample.int(...length(), 1L)]]
 }
@@ -17,10 +26,21 @@ random_predictors <- function(n, d) {
   )
 }
 
+random_dispersed <- function(means, loss) {
+  n <- length(means)
+  shape <- one_of(0.5, 2, 100)
+  y <- means * stats::rgamma(n, shape, shape)
+  switch(loss,
+    gamma = y,
+    tweedie = y * c(TRUE, stats::runif(n - 1) > one_of(0, 0.3, 0.9)),
+    negbin = stats::rpois(n, y)
+  )
+}
+
 random_response <- function(x, loss) {
   n <- nrow(x)
   signal <- function() drop(x %*% stats::rnorm(ncol(x), sd = one_of(0.1, 1, 3) / sqrt(ncol(x))))
-  if (loss %in% c("logistic", "multinomial")) {
+  if (loss %in% class_losses) {
     k <- if (loss == "logistic") 2L else one_of(3L, 4L)
     scores <- matrix(replicate(k, signal()), n) - log(stats::rexp(n * k))
     y <- replace(max.col(scores, "first"), 1:2, 1:2)
@@ -28,6 +48,9 @@ random_response <- function(x, loss) {
   }
   if (loss == "poisson") {
     return(stats::rpois(n, one_of(0.3, 5, 1000) * exp(pmin(signal(), 4))))
+  }
+  if (loss %in% log_link_losses) {
+    return(random_dispersed(one_of(0.3, 5, 1000) * exp(pmin(pmax(signal(), -4), 4)), loss))
   }
   noise <- one_of(stats::rnorm(n), stats::rt(n, 1.5), stats::runif(n), stats::rexp(n) * x[, 1])
   y <- signal() + noise * one_of(1, 1, 1, 1e-3, 0)
@@ -42,22 +65,25 @@ random_spectrum <- function() {
   )
 }
 
-random_problem <- function(seed, sizes = c(3, 8, 30, 100, 300, 1000)) {
+# `loss` names a loss to use in place of the seed's own.
+random_problem <- function(seed, sizes = random_sizes, loss = NULL) {
   set.seed(seed)
   n <- sizes[sample.int(length(sizes), 1L)]
-  name <- one_of(
-    "squared", "squared", "absolute", "quantile", "huber", "logistic", "multinomial", "poisson"
-  )
+  name <- sample(c("squared", basic_losses), 1L)
+  if (!is.null(loss)) name <- loss
   x <- random_predictors(n, one_of(1, 2, 5, 12, 30))
   y <- random_response(x, name)
-  unit <- if (name %in% c("logistic", "multinomial", "poisson")) 1 else one_of(1, 1, 1e-6, 1e6)
-  loss_unit <- if (name %in% c("squared", "huber")) unit^2 else unit
+  unit <- if (name %in% c(class_losses, log_link_losses)) 1 else one_of(1, 1, 1e-6, 1e6)
+  loss_unit <- if (name %in% c("squared", "huber", "expectile")) unit^2 else unit
   problem <- list(
     x = x * rep(one_of(1, 1, 10^stats::runif(ncol(x), -6, 6)), each = n),
     y = if (unit == 1) y else y * unit, spectrum = random_spectrum(),
     loss = switch(name,
       quantile = loss_quantile(one_of(0.05, 0.3, 0.9)),
       huber = loss_huber(unit * one_of(0.01, 1, 10)),
+      expectile = loss_expectile(one_of(0.01, 0.3, 0.9)),
+      tweedie = loss_tweedie(one_of(1.1, 1.5, 1.9)),
+      negbin = loss_negbin(one_of(0.2, 3, 100)),
       name
     ),
     weights = one_of(NULL, NULL, c(1, 1, stats::rpois(n - 2, 2)), exp(stats::rnorm(n, sd = 2))),
@@ -71,6 +97,54 @@ random_problem <- function(seed, sizes = c(3, 8, 30, 100, 300, 1000)) {
     penalty_factor = one_of(NULL, NULL, stats::rpois(ncol(x), 1))
   )
   Filter(Negate(is.null), c(problem, one_of(NULL, penalty)))
+}
+
+# One to three values of either sign, each 10^lowest to 10^highest times the typical size of
+# `values`.
+far_values <- function(values, lowest, highest) {
+  count <- min(one_of(1L, 1L, 2L, 3L), length(values) - 2L)
+  typical <- if (any(values != 0)) stats::median(abs(values[values != 0])) else 1
+  sample(c(-1, 1), count, replace = TRUE) * typical * 10^stats::runif(count, lowest, highest)
+}
+
+with_far_predictors <- function(problem) {
+  x <- problem$x
+  columns <- sample.int(ncol(x), 2L, replace = TRUE)
+  for (column in unique(columns[seq_len(one_of(1L, 1L, 2L))])) {
+    values <- far_values(x[, column], 4, 12)
+    x[sample.int(nrow(x), length(values)), column] <- values
+  }
+  replace(problem, "x", list(x))
+}
+
+with_far_responses <- function(problem) {
+  name <- if (is.character(problem$loss)) problem$loss else problem$loss$name
+  if (name %in% class_losses) {
+    return(problem)
+  }
+  # Counts have no unit, and are whole numbers only up to 2^53.
+  y <- problem$y
+  values <- far_values(if (name %in% log_link_losses) y^0 else y, 6, 15)
+  if (name %in% log_link_losses) values <- round(abs(values))
+  if (name == "gamma") values <- values^one_of(1, -1)
+  problem$y[sample.int(length(y), length(values))] <- values
+  problem
+}
+
+# A random problem that may also have groups, a further loss (a third do), far predictors (a
+# quarter) or far responses (a quarter). A stream of its own chooses the last three.
+stress_problem <- function(seed, sizes = random_sizes, losses = further_losses) {
+  set.seed(-seed)
+  chosen <- stats::runif(3) < c(loss = 1 / 3, x = 1 / 4, y = 1 / 4)
+  loss <- if (chosen[["loss"]] && length(losses) > 0) sample(losses, 1L)
+  problem <- random_problem(seed, sizes, loss)
+  if (seed %% 7 == 0) {
+    problem$groups <- sample(letters[1:9], length(problem$y), replace = TRUE)
+    problem$group_weights <- one_of("equal", "size")
+  }
+  if (chosen[["x"]]) problem <- with_far_predictors(problem)
+  if (chosen[["y"]]) problem <- with_far_responses(problem)
+  problem
 }
 
 # The warnings on separation, collapse and uniqueness are right for many random problems.
