@@ -1,0 +1,248 @@
+# Solves L-risk problems on data that comes with R as cone programmes, without lrisk, and writes
+# their optima to tests/testthat/fixtures/optima.csv.
+#   Rscript tools/reference-optima.R
+# Each optimum is the objective at the cone solver's coefficients, recomputed in plain R, and so is
+# attained. The script stops unless the solver's dual bound confirms it.
+
+source("tests/testthat/helper-reference.R")
+
+# The optima must be this close to the dual bounds: ten times closer than the tests ask.
+accuracy <- 1e-8
+# Where the solver stalls on exponential cones depends on the objective's scale, so it gets several.
+objective_scales <- 10^c(0, 1, 2, -1, 3, 0.5, 1.5, 2.5)
+# Room for the variables of a programme. A smooth spectrum takes one for each pair of rows.
+capacity <- 10000L
+
+# The problems ------------------------------------------------------------------------------------
+
+models <- list(
+  cars = "dist ~ speed", stackloss = "stack.loss ~ .", trees = "Volume ~ log(Girth) + log(Height)",
+  mtcars = "mpg ~ wt + hp + qsec + drat + disp", swiss = "Fertility ~ .",
+  warpbreaks = "breaks ~ wool + tension", InsectSprays = "count ~ spray",
+  infert = "case ~ spontaneous + induced + parity", iris = "Species ~ Sepal.Length + Sepal.Width"
+)
+
+# `weights` and `groups` name columns. The weights are whole numbers.
+case <- function(data, spectrum, loss, lambda = 0, l1_ratio = 0, weights = "", groups = "") {
+  data.frame(data, formula = models[[data]], spectrum, loss, lambda, l1_ratio, weights, groups)
+}
+
+mixture <- "mix_spectra(superquantile(0.9), uniform())"
+cases <- rbind(
+  case("cars", c("superquantile(0.5)", "superquantile(0.9)", "superquantile(1)"), "squared"),
+  case("stackloss", c("extremile(2)", "esrm(3)", mixture), "squared"),
+  case("mtcars", "superquantile(0.8)", "squared", 0.5, c(0, 0.5, 1)),
+  case("mtcars", "superquantile(0.7)", "squared", weights = "carb"),
+  case("mtcars", "superquantile(0.5)", "squared", groups = "carb"),
+  case("stackloss", c("uniform()", "superquantile(0.7)", "extremile(2)"), "absolute"),
+  case("swiss", "superquantile(0.75)", "absolute", 0.2, c(0, 1)),
+  case("cars", c("superquantile(0.6)", "esrm(2)"), "loss_quantile(0.9)"),
+  case("mtcars", mixture, "loss_quantile(0.25)", 0.05, 0.5, weights = "gear"),
+  case("stackloss", c("superquantile(0.5)", "esrm(5)"), "loss_huber(2)"),
+  case("swiss", "superquantile(0.8)", "loss_huber(5)", 1, 1),
+  case("mtcars", "extremile(2)", "loss_huber(1)", 0.1, groups = "cyl"),
+  case("cars", c("uniform()", "superquantile(0.8)"), "loss_expectile(0.9)"),
+  case("mtcars", "extremile(2)", "loss_expectile(0.2)", 0.2, 0.5),
+  case("infert", c("uniform()", "superquantile(0.2)"), "logistic"),
+  case("infert", "superquantile(0.1)", "logistic", 0.01, c(0, 1)),
+  case("infert", "superquantile(0.5)", "logistic", groups = "education"),
+  case("iris", "superquantile(0.3)", "multinomial", 0.01, c(0, 0.5, 1)),
+  case("warpbreaks", c("superquantile(0.5)", mixture), "poisson"),
+  case("InsectSprays", "superquantile(0.7)", "poisson", 0.1, c(0, 1)),
+  case("trees", c("uniform()", "superquantile(0.8)", mixture), "gamma"),
+  case("mtcars", "superquantile(0.5)", "gamma", 0.01, 1),
+  case("warpbreaks", "superquantile(0.6)", "loss_tweedie(1.5)"),
+  case("InsectSprays", mixture, "loss_tweedie(1.2)", 0.05, 0.5),
+  case("warpbreaks", c("uniform()", "superquantile(0.75)"), "loss_negbin(10)"),
+  case("InsectSprays", "superquantile(0.5)", "loss_negbin(3)", 0.05)
+)
+
+# What the cases' spectra and losses mean, in the form that helper-reference.R takes.
+spectrum_of <- function(kind) function(a) list(kind = kind, parameter = a, weight = 1)
+loss_of <- function(name) function(a) list(name = name, parameter = a)
+vocabulary <- list(
+  superquantile = spectrum_of("superquantile"), extremile = spectrum_of("extremile"),
+  esrm = spectrum_of("esrm"), uniform = function() spectrum_of("superquantile")(0),
+  mix_spectra = function(a, b) replace(Map(c, a, b), "weight", list(c(0.5, 0.5))),
+  loss_quantile = loss_of("quantile"), loss_huber = loss_of("huber"),
+  loss_expectile = loss_of("expectile"), loss_tweedie = loss_of("tweedie"),
+  loss_negbin = loss_of("negbin")
+)
+
+# Weights become repeated rows, and the columns are standardised, as the penalty has them.
+read_case <- function(case) {
+  data <- getExportedValue("datasets", case$data)
+  if (nzchar(case$weights)) data <- data[rep(seq_len(nrow(data)), data[[case$weights]]), ]
+  n <- nrow(data)
+  frame <- model.frame(as.formula(case$formula), data)
+  columns <- model.matrix(terms(frame), frame)[, -1L, drop = FALSE]
+  units <- if (nzchar(case$groups)) as.integer(factor(data[[case$groups]])) else seq_len(n)
+  members <- outer(seq_len(max(units)), units, "==")
+  loss <- str2lang(case$loss)
+  list(
+    x = cbind(1, scale(columns) * sqrt(n / (n - 1))), y = model.response(frame),
+    unit_means = members / rowSums(members), spectrum = eval(str2lang(case$spectrum), vocabulary),
+    loss = if (is.call(loss)) eval(loss, vocabulary) else list(name = case$loss),
+    l1 = case$lambda * case$l1_ratio, l2 = case$lambda * (1 - case$l1_ratio)
+  )
+}
+
+# Cone programmes ---------------------------------------------------------------------------------
+
+# A vector of affine expressions is a sparse matrix: a row each, a column for the constant, and then
+# a column for each variable.
+constant <- function(values) {
+  n <- length(values)
+  Matrix::sparseMatrix(seq_len(n), rep(1L, n), x = as.numeric(values), dims = c(n, capacity))
+}
+
+plus <- function(e, values) e + constant(rep_len(values, nrow(e)))
+
+times <- function(a, e) Matrix::Matrix(a, sparse = TRUE) %*% e
+
+total <- function(e) times(matrix(1, 1L, nrow(e)), e)
+
+new_programme <- function() list2env(list(used = 1L, linear = NULL, soc = NULL, exponential = NULL))
+
+variables <- function(programme, n) {
+  # Finding `n` may itself add variables.
+  force(n)
+  columns <- programme$used + seq_len(n)
+  programme$used <- programme$used + n
+  Matrix::sparseMatrix(seq_len(n), columns, x = 1, dims = c(n, capacity))
+}
+
+# Row i of the three expressions is a point of one cone.
+add_cones <- function(programme, kind, first, second, third) {
+  together <- order(rep(seq_len(nrow(first)), 3L))
+  programme[[kind]] <- rbind(programme[[kind]], rbind(first, second, third)[together, ])
+}
+
+# Each of the next four returns new variables that are at least the function it names.
+above_max <- function(programme, a, b) {
+  bound <- variables(programme, nrow(a))
+  programme$linear <- rbind(programme$linear, bound - a, bound - b)
+  bound
+}
+
+above_square <- function(programme, e) {
+  bound <- variables(programme, nrow(e))
+  add_cones(programme, "soc", plus(bound, 1), plus(bound, -1), 2 * e)
+  bound
+}
+
+above_exp <- function(programme, e) {
+  bound <- variables(programme, nrow(e))
+  add_cones(programme, "exponential", e, bound, plus(0 * e, 1))
+  bound
+}
+
+above_log_sum_exp <- function(programme, terms) {
+  bound <- variables(programme, nrow(terms[[1L]]))
+  shares <- lapply(terms, function(e) above_exp(programme, e - bound))
+  programme$linear <- rbind(programme$linear, plus(-Reduce(`+`, shares), 1))
+  bound
+}
+
+# `etas` has the linear predictors of each class.
+above_losses <- function(programme, loss, y, etas) {
+  if (loss$name == "multinomial") {
+    own <- Map(function(eta, class) (y == class) * eta, etas, levels(y))
+    return(above_log_sum_exp(programme, etas) - Reduce(`+`, own))
+  }
+  eta <- etas[[1L]]
+  r <- plus(-eta, y)
+  a <- loss$parameter
+  y_log_y <- y * log(pmax(y, .Machine$double.xmin))
+  # Means are taken relative to the mean response, which keeps the cones well scaled.
+  power <- function(k) mean(y)^k * above_exp(programme, k * plus(eta, -log(mean(y))))
+  positive_square <- function(e) above_square(programme, above_max(programme, e, 0 * e))
+  switch(loss$name,
+    squared = above_square(programme, r / sd(y)) * var(y) / 2,
+    absolute = above_max(programme, r, -r),
+    quantile = above_max(programme, a * r, (a - 1) * r),
+    huber = {
+      inner <- variables(programme, length(y))
+      above_square(programme, inner) / 2 + a * above_max(programme, r - inner, inner - r)
+    },
+    expectile = var(y) * (a * positive_square(r / sd(y)) + (1 - a) * positive_square(-r / sd(y))),
+    logistic = above_log_sum_exp(programme, list(eta, 0 * eta)) - y * eta,
+    poisson = plus(power(1) - y * eta, y_log_y - y),
+    gamma = plus(y * power(-1) + eta, -1 - log(y)),
+    tweedie = plus(
+      y * power(1 - a) / (a - 1) + power(2 - a) / (2 - a), y^(2 - a) / ((1 - a) * (2 - a))
+    ),
+    negbin = plus(
+      (y + a) * above_log_sum_exp(programme, list(eta, plus(0 * eta, log(a)))) - y * eta,
+      y_log_y - (y + a) * log(y + a)
+    )
+  )
+}
+
+# The L-risk adds, for each rise of sigma, that rise times the sum of the k losses from there up.
+# Such a sum is the least k t + sum((l - t)+).
+above_risk <- function(programme, losses, spectrum) {
+  n <- nrow(losses)
+  rises <- diff(c(0, reference_sigma(spectrum, rep(1 / n, n))))
+  # Differences of equal weights leave rounding, which is no rise.
+  places <- which(rises > 1e-13 & seq_len(n) > 1L)
+  sums <- lapply(places, function(place) {
+    threshold <- variables(programme, 1L)
+    over <- above_max(programme, losses - threshold[rep(1L, n), ], 0 * losses)
+    rises[place] * ((n - place + 1) * threshold + total(over))
+  })
+  Reduce(`+`, sums, rises[1L] * total(losses))
+}
+
+# The least value of `objective`: the solver's dual bound, and the point (1, variables).
+solve_programme <- function(programme, objective, scale) {
+  cones <- Matrix::drop0(rbind(programme$linear, programme$soc, programme$exponential))
+  used <- 2:programme$used
+  result <- ECOSolveR::ECOS_csolve(
+    c = scale * objective[1L, used], G = -cones[, used], h = cones[, 1L],
+    dims = list(
+      l = NROW(programme$linear), q = if (!is.null(programme$soc)) rep(3L, nrow(programme$soc) / 3),
+      e = as.integer(NROW(programme$exponential) / 3)
+    ),
+    control = ECOSolveR::ecos.control(maxit = 500L, feastol = 1e-11, reltol = 1e-12, abstol = 1e-12)
+  )
+  list(
+    bound = result$summary[["dcost"]] / scale + objective[1L, 1L],
+    point = c(1, result$x, numeric(capacity - programme$used))
+  )
+}
+
+# The optima --------------------------------------------------------------------------------------
+
+objective_at <- function(problem, b) {
+  losses <- reference_losses(problem$loss, problem$y, problem$x %*% b)
+  penalty <- sum(problem$l1 * abs(b[-1L, ]) + problem$l2 * b[-1L, ]^2 / 2)
+  reference_risk(drop(problem$unit_means %*% losses), problem$spectrum) + penalty
+}
+
+optimum <- function(case) {
+  problem <- read_case(case)
+  programme <- new_programme()
+  width <- max(1L, nlevels(problem$y))
+  b <- lapply(seq_len(width), function(class) variables(programme, ncol(problem$x)))
+  losses <- above_losses(programme, problem$loss, problem$y, lapply(b, times, a = problem$x))
+  objective <- above_risk(programme, times(problem$unit_means, losses), problem$spectrum)
+  slopes <- do.call(rbind, lapply(b, function(column) column[-1L, , drop = FALSE]))
+  if (problem$l1 > 0) {
+    objective <- objective + problem$l1 * total(above_max(programme, slopes, -slopes))
+  }
+  if (problem$l2 > 0) {
+    objective <- objective + problem$l2 / 2 * total(above_square(programme, slopes))
+  }
+  for (scale in objective_scales) {
+    solution <- solve_programme(programme, objective, scale)
+    found <- vapply(b, function(e) as.vector(e %*% solution$point), numeric(ncol(problem$x)))
+    value <- objective_at(problem, found)
+    if (isTRUE(abs(1 - solution$bound / value) < accuracy)) return(value)
+  }
+  stop("The cone solver did not solve ", paste(case, collapse = " "))
+}
+
+cases$objective <- signif(vapply(split(cases, seq_len(nrow(cases))), optimum, 0), 12)
+write.csv(cases, "tests/testthat/fixtures/optima.csv", row.names = FALSE)
+cat("Wrote", nrow(cases), "optima\n")
