@@ -35,12 +35,14 @@ audit_rows <- function(model) {
 }
 
 # What gaps are relative to: the objective, and the objective with far losses cut down to size.
-audit_scales <- function(model, rows, q, objective, rest, smoothing) {
+audit_scales <- function(model, rows, q, objective, penalty, smoothing) {
   loss <- rows$loss
   # The objective of a perfect fit is rounding, which must pass as one tolerance.
   noise <- function(error) max(loss$value(c(-error, error))) / audit_tolerance
   least <- if (is.null(loss$unit)) noise(mean(rows$error)) else audit_least_objective * loss$unit
-  whole <- max(objective, least, 1e-20 * smoothing, 1e-290)
+  # The divergence carries the square of the weights' rounding, and no scale may underflow.
+  tiny <- max(1e-20 * smoothing, 1e-290)
+  whole <- max(objective, least, tiny)
   if (is.null(loss$ramp)) {
     return(c(whole = whole, near = whole))
   }
@@ -50,8 +52,8 @@ audit_scales <- function(model, rows, q, objective, rest, smoothing) {
   distances <- sort(distances[distances > 0])
   spread <- distances[ceiling(length(distances) / 2)]
   typical <- max(stats::median(rows$losses), loss$value(c(-spread, spread)))
-  near <- sum(q * pmin(rows$losses, audit_far_loss * typical)) + rest
-  c(whole = whole, near = min(whole, max(near, noise(stats::median(rows$error)), 1e-290)))
+  near <- sum(q * pmin(rows$losses, audit_far_loss * typical)) + penalty
+  c(whole = whole, near = min(whole, max(near, noise(stats::median(rows$error)), tiny)))
 }
 
 # How much lower q'l + penalty is at b than at the fit, row by row, less what may be rounding.
@@ -59,8 +61,11 @@ audit_gain <- function(model, rows, q, b) {
   step <- b - model$b
   move <- audit_product(model$x, step, model$width)
   move_error <- audit_rounding * audit_product(abs(model$x), abs(step), model$width)
-  slope <- rows$loss$slope(rows$z + move)
-  error <- abs(slope - rows$loss$slope(rows$z)) * rows$error + abs(slope) * move_error
+  # Rounding in z matters only as far as the slope varies between the two points.
+  slope <- rows$loss$slope
+  margin <- rows$error + move_error
+  variation <- abs(slope(rows$z + pmax(move, 0) + margin) - slope(rows$z + pmin(move, 0) - margin))
+  error <- variation * pmin(margin, abs(move)) + abs(slope(rows$z + move)) * move_error
   change <- audit_loss_change(rows$loss, rows$z, move) + rowSums(as.matrix(error))
   penalty <- model$l1 * (abs(b) - abs(model$b)) + model$l2 * step * (b + model$b) / 2
   gain <- -sum((q * change)[q > 0], penalty)
