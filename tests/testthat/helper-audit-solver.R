@@ -79,6 +79,12 @@ audit_newton_step <- function(weighted, root, gradient) {
   step
 }
 
+# Lengths shrink ever faster, grow steadily, and then halve their bracket on the log scale.
+audit_next_length <- function(low, high) {
+  if (low == 0) return(high * min(high, 0.5))
+  if (high == Inf) 4 * low else sqrt(low) * sqrt(high)
+}
+
 # A length at which the rising function `slope` has lost most of `first`, its negative value at 0.
 audit_line_search <- function(slope, first) {
   low <- 0
@@ -87,10 +93,11 @@ audit_line_search <- function(slope, first) {
   for (trial in seq_len(audit_line_trials)) {
     left <- slope(at) / first
     if (is.na(left)) left <- -Inf
-    if (abs(left) < 0.1) return(at)
+    # Past the minimum, the slope at halfway must show that the value has fallen.
+    if (abs(left) < 0.1 && (left >= 0 || slope(at / 2) / first > -left)) return(at)
     if (left > 0) low <- at else high <- at
     if (high < 1.01 * low) break
-    at <- if (low == 0) at * min(at, 0.5) else if (high == Inf) 4 * at else sqrt(low) * sqrt(high)
+    at <- audit_next_length(low, high)
   }
   low
 }

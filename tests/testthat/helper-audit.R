@@ -109,7 +109,7 @@ reference_audit <- function(fit, problem) {
   errors <- model$totals(model$shares * rows$loss_error)
   best <- audit_best_weights(losses, masses, fit$spectrum, fit$smoothing, fit$divergence)
   charge <- function(q) fit$smoothing * audit_divergence(q, masses, fit$divergence)
-  penalty <- sum(model$l1 * abs(model$b) + model$l2 * model$b^2 / 2)
+  penalty <- sum(model$l1 * abs(model$b) + model$l2 * model$b * model$b / 2)
   objective <- sum(best * losses) - charge(best) + penalty
   best_rows <- model$shares * best[model$units]
   scales <- audit_scales(model, rows, best_rows, objective, penalty, fit$smoothing)
