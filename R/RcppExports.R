@@ -37,6 +37,14 @@ core_losses <- function(loss, y, eta) {
     .Call(`_lrisk_core_losses`, loss, y, eta)
 }
 
+core_loss_derivatives <- function(loss, y, eta) {
+    .Call(`_lrisk_core_loss_derivatives`, loss, y, eta)
+}
+
+core_loss_traits <- function(loss) {
+    .Call(`_lrisk_core_loss_traits`, loss)
+}
+
 core_minimize <- function(problem, functions, solver, control, progress) {
     .Call(`_lrisk_core_minimize`, problem, functions, solver, control, progress)
 }

@@ -85,9 +85,9 @@ check_compared <- function(fit, label) {
 }
 
 scoring_loss <- function(fits, loss) {
-  losses <- unique(c(lapply(fits, `[[`, "loss"), if (!is.null(loss)) list(loss)))
-  kinds <- vapply(losses, `[[`, "", "name")
-  links <- ifelse(kinds %in% c("logistic", "multinomial", "poisson"), kinds, "identity")
+  own <- lapply(fits, function(fit) upgrade_loss(fit$loss))
+  losses <- unique(c(own, if (!is.null(loss)) list(loss)))
+  links <- vapply(losses, `[[`, "", "link")
   described <- enumerate(vapply(losses, format, ""), "")
   if (any(links != links[1L])) {
     abort_argument("The losses ", described, " read predictions on different scales.")
@@ -104,6 +104,8 @@ scored_rows <- function(fits, newdata, loss, weights, y, offset) {
   has_offset <- vapply(fits, takes_offset, NA)
   if (!is.null(offset) && !any(has_offset)) check_offset_wanted(fits[[1L]], newdata)
   parts <- Map(function(fit, has_offset) {
+    # The new responses must suit the loss that scores them.
+    fit$loss <- loss
     design <- newdata_design(fit, newdata, if (is_xy_fit(fit)) y else TRUE, if (has_offset) offset)
     list(
       y = design$y, eta = design_link(design, fit$coefficients),
@@ -124,7 +126,7 @@ scored_rows <- function(fits, newdata, loss, weights, y, offset) {
   weights <- check_weights(weights, length(complete))
   rows <- which(if (is.null(weights)) complete else complete & weights > 0)
   losses <- Map(function(part, name) {
-    values <- core_losses(loss, part$y[rows], take_rows(part$eta, rows))
+    values <- row_losses(loss, part$y[rows], take_rows(part$eta, rows))
     check_finite(values, paste("The loss of", name), rows, "Its prediction overflows.")
   }, parts, names(fits))
   list(losses = losses, weights = weights[rows])

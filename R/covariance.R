@@ -43,8 +43,7 @@ invert_hessian <- function(parts, model) {
     c(parts, list(flat = parts$values <= 1e-11 * parts$values[1L]))
   }
   whole <- spectral(parts$hessian)
-  strict <- !model$loss$name %in% c("absolute", "quantile", "huber")
-  seen <- if (strict) spectral(parts$curvature) else whole
+  seen <- if (has_linear_tails(model$loss)) whole else spectral(parts$curvature)
   vectors <- whole$vectors[, !whole$flat, drop = FALSE]
   list(
     inverse = vectors %*% (t(vectors) / whole$values[!whole$flat]),

@@ -95,7 +95,8 @@ new_cv <- function(parts, grid, measure, folds, cluster, call) {
   best <- which.min(points$estimate)
   cv <- list(
     call = call, measure = measure, points = points, best = best,
-    one_se = simplest_point(points, best, path), folds = folds, path = path, format_version = 1L
+    one_se = simplest_point(points, best, path), folds = folds, path = path,
+    format_version = format_version
   )
   class(cv) <- "lrisk_cv"
   warn_of_penalty_edge(points[best, ], path$lambda)

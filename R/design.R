@@ -81,11 +81,6 @@ design_storage.default <- function(design) {
   c(sparse = isS4(design$x))
 }
 
-# How many linear predictors a row has, in a design or a fit.
-link_columns <- function(model) {
-  if (model$loss$name == "multinomial") length(model$classes) else 1L
-}
-
 frame_offset <- function(frame) {
   columns <- c(attr(attr(frame, "terms"), "offset"), which(names(frame) == "(offset)"))
   for (j in columns) {

@@ -143,7 +143,7 @@ add_inactive_rows <- function(solution, design, active) {
     if (is.matrix(counted)) values else as.vector(values)
   }
   solution$linear_predictors <- merge(solution$linear_predictors, link)
-  solution$losses <- merge(solution$losses, core_losses(design$loss, others$y, link))
+  solution$losses <- merge(solution$losses, row_losses(design$loss, others$y, link))
   solution$risk_weights <- merge(solution$risk_weights, 0)
   solution
 }

@@ -114,7 +114,7 @@ check_truth <- function(truth, design, aliased) {
 population_objective <- function(population, coefficients) {
   fit <- population$fit
   design <- population$design
-  losses <- core_losses(design$loss, design$y, design_link(design, coefficients))
+  losses <- row_losses(design$loss, design$y, design_link(design, coefficients))
   b <- as.matrix(coefficients) * penalty_scales(fit, seq_along(design$names))
   penalty <- penalty_strengths(design, fit) * ((1 - fit$l1_ratio) * b^2 / 2 + fit$l1_ratio * abs(b))
   lrisk(losses, fit$spectrum, NULL, fit$smoothing, fit$divergence) + sum(penalty, na.rm = TRUE)

@@ -25,7 +25,7 @@ new_fit <- function(design, settings, solution, origin) {
       xlevels = design$xlevels, contrasts = design$contrasts, sparse = isS4(design$x)
     ),
     origin,
-    list(format_version = 1L)
+    list(format_version = format_version)
   )
   class(fit) <- "lrisk_fit"
   fit
@@ -82,9 +82,7 @@ check_fit <- function(fit, name = "fit") {
   if (!inherits(fit, "lrisk_fit")) {
     abort_argument("`", name, "` must come from lrisk_fit(), not be ", describe_value(fit), ".")
   }
-  if (!identical(fit$format_version, 1L)) {
-    abort_argument("This fit was saved by a newer version of lrisk. Update the package to use it.")
-  }
+  check_format(fit, "fit")
   # A saved fit's sparse matrix has no methods until its package is loaded.
   if (isTRUE(fit$sparse)) loadNamespace("Matrix")
   fit
@@ -93,6 +91,7 @@ check_fit <- function(fit, name = "fit") {
 fit_settings <- function(fit) {
   settings <- unclass(fit)[setting_names]
   settings$solver <- fit$requested_solver
+  settings$loss <- upgrade_loss(fit$loss)
   settings
 }
 

@@ -68,11 +68,7 @@ emm_basis.lrisk_fit <- function(object, trms, xlev, grid, ..., vcov. = stats::vc
     X = as.matrix(design$x), bhat = unname(b), nbasis = estimability::all.estble,
     V = if (is.function(vcov.)) vcov.(object) else vcov.,
     dffun = function(k, dfargs) Inf, dfargs = list(),
-    misc = switch(object$loss$name,
-      logistic = emmeans::.std.link.labels(stats::binomial(), list()),
-      poisson = emmeans::.std.link.labels(stats::poisson(), list()),
-      list()
-    )
+    misc = link_labels(object$loss)
   )
   if (nrow(basis$V) == length(b)) basis$V <- basis$V[!is.na(b), !is.na(b), drop = FALSE]
   if (anyNA(b)) {
@@ -88,6 +84,16 @@ recover_data.lrisk_shortfall <- recover_data.lrisk_fit
 emm_basis.lrisk_shortfall <- emm_basis.lrisk_fit
 
 # nolint end
+
+# What emmeans needs to take results back to the scale of the response.
+link_labels <- function(loss) {
+  link <- loss_link(loss)$name
+  if (link %in% c("identity", "softmax")) {
+    return(list())
+  }
+  family <- c(binary = "binomial", nonnegative = "poisson")[loss_support(loss)]
+  emmeans::.std.link.labels(list(link = link, family = if (is.na(family)) "" else family), list())
+}
 
 # Takes the probability of each class at each row of the grid as a parameter, by the delta method.
 probability_basis <- function(basis, fit, design) {

@@ -1,51 +1,35 @@
-#' Losses
-#'
-#' The `loss` argument of [lrisk_fit()] takes one of the names below, or the result of
-#' `loss_quantile()` or `loss_huber()`.
-#'
-#' With `e` the linear predictor and `r` the residual `y - e`:
-#'
-#' | Loss | Value | Response |
-#' |---|---|---|
-#' | `"squared"` | `r^2 / 2` | numbers |
-#' | `"absolute"` | `abs(r)` | numbers |
-#' | `loss_quantile(tau)` | `(tau - (r < 0)) * r` | numbers |
-#' | `loss_huber(delta)` | `r^2 / 2` up to `delta`, then `delta * (abs(r) - delta / 2)` | numbers |
-#' | `"logistic"` | `log(1 + exp(e)) - y * e` | two classes; the second is `y = 1` |
-#' | `"multinomial"` | `log(sum(exp(e))) - e[y]` | two or more classes |
-#' | `"poisson"` | half the unit deviance, `y * log(y) - y * e - y + exp(e)` | counts |
-#'
-#' A multinomial model has one column of coefficients for each class, and its unpenalised rows sum
-#' to zero.
-#'
-#' @param tau A number strictly between 0 and 1: the quantile of the response to model.
-#' @param delta A positive number, in the units of the response: the residual at which the loss
-#'   turns from quadratic to linear.
-#' @param x A loss.
-#' @param ... Unused.
-#' @return An object of class `lrisk_loss`.
-#' @examples
-#' lrisk_fit(dist ~ speed, cars, spectrum = uniform(), loss = loss_quantile(0.75))
-#' lrisk_fit(dist ~ speed, cars, spectrum = extremile(2), loss = loss_huber(10))
-#' @name losses
-NULL
+# What R knows of a loss. Its values and derivatives come from the core, which finds it by `name`.
 
-#' @rdname losses
-#' @export
-loss_quantile <- function(tau = 0.5) {
-  new_loss("quantile", check_number(tau, "tau", 0, 1, open = TRUE))
+#' A loss
+#'
+#' It holds no code of this package, so that a saved fit takes later corrections.
+#'
+#' @param name A string: the name under which the core registers it.
+#' @param parameter A number, or 0 if it has none.
+#' @param link A string that `find_link_function()` knows. It also decides where a fit starts.
+#' @param support A string: the responses that it takes. It is `"binary"`, `"classes"`, or a name
+#'   in `numeric_supports`.
+#' @param label A string to print.
+#' @noRd
+new_loss <- function(name, parameter = 0, link = "identity", support = "real", label = NULL) {
+  if (is.null(label)) label <- if (parameter > 0) sprintf("%s(%.15g)", name, parameter) else name
+  loss <- list(name = name, parameter = parameter, link = link, support = support, label = label)
+  class(loss) <- "lrisk_loss"
+  loss
 }
 
-#' @rdname losses
-#' @export
-loss_huber <- function(delta = 1) {
-  new_loss("huber", check_number(delta, "delta", 0, open = TRUE))
+# A loss of format 1 has only its name and parameter, and those with a parameter are of residuals.
+upgrade_loss <- function(loss) {
+  if (!is.null(loss[["link"]])) {
+    return(loss)
+  }
+  if (loss$parameter > 0) new_loss(loss$name, loss$parameter) else check_loss(loss$name)
 }
 
 #' @rdname losses
 #' @export
 format.lrisk_loss <- function(x, ...) {
-  if (x$parameter > 0) sprintf("%s(%.15g)", x$name, x$parameter) else x$name
+  upgrade_loss(x)$label
 }
 
 #' @rdname losses
@@ -55,40 +39,82 @@ print.lrisk_loss <- function(x, ...) {
   invisible(x)
 }
 
-new_loss <- function(name, parameter = 0) {
-  loss <- list(name = name, parameter = parameter)
-  class(loss) <- "lrisk_loss"
+# NULL stays NULL: the response then picks the loss.
+check_loss <- function(loss) {
+  if (is.null(loss)) {
+    return(NULL)
+  }
+  if (inherits(loss, "lrisk_loss")) {
+    return(upgrade_loss(loss))
+  }
+  if (is.character(loss) && length(loss) == 1L && loss %in% names(named_losses)) {
+    return(named_losses[[loss]]())
+  }
+  # As in glm(), a family may be given by its function.
+  if (is.function(loss) && identical(names(formals(loss)), "link")) loss <- loss()
+  if (inherits(loss, "family")) {
+    return(family_loss(loss))
+  }
+  constructors <- sort(grep("^loss_", getNamespaceExports(topenv()), value = TRUE))
+  abort_argument(
+    "`loss` must be ", paste0("\"", names(named_losses), "\", ", collapse = ""),
+    paste0(constructors, "(), ", collapse = ""), "custom_loss() or a family, not ",
+    describe_value(loss), "."
+  )
+}
+
+family_loss <- function(family) {
+  loss <- check_loss(variance_loss(family))
+  # statmod writes the log link as a power.
+  link <- if (identical(family$link, "mu^0")) "log" else family$link
+  if (!identical(link, loss$link)) {
+    abort_unsupported(
+      "No built-in loss has the family ", family$family, " with the link ", enumerate(link, "\""),
+      ". ", if (is.null(loss)) "Write" else paste0("Use the link \"", loss$link, "\", or write"),
+      " the loss with custom_loss()."
+    )
+  }
   loss
 }
 
-# NULL stays NULL: the response then picks the loss.
-check_loss <- function(loss) {
-  if (is.null(loss) || inherits(loss, "lrisk_loss")) {
-    return(loss)
-  }
-  named <- c("squared", "absolute", "logistic", "multinomial", "poisson")
-  if (!is.character(loss) || length(loss) != 1L || !loss %in% named) {
-    abort_argument(
-      "`loss` must be ", paste0("\"", named, "\", ", collapse = ""),
-      "loss_quantile(tau) or loss_huber(delta), not ", describe_value(loss), "."
-    )
-  }
-  new_loss(loss)
+loss_link <- function(loss) {
+  find_link_function(upgrade_loss(loss)$link)
+}
+
+loss_support <- function(loss) {
+  upgrade_loss(loss)$support
 }
 
 is_class_loss <- function(loss) {
-  loss$name %in% c("logistic", "multinomial")
+  loss_support(loss) %in% c("binary", "classes")
+}
+
+is_residual_loss <- function(loss) {
+  core_loss_traits(loss)$of_residual
+}
+
+is_kinked <- function(loss) {
+  core_loss_traits(loss)$kink > 0
+}
+
+has_linear_tails <- function(loss) {
+  all(is.finite(core_loss_traits(loss)$tails))
+}
+
+# How many linear predictors a row has, in a design or a fit.
+link_columns <- function(model) {
+  if (loss_support(model$loss) == "classes") length(model$classes) else 1L
 }
 
 # From the linear predictor to the scale of the response.
 inverse_link <- function(loss, eta) {
-  switch(loss$name,
-    logistic = 1 / (1 + exp(-eta)),
-    poisson = exp(eta),
-    multinomial = {
-      odds <- exp(eta - eta[cbind(seq_len(nrow(eta)), max.col(eta, "first"))])
-      odds / rowSums(odds)
-    },
-    eta
-  )
+  loss_link(loss)$inverse(eta)
+}
+
+# Each row's loss, or NA where its response or a predictor is missing.
+row_losses <- function(loss, y, eta) {
+  rows <- which(stats::complete.cases(y, eta))
+  losses <- rep(NA_real_, length(y))
+  if (length(rows) > 0L) losses[rows] <- core_losses(loss, y[rows], take_rows(eta, rows))
+  losses
 }

@@ -91,7 +91,7 @@ lrisk_minimize <- function(start, losses, gradients, spectrum = superquantile(0.
       nobs = length(active), weights = weights
     ),
     settings[c("spectrum", "lambda", "l1_ratio", "smoothing", "divergence", "solver", "control")],
-    list(format_version = 1L)
+    list(format_version = format_version)
   )
   class(minimum) <- "lrisk_minimum"
   if (!minimum$converged && settings$control$tol > 0) warn_no_minimum(minimum)

@@ -136,9 +136,7 @@ lrisk_extract.lrisk_cv <- function(object, rule = c("best", "one_se"), ...) {
 }
 
 check_path <- function(path) {
-  if (!identical(path$format_version, 1L)) {
-    abort_argument("This was saved by a newer version of lrisk. Update the package to use it.")
-  }
+  check_format(path, "path")
   check_fit(path$template)
   path
 }

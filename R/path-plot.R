@@ -155,5 +155,5 @@ plot_tradeoff <- function(design, grid, picked, measure, parameters) {
 }
 
 design_losses <- function(design, coefficients) {
-  core_losses(design$loss, design$y, design_link(design, coefficients))
+  row_losses(design$loss, design$y, design_link(design, coefficients))
 }

@@ -114,7 +114,7 @@ new_path <- function(parts, grid, call) {
     call = call, spectra = grid$spectra, lambda = grid$lambda, points = points,
     gap = max(points$gap), converged = all(points$converged),
     coefficients = lapply(walked$values, `[[`, "coefficients"), template = template,
-    format_version = 1L
+    format_version = format_version
   )
   class(path) <- "lrisk_path"
   path

@@ -95,14 +95,16 @@ prediction_errors <- function(x, eta, type, loss, inference) {
     }
     spread[cells] <- along(weights)
   }
-  name <- if (type == "link") "link" else if (odds) "logistic" else loss$name
-  slope <- switch(name, logistic = stats::dlogis(c(centre)), poisson = exp(centre), 1)
-  back <- switch(name, logistic = stats::plogis, poisson = exp, identity)
-  list(se = slope * spread, centre = centre, spread = spread, back = back)
+  link <- if (odds) find_link_function("logit") else loss_link(loss)
+  if (type == "link") link <- find_link_function("identity")
+  slope <- abs(link$derivative(c(centre)))
+  list(se = slope * spread, centre = centre, spread = spread, back = link$inverse)
 }
 
 prediction_limits <- function(fit, errors, level) {
   limits <- errors$back(risk_limits(c(errors$centre), c(errors$spread), 0, level, "normal"))
+  # An inverse link may fall.
+  limits <- c(pmin(limits[, 1L], limits[, 2L]), pmax(limits[, 1L], limits[, 2L]))
   labels <- if (is.matrix(fit)) dimnames(fit) else list(names(fit))
   array(
     c(fit, limits), c(NROW(fit), ncol(fit), 3L), c(labels, list(c("fit", "lwr", "upr")))

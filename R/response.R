@@ -3,13 +3,14 @@
 # where the loss could not score them.
 encode_response <- function(y, name, loss, active = NULL, rows = NULL) {
   y <- response_vector(y, name, rows)
+  loss <- check_loss(loss)
   classes <- NULL
   if (if (is.null(loss)) !is.double(y) else is_class_loss(loss)) {
     classes <- response_classes(if (is.null(active)) y else y[active], name, loss)
-    if (is.null(loss)) loss <- new_loss(if (length(classes) == 2L) "logistic" else "multinomial")
+    if (is.null(loss)) loss <- default_loss(classes)
     y <- match_levels(y, classes) - 1
   } else {
-    if (is.null(loss)) loss <- new_loss("squared")
+    if (is.null(loss)) loss <- default_loss(NULL)
     y <- numeric_response(y, name, loss, active, rows)
   }
   list(y = y, classes = if (!is.null(classes)) as.character(classes), loss = loss)
@@ -41,17 +42,28 @@ numeric_response <- function(y, name, loss, active, rows) {
       column = name
     )
   }
-  y <- as.double(y)
-  if (loss$name == "poisson" && min(y) < 0) {
-    check_counts(if (is.null(active)) y else y * active, name, rows)
-    y[y < 0] <- NA
-  }
-  y
+  check_support(as.double(y), name, loss, active, rows)
 }
 
-check_counts <- function(y, name, rows = NULL) {
-  bad <- which(y < 0)
-  if (length(bad) > 0L) abort_value(y, bad[1L], name, rows, "Counts cannot be negative.")
+# The numbers that each support leaves out, and what to tell the user.
+numeric_supports <- list(
+  real = NULL,
+  nonnegative = list(excludes = function(y) y < 0, rule = "Counts and amounts cannot be negative"),
+  positive = list(excludes = function(y) y <= 0, rule = "The response must be positive")
+)
+
+# Gives `y`, with NA in the rows that are outside the loss's support and not `active`.
+check_support <- function(y, name, loss, active = NULL, rows = NULL) {
+  support <- numeric_supports[[loss_support(loss)]]
+  outside <- if (!is.null(support)) which(support$excludes(y))
+  bad <- if (is.null(active)) outside else outside[active[outside]]
+  if (length(bad) > 0L) {
+    advice <- if (y[bad[1L]] == 0) " For amounts with zeros, use loss_tweedie()."
+    rule <- paste0(support$rule, " under the ", format(loss), " loss.", advice)
+    abort_value(y, bad[1L], name, rows, rule)
+  }
+  if (length(outside) > 0L) y[outside] <- NA
+  y
 }
 
 response_classes <- function(y, name, loss) {
@@ -64,11 +76,11 @@ response_classes <- function(y, name, loss) {
     )
   }
   check_class_count(y, classes, name)
-  if (identical(loss$name, "logistic")) {
+  if (identical(loss$support, "binary")) {
     if (length(classes) > 2L || (is.double(y) && !identical(classes, c(0, 1)))) {
       abort_data(
-        subject, " has the values ", enumerate(classes, ""), ", but the logistic loss needs 0 and ",
-        "1, or a factor with two levels. For more classes use `loss = \"multinomial\"`.",
+        subject, " has the values ", enumerate(classes, ""), ", but the ", format(loss), " loss ",
+        "needs 0 and 1, or a factor with two levels. For more classes use `loss = \"multinomial\"`.",
         column = name
       )
     }
@@ -103,8 +115,7 @@ encode_new_response <- function(y, name, fit) {
   if (is.null(fit$classes)) {
     y <- as_numbers(y, name)
     check_missing_or_finite(y, name)
-    if (fit$loss$name == "poisson") check_counts(y, name)
-    y
+    check_support(y, name, fit$loss)
   } else {
     as.integer(as_known_factor(y, fit$classes, name)) - 1
   }

@@ -19,14 +19,14 @@ worker_gram <- function(state, basis, kernels, rows) {
 }
 
 worker_response_summary <- function(state) {
-  response_summary(state$design)
+  summarise_response(state$design)
 }
 
 # The functions through which the core reaches the workers. open() starts a run and gives each
 # worker's groups; exchange() is one round trip.
 cluster_callbacks <- function(problem, design, settings) {
   cluster <- design$shards
-  shared <- problem[c("basis", "shift", "width")]
+  shared <- problem[c("basis", "shift", "width", "span")]
   ask <- function(iterate, ...) {
     withCallingHandlers(ask_cluster(cluster, ...), lrisk_worker_failed = function(error) {
       b <- settings$start

@@ -25,16 +25,20 @@ design_gram.sharded_design <- function(design, basis, control, rows = Inf) {
 #' @export
 summarise_response.sharded_design <- function(design) {
   cluster <- design$shards
-  loss <- design$loss
   parts <- ask_cluster(cluster, "worker_response_summary")
-  centres <- vapply(parts, `[[`, 0, "centre")
-  spreads <- vapply(parts, `[[`, 0, "spread")
-  if (loss$name == "poisson") {
+  field <- function(name) vapply(parts, `[[`, 0, name)
+  centres <- field("centre")
+  if (design$loss$link == "log") {
     centre <- max(centres) + log(cluster_mean(cluster, exp(centres - max(centres))))
-    return(list(centre = centre, spread = cluster_mean(cluster, spreads)))
+    distances <- 0
+  } else {
+    centre <- lower_median(centres)
+    distances <- abs(centres - centre)
   }
-  centre <- stats::median(centres)
-  list(centre = centre, spread = cluster_mean(cluster, spreads + abs(centres - centre)))
+  list(
+    centre = centre, spread = cluster_mean(cluster, field("spread") + distances),
+    typical = lower_median(field("typical") + distances)
+  )
 }
 
 #' @export
@@ -51,7 +55,7 @@ design_storage.sharded_design <- function(design) {
 connect_problem.sharded_design <- function(design, problem, settings) {
   problem$shards <- design$shards
   problem$has_offset <- design$shards$has_offset
-  problem$team <- cluster_callbacks(problem, design, settings)
+  problem$cluster <- cluster_callbacks(problem, design, settings)
   as_sharded_design(problem)
 }
 

@@ -41,7 +41,7 @@ least_deviation <- function(x, y, weights, spectrum, settings) {
   if (ncol(x) == 0L || found$deviation <= 0) {
     return(found)
   }
-  settings[c("spectrum", "loss")] <- list(spectrum, new_loss("absolute"))
+  settings[c("spectrum", "loss")] <- list(spectrum, check_loss("absolute"))
   for (round in 1:10) {
     found <- solve_shifted(x, y, weights, settings, found)
     if (found$final) break

@@ -14,8 +14,8 @@ solver_space <- function(problem, settings) {
     gram <- if (size %in% seq_len(max_whitened_columns) && all(problem$l1 == 0)) {
       design_gram(problem, problem$basis, settings$control)
     }
-    curvature <- typical_curvature(problem)
-    balanced_space(curvature * if (is.null(gram)) rep(1, size) else gram, problem$l2[seq_len(size)])
+    if (is.null(gram)) gram <- rep(1, size)
+    balanced_space(problem$curvature * gram, problem$l2[seq_len(size)])
   }
   if (is.null(space$origin)) space$origin <- numeric(size * problem$width)
   from_zero <- !is.null(settings$control$step) && !settings$standardize
@@ -64,20 +64,6 @@ balanced_space <- function(curvature, l2) {
   new_space(
     rep(1, size), whiten %*% ridge$vectors, t(crossprod(root, ridge$vectors) / unit),
     l2 = pmax(ridge$values, 0) * (seq_len(size) <= sum(l2 > 0))
-  )
-}
-
-# The order of magnitude of the loss's second derivative, which sets it against the ridge penalty.
-typical_curvature <- function(problem) {
-  response <- response_summary(problem)
-  spread <- if (response$spread > 0) response$spread else 1
-  switch(problem$loss$name,
-    squared = 1,
-    huber = min(1, problem$loss$parameter / spread),
-    poisson = max(response$spread, 1e-6),
-    logistic = ,
-    multinomial = 0.1,
-    1 / spread
   )
 }
 

@@ -108,7 +108,7 @@ first_order_solvers <- local({
 refusals <- c(
   smoothing = "minimises the exact L-risk of each minibatch, so it cannot take `smoothing`",
   groups = "ranks the rows of a minibatch, so it cannot take `groups`",
-  kinks = "needs a differentiable loss, which the absolute and quantile losses are not",
+  kinks = "needs a differentiable loss, and this one has a kink",
   lasso = "needs a differentiable penalty, which the lasso (`l1_ratio` > 0) is not",
   sparse = "keeps a dense copy of the rows, so it cannot take sparse predictors",
   shards = "draws one row after another, so it cannot take sharded data",
@@ -122,8 +122,7 @@ find_solver <- function(name, settings, design) {
     return(list(name = "newton", basis = working_basis, run = run_newton))
   }
   check_solver_takes(name, settings, "newton", c(
-    groups = !is.null(design$groups), kinks = design$loss$name %in% c("absolute", "quantile"),
-    design_storage(design)
+    groups = !is.null(design$groups), kinks = is_kinked(design$loss), design_storage(design)
   ))
   run <- function(problem, settings) run_first_order(name, problem, settings)
   list(name = name, basis = working_basis, run = run)

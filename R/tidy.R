@@ -241,7 +241,7 @@ new_scores <- function(fit, newdata) {
   eta <- design_link(design, fit$coefficients)
   list(
     .resid = if (!is.matrix(eta)) design$y - inverse_link(fit$loss, eta),
-    .loss = if (inherits(fit, "lrisk_fit")) core_losses(fit$loss, design$y, eta)
+    .loss = if (inherits(fit, "lrisk_fit")) row_losses(fit$loss, design$y, eta)
   )
 }
 

@@ -110,14 +110,36 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_losses
-Rcpp::NumericVector core_losses(const Rcpp::List& loss, const Rcpp::NumericVector& y, const Rcpp::NumericVector& eta);
+Rcpp::NumericVector core_losses(const Rcpp::List& loss, SEXP y, SEXP eta);
 RcppExport SEXP _lrisk_core_losses(SEXP lossSEXP, SEXP ySEXP, SEXP etaSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type loss(lossSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type y(ySEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type eta(etaSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type eta(etaSEXP);
     rcpp_result_gen = Rcpp::wrap(core_losses(loss, y, eta));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_loss_derivatives
+Rcpp::List core_loss_derivatives(const Rcpp::List& loss, SEXP y, SEXP eta);
+RcppExport SEXP _lrisk_core_loss_derivatives(SEXP lossSEXP, SEXP ySEXP, SEXP etaSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type loss(lossSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type eta(etaSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_loss_derivatives(loss, y, eta));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_loss_traits
+Rcpp::List core_loss_traits(const Rcpp::List& loss);
+RcppExport SEXP _lrisk_core_loss_traits(SEXP lossSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type loss(lossSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_loss_traits(loss));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -226,6 +248,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_lrisk_core_workspace_close", (DL_FUNC) &_lrisk_core_workspace_close, 1},
     {"_lrisk_core_newton", (DL_FUNC) &_lrisk_core_newton, 4},
     {"_lrisk_core_losses", (DL_FUNC) &_lrisk_core_losses, 3},
+    {"_lrisk_core_loss_derivatives", (DL_FUNC) &_lrisk_core_loss_derivatives, 3},
+    {"_lrisk_core_loss_traits", (DL_FUNC) &_lrisk_core_loss_traits, 1},
     {"_lrisk_core_minimize", (DL_FUNC) &_lrisk_core_minimize, 5},
     {"_lrisk_core_risk", (DL_FUNC) &_lrisk_core_risk, 5},
     {"_lrisk_core_risk_weights", (DL_FUNC) &_lrisk_core_risk_weights, 5},

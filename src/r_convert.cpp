@@ -1,6 +1,16 @@
 #include "r_convert.h"
 
 namespace lrisk {
+namespace {
+
+Spectrum::Kind as_kind(const std::string& name) {
+  if (name == "superquantile") return Spectrum::Kind::superquantile;
+  if (name == "extremile") return Spectrum::Kind::extremile;
+  if (name == "esrm") return Spectrum::Kind::esrm;
+  throw std::invalid_argument("Unknown kind of spectrum: " + name);
+}
+
+}  // namespace
 
 Vector as_vector(SEXP values) {
   if (Rf_isNull(values)) return {};
@@ -27,10 +37,7 @@ Risk as_risk(const Rcpp::List& spectrum, double smoothing, const std::string& di
   const Vector parameters = as_vector(spectrum["parameter"]);
   const Vector weights = as_vector(spectrum["weight"]);
   for (Index i = 0; i < length(kinds); ++i) {
-    const auto kind = kinds[i] == "superquantile" ? Spectrum::Kind::superquantile
-                      : kinds[i] == "extremile"   ? Spectrum::Kind::extremile
-                                                  : Spectrum::Kind::esrm;
-    risk.spectrum.parts.push_back({kind, parameters[i], weights[i]});
+    risk.spectrum.parts.push_back({as_kind(kinds[i]), parameters[i], weights[i]});
   }
   if (!Rf_isNull(spectrum["tail"])) {
     risk.spectrum.custom = [tail = Rcpp::Function(spectrum["tail"])](Vector& fractions) {

@@ -63,7 +63,7 @@ SEXP core_first_order(const Rcpp::List& problem, const Rcpp::List& space, const 
   const Objective objective{machine, source->rows(), risk, penalty, problem["floor"]};
   const Coordinates coordinates{as_vector(space["origin"]), as_vector(space["scales"]),
                                 as_vector(space["lift"]), as_matrix(space["head"])};
-  const auto copy = stochastic ? copy_rows(*source->local(), coordinates) : nullptr;
+  const auto copy = stochastic ? copy_rows(source->local(), coordinates) : nullptr;
   ModelOracle oracle(objective, coordinates, as_penalty(space));
   Run run(machine, oracle, copy.get(), as_run_options(control), trace);
   const Outcome outcome = solve_first_order(solver, run, as_vector(space["start"]));

@@ -26,16 +26,9 @@ std::unique_ptr<Design> as_design(const Machine& machine, SEXP x, const Rcpp::Li
   return transformed_design(machine, *design, as_matrix(basis["transform"]));
 }
 
-std::shared_ptr<const Loss> as_loss(const Rcpp::List& loss, Index width) {
-  return make_loss(loss["name"], width > 1 ? width : Rcpp::as<double>(loss["parameter"]));
-}
-
 Observations as_observations(const Machine& machine, const Rcpp::List& problem) {
-  Observations data{as_design(machine, problem["x"], problem["basis"]),
-                    as_loss(problem["loss"], Rcpp::as<int>(problem["width"])),
-                    {},
-                    {},
-                    {}};
+  Observations data{
+      as_design(machine, problem["x"], problem["basis"]), as_loss(problem), {}, {}, {}};
   if (data.loss->traits().of_residual) {
     const double *y = REAL_RO(problem["y"]), *offset = values_or_null(problem["offset"]);
     const double shift = problem["shift"];
@@ -118,7 +111,7 @@ class LocalSource final : public Source {
       : problem_(problem), rows_(machine, as_observations(machine, problem), as_masses(problem)) {}
 
   Rows& rows() override { return rows_; }
-  LinearRows* local() override { return &rows_; }
+  LinearRows& local() override { return rows_; }
   Rcpp::List with_results(Rcpp::List result) override {
     return with_row_results(result, rows_, problem_);
   }
@@ -131,7 +124,7 @@ class LocalSource final : public Source {
 }  // namespace
 
 std::unique_ptr<Source> as_source(const Machine& machine, const Rcpp::List& problem) {
-  if (problem.containsElementNamed("team")) return sharded_source(machine, problem);
+  if (problem.containsElementNamed("cluster")) return sharded_source(machine, problem);
   return std::make_unique<LocalSource>(machine, problem);
 }
 

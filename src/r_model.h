@@ -14,7 +14,8 @@ std::unique_ptr<Design> as_design(const Machine& machine, SEXP x, const Rcpp::Li
 std::unique_ptr<Design> as_scaled_design(const Machine& machine, SEXP x, const Rcpp::List& basis);
 SparseColumns as_sparse(SEXP x);
 Matrix as_matrix(SEXP x);
-std::shared_ptr<const Loss> as_loss(const Rcpp::List& loss, Index width);
+// The loss of a problem, which has the `loss`, its `width` and, for a custom one, its `span`.
+std::shared_ptr<const Loss> as_loss(const Rcpp::List& problem);
 
 Observations as_observations(const Machine& machine, const Rcpp::List& problem);
 Masses as_masses(const Rcpp::List& problem);
@@ -34,8 +35,8 @@ class Source {
   virtual ~Source() = default;
 
   virtual Rows& rows() = 0;
-  // Null for rows on workers.
-  virtual LinearRows* local() { return nullptr; }
+  // For the work that needs the rows themselves. It throws if they are on workers.
+  virtual LinearRows& local() = 0;
   // Adds what is known of the rows or groups, which are at the solution.
   virtual Rcpp::List with_results(Rcpp::List result) = 0;
 };

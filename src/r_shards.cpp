@@ -54,13 +54,16 @@ class ShardedSource final : public Source {
  public:
   ShardedSource(const Machine& machine, const Rcpp::List& problem, const Rcpp::List& pieces,
                 const Rcpp::Function& exchange)
-      : loss_(as_loss(problem["loss"], Rcpp::as<int>(problem["width"]))),
+      : loss_(as_loss(problem)),
         cluster_(pieces.size(), as_exchange(exchange)),
         rows_(
             {machine, cluster_, *loss_, Rf_xlength(problem["cold_start"]) / loss_->traits().width},
             0, groups_of(pieces)) {}
 
   Rows& rows() override { return rows_; }
+  LinearRows& local() override {
+    throw std::logic_error("This needs rows that are not on shards.");
+  }
   Rcpp::List with_results(Rcpp::List result) override {
     const auto groups = rows_.group_results();
     result["group_losses"] = to_r(groups[0]);
@@ -85,7 +88,7 @@ class ShardedSource final : public Source {
 }  // namespace
 
 std::unique_ptr<Source> lrisk::sharded_source(const Machine& machine, const Rcpp::List& problem) {
-  const Rcpp::List cluster = problem["team"];
+  const Rcpp::List cluster = problem["cluster"];
   const Rcpp::Function open = cluster["open"], exchange = cluster["exchange"];
   return std::make_unique<ShardedSource>(machine, problem, Rcpp::List(open()), exchange);
 }

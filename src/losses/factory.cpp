@@ -1,25 +1,36 @@
-#include "losses/loss.h"
-
+// The built-in losses. Each registers its own name.
+#include <map>
 #include <stdexcept>
 
+#include "losses/expectile.h"
+#include "losses/gamma.h"
 #include "losses/huber.h"
 #include "losses/logistic.h"
 #include "losses/multinomial.h"
+#include "losses/negbin.h"
 #include "losses/pinball.h"
 #include "losses/poisson.h"
 #include "losses/squared.h"
+#include "losses/tweedie.h"
 
 namespace lrisk {
+namespace {
 
-std::shared_ptr<const Loss> make_loss(const std::string& name, double parameter) {
-  if (name == "squared") return std::make_shared<SquaredLoss>();
-  if (name == "absolute") return std::make_shared<PinballLoss>(-1, 1);
-  if (name == "quantile") return std::make_shared<PinballLoss>(-parameter, 1 - parameter);
-  if (name == "huber") return std::make_shared<HuberLoss>(parameter);
-  if (name == "logistic") return std::make_shared<LogisticLoss>();
-  if (name == "poisson") return std::make_shared<PoissonLoss>();
-  if (name == "multinomial") return std::make_shared<MultinomialLoss>(parameter);
-  throw std::invalid_argument("Unknown loss: " + name);
+std::map<std::string, LossMaker>& makers() {
+  static std::map<std::string, LossMaker> table;
+  return table;
+}
+
+}  // namespace
+
+bool register_loss(const char* name, LossMaker make) noexcept {
+  return makers().emplace(name, make).second;
+}
+
+std::shared_ptr<const Loss> make_loss(const std::string& name, LossParameters given) {
+  const auto found = makers().find(name);
+  if (found == makers().end()) throw std::invalid_argument("Unknown loss: " + name);
+  return found->second(given);
 }
 
 }  // namespace lrisk

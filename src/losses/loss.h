@@ -10,16 +10,36 @@
 
 namespace lrisk {
 
-struct LossTraits {
-  Index width = 1;          // predictors in a row
-  bool of_residual = true;  // it needs no y
-  bool quadratic = false;
-  bool kinked = false;  // piecewise linear
-  // The range of the slope, where the loss is linear beyond some residual.
+// An interval of slopes.
+struct Range {
   double lowest = -infinity, highest = infinity;
 
-  bool has_linear_tails() const { return highest < infinity; }
+  double length() const { return highest - lowest; }
+  // 1 or -1 if all slopes have that sign, so that the loss falls for ever on one side; else 0.
+  double side() const { return lowest == 0 ? 1 : highest == 0 ? -1 : 0; }
 };
+
+struct LossTraits {
+  Index width = 1;           // predictors in a row
+  bool of_residual = false;  // it needs no y
+  bool quadratic = false;
+  bool nonnegative = true;
+  bool calls_back =
+      false;        // it must stay on the calling thread, and is best given all rows at once
+  double kink = 0;  // the jump in the slope at a residual of 0
+  Range tails;      // the slopes of the tails, if it is linear beyond some residual
+
+  bool is_kinked() const { return kink > 0; }
+  bool has_linear_tails() const { return tails.highest < infinity; }
+};
+
+inline LossTraits residual_traits(Range tails = {}, double kink = 0) {
+  LossTraits traits;
+  traits.of_residual = true;
+  traits.tails = tails;
+  traits.kink = kink;
+  return traits;
+}
 
 // Rows begin ... end of column-major arrays that have `stride` rows.
 struct Strip {
@@ -39,21 +59,46 @@ struct Point {
   double operator[](Index i) const { return t == 0 ? eta[i] : eta[i] + t * along[i]; }
 };
 
+// What joins the predictors of a loss that has several. The loss depends on their differences from
+// a reference predictor, whose slope is minus the sum of the others. A row's Hessian is
+// diag(c) - cc', for a c that follows from its slopes.
+class Coupling {
+ public:
+  virtual ~Coupling() = default;
+
+  virtual Index reference(double y) const = 0;
+  // Replaces a row's slopes, which lie `stride` apart, by its c.
+  virtual void to_factor(double y, double* slopes, Index stride) const = 0;
+  // Replaces each row of `change` by its product with the row's Hessian.
+  virtual void curve(Strip rows, const double* slopes, double* change) const = 0;
+};
+
 class Loss {
  public:
   explicit Loss(LossTraits traits) : traits_(traits) {}
   virtual ~Loss() = default;
 
   const LossTraits& traits() const { return traits_; }
+  // Null for a loss of one predictor.
+  virtual const Coupling* coupling() const { return nullptr; }
   // The size of a change in eta that matters where losses are about `loss`.
   virtual double span(double /*loss*/) const { return 1; }
 
   virtual void evaluate(Strip rows, Point eta, double* values, double* slopes) const = 0;
-  // The diagonal of each row's Hessian, from its slopes.
-  virtual void curvature(Strip rows, const double* slopes, double* out) const = 0;
-  // Replaces each row of `change` by its product with the row's Hessian.
-  virtual void curve(Strip rows, const double* slopes, double* change) const = 0;
-  // sum_i q_i (l(eta_i) + l*(v_i) - v_i' eta_i) at v = scale * u, with l* the convex conjugate.
+  // The loss of one row, whose adjacent predictors are replaced by its slopes.
+  virtual double evaluate_row(double y, double* eta) const {
+    const double own = *eta;
+    double value = 0;
+    evaluate({0, 1, 1, &y}, {&own}, &value, eta);
+    return value;
+  }
+  // The diagonal of each row's Hessian.
+  virtual void curvature(Strip rows, const double* eta, const double* slopes,
+                         double* out) const = 0;
+
+  // The domain of the convex conjugate l*, for predictor k of a row. It includes 0.
+  virtual Range slope_range(double /*y*/, Index /*k*/) const { return traits_.tails; }
+  // At least sum_i q_i (l(eta_i) + l*(v_i) - v_i' eta_i), for v = scale * u in that domain.
   virtual double fenchel_gap(Strip rows, const double* q, const double* eta, const double* u,
                              double scale) const = 0;
 
@@ -61,45 +106,24 @@ class Loss {
   LossTraits traits_;
 };
 
-// `parameter` is tau, delta or the number of classes.
-std::shared_ptr<const Loss> make_loss(const std::string& name, double parameter);
+// What tells the losses of one name apart.
+struct LossParameters {
+  double parameter;
+  Index width;
+};
 
-// a log(a / b) - a + b, from b > 0, its logarithm and a - b. A negative a is outside the
-// conjugate's domain: the result is then an estimate, which holds if the row's
-// predictor is within 1000 of its optimum.
-inline double relative_entropy(double b, double log_b, double difference) {
-  const double a = b + difference;
-  if (a <= 0) return b - a * 1e3;
-  if (std::abs(difference) < 1e-4 * b) return square(difference) / (2 * std::min(a, b));
-  return a * (std::log(a) - log_b) - difference;
+using LossMaker = std::shared_ptr<const Loss> (*)(LossParameters);
+
+// A loss's file calls this to initialise a constant, so that including it in factory.cpp is enough.
+bool register_loss(const char* name, LossMaker make) noexcept;
+template <class Own>
+bool register_loss(const char* name) noexcept {
+  return register_loss(name, [](LossParameters given) -> std::shared_ptr<const Loss> {
+    return std::make_shared<Own>(given);
+  });
 }
 
-// The loops of a loss with one predictor a row. `Own` gives at(), second() and gap().
-template <class Own>
-class ScalarLoss : public Loss {
- public:
-  using Loss::Loss;
-
-  void evaluate(Strip rows, Point eta, double* values, double* slopes) const final {
-    for (Index i = rows.begin; i < rows.end; ++i) own().at(rows, i, eta[i], values[i], slopes[i]);
-  }
-  void curvature(Strip rows, const double* slopes, double* out) const final {
-    for (Index i = rows.begin; i < rows.end; ++i) out[i] = own().second(rows, i, slopes[i]);
-  }
-  void curve(Strip rows, const double* slopes, double* change) const final {
-    for (Index i = rows.begin; i < rows.end; ++i) change[i] *= own().second(rows, i, slopes[i]);
-  }
-  double fenchel_gap(Strip rows, const double* q, const double* eta, const double* u,
-                     double scale) const final {
-    double sum = 0;
-    for (Index i = rows.begin; i < rows.end; ++i)
-      sum += q[i] * own().gap(rows, i, eta[i], scale * u[i]);
-    return sum;
-  }
-
- private:
-  const Own& own() const { return static_cast<const Own&>(*this); }
-};
+std::shared_ptr<const Loss> make_loss(const std::string& name, LossParameters given);
 
 }  // namespace lrisk
 

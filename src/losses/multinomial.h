@@ -1,15 +1,22 @@
 #ifndef LRISK_LOSSES_MULTINOMIAL_H
 #define LRISK_LOSSES_MULTINOMIAL_H
 
+#include "losses/exponential.h"
 #include "losses/loss.h"
 
 namespace lrisk {
 
 // The slopes are the class probabilities p, less 1 in the row's own class. Loops run down the
 // columns, a strip at a time.
-class MultinomialLoss final : public Loss {
+class MultinomialLoss final : public Loss, public Coupling {
  public:
-  explicit MultinomialLoss(Index classes) : Loss({classes, false}) {}
+  explicit MultinomialLoss(LossParameters given) : Loss(own_traits(given.width)) {}
+
+  const Coupling* coupling() const override { return this; }
+  Index reference(double y) const override { return static_cast<Index>(y); }
+  void to_factor(double y, double* slopes, Index stride) const override {
+    slopes[reference(y) * stride] += 1;
+  }
 
   void evaluate(Strip rows, Point eta, double* values, double* slopes) const override {
     const Index first = rows.begin;
@@ -29,7 +36,18 @@ class MultinomialLoss final : public Loss {
     each(rows, [&](Index i, Index at) { slopes[at] *= total[i]; });
   }
 
-  void curvature(Strip rows, const double* slopes, double* out) const override {
+  double evaluate_row(double y, double* eta) const override {
+    const Index width = traits().width;
+    const double top = *std::max_element(eta, eta + width), margin = top - eta[reference(y)];
+    double total = 0;
+    for (Index k = 0; k < width; ++k) total += eta[k] = std::exp(eta[k] - top);
+    for (Index k = 0; k < width; ++k) eta[k] /= total;
+    eta[reference(y)] -= 1;
+    return margin + std::log(total);
+  }
+
+  void curvature(Strip rows, const double* /*eta*/, const double* slopes,
+                 double* out) const override {
     each(rows,
          [&](Index, Index at) { out[at] = std::abs(slopes[at]) * (1 - std::abs(slopes[at])); });
   }
@@ -41,6 +59,11 @@ class MultinomialLoss final : public Loss {
     each(rows, [&](Index i, Index at) { mean[i] += slopes[at] * (change[at] -= base[i]); });
     each(rows, [&](Index i, Index at) { change[at] = slopes[at] * (change[at] - mean[i]); });
     for (Index i = rows.begin; i < rows.end; ++i) change[own(rows, i)] -= mean[i - rows.begin];
+  }
+
+  // The own class's slope is kept from being positive by the others.
+  Range slope_range(double y, Index k) const override {
+    return {k == reference(y) ? -1.0 : 0.0, infinity};
   }
 
   double fenchel_gap(Strip rows, const double* q, const double* eta, const double* u,
@@ -63,6 +86,12 @@ class MultinomialLoss final : public Loss {
   }
 
  private:
+  static LossTraits own_traits(Index classes) {
+    LossTraits traits;
+    traits.width = classes;
+    return traits;
+  }
+
   static Index own(Strip rows, Index i) { return i + static_cast<Index>(rows.y[i]) * rows.stride; }
 
   // Calls body(place in the strip, place in the array).
@@ -73,6 +102,8 @@ class MultinomialLoss final : public Loss {
     }
   }
 };
+
+inline const bool has_multinomial = register_loss<MultinomialLoss>("multinomial");
 
 }  // namespace lrisk
 

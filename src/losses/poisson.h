@@ -1,14 +1,15 @@
 #ifndef LRISK_LOSSES_POISSON_H
 #define LRISK_LOSSES_POISSON_H
 
-#include "losses/loss.h"
+#include "losses/exponential.h"
+#include "losses/scalar.h"
 
 namespace lrisk {
 
-// Half the unit deviance: y (exp(a) - 1 - a) with a = eta - log(y), which does not cancel.
+// Half the unit deviance: y (exp(a) - 1 - a) with a = eta - log(y).
 class PoissonLoss final : public ScalarLoss<PoissonLoss> {
  public:
-  PoissonLoss() : ScalarLoss({1, false}) {}
+  explicit PoissonLoss(LossParameters /*given*/) {}
 
   static void at(Strip rows, Index i, double eta, double& value, double& slope) {
     const double y = rows.y[i];
@@ -16,17 +17,22 @@ class PoissonLoss final : public ScalarLoss<PoissonLoss> {
       value = slope = std::exp(eta);
       return;
     }
-    const double a = eta - std::log(y);
-    slope = y * std::expm1(a);
-    value = std::abs(a) < 1e-4 ? y * a * a * (0.5 + a * (1.0 / 6 + a / 24)) : slope - y * a;
+    const double a = eta - std::log(y), rise = std::expm1(a);
+    slope = y * rise;
+    value = y * exp_excess(a, rise);
   }
-  static double second(Strip rows, Index i, double slope) { return slope + rows.y[i]; }
+  static double second(Strip rows, Index i, double /*eta*/, double slope) {
+    return slope + rows.y[i];
+  }
+  Range slope_range(double y, Index /*k*/) const override { return {-y, infinity}; }
   static double gap(Strip rows, Index i, double eta, double u) {
     double value = 0, slope = 0;
     at(rows, i, eta, value, slope);
     return relative_entropy(slope + rows.y[i], eta, u - slope);
   }
 };
+
+inline const bool has_poisson = register_loss<PoissonLoss>("poisson");
 
 }  // namespace lrisk
 

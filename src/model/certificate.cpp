@@ -31,7 +31,7 @@ WeightedStep weighted_step(const Objective& objective, const Vector& b, const Ve
     const Index j = all[k];
     // Moving slopes that are at their bounds costs in the first order; a ridge may be cheaper.
     const bool absorbed =
-        std::abs(slope(j)) < penalty.curvature()[j] * value / (traits.highest - traits.lowest);
+        std::abs(slope(j)) < penalty.curvature()[j] * value / (traits.tails.length());
     return penalty.is_active(j, b[j]) && !absorbed && !objective.is_redundant(j);
   });
   WeightedStep result{pick(all, places), {}};
@@ -45,9 +45,9 @@ WeightedStep weighted_step(const Objective& objective, const Vector& b, const Ve
   }
   // Slopes that balance to the last digit are feasible as they are.
   if (traits.has_linear_tails() &&
-      norm(right) < 4 * epsilon *
-                        std::min(traits.highest - traits.lowest,
-                                 traits.kinked ? infinity : std::sqrt(value))) {
+      norm(right) <
+          4 * epsilon *
+              std::min(traits.tails.length(), traits.is_kinked() ? infinity : std::sqrt(value))) {
     right.assign(right.size(), 0.0);
   }
   const Cholesky factor(objective.machine, gram, floors);
@@ -70,7 +70,7 @@ Certificate certify(const Objective& objective, const Vector& b, Exact exact,
   const double value = exact.risk + penalty.value(b);
   const WeightedStep newton = weighted_step(objective, b, gradient, value);
   // A piecewise linear loss has no unit of its own: its decrements are squares of slopes.
-  const double unit = traits.kinked ? value / square(traits.highest - traits.lowest) : 1;
+  const double unit = traits.is_kinked() ? value / square(traits.tails.length()) : 1;
   Certificate result;
   result.step = spread(newton.step, newton.moving, length(b));
   const double estimate = exact.residual + unit * (newton.decrement + newton.unresolved);

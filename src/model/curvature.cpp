@@ -97,45 +97,40 @@ const Matrix& GramCache::update(const Predictions& rows, const Vector& weights,
   return gram_;
 }
 
-const Vector& Curvature::diagonals() {
-  scratch_.resize(rows_.slopes().size());
-  rows_.machine().for_rows(rows_.rows(), rows_.width(), [&](Index begin, Index end) {
-    rows_.loss().curvature(rows_.strip(begin, end), rows_.slopes().data(), scratch_.data());
-  });
-  return scratch_;
-}
-
 const Matrix& Curvature::own(const Vector& q, const Indices& columns, double slack) {
   slack_ = slack;
-  if (rows_.width() > 1) {
-    if (!fresh_ || columns != columns_) wide_ = own_wide(q, columns);
+  if (rows_.loss().coupling() != nullptr) {
+    if (!fresh_ || columns != columns_) coupled_ = coupled_gram(rows_, q, rows_.slopes(), columns);
     fresh_ = true;
     columns_ = columns;
-    return wide_;
+    return coupled_;
   }
   if (rows_.loss().traits().quadratic) return own_.update(rows_, q, columns, slack);
-  diagonals();
+  rows_.curvatures(scratch_);
   rows_.machine().for_rows(rows_.rows(), 1, [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) scratch_[i] *= q[i];
   });
   return own_.update(rows_, scratch_, columns, slack);
 }
 
-// The multinomial H = diag(p) - pp'. Its rows sum to zero, which gives the diagonal blocks from the
-// others without cancellation.
-Matrix Curvature::own_wide(const Vector& q, const Indices& columns) const {
-  const Index n = rows_.rows(), width = rows_.width(), d = length(columns);
-  Terms terms{rows_.machine().which(n, [&](Index i) { return q[i] > 0; }), {}, width, {}};
+// The rows of H = diag(c) - cc' sum to zero, which gives the diagonal blocks from the others
+// without cancellation.
+Matrix coupled_gram(const Predictions& rows, const Vector& q, const Vector& slopes,
+                    const Indices& columns) {
+  const Index n = rows.rows(), width = rows.width(), d = length(columns);
+  const Coupling& coupling = *rows.loss().coupling();
+  Terms terms{rows.machine().which(n, [&](Index i) { return q[i] > 0; }), {}, width, {}};
   const Index count = terms.count();
   terms.factors.resize(count * width);
   for (Index at = 0; at < count; ++at) {
     const Index i = terms.rows[at];
+    double* factors = &terms.factors[at];
+    for (Index k = 0; k < width; ++k) factors[k * count] = slopes[i + k * n];
+    coupling.to_factor(rows.data().y[i], factors, count);
     const double root = std::sqrt(q[i]);
-    for (Index k = 0; k < width; ++k)
-      terms.factors[at + k * count] = root * rows_.slopes()[i + k * n];
-    terms.factors[at + static_cast<Index>(rows_.data().y[i]) * count] += root;
+    for (Index k = 0; k < width; ++k) factors[k * count] *= root;
   }
-  Matrix result = rows_.design().gram(terms, columns);
+  Matrix result = rows.design().gram(terms, columns);
   for (Index j = 0; j < result.columns; ++j) {
     double* diagonal = result.column(j) + j - j % d;
     std::fill_n(diagonal, d, 0.0);
@@ -204,7 +199,8 @@ Matrix Curvature::pooled(const Pools& pools, const Indices& columns) const {
 Vector Curvature::block_weights(const Vector& q, const Pools& pools, Index k) {
   const Index n = rows_.rows();
   // Blocks are asked for in order.
-  const double* diagonal = (k == 0 ? diagonals() : scratch_).data() + k * n;
+  if (k == 0) rows_.curvatures(scratch_);
+  const double* diagonal = scratch_.data() + k * n;
   Vector weights(n);
   for (Index i = 0; i < n; ++i) weights[i] = q[i] * diagonal[i];
   for (Index place = 0; place < length(pools.units); ++place) {
@@ -226,8 +222,8 @@ void Curvature::dual_slopes(const Vector& q, Vector& change) const {
   const Vector& slopes = rows_.slopes();
   const Vector& stored = (rows_.loss().traits().has_linear_tails() ? plain_ : own_).weights();
   rows_.machine().for_rows(n, rows_.width(), [&](Index begin, Index end) {
-    if (rows_.width() > 1) {
-      rows_.loss().curve(rows_.strip(begin, end), slopes.data(), change.data());
+    if (const Coupling* coupling = rows_.loss().coupling()) {
+      coupling->curve(rows_.strip(begin, end), slopes.data(), change.data());
     } else {
       for (Index i = begin; i < end; ++i) change[i] *= stored[i] / std::max(q[i], 1e-300);
     }

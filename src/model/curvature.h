@@ -61,15 +61,12 @@ class Curvature {
   void dual_slopes(const Vector& q, Vector& change) const;
 
  private:
-  const Vector& diagonals();
-  Matrix own_wide(const Vector& q, const Indices& columns) const;
-
   const Predictions& rows_;
   GramCache own_, plain_;
   bool fresh_ = false;
   double slack_ = 0;
   Indices columns_;
-  Matrix wide_, estimate_;
+  Matrix coupled_, estimate_;
   int estimates_ = 0;
   Vector scratch_;
   std::unique_ptr<HessianProduct> product_;
@@ -78,6 +75,9 @@ class Curvature {
 // X' diag(weights) X over the rows whose weight is above `least`.
 Matrix weighted_gram(const Predictions& rows, const Vector& weights, const Indices& columns,
                      double least = 0);
+// sum_i q_i H_i (x) x_i x_i' for a loss with a coupling, where H_i is the Hessian at these slopes.
+Matrix coupled_gram(const Predictions& rows, const Vector& q, const Vector& slopes,
+                    const Indices& columns);
 
 }  // namespace lrisk
 

@@ -26,7 +26,12 @@ HessianProduct::HessianProduct(const Predictions& rows, const Vector& q, const P
   design_ = (packed_ ? *packed_ : rows.design()).narrow(columns_);
   for (int place = 0; place < length(used); ++place) places_[used[place]] = place;
   weights_ = pick(weights_, used);
-  if (!rows.data().y.empty()) y_ = pick(rows.data().y, used);
+  if (rows.loss().coupling() != nullptr) {
+    y_ = pick(rows.data().y, used);
+  } else {
+    rows.curvatures(curvatures_);
+    curvatures_ = pick(curvatures_, used);
+  }
   slopes_.reserve(used.size() * rows.width());
   for (Index k = 0; k < rows.width(); ++k) {
     for (const int i : used) slopes_.push_back(rows.slopes()[i + k * n]);
@@ -60,8 +65,11 @@ Vector HessianProduct::times(const Vector& v) {
     }
   }
   rows_.machine().for_rows(n, width, [&](Index begin, Index end) {
-    rows_.loss().curve({begin, end, n, y_.data(), rows_.rounding()}, slopes_.data(),
-                       change_.data());
+    if (const Coupling* coupling = rows_.loss().coupling()) {
+      coupling->curve({begin, end, n, y_.data()}, slopes_.data(), change_.data());
+    } else {
+      for (Index i = begin; i < end; ++i) change_[i] *= curvatures_[i];
+    }
     for (Index first = 0; first < n * width && !pools_.ends.empty(); first += n) {
       for (Index i = begin; i < end; ++i) change_[first + i] += shifts[i] * slopes_[first + i];
     }

@@ -22,7 +22,7 @@ class HessianProduct {
   std::unique_ptr<Design> design_;  // the columns in use, of those rows
   Indices columns_, coefficients_;
   Indices places_;  // of each row among those in use
-  Vector weights_, y_, slopes_, change_;
+  Vector weights_, y_, slopes_, curvatures_, change_;
 };
 
 }  // namespace lrisk

@@ -119,9 +119,10 @@ DualStep LinearRows::dual_step(const Vector& d, bool with_gradient) {
   if (!traits.of_residual) step.drift = largest([](double change) { return std::abs(change); });
   curvature_.dual_slopes(weights, u);
   if (traits.has_linear_tails()) {
-    step.scale = 1 / std::max(1.0, largest([&](double slope) {
-                                return std::max(slope / traits.lowest, slope / traits.highest);
-                              }));
+    step.scale =
+        1 / std::max(1.0, largest([&](double slope) {
+                       return std::max(slope / traits.tails.lowest, slope / traits.tails.highest);
+                     }));
   }
   if (with_gradient) {
     ++passes_;
@@ -141,11 +142,13 @@ Matrix LinearRows::active_gram(const Indices& columns) {
   Vector weights(n);
   for (Index i = 0; i < n; ++i) {
     const double slope = state_.slopes()[i] * (1 + margin);
-    weights[i] = q()[i] * n > margin && slope > traits.lowest && slope < traits.highest ? share : 0;
+    weights[i] = q()[i] * n > margin && slope > traits.tails.lowest && slope < traits.tails.highest
+                     ? share
+                     : 0;
   }
   Matrix result = weighted_gram(state_, weights, columns);
   Pools ties = ranking_.pools();
-  const double stiffness = share / square(traits.highest - traits.lowest);
+  const double stiffness = share / square(traits.tails.length());
   for (Index place = 0; place < length(ties.units); ++place) {
     const bool counts = ranking_.weights()[ties.units[place]] * ranking_.units() > margin;
     ties.stiffness[place] = counts ? stiffness : stiffness * epsilon;

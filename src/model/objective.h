@@ -52,7 +52,8 @@ struct Objective {
   // Adding a number to a free coefficient of every class changes nothing, so the last may stay.
   bool is_redundant(Index j) const {
     const Shape shape = rows.shape();
-    return shape.width > 1 && j >= shape.size() - shape.columns && penalty.is_free(j);
+    return rows.loss().coupling() != nullptr && j >= shape.size() - shape.columns &&
+           penalty.is_free(j);
   }
 
   // A narrow model works on all its columns, so that its Gram matrix can be kept up to date.

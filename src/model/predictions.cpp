@@ -18,7 +18,7 @@ Predictions::Predictions(const Machine& machine, Observations data)
       losses_(rows()),
       slopes_(rows() * width()) {
   const LossTraits& traits = loss().traits();
-  if (traits.kinked) centre_.assign(rows(), (traits.lowest + traits.highest) / 2);
+  if (traits.is_kinked()) centre_.assign(rows(), (traits.tails.lowest + traits.tails.highest) / 2);
 }
 
 void Predictions::move_to(const Vector& b) {
@@ -46,27 +46,32 @@ void Predictions::advance(double t) {
 bool Predictions::evaluate(double t, double rounding) {
   if (t == evaluated_at_ && rounding == rounding_) return true;
   rounding_ = rounding;
-  const auto sum = machine_.sum_rows<1>(rows(), width(), [&](Index begin, Index end) {
-    loss().evaluate(strip(begin, end), {eta_.data(), along_.data(), t}, losses_.data(),
-                    slopes_.data());
-    const double* own = losses_.data() + begin;
-    return std::array<double, 1>{machine_.kernels().dot(own, own, end - begin)};
-  });
-  const bool finite = std::isfinite(sum[0]);
+  const bool finite = std::isfinite(sum_strips([&](Strip rows) {
+    loss().evaluate(rows, {eta_.data(), along_.data(), t}, losses_.data(), slopes_.data());
+    const double* own = losses_.data() + rows.begin;
+    return machine_.kernels().dot(own, own, rows.end - rows.begin);
+  }));
   evaluated_at_ = finite ? t : NAN;
   return finite;
 }
 
 const Vector& Predictions::exact_losses(Vector& buffer) const {
   if (rounding_ == 0) return losses_;
-  const LossTraits& traits = loss().traits();
   buffer.resize(rows());
   machine_.for_rows(rows(), 1, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) {
-      buffer[i] = std::max(traits.lowest * eta_[i], traits.highest * eta_[i]);
-    }
+    std::array<double, chunk_rows> slopes;
+    loss().evaluate({0, end - begin, rows(), nullptr}, {&eta_[begin]}, &buffer[begin],
+                    slopes.data());
   });
   return buffer;
+}
+
+void Predictions::curvatures(Vector& out) const {
+  out.resize(slopes_.size());
+  sum_strips([&](Strip rows) {
+    loss().curvature(rows, eta_.data(), slopes_.data(), out.data());
+    return 0.0;
+  });
 }
 
 double Predictions::slope(const Vector& q) const {
@@ -92,10 +97,8 @@ double Predictions::proximal_term(const Vector& q) const {
 }
 
 double Predictions::fenchel_gap(const Vector& q, const Vector& u, double scale) const {
-  return machine_.sum_rows<1>(rows(), width(), [&](Index begin, Index end) {
-    return std::array<double, 1>{
-        loss().fenchel_gap(strip(begin, end), q.data(), eta_.data(), u.data(), scale)};
-  })[0];
+  return sum_strips(
+      [&](Strip rows) { return loss().fenchel_gap(rows, q.data(), eta_.data(), u.data(), scale); });
 }
 
 void Predictions::recentre() {

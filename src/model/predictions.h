@@ -33,6 +33,15 @@ class Predictions {
     return {begin, end, rows(), data_.y.data(), rounding_, centre_.data()};
   }
 
+  // Calls body(strip) on strips that cover the rows, and adds up what it returns.
+  template <class Body>
+  double sum_strips(Body&& body) const {
+    if (loss().traits().calls_back) return body(strip(0, rows()));
+    return machine_.sum_rows<1>(rows(), width(), [&](Index begin, Index end) {
+      return std::array<double, 1>{body(strip(begin, end))};
+    })[0];
+  }
+
   void move_to(const Vector& b);
   void set_direction(const Vector& d);
   void advance(double t);
@@ -46,6 +55,8 @@ class Predictions {
   Vector& along() { return along_; }
   // The losses at the current point with no rounding, in `buffer` if they differ from losses().
   const Vector& exact_losses(Vector& buffer) const;
+  // The diagonal of each row's Hessian at the current point.
+  void curvatures(Vector& out) const;
 
   // Sums weighted by q: of the slopes along the direction, of the rounding's proximal term, and of
   // the Fenchel gaps at scale * u.

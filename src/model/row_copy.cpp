@@ -3,16 +3,6 @@
 namespace lrisk {
 namespace {
 
-// The multinomial loss of one row, with no allocation. `eta` is replaced by the slopes.
-double softmax_loss(double* eta, Index width, Index own) {
-  const double top = *std::max_element(eta, eta + width), margin = top - eta[own];
-  double total = 0;
-  for (Index k = 0; k < width; ++k) total += eta[k] = std::exp(eta[k] - top);
-  for (Index k = 0; k < width; ++k) eta[k] /= total;
-  eta[own] -= 1;
-  return margin + std::log(total);
-}
-
 // A record is a row's predictors x, its eta at c = 0 for each class, and y if the loss needs it.
 class RowCopy final : public RowOracle {
  public:
@@ -49,9 +39,9 @@ class RowCopy final : public RowOracle {
   }
 
   Vector curvatures() override {
-    Vector result(n_ * width_);
+    Vector result;
+    state_.curvatures(result);
     state_.machine().for_rows(n_, width_, [&](Index begin, Index end) {
-      state_.loss().curvature(state_.strip(begin, end), state_.slopes().data(), result.data());
       for (Index i = begin; i < end; ++i) {
         for (Index k = 1; k < width_; ++k) result[i] += result[i + k * n_];
         result[i] *= squares_[i];
@@ -113,11 +103,7 @@ class RowCopy final : public RowOracle {
     const double *x = record(row), *y = x + d_ + width_;
     for (Index k = 0; k < width_; ++k)
       slopes[k] = x[d_ + k] + kernels_.dot(x, b.data() + k * d_, d_);
-    if (width_ > 1) return softmax_loss(slopes, width_, static_cast<Index>(*y));
-    const double eta = *slopes;
-    double value = 0;
-    state_.loss().evaluate({0, 1, 1, y}, {&eta}, &value, slopes);
-    return value;
+    return state_.loss().evaluate_row(*y, slopes);
   }
 
   void copy_panel(Index first, Index count) {

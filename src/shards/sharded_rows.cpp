@@ -250,7 +250,7 @@ Matrix ShardedRows::active_gram(const Indices& columns) {
                                               : cluster_.ask(Command::active_gram, part_, columns);
   auto result = sum_of<Matrix>(replies);
   if (traits.has_linear_tails()) {
-    const double stiffness = 1 / (length(columns) * square(traits.highest - traits.lowest));
+    const double stiffness = 1 / (length(columns) * square(traits.tails.length()));
     add_to(result, bands_.between(model_.machine, shape().coefficients_of(columns), stiffness));
   }
   return result;

@@ -59,7 +59,7 @@ test_that("new rows with their response are coded as in training", {
   new <- transform(iris[c(150, 60), ], Species = as.character(Species))
   design <- newdata_design(fit, new, response = TRUE)
   expect_identical(design$y, c(2, 1))
-  losses <- core_losses(fit$loss, design$y, design_link(design, coef(fit)))
+  losses <- row_losses(fit$loss, design$y, design_link(design, coef(fit)))
   expect_equal(losses, unname(residuals(fit, "loss")[c(150, 60)]))
 })
 

@@ -21,6 +21,6 @@ test_that("losses print and are checked", {
 })
 
 test_that("class probabilities do not overflow", {
-  p <- inverse_link(new_loss("multinomial"), rbind(c(1000, 0, 1000), NA))
+  p <- inverse_link(check_loss("multinomial"), rbind(c(1000, 0, 1000), NA))
   expect_equal(p, rbind(c(0.5, 0, 0.5), NA))
 })

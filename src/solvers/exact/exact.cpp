@@ -44,7 +44,8 @@ Start from_sample(const Objective& objective, const Start& cold, Trace& trace) {
   if (!std::isfinite(solution.objective)) return cold;
   // A smooth spectrum needs only enough width for the pools to show its curvature.
   const auto& parts = objective.risk.spectrum.parts;
-  const bool smooth = !objective.risk.spectrum.custom && !objective.rows.loss().traits().kinked &&
+  const bool smooth = !objective.risk.spectrum.custom &&
+                      !objective.rows.loss().traits().is_kinked() &&
                       std::none_of(parts.begin(), parts.end(), [](const Spectrum::Part& part) {
                         return part.kind == Spectrum::Kind::superquantile && part.parameter > 0;
                       });

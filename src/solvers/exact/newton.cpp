@@ -70,7 +70,7 @@ class Newton {
     width_ = width = std::max({width, least_width_ * value_, 1e-15 * objective_.floor, 1e-200});
     const double ranks = peak_ > 1 + 1e-9 ? width / (peak_ + 1) : 0;
     proximal_.weights = ranks > objective_.risk.smoothing ? ranks : 0;
-    proximal_.slopes = traits_.kinked ? 4 * width / square(traits_.highest - traits_.lowest) : 0;
+    proximal_.slopes = traits_.is_kinked() ? 4 * width / square(traits_.kink) : 0;
     here_ = rows_.probe(0, proximal_);
     here_.value += objective_.penalty.value(b_);
     gradient_.clear();
@@ -181,8 +181,8 @@ class Newton {
     if (next.recentre) rows_.recentre();
     memory_.share = 0.5;
     // The width follows an objective that falls to zero, but kinks must not sharpen on the way.
-    set_proximal(
-        std::min(width_ * next.width_factor, std::max(traits_.kinked ? width_ : 0, 1e6 * value_)));
+    set_proximal(std::min(width_ * next.width_factor,
+                          std::max(traits_.is_kinked() ? width_ : 0, 1e6 * value_)));
   }
 
   // Keeps the best certified point. True if there is no need to go on.

@@ -1,0 +1,77 @@
+# Where a fit starts, and the sizes that the solvers measure against. A response's scale has:
+#   centre      a typical linear predictor
+#   span        the size of a change in it that matters
+#   curvature   the order of the loss's second derivative, which sets it against a ridge penalty
+#   small_loss  a loss that is small beside those of a fit that explains nothing
+#   floor       what the gap is relative to if the objective is smaller, as in a perfect fit
+
+# A few rows are enough for a scale.
+scale_rows <- 1001L
+# A separated fit nears 0 without end. It stops at this share of a typical loss, times `tol`.
+separated_floor <- 1e-6
+
+response_scale <- function(design, intercept) {
+  loss <- design$loss
+  if (is_class_loss(loss)) {
+    return(new_scale(0, 0.1, separated_floor))
+  }
+  found <- summarise_response(design)
+  if (is_residual_loss(loss)) {
+    return(residual_scale(loss, found, if (intercept) 0 else abs(found$centre)))
+  }
+  curvature <- core_loss_derivatives(loss, found$spread, log(found$spread))$curvatures
+  new_scale(found$centre, curvature, separated_floor * curvature)
+}
+
+new_scale <- function(centre, curvature, floor, span = 1, small_loss = Inf) {
+  list(centre = centre, span = span, curvature = curvature, small_loss = small_loss, floor = floor)
+}
+
+# `level` is the part of the responses' size that no intercept takes away.
+residual_scale <- function(loss, found, level) {
+  least_loss <- function(size) min(core_losses(loss, c(0, 0), c(size, -size)))
+  span <- if (found$spread > 0) found$spread else 1
+  slopes <- core_loss_derivatives(loss, c(0, 0), c(-span, span))$slopes
+  # The objective of a perfect fit is rounding, which the default `tol` of 1e-8 must let pass.
+  rounding <- least_loss(4 * .Machine$double.eps * (found$spread + level))
+  new_scale(
+    found$centre, (slopes[2L] - slopes[1L]) / (2 * span), max(1e8 * rounding, 1e-180), span,
+    small_loss = if (found$typical > 0) least_loss(0.03 * found$typical) else Inf
+  )
+}
+
+# The `centre` on the scale of the link, and the responses' mean (`spread`) and `typical` distance
+# from it. Under the log link both are the mean response.
+summarise_response <- function(design) {
+  UseMethod("summarise_response")
+}
+
+#' @export
+summarise_response.default <- function(design) {
+  n <- length(design$y)
+  rows <- if (n > scale_rows) round(seq(1, n, length.out = scale_rows)) else seq_len(n)
+  offset <- if (is.null(design$offset)) 0 else design$offset[rows]
+  if (design$loss$link == "log") {
+    top <- max(offset)
+    mean <- mean(design$y)
+    if (mean == 0) mean <- separated_floor / n
+    return(list(centre = log(mean / mean(exp(offset - top))) - top, spread = mean, typical = mean))
+  }
+  y <- design$y[rows] - offset
+  centre <- lower_median(y)
+  distances <- abs(y - centre)
+  spread <- mean(distances)
+  if (spread < 1e-70) check_not_tiny(design$y)
+  typical <- if (spread > 0) lower_median(distances[distances > 0]) else 0
+  list(centre = centre, spread = spread, typical = typical)
+}
+
+lower_median <- function(x) {
+  middle <- (length(x) + 1L) %/% 2L
+  sort.int(x, partial = middle)[middle]
+}
+
+check_not_tiny <- function(y) {
+  size <- max(abs(y))
+  if (size > 0 && size < 1e-70) abort_data("The response is too small to square. Change its units.")
+}

@@ -1,0 +1,13 @@
+# The formats of saved results. Every older one is still read.
+#   1  A loss has only its name and parameter; upgrade_loss() adds the rest where it is used.
+#   2  A loss also has its link, support and label.
+format_version <- 2L
+
+# `noun` says what `result` is.
+check_format <- function(result, noun) {
+  if (!isTRUE(result$format_version %in% seq_len(format_version))) {
+    abort_argument(
+      "This ", noun, " was saved by a newer version of lrisk. Update the package to use it."
+    )
+  }
+}

@@ -1,0 +1,95 @@
+#include "losses/custom.h"
+
+namespace lrisk {
+namespace {
+
+// The search for the predictor that has a given slope first goes this far beyond Newton's estimate,
+// and then widens by `growth`, up to 4^40 times.
+constexpr double overshoot = 1.25, growth = 4;
+constexpr int most_trials = 40;
+
+LossTraits custom_traits() {
+  LossTraits traits;
+  traits.nonnegative = false;
+  traits.calls_back = true;
+  return traits;
+}
+
+Vector part_of(Strip rows, Point values) {
+  Vector part(rows.end - rows.begin);
+  for (Index i = rows.begin; i < rows.end; ++i) part[i - rows.begin] = values[i];
+  return part;
+}
+
+class CustomLoss final : public Loss {
+ public:
+  CustomLoss(LossFunctions functions, double span)
+      : Loss(custom_traits()), functions_(std::move(functions)), span_(span) {}
+
+  double span(double /*loss*/) const override { return span_; }
+
+  void evaluate(Strip rows, Point eta, double* values, double* slopes) const override {
+    const Vector at = part_of(rows, eta), y = part_of(rows, {rows.y});
+    const Vector own_values = functions_.value(at, y), own_slopes = functions_.slope(at, y);
+    for (Index k = 0; k < length(at); ++k) {
+      // A point without a slope is of no use, so it counts as an overflow.
+      values[rows.begin + k] = std::isfinite(own_slopes[k]) ? own_values[k] : infinity;
+      slopes[rows.begin + k] = own_slopes[k];
+    }
+  }
+
+  void curvature(Strip rows, const double* eta, const double* /*slopes*/,
+                 double* out) const override {
+    const Vector own = functions_.curvature(part_of(rows, {eta}), part_of(rows, {rows.y}));
+    std::copy(own.begin(), own.end(), out + rows.begin);
+  }
+
+  // The gap is the integral of v - l' from eta to where l' = v. So it is at most |v - l'(eta)|
+  // times the distance to any point at which l' has passed v. If there is none, v is outside the
+  // conjugate's domain.
+  double fenchel_gap(Strip rows, const double* q, const double* eta, const double* u,
+                     double scale) const override {
+    const Vector at = part_of(rows, {eta}), y = part_of(rows, {rows.y});
+    const Vector slopes = functions_.slope(at, y), curvatures = functions_.curvature(at, y);
+    Vector changes(at.size()), moves(at.size());
+    Indices open;
+    for (int k = 0; k < length(at); ++k) {
+      changes[k] = scale * u[rows.begin + k] - slopes[k];
+      if (q[rows.begin + k] == 0 || std::abs(changes[k]) <= epsilon * std::abs(slopes[k])) continue;
+      const double size = span_ + std::abs(at[k]);
+      const double estimate = overshoot * std::abs(changes[k]) / curvatures[k];
+      moves[k] = sign_of(changes[k]) * std::clamp(estimate, epsilon * size, size);
+      open.push_back(k);
+    }
+    double sum = 0;
+    for (int trial = 0; trial < most_trials && !open.empty(); ++trial) {
+      Vector ends = pick(at, open);
+      add_scaled(ends, 1, pick(moves, open));
+      const Vector reached = functions_.slope(ends, pick(y, open));
+      Indices still_open;
+      for (Index place = 0; place < length(open); ++place) {
+        const int k = open[place];
+        if ((reached[place] - slopes[k]) / changes[k] >= 1) {
+          sum += q[rows.begin + k] * changes[k] * moves[k];
+        } else {
+          moves[k] *= growth;
+          still_open.push_back(k);
+        }
+      }
+      open = std::move(still_open);
+    }
+    return open.empty() ? sum : infinity;
+  }
+
+ private:
+  LossFunctions functions_;
+  double span_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Loss> custom_loss(LossFunctions functions, double span) {
+  return std::make_shared<CustomLoss>(std::move(functions), span);
+}
+
+}  // namespace lrisk
