@@ -6,15 +6,27 @@
 #   kept                       each working column's place among the coefficients
 #   free                       how many are unpenalised
 #   shares                     for each coefficient, its multiple of lambda
-#   scales, spreads            what the penalty multiplies it by, and its column's size
+#   scales, spreads            what the penalty multiplies it by, and its column's typical size
+#   typical                    for each working column before the transform, the size of a typical
+#                              entry: 1, unless a few far rows make up its spread
+#   means                      as `centres`, which differ from them in those columns
 
 # The most unpenalised coefficients: their Hessian and certificate need a dense matrix.
 max_free_coefficients <- 4000
+# A column is far if its spread is this many times its typical entries.
+far_spread <- 1e3
+# The relative error that a working column's entries are taken to have.
+column_resolution <- 1e-12
 
 working_basis <- function(design, settings) {
   intercept <- design$intercept != "none"
   moments <- column_moments(design, settings$control)
   spread <- if (intercept) moments$sd else sqrt(moments$sd^2 + moments$mean^2)
+  typical <- if (intercept) moments$distance else pmax(moments$distance, abs(moments$median))
+  far <- typical > 0 & spread > far_spread * typical
+  typical[!far] <- spread[!far]
+  # A far column's mean is far from its typical entries, whose differences it would round away.
+  centres <- replace(moments$mean, far, moments$median[far]) * intercept
   slopes <- seq_along(spread) + intercept
   shares <- numeric(length(design$names))
   if (settings$lambda > 0) {
@@ -24,7 +36,8 @@ working_basis <- function(design, settings) {
   columns <- function(chosen) {
     list(
       intercept = intercept, stored = chosen + (design$intercept == "column"),
-      centres = moments$mean[chosen] * intercept, factors = 1 / spread[chosen], transform = NULL
+      centres = centres[chosen], factors = 1 / spread[chosen], transform = NULL,
+      typical = c(if (intercept) 1, typical[chosen] / spread[chosen])
     )
   }
   free <- which(spread > 0 & shares[slopes] == 0)
@@ -34,7 +47,7 @@ working_basis <- function(design, settings) {
   basis <- c(columns(chosen), list(
     kept = c(if (intercept) 1L, slopes[chosen]), free = length(independent$free) + intercept,
     shares = shares, scales = c(if (intercept) 1, rep_len(scales, length(slopes))),
-    spreads = c(if (intercept) 1, spread)
+    spreads = c(if (intercept) 1, typical), means = moments$mean[chosen] * intercept
   ))
   basis["transform"] <- list(independent$transform)
   basis
@@ -52,8 +65,8 @@ check_free_count <- function(count) {
   }
 }
 
-# The weighted mean and standard deviation of each column but the intercept. A column that varies
-# by rounding alone counts as constant.
+# The weighted mean and standard deviation of each column but the intercept, its median and a
+# typical distance from that. A column that varies by rounding alone counts as constant.
 column_moments <- function(design, control) {
   moments <- design_moments(design, control)
   if (design$intercept == "column") moments <- moments[-1L, , drop = FALSE]
@@ -62,7 +75,10 @@ column_moments <- function(design, control) {
   usable <- is.finite(variance + mean^2) & (variance + mean^2 > 1e-280 | mean == 0 & variance == 0)
   if (!all(usable)) abort_column(design, which.min(usable))
   sd <- sqrt(pmax(variance, 0))
-  list(mean = mean, sd = sd * (sd > 4 * .Machine$double.eps * abs(mean)))
+  list(
+    mean = mean, sd = sd * (sd > 4 * .Machine$double.eps * abs(mean)), median = moments[, 3L],
+    distance = moments[, 4L]
+  )
 }
 
 abort_column <- function(design, slope) {
@@ -113,13 +129,37 @@ independent_columns <- function(design, columns, free, control) {
       second <- factorise(1e-14 * diag(first$inverse)^2 + colSums(first$inverse^2 * noise))
       dropped <- second$left_out
       if (length(dropped) == 0L) {
-        return(list(free = free, transform = first$inverse %*% second$inverse))
+        transform <- first$inverse %*% second$inverse
+        if (any(basis$typical < 1)) transform <- whiten_apart(design, columns(free), control)
+        return(list(free = free, transform = transform))
       }
     }
     if (length(dropped) == 0L) break
     free <- free[-(dropped - basis$intercept)]
   }
   list(free = free, transform = NULL)
+}
+
+# Whitens the far columns and the others each among themselves. Mixed with the others, a far column
+# would lose its typical entries. A second round mends the first's rounding.
+whiten_apart <- function(design, basis, control) {
+  together <- outer(basis$typical < 1, basis$typical < 1, "==")
+  transform <- diag(nrow(together))
+  for (floor in c(1e-10, 1e-28)) {
+    gram <- design_gram(design, basis, control) * together
+    inverse <- core_inverse_factor(gram, rep(floor, nrow(gram)), control)$inverse
+    basis$transform <- transform <- transform %*% inverse
+  }
+  transform
+}
+
+# For each working column, the size of a `typical` entry and the `resolution` of such an entry.
+column_magnitudes <- function(basis) {
+  terms <- basis$typical
+  free <- seq_len(basis$free)
+  if (!is.null(basis$transform)) terms[free] <- drop(terms[free] %*% abs(basis$transform))
+  typical <- pmin(terms, 1)
+  list(typical = typical, resolution = column_resolution * typical + 8 * .Machine$double.eps * terms)
 }
 
 # A column far from zero carries rounding that its centred values do not show.

@@ -57,21 +57,16 @@ solve_again <- function(problem, settings, spectrum, from = NULL, start_error = 
   run_newton(problem, settings)
 }
 
-# Which coefficients run off to infinity. There Newton's step stays long, however small the gap. It
-# is a property of the data, so the uniform fit, which sees every row, has the last word.
+# Which coefficients run off to infinity. That is a property of the data, so the exact solver
+# verifies it under the mean loss, which sees every row.
 separated <- function(result, problem, settings) {
-  suspect <- function(result) result$drift > 0.1 || length(result$flat) > 0L
-  if (is_residual_loss(problem$loss) || problem$basis$free == 0L) {
+  suspect <- result$slopes_vanish || length(result$flat) > 0L
+  if (!suspect || is_residual_loss(problem$loss) || problem$basis$free == 0L) {
     return(FALSE)
   }
-  if (suspect(result) && !(is_mean(settings$spectrum) && result$gap <= 1e-8)) {
-    result <- solve_again(problem, settings, uniform())
-  }
-  if (!suspect(result)) {
-    return(FALSE)
-  }
-  directions <- cbind(if (result$drift > 0.1) result$step, result$flat)
-  moved_by(directions, problem$basis) & problem$basis$shares == 0
+  verified <- is_mean(settings$spectrum) && settings$solver %in% c("auto", "newton")
+  if (!verified || result$gap > 1e-8) result <- solve_again(problem, settings, uniform())
+  moved_by(result$separating, problem$basis) & problem$basis$shares == 0
 }
 
 # The user's coefficients that any of the working directions changes.

@@ -10,11 +10,19 @@ penalty_grid <- function(design, settings, grid) {
   }
   ridge <- settings$l1_ratio < 0.01
   top <- max(vapply(grid$spectra, function(spectrum) {
-    null <- null_model(design, replace(settings, "spectrum", list(spectrum)), basis)
+    settings$spectrum <- spectrum
+    null <- null_model(design, settings, basis)
     slopes <- penalised_slopes(design, null, basis)
     shares <- basis$shares[basis$kept][seq_along(basis$kept) > basis$free]
     # To first order a ridge lowers the objective by sum(slopes^2 / shares) / (2 lambda).
-    if (ridge) 50 * sum(slopes^2 / shares) / null$risk else max(abs(slopes) / shares)
+    if (ridge) {
+      return(50 * sum(slopes^2 / shares) / abs(null$risk))
+    }
+    steepest <- max(abs(slopes) / shares)
+    if (has_one_gradient(design, null)) {
+      return(steepest)
+    }
+    least_null_penalty(design, settings, basis, null$risk, steepest)
   }, 0))
   # The margin covers the error of the null model's gradient.
   if (!ridge) top <- 1.001 * top / settings$l1_ratio
@@ -24,6 +32,38 @@ penalty_grid <- function(design, settings, grid) {
     ratio <- (if (length(design$y) > length(basis$kept)) 1e-4 else 1e-2) * (if (ridge) 1e-2 else 1)
   }
   top * ratio^seq(0, 1, length.out = grid$count)
+}
+
+# The risk has many subgradients where rows are on a kink, or where tied losses can share their
+# weight in many ways.
+has_one_gradient <- function(design, null) {
+  units <- unit_losses(design, null$losses)$losses
+  ranked <- !is_mean(null$spectrum) && null$smoothing == 0
+  !is_kinked(design$loss) && !(ranked && anyDuplicated(units) > 0L)
+}
+
+# Just above the least lasso penalty that keeps every penalised coefficient at zero, by Dinkelbach's
+# method: a fit's gain over the `null_risk`, per unit of its penalty, is a lower bound on it.
+least_null_penalty <- function(design, settings, basis, null_risk, guess) {
+  margin <- 1.01
+  penalised <- basis$kept[seq_along(basis$kept) > basis$free]
+  settings[c("lambda", "l1_ratio")] <- list(guess / 2, 1)
+  bounded <- FALSE
+  for (trial in seq_len(20L)) {
+    fit <- suppressWarnings(solve_design(design, settings, basis), "lrisk_warning")
+    if (any(as.matrix(fit$coefficients)[penalised, ] != 0)) {
+      gain <- (null_risk - fit$risk) / (fit$objective - fit$risk)
+      settings$lambda <- margin * settings$lambda * if (is.finite(gain)) max(gain, 1) else 1
+      bounded <- TRUE
+    } else if (bounded) {
+      break
+    } else if (settings$lambda > 1e-3 * guess) {
+      settings$lambda <- settings$lambda / 8
+    } else {
+      return(guess)
+    }
+  }
+  settings$lambda
 }
 
 # The solution on the unpenalised columns alone, joined with its settings.

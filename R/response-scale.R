@@ -62,8 +62,12 @@ summarise_response.default <- function(design) {
   distances <- abs(y - centre)
   spread <- mean(distances)
   if (spread < 1e-70) check_not_tiny(design$y)
-  typical <- if (spread > 0) lower_median(distances[distances > 0]) else 0
-  list(centre = centre, spread = spread, typical = typical)
+  list(centre = centre, spread = spread, typical = typical_distance(distances))
+}
+
+# Ties at the centre say nothing of the scale.
+typical_distance <- function(distances) {
+  if (any(distances > 0)) lower_median(distances[distances > 0]) else 0
 }
 
 lower_median <- function(x) {

@@ -12,7 +12,11 @@ design_moments.sharded_design <- function(design, control) {
   first <- parts[[1L]][, 1L]
   mean <- first + cluster_mean(cluster, lapply(parts, function(part) part[, 1L] - first))
   squares <- lapply(parts, function(part) part[, 2L] + (part[, 1L] - mean)^2)
-  matrix(c(mean, cluster_mean(cluster, squares)), ncol = 2L)
+  across <- function(k) matrix(unlist(lapply(parts, function(part) part[, k])), length(mean))
+  medians <- across(3L)
+  median <- apply(medians, 1L, lower_median)
+  distance <- apply(pmax(across(4L), abs(medians - median)), 1L, typical_distance)
+  cbind(mean, cluster_mean(cluster, squares), median, distance, deparse.level = 0L)
 }
 
 #' @export
@@ -37,7 +41,7 @@ summarise_response.sharded_design <- function(design) {
   }
   list(
     centre = centre, spread = cluster_mean(cluster, field("spread") + distances),
-    typical = lower_median(field("typical") + distances)
+    typical = typical_distance(field("typical") + distances)
   )
 }
 

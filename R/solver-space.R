@@ -44,6 +44,8 @@ stated_space <- function(problem, standardize) {
     zero <- matrix(0, length(basis$shares), problem$width)
     space$origin <- working_coefficients(basis, zero, problem$shift)
     space$lift <- c(0, basis$centres)
+  } else if (basis$intercept) {
+    space$lift <- c(0, basis$centres - basis$means) / basis$scales[basis$kept]
   }
   space
 }

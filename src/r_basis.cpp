@@ -48,18 +48,48 @@ void sparse_moments(SparseColumns x, const Masses& masses, Matrix& result) {
   }
 }
 
+// A column's median and a typical distance from it, which a few extreme values do not change. They
+// come from a small sample, and from further `values` if most of that is one value. The column's
+// other rows, up to n, are 0.
+void robust_moments(const double* values, Index count, Index n, Index j, Matrix& result) {
+  constexpr Index sample_size = 15, enough_distances = 8;
+  if (!std::isfinite(result(j, 1)) || result(j, 1) <= 0) {
+    result(j, 2) = result(j, 0);
+    return;
+  }
+  Vector sample(std::min(count, sample_size));
+  for (Index k = 0; k < length(sample); ++k) sample[k] = values[k * count / length(sample)];
+  const double median = 2 * count > n ? quantile_of(sample, 0.5) : 0;
+  Vector distances;
+  const auto note = [&](double value) {
+    if (value != median) distances.push_back(std::abs(value - median));
+  };
+  std::for_each(sample.begin(), sample.end(), note);
+  if (count < n) note(0);
+  for (Index i = 0; i < count && length(distances) < enough_distances; ++i) note(values[i]);
+  result(j, 2) = median;
+  result(j, 3) = distances.empty() ? 0 : quantile_of(std::move(distances), 0.25);
+}
+
 }  // namespace
 
-// The weighted mean and variance (divisor n) of each column, as a matrix of two columns.
+// For each column, a row with its weighted mean and variance (divisor n) and its robust_moments().
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix core_moments(SEXP x, int rows, int columns, SEXP weights,
                                  const Rcpp::List& control) {
   const Masses masses = masses_of(values_or_null(weights), rows);
-  Matrix result(columns, 2);
+  Matrix result(columns, 4);
   if (Rf_isS4(x)) {
-    sparse_moments(as_sparse(x), masses, result);
+    const SparseColumns sparse = as_sparse(x);
+    sparse_moments(sparse, masses, result);
+    for (Index j = 0; j < columns; ++j) {
+      const Index first = sparse.starts[j];
+      robust_moments(sparse.values + first, sparse.starts[j + 1] - first, rows, j, result);
+    }
   } else {
     dense_moments(as_machine(control), REAL_RO(x), rows, masses, result);
+    for (Index j = 0; j < columns; ++j)
+      robust_moments(REAL_RO(x) + j * rows, rows, rows, j, result);
   }
   return to_r(result);
 }

@@ -60,7 +60,8 @@ SEXP core_first_order(const Rcpp::List& problem, const Rcpp::List& space, const 
   const auto source = as_source(machine, problem);
   const Risk risk = as_risk(problem);
   const Penalty penalty = as_penalty(problem);
-  const Objective objective{machine, source->rows(), risk, penalty, problem["floor"]};
+  const Magnitudes magnitudes = as_magnitudes(problem);
+  const Objective objective{machine, source->rows(), risk, penalty, magnitudes};
   const Coordinates coordinates{as_vector(space["origin"]), as_vector(space["scales"]),
                                 as_vector(space["lift"]), as_matrix(space["head"])};
   const auto copy = stochastic ? copy_rows(source->local(), coordinates) : nullptr;
@@ -71,9 +72,7 @@ SEXP core_first_order(const Rcpp::List& problem, const Rcpp::List& space, const 
   const Solution solution{coordinates.to_model(outcome.coefficients),
                           outcome.objective,
                           outcome.risk,
-                          oracle.last_certificate(),
-                          {}};
-  Rcpp::List result = to_r(objective, solution, trace);
-  result["gap"] = outcome.gap;
-  return source->with_results(result);
+                          run.scale(),
+                          {outcome.gap, oracle.last_certificate().slopes_vanish}};
+  return source->with_results(to_r(solution, trace));
 }

@@ -34,7 +34,8 @@ Rcpp::List core_newton(const Rcpp::List& problem, const Rcpp::List& control, SEX
   trace.earlier_passes = -rows.passes();
   const Risk risk = as_risk(problem);
   const Penalty penalty = as_penalty(problem);
-  const Objective objective{machine, rows, risk, penalty, problem["floor"]};
+  const Magnitudes magnitudes = as_magnitudes(problem);
+  const Objective objective{machine, rows, risk, penalty, magnitudes};
   rows.set_risk(risk);
   if (!Rf_isNull(problem["start_weights"]))
     source->local().ranking().centre_on(as_vector(problem["start_weights"]));
@@ -44,5 +45,5 @@ Rcpp::List core_newton(const Rcpp::List& problem, const Rcpp::List& control, SEX
   const Solution solution = solve_exactly(objective, options, stopping, trace);
   last.point = solution.coefficients;
   own.last = {};  // makes room for the results
-  return source->with_results(to_r(objective, solution, trace));
+  return source->with_results(to_r(solution, trace));
 }

@@ -63,6 +63,11 @@ Penalty as_penalty(const Rcpp::List& problem) {
   return {as_vector(problem["l1"]), as_vector(problem["l2"])};
 }
 
+Magnitudes as_magnitudes(const Rcpp::List& problem) {
+  return {problem["floor"], problem["small_loss"], as_vector(problem["typical"]),
+          as_vector(problem["resolution"])};
+}
+
 Trace as_trace(SEXP progress) {
   if (Rf_isNull(progress)) return Trace();
   return Trace([report = Rcpp::Function(progress)](Index iteration, double value, double seconds) {
@@ -70,17 +75,20 @@ Trace as_trace(SEXP progress) {
   });
 }
 
-Rcpp::List to_r(const Objective& objective, const Solution& solution, const Trace& trace) {
-  Matrix flat(length(solution.coefficients), length(solution.flat));
-  flat.values = Machine::concatenate<Vector>(solution.flat);
+Rcpp::List to_r(const Solution& solution, const Trace& trace) {
+  const auto as_columns = [&](const std::vector<Vector>& directions) {
+    Matrix matrix(length(solution.coefficients), length(directions));
+    matrix.values = Machine::concatenate<Vector>(directions);
+    return to_r(matrix);
+  };
   Rcpp::List result;
   result["coefficients"] = to_r(solution.coefficients);
   result["objective"] = solution.objective;
   result["risk"] = solution.risk;
-  result["gap"] = solution.relative_gap(objective);
-  result["step"] = to_r(solution.certificate.step);
-  result["drift"] = solution.certificate.drift;
-  result["flat"] = to_r(flat);
+  result["gap"] = solution.certificate.gap;
+  result["slopes_vanish"] = solution.certificate.slopes_vanish;
+  result["flat"] = as_columns(solution.flat);
+  result["separating"] = as_columns(solution.separating);
   result["passes"] = to_r(trace.passes);
   result["objectives"] = to_r(trace.objective);
   result["seconds"] = to_r(trace.seconds);

@@ -21,11 +21,12 @@ Observations as_observations(const Machine& machine, const Rcpp::List& problem);
 Masses as_masses(const Rcpp::List& problem);
 Risk as_risk(const Rcpp::List& problem);
 Penalty as_penalty(const Rcpp::List& problem);
+Magnitudes as_magnitudes(const Rcpp::List& problem);
 // `progress` is NULL or a function of the iteration, the objective and the seconds.
 Trace as_trace(SEXP progress);
 
 // The fields that need no rows.
-Rcpp::List to_r(const Objective& objective, const Solution& solution, const Trace& trace);
+Rcpp::List to_r(const Solution& solution, const Trace& trace);
 // Adds the linear predictors, losses and weights of rows that are at the solution.
 Rcpp::List with_row_results(Rcpp::List result, LinearRows& rows, const Rcpp::List& problem);
 

@@ -106,6 +106,15 @@ class Loss {
   LossTraits traits_;
 };
 
+// Sets the reference predictor's slope from the others, which lie `stride` apart.
+inline void complete_slopes(const Loss& loss, double y, double* slopes, Index stride) {
+  if (loss.coupling() == nullptr) return;
+  double& reference = slopes[loss.coupling()->reference(y) * stride];
+  double sum = reference = 0;
+  for (Index k = 0; k < loss.traits().width; ++k) sum += slopes[k * stride];
+  reference = -sum;
+}
+
 // What tells the losses of one name apart.
 struct LossParameters {
   double parameter;

@@ -6,6 +6,16 @@
 namespace lrisk {
 namespace {
 
+// A sum over the rows may be off by this share of the sum of its terms' sizes.
+constexpr double sum_rounding = 1e-13;
+// A pivot below this share of its diagonal entry is rounding.
+constexpr double least_pivot = 1e-13;
+// One step is the rule. More are for slopes that were dropped, and for refining an ill-conditioned
+// solution, which gains little after the second time.
+constexpr int most_steps = 12, most_refinements = 3;
+// The quadratic model's estimate of the gap may be too high by this factor.
+constexpr double estimate_margin = 1.5;
+
 Indices stepping_columns(const Objective& objective, const Vector& b) {
   const Shape shape = objective.rows.shape();
   if (objective.is_narrow()) return sequence(shape.columns);
@@ -14,89 +24,151 @@ Indices stepping_columns(const Objective& objective, const Vector& b) {
   return length(support) * shape.width <= dense_limit ? support : objective.free_columns();
 }
 
-struct WeightedStep {
-  Indices moving;
-  Vector step;
-  double decrement = 0;   // of the quadratic model
-  double unresolved = 0;  // a charge for the gradient in directions that have no curvature
-};
+// Moves the rows' dual slopes until, for each moving coefficient, -v is the penalty's derivative at
+// the end of the steps. The other coefficients take whatever v they get.
+class Balance {
+ public:
+  Balance(const Objective& objective, const Vector& b, const Vector& gradient, double scale)
+      : objective_(objective),
+        rows_(objective.rows),
+        penalty_(objective.penalty),
+        columns_(stepping_columns(objective, b)),
+        v_(gradient) {
+    const Indices all = objective.coefficients_of(columns_);
+    const double slopes = rows_.loss().traits().tails.length();
+    places_ = objective.machine.which(length(all), [&](Index k) {
+      const Index j = all[k];
+      // Moving slopes that are at their bounds costs in the first order; a ridge may be cheaper.
+      const double left = std::abs(gradient[j] + penalty_.derivative(j, b[j]));
+      const bool absorbed = left < penalty_.curvature()[j] * scale / slopes;
+      return penalty_.is_active(j, b[j]) && !absorbed && !objective.is_redundant(j);
+    });
+    moving_ = pick(all, places_);
+    for (const int j : moving_) targets_.push_back(penalty_.derivative(j, b[j]));
+    Index others = length(b) - length(moving_);
+    for (Index j = 0; j < length(b); ++j) others -= objective.is_redundant(j) ? 1 : 0;
+    all_move_ = others == 0;
+    magnitudes_.assign(moving_.size(), 0.0);
+    last_.size = rows_.begin_dual();
+  }
 
-WeightedStep weighted_step(const Objective& objective, const Vector& b, const Vector& gradient,
-                           double value) {
-  const Penalty& penalty = objective.penalty;
-  const LossTraits& traits = objective.rows.loss().traits();
-  const auto slope = [&](Index j) { return gradient[j] + penalty.derivative(j, b[j]); };
-  const Indices columns = stepping_columns(objective, b), all = objective.coefficients_of(columns);
-  const Indices places = objective.machine.which(length(all), [&](Index k) {
-    const Index j = all[k];
-    // Moving slopes that are at their bounds costs in the first order; a ridge may be cheaper.
-    const bool absorbed =
-        std::abs(slope(j)) < penalty.curvature()[j] * value / (traits.tails.length());
-    return penalty.is_active(j, b[j]) && !absorbed && !objective.is_redundant(j);
-  });
-  WeightedStep result{pick(all, places), {}};
-  Matrix gram = pick(objective.rows.dual_gram(columns, objective.slack()), places);
-  Vector right(places.size());
-  const Vector floors = pivot_floors(gram, 1e-13);
-  for (Index k = 0; k < length(places); ++k) {
-    const Index j = result.moving[k];
-    gram(k, k) += penalty.curvature()[j];
-    right[k] = -slope(j);
+  // False if the quadratic model promises more than `limit`, in which case nothing has moved.
+  bool run(double limit) {
+    for (int count = 0, refinements = 0; count < most_steps && !is_balanced(); ++count) {
+      if (count == 0 || last_.dropped > 0) {
+        factorise();
+        refinements = 0;
+      } else if (++refinements > most_refinements) {
+        break;
+      }
+      const Vector right = imbalance(), d = factor_.solve(right);
+      if (count == 0 && dot(d, right) / 2 > limit) return false;
+      step(d);
+      if (refinements > 0 && last_.dropped == 0 && !is_balanced()) {
+        magnitudes_ = pick(rows_.dual_magnitudes(columns_), places_);
+      }
+    }
+    return true;
   }
-  // Slopes that balance to the last digit are feasible as they are.
-  if (traits.has_linear_tails() &&
-      norm(right) <
-          4 * epsilon *
-              std::min(traits.tails.length(), traits.is_kinked() ? infinity : std::sqrt(value))) {
-    right.assign(right.size(), 0.0);
+
+  double feasible_scale() const { return last_.scale; }
+  bool has_dropped() const { return has_dropped_; }
+
+  // -v, without what is only rounding.
+  Vector penalty_slopes() const {
+    Vector w(v_.size());
+    for (Index j = 0; j < length(w); ++j) w[j] = objective_.is_redundant(j) ? 0 : -v_[j];
+    for (Index k = 0; k < length(moving_); ++k) {
+      if (is_balanced(k)) w[moving_[k]] = targets_[k];
+    }
+    return w;
   }
-  const Cholesky factor(objective.machine, gram, floors);
-  result.step = factor.solve(right);
-  result.decrement = dot(result.step, right) / 2;
-  for (const int k : factor.left_out()) {
-    const double reached =
-        objective.machine.kernels().dot(gram.column(k), result.step.data(), gram.rows);
-    result.unresolved += square(right[k] - reached) / (2 * floors[k]);
+
+ private:
+  Vector imbalance() const {
+    Vector result(moving_.size());
+    for (Index k = 0; k < length(result); ++k) result[k] = -(v_[moving_[k]] + targets_[k]);
+    return result;
   }
-  return result;
-}
+
+  // What rounding in the predictors and in the sum can account for.
+  double tolerance(Index k) const {
+    return objective_.magnitudes.resolution[moving_[k]] * last_.size +
+           sum_rounding * (std::abs(targets_[k]) + magnitudes_[k]);
+  }
+  bool is_balanced(Index k) const { return std::abs(v_[moving_[k]] + targets_[k]) <= tolerance(k); }
+  bool is_balanced() const {
+    for (Index k = 0; k < length(moving_); ++k) {
+      if (!is_balanced(k)) return false;
+    }
+    return true;
+  }
+
+  void factorise() {
+    gram_ = pick(rows_.dual_gram(columns_, objective_.slack()), places_);
+    const Vector floors = objective_.pivot_floors(gram_, moving_, least_pivot);
+    Matrix whole = gram_;
+    for (Index k = 0; k < length(moving_); ++k) whole(k, k) += penalty_.curvature()[moving_[k]];
+    factor_ = Cholesky(objective_.machine, std::move(whole), floors);
+  }
+
+  void step(const Vector& d) {
+    last_ = rows_.dual_step(spread(d, moving_, length(v_)));
+    has_dropped_ |= last_.dropped > 0;
+    for (Index k = 0; k < length(d); ++k) targets_[k] += penalty_.curvature()[moving_[k]] * d[k];
+    magnitudes_.assign(moving_.size(), 0.0);
+    if (!(all_move_ && last_.dropped == 0 && update_without_rows(d))) v_ = rows_.dual_gradient();
+  }
+
+  // A step adds gram * d to v. If that is short enough for its rounding not to matter, and balances
+  // v, the result is true and a pass over the rows is spared.
+  bool update_without_rows(const Vector& d) {
+    const double rounding = sum_rounding * trace(gram_) * norm(d);
+    const Vector change = symmetric_times(objective_.machine, gram_, d);
+    for (Index k = 0; k < length(d); ++k) {
+      v_[moving_[k]] += change[k];
+      if (std::abs(v_[moving_[k]] + targets_[k]) + rounding > tolerance(k)) return false;
+    }
+    return true;
+  }
+
+  const Objective& objective_;
+  Rows& rows_;
+  const Penalty& penalty_;
+  Indices columns_, places_, moving_;
+  Vector v_;
+  Vector targets_, magnitudes_;  // for each moving coefficient
+  Matrix gram_;
+  Cholesky factor_;
+  DualStep last_;
+  bool all_move_ = false, has_dropped_ = false;
+};
 
 }  // namespace
 
-Certificate certify(const Objective& objective, const Vector& b, Exact exact,
+Certificate certify(const Objective& objective, const Vector& b, const Assessment& now,
                     const Vector& gradient, double wanted) {
   const Penalty& penalty = objective.penalty;
   const LossTraits& traits = objective.rows.loss().traits();
-  const double value = exact.risk + penalty.value(b);
-  const WeightedStep newton = weighted_step(objective, b, gradient, value);
+  // Where no loss is negative, 0 is a bound as well.
+  const double trivial = traits.nonnegative ? std::max(0.0, now.value) : infinity;
+  const double room = estimate_margin * wanted * now.scale;
   // A piecewise linear loss has no unit of its own: its decrements are squares of slopes.
-  const double unit = traits.is_kinked() ? value / square(traits.tails.length()) : 1;
-  Certificate result;
-  result.step = spread(newton.step, newton.moving, length(b));
-  const double estimate = exact.residual + unit * (newton.decrement + newton.unresolved);
-  if (std::min(value, estimate) > 1.5 * wanted) return result;
+  const double unit = traits.is_kinked() ? now.scale / square(traits.kink) : 1;
+  Balance balance(objective, b, gradient, now.scale);
+  if (!balance.run(trivial <= room ? infinity : (room - now.residual) / unit)) return {};
 
-  std::vector<bool> moves(b.size(), false);
-  for (const int j : newton.moving) moves[j] = true;
-  bool others = false;
-  for (Index j = 0; j < length(b); ++j) others |= !moves[j] && !penalty.is_free(j);
-  const DualStep dual = objective.rows.dual_step(result.step, others);
-  result.drift = dual.drift;
-
-  // w = -v. Where a coefficient moved, the Newton equation gives it.
-  Vector w(b.size(), 0.0);
-  double scale = dual.scale;
-  for (Index j = 0; j < length(b); ++j) {
-    if (penalty.is_free(j)) continue;
-    w[j] = moves[j] ? penalty.derivative(j, b[j]) + penalty.curvature()[j] * result.step[j]
-                    : -dual.gradient[j];
-    scale = std::min(scale, penalty.feasible_scale(j, w[j]));
-  }
-  double gap = exact.rank_gap + objective.rows.dual_gap(scale) + unit * newton.unresolved;
-  for (Index j = 0; j < length(b); ++j) gap += penalty.fenchel_gap(j, b[j], scale * w[j]);
-  // No objective is negative, so 0 is a bound as well.
-  result.gap = std::max(0.0, gap < value ? gap : value);
-  return result;
+  const Vector w = balance.penalty_slopes();
+  double scale = balance.feasible_scale(), of_penalty = 0;
+  for (Index j = 0; j < length(b); ++j) scale = std::min(scale, penalty.feasible_scale(j, w[j]));
+  for (Index j = 0; j < length(b); ++j) of_penalty += penalty.fenchel_gap(j, b[j], scale * w[j]);
+  const auto gap_within = [&](double rank_gap, double cap) {
+    const double gap = rank_gap + objective.rows.dual_gap(scale, cap) + of_penalty;
+    return std::max(0.0, gap < trivial ? gap : trivial);
+  };
+  double gap = gap_within(now.exact.rank_gap, infinity) / now.whole;
+  if (now.cap < infinity) gap = std::max(gap, gap_within(now.rank_gap, now.cap) / now.scale);
+  return {gap, balance.has_dropped() || scale == 0};
 }
 
 }  // namespace lrisk

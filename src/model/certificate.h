@@ -2,25 +2,26 @@
 //
 //   objective(b) - bound = (risk - q'l) + sum_i q_i gap(l_i, u_i) + sum_j gap(penalty_j, -v_j),
 //
-// where each gap is a Fenchel gap. That needs v_j = 0 for free coefficients, so u is the slopes
-// after a Newton step on the q-weighted problem. For squared loss the step is exact.
+// where each gap is a Fenchel gap. That needs each u_i and -v_j to be in the domain of a conjugate,
+// so v_j = 0 for a free coefficient. Newton steps on the q-weighted problem find such slopes. The
+// bound does not rest on those steps: the domains are checked, and so is v, up to the rounding of
+// the predictors. Where that fails the slopes are 0, and the bound is 0.
 #ifndef LRISK_MODEL_CERTIFICATE_H
 #define LRISK_MODEL_CERTIFICATE_H
 
-#include "model/objective.h"
+#include "model/assessment.h"
 
 namespace lrisk {
 
 struct Certificate {
-  double gap = infinity;  // absolute
-  // The Newton step, and the most it moves a predictor. Under separation it never gets short.
-  Vector step;
-  double drift = 0;
+  double gap = infinity;  // relative; see Assessment
+  // Some slopes had to be 0, as those of separated rows must be.
+  bool slopes_vanish = false;
 };
 
-// The rows' last probe was at b, and gave `exact` and `gradient`. The gap is left infinite if a
-// cheap estimate shows that it is above `wanted`.
-Certificate certify(const Objective& objective, const Vector& b, Exact exact,
+// The rows' last probe was at b, and gave `now` and `gradient`. The gap is left infinite if a cheap
+// estimate shows that it is above `wanted`.
+Certificate certify(const Objective& objective, const Vector& b, const Assessment& now,
                     const Vector& gradient, double wanted = infinity);
 
 }  // namespace lrisk

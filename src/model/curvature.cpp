@@ -3,12 +3,6 @@
 namespace lrisk {
 namespace {
 
-double trace(const Matrix& matrix) {
-  double sum = 0;
-  for (Index j = 0; j < matrix.columns; ++j) sum += matrix(j, j);
-  return sum;
-}
-
 template <class Weight>
 Matrix gram_over(const Predictions& rows, Indices listed, const Indices& columns, Weight&& weight) {
   Terms terms;
@@ -209,28 +203,6 @@ Vector Curvature::block_weights(const Vector& q, const Pools& pools, Index k) {
     });
   }
   return weights;
-}
-
-// A loss with linear tails may have no curvature at all, so there C_i is 1.
-const Matrix& Curvature::dual_gram(const Vector& q, const Indices& columns, double slack) {
-  if (!rows_.loss().traits().has_linear_tails()) return own(q, columns, slack);
-  return plain_.update(rows_, q, columns, slack);
-}
-
-void Curvature::dual_slopes(const Vector& q, Vector& change) const {
-  const Index n = rows_.rows();
-  const Vector& slopes = rows_.slopes();
-  const Vector& stored = (rows_.loss().traits().has_linear_tails() ? plain_ : own_).weights();
-  rows_.machine().for_rows(n, rows_.width(), [&](Index begin, Index end) {
-    if (const Coupling* coupling = rows_.loss().coupling()) {
-      coupling->curve(rows_.strip(begin, end), slopes.data(), change.data());
-    } else {
-      for (Index i = begin; i < end; ++i) change[i] *= stored[i] / std::max(q[i], 1e-300);
-    }
-    for (Index first = 0; first < length(slopes); first += n) {
-      for (Index i = first + begin; i < first + end; ++i) change[i] += slopes[i];
-    }
-  });
 }
 
 }  // namespace lrisk

@@ -29,8 +29,9 @@ class Curvature {
  public:
   explicit Curvature(const Predictions& rows) : rows_(rows) {}
 
-  // That of the last call to own().
+  // Those of the last call to own(). For a loss of one predictor it summed over these weights.
   double slack() const { return slack_; }
+  const Vector& own_weights() const { return own_.weights(); }
   // To be called when q or the slopes have changed.
   void invalidate() {
     fresh_ = false;
@@ -56,13 +57,9 @@ class Curvature {
   // Row weights whose Gram matrix is about class k's block.
   Vector block_weights(const Vector& q, const Pools& pools, Index k);
 
-  // As in Rows. `change` holds X d, and is replaced by u.
-  const Matrix& dual_gram(const Vector& q, const Indices& columns, double slack);
-  void dual_slopes(const Vector& q, Vector& change) const;
-
  private:
   const Predictions& rows_;
-  GramCache own_, plain_;
+  GramCache own_;
   bool fresh_ = false;
   double slack_ = 0;
   Indices columns_;

@@ -92,43 +92,21 @@ Matrix LinearRows::hessian_block(const Indices& columns, Index k) {
   return weighted_gram(state_, weights, columns, 0.05 * mean);
 }
 
-Matrix LinearRows::dual_gram(const Indices& columns, double slack) {
-  return curvature_.dual_gram(q(), columns, slack);
+double LinearRows::pulled_rank_gap(double cap) {
+  Vector buffer, averages;
+  const double* losses = groups().average(state_.exact_losses(buffer), averages);
+  return ranking_.pulled_gap({losses, losses + ranking_.units()}, ranking_.weights(), cap) +
+         weighing_.smoothing;
 }
 
-DualStep LinearRows::dual_step(const Vector& d, bool with_gradient) {
-  set_direction(d);
-  Vector& u = state_.along();
-  const Vector& weights = q();
-  const Index n = state_.rows();
-  // The largest of measure(value) over the rows that have weight.
-  const auto largest = [&](auto measure) {
-    const auto parts = machine_.map_rows(n, state_.width(), [&](Index begin, Index end) {
-      double most = 0;
-      for (Index first = 0; first < length(u); first += n) {
-        for (Index i = begin; i < end; ++i) {
-          most = std::max(most, measure(u[first + i]) * static_cast<double>(weights[i] > 0));
-        }
-      }
-      return most;
-    });
-    return *std::max_element(parts.begin(), parts.end());
-  };
-  const LossTraits& traits = loss().traits();
-  DualStep step;
-  if (!traits.of_residual) step.drift = largest([](double change) { return std::abs(change); });
-  curvature_.dual_slopes(weights, u);
-  if (traits.has_linear_tails()) {
-    step.scale =
-        1 / std::max(1.0, largest([&](double slope) {
-                       return std::max(slope / traits.tails.lowest, slope / traits.tails.highest);
-                     }));
-  }
-  if (with_gradient) {
-    ++passes_;
-    step.gradient = state_.design().correlate(weights.data(), u.data(), state_.width());
-  }
-  return step;
+DualStep LinearRows::dual_step(const Vector& d) {
+  ++passes_;
+  return dual_.step(d);
+}
+
+Vector LinearRows::dual_gradient() {
+  ++passes_;
+  return dual_.gradient();
 }
 
 // A strictly convex loss pins every row that has weight. One with linear tails pins the rows in

@@ -2,7 +2,8 @@
 #ifndef LRISK_MODEL_LINEAR_ROWS_H
 #define LRISK_MODEL_LINEAR_ROWS_H
 
-#include "model/curvature.h"
+#include "model/dual_slopes.h"
+#include "model/receding.h"
 #include "model/rows.h"
 #include "risk/ranking.h"
 
@@ -33,9 +34,24 @@ class LinearRows final : public Rows {
   Vector hessian_diagonal() override;
   Matrix hessian_block(const Indices& columns, Index k) override;
 
-  Matrix dual_gram(const Indices& columns, double slack) override;
-  DualStep dual_step(const Vector& d, bool with_gradient) override;
-  double dual_gap(double scale) override { return state_.fenchel_gap(q(), state_.along(), scale); }
+  double median_loss() override { return state_.median_loss(); }
+  double pulled_rank_gap(double cap) override;
+
+  double begin_dual() override { return dual_.begin(q()); }
+  Matrix dual_gram(const Indices& columns, double slack) override {
+    return dual_.gram(columns, slack);
+  }
+  DualStep dual_step(const Vector& d) override;
+  Vector dual_gradient() override;
+  Vector dual_magnitudes(const Indices& columns) override { return dual_.magnitudes(columns); }
+  double dual_gap(double scale, double cap) override { return dual_.gap(scale, cap); }
+
+  void mark_receding(double limit) override { receding_.mark(q(), limit); }
+  Matrix resting_gram(const Indices& columns) override { return receding_.resting_gram(columns); }
+  Recession test_recession(const Vector& d, double tolerance) override {
+    return receding_.test(d, tolerance);
+  }
+
   Matrix active_gram(const Indices& columns) override;
 
   std::unique_ptr<Rows> sample(Index count) override;
@@ -63,6 +79,8 @@ class LinearRows final : public Rows {
   Predictions state_;
   Ranking ranking_;
   Curvature curvature_;
+  DualSlopes dual_{state_, curvature_};
+  Receding receding_{state_};
   Weighing weighing_;
   Proximal proximal_;
   Vector unit_losses_, row_q_, held_;

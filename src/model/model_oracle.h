@@ -29,15 +29,18 @@ class ModelOracle final : public Oracle {
     return rows_.probe(0, proximal);
   }
 
-  Exact exact() override { return rows_.exact(); }
+  Exact exact() override {
+    now_ = assess(objective_, b_);
+    return {now_.exact.risk, now_.rank_gap, now_.residual};
+  }
   Vector gradient() override { return coordinates_.pull(own_gradient()); }
   void recentre() override { rows_.recentre(); }
   void hold() override { rows_.hold(); }
-  double gap(Exact exact, double wanted) override {
-    certificate_ = certify(objective_, b_, exact, own_gradient(), wanted);
-    return certificate_.gap;
+  double gap(Exact /*exact*/, double wanted) override {
+    certificate_ = certify(objective_, b_, now_, own_gradient(), wanted / now_.scale);
+    return certificate_.gap * now_.scale;
   }
-  double scale(double objective) const override { return objective_.scale(objective); }
+  double scale(double /*objective*/) const override { return now_.scale; }
 
   const Certificate& last_certificate() const { return certificate_; }
 
@@ -52,6 +55,7 @@ class ModelOracle final : public Oracle {
   const Coordinates& coordinates_;
   OracleTraits traits_;
   Vector b_, gradient_;
+  Assessment now_;
   Certificate certificate_;
 };
 

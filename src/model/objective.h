@@ -11,17 +11,50 @@ namespace lrisk {
 // Up to this many coefficients, or as many as are unpenalised, Hessians are dense matrices.
 constexpr Index dense_limit = 1200;
 
+// The sizes that a problem's numbers are measured against.
+struct Magnitudes {
+  // Gaps are relative to the objective or, for a fit that is perfect but for rounding, to this.
+  double floor;
+  // A typical loss counts as no less than this.
+  double small_loss;
+  // For each coefficient: the size of a typical entry of its column, which is 1 unless a few rows
+  // make up the column's scale; and the error that rounding may have left in such an entry.
+  Vector typical, resolution;
+};
+
+// The unpenalised coefficients that are not redundant, and their places in a matrix over `columns`.
+struct FreeCoefficients {
+  Indices columns, places, coefficients;
+};
+
 struct Objective {
   const Machine& machine;
   Rows& rows;
   const Risk& risk;
   const Penalty& penalty;
-  // Gaps are relative to the objective or, for a fit that is perfect but for rounding, to this.
-  double floor;
+  const Magnitudes& magnitudes;
   double large_slack = 0.05;
 
-  Objective on(Rows& others) const { return {machine, others, risk, penalty, floor}; }
-  double scale(double value) const { return std::max({value, floor, 1e-20 * risk.smoothing}); }
+  Objective on(Rows& others) const { return {machine, others, risk, penalty, magnitudes}; }
+
+  // About how far d moves a typical row's predictors.
+  double typical_norm(const Vector& d) const {
+    double sum = 0;
+    for (Index j = 0; j < length(d); ++j) sum += square(d[j] * magnitudes.typical[j]);
+    return std::sqrt(sum);
+  }
+
+  // Floors for the pivots of a Gram matrix over `coefficients`: `relative` times each diagonal
+  // entry, plus what a column of rounding errors would have.
+  Vector pivot_floors(const Matrix& gram, const Indices& coefficients, double relative) const {
+    const double largest = largest_diagonal(gram);
+    Vector floors(coefficients.size());
+    for (Index k = 0; k < length(floors); ++k) {
+      floors[k] = relative * gram(k, k) + square(magnitudes.resolution[coefficients[k]]) * largest +
+                  std::numeric_limits<double>::min();
+    }
+    return floors;
+  }
 
   // The exact objective at b, which becomes the rows' current point.
   double at(const Vector& b) const {
@@ -54,6 +87,13 @@ struct Objective {
     const Shape shape = rows.shape();
     return rows.loss().coupling() != nullptr && j >= shape.size() - shape.columns &&
            penalty.is_free(j);
+  }
+
+  FreeCoefficients free_coefficients(Indices columns) const {
+    const Indices all = coefficients_of(columns);
+    const Indices places = machine.which(
+        length(all), [&](Index k) { return penalty.is_free(all[k]) && !is_redundant(all[k]); });
+    return {std::move(columns), places, pick(all, places)};
   }
 
   // A narrow model works on all its columns, so that its Gram matrix can be kept up to date.

@@ -31,7 +31,7 @@ class Oracle {
   virtual void hold() = 0;
   // The absolute duality gap. It may be left infinite if it is above `wanted`.
   virtual double gap(Exact exact, double wanted) = 0;
-  // What gaps are relative to.
+  // What gaps are relative to, once exact() has been called.
   virtual double scale(double objective) const = 0;
 };
 

@@ -83,10 +83,6 @@ class Penalty {
     const double ridge = l2_[j] > 0 ? square(l2_[j] * b - (w - clipped)) / (2 * l2_[j]) : 0;
     return ridge + l1_[j] * std::abs(b) - clipped * b;
   }
-  // The subgradient at b that is nearest to w.
-  double nearest_subgradient(Index j, double b, double w) const {
-    return b != 0 ? derivative(j, b) : std::clamp(w, -l1_[j], l1_[j]);
-  }
 
  private:
   Vector l1_, l2_;

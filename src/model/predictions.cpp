@@ -1,5 +1,7 @@
 #include "model/predictions.h"
 
+#include "risk/sort.h"
+
 namespace lrisk {
 
 Observations Observations::select(const Indices& rows) const {
@@ -66,6 +68,15 @@ const Vector& Predictions::exact_losses(Vector& buffer) const {
   return buffer;
 }
 
+double Predictions::median_loss() const {
+  constexpr Index sample_size = 101;
+  const Vector eta = pick(eta_, spaced_sample(rows(), std::min(rows(), sample_size)));
+  Vector values(eta.size()), slopes(eta.size());
+  loss().evaluate({0, length(eta), length(eta), nullptr}, {eta.data()}, values.data(),
+                  slopes.data());
+  return quantile_of(std::move(values), 0.5);
+}
+
 void Predictions::curvatures(Vector& out) const {
   out.resize(slopes_.size());
   sum_strips([&](Strip rows) {
@@ -96,9 +107,16 @@ double Predictions::proximal_term(const Vector& q) const {
   })[0];
 }
 
-double Predictions::fenchel_gap(const Vector& q, const Vector& u, double scale) const {
+double Predictions::fenchel_gap(const Vector& q, const Vector& u, double scale, double cap) const {
+  Vector pulled;
+  if (cap < infinity) {
+    const double farthest = loss().span(cap);
+    pulled = eta_;
+    for (double& eta : pulled) eta = std::clamp(eta, -farthest, farthest);
+  }
+  const double* eta = pulled.empty() ? eta_.data() : pulled.data();
   return sum_strips(
-      [&](Strip rows) { return loss().fenchel_gap(rows, q.data(), eta_.data(), u.data(), scale); });
+      [&](Strip rows) { return loss().fenchel_gap(rows, q.data(), eta, u.data(), scale); });
 }
 
 void Predictions::recentre() {

@@ -55,14 +55,16 @@ class Predictions {
   Vector& along() { return along_; }
   // The losses at the current point with no rounding, in `buffer` if they differ from losses().
   const Vector& exact_losses(Vector& buffer) const;
+  // For a loss of the residual: the median of those losses in a sample.
+  double median_loss() const;
   // The diagonal of each row's Hessian at the current point.
   void curvatures(Vector& out) const;
 
   // Sums weighted by q: of the slopes along the direction, of the rounding's proximal term, and of
-  // the Fenchel gaps at scale * u.
+  // the Fenchel gaps at scale * u. In those, a residual whose loss is above `cap` is pulled in.
   double slope(const Vector& q) const;
   double proximal_term(const Vector& q) const;
-  double fenchel_gap(const Vector& q, const Vector& u, double scale) const;
+  double fenchel_gap(const Vector& q, const Vector& u, double scale, double cap = infinity) const;
 
   double rounding() const { return rounding_; }
   // The centre of the rounding. It is empty unless the loss has a kink.

@@ -29,10 +29,25 @@ struct Exact {
   double residual = infinity;  // the same for q and the slopes together
 };
 
+// What a step has made of the dual slopes u.
 struct DualStep {
-  double scale = 1;  // the largest multiple, up to 1, of the dual slopes that is feasible
-  double drift = 0;  // the largest change in the predictor of a row that has weight
-  Vector gradient;   // sum_i q_i u_i x_i, if it was asked for
+  double scale = 1;    // the largest multiple, up to 1, of them that is feasible
+  double size = 0;     // sum_i q_i |u_i|
+  double dropped = 0;  // how many the step took to the end of their range at 0
+
+  // For the rows of both.
+  void add(const DualStep& other) {
+    scale = std::min(scale, other.scale);
+    size += other.size;
+    dropped += other.dropped;
+  }
+};
+
+// How the rows' predictors move along a direction.
+struct Recession {
+  double receding = 0;  // how many still recede
+  double stopped = 0;   // how many were thought to recede, but do not
+  double strayed = 0;   // how many of the others move
 };
 
 constexpr double rough_slack = 0.25;
@@ -94,12 +109,27 @@ class Rows {
   // Roughly, the block of class k.
   virtual Matrix hessian_block(const Indices& columns, Index k) = 0;
 
-  // The dual slopes are u_i = l'_i + C_i x_i'd, for a C_i like the loss's curvature.
-  // dual_gram() is sum_i q_i C_i x_i x_i'. Then dual_step() forms u, which spoils the direction,
-  // and dual_gap() is the q-weighted Fenchel gap of the losses at scale * u.
+  // For a loss with linear tails: about the median of the exact losses, and the last probe's rank
+  // gap once those above `cap` are pulled in; see Ranking::pulled_gap().
+  virtual double median_loss() = 0;
+  virtual double pulled_rank_gap(double cap) = 0;
+
+  // The dual slopes u; see DualSlopes. begin_dual() sets them to the losses' own, and gives
+  // sum_i q_i |u_i|. A step spoils the direction.
+  virtual double begin_dual() = 0;
   virtual Matrix dual_gram(const Indices& columns, double slack) = 0;
-  virtual DualStep dual_step(const Vector& d, bool with_gradient) = 0;
-  virtual double dual_gap(double scale) = 0;
+  virtual DualStep dual_step(const Vector& d) = 0;
+  // sum_i q_i u_i x_i, and the same of absolute values over some columns.
+  virtual Vector dual_gradient() = 0;
+  virtual Vector dual_magnitudes(const Indices& columns) = 0;
+  // The q-weighted Fenchel gap at scale * u, with the residuals of losses above `cap` pulled in.
+  virtual double dual_gap(double scale, double cap) = 0;
+
+  // The predictors that may recede for ever; see Receding. A test spoils the direction.
+  virtual void mark_receding(double limit) = 0;
+  virtual Matrix resting_gram(const Indices& columns) = 0;
+  virtual Recession test_recession(const Vector& d, double tolerance) = 0;
+
   // A matrix of order 1 whose null space holds the directions in which the risk may be flat.
   virtual Matrix active_gram(const Indices& columns) = 0;
 

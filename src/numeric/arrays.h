@@ -86,12 +86,31 @@ inline Vector spread(const Vector& values, const Indices& places, Index size) {
   return result;
 }
 
+// The value that about `fraction` of the others lie below. There is at least one.
+inline double quantile_of(Vector values, double fraction) {
+  const auto place = values.begin() + static_cast<Index>(fraction * (length(values) - 1));
+  std::nth_element(values.begin(), place, values.end());
+  return *place;
+}
+
 inline Vector row_sums(const Matrix& matrix) {
   Vector sums(matrix.rows, 0.0);
   for (Index j = 0; j < matrix.columns; ++j) {
     for (Index i = 0; i < matrix.rows; ++i) sums[i] += matrix(i, j);
   }
   return sums;
+}
+
+inline double largest_diagonal(const Matrix& matrix) {
+  double largest = 0;
+  for (Index j = 0; j < matrix.columns; ++j) largest = std::max(largest, matrix(j, j));
+  return largest;
+}
+
+inline double trace(const Matrix& matrix) {
+  double sum = 0;
+  for (Index j = 0; j < matrix.columns; ++j) sum += matrix(j, j);
+  return sum;
 }
 
 inline void mirror_upper(Matrix& matrix) {

@@ -73,15 +73,4 @@ Vector Cholesky::inverse_column(Index j) const {
   return result;
 }
 
-Vector pivot_floors(const Matrix& matrix, double relative) {
-  double largest = 0;
-  for (Index j = 0; j < matrix.columns; ++j) largest = std::max(largest, matrix(j, j));
-  Vector floors(matrix.columns);
-  for (Index j = 0; j < matrix.columns; ++j) {
-    floors[j] =
-        relative * std::max(matrix(j, j), epsilon * largest) + std::numeric_limits<double>::min();
-  }
-  return floors;
-}
-
 }  // namespace lrisk

@@ -27,9 +27,6 @@ class Cholesky {
   Indices left_out_;
 };
 
-// Floors at `relative` times each diagonal entry, and above the rounding of the largest.
-Vector pivot_floors(const Matrix& matrix, double relative);
-
 }  // namespace lrisk
 
 #endif

@@ -248,6 +248,14 @@ RiskValue Ranking::evaluate(const double* losses) {
   return {sum[0] + peak_ * sum_above_, edge()};
 }
 
+double Ranking::pulled_gap(Vector losses, const Vector& q, double cap) {
+  for (double& loss : losses) {
+    if (loss > cap) loss = cap * (1 + std::log(loss / cap));
+  }
+  const double mean = machine_.kernels().dot(q.data(), losses.data(), units_);
+  return evaluate(losses.data()).value - mean;
+}
+
 // A full sort has copied the keys before any weight is written, but a selection has not.
 void Ranking::weigh_in_place(double proximal) {
   const Vector copy = risk_.spectrum.is_superquantile() ? q_ : Vector();

@@ -22,6 +22,7 @@ enum class Command {
   evaluate,     // sets the keys at a probe; if a loss overflows, the rest of the request is void
   unround,      // sets the keys to the exact losses, and gives the sums that compare them with q
   keys,         // gives each unit's key
+  weights,      // gives each unit's q
   histogram,    // gives the keys' cells
   split,        // gives the cells that replace those in the brackets
   try_weights,  // gives the smoothed risk under a threshold's weights, and leaves q alone
@@ -38,9 +39,16 @@ enum class Command {
   hessian_times,
   hessian_diagonal,
   hessian_block,
+  median_loss,
+  begin_dual,
   dual_gram,
   dual_step,
+  dual_gradient,
+  dual_magnitudes,
   dual_gap,
+  mark_receding,
+  resting_gram,
+  test_recession,
   active_gram,
   sample,
   find_tail,  // gives the count and mass of the rows above a cut

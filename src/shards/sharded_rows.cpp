@@ -173,8 +173,7 @@ Exact ShardedRows::exact() {
 
 Vector ShardedRows::gradient() {
   ++passes_;
-  Packets replies = cluster_.ask(Command::gradient, part_);
-  return sum_of<Vector>(replies);
+  return ask_sum<Vector>(Command::gradient);
 }
 
 void ShardedRows::recentre() {
@@ -222,26 +221,60 @@ Matrix ShardedRows::hessian_block(const Indices& columns, Index k) {
   return sum_of<Matrix>(replies);
 }
 
-Matrix ShardedRows::dual_gram(const Indices& columns, double slack) {
-  Packets replies = cluster_.ask(Command::dual_gram, part_, columns, slack);
-  return sum_of<Matrix>(replies);
+double ShardedRows::median_loss() {
+  Vector medians;
+  for (Packet& reply : cluster_.ask(Command::median_loss, part_)) medians.push_back(reply.take());
+  return quantile_of(std::move(medians), 0.5);
 }
 
-DualStep ShardedRows::dual_step(const Vector& d, bool with_gradient) {
-  passes_ += with_gradient ? 2 : 1;
-  Packets replies = cluster_.ask(Command::dual_step, part_, d, with_gradient);
+// Only extreme responses need this, so it gathers the units whatever the spectrum.
+double ShardedRows::pulled_rank_gap(double cap) {
+  if (!gathers_) ranking().set_risk(risk_);
+  cluster_.tell(Command::unround, part_, false);
+  cluster_.tell(Command::keys, part_);
+  Packets replies = cluster_.ask(Command::weights, part_);
+  Vector losses = units_.gather(replies, true);
+  const Vector q = units_.gather(replies, false);
+  return ranking_->pulled_gap(std::move(losses), q, cap) + weighing_.smoothing;
+}
+
+double ShardedRows::begin_dual() { return ask_sum<double>(Command::begin_dual); }
+
+Matrix ShardedRows::dual_gram(const Indices& columns, double slack) {
+  return ask_sum<Matrix>(Command::dual_gram, columns, slack);
+}
+
+DualStep ShardedRows::dual_step(const Vector& d) {
+  ++passes_;
   DualStep step;
-  for (Packet& reply : replies) {
-    step.scale = std::min(step.scale, reply.take());
-    step.drift = std::max(step.drift, reply.take());
-  }
-  step.gradient = sum_of<Vector>(replies);
+  for (Packet& reply : cluster_.ask(Command::dual_step, part_, d)) step.add(reply.take<DualStep>());
   return step;
 }
 
-double ShardedRows::dual_gap(double scale) {
-  Packets replies = cluster_.ask(Command::dual_gap, part_, scale);
-  return sum_of(replies);
+Vector ShardedRows::dual_gradient() {
+  ++passes_;
+  return ask_sum<Vector>(Command::dual_gradient);
+}
+
+Vector ShardedRows::dual_magnitudes(const Indices& columns) {
+  return ask_sum<Vector>(Command::dual_magnitudes, columns);
+}
+
+double ShardedRows::dual_gap(double scale, double cap) {
+  return ask_sum<double>(Command::dual_gap, scale, cap);
+}
+
+void ShardedRows::mark_receding(double limit) {
+  cluster_.tell(Command::mark_receding, part_, limit);
+}
+
+Matrix ShardedRows::resting_gram(const Indices& columns) {
+  return ask_sum<Matrix>(Command::resting_gram, columns);
+}
+
+Recession ShardedRows::test_recession(const Vector& d, double tolerance) {
+  Packets replies = cluster_.ask(Command::test_recession, part_, d, tolerance);
+  return {sum_of(replies), sum_of(replies), sum_of(replies)};
 }
 
 Matrix ShardedRows::active_gram(const Indices& columns) {

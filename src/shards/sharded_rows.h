@@ -46,9 +46,20 @@ class ShardedRows final : public Rows {
   Vector hessian_diagonal() override;
   Matrix hessian_block(const Indices& columns, Index k) override;
 
+  double median_loss() override;
+  double pulled_rank_gap(double cap) override;
+
+  double begin_dual() override;
   Matrix dual_gram(const Indices& columns, double slack) override;
-  DualStep dual_step(const Vector& d, bool with_gradient) override;
-  double dual_gap(double scale) override;
+  DualStep dual_step(const Vector& d) override;
+  Vector dual_gradient() override;
+  Vector dual_magnitudes(const Indices& columns) override;
+  double dual_gap(double scale, double cap) override;
+
+  void mark_receding(double limit) override;
+  Matrix resting_gram(const Indices& columns) override;
+  Recession test_recession(const Vector& d, double tolerance) override;
+
   Matrix active_gram(const Indices& columns) override;
 
   std::unique_ptr<Rows> sample(Index count) override;
@@ -66,6 +77,11 @@ class ShardedRows final : public Rows {
   Cells settle(Packets& replies, Threshold& threshold);
   double exact_risk(Packets& replies);
   Ranking& ranking();
+  template <class Sum, class... Arguments>
+  Sum ask_sum(Command command, const Arguments&... arguments) {
+    Packets replies = cluster_.ask(command, part_, arguments...);
+    return sum_of<Sum>(replies);
+  }
   // As Cluster::ask(), once the workers have the last probe's pools.
   template <class... Arguments>
   Packets ask_with_pools(Command command, const Arguments&... arguments);

@@ -72,12 +72,9 @@ bool obey_rows(Command command, LinearRows& rows, Packet& in, Packet& out) {
     case Command::hold:
       rows.hold();
       break;
-    case Command::hessian:
-    case Command::dual_gram: {
+    case Command::hessian: {
       const auto columns = in.take<Indices>();
-      const double slack = in.take();
-      out.put(command == Command::hessian ? rows.hessian(columns, slack)
-                                          : rows.dual_gram(columns, slack));
+      out.put(rows.hessian(columns, in.take()));
       break;
     }
     case Command::hessian_times: {
@@ -93,18 +90,54 @@ bool obey_rows(Command command, LinearRows& rows, Packet& in, Packet& out) {
       out.put(rows.hessian_block(columns, in.take<Index>()));
       break;
     }
-    case Command::dual_step: {
-      const auto d = in.take<Vector>();
-      const DualStep step = rows.dual_step(d, in.take<bool>());
-      out.put(step.scale, step.drift, step.gradient);
-      break;
-    }
-    case Command::dual_gap:
-      out.put(rows.dual_gap(in.take()));
-      break;
     case Command::active_gram:
       out.put(rows.active_gram(in.take<Indices>()));
       break;
+    default:
+      return false;
+  }
+  return true;
+}
+
+// The same for the methods that certify a solution or show it to be separated.
+bool obey_certificate(Command command, LinearRows& rows, Packet& in, Packet& out) {
+  switch (command) {
+    case Command::median_loss:
+      out.put(rows.median_loss());
+      break;
+    case Command::begin_dual:
+      out.put(rows.begin_dual());
+      break;
+    case Command::dual_gram: {
+      const auto columns = in.take<Indices>();
+      out.put(rows.dual_gram(columns, in.take()));
+      break;
+    }
+    case Command::dual_step:
+      out.put(rows.dual_step(in.take<Vector>()));
+      break;
+    case Command::dual_gradient:
+      out.put(rows.dual_gradient());
+      break;
+    case Command::dual_magnitudes:
+      out.put(rows.dual_magnitudes(in.take<Indices>()));
+      break;
+    case Command::dual_gap: {
+      const double scale = in.take();
+      out.put(rows.dual_gap(scale, in.take()));
+      break;
+    }
+    case Command::mark_receding:
+      rows.mark_receding(in.take());
+      break;
+    case Command::resting_gram:
+      out.put(rows.resting_gram(in.take<Indices>()));
+      break;
+    case Command::test_recession: {
+      const auto d = in.take<Vector>();
+      out.put(rows.test_recession(d, in.take()));
+      break;
+    }
     default:
       return false;
   }
@@ -167,11 +200,15 @@ bool Worker::obey(Command command, int number, Packet& in, Packet& out) {
     case Command::drop:
       parts_.erase(number);
       break;
+    case Command::weights:
+      out.put(ranking.weights());
+      break;
     case Command::held:
       out.put(rows.held());
       break;
     default:
-      return obey_rows(command, rows, in, out) || obey_ranking(command, part, in, out);
+      return obey_rows(command, rows, in, out) || obey_certificate(command, rows, in, out) ||
+             obey_ranking(command, part, in, out);
   }
   return true;
 }

@@ -43,14 +43,12 @@ struct Stopping {
 struct Solution {
   Vector coefficients;
   double objective = infinity, risk = infinity;
+  double scale = infinity;  // what the gap is relative to
   Certificate certificate;
-  // Directions of the free coefficients along which the objective does not rise.
-  std::vector<Vector> flat;
+  // Directions of the free coefficients along which the objective does not rise, and those in which
+  // they can run off because of separation.
+  std::vector<Vector> flat{}, separating{};
   double relative_width = 1;  // where Newton's method left it
-
-  double relative_gap(const Objective& problem) const {
-    return certificate.gap == 0 ? 0 : certificate.gap / problem.scale(objective);
-  }
 };
 
 }  // namespace lrisk

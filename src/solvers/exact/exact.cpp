@@ -2,9 +2,12 @@
 
 #include "solvers/exact/flat.h"
 #include "solvers/exact/newton.h"
+#include "solvers/exact/separation.h"
 
 namespace lrisk {
 namespace {
+
+constexpr double far_objective = 1e3;
 
 struct Start {
   Vector b;
@@ -71,7 +74,7 @@ bool solve_tail(const Objective& objective, Start& start, Stopping stopping, Tra
                       {std::max(1e-3, stopping.tol), stopping.max_iter}, trace);
     if (!std::isfinite(solution.objective)) return false;
     start = {solution.coefficients, solution.relative_width};
-    fraction = within(std::sqrt(solution.relative_gap(objective)));
+    fraction = within(std::sqrt(solution.certificate.gap));
   }
   if (tail && !objective.rows.keeps_tail(tail_mass + 0.25 * (fraction - tail_mass))) tail.reset();
   // From a distant start the tail may lack rows, which a rough solution already shows. Very many
@@ -84,21 +87,27 @@ bool solve_tail(const Objective& objective, Start& start, Stopping stopping, Tra
     solution = solve_part(objective, *tail, start, {0.9 * tol, stopping.max_iter, false}, trace);
     if (!std::isfinite(solution.objective)) return false;
     objective.rows.adopt(*tail);
+    // Far rows would hide in their rounding what the tail has missed.
+    if (solution.objective > far_objective * solution.scale) {
+      start = {solution.coefficients, solution.relative_width};
+      objective.rows.move_to(start.b);
+      return false;
+    }
     const double value = objective.at(solution.coefficients);
     if (!std::isfinite(value)) {
       objective.rows.move_to(start.b);
       return false;
     }
     const double missed = std::max(0.0, value - solution.objective);
-    solution.certificate.gap += missed;
+    solution.certificate.gap += missed / solution.scale;
     solution.risk = value - objective.penalty.value(solution.coefficients);
     trace.objective.back() = solution.objective = value;
-    const double gap = solution.relative_gap(objective);
+    const double gap = solution.certificate.gap;
     if (gap <= stopping.tol) {
       solution.flat = loose_directions(objective.on(*tail));
       return true;
     }
-    const bool complete = tol > stopping.tol && missed <= 0.1 * stopping.tol * value;
+    const bool complete = tol > stopping.tol && missed <= 0.1 * stopping.tol * solution.scale;
     start = {solution.coefficients,
              complete ? solution.relative_width : std::min(0.5, std::sqrt(gap))};
     if (!complete) tail.reset();
@@ -148,10 +157,14 @@ Solution solve_exactly(const Objective& objective, ExactOptions options, Stoppin
   if (!(narrows && solve_tail(objective, start, stopping, trace, options.last.tail, solution))) {
     if (close) rows.move_to(start.b);
     solution = newton(objective, start.b, start.relative_width, stopping, trace);
-    if (!(solution.relative_gap(objective) <= 1e-4)) return solution;
+    if (!(solution.certificate.gap <= 1e-4)) return solution;
     solution.flat = loose_directions(objective);
   }
   confirm_flat(objective, solution);
+  const bool suspect = solution.certificate.slopes_vanish || !solution.flat.empty();
+  if (suspect && objective.risk.spectrum.is_uniform() && !rows.loss().traits().of_residual) {
+    solution.separating = separating_directions(objective, solution);
+  }
   return solution;
 }
 

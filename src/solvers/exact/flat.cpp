@@ -5,20 +5,20 @@
 namespace lrisk {
 
 std::vector<Vector> loose_directions(const Objective& objective) {
+  // A generous floor, since confirm_flat() has the last word.
+  constexpr double least_pivot = 1e-7;
   const Indices free = objective.free_columns();
   if (free.empty()) return {};
   const Shape shape = objective.rows.shape();
   const bool whole = objective.is_narrow() && shape.width == 1;
-  const Indices columns = whole ? sequence(shape.columns) : free;
-  const Indices all = objective.coefficients_of(columns);
-  const Indices places = objective.machine.which(length(all), [&](Index k) {
-    return objective.penalty.is_free(all[k]) && !objective.is_redundant(all[k]);
-  });
-  const Cholesky factor(objective.machine, pick(objective.rows.active_gram(columns), places),
-                        Vector(places.size(), 1e-7));
+  const FreeCoefficients own = objective.free_coefficients(whole ? sequence(shape.columns) : free);
+  Vector floors = pick(objective.magnitudes.typical, own.coefficients);
+  for (double& floor : floors) floor = least_pivot * square(floor);
+  const Cholesky factor(objective.machine,
+                        pick(objective.rows.active_gram(own.columns), own.places), floors);
   std::vector<Vector> directions;
   for (const int k : factor.left_out()) {
-    directions.push_back(spread(factor.inverse_column(k), pick(all, places), shape.size()));
+    directions.push_back(spread(factor.inverse_column(k), own.coefficients, shape.size()));
   }
   return directions;
 }
@@ -27,14 +27,14 @@ void confirm_flat(const Objective& objective, Solution& solution) {
   Rows& rows = objective.rows;
   // Each test is a pass over the rows. If one of the first few passes, the others go untested.
   constexpr Index most_tested = 20;
-  const double scale = objective.scale(solution.objective);
+  const double scale = solution.scale;
   const double distance = 1e-3 * rows.loss().span(scale) / std::sqrt(rows.shape().rows);
   std::vector<Vector> confirmed;
   for (Index k = 0; k < length(solution.flat); ++k) {
     bool flat = !confirmed.empty();
     if (k < most_tested) {
       rows.set_direction(solution.flat[k]);
-      const double t = 10 * distance / norm(solution.flat[k]);
+      const double t = 10 * distance / objective.typical_norm(solution.flat[k]);
       const double limit = solution.risk + 1e-12 * scale;
       flat = rows.probe(t, {}).value <= limit || rows.probe(-t, {}).value <= limit;
     }

@@ -28,13 +28,14 @@ class Newton {
   Solution run() {
     objective_.large_slack = rough_slack;
     peak_ = rows_.set_risk(objective_.risk);
-    if (!measure_plainly()) return {b_, infinity, infinity, {}, {}};
-    if (trace_.objective.empty()) trace_.record(rows_.passes(), value_);
+    if (!measure_plainly()) return {b_, infinity, infinity, infinity, {}};
+    if (trace_.objective.empty()) trace_.record(rows_.passes(), now_.value);
 
-    const bool perfect = value_ <= stopping_.tol * objective_.floor;
+    const bool perfect =
+        traits_.nonnegative && now_.value <= stopping_.tol * objective_.magnitudes.floor;
     if (relative_width_ == 1 && peak_ > 1 + 1e-9 && !perfect) fit_mean_roughly();
-    set_proximal(relative_width_ * value_);
-    exact_ = rows_.exact();
+    set_proximal(relative_width_ * (relative_width_ < 1 ? size() : std::max(now_.value, size())));
+    now_ = assess(objective_, b_);
     while (true) {
       const bool last = trace_.iterations() >= stopping_.max_iter ||
                         (schedule_.is_hopeless() && stopping_.tol > 0);
@@ -44,9 +45,9 @@ class Newton {
       if (is_smoothed() && schedule_.status(standing()) != InnerStatus::running) next_inner();
       step();
       follow_valley();
-      exact_ = rows_.exact();
-      value_ = exact_.risk + objective_.penalty.value(b_);
-      trace_.record(rows_.passes(), value_);
+      refresh_predictors();
+      now_ = assess(objective_, b_);
+      trace_.record(rows_.passes(), now_.value);
     }
     if (best_.coefficients != b_) {
       rows_.move_to(best_.coefficients);
@@ -58,34 +59,53 @@ class Newton {
   }
 
  private:
-  double scale() const { return objective_.scale(value_); }
+  double scale() const { return now_.scale; }
+  // The same, but it follows an objective that falls to zero.
+  double size() const { return traits_.nonnegative ? std::min(now_.value, scale()) : scale(); }
+  // How far the coefficients may be expected to move.
+  double extent() const { return rows_.loss().span(now_.whole) + objective_.typical_norm(b_); }
 
   bool measure_plainly() {
-    value_ = rows_.probe(0, {}).value + objective_.penalty.value(b_);
-    return std::isfinite(value_);
+    if (!std::isfinite(rows_.probe(0, {}).value)) return false;
+    now_ = assess(objective_, b_);
+    return std::isfinite(now_.value);
   }
 
   // `width` is about the range of losses that the proximal terms blur.
   void set_proximal(double width) {
-    width_ = width = std::max({width, least_width_ * value_, 1e-15 * objective_.floor, 1e-200});
+    const double least = 1e-15 * std::min(objective_.magnitudes.floor, scale());
+    width_ = width = std::max({width, least_width_ * size(), least, 1e-200});
     const double ranks = peak_ > 1 + 1e-9 ? width / (peak_ + 1) : 0;
     proximal_.weights = ranks > objective_.risk.smoothing ? ranks : 0;
     proximal_.slopes = traits_.is_kinked() ? 4 * width / square(traits_.kink) : 0;
+    probe_here();
+    schedule_.begin_inner();
+  }
+
+  void probe_here() {
     here_ = rows_.probe(0, proximal_);
     here_.value += objective_.penalty.value(b_);
     gradient_.clear();
-    schedule_.begin_inner();
+  }
+
+  // Steps update the predictors, which gathers rounding in proportion to the distance travelled.
+  void refresh_predictors() {
+    constexpr double longest_journey = 16;
+    if (travelled_ <= longest_journey * (rows_.loss().span(scale()) + norm(b_))) return;
+    travelled_ = 0;
+    rows_.move_to(b_);
+    probe_here();
   }
 
   // Far from the optimum the mean loss is a better guide than a tail of it.
   void fit_mean_roughly() {
     for (int count = 0; count < 6 && trace_.iterations() < stopping_.max_iter; ++count) {
       peak_ = rows_.set_risk({});
-      set_proximal(value_);
+      set_proximal(std::max(now_.value, size()));
       const double promised = step();
       peak_ = rows_.set_risk(objective_.risk);
       measure_plainly();
-      trace_.record(rows_.passes(), value_);
+      trace_.record(rows_.passes(), now_.value);
       if (traits_.quadratic || promised < 0.2 * std::abs(here_.value)) break;
     }
     memory_.share = 0;
@@ -102,7 +122,7 @@ class Newton {
     const double multiple = !traits_.quadratic               ? 300
                             : objective_.penalty.has_kinks() ? 1e8
                                                              : infinity;
-    const double radius = multiple * (rows_.loss().span(scale()) + norm(b_));
+    const double radius = multiple * extent();
     const Direction direction = newton_direction(objective_, b_, gradient(), radius, memory_);
     const Vector& d = direction.step;
     here_.slope = dot(gradient(), d) + objective_.penalty.slope(b_, d, 0);
@@ -113,8 +133,10 @@ class Newton {
     const double least =
         0.1 * square(direction.gradient_norm * rows_.loss().span(scale())) / scale();
     const double promised = std::max(found.t == 0 ? 0 : predicted, least);
-    const bool as_predicted = found.t > 0.5 && found.t < 2 && norm(d) < 0.1 * radius;
-    schedule_.record({found.t, as_predicted, promised, has_gained(found)}, exact_.residual);
+    const bool as_predicted =
+        found.t > 0.5 && found.t < 2 && objective_.typical_norm(d) < 0.1 * radius;
+    schedule_.record({found.t, as_predicted, promised, has_gained(found)}, now_.residual);
+    travelled_ += found.t * norm(d);
     memory_.share = found.t < 0.5 ? 0.3 : 0;
     memory_.moved_far = predicted > 0.01 * scale();
     here_ = found.probe;
@@ -128,7 +150,10 @@ class Newton {
   }
 
   bool has_gained(const Searched& found) const {
-    return here_.value - found.probe.value > 1e-12 * scale();
+    // Far rows drown a difference of values in their rounding, but not the slopes.
+    const double gain = now_.cap < infinity ? -found.t * (here_.slope + found.probe.slope) / 2
+                                            : here_.value - found.probe.value;
+    return gain > 1e-12 * scale();
   }
 
   // Curvature below the Hessian's rounding makes the steps zigzag. Two of them together point along
@@ -156,7 +181,7 @@ class Newton {
 
   Standing standing() const {
     const double active = length(b_) - std::count(b_.begin(), b_.end(), 0.0);
-    return {exact_.residual, here_.proximal, exact_.residual > 0.5 * target_ * scale(), active,
+    return {now_.residual, here_.proximal, now_.residual > 0.5 * target_ * scale(), active,
             rows_.shape().units * width_ / scale()};
   }
 
@@ -170,7 +195,7 @@ class Newton {
     rows_.set_risk(risk);
     schedule_.record_gain();
     least_width_ = 1e-4;
-    set_proximal(value_);
+    set_proximal(size());
   }
 
   void next_inner() {
@@ -181,21 +206,21 @@ class Newton {
     if (next.recentre) rows_.recentre();
     memory_.share = 0.5;
     // The width follows an objective that falls to zero, but kinks must not sharpen on the way.
-    set_proximal(std::min(width_ * next.width_factor,
-                          std::max(traits_.is_kinked() ? width_ : 0, 1e6 * value_)));
+    set_proximal(
+        std::min(width_ * next.width_factor,
+                 std::max(traits_.is_kinked() ? width_ : 0, 1e6 * std::max(now_.value, size()))));
   }
 
   // Keeps the best certified point. True if there is no need to go on.
   bool check(bool last) {
     const bool converged = stopping_.tol > 0 && best_gap_ <= stopping_.tol;
-    const double wanted = last ? infinity : std::min(best_gap_, stopping_.tol) * scale();
-    if (last || (exact_.residual <= wanted && stopping_.tol > 0 && !pending_zeros_)) {
-      Solution now{
-          b_, value_, exact_.risk, certify(objective_, b_, exact_, gradient(), wanted), {}};
-      const double gap = now.relative_gap(objective_);
+    const double wanted = last ? infinity : std::min(best_gap_, stopping_.tol);
+    if (last || (now_.residual <= wanted * scale() && stopping_.tol > 0 && !pending_zeros_)) {
+      const Certificate certificate = certify(objective_, b_, now_, gradient(), wanted);
+      const double gap = certificate.gap;
       if (gap < best_gap_ || (last && !converged)) {
         if (gap < 0.5 * best_gap_) schedule_.record_gain();
-        best_ = std::move(now);
+        best_ = {b_, now_.value, now_.exact.risk, scale(), certificate};
         best_gap_ = gap;
         rows_.hold();
       }
@@ -212,13 +237,13 @@ class Newton {
 
   Vector b_, gradient_, waypoint_;
   double relative_width_, target_;
-  double width_ = 0, peak_ = 1, value_ = infinity;
+  double width_ = 0, peak_ = 1, travelled_ = 0;
   Schedule schedule_{length(b_)};
   double least_width_ = 1e-7;  // below it, rounding in the losses would show in the weights
   HessianMemory memory_;
   Proximal proximal_;
   Probe here_;
-  Exact exact_;
+  Assessment now_;
   bool pending_zeros_ = false;  // a short step left coefficients on their way to zero
   int extra_steps_ = 0;
   Solution best_;

@@ -5,24 +5,29 @@
 namespace lrisk {
 namespace {
 
-// A little more than rounding can take from a pivot keeps the matrix positive definite.
-void add_ridge(Matrix& matrix, const double* ridge) {
-  double largest = 0;
-  for (Index j = 0; j < matrix.columns; ++j) largest = std::max(largest, matrix(j, j));
-  for (Index j = 0; j < matrix.columns; ++j) matrix(j, j) += ridge[j] + 1e-13 * largest;
+// A little more than rounding can take from a pivot keeps the matrix positive definite. Column j
+// has entries of the size typical[j].
+void add_ridge(Matrix& matrix, const double* ridge, const double* typical) {
+  constexpr double least_ridge = 1e-13;
+  const double largest = largest_diagonal(matrix);
+  for (Index j = 0; j < matrix.columns; ++j) {
+    matrix(j, j) += ridge[j] + least_ridge * std::max(matrix(j, j), square(typical[j]) * largest);
+  }
 }
 
 Cholesky factorise(const Machine& machine, Matrix matrix) {
-  const Vector floors = pivot_floors(matrix, 1e-15);
+  constexpr double least_pivot = 1e-15;
+  Vector floors(matrix.columns);
+  for (Index j = 0; j < matrix.columns; ++j) {
+    floors[j] = least_pivot * matrix(j, j) + std::numeric_limits<double>::min();
+  }
   return {machine, std::move(matrix), floors};
 }
 
 class DenseQuadratic final : public Quadratic {
  public:
-  DenseQuadratic(const Machine& machine, Matrix hessian, const Vector& ridge)
-      : machine_(machine), hessian_(std::move(hessian)) {
-    add_ridge(hessian_, ridge.data());
-  }
+  DenseQuadratic(const Machine& machine, Matrix hessian)
+      : machine_(machine), hessian_(std::move(hessian)) {}
 
   bool is_dense() const override { return true; }
   Vector times(const Vector& v) override { return symmetric_times(machine_, hessian_, v); }
@@ -54,9 +59,10 @@ class ImplicitQuadratic final : public Quadratic {
       add_scaled(diagonal_, 1, ridge_);
       return;
     }
+    const Vector typical = pick(objective.magnitudes.typical, columns);
     for (Index k = 0; k < objective.rows.shape().width; ++k) {
       Matrix block = objective.rows.hessian_block(columns, k);
-      add_ridge(block, &ridge_[k * d]);
+      add_ridge(block, &ridge_[k * d], typical.data());
       memory.blocks.push_back(factorise(objective.machine, std::move(block)));
     }
   }
@@ -129,7 +135,9 @@ std::unique_ptr<Quadratic> make_quadratic(const Objective& objective, const Indi
   }
   memory.columns = columns;
   memory.hessian = hessian;
-  return std::make_unique<DenseQuadratic>(objective.machine, std::move(hessian), ridge);
+  const Vector typical = pick(objective.magnitudes.typical, objective.coefficients_of(columns));
+  add_ridge(hessian, ridge.data(), typical.data());
+  return std::make_unique<DenseQuadratic>(objective.machine, std::move(hessian));
 }
 
 }  // namespace lrisk

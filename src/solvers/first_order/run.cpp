@@ -80,7 +80,8 @@ Outcome Run::finish() {
     last_.gap = gap / scale_;
     return last_;
   }
-  const double inherited = std::max(0.0, gap - (last_.objective - best_.objective));
+  const double gain = std::max(0.0, last_.objective - best_.objective - noise());
+  const double inherited = std::max(0.0, gap - gain);
   measure(best_.coefficients, proximal_);
   const double own = oracle_.gap(oracle_.exact(), infinity);
   if (own <= inherited) oracle_.hold();

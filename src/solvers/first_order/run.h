@@ -61,7 +61,7 @@ class Run {
   double scale() const { return scale_; }
   double residual() const { return exact_.residual; }
   // Differences of objectives below this are rounding.
-  double noise() const { return 1e-14 * scale_; }
+  double noise() const { return 1e-14 * std::max(scale_, std::abs(last_.objective)); }
   const Outcome& best() const { return best_; }
 
   // Proximal terms that take about `relative_width` times the objective off the risk.
