@@ -16,7 +16,7 @@ max_free_coefficients <- 4000
 # A column is far if its spread is this many times its typical entries.
 far_spread <- 1e3
 # The relative error that a working column's entries are taken to have.
-column_resolution <- 1e-12
+column_resolution <- 1e-14
 
 working_basis <- function(design, settings) {
   intercept <- design$intercept != "none"

@@ -21,8 +21,8 @@ engine_problem <- function(design, settings, basis) {
     l1 = rep(pmin(strength * settings$l1_ratio * factors, 1e150), width),
     l2 = rep(pmin(strength * (1 - settings$l1_ratio) * factors * factors, 1e150), width),
     floor = scale$floor, span = scale$span, small_loss = scale$small_loss,
-    curvature = scale$curvature, typical = rep(columns$typical, width),
-    resolution = rep(columns$resolution, width),
+    extent = scale$span + abs(scale$centre - shift), curvature = scale$curvature,
+    typical = rep(columns$typical, width), resolution = rep(columns$resolution, width),
     cold_start = cold_start,
     start = if (!is.null(settings$start)) working_coefficients(basis, settings$start, shift),
     start_weights = NULL, start_error = 0.05, has_offset = !is.null(design$offset)

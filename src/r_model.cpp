@@ -64,7 +64,7 @@ Penalty as_penalty(const Rcpp::List& problem) {
 }
 
 Magnitudes as_magnitudes(const Rcpp::List& problem) {
-  return {problem["floor"], problem["small_loss"], as_vector(problem["typical"]),
+  return {problem["floor"], problem["small_loss"], problem["extent"], as_vector(problem["typical"]),
           as_vector(problem["resolution"])};
 }
 

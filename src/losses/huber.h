@@ -8,7 +8,8 @@ namespace lrisk {
 class HuberLoss final : public ScalarLoss<HuberLoss> {
  public:
   explicit HuberLoss(LossParameters given)
-      : ScalarLoss(residual_traits({-given.parameter, given.parameter})), delta_(given.parameter) {}
+      : ScalarLoss(residual_traits({-given.parameter, given.parameter}, given.parameter)),
+        delta_(given.parameter) {}
 
   double span(double loss) const override { return std::max(std::sqrt(2 * loss), loss / delta_); }
   void at(Strip /*rows*/, Index /*i*/, double eta, double& value, double& slope) const {

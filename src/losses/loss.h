@@ -27,17 +27,19 @@ struct LossTraits {
   bool calls_back =
       false;        // it must stay on the calling thread, and is best given all rows at once
   double kink = 0;  // the jump in the slope at a residual of 0
-  Range tails;      // the slopes of the tails, if it is linear beyond some residual
+  double bend = 0;  // the residual at which its linear tails begin
+  Range tails;      // their slopes, or infinite if it has none
 
   bool is_kinked() const { return kink > 0; }
   bool has_linear_tails() const { return tails.highest < infinity; }
 };
 
-inline LossTraits residual_traits(Range tails = {}, double kink = 0) {
+inline LossTraits residual_traits(Range tails = {}, double bend = 0) {
   LossTraits traits;
   traits.of_residual = true;
   traits.tails = tails;
-  traits.kink = kink;
+  traits.bend = bend;
+  traits.kink = traits.has_linear_tails() && bend == 0 ? tails.length() : 0;
   return traits;
 }
 

@@ -9,9 +9,7 @@ namespace lrisk {
 class PinballLoss : public ScalarLoss<PinballLoss> {
  public:
   explicit PinballLoss(Range slopes)
-      : ScalarLoss(residual_traits(slopes, slopes.length())),
-        lowest_(slopes.lowest),
-        highest_(slopes.highest) {}
+      : ScalarLoss(residual_traits(slopes)), lowest_(slopes.lowest), highest_(slopes.highest) {}
 
   double span(double loss) const override { return loss / std::min(-lowest_, highest_); }
   void at(Strip rows, Index i, double eta, double& value, double& slope) const {

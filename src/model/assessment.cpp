@@ -11,14 +11,19 @@ constexpr double precise_objective = 1e3;
 // The divergence carries the square of the weights' rounding.
 constexpr double smoothing_floor = 1e-20;
 
-// The rank gap of the pulled-in losses is no use if pulling them in changes their smoothed weights,
-// and the true one may be lost in rounding. So each bounds the other.
+// A residual is small at this share of the predictors' spread.
+constexpr double small_share = 0.03;
+
+double least_loss(const Loss& loss, double size) {
+  double above = size, below = -size;
+  return std::min(loss.evaluate_row(0, &above), loss.evaluate_row(0, &below));
+}
+
+// Steps between losses stay wide enough to keep their smoothed weights apart.
 double near_rank_gap(const Objective& objective, const Assessment& now) {
-  if (now.value <= precise_objective * now.scale) return now.exact.rank_gap;
-  const double peak = objective.risk.spectrum.peak(1.0 / objective.rows.shape().units);
-  const double cap = std::max(now.cap, precise_objective * peak * objective.risk.smoothing);
-  const double rounded = std::max(now.exact.rank_gap, 0.0) + 8 * epsilon * now.value;
-  return std::min(rounded, objective.rows.pulled_rank_gap(cap));
+  const double precise = precise_objective * now.scale;
+  if (now.value <= precise) return now.exact.rank_gap;
+  return objective.rows.pulled_rank_gap(precise + precise_objective * objective.risk.smoothing);
 }
 
 }  // namespace
@@ -34,10 +39,14 @@ Assessment assess(const Objective& objective, const Vector& b) {
   now.scale = now.whole;
   now.rank_gap = now.exact.rank_gap;
   now.residual = now.exact.residual;
-  const bool may_be_far = objective.rows.loss().traits().has_linear_tails() &&
-                          now.exact.risk > scale_losses * magnitudes.small_loss;
-  if (!may_be_far) return now;
-  const double typical = std::max(objective.rows.median_loss(), magnitudes.small_loss);
+  if (!objective.rows.loss().traits().has_linear_tails()) return now;
+  // Far responses raise the floor too.
+  const double small = scale_losses * magnitudes.small_loss;
+  now.scale = std::min(now.whole, std::max(now.value, small));
+  if (now.exact.risk <= small) return now;
+  // Losses are no constants where the fit itself has been dragged far out.
+  const double moved = least_loss(objective.rows.loss(), small_share * objective.typical_norm(b));
+  const double typical = std::max({objective.rows.median_loss(), magnitudes.small_loss, moved});
   if (now.exact.risk <= scale_losses * typical) return now;
   now.scale = scale_losses * typical + penalty;
   now.cap = cap_losses * typical;

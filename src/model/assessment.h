@@ -14,7 +14,7 @@ struct Assessment {
   Exact exact;
   double value = infinity;  // the risk plus the penalty
   double whole = infinity;  // its size, or the floor
-  // These are `whole` and those of `exact`, unless rows are pulled in to a loss of about `cap`.
+  // Without far rows these are `whole` and those of `exact`. Far rows are pulled in to `cap`.
   double scale = infinity, rank_gap = infinity, residual = infinity;
   double cap = infinity;
 };

@@ -7,14 +7,18 @@ namespace lrisk {
 namespace {
 
 // A sum over the rows may be off by this share of the sum of its terms' sizes.
-constexpr double sum_rounding = 1e-13;
+constexpr double sum_rounding = 1e-14;
 // A pivot below this share of its diagonal entry is rounding.
-constexpr double least_pivot = 1e-13;
+constexpr double least_pivot = 1e-14;
 // One step is the rule. More are for slopes that were dropped, and for refining an ill-conditioned
 // solution, which gains little after the second time.
 constexpr int most_steps = 12, most_refinements = 3;
 // The quadratic model's estimate of the gap may be too high by this factor.
 constexpr double estimate_margin = 1.5;
+// Up to this many times the response's extent, coefficients round about as the data do.
+constexpr double large_coefficients = 1e4;
+// Blending q with the masses may cost this share of the gap that is wanted, or of the usual one.
+constexpr double blend_share = 0.3, default_tolerance = 1e-8;
 
 Indices stepping_columns(const Objective& objective, const Vector& b) {
   const Shape shape = objective.rows.shape();
@@ -72,6 +76,7 @@ class Balance {
   }
 
   double feasible_scale() const { return last_.scale; }
+  double size() const { return last_.size; }
   bool has_dropped() const { return has_dropped_; }
 
   // -v, without what is only rounding.
@@ -144,10 +149,8 @@ class Balance {
   bool all_move_ = false, has_dropped_ = false;
 };
 
-}  // namespace
-
-Certificate certify(const Objective& objective, const Vector& b, const Assessment& now,
-                    const Vector& gradient, double wanted) {
+Certificate certify_weights(const Objective& objective, const Vector& b, const Assessment& now,
+                            const Vector& gradient, double wanted) {
   const Penalty& penalty = objective.penalty;
   const LossTraits& traits = objective.rows.loss().traits();
   // Where no loss is negative, 0 is a bound as well.
@@ -162,13 +165,45 @@ Certificate certify(const Objective& objective, const Vector& b, const Assessmen
   double scale = balance.feasible_scale(), of_penalty = 0;
   for (Index j = 0; j < length(b); ++j) scale = std::min(scale, penalty.feasible_scale(j, w[j]));
   for (Index j = 0; j < length(b); ++j) of_penalty += penalty.fenchel_gap(j, b[j], scale * w[j]);
+  // Coefficients that dwarf the response cancel in the predictors, and leave their rounding there.
+  const double excess =
+      objective.typical_norm(b) - large_coefficients * objective.magnitudes.extent;
+  const double rounding = epsilon * std::max(0.0, excess) * balance.size();
   const auto gap_within = [&](double rank_gap, double cap) {
-    const double gap = rank_gap + objective.rows.dual_gap(scale, cap) + of_penalty;
+    const double gap = rank_gap + objective.rows.dual_gap(scale, cap) + of_penalty + rounding;
     return std::max(0.0, gap < trivial ? gap : trivial);
   };
-  double gap = gap_within(now.exact.rank_gap, infinity) / now.whole;
+  double gap =
+      gap_within(now.exact.rank_gap, infinity) / (now.cap < infinity ? now.whole : now.scale);
   if (now.cap < infinity) gap = std::max(gap, gap_within(now.rank_gap, now.cap) / now.scale);
   return {gap, balance.has_dropped() || scale == 0};
+}
+
+bool has_far_columns(const Objective& objective) {
+  const Vector& typical = objective.magnitudes.typical;
+  return std::any_of(typical.begin(), typical.end(), [](double size) { return size < 1; });
+}
+
+}  // namespace
+
+// A row of extreme leverage may need a weight too small for a solver to find. So if q fails, every
+// row gets a trace of its mass. That is still in P(sigma), and as no loss is negative, it takes at
+// most the same share off q'l.
+Certificate certify(const Objective& objective, const Vector& b, Assessment now,
+                    const Vector& gradient, double wanted) {
+  const Certificate plain = certify_weights(objective, b, now, gradient, wanted);
+  const double allowed = std::min(wanted, default_tolerance);
+  if (plain.gap <= allowed || now.residual > allowed * now.scale || !has_far_columns(objective) ||
+      objective.risk.spectrum.is_uniform() || !objective.rows.loss().traits().nonnegative) {
+    return plain;
+  }
+  const double cost = blend_share * allowed * now.scale;
+  objective.rows.blend(cost / now.whole);
+  now.exact.rank_gap += cost;
+  now.rank_gap += cost;
+  Certificate blended = certify_weights(objective, b, now, objective.rows.gradient(), wanted);
+  blended.blended = true;
+  return blended;
 }
 
 }  // namespace lrisk

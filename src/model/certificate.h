@@ -17,11 +17,13 @@ struct Certificate {
   double gap = infinity;  // relative; see Assessment
   // Some slopes had to be 0, as those of separated rows must be.
   bool slopes_vanish = false;
+  // The rows' q, which goes with the gap, is no longer quite that of their probe.
+  bool blended = false;
 };
 
 // The rows' last probe was at b, and gave `now` and `gradient`. The gap is left infinite if a cheap
 // estimate shows that it is above `wanted`.
-Certificate certify(const Objective& objective, const Vector& b, const Assessment& now,
+Certificate certify(const Objective& objective, const Vector& b, Assessment now,
                     const Vector& gradient, double wanted = infinity);
 
 }  // namespace lrisk

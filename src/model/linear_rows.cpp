@@ -92,11 +92,18 @@ Matrix LinearRows::hessian_block(const Indices& columns, Index k) {
   return weighted_gram(state_, weights, columns, 0.05 * mean);
 }
 
-double LinearRows::pulled_rank_gap(double cap) {
+double LinearRows::pulled_rank_gap(double widest) {
   Vector buffer, averages;
   const double* losses = groups().average(state_.exact_losses(buffer), averages);
-  return ranking_.pulled_gap({losses, losses + ranking_.units()}, ranking_.weights(), cap) +
+  return ranking_.pulled_gap({losses, losses + ranking_.units()}, ranking_.weights(), widest) +
          weighing_.smoothing;
+}
+
+void LinearRows::blend(double share) {
+  Vector& weights = ranking_.weights();
+  for (Index i = 0; i < length(weights); ++i)
+    weights[i] += share * (ranking_.masses()[i] - weights[i]);
+  take_weights();
 }
 
 DualStep LinearRows::dual_step(const Vector& d) {

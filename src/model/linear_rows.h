@@ -35,8 +35,9 @@ class LinearRows final : public Rows {
   Matrix hessian_block(const Indices& columns, Index k) override;
 
   double median_loss() override { return state_.median_loss(); }
-  double pulled_rank_gap(double cap) override;
+  double pulled_rank_gap(double widest) override;
 
+  void blend(double share) override;
   double begin_dual() override { return dual_.begin(q()); }
   Matrix dual_gram(const Indices& columns, double slack) override {
     return dual_.gram(columns, slack);

@@ -17,6 +17,8 @@ struct Magnitudes {
   double floor;
   // A typical loss counts as no less than this.
   double small_loss;
+  // The size of the linear predictors that the responses call for.
+  double extent;
   // For each coefficient: the size of a typical entry of its column, which is 1 unless a few rows
   // make up the column's scale; and the error that rounding may have left in such an entry.
   Vector typical, resolution;

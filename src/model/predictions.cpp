@@ -110,7 +110,7 @@ double Predictions::proximal_term(const Vector& q) const {
 double Predictions::fenchel_gap(const Vector& q, const Vector& u, double scale, double cap) const {
   Vector pulled;
   if (cap < infinity) {
-    const double farthest = loss().span(cap);
+    const double farthest = loss().traits().bend + loss().span(cap);
     pulled = eta_;
     for (double& eta : pulled) eta = std::clamp(eta, -farthest, farthest);
   }

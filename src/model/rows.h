@@ -110,10 +110,12 @@ class Rows {
   virtual Matrix hessian_block(const Indices& columns, Index k) = 0;
 
   // For a loss with linear tails: about the median of the exact losses, and the last probe's rank
-  // gap once those above `cap` are pulled in; see Ranking::pulled_gap().
+  // gap once far ones are pulled in; see Ranking::pulled_gap().
   virtual double median_loss() = 0;
-  virtual double pulled_rank_gap(double cap) = 0;
+  virtual double pulled_rank_gap(double widest) = 0;
 
+  // Moves the last probe's q this share of the way to the masses.
+  virtual void blend(double share) = 0;
   // The dual slopes u; see DualSlopes. begin_dual() sets them to the losses' own, and gives
   // sum_i q_i |u_i|. A step spoils the direction.
   virtual double begin_dual() = 0;

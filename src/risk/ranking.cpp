@@ -248,9 +248,14 @@ RiskValue Ranking::evaluate(const double* losses) {
   return {sum[0] + peak_ * sum_above_, edge()};
 }
 
-double Ranking::pulled_gap(Vector losses, const Vector& q, double cap) {
-  for (double& loss : losses) {
-    if (loss > cap) loss = cap * (1 + std::log(loss / cap));
+double Ranking::pulled_gap(Vector losses, const Vector& q, double widest) {
+  Indices far = machine_.which(units_, [&](Index i) { return losses[i] > widest; });
+  std::sort(far.begin(), far.end(), [&](int a, int b) { return losses[a] < losses[b]; });
+  double below = widest, pulled = widest;
+  for (const int i : far) {
+    pulled += std::min(losses[i] - below, widest);
+    below = losses[i];
+    losses[i] = pulled;
   }
   const double mean = machine_.kernels().dot(q.data(), losses.data(), units_);
   return evaluate(losses.data()).value - mean;

@@ -40,9 +40,9 @@ class Ranking {
   Weighing weigh(const double* losses, double proximal);
   // The risk itself, with its own smoothing only. It leaves q as it is.
   RiskValue evaluate(const double* losses);
-  // The risk less q'l, once the losses above `cap` are pulled in, in order, to a few times it. Far
-  // losses would otherwise drown that difference in their rounding.
-  double pulled_gap(Vector losses, const Vector& q, double cap);
+  // The risk less q'l, once far losses are pulled in so that no step between sorted losses is above
+  // `widest`. They would otherwise drown that difference in their rounding.
+  double pulled_gap(Vector losses, const Vector& q, double widest);
   const Vector& weights() const { return q_; }
   const Pools& pools() const { return pools_; }
   // Units that were ranked among others, elsewhere, are given their q and pools.

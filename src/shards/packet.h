@@ -40,6 +40,7 @@ enum class Command {
   hessian_diagonal,
   hessian_block,
   median_loss,
+  blend,
   begin_dual,
   dual_gram,
   dual_step,

@@ -228,14 +228,14 @@ double ShardedRows::median_loss() {
 }
 
 // Only extreme responses need this, so it gathers the units whatever the spectrum.
-double ShardedRows::pulled_rank_gap(double cap) {
+double ShardedRows::pulled_rank_gap(double widest) {
   if (!gathers_) ranking().set_risk(risk_);
   cluster_.tell(Command::unround, part_, false);
   cluster_.tell(Command::keys, part_);
   Packets replies = cluster_.ask(Command::weights, part_);
   Vector losses = units_.gather(replies, true);
   const Vector q = units_.gather(replies, false);
-  return ranking_->pulled_gap(std::move(losses), q, cap) + weighing_.smoothing;
+  return ranking_->pulled_gap(std::move(losses), q, widest) + weighing_.smoothing;
 }
 
 double ShardedRows::begin_dual() { return ask_sum<double>(Command::begin_dual); }

@@ -47,8 +47,9 @@ class ShardedRows final : public Rows {
   Matrix hessian_block(const Indices& columns, Index k) override;
 
   double median_loss() override;
-  double pulled_rank_gap(double cap) override;
+  double pulled_rank_gap(double widest) override;
 
+  void blend(double share) override { cluster_.tell(Command::blend, part_, share); }
   double begin_dual() override;
   Matrix dual_gram(const Indices& columns, double slack) override;
   DualStep dual_step(const Vector& d) override;

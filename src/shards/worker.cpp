@@ -105,6 +105,9 @@ bool obey_certificate(Command command, LinearRows& rows, Packet& in, Packet& out
     case Command::median_loss:
       out.put(rows.median_loss());
       break;
+    case Command::blend:
+      rows.blend(in.take());
+      break;
     case Command::begin_dual:
       out.put(rows.begin_dual());
       break;

@@ -48,10 +48,16 @@ audit_scales <- function(model, rows, q, objective, penalty, smoothing) {
   }
   # Half of the rows can be fitted exactly, so the responses' spread has a say in what is typical.
   distances <- model$y - model$offset
-  distances <- abs(distances - sort(distances)[ceiling(length(distances) / 2)])
+  centre <- sort(distances)[ceiling(length(distances) / 2)]
+  distances <- abs(distances - centre)
   distances <- sort(distances[distances > 0])
-  spread <- distances[ceiling(length(distances) / 2)]
+  # So has the fit's own, since losses that it causes by moving far are no constants.
+  moved <- sqrt(mean((model$x %*% model$b - model$intercept * centre)^2))
+  spread <- max(distances[ceiling(length(distances) / 2)], moved)
   typical <- max(stats::median(rows$losses), loss$value(c(-spread, spread)))
+  if (max(rows$losses) <= audit_far_loss * typical) {
+    return(c(whole = whole, near = whole))
+  }
   near <- sum(q * pmin(rows$losses, audit_far_loss * typical)) + penalty
   c(whole = whole, near = min(whole, max(near, noise(stats::median(rows$error)), tiny)))
 }
@@ -117,7 +123,8 @@ reference_audit <- function(fit, problem) {
   weight_gap <- audit_weight_gap(losses, best, unit_q) - charge(best) + charge(unit_q)
   weight_gap <- weight_gap - sum(abs(best - unit_q) * errors)
   gains <- audit_searches(model, rows, q, scales[["near"]])
-  gap <- max(weight_gap, 0) + max(gains, 0)
+  # No loss is negative, so 0 is a bound whatever q is.
+  gap <- min(max(weight_gap, 0) + max(gains, 0), max(objective, 0))
   misreport <- abs(fit$objective - objective) - sum(pmax(best, unit_q) * errors)
   unshared <- abs(q - model$shares * unit_q[model$units])
   c(
@@ -131,7 +138,8 @@ reference_audit <- function(fit, problem) {
 # The measures of the audit that refute the fit's claims; none if its certificate stands.
 audit_faults <- function(fit, problem) {
   limits <- c(
-    objective = audit_tolerance, excess = audit_weight_tolerance, gap = fit$gap + audit_tolerance,
+    objective = audit_tolerance + if (fit$converged) 0 else fit$gap,
+    excess = audit_weight_tolerance, gap = fit$gap + audit_tolerance,
     near_gap = if (fit$converged) audit_near_factor * max(fit$control$tol, audit_tolerance)
   )
   audit <- reference_audit(fit, problem)[names(limits)]

@@ -114,11 +114,13 @@ Direction newton_direction(const Objective& objective, const Vector& b, const Ve
   const Indices columns = working_columns(objective, b, slopes);
   const Indices moving = objective.coefficients_of(columns);
   Vector ridge = pick(penalty.curvature(), moving);
-  const Vector& typical = objective.magnitudes.typical;
-  double squares = 0;
-  for (Index j = 0; j < length(b); ++j) squares += square(slopes[j] / typical[j]);
-  const double damping = std::sqrt(squares) / radius;
-  for (Index k = 0; k < length(ridge); ++k) ridge[k] += damping * square(typical[moving[k]]);
+  const double damping = norm(slopes) / radius;
+  for (Index k = 0; k < length(ridge) && damping > 0; ++k) {
+    // A far column has the size of its typical entries, unless its far rows pull on it.
+    const Index j = moving[k];
+    const double pull = std::abs(slopes[j]) / (damping * radius);
+    ridge[k] += damping * square(std::max(objective.magnitudes.typical[j], pull));
+  }
   const auto hessian = make_quadratic(objective, columns, std::move(ridge), memory);
   Vector g = pick(penalty.with_ridge(gradient, b), moving);
   Vector step;

@@ -12,7 +12,7 @@ struct Direction {
 };
 
 // The step that minimises a quadratic model of the risk, whose gradient at b is given, plus the
-// penalty. The model is damped so that the step's typical_norm() is at most `radius`.
+// penalty. The model is damped so that the step is no longer than `radius`.
 Direction newton_direction(const Objective& objective, const Vector& b, const Vector& gradient,
                            double radius, HessianMemory& memory);
 

@@ -116,6 +116,29 @@ bool solve_tail(const Objective& objective, Start& start, Stopping stopping, Tra
   return false;
 }
 
+// Where many rows lie on a kink, a lasso's coefficients only near their zeros. The bound stays as
+// it is when they are put there, so the gap shows whether that is allowed.
+void settle_zeros(const Objective& objective, Solution& solution, double tol, Trace& trace) {
+  constexpr double negligible = 1e-7;
+  const double least = negligible * objective.rows.loss().span(solution.scale);
+  Vector b = solution.coefficients;
+  for (Index j = 0; j < length(b); ++j) {
+    if (!objective.penalty.is_active(j, 0) && std::abs(b[j]) < least) b[j] = 0;
+  }
+  if (b == solution.coefficients) return;
+  const double value = objective.at(b);
+  const double gap =
+      solution.certificate.gap + std::max(0.0, value - solution.objective) / solution.scale;
+  if (!(gap <= tol)) {
+    objective.at(solution.coefficients);
+    return;
+  }
+  solution.risk = value - objective.penalty.value(b);
+  trace.objective.back() = solution.objective = value;
+  solution.certificate.gap = gap;
+  solution.coefficients = std::move(b);
+}
+
 // Whether the rows are so close to the start that they can choose its tail without moving there.
 bool is_near(const Objective& objective, const ExactOptions& options) {
   if (!options.last.tail || options.start.empty() || options.relative_width > 0.01) return false;
@@ -160,6 +183,7 @@ Solution solve_exactly(const Objective& objective, ExactOptions options, Stoppin
     if (!(solution.certificate.gap <= 1e-4)) return solution;
     solution.flat = loose_directions(objective);
   }
+  settle_zeros(objective, solution, stopping.tol, trace);
   confirm_flat(objective, solution);
   const bool suspect = solution.certificate.slopes_vanish || !solution.flat.empty();
   if (suspect && objective.risk.spectrum.is_uniform() && !rows.loss().traits().of_residual) {

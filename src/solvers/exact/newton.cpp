@@ -62,8 +62,6 @@ class Newton {
   double scale() const { return now_.scale; }
   // The same, but it follows an objective that falls to zero.
   double size() const { return traits_.nonnegative ? std::min(now_.value, scale()) : scale(); }
-  // How far the coefficients may be expected to move.
-  double extent() const { return rows_.loss().span(now_.whole) + objective_.typical_norm(b_); }
 
   bool measure_plainly() {
     if (!std::isfinite(rows_.probe(0, {}).value)) return false;
@@ -122,7 +120,7 @@ class Newton {
     const double multiple = !traits_.quadratic               ? 300
                             : objective_.penalty.has_kinks() ? 1e8
                                                              : infinity;
-    const double radius = multiple * extent();
+    const double radius = multiple * (rows_.loss().span(now_.whole) + norm(b_));
     const Direction direction = newton_direction(objective_, b_, gradient(), radius, memory_);
     const Vector& d = direction.step;
     here_.slope = dot(gradient(), d) + objective_.penalty.slope(b_, d, 0);
@@ -133,8 +131,7 @@ class Newton {
     const double least =
         0.1 * square(direction.gradient_norm * rows_.loss().span(scale())) / scale();
     const double promised = std::max(found.t == 0 ? 0 : predicted, least);
-    const bool as_predicted =
-        found.t > 0.5 && found.t < 2 && objective_.typical_norm(d) < 0.1 * radius;
+    const bool as_predicted = found.t > 0.5 && found.t < 2 && norm(d) < 0.1 * radius;
     schedule_.record({found.t, as_predicted, promised, has_gained(found)}, now_.residual);
     travelled_ += found.t * norm(d);
     memory_.share = found.t < 0.5 ? 0.3 : 0;
@@ -224,6 +221,7 @@ class Newton {
         best_gap_ = gap;
         rows_.hold();
       }
+      if (certificate.blended) probe_here();
     }
     extra_steps_ += converged ? 1 : 0;
     return stopping_.tol > 0 && (best_gap_ <= target_ || extra_steps_ >= 8);
