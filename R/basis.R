@@ -129,8 +129,7 @@ independent_columns <- function(design, columns, free, control) {
       second <- factorise(1e-14 * diag(first$inverse)^2 + colSums(first$inverse^2 * noise))
       dropped <- second$left_out
       if (length(dropped) == 0L) {
-        transform <- first$inverse %*% second$inverse
-        if (any(basis$typical < 1)) transform <- whiten_apart(design, columns(free), control)
+        transform <- keep_far_apart(first$inverse %*% second$inverse, design, basis, control)
         return(list(free = free, transform = transform))
       }
     }
@@ -140,15 +139,19 @@ independent_columns <- function(design, columns, free, control) {
   list(free = free, transform = NULL)
 }
 
-# Whitens the far columns and the others each among themselves. Mixed with the others, a far column
-# would lose its typical entries. A second round mends the first's rounding.
-whiten_apart <- function(design, basis, control) {
+# A `transform` that whitens the far columns and the others each among themselves. Mixed with the
+# others, a far column would lose its typical entries. A second round mends the first's rounding.
+keep_far_apart <- function(transform, design, basis, control) {
+  if (all(basis$typical == 1)) {
+    return(transform)
+  }
   together <- outer(basis$typical < 1, basis$typical < 1, "==")
   transform <- diag(nrow(together))
   for (floor in c(1e-10, 1e-28)) {
+    basis$transform <- transform
     gram <- design_gram(design, basis, control) * together
     inverse <- core_inverse_factor(gram, rep(floor, nrow(gram)), control)$inverse
-    basis$transform <- transform <- transform %*% inverse
+    transform <- transform %*% inverse
   }
   transform
 }
@@ -159,7 +162,8 @@ column_magnitudes <- function(basis) {
   free <- seq_len(basis$free)
   if (!is.null(basis$transform)) terms[free] <- drop(terms[free] %*% abs(basis$transform))
   typical <- pmin(terms, 1)
-  list(typical = typical, resolution = column_resolution * typical + 8 * .Machine$double.eps * terms)
+  rounding <- 8 * .Machine$double.eps * terms
+  list(typical = typical, resolution = column_resolution * typical + rounding)
 }
 
 # A column far from zero carries rounding that its centred values do not show.

@@ -46,14 +46,13 @@ has_one_gradient <- function(design, null) {
 # method: a fit's gain over the `null_risk`, per unit of its penalty, is a lower bound on it.
 least_null_penalty <- function(design, settings, basis, null_risk, guess) {
   margin <- 1.01
-  penalised <- basis$kept[seq_along(basis$kept) > basis$free]
   settings[c("lambda", "l1_ratio")] <- list(guess / 2, 1)
   bounded <- FALSE
   for (trial in seq_len(20L)) {
     fit <- suppressWarnings(solve_design(design, settings, basis), "lrisk_warning")
-    if (any(as.matrix(fit$coefficients)[penalised, ] != 0)) {
+    if (fit$objective < null_risk - 2 * settings$control$tol * abs(null_risk)) {
       gain <- (null_risk - fit$risk) / (fit$objective - fit$risk)
-      settings$lambda <- margin * settings$lambda * if (is.finite(gain)) max(gain, 1) else 1
+      settings$lambda <- margin * settings$lambda * if (is.finite(gain)) gain else 1
       bounded <- TRUE
     } else if (bounded) {
       break

@@ -60,7 +60,7 @@ rank_windows <- function(losses, masses, size, model) {
 
   # A window has room for the `size` + 1 losses that tie at an optimum. It narrows at the top, where
   # the losses spread out.
-  k <- window_reach(top, tail_rows(model)) + size
+  k <- window_radius(top, tail_rows(model)) + size
   middle <- (ties$first + ties$last) / 2
   half <- pmin(k, pmax(n - middle, size + 2))
   first <- ties$first[pmax(floor(middle - half), 1)]
@@ -85,9 +85,9 @@ rank_windows <- function(losses, masses, size, model) {
   list(first = first, last = last, masses = masses, slope = slope, top = top, heap = heap)
 }
 
-# How many ranks a window reaches to each side. A step in the density `top` has one window to
+# How many ranks a window has on each side. A step in the density `top` has one window to
 # itself, sized by the rows above it. A smooth rise averages over many, which can be narrower.
-window_reach <- function(top, rows) {
+window_radius <- function(top, rows) {
   n <- length(top)
   if (top[n] <= top[1L]) {
     return(0)

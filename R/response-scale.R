@@ -19,8 +19,9 @@ response_scale <- function(design, intercept) {
   if (is_residual_loss(loss)) {
     return(residual_scale(loss, found, if (intercept) 0 else abs(found$centre)))
   }
-  curvature <- core_loss_derivatives(loss, found$spread, log(found$spread))$curvatures
-  new_scale(found$centre, curvature, separated_floor * curvature)
+  means <- c(found$spread, if (found$typical > 0) found$typical else 1)
+  curvatures <- core_loss_derivatives(loss, means, log(means))$curvatures
+  new_scale(found$centre, curvatures[1L], separated_floor * curvatures[2L])
 }
 
 new_scale <- function(centre, curvature, floor, span = 1, small_loss = Inf) {
@@ -41,7 +42,7 @@ residual_scale <- function(loss, found, level) {
 }
 
 # The `centre` on the scale of the link, and the responses' mean (`spread`) and `typical` distance
-# from it. Under the log link both are the mean response.
+# from it. Under the log link those are the mean of all responses, and of the positive ones.
 summarise_response <- function(design) {
   UseMethod("summarise_response")
 }
@@ -54,8 +55,10 @@ summarise_response.default <- function(design) {
   if (design$loss$link == "log") {
     top <- max(offset)
     mean <- mean(design$y)
+    typical <- mean * n / max(sum(design$y > 0), 1)
     if (mean == 0) mean <- separated_floor / n
-    return(list(centre = log(mean / mean(exp(offset - top))) - top, spread = mean, typical = mean))
+    centre <- log(mean / mean(exp(offset - top))) - top
+    return(list(centre = centre, spread = mean, typical = typical))
   }
   y <- design$y[rows] - offset
   centre <- lower_median(y)

@@ -6,10 +6,8 @@ test_that("a lasso grid starts where the first coefficient enters", {
     list(factor(gear) ~ wt + hp)
   )
   for (case in cases) {
-    # Where the losses of the null model tie, its risk weights give only an upper bound.
-    tied <- case[[1]][[2]] != quote(mpg)
     path <- do.call(lrisk_path, c(case[1], list(mtcars, esrm(0.2)), case[-1], list(
-      l1_ratio = 0.8, nlambda = 2, lambda_min_ratio = if (tied) 0.9 else 0.98
+      l1_ratio = 0.8, nlambda = 2, lambda_min_ratio = 0.98
     )))
     free <- sum(case$penalty_factor == 0)
     expect_identical(path$points$nonzero[1], free)
@@ -37,4 +35,22 @@ test_that("there is a grid when nothing can be penalised or explained", {
   expect_identical(lrisk_path(dist ~ 1, cars)$lambda, 0)
   path <- expect_silent(lrisk_path(y ~ x, data.frame(y = 3, x = 1:9), l1_ratio = 1, nlambda = 2))
   expect_equal(unname(coef(path)), cbind(c(3, 0), c(3, 0)))
+})
+
+test_that("a lasso grid starts at the first slope where rows lie on a kink", {
+  set.seed(1)
+  x <- matrix(rnorm(1200), 300)
+  sparse_counts <- rpois(300, exp(-0.7 + 0.4 * x[, 1]))
+  counts <- rpois(300, exp(0.3 + 0.6 * x[, 1]))
+  for (spectrum in list(uniform(), superquantile(0.5))) {
+    for (loss in list("absolute", loss_quantile(0.8))) {
+      path <- suppressWarnings(lrisk_path_xy(x, counts, spectrum, loss = loss, l1_ratio = 1))
+      expect_identical(path$points$nonzero[1], 0L)
+      expect_lt(path$points$objective[2], path$points$objective[1] * (1 - 1e-6))
+    }
+  }
+  # The median regression of these is 0 even without a penalty.
+  path <- lrisk_path_xy(x, sparse_counts, uniform(), loss = "absolute", l1_ratio = 1)
+  expect_equal(path$points$risk, rep(mean(sparse_counts), 50))
+  expect_identical(path$points$nonzero, integer(50))
 })

@@ -35,8 +35,12 @@ void confirm_flat(const Objective& objective, Solution& solution) {
     if (k < most_tested) {
       rows.set_direction(solution.flat[k]);
       const double t = 10 * distance / objective.typical_norm(solution.flat[k]);
-      const double limit = solution.risk + 1e-12 * scale;
-      flat = rows.probe(t, {}).value <= limit || rows.probe(-t, {}).value <= limit;
+      // By convexity the slope bounds the rise, which far rows would hide in their rounding.
+      const auto rise = [&](double to) {
+        const Probe probe = rows.probe(to, {});
+        return std::isfinite(probe.value) ? to * probe.slope : infinity;
+      };
+      flat = rise(t) <= 1e-12 * scale || rise(-t) <= 1e-12 * scale;
     }
     if (flat) confirmed.push_back(std::move(solution.flat[k]));
   }
