@@ -86,7 +86,7 @@ foreign_arguments <- c(
   alpha = "The tail's level goes in `spectrum = superquantile(p)`, the lasso share in `l1_ratio`.",
   p = "The tail's level goes in `spectrum = superquantile(p)`.",
   tau = "For quantile regression use `loss = loss_quantile(tau), spectrum = uniform()`.",
-  family = "Choose the model with `loss`, such as \"logistic\" or \"poisson\".",
+  family = "Pass it as `loss`, which takes a family such as binomial() or Gamma(\"log\").",
   tol = "Pass it in `control = lrisk_control(tol = )`.",
   max_iter = "Pass it in `control = lrisk_control(max_iter = )`.",
   threads = "Pass it in `control = lrisk_control(threads = )`."

@@ -28,8 +28,9 @@ gap_at_zero <- function(result, problem) {
 }
 
 is_collapsed <- function(result, problem, settings) {
-  is_class_loss(problem$loss) && !problem$has_offset && !is_mean(settings$spectrum) &&
-    result$gap <= settings$control$tol && gap_at_zero(result, problem) <= settings$control$tol
+  tol <- settings$control$tol
+  is_class_loss(problem$loss) && !is_custom_loss(problem$loss) && !problem$has_offset &&
+    !is_mean(settings$spectrum) && max(result$gap, gap_at_zero(result, problem)) <= tol
 }
 
 collapse <- function(result, problem) {

@@ -1,6 +1,10 @@
 # A link has a `name`, an `inverse` that takes linear predictors to the scale of the response, and
 # that inverse's `derivative`.
 
+# The links of make.link() for a probability, and those for other means but the identity.
+probability_links <- c("logit", "probit", "cloglog", "cauchit")
+mean_links <- c("log", "inverse", "sqrt", "1/mu^2")
+
 softmax <- function(eta) {
   odds <- exp(eta - eta[cbind(seq_len(nrow(eta)), max.col(eta, "first"))])
   odds / rowSums(odds)

@@ -1,7 +1,7 @@
 #' Losses
 #'
 #' The `loss` argument of [lrisk_fit()] takes one of the names or objects below, a matching
-#' [family], or a `custom_loss()`.
+#' [family], or a [custom_loss()].
 #'
 #' With `e` the linear predictor and `r` the residual `y - e`:
 #'
@@ -24,7 +24,7 @@
 #'
 #' The matching families are `gaussian()`, `binomial()`, `poisson()`, `Gamma("log")`, their quasi
 #' forms, `MASS::negative.binomial(theta)` and `statmod::tweedie(power, link.power = 0)`. Another
-#' link needs `custom_loss()`.
+#' link needs [custom_loss()].
 #'
 #' @param tau A number strictly between 0 and 1: the quantile or expectile of the response to model.
 #' @param delta A positive number, in the units of the response: the residual at which the loss

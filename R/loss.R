@@ -77,6 +77,19 @@ family_loss <- function(family) {
   loss
 }
 
+# A custom loss takes classes as well as numbers, so its response settles its support.
+loss_for_response <- function(loss, y) {
+  if (is_custom_loss(loss) && is_categorical(y)) loss$support <- "binary"
+  loss
+}
+
+# unique() would not look at the values that the functions of a custom loss keep.
+distinct_losses <- function(losses) {
+  same <- function(a, b) isTRUE(all.equal(a, b, tolerance = 0))
+  first <- vapply(losses, function(a) Position(function(b) same(a, b), losses), 0L)
+  losses[unique(first)]
+}
+
 loss_link <- function(loss) {
   find_link_function(upgrade_loss(loss)$link)
 }
@@ -109,6 +122,15 @@ link_columns <- function(model) {
 # From the linear predictor to the scale of the response.
 inverse_link <- function(loss, eta) {
   loss_link(loss)$inverse(eta)
+}
+
+# Whether the second of two classes is the more probable. Without probabilities, whether it has the
+# smaller loss.
+is_second_class <- function(loss, eta) {
+  if (loss_link(loss)$name %in% probability_links) {
+    return(inverse_link(loss, eta) > 0.5)
+  }
+  row_losses(loss, rep(1, length(eta)), eta) < row_losses(loss, rep(0, length(eta)), eta)
 }
 
 # Each row's loss, or NA where its response or a predictor is missing.

@@ -12,6 +12,9 @@ separated_floor <- 1e-6
 
 response_scale <- function(design, intercept) {
   loss <- design$loss
+  if (is_custom_loss(loss)) {
+    return(custom_scale(design))
+  }
   if (is_class_loss(loss)) {
     return(new_scale(0, 0.1, separated_floor))
   }

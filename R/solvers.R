@@ -54,7 +54,7 @@
 #' | `smoothing`, `groups` | `"sgd"`, `"srda"` |
 #' | Lasso penalty | `"lbfgs"`; the others take proximal steps |
 #' | Sparse predictors | the four stochastic ones, which keep a dense copy of the rows |
-#' | [Sharded data][lrisk_shards] | the four stochastic ones |
+#' | [Sharded data][lrisk_shards], [custom_loss()] | the four stochastic ones |
 #'
 #' With unequal weights, `"sgd"` and `"srda"` draw rows with replacement, in proportion to them.
 #' Only `"newton"` warns of a minimiser that is not unique.
@@ -89,7 +89,7 @@ first_order_solvers <- local({
   entry <- function(stochastic, max_iter, ...) {
     list(
       stochastic = stochastic, max_iter = max_iter,
-      refuses = c(..., if (stochastic) c("shards", "sparse", "whole"))
+      refuses = c(..., if (stochastic) c("custom", "shards", "sparse", "whole"))
     )
   }
   list(
@@ -109,6 +109,7 @@ refusals <- c(
   smoothing = "minimises the exact L-risk of each minibatch, so it cannot take `smoothing`",
   groups = "ranks the rows of a minibatch, so it cannot take `groups`",
   kinks = "needs a differentiable loss, and this one has a kink",
+  custom = "would call R once for each row, so it cannot take a custom_loss()",
   lasso = "needs a differentiable penalty, which the lasso (`l1_ratio` > 0) is not",
   sparse = "keeps a dense copy of the rows, so it cannot take sparse predictors",
   shards = "draws one row after another, so it cannot take sharded data",
@@ -122,7 +123,8 @@ find_solver <- function(name, settings, design) {
     return(list(name = "newton", basis = working_basis, run = run_newton))
   }
   check_solver_takes(name, settings, "newton", c(
-    groups = !is.null(design$groups), kinks = is_kinked(design$loss), design_storage(design)
+    groups = !is.null(design$groups), kinks = is_kinked(design$loss),
+    custom = is_custom_loss(design$loss), design_storage(design)
   ))
   run <- function(problem, settings) run_first_order(name, problem, settings)
   list(name = name, basis = working_basis, run = run)

@@ -46,7 +46,7 @@ An object of class \code{lrisk_loss}.
 }
 \description{
 The \code{loss} argument of \code{\link[=lrisk_fit]{lrisk_fit()}} takes one of the names or objects below, a matching
-\link{family}, or a \code{custom_loss()}.
+\link{family}, or a \code{\link[=custom_loss]{custom_loss()}}.
 }
 \details{
 With \code{e} the linear predictor and \code{r} the residual \code{y - e}:\tabular{lll}{
@@ -70,7 +70,7 @@ coefficients for each class, and its unpenalised rows sum to zero.
 
 The matching families are \code{gaussian()}, \code{binomial()}, \code{poisson()}, \code{Gamma("log")}, their quasi
 forms, \code{MASS::negative.binomial(theta)} and \code{statmod::tweedie(power, link.power = 0)}. Another
-link needs \code{custom_loss()}.
+link needs \code{\link[=custom_loss]{custom_loss()}}.
 }
 \examples{
 lrisk_fit(dist ~ speed, cars, spectrum = uniform(), loss = loss_quantile(0.75))

@@ -61,7 +61,7 @@ A solver that cannot take a problem says so, in an error of class \code{lrisk_un
    \code{smoothing}, \code{groups} \tab \code{"sgd"}, \code{"srda"} \cr
    Lasso penalty \tab \code{"lbfgs"}; the others take proximal steps \cr
    Sparse predictors \tab the four stochastic ones, which keep a dense copy of the rows \cr
-   \link[=lrisk_shards]{Sharded data} \tab the four stochastic ones \cr
+   \link[=lrisk_shards]{Sharded data}, \code{\link[=custom_loss]{custom_loss()}} \tab the four stochastic ones \cr
 }
 
 
