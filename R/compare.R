@@ -86,7 +86,7 @@ check_compared <- function(fit, label) {
 
 scoring_loss <- function(fits, loss) {
   own <- lapply(fits, function(fit) upgrade_loss(fit$loss))
-  losses <- unique(c(own, if (!is.null(loss)) list(loss)))
+  losses <- distinct_losses(c(own, if (!is.null(loss)) list(loss)))
   links <- vapply(losses, `[[`, "", "link")
   described <- enumerate(vapply(losses, format, ""), "")
   if (any(links != links[1L])) {

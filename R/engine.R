@@ -32,6 +32,7 @@ solve_design <- function(design, settings, basis = NULL, warm = NULL) {
   }
   result <- diagnose(result, problem, counted, settings)
   solution <- new_solution(result, problem, counted, settings, solver$name)
+  check_custom_solution(counted, solution$coefficients, problem)
   if (!is.null(active)) solution <- add_inactive_rows(solution, design, active)
   warn_of(solution, settings)
   solution

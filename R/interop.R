@@ -91,8 +91,8 @@ link_labels <- function(loss) {
   if (link %in% c("identity", "softmax")) {
     return(list())
   }
-  family <- c(binary = "binomial", nonnegative = "poisson")[loss_support(loss)]
-  emmeans::.std.link.labels(list(link = link, family = if (is.na(family)) "" else family), list())
+  family <- if (loss_support(loss) == "binary") "binomial" else loss$name
+  emmeans::.std.link.labels(list(link = link, family = family), list())
 }
 
 # Takes the probability of each class at each row of the grid as a parameter, by the delta method.

@@ -134,7 +134,7 @@ link_to_type <- function(eta, type, fit) {
     return(if (type == "link") eta else inverse_link(fit$loss, eta))
   }
   structure(
-    if (is.matrix(eta)) max.col(eta, "first") else (eta > 0) + 1L,
+    if (is.matrix(eta)) max.col(eta, "first") else is_second_class(fit$loss, eta) + 1L,
     names = if (is.matrix(eta)) rownames(eta) else names(eta),
     levels = fit$classes, class = "factor"
   )

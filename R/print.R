@@ -42,7 +42,7 @@ describe_objective <- function(fit) {
       paste0(", with ", fit$divergence, " smoothing of ", format(fit$smoothing, digits = 4L))
     },
     describe_penalty(fit), ".",
-    if (loss_support(fit$loss) == "binary") {
+    if (loss_link(fit$loss)$name %in% probability_links) {
       paste0(" Models the probability of ", enumerate(fit$classes[2L], "\""), ".")
     }
   )

@@ -3,7 +3,7 @@
 # where the loss could not score them.
 encode_response <- function(y, name, loss, active = NULL, rows = NULL) {
   y <- response_vector(y, name, rows)
-  loss <- check_loss(loss)
+  loss <- loss_for_response(check_loss(loss), y)
   classes <- NULL
   if (if (is.null(loss)) !is.double(y) else is_class_loss(loss)) {
     classes <- response_classes(if (is.null(active)) y else y[active], name, loss)
