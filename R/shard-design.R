@@ -207,7 +207,8 @@ code_shards <- function(cluster, terms, values, loss, request) {
   variables <- names(attr(terms, "dataClasses"))[seq_along(in_terms(terms))]
   frame <- lapply(stats::setNames(nm = variables), function(name) {
     if (!name %in% names(values[[1L]])) {
-      return(0)
+      # A stand-in for a numeric column, which every loss takes as a response.
+      return(1)
     }
     distinct <- unique(join_values(lapply(values, `[[`, name), name))
     warn_of_spellings(distinct, name)
