@@ -24,7 +24,8 @@
 #'
 #' The matching families are `gaussian()`, `binomial()`, `poisson()`, `Gamma("log")`, their quasi
 #' forms, `MASS::negative.binomial(theta)` and `statmod::tweedie(power, link.power = 0)`. Another
-#' link needs [custom_loss()].
+#' link or family needs [custom_loss()]. `"gaussian"` and `"binomial"` stand for `"squared"` and
+#' `"logistic"`.
 #'
 #' @param tau A number strictly between 0 and 1: the quantile or expectile of the response to model.
 #' @param delta A positive number, in the units of the response: the residual at which the loss
@@ -95,15 +96,28 @@ default_loss <- function(classes) {
   check_loss(c("squared", "logistic", "multinomial")[min(max(length(classes), 1L), 3L)])
 }
 
+# The names under which glm() and glmnet know some of them.
+loss_aliases <- c(gaussian = "squared", binomial = "logistic")
+
 # The loss with the variance function of a family, or NULL. The parameters are read from that
 # function, since a family's name holds them rounded.
 variance_loss <- function(family) {
-  switch(sub("^quasi|[(].*", "", family$family),
-    gaussian = "squared",
-    binomial = "logistic",
-    poisson = "poisson",
-    Gamma = "gamma",
-    Tweedie = loss_tweedie(signif(log2(family$variance(2)), 14L)),
+  name <- if (family$family == "quasi") toString(family$varfun) else family$family
+  switch(sub("^quasi|[(][0-9.e+-]*[)]$", "", name),
+    gaussian = ,
+    constant = "squared",
+    binomial = ,
+    "mu(1-mu)" = "logistic",
+    poisson = ,
+    mu = "poisson",
+    Gamma = ,
+    "mu^2" = "gamma",
+    Tweedie = power_loss(signif(log2(family$variance(2)), 14L)),
     "Negative Binomial" = loss_negbin(signif(2^80 / (family$variance(2^40) - 2^40), 14L))
   )
+}
+
+# The loss whose variance is this power of the mean, or NULL.
+power_loss <- function(power) {
+  if (power == 0) "squared" else if (power >= 1 && power <= 2) loss_tweedie(power)
 }

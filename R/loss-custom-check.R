@@ -60,7 +60,7 @@ check_derivatives <- function(loss, eta, y, span, slope) {
   }
   left <- take_points(left, inside)
   right <- take_points(right, inside)
-  middle <- halfway(loss, left, right)
+  middle <- cut_points(loss, left, right)
   check_convex(left, middle, right, span * slope)
   check_slopes(left, middle, right, slope)
   if (!any(is.finite(middle$curvature))) {
@@ -84,8 +84,12 @@ take_points <- function(points, kept) {
   lapply(points, `[`, kept)
 }
 
-halfway <- function(loss, left, right) {
-  loss_points(loss, (left$eta + right$eta) / 2, left$y)
+# Intervals are cut off centre. A kink on the cut would otherwise give both parts the same rise, and
+# pass for a straight slope.
+cut_share <- 0.45
+
+cut_points <- function(loss, left, right) {
+  loss_points(loss, left$eta + cut_share * (right$eta - left$eta), left$y)
 }
 
 # The place of the largest `error` as a share of what is `allowed`, or NA if all are allowed.
@@ -141,14 +145,14 @@ unexplained_rise <- function(left, right, span, slope) {
   replace(excess, !is.finite(excess), 0)
 }
 
-# Halves the intervals whose rise is unexplained, and follows the worse half. A peak of curvature is
-# explained in the end. A wrong curvature is as wrong in both halves, and a kink stays in one.
+# Cuts the intervals whose rise is unexplained, and follows the worse part. A peak of curvature is
+# explained in the end. A wrong curvature is as wrong in both parts, and a kink stays in one.
 check_curvatures <- function(loss, left, right, span, slope) {
   open <- unexplained_rise(left, right, span, slope) > 0
   while (any(open)) {
     left <- take_points(left, open)
     right <- take_points(right, open)
-    middle <- halfway(loss, left, right)
+    middle <- cut_points(loss, left, right)
     below <- unexplained_rise(left, middle, span, slope)
     above <- unexplained_rise(middle, right, span, slope)
     check_straight_slopes(left, middle, right, below > 0 & above > 0)
@@ -165,7 +169,7 @@ check_curvatures <- function(loss, left, right, span, slope) {
 }
 
 # Where the slope is a straight line, its rise gives the curvature. `suspect` marks the intervals in
-# which neither half has that curvature.
+# which neither part has that curvature.
 check_straight_slopes <- function(left, middle, right, suspect) {
   below <- (middle$slope - left$slope) / (middle$eta - left$eta)
   above <- (right$slope - middle$slope) / (right$eta - middle$eta)

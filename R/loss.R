@@ -47,12 +47,13 @@ check_loss <- function(loss) {
   if (inherits(loss, "lrisk_loss")) {
     return(upgrade_loss(loss))
   }
-  if (is.character(loss) && length(loss) == 1L && loss %in% names(named_losses)) {
-    return(named_losses[[loss]]())
+  if (is.character(loss) && length(loss) == 1L) {
+    name <- if (loss %in% names(loss_aliases)) loss_aliases[[loss]] else loss
+    if (name %in% names(named_losses)) {
+      return(named_losses[[name]]())
+    }
   }
-  # As in glm(), a family may be given by its function.
-  if (is.function(loss) && identical(names(formals(loss)), "link")) loss <- loss()
-  if (inherits(loss, "family")) {
+  if (is_family(loss)) {
     return(family_loss(loss))
   }
   constructors <- sort(grep("^loss_", getNamespaceExports(topenv()), value = TRUE))
@@ -61,20 +62,6 @@ check_loss <- function(loss) {
     paste0(constructors, "(), ", collapse = ""), "custom_loss() or a family, not ",
     describe_value(loss), "."
   )
-}
-
-family_loss <- function(family) {
-  loss <- check_loss(variance_loss(family))
-  # statmod writes the log link as a power.
-  link <- if (identical(family$link, "mu^0")) "log" else family$link
-  if (!identical(link, loss$link)) {
-    abort_unsupported(
-      "No built-in loss has the family ", family$family, " with the link ", enumerate(link, "\""),
-      ". ", if (is.null(loss)) "Write" else paste0("Use the link \"", loss$link, "\", or write"),
-      " the loss with custom_loss()."
-    )
-  }
-  loss
 }
 
 # A custom loss takes classes as well as numbers, so its response settles its support.

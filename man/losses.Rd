@@ -70,7 +70,8 @@ coefficients for each class, and its unpenalised rows sum to zero.
 
 The matching families are \code{gaussian()}, \code{binomial()}, \code{poisson()}, \code{Gamma("log")}, their quasi
 forms, \code{MASS::negative.binomial(theta)} and \code{statmod::tweedie(power, link.power = 0)}. Another
-link needs \code{\link[=custom_loss]{custom_loss()}}.
+link or family needs \code{\link[=custom_loss]{custom_loss()}}. \code{"gaussian"} and \code{"binomial"} stand for \code{"squared"} and
+\code{"logistic"}.
 }
 \examples{
 lrisk_fit(dist ~ speed, cars, spectrum = uniform(), loss = loss_quantile(0.75))

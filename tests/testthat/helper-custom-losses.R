@@ -85,13 +85,3 @@ custom_inverse_gamma <- function() {
     link = "inverse"
   )
 }
-
-tight_glm <- function(formula, family, data) {
-  stats::glm(formula, family, data, control = stats::glm.control(1e-15, 200L))
-}
-
-# The sandwich from each row's first and second derivatives with respect to its predictor.
-observed_sandwich <- function(x, slopes, curvatures) {
-  bread <- solve(crossprod(x, curvatures * x))
-  bread %*% crossprod(slopes * x) %*% bread
-}
