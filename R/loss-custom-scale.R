@@ -150,7 +150,8 @@ secant_scale <- function(means, centre) {
 unbalanced_scale <- function(means, centre, spread) {
   sizes <- c(spread, abs(centre), 1)
   span <- sizes[sizes > 0][1L]
-  slopes <- means(centre + c(-0.5, 0, 0.5) * span)["size", ]
+  around <- means(centre + c(-0.5, 0, 0.5) * span)
+  slopes <- c(around["size", ], abs(diff(around["value", ])) / (span / 2))
   slopes <- slopes[is.finite(slopes) & slopes > 0]
   list(centre = centre, slope = if (length(slopes) > 0L) stats::median(slopes) else 1, span = span)
 }

@@ -15,7 +15,8 @@
 #' @section The functions:
 #' * Each is called with any number of rows, in any order, and must treat each row on its own.
 #' * Where the loss is not defined or overflows, `value` or `slope` may give `Inf` or `NaN`, and the
-#'   solver steps back. Their warnings are dropped. The optimum must lie inside the domain.
+#'   solver steps back. Their warnings are dropped. The optimum must lie inside the domain, and
+#'   separation is recognised only if the formulas do not overflow for a large `eta`.
 #' * Where `curvature` alone is not finite, a difference of slopes stands in for it.
 #' * The loss keeps a copy of the variables and functions of yours that they use, so a saved fit
 #'   works in another session. Write `package::name` for those of other packages.

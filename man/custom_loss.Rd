@@ -45,7 +45,8 @@ objective.
 \itemize{
 \item Each is called with any number of rows, in any order, and must treat each row on its own.
 \item Where the loss is not defined or overflows, \code{value} or \code{slope} may give \code{Inf} or \code{NaN}, and the
-solver steps back. Their warnings are dropped. The optimum must lie inside the domain.
+solver steps back. Their warnings are dropped. The optimum must lie inside the domain, and
+separation is recognised only if the formulas do not overflow for a large \code{eta}.
 \item Where \code{curvature} alone is not finite, a difference of slopes stands in for it.
 \item The loss keeps a copy of the variables and functions of yours that they use, so a saved fit
 works in another session. Write \code{package::name} for those of other packages.

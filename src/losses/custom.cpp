@@ -1,5 +1,7 @@
 #include "losses/custom.h"
 
+#include <map>
+
 namespace lrisk {
 namespace {
 
@@ -7,6 +9,12 @@ namespace {
 // and then widens by `growth`, up to 4^40 times.
 constexpr double overshoot = 1.25, growth = 4;
 constexpr int most_trials = 40;
+// A loss falls for ever if its slope keeps one sign for 2^20 spans, and fades to this share.
+constexpr int doublings = 20;
+constexpr double faded_share = 1e-3;
+
+// Classes and counts of zero are the responses that can be separated.
+bool is_separable(double y) { return y == 0 || std::abs(y) == 1; }
 
 LossTraits custom_traits() {
   LossTraits traits;
@@ -38,10 +46,23 @@ class CustomLoss final : public Loss {
     }
   }
 
-  void curvature(Strip rows, const double* eta, const double* /*slopes*/,
+  void curvature(Strip rows, const double* eta, const double* slopes,
                  double* out) const override {
     const Vector own = functions_.curvature(part_of(rows, {eta}), part_of(rows, {rows.y}));
     std::copy(own.begin(), own.end(), out + rows.begin);
+    for (Index i = rows.begin; i < rows.end; ++i) {
+      const double y = rows.y[i];
+      if (is_separable(y) && slopes[i] != 0 && ranges_.count(y) == 0) {
+        ranges_[y] = probe_range(y, eta[i], slopes[i]);
+      }
+    }
+  }
+
+  // This may run on a thread, so it cannot ask the user's functions. The answer guides the choice
+  // of dual slopes and the search for separation; fenchel_gap() does not rely on it.
+  Range slope_range(double y, Index /*k*/) const override {
+    const auto found = ranges_.find(y);
+    return found == ranges_.end() ? Range() : found->second;
   }
 
   // The gap is the integral of v - l' from eta to where l' = v. So it is at most |v - l'(eta)|
@@ -82,8 +103,22 @@ class CustomLoss final : public Loss {
   }
 
  private:
+  // Follows the loss downhill from eta, to see whether all its slopes have one sign.
+  Range probe_range(double y, double eta, double slope) const {
+    Vector at(doublings + 1);
+    for (int k = 0; k <= doublings; ++k) at[k] = eta - sign_of(slope) * std::ldexp(span_, k);
+    double share = 1;
+    for (const double reached : functions_.slope(at, Vector(at.size(), y))) {
+      if (!std::isnan(reached)) share = reached / slope;
+      if (share < 0) return {};
+    }
+    if (share > faded_share) return {};
+    return slope > 0 ? Range{0, infinity} : Range{-infinity, 0};
+  }
+
   LossFunctions functions_;
   double span_;
+  mutable std::map<double, Range> ranges_;  // by response; curvature() fills it
 };
 
 }  // namespace

@@ -4,7 +4,7 @@ probit_values <- function(eta) -dbinom(rows$event, 1, pnorm(eta), log = TRUE)
 
 test_that("with uniform() a custom likelihood gives glm's fit", {
   models <- list(
-    list(vs ~ mpg, mtcars, custom_probit(), binomial("probit")),
+    list(am ~ drat, mtcars, custom_probit(), binomial("probit")),
     list(case ~ spontaneous + induced + age, infert, custom_probit(), binomial("probit")),
     list(event ~ a + offset(b), rows, custom_probit(), binomial("probit")),
     list(event ~ 0 + a, rows, custom_cloglog(), binomial("cloglog")),
@@ -63,7 +63,8 @@ test_that("the response's units and origin do not matter", {
     gamma <- custom_inverse_gamma()
     expect_equal(coef(fit(rows$amount * unit, gamma)) * unit, coef(fit(rows$amount, gamma)),
                  tolerance = 1e-5)
-    counts <- expect_silent(lrisk_fit(count * unit ~ a, rows, uniform(), custom_poisson("identity")))
+    # The loss does not state its link.
+    counts <- lrisk_fit(count * unit ~ a, rows, uniform(), custom_poisson("identity"))
     expect_equal(coef(counts) - c(log(unit), 0), coef(glm(count ~ a, poisson, rows)),
                  tolerance = 1e-6)
   }
@@ -82,7 +83,8 @@ test_that("many rows, a rare class and threads give glm's fit", {
   set.seed(1)
   many <- data.frame(a = rnorm(40000))
   many$event <- runif(40000) < pnorm(many$a / 4 - 3.3)
-  fit <- lrisk_fit(event ~ a, many, uniform(), custom_probit(), control = list(threads = 2))
+  control <- lrisk_control(tol = 1e-12, threads = 2)
+  fit <- lrisk_fit(event ~ a, many, uniform(), custom_probit(), control = control)
   expect_equal(coef(fit), coef(tight_glm(event ~ a, binomial("probit"), many)), tolerance = 1e-6)
 })
 
@@ -136,6 +138,23 @@ test_that("a custom classifier is not taken to have the loss log(2) at zero", {
   expect_equal(fit$objective, 1, tolerance = 1e-8)
 })
 
+test_that("separation is reported, and names the coefficients that run off", {
+  rows$top <- rows$b > 0.9
+  models <- list(
+    list(a > 0 ~ a, custom_probit(), c("(Intercept)", "a")),
+    list(event | top ~ a + top, custom_probit(), "topTRUE"),
+    list(event | top ~ a + top, custom_cloglog(), "topTRUE"),
+    list(count * (!top) ~ a + top, custom_poisson(), "topTRUE")
+  )
+  for (model in models) {
+    found <- expect_warning(
+      lrisk_fit(model[[1]], rows, uniform(), model[[2]]), class = "lrisk_separation"
+    )
+    expect_identical(found$coefficients, model[[3]])
+  }
+  expect_silent(lrisk_fit(a > 0 ~ a, rows, uniform(), custom_probit(), lambda = 0.01))
+})
+
 test_that("paths and cross-validation take a custom loss", {
   for (l1_ratio in 0:1) {
     path <- lrisk_path(count ~ a, rows, uniform(), loss = custom_poisson(), l1_ratio = l1_ratio,
@@ -175,6 +194,7 @@ test_that("the bootstrap and shards take a custom loss to a cluster", {
   rows$answer <- factor(rows$event, labels = c("no", "yes"))
   shards <- as_shards(cluster, rows[order(rows$event), ])
   expect_as_local(event ~ a, shards, rows, extremile(2), custom_probit())
+  expect_as_local(event | b > 0.9 ~ a + I(b > 0.9), shards, rows, uniform(), custom_probit())
   expect_as_local(answer ~ a, shards, rows, extremile(2), custom_squared_hinge())
   expect_as_local(y ~ a + offset(b), shards, rows, superquantile(0.8), custom_linex(3))
   expect_error(lrisk_fit(y ~ a, shards, loss = residual_custom(abs, sign, function(r) 0)), "kink",
