@@ -61,9 +61,12 @@ riskiest_rows <- function(fit, count) {
   if (!has_rows(fit)) fit[c("losses", "risk_weights")] <- list(numeric())
   top <- riskiest_places(fit, count)
   parts <- fit$risk_weights * fit$losses
+  total <- sum(parts, na.rm = TRUE)
+  # A custom loss can be negative, and the risk then has no shares. Rounding does not count.
+  if (sum(abs(parts), na.rm = TRUE) > (1 + 1e-6) * total) total <- NA
   data.frame(
     row = row_labels(fit, top), loss = fit$losses[top], weight = fit$risk_weights[top],
-    share = parts[top] / sum(parts, na.rm = TRUE)
+    share = parts[top] / total
   )
 }
 
@@ -91,8 +94,9 @@ print.summary.lrisk_fit <- function(x, digits = max(3L, getOption("digits") - 3L
   if (!is.null(x$by_group)) {
     print_groups(x$by_group, x$listed, digits)
   } else if (nrow(x$rows) > 0L) {
-    share <- format_percent(sum(x$rows$share), 2L)
-    cat("\nThe top ", count_of(nrow(x$rows), "row"), ", with ", share, " of the risk:\n", sep = "")
+    share <- sum(x$rows$share)
+    share <- if (!is.na(share)) paste0(", with ", format_percent(share, 2L), " of the risk")
+    cat("\nThe top ", count_of(nrow(x$rows), "row"), share, ":\n", sep = "")
     print(x$rows, digits = digits, row.names = FALSE)
   }
   writeLines(c("", strwrap(c(describe_result(x, digits), x$cautions))))
