@@ -109,7 +109,7 @@ check_convex <- function(left, middle, right, typical_loss) {
 abort_concave <- function(eta, y) {
   abort_loss(
     "The custom loss is not convex in eta. ", describe_point(eta, y), " its `value` bends ",
-    "downwards. The solver and its certificate need a convex loss."
+    "downwards. The solver needs a convex loss. If this one is, its formula loses too many digits."
   )
 }
 

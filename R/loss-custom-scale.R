@@ -6,7 +6,7 @@ centre_imbalance <- 0.01
 # The curvature is that of a secant, over which the slopes change by about this share of their size.
 secant_share <- 0.25
 # A search can widen by 2^100, and then narrow by as much.
-search_steps <- 100L
+search_steps <- 200L
 
 custom_scale <- function(design) {
   means <- function(centres) pooled_means(design, centres)
@@ -114,7 +114,7 @@ check_finite_at <- function(design, centre) {
       abort_loss(
         "The custom loss is not finite at any constant predictor that was tried. ",
         describe_point(eta[bad], rows$y[bad]), " its `", name, "` is ", result[bad],
-        ". Does it take this response?"
+        ". Does it take this response, and in these units?"
       )
     }
   }
@@ -160,16 +160,15 @@ unbalanced_scale <- function(means, centre, spread) {
 # they pass the root, and bisection follows.
 rising_root <- function(f, x, step, tolerance) {
   ends <- c(-Inf, Inf)
-  for (trial in seq_len(2L * search_steps)) {
+  for (trial in seq_len(search_steps)) {
     height <- f(x)
     if (is.na(height)) break
     if (abs(height) <= tolerance) {
       return(x)
     }
     ends[if (height < 0) 1L else 2L] <- x
-    bracketed <- all(is.finite(ends))
-    x <- if (bracketed) mean(ends) else x - sign(height) * step * 2^(trial - 1L)
-    if (x %in% ends || (!bracketed && trial >= search_steps)) break
+    x <- if (all(is.finite(ends))) mean(ends) else x - sign(height) * step * 2^(trial - 1L)
+    if (x %in% ends) break
   }
   NA_real_
 }

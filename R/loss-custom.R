@@ -109,7 +109,6 @@ abort_loss <- function(...) {
   abort(paste0(...), c("lrisk_bad_loss", "lrisk_bad_argument"))
 }
 
-# "At eta = 1.5 and y = 2"
 describe_point <- function(eta, y) {
   paste0("At eta = ", format(eta, digits = 6L), " and y = ", format(y, digits = 6L))
 }

@@ -46,8 +46,7 @@ class CustomLoss final : public Loss {
     }
   }
 
-  void curvature(Strip rows, const double* eta, const double* slopes,
-                 double* out) const override {
+  void curvature(Strip rows, const double* eta, const double* slopes, double* out) const override {
     const Vector own = functions_.curvature(part_of(rows, {eta}), part_of(rows, {rows.y}));
     std::copy(own.begin(), own.end(), out + rows.begin);
     for (Index i = rows.begin; i < rows.end; ++i) {

@@ -83,7 +83,8 @@ for (name in names(cases)) {
   })
 
   test_that(paste(name, "works in paths and cross-validation"), {
-    path <- lrisk_path(case$formula, rows, extremile(2), loss = case$loss, l1_ratio = 1, nlambda = 4)
+    path <- lrisk_path(case$formula, rows, extremile(2), loss = case$loss, l1_ratio = 1,
+                       nlambda = 4)
     slopes <- vapply(path$points$lambda, function(lambda) {
       fit <- fit_case(lambda = lambda, l1_ratio = 1)
       expect_equal(coef(lrisk_extract(path, lambda = lambda)), coef(fit), tolerance = 1e-4)

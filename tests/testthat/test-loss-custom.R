@@ -4,10 +4,10 @@ probit_values <- function(eta) -dbinom(rows$event, 1, pnorm(eta), log = TRUE)
 
 test_that("with uniform() a custom likelihood gives glm's fit", {
   models <- list(
-    list(am ~ drat, mtcars, custom_probit(), binomial("probit")),
+    list(am ~ wt, mtcars, custom_probit(), binomial("probit")),
     list(case ~ spontaneous + induced + age, infert, custom_probit(), binomial("probit")),
     list(event ~ a + offset(b), rows, custom_probit(), binomial("probit")),
-    list(event ~ 0 + a, rows, custom_cloglog(), binomial("cloglog")),
+    list(case ~ 0 + induced + parity, infert, custom_cloglog(), binomial("cloglog")),
     list(breaks ~ wool * tension, warpbreaks, custom_poisson(), poisson()),
     list(count ~ a + offset(30 + b), rows, custom_poisson(), poisson()),
     list(Volume ~ Girth + Height, trees, custom_inverse_gamma(), Gamma())
@@ -125,7 +125,8 @@ test_that("two classes are coded 0 and 1, whatever the link", {
   expect_bad_data(lrisk_fit(count ~ a, rows, loss = custom_probit()), "0 and 1")
 
   thresholds <- list(
-    list(custom_cloglog(), log(log(2))), list(custom_squared_hinge(), 0), list(custom_squared(), 0.5)
+    list(custom_cloglog(), log(log(2))), list(custom_squared_hinge(), 0),
+    list(custom_squared(), 0.5)
   )
   for (case in thresholds) {
     fit <- lrisk_fit(answer ~ a, rows, uniform(), case[[1]])
@@ -136,6 +137,12 @@ test_that("two classes are coded 0 and 1, whatever the link", {
 test_that("a custom classifier is not taken to have the loss log(2) at zero", {
   fit <- lrisk_fit(event ~ a, rows, superquantile(0.9), custom_squared_hinge())
   expect_equal(fit$objective, 1, tolerance = 1e-8)
+})
+
+test_that("a summary gives no shares of a risk whose losses have both signs", {
+  found <- summary(lrisk_fit(count ~ a, rows, extremile(2), custom_poisson()))
+  expect_identical(found$rows$share, rep(NA_real_, 5L))
+  expect_match(printed(found), "The top 5 rows:", fixed = TRUE)
 })
 
 test_that("separation is reported, and names the coefficients that run off", {
