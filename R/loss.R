@@ -47,12 +47,13 @@ check_loss <- function(loss) {
   if (inherits(loss, "lrisk_loss")) {
     return(upgrade_loss(loss))
   }
-  if (is.character(loss) && length(loss) == 1L && loss %in% names(named_losses)) {
-    return(named_losses[[loss]]())
+  if (is.character(loss) && length(loss) == 1L) {
+    name <- if (loss %in% names(loss_aliases)) loss_aliases[[loss]] else loss
+    if (name %in% names(named_losses)) {
+      return(named_losses[[name]]())
+    }
   }
-  # As in glm(), a family may be given by its function.
-  if (is.function(loss) && identical(names(formals(loss)), "link")) loss <- loss()
-  if (inherits(loss, "family")) {
+  if (is_family(loss)) {
     return(family_loss(loss))
   }
   constructors <- sort(grep("^loss_", getNamespaceExports(topenv()), value = TRUE))
@@ -63,18 +64,17 @@ check_loss <- function(loss) {
   )
 }
 
-family_loss <- function(family) {
-  loss <- check_loss(variance_loss(family))
-  # statmod writes the log link as a power.
-  link <- if (identical(family$link, "mu^0")) "log" else family$link
-  if (!identical(link, loss$link)) {
-    abort_unsupported(
-      "No built-in loss has the family ", family$family, " with the link ", enumerate(link, "\""),
-      ". ", if (is.null(loss)) "Write" else paste0("Use the link \"", loss$link, "\", or write"),
-      " the loss with custom_loss()."
-    )
-  }
+# A custom loss takes classes as well as numbers, so its response settles its support.
+loss_for_response <- function(loss, y) {
+  if (is_custom_loss(loss) && is_categorical(y)) loss$support <- "binary"
   loss
+}
+
+# unique() would not look at the values that the functions of a custom loss keep.
+distinct_losses <- function(losses) {
+  same <- function(a, b) isTRUE(all.equal(a, b, tolerance = 0))
+  first <- vapply(losses, function(a) Position(function(b) same(a, b), losses), 0L)
+  losses[unique(first)]
 }
 
 loss_link <- function(loss) {
@@ -109,6 +109,15 @@ link_columns <- function(model) {
 # From the linear predictor to the scale of the response.
 inverse_link <- function(loss, eta) {
   loss_link(loss)$inverse(eta)
+}
+
+# Whether the second of two classes is the more probable. Without probabilities, whether it has the
+# smaller loss.
+is_second_class <- function(loss, eta) {
+  if (loss_link(loss)$name %in% probability_links) {
+    return(inverse_link(loss, eta) > 0.5)
+  }
+  row_losses(loss, rep(1, length(eta)), eta) < row_losses(loss, rep(0, length(eta)), eta)
 }
 
 # Each row's loss, or NA where its response or a predictor is missing.
