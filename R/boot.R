@@ -8,9 +8,10 @@
 #' fails if it does not converge, separates the classes, or loses a coefficient because it drew no
 #' row of a rare level.
 #'
-#' A fit with `groups` is resampled by those groups. On [shards][lrisk_shards], each row's or
-#' group's weight is multiplied by an exponential variable in place of a draw, on the shards' own
-#' workers.
+#' A fit with `groups` is resampled by those groups. Binomial counts are otherwise resampled by
+#' trial; to draw whole rows, give each its own label in `groups`. On [shards][lrisk_shards], each
+#' row's, trial's or group's weight is multiplied by an exponential variable in place of a draw, on
+#' the shards' own workers.
 #'
 #' No bootstrap mends a tail with about as few rows as there are coefficients. Under an L1 penalty
 #' the intervals do not have their nominal level, but the share of replicates that select a
@@ -55,7 +56,7 @@ lrisk_boot <- function(fit, reps = 999, cluster = NULL, ..., groups = NULL) {
     coefficients = b,
     replicates = matrix(unlist(runs$values), ncol = length(b), byrow = TRUE),
     reps = reps, failures = runs$failures, units = drawn$units, grouped = drawn$grouped,
-    selects = fit$lambda * fit$l1_ratio > 0
+    by_trial = has_trials(fit) && !drawn$grouped, selects = fit$lambda * fit$l1_ratio > 0
   )
   colnames(result$replicates) <- names(b)
   structure(result, class = "lrisk_boot")
@@ -69,12 +70,20 @@ boot_runs <- function(fit, reps, cluster, groups, env) {
 #' @export
 boot_runs.default <- function(fit, reps, cluster, groups, env) {
   design <- fit_design(fit, env)
-  units <- boot_units(design, if (is.null(groups)) design$groups else check_labels(groups, fit))
+  groups <- if (is.null(groups)) design$groups else check_labels(groups, fit)
   settings <- replicate_settings(fit_settings(fit), cluster)
   settings$start <- check_start(fit$coefficients, design)
+  aliased <- is.na(c(fit$coefficients))
+  if (has_trials(fit) && is.null(groups)) {
+    if (fit$ntrials < 2) abort_data("A bootstrap needs at least two trials.")
+    runs <- run_replicates(
+      seq_len(reps), trial_replicate, outcome_design(design), settings, aliased, cluster = cluster
+    )
+    return(list(runs = runs, units = fit$ntrials, grouped = FALSE))
+  }
+  units <- boot_units(design, groups)
   runs <- run_replicates(
-    seq_len(reps), boot_replicate, design, settings, units, is.na(c(fit$coefficients)),
-    cluster = cluster
+    seq_len(reps), boot_replicate, design, settings, units, aliased, cluster = cluster
   )
   list(runs = runs, units = length(units), grouped = is.list(units))
 }
@@ -166,9 +175,10 @@ confint.lrisk_boot <- function(object, parm, level = 0.95, ...,
 #' @rdname lrisk_boot
 #' @export
 print.lrisk_boot <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  unit <- if (x$grouped) "group" else if (isTRUE(x[["by_trial"]])) "trial" else "row"
   cat(
     count_of(nrow(x$replicates), "bootstrap replicate"), " of ",
-    count_of(x$units, if (x$grouped) "group" else "row"), ", with percentile intervals:\n\n",
+    count_of(x$units, unit), ", with percentile intervals:\n\n",
     sep = ""
   )
   print(digits = digits, cbind(

@@ -77,12 +77,14 @@ density_above <- function(spectrum, t) {
   spectrum_density(spectrum, pmin(t + 1e-12, 1 - 1e-12))
 }
 
-# The standard error and the skewness of an estimate, from its influence values.
-influence_spread <- function(influence) {
-  n <- length(influence)
-  squares <- influence * influence
+# The standard error and the skewness of an estimate, from its influence values. With `frequencies`,
+# each value is the sum of that many equal ones.
+influence_spread <- function(influence, frequencies = NULL) {
+  n <- if (is.null(frequencies)) length(influence) else sum(frequencies)
+  each <- if (is.null(frequencies)) influence else influence / frequencies
+  squares <- influence * each
   total <- sum(squares)
-  c(sqrt(total * n / (n - 1)), if (total > 0) sum(squares / total * influence) / sqrt(total) else 0)
+  c(sqrt(total * n / (n - 1)), if (total > 0) sum(squares / total * each) / sqrt(total) else 0)
 }
 
 # A matrix of lower and upper limits. Hall's transformation takes the studentised estimate t to
@@ -102,13 +104,15 @@ risk_limits <- function(estimate, std_error, skewness, level, method) {
   cbind(limit(z), limit(-z))
 }
 
-# How many equal weights would be as concentrated as q: n (1 - p) for a superquantile.
-effective_rows <- function(q) {
-  round(1 / sum(q^2), 6L)
+# How many equal weights would be as concentrated as q: n (1 - p) for a superquantile. With
+# `frequencies`, each weight is shared by that many units.
+effective_rows <- function(q, frequencies = NULL) {
+  round(1 / sum(if (is.null(frequencies)) q^2 else q^2 / frequencies), 6L)
 }
 
 # Warns of a tail with fewer than `enough` values, and says whether a standard error exists at all.
-tail_supports_interval <- function(x, spectrum, weights, enough = 10, offer_skew = FALSE) {
+tail_supports_interval <- function(x, spectrum, weights, enough = 10, offer_skew = FALSE,
+                                   frequencies = NULL) {
   if (nrow(spectrum_atoms(spectrum)) > 0L) {
     warn(
       paste(
@@ -119,7 +123,7 @@ tail_supports_interval <- function(x, spectrum, weights, enough = 10, offer_skew
     )
     return(FALSE)
   }
-  rows <- effective_rows(lrisk_weights(x, spectrum, weights))
+  rows <- effective_rows(lrisk_weights(x, spectrum, weights), frequencies)
   if (rows < enough) {
     warn(
       paste0(

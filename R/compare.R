@@ -17,7 +17,9 @@
 #'   the linear predictor as theirs do: `"absolute"` can score a `"squared"` fit, but not a
 #'   `"poisson"` one.
 #' @param level A number strictly between 0 and 1: the confidence level.
-#' @param weights A non-negative numeric vector of sampling weights for the new rows, or `NULL`.
+#' @param weights A non-negative numeric vector of sampling weights for the new rows, or `NULL`. If
+#'   their response is a proportion, it is the number of trials. For binomial counts in either form,
+#'   the trials are scored, and are the independent draws.
 #' @param y The new rows' response, for fits from `lrisk_fit_xy()`; otherwise `NULL`.
 #' @param offset The new rows' offset, for fits that need it, as in [predict.lrisk_fit()].
 #' @return A data frame with a row for each `model`: its `mean_loss` and `risk`, the `difference` of
@@ -42,12 +44,17 @@ lrisk_compare <- function(..., newdata, spectrum, loss = NULL, level = 0.95, wei
   scored <- scored_rows(fits, newdata, loss, weights, y, offset)
   losses <- scored$losses
   weights <- scored$weights
+  frequencies <- scored$frequencies
 
   risk <- vapply(losses, lrisk, 0, spectrum, weights)
   influence <- lapply(losses, risk_influence, spectrum, weights)
-  se <- vapply(influence, function(values) influence_spread(values - influence[[1L]])[1L], 0)
+  se <- vapply(influence, function(values) {
+    influence_spread(values - influence[[1L]], frequencies)[1L]
+  }, 0)
   se[1L] <- NA
-  if (!tail_supports_interval(losses[[1L]], spectrum, weights)) se[] <- NA
+  if (!tail_supports_interval(losses[[1L]], spectrum, weights, frequencies = frequencies)) {
+    se[] <- NA
+  }
   difference <- risk - risk[1L]
   limits <- risk_limits(difference, se, 0, level, "normal")
   data.frame(
@@ -98,7 +105,8 @@ scoring_loss <- function(fits, loss) {
   if (is.null(loss)) losses[[1L]] else loss
 }
 
-# Each fit's losses on the rows that all can score and that have weight, and those weights.
+# Each fit's `losses` on the rows that all can score and that have weight, and those `weights`. For
+# binomial counts they are of the rows' outcomes, which have `frequencies`.
 scored_rows <- function(fits, newdata, loss, weights, y, offset) {
   check_new_response(fits, y)
   has_offset <- vapply(fits, takes_offset, NA)
@@ -108,14 +116,16 @@ scored_rows <- function(fits, newdata, loss, weights, y, offset) {
     fit$loss <- loss
     design <- newdata_design(fit, newdata, if (is_xy_fit(fit)) y else TRUE, if (has_offset) offset)
     list(
-      y = design$y, eta = design_link(design, fit$coefficients),
-      response = if (is.null(fit$classes)) design$y else fit$classes[design$y + 1]
+      y = design$y, counts = design$counts, eta = design_link(design, fit$coefficients),
+      response = compared_response(design)
     )
   }, fits, has_offset)
   if (length(unique(lapply(parts, `[[`, "response"))) > 1L) {
     abort_argument("The fits have different responses, so their losses cannot be compared.")
   }
-  complete <- Reduce(`&`, lapply(parts, function(part) stats::complete.cases(part$y, part$eta)))
+  complete <- Reduce(`&`, lapply(parts, function(part) {
+    stats::complete.cases(part$response, part$eta)
+  }))
   if (!any(complete)) abort_data("`newdata` has no complete row.")
   if (!all(complete)) {
     warn(
@@ -124,12 +134,40 @@ scored_rows <- function(fits, newdata, loss, weights, y, offset) {
     )
   }
   weights <- check_weights(weights, length(complete))
-  rows <- which(if (is.null(weights)) complete else complete & weights > 0)
+  units <- compared_units(parts[[1L]], loss, weights, complete)
+  rows <- units$rows
   losses <- Map(function(part, name) {
-    values <- row_losses(loss, part$y[rows], take_rows(part$eta, rows))
+    y <- if (is.null(units$frequencies)) part$y[rows] else units$y
+    values <- row_losses(loss, y, take_rows(part$eta, rows))
     check_finite(values, paste("The loss of", name), rows, "Its prediction overflows.")
   }, parts, names(fits))
-  list(losses = losses, weights = weights[rows])
+  list(losses = losses, weights = units$weights, frequencies = units$frequencies)
+}
+
+# The response of new rows, in a form that does not depend on how a fit coded it.
+compared_response <- function(design) {
+  if (!is.null(design$counts)) {
+    design$counts
+  } else if (is.null(design$classes) || has_fractions(design$y)) {
+    design$y
+  } else {
+    design$classes[design$y + 1]
+  }
+}
+
+# The `rows` that are `complete` and have weight, and their `weights`; or index_outcomes() of them.
+compared_units <- function(part, loss, weights, complete) {
+  response <- if (is.null(part$counts)) part$y else part$counts
+  if (!holds_counts(response, loss, weights)) {
+    rows <- which(if (is.null(weights)) complete else complete & weights > 0)
+    return(list(rows = rows, weights = weights[rows]))
+  }
+  # The warnings on a matrix of counts were given when it was read.
+  quietly <- if (is.null(part$counts)) identity else without_count_warnings
+  counts <- quietly(encode_counts(response, "y", weights))
+  counts$weights[!complete] <- 0
+  if (sum(counts$weights) == 0) abort_data("`newdata` has no trials.")
+  index_outcomes(counts)
 }
 
 check_new_response <- function(fits, y) {

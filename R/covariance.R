@@ -28,9 +28,9 @@ sandwich_inference <- function(design, model) {
   }
   parts <- sandwich_parts(design, model)
   inverse <- invert_hessian(parts, model)
+  meat <- crossprod(parts$scores / sqrt(parts$frequencies))
   list(
-    basis = parts$basis,
-    covariance = inverse$inverse %*% crossprod(parts$scores) %*% inverse$inverse,
+    basis = parts$basis, covariance = inverse$inverse %*% meat %*% inverse$inverse,
     free = inverse$free, problems = inference_caveats(model, parts, inverse)
   )
 }
@@ -121,7 +121,8 @@ coefficient_covariance <- function(inference, model) {
 # The sandwich in the coefficients' own units and in the convention of the sandwich package: with n
 # rows, vcov() is bread %*% crossprod(scores) %*% bread / n^2. `scores` has a row for each row of
 # the fit, 0 where the weight is, and a column for each coefficient that is not aliased. It gives
-# vcov()'s warnings, and the bread is NA if any standard error is missing.
+# vcov()'s warnings, and the bread is NA if any standard error is missing. For binomial counts a
+# row's score is the sum over its trials, so that product takes the rows as the independent units.
 fit_sandwich <- function(fit, env = parent.frame()) {
   b <- flat_coefficients(check_has_rows(check_fit(fit)))
   if (!is.null(fit$by_group)) {
@@ -140,7 +141,13 @@ fit_sandwich <- function(fit, env = parent.frame()) {
     identity <- diag(length(parts$basis$kept))
     columns <- backsolve(to_basis(identity, parts$basis), identity)
     scores[] <- 0
-    scores[parts$rows, ] <- -n * parts$scores %*% (t(parts$basis$classes) %x% columns)
+    found <- -n * parts$scores %*% (t(parts$basis$classes) %x% columns)
+    if (has_trials(fit)) {
+      rows <- index_outcomes(fit)$rows[parts$rows]
+      scores[sort(unique(rows)), ] <- rowsum(found, rows)
+    } else {
+      scores[parts$rows, ] <- found
+    }
     if (ncol(inverse$free) == 0L) bread[] <- loadings %*% tcrossprod(inverse$inverse, loadings)
   }
   warn_problems(problems)
@@ -153,15 +160,25 @@ free_coefficients <- function(model) {
   sum(!is.na(b[, 1L])) * max(ncol(b) - 1L, 1L)
 }
 
-# How many rows, or groups, the risk rests on.
+# How many rows, trials or groups the risk rests on.
 tail_rows <- function(model) {
   model <- by_unit(model)
   if (model$smoothing > 0) {
-    return(effective_rows(model$risk_weights))
+    return(effective_rows(model$risk_weights, model$frequencies))
   }
-  rows <- effective_rows(masses_of(model$weights, length(model$risk_weights)))
-  effective_rows(spectrum_weights(model$spectrum, round(rows)))
+  n <- length(model$risk_weights)
+  units <- max(round(effective_rows(masses_of(model$weights, n), model$frequencies)), 1)
+  if (units <= max(n, max_listed_ranks)) {
+    return(effective_rows(spectrum_weights(model$spectrum, units)))
+  }
+  # Runs of ranks that shorten towards the top, where a spectrum changes fastest.
+  above <- unique(c(0, round(units^seq(0, 1, length.out = max_listed_ranks))))
+  effective_rows(diff(spectrum_cdf(model$spectrum, 1 - above / units)), diff(above))
 }
+
+# Trials can far outnumber the rows. This many runs of their ranks give the size of a tail to three
+# digits, in about a millisecond.
+max_listed_ranks <- 20000L
 
 describe_tail_size <- function(model) {
   paste(

@@ -5,11 +5,18 @@ assign_folds <- function(folds, parts) {
   design <- parts$design
   n <- length(design$y)
   rows <- if (is.null(design$weights)) seq_len(n) else which(design$weights > 0)
+  y <- design$y[rows]
+  if (!is.null(design$counts)) {
+    # A row is listed once for each class that it has.
+    outcomes <- index_outcomes(design)
+    rows <- outcomes$rows
+    y <- outcomes$y
+  }
   # Each row's unit is its group, or itself.
   units <- if (is.null(design$groups)) rows else as.integer(design$groups)[rows]
   first <- !duplicated(units)
   labels <- if (length(folds) == 1L) {
-    classes <- if (is.null(design$classes)) integer(sum(first)) else design$y[rows[first]]
+    classes <- if (is.null(design$classes)) integer(sum(first)) else y[first]
     noun <- if (is.null(design$groups)) "row" else "group"
     random_folds(folds, classes, noun)[match(units, units[first])]
   } else {
@@ -25,9 +32,9 @@ assign_folds <- function(folds, parts) {
   categories <- lapply(as.list(parts$frame)[categorical_columns(parts)], `[`, rows)
   if (!is.null(design$classes)) {
     response <- if (is.null(parts$frame)) "y" else names(parts$frame)[1L]
-    categories[[response]] <- design$classes[design$y[rows] + 1]
+    categories[[response]] <- design$classes[y + 1]
   }
-  without_rare_levels(labels, categories, units)[match(seq_len(n), rows)]
+  without_rare_levels(labels, categories, units, rows)[match(seq_len(n), rows)]
 }
 
 categorical_columns <- function(parts) {
@@ -58,8 +65,8 @@ given_folds <- function(folds, source, n, rows) {
 }
 
 # Takes each level that lies in one fold out of the folds, with the `units` that hold it.
-# `categories` is a named list of the columns that have levels.
-without_rare_levels <- function(folds, categories, units) {
+# `categories` is a named list of the columns that have levels, and `rows` may repeat.
+without_rare_levels <- function(folds, categories, units, rows) {
   rare <- lapply(categories, function(x) {
     straddling <- x[folds != folds[match(x, x)]]
     unique(x[!x %in% straddling])
@@ -78,10 +85,11 @@ without_rare_levels <- function(folds, categories, units) {
     )
   }
   scored <- factor(replace(folds, kept, NA))
+  count <- length(unique(rows[kept]))
   emptied <- setdiff(levels(folds), levels(scored))
   warn(
     paste0(
-      subject, ". Such rows (", format_count(sum(kept)), ") stay in every training set and are ",
+      subject, ". Such rows (", format_count(count), ") stay in every training set and are ",
       "not scored", if (length(emptied) > 0L) paste(", which empties fold", enumerate(emptied, "")),
       ". Merge rare levels to score them."
     ),
@@ -109,7 +117,8 @@ fold_source <- function(parts) {
   })
   list(
     frame = parts$frame, learnt = learnt, variables = variables, loss = design$loss,
-    contrasts = design$contrasts, sparse = isS4(design$x), group_weights = design$group_weights
+    contrasts = design$contrasts, sparse = isS4(design$x), group_weights = design$group_weights,
+    inactive = which(design$weights == 0)
   )
 }
 
@@ -120,8 +129,7 @@ fold_design <- function(source, test) {
     return(source$design)
   }
   terms <- attr(frame, "terms")
-  weights <- frame[["(weights)"]]
-  unseen <- c(test, which(weights == 0))
+  unseen <- c(test, source$inactive)
   training <- lapply(source$variables, take_rows, -unseen)
   for (j in source$learnt) {
     variable <- attr(terms, "variables")[[j + 1L]]
@@ -133,5 +141,7 @@ fold_design <- function(source, test) {
       paste(enumerate(names(frame)[j]), "failed on the training rows of a fold")
     )
   }
-  frame_design(frame, source$loss, source$contrasts, source$sparse, source$group_weights)
+  without_count_warnings(
+    frame_design(frame, source$loss, source$contrasts, source$sparse, source$group_weights)
+  )
 }

@@ -16,6 +16,8 @@
 #'   [set.seed()] to repeat them; `cluster` does not change the result.
 #' * Weights and offsets apply both in training and in scoring. Rows of weight zero are in no fold.
 #' * With `groups`, folds hold whole groups, and `measure` scores the groups' mean losses.
+#' * With binomial counts, folds hold whole rows, since trials of one row often share more than
+#'   their predictors. `measure` scores the losses of the held-out trials.
 #' * Standardising, and terms such as `poly()` and `splines::ns()`, use the training rows alone.
 #' * If all rows of a class, or of a predictor's level, fall in one fold, no model without that fold
 #'   could predict them. They stay in every training set and are not scored, with a warning of class
@@ -83,13 +85,14 @@ new_cv <- function(parts, grid, measure, folds, cluster, call) {
   force(cluster)
   folds <- assign_folds(folds, parts)
   size <- length(grid$spectra) * if (is.null(grid$lambda)) grid$count else length(grid$lambda)
-  check_matrix_size(length(folds), size, "The held-out losses", "Use a smaller grid.")
+  scored <- length(folds) * if (is.null(parts$design$counts)) 1 else 2
+  check_matrix_size(scored, size, "The held-out losses", "Use a smaller grid.")
   path <- new_path(parts, grid, call)
   held_out <- cross_validate(parts, path, folds, cluster)
   units <- held_out_units(held_out$losses, parts$design, order(folds, na.last = NA))
   points <- data.frame(
     path$points[c("spectrum", "lambda", "nonzero")],
-    score_points(units$losses, measure, units$weights),
+    score_points(units$losses, measure, units$weights, units$frequencies),
     converged = path$points$converged & held_out$converged
   )
   best <- which.min(points$estimate)
@@ -134,7 +137,7 @@ fit_fold <- function(fold, source, folds, settings, grid) {
   if (source$sparse) loadNamespace("Matrix")
   test <- which(folds == fold)
   design <- fold_design(source, test)
-  held_out <- design_rows(design, test)
+  held_out <- outcome_design(design_rows(design, test))
   training <- active_design(design_rows(design, -test))
   walked <- walk_path(training, settings, grid, function(solution, settings) {
     list(losses = design_losses(held_out, solution$coefficients), converged = solution$converged)
@@ -145,18 +148,20 @@ fit_fold <- function(fold, source, folds, settings, grid) {
   )
 }
 
-# The `losses` and `weights` of the units of risk, from the losses of the design's `rows`.
+# The `losses`, `weights` and `frequencies` of the units of risk, from the losses of the design's
+# `rows`, or of their outcomes.
 held_out_units <- function(losses, design, rows) {
-  scored <- design_rows(design[c("weights", "groups", "group_weights")], rows)
+  fields <- c("weights", "groups", "group_weights", "counts", "trial_weights")
+  scored <- outcome_design(design_rows(design[fields], rows))
   if (is.null(scored$groups)) {
-    return(list(losses = losses, weights = scored$weights))
+    return(list(losses = losses, weights = scored$weights, frequencies = scored$frequencies))
   }
   units <- lapply(seq_len(ncol(losses)), function(j) unit_losses(scored, losses[, j]))
   list(losses = do.call(cbind, lapply(units, `[[`, "losses")), weights = units[[1L]]$weights)
 }
 
 # A point whose held-out losses overflow scores Inf.
-score_points <- function(losses, measure, weights) {
+score_points <- function(losses, measure, weights, frequencies = NULL) {
   finite <- which(is.finite(colSums(losses)))
   if (length(finite) == 0L) {
     abort_data("Held-out losses overflow at every point. Look for extreme rows, or add a penalty.")
@@ -167,11 +172,12 @@ score_points <- function(losses, measure, weights) {
   estimate <- each(function(x) lrisk(x, measure, weights), Inf)
   best <- losses[, which.min(estimate)]
   errors <- matrix(NA_real_, 2L, ncol(losses))
-  if (tail_supports_interval(best, measure, weights)) {
+  if (tail_supports_interval(best, measure, weights, frequencies = frequencies)) {
     reference <- risk_influence(best, measure, weights)
+    std_error <- function(influence) influence_spread(influence, frequencies)[1L]
     errors[, finite] <- vapply(finite, function(j) {
       influence <- risk_influence(losses[, j], measure, weights)
-      c(influence_spread(influence)[1L], influence_spread(influence - reference)[1L])
+      c(std_error(influence), std_error(influence - reference))
     }, numeric(2L))
   }
   data.frame(

@@ -6,15 +6,21 @@ xy_design <- function(x, y, loss = NULL, weights = NULL, offset = NULL, intercep
   x <- as_predictors(x, "x")
   if (nrow(x) == 0L) abort_data("`x` has no rows.", column = "x")
   if (isS4(x)) check_sparse_values(x, predictor_names(x), Negate(is.finite), check_finite)
-  if (is.data.frame(y) && ncol(y) == 1L) y <- y[[1L]]
   weights <- check_weights(weights, nrow(x))
-  response <- encode_response(check_length(y, "y", nrow(x)), "y", loss, active_rows(weights))
+  response <- read_response(xy_response(y, nrow(x)), "y", loss, weights)
   design <- new_design(
-    x, response, weights, offset,
+    x, response, response$weights, offset,
     intercept = if (intercept) "implicit" else "none",
     names = c(if (intercept) "(Intercept)", predictor_names(x))
   )
   with_groups(design, groups, group_weights)
+}
+
+# A data frame stands for its one column, or for a matrix of successes and failures.
+xy_response <- function(y, n) {
+  if (is.data.frame(y) && ncol(y) == 1L) y <- y[[1L]]
+  if (is.data.frame(y) && ncol(y) == 2L) y <- numeric_columns(y)
+  check_length(y, "y", n)
 }
 
 predictor_names <- function(x) {

@@ -1,6 +1,7 @@
 # A design is the numeric problem that a solver takes:
 #   x                       a matrix of doubles or a dgCMatrix
 #   y, weights, offset      doubles; the last two may be NULL
+#   counts, trial_weights   NULL, or binomial counts; see trials.R
 #   intercept               "none", "column" (the first of x) or "implicit" (the solver adds it)
 #   names, terms            each coefficient's name, and the label of its term
 #   classes                 class labels, or NULL
@@ -18,8 +19,9 @@ frame_design <- function(frame, loss = NULL, contrasts = NULL, sparse = FALSE,
                          group_weights = "equal") {
   rows <- attr(frame, "row.names")
   weights <- check_weights(frame[["(weights)"]], nrow(frame), rows)
+  response <- read_response(frame[[1L]], names(frame)[1L], loss, weights, rows)
+  weights <- response$weights
   active <- active_rows(weights)
-  response <- encode_response(frame[[1L]], names(frame)[1L], loss, active, rows)
   xlevels <- frame_levels(frame, active)
   x <- model_matrix(frame, xlevels, check_contrasts(contrasts, frame), as_training_factor, sparse)
   unknown_x <- NULL
@@ -53,7 +55,8 @@ new_design <- function(x, response, weights, offset, intercept, names, terms = n
     x = x, y = y, weights = weights, offset = NULL, intercept = intercept, names = names,
     terms = terms, classes = response$classes, groups = NULL, loss = response$loss,
     xlevels = xlevels, contrasts = attr(x, "contrasts"), unknown_x = unknown_x,
-    unknown_y = unknown_y, group_weights = NULL, shards = NULL
+    unknown_y = unknown_y, group_weights = NULL, shards = NULL,
+    counts = response$counts, trial_weights = response$trial_weights
   )
   k <- link_columns(design)
   if (k > 1L) check_matrix_size(nrow(x), k, "The class probabilities", "Merge rare classes.")
@@ -190,9 +193,14 @@ check_model_size <- function(frame, terms, sparse) {
   )
 }
 
+# The fields of a design that have a value for each row.
+row_fields <- c(
+  "x", "y", "weights", "offset", "groups", "unknown_x", "unknown_y", "counts", "trial_weights"
+)
+
 # The design of the given rows, in that order and with repeats, coded as the whole.
 design_rows <- function(design, rows) {
-  for (field in c("x", "y", "weights", "offset", "groups", "unknown_x", "unknown_y")) {
+  for (field in row_fields) {
     design[field] <- list(take_rows(design[[field]], rows))
   }
   design
@@ -205,7 +213,9 @@ newdata_design <- function(fit, newdata, response = FALSE, offset = NULL) {
     x <- new_predictors(fit, newdata)
     if (is.null(offset) && !is.null(fit$offset)) abort_offset_needed()
     check_missing_or_finite(offset, "offset")
-    y <- if (!isFALSE(response)) encode_new_response(check_length(response, "y", nrow(x)), "y", fit)
+    coded <- if (!isFALSE(response)) {
+      encode_new_response(xy_response(response, nrow(x)), "y", fit)
+    }
   } else {
     frame <- new_frame(fit, newdata, response, offset)
     x <- model_matrix(frame, fit$xlevels, fit$contrasts, as_known_factor, isTRUE(fit$sparse))
@@ -213,10 +223,10 @@ newdata_design <- function(fit, newdata, response = FALSE, offset = NULL) {
       abort_data("`newdata` gives other columns than the fit's: ", enumerate(colnames(x)), ".")
     }
     offset <- frame_offset(frame)
-    y <- if (response) encode_new_response(frame[[1L]], names(frame)[1L], fit)
+    coded <- if (response) encode_new_response(frame[[1L]], names(frame)[1L], fit)
   }
   list(
-    x = x, y = y, weights = NULL,
+    x = x, y = coded$y, weights = coded$weights, counts = coded$counts, trial_weights = NULL,
     offset = if (!is.null(offset)) check_offset(offset, nrow(x), link_columns(fit)),
     intercept = fit$intercept, names = coefficient_names(fit), terms = fit$coefficient_terms,
     classes = fit$classes, groups = NULL, loss = fit$loss

@@ -1,8 +1,11 @@
 # From a design and settings to a solution: the fields of a fit that the solver determines.
 # A caller with many fits of one design can pass the `basis` of its active_design(), and a
 # `warm` list: the risk `weights` that go with settings$start, the `start_error` to begin with, and
-# the basis's core_workspace().
+# the basis's core_workspace(). For binomial counts, those weights are the outcomes'.
 solve_design <- function(design, settings, basis = NULL, warm = NULL) {
+  if (!is.null(design$counts)) {
+    return(fold_outcomes(solve_design(solver_design(design), settings, basis, warm), design))
+  }
   solver <- find_solver(settings$solver, settings, design)
   active <- active_rows(design$weights)
   counted <- active_design(design)
@@ -100,7 +103,7 @@ new_solution <- function(result, problem, design, settings, solver) {
   c(
     list(
       coefficients = coefficients, linear_predictors = result$linear_predictors,
-      losses = result$losses, risk_weights = result$risk_weights
+      losses = result$losses, risk_weights = result$risk_weights, outcome_weights = NULL
     ),
     convergence_fields(result, settings$control),
     list(

@@ -113,18 +113,20 @@ check_truth <- function(truth, design, aliased) {
 
 population_objective <- function(population, coefficients) {
   fit <- population$fit
-  design <- population$design
+  design <- outcome_design(population$design)
   losses <- row_losses(design$loss, design$y, design_link(design, coefficients))
   b <- as.matrix(coefficients) * penalty_scales(fit, seq_along(design$names))
   penalty <- penalty_strengths(design, fit) * ((1 - fit$l1_ratio) * b^2 / 2 + fit$l1_ratio * abs(b))
-  lrisk(losses, fit$spectrum, NULL, fit$smoothing, fit$divergence) + sum(penalty, na.rm = TRUE)
+  risk <- lrisk(losses, fit$spectrum, design$weights, fit$smoothing, fit$divergence)
+  risk + sum(penalty, na.rm = TRUE)
 }
 
 fit_replicate <- function(n, generate, population, settings, z) {
   design <- newdata_design(population$fit, generated_rows(generate, n), response = TRUE)
   design <- design_rows(design, which(stats::complete.cases(design$x, design$y, design$offset)))
   aliased <- is.na(c(population$truth))
-  model <- c(solve_replicate(design, settings, aliased), settings)
+  model <- c(solve_replicate(design, settings, aliased), settings, design[c("weights", "counts")])
+  model["ntrials"] <- list(count_trials(design))
   error <- c(model$coefficients - population$truth)
   se <- coefficient_errors(sandwich_inference(design, model), model)
   list(

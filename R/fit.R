@@ -20,6 +20,13 @@
 #' * Without a penalty, a column that is a combination of earlier ones gets an `NA` coefficient.
 #' * Whole-number weights give the coefficients of repeated rows. Rows of weight zero do not count,
 #'   and a level or class that only they have is left out of the model.
+#' * Binomial counts are given as to [glm()]: `cbind(successes, failures)`, or proportions with the
+#'   trials as `weights` and `loss = "logistic"` or `binomial()`. The unit of risk is the trial, so
+#'   the fit and its standard errors are those of a 0/1 row for each, at a cost that does not grow
+#'   with their number. Results by row keep the data's rows, and `ntrials` counts the trials.
+#'   Counts that are not whole draw a warning of class `lrisk_fractional_counts`.
+#' * `weights` beside `cbind()` are sampling weights on each trial. So are those of a response that
+#'   is only ever 0 or 1; use `cbind()` if they are numbers of trials.
 #' * Text that looks like numbers, such as `"1,5"`, is refused. Make it a factor if it is one.
 #' * [lrisk-package] states the limits on size.
 #'
@@ -66,7 +73,8 @@
 #' @param solver A string. `"auto"` picks `"newton"`, which reaches the exact optimum. The published
 #'   first-order methods, such as `"sgd"`, `"lsvrg"` and `"lbfgs"`, are listed in [solvers].
 #' @param weights A non-negative numeric vector with one value a row. `lrisk_fit()` looks for it in
-#'   `data` first, as it does for `subset`, `offset` and `groups`.
+#'   `data` first, as it does for `subset`, `offset` and `groups`. For a binomial proportion, it is
+#'   the number of trials.
 #' @param subset A logical or index vector: the rows to use.
 #' @param na.action A function, such as [na.omit()] or [na.exclude()], that handles rows with
 #'   missing values. The default is `getOption("na.action")`.
@@ -140,7 +148,8 @@ lrisk_fit <- function(formula, data, spectrum = superquantile(0.9), loss = NULL,
 #' @rdname lrisk_fit
 #' @param x A numeric matrix, a sparse matrix from the package Matrix, or a data frame of numeric
 #'   columns, without a column of ones. A sparse matrix is never made dense.
-#' @param y A numeric, logical or character vector or a factor, with one value for each row of `x`.
+#' @param y A numeric, logical or character vector or a factor, with one value for each row of `x`;
+#'   or a numeric matrix of two columns, the successes and the failures.
 #' @param intercept A logical value: add an intercept?
 #' @export
 lrisk_fit_xy <- function(x, y, spectrum = superquantile(0.9), loss = NULL, lambda = 0,

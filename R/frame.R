@@ -119,6 +119,7 @@ drop_incomplete <- function(frame, na_action) {
   if (length(suspects) == 0L) {
     return(frame)
   }
+  frame <- mark_empty_proportions(frame)
   labels <- column_label(frame, suspects)
   rows <- attr(frame, "row.names")
   Map(check_missing_or_finite, frame[suspects], labels, list(rows), allow_infinite = TRUE)

@@ -1,11 +1,21 @@
 # How a fit with groups is shown.
 
-# The fit with its groups in the place of its rows. `unit` names what it has one loss for.
+# The fit with its units of risk in the place of its rows: its groups, or the outcomes of its
+# binomial counts. `unit` names what `nobs` counts.
 by_unit <- function(fit) {
+  if (!is.null(fit$by_group) || !has_trials(fit)) {
+    return(by_group_or_row(fit))
+  }
+  replace(outcome_fit(fit), c("unit", "nobs"), list("trial", fit$ntrials))
+}
+
+# The fit with its groups, if it has any, in the place of its rows.
+by_group_or_row <- function(fit) {
   groups <- fit$by_group
   if (is.null(groups)) {
     return(replace(fit, "unit", "row"))
   }
+  fit[c("counts", "frequencies")] <- list(NULL)
   replace(fit, c("unit", "nobs", "row_names", "losses", "weights", "risk_weights"), list(
     "group", nrow(groups), groups$group, groups$loss, groups$mass, groups$weight
   ))
@@ -18,6 +28,7 @@ describe_losses <- function(fit) {
 # Where the rows are, to follow their count.
 describe_places <- function(fit) {
   paste0(
+    if (has_trials(fit)) paste0(" (", count_of(fit$ntrials, "trial"), ")"),
     if (!is.null(fit$by_group)) {
       paste(
         " in", count_of(nrow(fit$by_group), "group"),

@@ -10,6 +10,8 @@
 #' `vignette("inference", package = "lrisk")` gives the formula and the measured coverage.
 #'
 #' * Weights count as sampling weights, so their scale does not matter.
+#' * With binomial counts, the trials are the independent draws, and count as the rows do below. For
+#'   overdispersed counts, see [lrisk_interop] or give [lrisk_boot()] a group for each row.
 #' * With `groups`, the groups are the independent draws, and count as the rows do below.
 #' * With a ridge penalty or smoothing, the target is the penalised or smoothed minimiser.
 #' * The absolute and quantile losses use a kernel estimate of the residuals' density at zero.

@@ -6,9 +6,14 @@
 #' types of covariance are `"HC0"` and `"HC1"`. A fit with `groups` has no scores by row, and its
 #' own `vcov()` is by group.
 #'
+#' For binomial counts, `estfun()` sums the scores of each row's trials, as it does for [glm()]. So
+#' `vcovCL()` takes a cluster for each row, and `sandwich::sandwich()` takes the rows as the
+#' independent draws, which allows for overdispersion. `vcov()` and `vcovHC()` take the trials.
+#'
 #' `emmeans::emmeans()` takes a formula fit or a [shortfall][lrisk_shortfall()], and another
 #' covariance as `vcov.`. For a multinomial fit it gives probabilities, with the classes as a factor
-#' named after the response.
+#' named after the response. For binomial counts it weighs cells by their trials, but holds a
+#' covariate at its mean over the rows, as it does for [glm()].
 #'
 #' A fit does not keep the environment that it was made in. If its data is local to a function, give
 #' `vcovCL()` the clusters as a vector, and give `emmeans()` the `data` if the formula transforms a
@@ -36,7 +41,12 @@ bread.lrisk_fit <- function(x, ...) {
 #' @exportS3Method sandwich::vcovHC
 vcovHC.lrisk_fit <- function(x, type = c("HC0", "HC1"), ...) {
   check_dots_empty(...)
-  sandwich::sandwich(x, adjust = check_choice(type, "type", c("HC0", "HC1")) == "HC1")
+  adjust <- check_choice(type, "type", c("HC0", "HC1")) == "HC1"
+  if (!has_trials(x) || !is.null(x$by_group)) {
+    return(sandwich::sandwich(x, adjust = adjust))
+  }
+  covariance <- stats::vcov(check_has_rows(x), complete = FALSE)
+  if (adjust) covariance * x$ntrials / (x$ntrials - ncol(covariance)) else covariance
 }
 
 # The default method needs the coefficients as a vector.
@@ -52,10 +62,15 @@ coeftest.lrisk_fit <- function(x, vcov. = NULL, df = NULL, ...) {
 recover_data.lrisk_fit <- function(object, ..., params = "pi") {
   terms <- stats::delete.response(check_formula_fit(object)$terms)
   constants <- names(Filter(Negate(is.function), as.list(environment(terms))))
-  emmeans::recover_data(
+  data <- emmeans::recover_data(
     object$call, terms, object$na.action, ...,
     frame = object$model, params = c(params, constants)
   )
+  # Proportional means weigh a cell by its trials.
+  if (has_trials(object) && is.data.frame(data) && nrow(data) == length(object$weights)) {
+    data[["(weights)"]] <- object$weights
+  }
+  data
 }
 
 #' @exportS3Method emmeans::emm_basis

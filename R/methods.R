@@ -3,6 +3,10 @@
 #' Values by row are in the order of the data. Under [na.exclude()] they are padded with `NA` where
 #' rows were left out.
 #'
+#' For binomial counts, a row's response is its proportion of successes, and its loss is the mean
+#' over its trials; both are `NA` if it has none. Its weights are sums over its trials, so the prior
+#' ones are those of [glm()]. `nobs()` counts rows, as for `glm()`.
+#'
 #' @param object,x,formula A fit from [lrisk_fit()] or [lrisk_fit_xy()].
 #' @param type A string. For `residuals()`, `"response"` is the response minus the fitted value (for
 #'   classes, the indicator minus the probability) and `"loss"` is each row's loss. For `weights()`,

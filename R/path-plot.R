@@ -32,7 +32,8 @@ plot.lrisk_path <- function(x, type = c("coefficients", "tradeoff"), ..., lambda
   if (type == "coefficients") {
     plot_coefficients(x$template, grid, picked, list(...))
   } else {
-    plot_tradeoff(fit_design(x$template, parent.frame()), grid, picked, measure, list(...))
+    design <- outcome_design(fit_design(x$template, parent.frame()))
+    plot_tradeoff(design, grid, picked, measure, list(...))
   }
   invisible(x)
 }

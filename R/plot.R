@@ -52,7 +52,7 @@ in_tail <- function(fit) {
 }
 
 plot_quantiles <- function(fit, parameters, env) {
-  design <- fit_design(fit, env)
+  design <- outcome_design(fit_design(fit, env))
   settings <- fit_settings(fit)
   settings[c("spectrum", "smoothing", "solver", "start")] <- list(uniform(), 0, "auto", NULL)
   settings$control <- lrisk_control(threads = fit$control$threads)
@@ -93,7 +93,7 @@ plot_quantiles <- function(fit, parameters, env) {
 }
 
 plot_weights <- function(fit, parameters, env) {
-  fit <- by_unit(fit)
+  fit <- by_group_or_row(fit)
   q <- fit$risk_weights
   draw_rows(fit, seq_along(q), q, parameters, list(
     xlab = if (fit$unit == "row") "Row" else "Group", ylab = "Risk weight",
@@ -121,7 +121,7 @@ plot_residuals <- function(fit, parameters, env) {
 # The rows that count, with the tail in colour and the three that carry most risk labelled.
 draw_rows <- function(fit, x, y, parameters, defaults) {
   if (!is.null(fit$weights)) x[fit$weights == 0] <- y[fit$weights == 0] <- NA
-  tail <- in_tail(by_unit(fit))
+  tail <- in_tail(by_group_or_row(fit))
   if (length(tail) < length(x)) tail <- fit$groups %in% fit$by_group$group[tail]
   draw_plot(x, y, parameters, c(defaults, list(
     main = format(fit$spectrum), cex = 0.7, pch = ifelse(tail, 19L, 1L),

@@ -42,7 +42,9 @@ describe_objective <- function(fit) {
       paste0(", with ", fit$divergence, " smoothing of ", format(fit$smoothing, digits = 4L))
     },
     describe_penalty(fit), ".",
-    if (loss_support(fit$loss) == "binary") {
+    if (has_trials(fit)) {
+      " Models the probability of a success."
+    } else if (loss_support(fit$loss) == "binary") {
       paste0(" Models the probability of ", enumerate(fit$classes[2L], "\""), ".")
     }
   )
@@ -53,19 +55,20 @@ describe_tail <- function(fit) {
   if (is.na(p) || p %in% 0:1) {
     return(NULL)
   }
-  if (fit$unit == "row" && has_worker_weights(fit)) {
+  if (fit$unit != "group" && has_worker_weights(fit)) {
     return(" (by weight)")
   }
-  weights <- fit$weights[fit$weights > 0]
-  equal <- length(weights) == 0L || min(weights) == max(weights)
+  frequencies <- frequencies_of(fit, length(fit$weights))
+  weights <- (fit$weights / frequencies)[fit$weights > 0]
+  equal <- length(weights) == 0L || min(weights) >= (1 - 4 * .Machine$double.eps) * max(weights)
   # The size of the tail, in rows of the smallest weight.
-  size <- (1 - p) * if (equal) fit$nobs else sum(weights) / min(weights)
+  size <- (1 - p) * if (equal) fit$nobs else sum(fit$weights) / min(weights)
   if (size < 1 - 1e-9) {
     paste0(" (the tail is under one ", fit$unit, ", so this is the largest loss)")
   } else if (equal) {
     paste0(" (", count_of(round(size, 1L), fit$unit), ")")
   } else {
-    paste0(" (by weight; ", count_of(sum(fit$risk_weights > 0), fit$unit), ")")
+    paste0(" (by weight; ", count_of(sum(frequencies[fit$risk_weights > 0]), fit$unit), ")")
   }
 }
 

@@ -6,9 +6,11 @@
 #
 # The units are sorted by loss, and `gradient(units, j)` gives coordinate j of the `size` that their
 # gradients have. `discrete` says that the losses tie too often for a density to be estimated.
-rank_parts <- function(losses, masses, q, gradient, size, model) {
+# An entry stands for `frequencies` equal units, and its mass, weight and score are their sums.
+rank_parts <- function(losses, masses, q, gradient, size, model,
+                       frequencies = rep(1, length(losses))) {
   n <- length(losses)
-  window <- rank_windows(losses, masses, size, model)
+  window <- rank_windows(losses, masses, size, model, frequencies)
   rise <- c(0, diff(window$top))
   lag <- window$top - q / masses
   needs_mean <- window$slope > 0 | rise != 0 | abs(lag) > 1e-12
@@ -35,17 +37,24 @@ rank_parts <- function(losses, masses, q, gradient, size, model) {
     deviations[, j] <- root * (g - local)[bent]
     scores[live, j] <- unit$q * g + unit$m * (local * unit$lag - cumsum(local * unit$rise))
   }
+  bent_units <- frequencies[live][bent]
   list(
     scores = scores - tcrossprod(masses, colSums(scores)), hessian = crossprod(deviations),
-    discrete = sum(unit$heap[bent]) > length(bent) / 4
+    discrete = sum(bent_units[unit$heap[bent]]) > sum(bent_units) / 4
   )
 }
 
-# For each unit: the ranks `first` to `last` over which c is a mean with weights `masses`, the
+# For each entry: the places `first` to `last` over which c is a mean with weights `masses`, the
 # `slope` a, the spectrum's density at the `top` of the unit's block, and whether it is in a `heap`
 # of ties. A block is a run of units that share their weight: a tie, or a pool made by smoothing.
-rank_windows <- function(losses, masses, size, model) {
+rank_windows <- function(losses, masses, size, model, frequencies) {
   n <- length(losses)
+  # Each entry's units have the ranks from `lowest` to `highest`.
+  highest <- cumsum(frequencies)
+  lowest <- highest - frequencies + 1
+  total <- highest[n]
+  place_of <- function(rank) pmin(findInterval(rank, highest, left.open = TRUE) + 1L, n)
+  extent <- function(runs) highest[runs$last] - lowest[runs$first]
   tolerance <- min(1e-6, 0.01 / n) * (losses - losses[1L]) + 1e-12 * losses
   tied <- diff(losses) <= tolerance[-1L]
   blocks <- ties <- runs_of(tied)
@@ -56,19 +65,22 @@ rank_windows <- function(losses, masses, size, model) {
     blocks <- runs_of(tied | (cumsum(q) - spectrum_cdf(model$spectrum, cumulative))[-n] > 1e-10)
   }
   # The density may have a pole at 1, so the last unit takes it from the middle of its cell.
-  top <- density_above(model$spectrum, pmin(cumulative[blocks$last], 1 - 0.5 / n))
+  top <- density_above(model$spectrum, pmin(cumulative[blocks$last], 1 - 0.5 / total))
 
   # A window has room for the `size` + 1 losses that tie at an optimum. It narrows at the top, where
   # the losses spread out.
-  k <- window_reach(top, tail_rows(model)) + size
-  middle <- (ties$first + ties$last) / 2
-  half <- pmin(k, pmax(n - middle, size + 2))
-  first <- ties$first[pmax(floor(middle - half), 1)]
-  last <- ties$last[pmin(ceiling(middle + half), n)]
+  k <- window_reach(top, tail_rows(model), total - highest) + size
+  middle <- (lowest[ties$first] + highest[ties$last]) / 2
+  half <- pmin(k, pmax(total - middle, size + 2))
+  first <- ties$first[place_of(floor(middle - half))]
+  last <- ties$last[place_of(ceiling(middle + half))]
 
   # In a large pool the slope is known, and the windows see only the rest of z's rise.
   entropic <- model$divergence == "kl"
-  pooled <- if (smoothed) pool_sizes(blocks, if (entropic) q) > k else logical(n)
+  pooled <- logical(n)
+  if (smoothed) {
+    pooled <- (if (entropic) entropic_sizes(blocks, q, frequencies) else extent(blocks)) > k
+  }
   z <- if (smoothed) cumsum(c(0, diff(q / masses)) * !pooled) else top
   low <- pmax(pmin(first, ties$first - 1L), 1L)
   high <- pmin(pmax(last, ties$last + 1L), n)
@@ -78,31 +90,29 @@ rank_windows <- function(losses, masses, size, model) {
     if (entropic) masses[pooled] <- q[pooled]
   }
 
-  # Chance moves a loss past about sqrt(n) others, so a larger tie keeps its rank.
-  heap <- !pooled & ties$last - ties$first > sqrt(n)
+  # Chance moves a loss past about sqrt(total) others, so a larger tie keeps its rank.
+  heap <- !pooled & extent(ties) > sqrt(total)
   first[pooled | heap] <- blocks$first[pooled | heap]
   last[pooled | heap] <- blocks$last[pooled | heap]
   list(first = first, last = last, masses = masses, slope = slope, top = top, heap = heap)
 }
 
 # How many ranks a window reaches to each side. A step in the density `top` has one window to
-# itself, sized by the rows above it. A smooth rise averages over many, which can be narrower.
-window_reach <- function(top, rows) {
+# itself, sized by the units `above` it. A smooth rise averages over many, which can be narrower.
+window_reach <- function(top, rows, above) {
   n <- length(top)
   if (top[n] <= top[1L]) {
     return(0)
   }
   place <- which.max(diff(top))
   step <- (top[place + 1L] - top[place]) / (top[n] - top[1L])
-  1.5 * step * min(rows, n - place)^(2 / 3) + 0.6 * (1 - step) * rows^(2 / 3)
+  1.5 * step * min(rows, above[place])^(2 / 3) + 0.6 * (1 - step) * rows^(2 / 3)
 }
 
 # An entropic pool has a long run of rows with almost no weight q, which count for little.
-pool_sizes <- function(blocks, q = NULL) {
-  if (is.null(q)) {
-    return(blocks$last - blocks$first)
-  }
-  sums <- rowsum(cbind(q, q^2), blocks$first)[cumsum(!duplicated(blocks$first)), , drop = FALSE]
+entropic_sizes <- function(blocks, q, frequencies) {
+  sums <- rowsum(cbind(q, q^2 / frequencies), blocks$first)
+  sums <- sums[cumsum(!duplicated(blocks$first)), , drop = FALSE]
   2 * sums[, 1L]^2 / pmax(sums[, 2L], .Machine$double.xmin)
 }
 

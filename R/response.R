@@ -1,3 +1,12 @@
+# What encode_response() gives and the rows' `weights`, or for binomial counts count_response().
+read_response <- function(y, name, loss, weights, rows = NULL) {
+  loss <- check_loss(loss)
+  if (holds_counts(y, loss, weights)) {
+    return(count_response(y, name, loss, weights, rows))
+  }
+  c(encode_response(y, name, loss, active_rows(weights), rows), list(weights = weights))
+}
+
 # Turns a response into the doubles that the loss takes, and picks the loss if it is NULL. Classes
 # are coded from 0. Rows that are not `active` have no say in the classes or the checks, and get NA
 # where the loss could not score them.
@@ -18,19 +27,22 @@ encode_response <- function(y, name, loss, active = NULL, rows = NULL) {
 
 # Doubles, logicals, text or a factor, with nothing missing.
 response_vector <- function(y, name, rows) {
-  if (!is.atomic(y) || is.null(y) || length(y) != NROW(y)) {
-    abort_data(
-      "The response ", enumerate(name), " must be one vector, not ", describe_value(y),
-      ". For counts of classes, give a row to each class and pass the counts as `weights`.",
-      column = name
-    )
-  }
+  if (!is.atomic(y) || is.null(y) || length(y) != NROW(y)) abort_not_vector(y, name)
   if (!is_categorical(y)) {
     check_storage(y, name)
     return(check_finite(as.double(y), name, rows))
   }
   check_complete(y, name, rows)
   if (is.factor(y)) y else as.vector(y)
+}
+
+abort_not_vector <- function(y, name) {
+  abort_data(
+    "The response ", enumerate(name), " must be one vector, not ", describe_value(y), ". Only a ",
+    "loss for two classes takes a matrix, of two columns: the successes and the failures. For ",
+    "counts of more classes, give a row to each class and pass the counts as `weights`.",
+    column = name
+  )
 }
 
 numeric_response <- function(y, name, loss, active, rows) {
@@ -80,7 +92,8 @@ response_classes <- function(y, name, loss) {
     if (length(classes) > 2L || (is.double(y) && !identical(classes, c(0, 1)))) {
       abort_data(
         subject, " has the values ", enumerate(classes, ""), ", but the ", format(loss), " loss ",
-        "needs 0 and 1, or a factor with two levels. For more classes use `loss = \"multinomial\"`.",
+        "needs 0 and 1, or a factor with two levels. For more classes use ",
+        "`loss = \"multinomial\"`. ", counts_advice,
         column = name
       )
     }
@@ -110,13 +123,18 @@ check_class_count <- function(y, classes, name) {
   }
 }
 
-# Codes the response of new rows as the fit's was. Missing values stay missing.
+# Codes the response of new rows as the fit's was: a list of `y` and, for binomial counts, the other
+# fields of new_counts(). Missing values stay missing.
 encode_new_response <- function(y, name, fit) {
-  if (is.null(fit$classes)) {
+  counts <- new_counts(y, name, fit)
+  if (!is.null(counts)) {
+    counts
+  } else if (is.null(fit$classes)) {
     y <- as_numbers(y, name)
     check_missing_or_finite(y, name)
-    check_support(y, name, fit$loss)
+    list(y = check_support(y, name, fit$loss))
   } else {
-    as.integer(as_known_factor(y, fit$classes, name)) - 1
+    if (length(y) != NROW(y)) abort_not_vector(y, name)
+    list(y = as.integer(as_known_factor(y, fit$classes, name)) - 1)
   }
 }

@@ -1,6 +1,7 @@
 # The formats of saved results. Every older one is still read.
 #   1  A loss has only its name and parameter; upgrade_loss() adds the rest where it is used.
-#   2  A loss also has its link, support and label.
+#   2  A loss also has its link, support and label. A fit has `counts`, `trial_weights`,
+#      `outcome_weights` and `ntrials`, which are NULL unless it is of binomial counts.
 format_version <- 2L
 
 # `noun` says what `result` is.

@@ -1,18 +1,23 @@
 # The two halves of the sandwich. The coefficients solve sum_i q_i g_i + penalty gradient = 0, with
 # g_i the gradient of row i's loss. To first order their error is -hessian^-1 sum_i score_i.
 #
-# `model` is a fit, or a solution joined with its settings. The result holds:
+# `model` is a fit, or a solution joined with its settings. For binomial counts, the rows below are
+# the outcomes. The result holds:
 #   rows       the rows of positive weight, by increasing loss
 #   scores     a row for each of them, or for each group; the columns sum to 0
+#   frequencies  how many independent units have an equal part in each score
 #   hessian    the derivative of the equations: `curvature` plus the rank term
 #   curvature  its part at fixed weights q, with the ridge penalty
 #   basis      the coordinates of all three; see sandwich_basis()
 #   discrete   whether the rank term is in doubt, since the losses take few values
 #   thin_terms the terms that have a level with few rows in the tail
 sandwich_parts <- function(design, model) {
+  design <- outcome_design(design)
+  model <- outcome_fit(model)
   rows <- if (is.null(design$weights)) seq_along(design$y) else which(design$weights > 0)
   rows <- rows[order(model$losses[rows])]
   masses <- masses_of(design$weights[rows], length(rows))
+  frequencies <- frequencies_of(design, length(design$y))[rows]
   q <- model$risk_weights[rows]
   kept <- which(!is.na(as.matrix(model$coefficients)[, 1L]))
   classes <- class_contrasts(link_columns(design))
@@ -20,7 +25,9 @@ sandwich_parts <- function(design, model) {
   check_matrix_size(max(length(rows), size), size, "The scores", "Use lrisk_boot().")
 
   x <- dense_columns(design, rows, kept)
-  thin <- if (!is_mean(model$spectrum)) thin_terms(x, q, design$terms[kept], design$groups[rows])
+  thin <- if (!is_mean(model$spectrum)) {
+    thin_terms(x, q, design$terms[kept], design$groups[rows], frequencies)
+  }
   centre <- if (design$intercept != "none") c(0, drop(masses %*% x)[-1L])
   x <- centre_columns(x, centre)
   ridge <- ridge_strengths(design, model)[kept]
@@ -35,20 +42,22 @@ sandwich_parts <- function(design, model) {
     loss$first[units, (j - 1L) %/% ncol(x) + 1L] * x[units, (j - 1L) %% ncol(x) + 1L]
   }
   if (is.null(design$groups)) {
-    ranked <- rank_parts(model$losses[rows], masses, q, gradient, size, model)
+    ranked <- rank_parts(model$losses[rows], masses, q, gradient, size, model, frequencies)
   } else {
     ranked <- group_rank_parts(design, rows, gradient, size, model)
     if (!is.null(shifts)) shifts <- rowsum(shifts, ranked$places)
+    frequencies <- 1
   }
   list(
     rows = rows, scores = if (is.null(shifts)) ranked$scores else ranked$scores + shifts,
-    hessian = curvature + ranked$hessian, curvature = curvature, basis = basis,
+    frequencies = frequencies, hessian = curvature + ranked$hessian, curvature = curvature,
+    basis = basis,
     discrete = ranked$discrete && !is_perfect(design, model, rows), thin_terms = thin
   )
 }
 
 # A term has levels if its columns take at most one more distinct row than there are of them.
-thin_terms <- function(x, q, terms, groups = NULL) {
+thin_terms <- function(x, q, terms, groups = NULL, frequencies = 1) {
   probes <- unique(round(seq(1, nrow(x), length.out = 200L)))
   Filter(function(term) {
     columns <- which(terms == term)
@@ -59,7 +68,7 @@ thin_terms <- function(x, q, terms, groups = NULL) {
     }
     # A group's rows of one level count as one unit.
     own <- keys(TRUE)
-    pooled <- if (is.null(groups)) q else sums_within(q, match(own, own), groups)
+    pooled <- if (is.null(groups)) q / frequencies else sums_within(q, match(own, own), groups)
     sums <- rowsum(cbind(q, q * pooled), own)
     any(sums[, 1L]^2 < 9.999 * sums[, 2L])
   }, unique(terms))

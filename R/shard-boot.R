@@ -40,6 +40,13 @@ worker_reweigh <- function(state, stream) {
   if (is.null(state$weights)) {
     state$weights <- if (is.null(state$design$weights)) 1 else state$design$weights
   }
-  state$design$weights <- state$weights * with_stream(stream, stats::rexp(length(state$design$y)))
+  frequencies <- state$design$frequencies
+  factors <- with_stream(stream, if (is.null(frequencies)) {
+    stats::rexp(length(state$design$y))
+  } else {
+    # The mean of an exponential variable for each trial.
+    stats::rgamma(length(frequencies), frequencies, frequencies)
+  })
+  state$design$weights <- state$weights * factors
   sum(state$design$weights)
 }

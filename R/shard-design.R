@@ -4,6 +4,7 @@
 # The driver's design has an `x` without rows, and `shards`:
 #   link, workers       where the rows are; workers without any are left out
 #   rows, sizes         each of those workers' count of rows, and sum of weights
+#   nobs, trials        the user's rows, and NULL or their trials. With those, `rows` are outcomes.
 #   has_offset          whether the rows have an offset
 #   groups              NULL, or their `labels`, `rows`, `size` and `mass`, and for each worker the
 #                       `codes` and `pieces` (sums of weights) of those that it has
@@ -22,7 +23,7 @@ read_shards <- function(spec) {
   na_action <- check_na_action(request$na.action)
   found <- ask_workers(
     link, "worker_frame", with_packages(terms), lapply(request$extras, with_packages), na_action,
-    !is.null(loss) && is_class_loss(loss), request$sparse
+    loss, request$sparse
   )
   dropped <- sum(vapply(found, `[[`, 0, "dropped"))
   workers <- which(vapply(found, `[[`, 0, "rows") > 0)
@@ -33,11 +34,13 @@ read_shards <- function(spec) {
   attributes(terms)[names(found[[1L]]$terms)] <- found[[1L]]$terms
   cluster <- list(
     link = link, workers = workers, rows = vapply(found, `[[`, 0, "rows"),
-    sizes = vapply(found, `[[`, 0, "size"),
+    sizes = vapply(found, `[[`, 0, "size"), nobs = sum(vapply(found, `[[`, 0, "nobs")),
+    trials = cluster_trials(found),
     has_offset = found[[1L]]$has_offset,
     groups = merge_groups(lapply(found, `[[`, "groups"), request$group_weights)
   )
   if (sum(cluster$sizes) == Inf) abort_data("`weights` must have a finite sum.", column = "weights")
+  if (is.null(loss) && !is.null(cluster$trials)) loss <- default_loss(trial_classes)
   design <- code_shards(cluster, terms, lapply(found, `[[`, "values"), loss, request)
   kept <- list(data = shards, extras = request$extras, dropped = dropped)
   list(
@@ -85,10 +88,10 @@ with_packages <- function(formula) {
   formula
 }
 
-worker_frame <- function(state, terms, extras, na_action, has_classes, sparse) {
+worker_frame <- function(state, terms, extras, na_action, loss, sparse) {
   worker_finish(state)
   frame <- if (nrow(state$data) > 0L) {
-    with_sources(state, shard_frame(state$data, terms, extras, na_action))
+    with_sources(state, shard_frame(state$data, terms, extras, na_action, loss))
   }
   dropped <- length(attr(frame, "na.action"))
   if (NROW(frame) == 0L) {
@@ -97,16 +100,22 @@ worker_frame <- function(state, terms, extras, na_action, has_classes, sparse) {
   state$frame <- frame
   weights <- frame[["(weights)"]]
   coded <- vapply(frame, is_categorical, NA)[seq_along(in_terms(terms))] & in_terms(terms)
+  frequencies <- frame[["(frequencies)"]]
+  first <- if (is.null(frequencies)) rep(TRUE, nrow(frame)) else frame[["(first)"]]
+  has_classes <- !is.null(frequencies) || (!is.null(loss) && is_class_loss(loss))
   coded[1L] <- has_classes || is_categorical(frame[[1L]])
   values <- Map(distinct_values, .subset(frame, which(coded)), names(frame)[which(coded)], sparse)
   groups <- frame[["(groups)"]]
   if (!is.null(groups)) {
     labels <- unique(groups)
     state$groups <- index_groups(match(groups, labels), weights, "size")
-    groups <- c(list(labels = labels), state$groups[c("rows", "size")])
+    groups <- list(
+      labels = labels, rows = tabulate(state$groups$codes[first]), size = state$groups$size
+    )
   }
   list(
-    rows = nrow(frame), dropped = dropped,
+    rows = nrow(frame), nobs = sum(first), dropped = dropped,
+    trials = if (!is.null(frequencies)) sum(frequencies),
     size = if (is.null(weights)) nrow(frame) else sum(weights),
     terms = attributes(attr(frame, "terms"))[c("predvars", "dataClasses")], values = values,
     groups = groups, has_offset = !is.null(frame_offset(frame))
@@ -114,7 +123,7 @@ worker_frame <- function(state, terms, extras, na_action, has_classes, sparse) {
 }
 
 # The frame of the rows that count. It may have none.
-shard_frame <- function(data, terms, extras, na_action) {
+shard_frame <- function(data, terms, extras, na_action, loss) {
   for (variable in as.list(attr(terms, "variables"))[-1L]) {
     check_row_wise(variable, data, environment(terms), enumerate(deparse1(variable)))
   }
@@ -127,7 +136,7 @@ shard_frame <- function(data, terms, extras, na_action) {
     abort_argument("On shards, `subset` must be a condition on the columns, not row numbers.")
   }
   frame <- build_frame(terms, data, extras, function(frame) complete_rows(frame, na_action))
-  if (nrow(frame) == 0L) frame else counted_rows(frame)
+  if (nrow(frame) == 0L) frame else counted_rows(frame, loss)
 }
 
 # Other workers may have complete rows, even if this one has none.
@@ -140,35 +149,47 @@ complete_rows <- function(frame, na_action) {
   kept
 }
 
-counted_rows <- function(frame) {
+counted_rows <- function(frame, loss) {
   rows <- attr(frame, "row.names")
-  response_vector(frame[[1L]], names(frame)[1L], rows)
   weights <- frame[["(weights)"]]
-  if (is.null(weights)) {
-    return(frame)
+  if (!is.null(weights)) {
+    weights <- frame[["(weights)"]] <- as_numbers(weights, "weights")
+    if (any(weights != 0)) check_weights(weights, nrow(frame), rows)
   }
-  weights <- frame[["(weights)"]] <- as_numbers(weights, "weights")
-  if (any(weights != 0)) check_weights(weights, nrow(frame), rows)
+  if (holds_counts(frame[[1L]], loss, weights)) {
+    return(outcome_frame(frame))
+  }
+  response_vector(frame[[1L]], names(frame)[1L], rows)
   if (all(weights > 0)) frame else frame[weights > 0, , drop = FALSE]
 }
 
-# An error's row is counted over the worker's shards. Users need the source, and the row in that.
+# A condition's row is counted over the worker's shards. Users need the source, and the row in that.
 with_sources <- function(state, code) {
-  withCallingHandlers(code, lrisk_bad_data = function(error) {
-    row <- suppressWarnings(as.numeric(error[["row"]]))
-    if (length(row) == 1L && !is.na(row)) {
-      k <- findInterval(row - 1, state$starts)
-      place <- function(row) paste0(" in row ", format(row, scientific = FALSE))
-      error$row <- row - state$starts[k]
-      error$source <- state$labels[k]
-      found <- regexpr(place(row), error$message, fixed = TRUE)
-      parts <- regmatches(error$message, found, invert = TRUE)[[1L]]
-      error$message <- paste0(
-        parts[1L], place(error$row), " of the source ", enumerate(error$source, "\""), parts[2L]
-      )
-      stop(error)
+  withCallingHandlers(
+    code,
+    lrisk_bad_data = function(error) stop(locate_in_source(error, state)),
+    lrisk_fractional_counts = function(condition) {
+      warning(locate_in_source(condition, state))
+      invokeRestart("muffleWarning")
     }
-  })
+  )
+}
+
+locate_in_source <- function(condition, state) {
+  row <- suppressWarnings(as.numeric(condition[["row"]]))
+  if (length(row) != 1L || is.na(row)) {
+    return(condition)
+  }
+  k <- findInterval(row - 1, state$starts)
+  place <- function(row) paste0(" in row ", format(row, scientific = FALSE))
+  condition$row <- row - state$starts[k]
+  condition$source <- state$labels[k]
+  found <- regexpr(place(row), condition$message, fixed = TRUE)
+  parts <- regmatches(condition$message, found, invert = TRUE)[[1L]]
+  condition$message <- paste0(
+    parts[1L], place(condition$row), " of the source ", enumerate(condition$source, "\""), parts[2L]
+  )
+  condition
 }
 
 # An identifier is refused here, before its values travel.
@@ -218,7 +239,8 @@ code_shards <- function(cluster, terms, values, loss, request) {
   classes <- if (!is.null(response$classes)) observed_levels(frame[[1L]])
   designs <- ask_cluster(
     cluster, "worker_design", response$loss, classes, frame_levels(frame, NULL),
-    check_contrasts(request$contrasts, frame), getOption("contrasts"), request$sparse
+    check_contrasts(request$contrasts, frame), getOption("contrasts"), request$sparse,
+    !is.null(cluster$trials)
   )
   check_same_coding(lapply(designs, `[[`, "names"))
   design <- designs[[1L]]
@@ -246,7 +268,8 @@ ask_cluster <- function(cluster, task, ..., each = NULL) {
 }
 
 # Gives the design without its rows.
-worker_design <- function(state, loss, classes, xlevels, contrasts, default_contrasts, sparse) {
+worker_design <- function(state, loss, classes, xlevels, contrasts, default_contrasts, sparse,
+                          has_trials) {
   old <- options(contrasts = default_contrasts)
   on.exit(options(old))
   frame <- state$frame
@@ -259,6 +282,7 @@ worker_design <- function(state, loss, classes, xlevels, contrasts, default_cont
   }
   x <- model_matrix(frame, xlevels, contrasts, as_training_factor, sparse)
   design <- state$design <- matrix_design(x, frame, response, frame[["(weights)"]], xlevels)
+  if (has_trials) state$design$frequencies <- worker_frequencies(frame)
   design[c("x", "y", "weights", "offset")] <- list(x[0L, , drop = FALSE], NULL, NULL, NULL)
   design
 }

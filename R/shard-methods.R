@@ -43,7 +43,12 @@ summarise_response.sharded_design <- function(design) {
 
 #' @export
 count_rows.sharded_design <- function(design) {
-  sum(design$shards$rows)
+  design$shards$nobs
+}
+
+#' @export
+count_trials.sharded_design <- function(design) {
+  design$shards$trials
 }
 
 #' @export

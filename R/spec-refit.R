@@ -36,7 +36,7 @@ updated_contrasts <- function(fit, change, factors) {
 
 refit_matrix <- function(fit, change) {
   stored <- list(
-    x = fit$x, y = fit$response, weights = fit$weights, offset = fit$offset,
+    x = fit$x, y = fit$response, weights = given_weights(fit), offset = fit$offset,
     intercept = fit$intercept != "none", groups = fit$groups,
     group_weights = updated_group_weights(fit, change, updated_value(change, "groups", fit$groups))
   )

@@ -34,7 +34,7 @@ summary.lrisk_fit <- function(object, ..., vcov = NULL, rows = 5) {
     coefficients = table[!is.na(b), , drop = FALSE], rows = riskiest_rows(object, rows),
     listed = rows,
     method = describe_errors(object, vcov), notes = c(character(), inference$problems),
-    cautions = describe_cautions(object)
+    cautions = describe_cautions(object), ntrials = object[["ntrials"]]
   )
   fields <- c("risk", "objective", "lambda", "nobs", "na.action", "converged", "gap", "iterations")
   fields <- c(fields, "by_group", "group_weights", "shards")
@@ -60,15 +60,24 @@ describe_errors <- function(fit, vcov) {
 riskiest_rows <- function(fit, count) {
   if (!has_rows(fit)) fit[c("losses", "risk_weights")] <- list(numeric())
   top <- riskiest_places(fit, count)
-  parts <- fit$risk_weights * fit$losses
+  parts <- risk_parts(fit)
   data.frame(
     row = row_labels(fit, top), loss = fit$losses[top], weight = fit$risk_weights[top],
     share = parts[top] / sum(parts, na.rm = TRUE)
   )
 }
 
+# What each row adds to the weighted sum of the losses.
+risk_parts <- function(fit) {
+  if (is.null(fit[["counts"]])) {
+    fit$risk_weights * fit$losses
+  } else {
+    weigh_outcome_losses(fit$loss, fit$outcome_weights, fit$linear_predictors)
+  }
+}
+
 riskiest_places <- function(fit, count) {
-  parts <- fit$risk_weights * fit$losses
+  parts <- risk_parts(fit)
   places <- which(parts > 0)
   utils::head(places[order(parts[places], decreasing = TRUE)], count)
 }

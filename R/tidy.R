@@ -10,7 +10,8 @@
 #'
 #' `augment()` adds `.fitted` to the data and, where the response is known, `.resid`. A fit also has
 #' `.loss` and, for its own rows, `.risk.weight`. Under the multinomial loss `.fitted` is the most
-#' probable class, and there is no `.resid`.
+#' probable class, and there is no `.resid`. For binomial counts, `.resid` is that of the proportion
+#' and `.loss` is the mean over the row's trials.
 #'
 #' @param x A result of [lrisk_fit()], [lrisk_shortfall()], [lrisk_path()] or [lrisk_cv()].
 #' @param conf.int A logical value: add `conf.low` and `conf.high`?
@@ -239,9 +240,10 @@ new_scores <- function(fit, newdata) {
   }
   design <- newdata_design(fit, newdata, response = TRUE)
   eta <- design_link(design, fit$coefficients)
+  losses <- if (has_trials(fit)) mean_trial_losses else row_losses
   list(
     .resid = if (!is.matrix(eta)) design$y - inverse_link(fit$loss, eta),
-    .loss = if (inherits(fit, "lrisk_fit")) row_losses(fit$loss, design$y, eta)
+    .loss = if (inherits(fit, "lrisk_fit")) losses(fit$loss, design$y, eta)
   )
 }
 

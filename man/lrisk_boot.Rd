@@ -67,9 +67,10 @@ Rows keep their weights and offsets, and terms such as \code{poly()} keep their 
 fails if it does not converge, separates the classes, or loses a coefficient because it drew no
 row of a rare level.
 
-A fit with \code{groups} is resampled by those groups. On \link[=lrisk_shards]{shards}, each row's or
-group's weight is multiplied by an exponential variable in place of a draw, on the shards' own
-workers.
+A fit with \code{groups} is resampled by those groups. Binomial counts are otherwise resampled by
+trial; to draw whole rows, give each its own label in \code{groups}. On \link[=lrisk_shards]{shards}, each
+row's, trial's or group's weight is multiplied by an exponential variable in place of a draw, on
+the shards' own workers.
 
 No bootstrap mends a tail with about as few rows as there are coefficients. Under an L1 penalty
 the intervals do not have their nominal level, but the share of replicates that select a

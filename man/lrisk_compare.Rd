@@ -30,7 +30,9 @@ the linear predictor as theirs do: \code{"absolute"} can score a \code{"squared"
 
 \item{level}{A number strictly between 0 and 1: the confidence level.}
 
-\item{weights}{A non-negative numeric vector of sampling weights for the new rows, or \code{NULL}.}
+\item{weights}{A non-negative numeric vector of sampling weights for the new rows, or \code{NULL}. If
+their response is a proportion, it is the number of trials. For binomial counts in either form,
+the trials are scored, and are the independent draws.}
 
 \item{y}{The new rows' response, for fits from \code{lrisk_fit_xy()}; otherwise \code{NULL}.}
 

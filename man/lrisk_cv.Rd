@@ -62,7 +62,8 @@ data. Use labels to keep related rows together.}
 \item{x}{A numeric matrix, a sparse matrix from the package Matrix, or a data frame of numeric
 columns, without a column of ones. A sparse matrix is never made dense.}
 
-\item{y}{A numeric, logical or character vector or a factor, with one value for each row of \code{x}.}
+\item{y}{A numeric, logical or character vector or a factor, with one value for each row of \code{x};
+or a numeric matrix of two columns, the successes and the failures.}
 }
 \value{
 A list of class \code{lrisk_cv}; see its \link[=lrisk_cv_methods]{methods} and \code{\link[=lrisk_extract]{lrisk_extract()}}.
@@ -96,6 +97,8 @@ and then the largest penalty.
 \code{\link[=set.seed]{set.seed()}} to repeat them; \code{cluster} does not change the result.
 \item Weights and offsets apply both in training and in scoring. Rows of weight zero are in no fold.
 \item With \code{groups}, folds hold whole groups, and \code{measure} scores the groups' mean losses.
+\item With binomial counts, folds hold whole rows, since trials of one row often share more than
+their predictors. \code{measure} scores the losses of the held-out trials.
 \item Standardising, and terms such as \code{poly()} and \code{splines::ns()}, use the training rows alone.
 \item If all rows of a class, or of a predictor's level, fall in one fold, no model without that fold
 could predict them. They stay in every training set and are not scored, with a warning of class

@@ -82,7 +82,8 @@ exact L-risk.}
 first-order methods, such as \code{"sgd"}, \code{"lsvrg"} and \code{"lbfgs"}, are listed in \link{solvers}.}
 
 \item{weights}{A non-negative numeric vector with one value a row. \code{lrisk_fit()} looks for it in
-\code{data} first, as it does for \code{subset}, \code{offset} and \code{groups}.}
+\code{data} first, as it does for \code{subset}, \code{offset} and \code{groups}. For a binomial proportion, it is
+the number of trials.}
 
 \item{subset}{A logical or index vector: the rows to use.}
 
@@ -120,7 +121,8 @@ its rows, or of their \code{weights}.}
 \item{x}{A numeric matrix, a sparse matrix from the package Matrix, or a data frame of numeric
 columns, without a column of ones. A sparse matrix is never made dense.}
 
-\item{y}{A numeric, logical or character vector or a factor, with one value for each row of \code{x}.}
+\item{y}{A numeric, logical or character vector or a factor, with one value for each row of \code{x};
+or a numeric matrix of two columns, the successes and the failures.}
 
 \item{intercept}{A logical value: add an intercept?}
 }
@@ -168,6 +170,13 @@ in \code{lrisk_fit_xy()}.
 \item Without a penalty, a column that is a combination of earlier ones gets an \code{NA} coefficient.
 \item Whole-number weights give the coefficients of repeated rows. Rows of weight zero do not count,
 and a level or class that only they have is left out of the model.
+\item Binomial counts are given as to \code{\link[=glm]{glm()}}: \code{cbind(successes, failures)}, or proportions with the
+trials as \code{weights} and \code{loss = "logistic"} or \code{binomial()}. The unit of risk is the trial, so
+the fit and its standard errors are those of a 0/1 row for each, at a cost that does not grow
+with their number. Results by row keep the data's rows, and \code{ntrials} counts the trials.
+Counts that are not whole draw a warning of class \code{lrisk_fractional_counts}.
+\item \code{weights} beside \code{cbind()} are sampling weights on each trial. So are those of a response that
+is only ever 0 or 1; use \code{cbind()} if they are numbers of trials.
 \item Text that looks like numbers, such as \code{"1,5"}, is refused. Make it a factor if it is one.
 \item \link{lrisk-package} states the limits on size.
 }

@@ -57,6 +57,11 @@ rows, which sums to 1 and certifies the fit.}
 Values by row are in the order of the data. Under \code{\link[=na.exclude]{na.exclude()}} they are padded with \code{NA} where
 rows were left out.
 }
+\details{
+For binomial counts, a row's response is its proportion of successes, and its loss is the mean
+over its trials; both are \code{NA} if it has none. Its weights are sums over its trials, so the prior
+ones are those of \code{\link[=glm]{glm()}}. \code{nobs()} counts rows, as for \code{glm()}.
+}
 \examples{
 fit <- lrisk_fit(mpg ~ wt + hp, mtcars, spectrum = superquantile(0.8))
 coef(fit)

@@ -45,6 +45,8 @@ that term vanishes, and the result is that of \code{sandwich::sandwich()} for \c
 \code{vignette("inference", package = "lrisk")} gives the formula and the measured coverage.
 \itemize{
 \item Weights count as sampling weights, so their scale does not matter.
+\item With binomial counts, the trials are the independent draws, and count as the rows do below. For
+overdispersed counts, see \link{lrisk_interop} or give \code{\link[=lrisk_boot]{lrisk_boot()}} a group for each row.
 \item With \code{groups}, the groups are the independent draws, and count as the rows do below.
 \item With a ridge penalty or smoothing, the target is the penalised or smoothed minimiser.
 \item The absolute and quantile losses use a kernel estimate of the residuals' density at zero.

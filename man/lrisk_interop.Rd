@@ -11,9 +11,14 @@ types of covariance are \code{"HC0"} and \code{"HC1"}. A fit with \code{groups} 
 own \code{vcov()} is by group.
 }
 \details{
+For binomial counts, \code{estfun()} sums the scores of each row's trials, as it does for \code{\link[=glm]{glm()}}. So
+\code{vcovCL()} takes a cluster for each row, and \code{sandwich::sandwich()} takes the rows as the
+independent draws, which allows for overdispersion. \code{vcov()} and \code{vcovHC()} take the trials.
+
 \code{emmeans::emmeans()} takes a formula fit or a \link[=lrisk_shortfall]{shortfall}, and another
 covariance as \code{vcov.}. For a multinomial fit it gives probabilities, with the classes as a factor
-named after the response.
+named after the response. For binomial counts it weighs cells by their trials, but holds a
+covariate at its mean over the rows, as it does for \code{\link[=glm]{glm()}}.
 
 A fit does not keep the environment that it was made in. If its data is local to a function, give
 \code{vcovCL()} the clusters as a vector, and give \code{emmeans()} the \code{data} if the formula transforms a

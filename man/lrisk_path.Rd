@@ -46,7 +46,8 @@ from the formula's environment.}
 \item{x}{A numeric matrix, a sparse matrix from the package Matrix, or a data frame of numeric
 columns, without a column of ones. A sparse matrix is never made dense.}
 
-\item{y}{A numeric, logical or character vector or a factor, with one value for each row of \code{x}.}
+\item{y}{A numeric, logical or character vector or a factor, with one value for each row of \code{x};
+or a numeric matrix of two columns, the successes and the failures.}
 }
 \value{
 A list of class \code{lrisk_path}; see its \link[=lrisk_path_methods]{methods} and

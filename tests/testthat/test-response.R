@@ -24,7 +24,7 @@ test_that("a response that does not suit the loss is named", {
   expect_bad_data(lrisk_fit(Species ~ ., iris, loss = "logistic"), "multinomial")
   expect_bad_data(lrisk_fit(I(am + 1) ~ wt, mtcars, loss = "logistic"), "0 and 1")
   expect_bad_data(lrisk_fit(Sepal.Width ~ 1, iris, loss = "multinomial"), "fractions")
-  expect_bad_data(lrisk_fit(cbind(dist, speed) ~ 1, d), "one vector")
+  expect_bad_data(lrisk_fit(cbind(dist, speed) ~ 1, d, loss = "squared"), "one vector")
   expect_bad_data(lrisk_fit(id ~ speed, d), "`id` has 50 classes")
 })
 
