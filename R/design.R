@@ -1,7 +1,7 @@
 # A design is the numeric problem that a solver takes:
 #   x                       a matrix of doubles or a dgCMatrix
 #   y, weights, offset      doubles; the last two may be NULL
-#   counts, trial_weights   NULL, or binomial counts; see trials.R
+#   counts, trial_weights   NULL, or binomial counts; see trials.R, which also adds `frequencies`
 #   intercept               "none", "column" (the first of x) or "implicit" (the solver adds it)
 #   names, terms            each coefficient's name, and the label of its term
 #   classes                 class labels, or NULL
@@ -195,7 +195,8 @@ check_model_size <- function(frame, terms, sparse) {
 
 # The fields of a design that have a value for each row.
 row_fields <- c(
-  "x", "y", "weights", "offset", "groups", "unknown_x", "unknown_y", "counts", "trial_weights"
+  "x", "y", "weights", "offset", "groups", "unknown_x", "unknown_y", "counts", "trial_weights",
+  "frequencies"
 )
 
 # The design of the given rows, in that order and with repeats, coded as the whole.

@@ -1,10 +1,11 @@
 # From a design and settings to a solution: the fields of a fit that the solver determines.
 # A caller with many fits of one design can pass the `basis` of its active_design(), and a
 # `warm` list: the risk `weights` that go with settings$start, the `start_error` to begin with, and
-# the basis's core_workspace(). For binomial counts, those weights are the outcomes'.
+# the basis's core_workspace(). For binomial counts, those weights are for solver_design().
 solve_design <- function(design, settings, basis = NULL, warm = NULL) {
   if (!is.null(design$counts)) {
-    return(fold_outcomes(solve_design(solver_design(design), settings, basis, warm), design))
+    solution <- solve_design(solver_design(design, settings), settings, basis, warm)
+    return(fold_outcomes(solution, design))
   }
   solver <- find_solver(settings$solver, settings, design)
   active <- active_rows(design$weights)

@@ -16,7 +16,7 @@
 #'
 #' @section Data:
 #' * Rows with `NA` are handled by `na.action`. `NaN` and `Inf` are errors, as is any missing value
-#'   in `lrisk_fit_xy()`.
+#'   in `lrisk_fit_xy()`. A response of 0 / 0 in a row of weight zero counts as `NA`.
 #' * Without a penalty, a column that is a combination of earlier ones gets an `NA` coefficient.
 #' * Whole-number weights give the coefficients of repeated rows. Rows of weight zero do not count,
 #'   and a level or class that only they have is left out of the model.

@@ -1,8 +1,8 @@
 # Solves each point of the grid. Gives the `values` of keep(solution, settings), and the solver's
 # `warnings`, each of which has its `point`.
 walk_path <- function(design, settings, grid, keep) {
-  rows <- design
-  design <- solver_design(rows)
+  given <- design
+  design <- solver_design(given, settings)
   shared <- values <- warnings <- list()
   on.exit(lapply(unlist(lapply(shared, `[[`, "workspace")), core_workspace_close))
   first <- list(coefficients = settings$start)
@@ -30,7 +30,7 @@ walk_path <- function(design, settings, grid, keep) {
         solve_design(design, settings, shared[[kind]]$basis, warm),
         lrisk_warning = note
       )
-      values[[length(values) + 1L]] <- keep(fold_outcomes(previous, rows), settings)
+      values[[length(values) + 1L]] <- keep(fold_outcomes(previous, given), settings)
       previous$lambda <- lambda
       if (lambda == grid$lambda[1L]) first <- previous
     }

@@ -95,7 +95,9 @@ check_spectra <- function(spectrum) {
 new_path <- function(parts, grid, call) {
   design <- parts$design
   settings <- complete_settings(parts$settings, design)
-  if (is.null(grid$lambda)) grid$lambda <- penalty_grid(solver_design(design), settings, grid)
+  if (is.null(grid$lambda)) {
+    grid$lambda <- penalty_grid(solver_design(design, settings), settings, grid)
+  }
   template <- NULL
   walked <- walk_path(design, settings, grid, function(solution, settings) {
     if (is.null(template)) template <<- new_fit(design, settings, solution, parts$origin)

@@ -5,12 +5,12 @@
 # the outcomes. The result holds:
 #   rows       the rows of positive weight, by increasing loss
 #   scores     a row for each of them, or for each group; the columns sum to 0
-#   frequencies  how many independent units have an equal part in each score
 #   hessian    the derivative of the equations: `curvature` plus the rank term
 #   curvature  its part at fixed weights q, with the ridge penalty
 #   basis      the coordinates of all three; see sandwich_basis()
 #   discrete   whether the rank term is in doubt, since the losses take few values
 #   thin_terms the terms that have a level with few rows in the tail
+# and the `frequencies`: how many independent units have an equal part in each score.
 sandwich_parts <- function(design, model) {
   design <- outcome_design(design)
   model <- outcome_fit(model)
@@ -51,8 +51,8 @@ sandwich_parts <- function(design, model) {
   list(
     rows = rows, scores = if (is.null(shifts)) ranked$scores else ranked$scores + shifts,
     frequencies = frequencies, hessian = curvature + ranked$hessian, curvature = curvature,
-    basis = basis,
-    discrete = ranked$discrete && !is_perfect(design, model, rows), thin_terms = thin
+    basis = basis, discrete = ranked$discrete && !is_perfect(design, model, rows),
+    thin_terms = thin
   )
 }
 

@@ -55,10 +55,21 @@ outcome_design <- function(design) {
   with_outcomes(design_rows(design, outcomes$rows), outcomes)
 }
 
-# outcome_design() for a solver, which would give the place of a bad value among the outcomes.
-solver_design <- function(design) {
-  if (!is.null(design$counts)) check_columns_finite(design)
-  outcome_design(design)
+# outcome_design() for a solver. A minibatch has at most as many rows as the design, and a smaller
+# one is more biased, so a stochastic solver gets enough copies of the outcomes to fill one.
+solver_design <- function(design, settings) {
+  if (is.null(design$counts)) {
+    return(design)
+  }
+  # The solver would name a bad value by its place among the outcomes.
+  check_columns_finite(design)
+  outcomes <- outcome_design(design)
+  if (!isTRUE(first_order_solvers[[settings$solver, exact = FALSE]]$stochastic)) {
+    return(outcomes)
+  }
+  n <- length(outcomes$y)
+  copies <- ceiling(min(settings$control$batch_size, sum(outcomes$frequencies)) / n)
+  design_rows(outcomes, rep(seq_len(n), copies))
 }
 
 # The fit as if it had been made on outcome_design(). A fit without counts is its own.
@@ -74,16 +85,17 @@ outcome_fit <- function(fit) {
   with_outcomes(fit, outcomes)
 }
 
-# Takes a solution on outcome_design() back to the rows of `design`.
+# Takes a solution on solver_design() back to the rows of `design`.
 fold_outcomes <- function(solution, design) {
   if (is.null(design$counts)) {
     return(solution)
   }
   outcomes <- index_outcomes(design)
   eta <- unname(design_link(design, solution$coefficients))
-  eta[outcomes$rows] <- solution$linear_predictors
+  n <- length(outcomes$rows)
+  eta[outcomes$rows] <- solution$linear_predictors[seq_len(n)]
   q <- matrix(0, length(eta), 2L)
-  q[outcomes$cells] <- solution$risk_weights
+  q[outcomes$cells] <- rowSums(matrix(solution$risk_weights, n))
   solution[c("linear_predictors", "losses", "risk_weights", "outcome_weights")] <- list(
     eta, mean_trial_losses(design$loss, design$y, eta), rowSums(q), q
   )
@@ -92,8 +104,7 @@ fold_outcomes <- function(solution, design) {
 
 # Each row's mean loss over its trials, of which the proportion `y` are successes.
 mean_trial_losses <- function(loss, y, eta) {
-  shares <- cbind(y, 1 - y)
-  unname(weigh_outcome_losses(loss, shares, eta))
+  unname(weigh_outcome_losses(loss, cbind(y, 1 - y), eta))
 }
 
 # For each row, the losses of a success and of a failure, summed with the two columns of `shares`.

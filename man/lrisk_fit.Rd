@@ -166,7 +166,7 @@ of the data. For a line that lies above 90\% of the responses, use
 
 \itemize{
 \item Rows with \code{NA} are handled by \code{na.action}. \code{NaN} and \code{Inf} are errors, as is any missing value
-in \code{lrisk_fit_xy()}.
+in \code{lrisk_fit_xy()}. A response of 0 / 0 in a row of weight zero counts as \code{NA}.
 \item Without a penalty, a column that is a combination of earlier ones gets an \code{NA} coefficient.
 \item Whole-number weights give the coefficients of repeated rows. Rows of weight zero do not count,
 and a level or class that only they have is left out of the model.

@@ -213,6 +213,16 @@ test_that("the first-order solvers reach the same optimum", {
   }
 })
 
+test_that("a minibatch has its full size, though the counts have few rows", {
+  set.seed(1)
+  fit <- lrisk_fit(cbind(dead, alive) ~ dose, budworm, extremile(2))
+  sgd <- suppressWarnings(update(fit, solver = "sgd"), "lrisk_not_converged")
+  expect_equal(coef(sgd), coef(fit), tolerance = 0.06)
+  expect_equal(sum(weights(sgd, "risk")), 1)
+  path <- lrisk_path(cbind(dead, alive) ~ dose, budworm, extremile(2), 1:0, solver = "lsvrg_prox")
+  expect_equal(path$points$objective[2L], fit$objective, tolerance = 1e-7)
+})
+
 test_that("paths and cross-validation are those of the expanded rows", {
   data <- simulated_counts()
   spectra <- list(uniform(), superquantile(0.4))
