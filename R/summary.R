@@ -34,7 +34,7 @@ summary.lrisk_fit <- function(object, ..., vcov = NULL, rows = 5) {
     coefficients = table[!is.na(b), , drop = FALSE], rows = riskiest_rows(object, rows),
     listed = rows,
     method = describe_errors(object, vcov), notes = c(character(), inference$problems),
-    cautions = describe_cautions(object)
+    cautions = describe_cautions(object), ntrials = object[["ntrials"]]
   )
   fields <- c("risk", "objective", "lambda", "nobs", "na.action", "converged", "gap", "iterations")
   fields <- c(fields, "by_group", "group_weights", "shards")
@@ -60,7 +60,7 @@ describe_errors <- function(fit, vcov) {
 riskiest_rows <- function(fit, count) {
   if (!has_rows(fit)) fit[c("losses", "risk_weights")] <- list(numeric())
   top <- riskiest_places(fit, count)
-  parts <- fit$risk_weights * fit$losses
+  parts <- risk_parts(fit)
   total <- sum(parts, na.rm = TRUE)
   # A custom loss can be negative, and the risk then has no shares. Rounding does not count.
   if (sum(abs(parts), na.rm = TRUE) > (1 + 1e-6) * total) total <- NA
@@ -70,8 +70,17 @@ riskiest_rows <- function(fit, count) {
   )
 }
 
+# What each row adds to the weighted sum of the losses.
+risk_parts <- function(fit) {
+  if (is.null(fit[["counts"]])) {
+    fit$risk_weights * fit$losses
+  } else {
+    weigh_outcome_losses(fit$loss, fit$outcome_weights, fit$linear_predictors)
+  }
+}
+
 riskiest_places <- function(fit, count) {
-  parts <- fit$risk_weights * fit$losses
+  parts <- risk_parts(fit)
   places <- which(parts > 0)
   utils::head(places[order(parts[places], decreasing = TRUE)], count)
 }
