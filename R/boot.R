@@ -89,7 +89,7 @@ boot_runs.default <- function(fit, reps, cluster, groups, env) {
 }
 
 check_labels <- function(groups, fit) {
-  if (!is.atomic(groups) || length(groups) != NROW(groups)) {
+  if (!is.atomic(groups) || !is_one_column(groups)) {
     abort_argument("`groups` must be a vector, such as data$id, not ", describe_value(groups), ".")
   }
   check_storage(groups, "groups")

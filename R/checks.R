@@ -96,7 +96,7 @@ foreign_arguments <- c(
 # is not copied.
 as_numbers <- function(x, name) {
   check_storage(x, name)
-  if (!(is.numeric(x) || is.logical(x) || inherits(x, "difftime")) || length(x) != NROW(x)) {
+  if (!(is.numeric(x) || is.logical(x) || inherits(x, "difftime")) || !is_one_column(x)) {
     abort_data("`", name, "` must be a numeric vector, not ", describe_value(x), ".", column = name)
   }
   as.double(x)

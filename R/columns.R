@@ -4,6 +4,11 @@ is_categorical <- function(x) {
   is.factor(x) || is.character(x) || is.logical(x)
 }
 
+# A class may count its rows as its length, as survival times do, so this reads the dimensions.
+is_one_column <- function(x) {
+  prod(dim(x)[-1L]) == 1
+}
+
 # The levels that occur, in the order that factor() would give them.
 observed_levels <- function(x) {
   if (is.factor(x)) levels(x)[tabulate(x, nlevels(x)) > 0L] else sort(unique(as.vector(x)))

@@ -51,7 +51,7 @@ random_folds <- function(count, classes, noun = "row") {
 
 given_folds <- function(folds, source, n, rows) {
   count <- if (is.null(source)) n else source$count
-  if (!is.atomic(folds) || length(folds) != NROW(folds) || !length(folds) %in% c(count, n)) {
+  if (!is.atomic(folds) || !is_one_column(folds) || !length(folds) %in% c(count, n)) {
     abort_argument(
       "`folds` must be a number of folds, or a vector with a label for each of the ",
       count_of(count, "row"), ", not ", describe_value(folds), "."

@@ -112,7 +112,7 @@ frame_levels <- function(frame, active) {
   columns <- .subset(frame, which(in_terms(attr(frame, "terms"))))
   columns <- Filter(function(x) is.factor(x) || is.character(x), columns)
   Map(function(x, name) {
-    if (length(x) != NROW(x)) abort_data(enumerate(name), " is a matrix of text.", column = name)
+    if (!is_one_column(x)) abort_data(enumerate(name), " is a matrix of text.", column = name)
     if (!is.null(active)) x <- x[active]
     levels <- observed_levels(x)
     k <- length(levels)

@@ -28,7 +28,7 @@ as_groups <- function(x, n, rows = NULL) {
 }
 
 check_group_vector <- function(x) {
-  if (!is.atomic(x) || length(x) != NROW(x)) {
+  if (!is.atomic(x) || !is_one_column(x)) {
     abort_data(
       "`groups` must be one vector or factor, such as a column of the data, not ",
       describe_value(x), ". To cross two columns, use interaction().",

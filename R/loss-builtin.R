@@ -99,6 +99,9 @@ default_loss <- function(classes) {
 # The names under which glm() and glmnet know some of them.
 loss_aliases <- c(gaussian = "squared", binomial = "logistic")
 
+# For a zero under a loss that needs a positive response.
+zeros_advice <- " For amounts with zeros, use loss_tweedie()."
+
 # The loss with the variance function of a family, or NULL. The parameters are read from that
 # function, since a family's name holds them rounded.
 variance_loss <- function(family) {

@@ -1,7 +1,8 @@
 # The derivatives of a fit's losses, as the sandwich needs them.
 
 # `first` holds each row's derivatives with respect to its linear predictors, and `second(a, b)`
-# gives the second derivatives times the risk weights.
+# gives the second derivatives times the risk weights. `curvatures` sums each row's second
+# derivatives without those weights; it is NULL for a kink.
 loss_derivatives <- function(design, model, rows, masses, classes) {
   y <- design$y[rows]
   q <- model$risk_weights[rows]
@@ -12,11 +13,13 @@ loss_derivatives <- function(design, model, rows, masses, classes) {
   found <- core_loss_derivatives(design$loss, y, eta)
   first <- matrix(found$slopes, length(y)) %*% classes
   if (length(found$coupling) == 0L) {
-    return(list(first = first, second = function(a, b) q * found$curvatures))
+    return(list(
+      first = first, curvatures = found$curvatures, second = function(a, b) q * found$curvatures
+    ))
   }
   coupling <- matrix(found$coupling, length(y))
   moved <- coupling %*% classes
-  list(first = first, second = function(a, b) {
+  list(first = first, curvatures = rowSums(coupling * (1 - coupling)), second = function(a, b) {
     q * (drop(coupling %*% (classes[, a] * classes[, b])) - moved[, a] * moved[, b])
   })
 }

@@ -27,7 +27,7 @@ encode_response <- function(y, name, loss, active = NULL, rows = NULL) {
 
 # Doubles, logicals, text or a factor, with nothing missing.
 response_vector <- function(y, name, rows) {
-  if (!is.atomic(y) || is.null(y) || length(y) != NROW(y)) abort_not_vector(y, name)
+  if (!is.atomic(y) || is.null(y) || !is_one_column(y)) abort_not_vector(y, name)
   if (!is_categorical(y)) {
     check_storage(y, name)
     return(check_finite(as.double(y), name, rows))
@@ -70,7 +70,7 @@ check_support <- function(y, name, loss, active = NULL, rows = NULL) {
   outside <- if (!is.null(support)) which(support$excludes(y))
   bad <- if (is.null(active)) outside else outside[active[outside]]
   if (length(bad) > 0L) {
-    advice <- if (y[bad[1L]] == 0) " For amounts with zeros, use loss_tweedie()."
+    advice <- if (y[bad[1L]] == 0) zeros_advice
     rule <- paste0(support$rule, " under the ", format(loss), " loss.", advice)
     abort_value(y, bad[1L], name, rows, rule)
   }
@@ -134,7 +134,7 @@ encode_new_response <- function(y, name, fit) {
     check_missing_or_finite(y, name)
     list(y = check_support(y, name, fit$loss))
   } else {
-    if (length(y) != NROW(y)) abort_not_vector(y, name)
+    if (!is_one_column(y)) abort_not_vector(y, name)
     list(y = as.integer(as_known_factor(y, fit$classes, name)) - 1)
   }
 }

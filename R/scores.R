@@ -28,13 +28,15 @@ sandwich_parts <- function(design, model) {
   thin <- if (!is_mean(model$spectrum)) {
     thin_terms(x, q, design$terms[kept], design$groups[rows], frequencies)
   }
-  centre <- if (design$intercept != "none") c(0, drop(masses %*% x)[-1L])
+  loss <- loss_derivatives(design, model, rows, masses, classes)
+  # A row far out where the loss is flat has no say in the fit, so it has none in the coordinates.
+  say <- if (is_residual_loss(design$loss)) masses else masses_of(masses * loss$curvatures)
+  centre <- if (design$intercept != "none") c(0, drop(say %*% x)[-1L])
   x <- centre_columns(x, centre)
   ridge <- ridge_strengths(design, model)[kept]
-  basis <- sandwich_basis(x, masses, ridge * penalty_scales(model, kept)^2, centre, kept, classes)
+  basis <- sandwich_basis(x, say, ridge * penalty_scales(model, kept)^2, centre, kept, classes)
   shifts <- if (model$standardize && any(ridge > 0)) scale_scores(x, masses, ridge, model, basis)
   x <- x %*% basis$transform
-  loss <- loss_derivatives(design, model, rows, masses, classes)
   curvature <- loss_curvature(x, loss) + diag(ncol(classes)) %x% basis$penalty
 
   # From here on only the units of risk matter: their losses, masses, weights and gradients.

@@ -194,7 +194,7 @@ locate_in_source <- function(condition, state) {
 
 # An identifier is refused here, before its values travel.
 distinct_values <- function(x, name, sparse) {
-  if (length(x) != NROW(x)) abort_data(enumerate(name), " is a matrix of text.", column = name)
+  if (!is_one_column(x)) abort_data(enumerate(name), " is a matrix of text.", column = name)
   values <- unique(x)
   if (is.character(x) && length(values) > 10000L) check_not_numbers(values, name)
   check_matrix_size(

@@ -28,7 +28,7 @@ is_count_matrix <- function(y) {
 }
 
 has_fractions <- function(y, weights = NULL) {
-  if (!is.double(y) || length(y) != NROW(y)) {
+  if (!is.double(y) || !is_one_column(y)) {
     return(FALSE)
   }
   y <- as.double(y)

@@ -188,12 +188,14 @@ The solver finds weights and slopes that give a lower bound on the optimum. \cod
 from the objective down to that bound, as a fraction of the objective. Coefficients are about as
 precise as its square root.
 \itemize{
+\item It is a bound under every built-in loss and every solver, up to the rounding of the data. Where
+no such weights and slopes are found, the bound is 0 and the gap is 1.
 \item A perfect fit has no objective to compare with, so the fraction is of a floor if that is
-larger: 1e8 times the loss of a rounding error in the response; 1e-6 for classes; and 1e-6
-times the mean count, or 1e-6 if that is under 1, for the Poisson loss.
-\item Under the logistic, multinomial and Poisson losses, a fit that is separated or far from its
-optimum may have no feasible bound. Its gap then assumes that each linear predictor is within
-1,000 of its optimal value.
+larger: 1e8 times the loss of a rounding error in the response; 1e-6 for classes; and under the
+log link, 1e-6 times the loss's curvature at the mean positive response.
+\item Under the absolute, quantile and Huber losses, a response far from the others only adds a
+constant to the objective. So if the risk is above 20 typical losses, the gap with such rows
+pulled in is measured against those 20, and the larger of the two gaps counts.
 }
 }
 
@@ -210,7 +212,9 @@ unless you subtract it.
 
 \itemize{
 \item \code{lrisk_not_converged}: the duality gap is above the tolerance.
-\item \code{lrisk_separation}: the classes are separated, so some coefficients have no finite optimum.
+\item \code{lrisk_separation}: a direction was found that lowers some rows' losses and raises none, as
+with separated classes or a level whose counts are all 0. Some coefficients then have no finite
+optimum.
 \item \code{lrisk_collapsed}: the best classifier for this tail ignores the predictors.
 \item \code{lrisk_not_unique}: other coefficients reach the same objective. Of those, the fit has the ones
 with the smallest mean loss.

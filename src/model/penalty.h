@@ -18,6 +18,7 @@ class Penalty {
   }
 
   bool is_free(Index j) const { return l1_[j] == 0 && l2_[j] == 0; }
+  bool is_absent() const { return largest_curvature() == 0 && !has_kinks(); }
   bool has_kinks() const {
     return std::any_of(l1_.begin(), l1_.end(), [](double strength) { return strength > 0; });
   }

@@ -19,6 +19,8 @@ test_that("a row of extreme leverage on its own side changes nothing, and is no 
     fit <- expect_silent(lrisk_fit(y ~ x, leverage_rows(value), uniform(), "logistic"))
     expect_equal(fit$objective, 0.5137481, tolerance = 1e-7)
     expect_equal(coef(fit), coef(others), tolerance = 1e-5)
+    scores <- model.matrix(others) * residuals(others, "response")
+    expect_equal(vcov(fit), crossprod(scores %*% vcov(others)), tolerance = 1e-4)
   }
 })
 

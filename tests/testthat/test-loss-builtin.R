@@ -22,6 +22,14 @@ cases <- list(
 )
 x <- cbind(1, rows$a)
 
+test_that("a fit of many rows is as precise as glm's", {
+  set.seed(1)
+  data <- data.frame(a = rnorm(40000))
+  data$event <- runif(40000) < pnorm(data$a / 4 - 3.3)
+  expected <- coef(glm(event ~ a, binomial, data, epsilon = 1e-14))
+  expect_equal(coef(lrisk_fit(event ~ a, data, uniform())), expected, tolerance = 1e-7)
+})
+
 test_that("with uniform() the deviance losses give glm's fit of real data", {
   claims <- Claims ~ District + Group + Age + offset(log(Holders))
   models <- list(

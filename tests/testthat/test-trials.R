@@ -190,7 +190,9 @@ test_that("bad counts are named", {
   y <- cbind(budworm$dead, budworm$alive)
   expect_bad_data(lrisk_fit_xy(1:6, replace(y, 9, NA)), "`y` is NA in row 3")
   expect_bad_data(lrisk_fit_xy(c(1:4, Inf, 6), y), "Inf in row 5")
-  expect_bad_data(lrisk_fit_xy(1:6, structure(y, class = "Surv")), "one vector")
+  skip_if_not_installed("survival")
+  expect_bad_data(lrisk_fit_xy(1:6, survival::Surv(1:6, rep(1, 6))), "one vector")
+  expect_bad_data(lrisk_fit(survival::Surv(dist, dist > 20) ~ speed, cars), "one vector")
 })
 
 test_that("fractional counts warn once, and are used as glm uses them", {

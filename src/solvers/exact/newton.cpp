@@ -19,15 +19,12 @@ class Newton {
         stopping_(stopping),
         trace_(trace),
         b_(std::move(start)),
-        relative_width_(std::min(relative_width, 1.0)),
-        // Coefficients have the square root of the objective's precision, so cheap fits go further.
-        target_(stopping.polish && objective.is_small() && stopping.tol < 1e-5
-                    ? std::max(1e-4 * stopping.tol, std::min(stopping.tol, 1e-14))
-                    : stopping.tol) {}
+        relative_width_(std::min(relative_width, 1.0)) {}
 
   Solution run() {
     objective_.large_slack = rough_slack;
     peak_ = rows_.set_risk(objective_.risk);
+    target_ = choose_target();
     if (!measure_plainly()) return {b_, infinity, infinity, infinity, {}};
     if (trace_.objective.empty()) trace_.record(rows_.passes(), now_.value);
 
@@ -62,6 +59,16 @@ class Newton {
   double scale() const { return now_.scale; }
   // The same, but it follows an objective that falls to zero.
   double size() const { return traits_.nonnegative ? std::min(now_.value, scale()) : scale(); }
+
+  // Coefficients have the square root of the objective's precision, so a fit goes beyond `tol` where
+  // that is cheap: on small data, and for a generalised linear model, where Newton is fast.
+  double choose_target() const {
+    const bool is_glm = peak_ <= 1 + 1e-9 && !traits_.is_kinked() && objective_.penalty.is_absent();
+    const double tol = stopping_.tol;
+    if (!stopping_.polish || tol >= 1e-5) return tol;
+    if (is_glm) return std::min(tol, 1e-15);
+    return objective_.is_small() ? std::max(1e-4 * tol, std::min(tol, 1e-14)) : tol;
+  }
 
   bool measure_plainly() {
     if (!std::isfinite(rows_.probe(0, {}).value)) return false;
@@ -234,7 +241,7 @@ class Newton {
   Trace& trace_;
 
   Vector b_, gradient_, waypoint_;
-  double relative_width_, target_;
+  double relative_width_, target_ = 0;
   double width_ = 0, peak_ = 1, travelled_ = 0;
   Schedule schedule_{length(b_)};
   double least_width_ = 1e-7;  // below it, rounding in the losses would show in the weights
