@@ -118,7 +118,7 @@ fold_source <- function(parts) {
   list(
     frame = parts$frame, learnt = learnt, variables = variables, loss = design$loss,
     contrasts = design$contrasts, sparse = isS4(design$x), group_weights = design$group_weights,
-    inactive = which(design$weights == 0)
+    fixed_groups = design$fixed_groups, inactive = which(design$weights == 0)
   )
 }
 
@@ -141,7 +141,8 @@ fold_design <- function(source, test) {
       paste(enumerate(names(frame)[j]), "failed on the training rows of a fold")
     )
   }
-  without_count_warnings(
+  design <- without_count_warnings(
     frame_design(frame, source$loss, source$contrasts, source$sparse, source$group_weights)
   )
+  with_fixed_groups(design, source$fixed_groups)
 }

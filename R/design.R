@@ -6,6 +6,7 @@
 #   names, terms            each coefficient's name, and the label of its term
 #   classes                 class labels, or NULL
 #   groups, group_weights   NULL or each row's group, and how groups are weighed
+#   fixed_groups            with groups, whether they are the population; see groups-fixed.R
 #   shards                  NULL, or where the rows are; see read_shards()
 #   loss                    the loss that y is coded for
 #   xlevels, contrasts      how factors were coded

@@ -21,6 +21,7 @@ new_fit <- function(design, settings, solution, origin) {
       requested_solver = settings$solver,
       y = y, weights = design$weights, offset = design$offset, classes = design$classes,
       nobs = count_rows(design), groups = design$groups, group_weights = design$group_weights,
+      fixed_groups = design$fixed_groups,
       counts = design$counts, trial_weights = design$trial_weights, ntrials = count_trials(design),
       intercept = design$intercept, coefficient_terms = design$terms,
       xlevels = design$xlevels, contrasts = design$contrasts, sparse = isS4(design$x)
@@ -98,7 +99,7 @@ fit_settings <- function(fit) {
 
 # The design that the fit was solved on. `env` is where to look for data that it did not store.
 fit_design <- function(fit, env = parent.frame()) {
-  without_count_warnings(if (is_xy_fit(fit)) {
+  design <- without_count_warnings(if (is_xy_fit(fit)) {
     xy_design(
       fit$x, fit$response, fit$loss, given_weights(fit), fit$offset, fit$intercept != "none",
       fit$groups, fit$group_weights
@@ -108,6 +109,7 @@ fit_design <- function(fit, env = parent.frame()) {
       fit_frame(fit, env), fit$loss, fit$contrasts, isTRUE(fit$sparse), fit$group_weights
     )
   })
+  with_fixed_groups(design, has_fixed_groups(fit))
 }
 
 # Whether the rows of a fit, or of its summary, are in this process.

@@ -46,9 +46,17 @@
 #' @section Groups:
 #' With `groups`, the L-risk is that of the groups' mean losses, so the fit protects the
 #' worst-served hospitals, devices or sites rather than the worst rows. `weights` weigh the rows
-#' within a group. `summary()` and `plot()` show the loss by group, and standard errors and
-#' [lrisk_boot()] treat groups as the independent units. `y ~ .` includes the column of labels
-#' unless you subtract it.
+#' within a group. `summary()` and `plot()` show the loss by group. `y ~ .` includes the column of
+#' labels unless you subtract it.
+#'
+#' `fixed_groups` says what was sampled. It does not change the coefficients.
+#' * `FALSE`: the groups are a sample of many, such as patients. Standard errors, [lrisk_boot()],
+#'   [lrisk_cv()] and [lrisk_compare()] take whole groups as the independent units.
+#' * `TRUE`: the groups are all that there are, such as sexes or regions, and their rows are the
+#'   sample. Those methods then work within each group.
+#' * `NULL` picks `TRUE` for at most 20 groups with a median of at least 20 rows (or trials, for
+#'   binomial counts), and `print()` says so. The choice is made once: [update()] keeps it unless
+#'   `groups` changes.
 #'
 #' @section Warnings:
 #' * `lrisk_not_converged`: the duality gap is above the tolerance.
@@ -89,6 +97,8 @@
 #'   loss the unit of risk; see the section on groups.
 #' @param group_weights `"equal"` gives every group the same mass. `"size"` gives it the share of
 #'   its rows, or of their `weights`.
+#' @param fixed_groups A logical value: are the groups the whole population, and their rows the
+#'   sample? `NULL` decides by their number and size; see the section on groups.
 #' @param start A numeric vector or matrix shaped as [coef()] of the fit, or `NULL`: the
 #'   coefficients to start from.
 #' @param model A logical value: keep the model frame? Refitting without it needs the unchanged
@@ -114,6 +124,7 @@
 #'   * `rank`: the number of columns that are not aliased.
 #'   * `by_group`: with `groups`, a data frame of each `group`'s `rows`, `mass`, mean `loss` and
 #'     risk `weight`.
+#'   * `fixed_groups`: with `groups`, whether they are fixed.
 #'   * `diagnostics`: what the warnings on separation, collapse and uniqueness found.
 #'   * `spectrum`, `loss`, `lambda` and the other settings, under their arguments' names.
 #' @references
@@ -141,7 +152,7 @@ lrisk_fit <- function(formula, data, spectrum = superquantile(0.9), loss = NULL,
                       na.action, # nolint: object_name_linter.
                       offset, contrasts = NULL, groups, start = NULL, model = TRUE,
                       control = lrisk_control(), ..., penalty_factor = NULL, sparse = FALSE,
-                      group_weights = c("equal", "size")) {
+                      group_weights = c("equal", "size"), fixed_groups = NULL) {
   check_dots_empty(...)
   call <- stored_call(match.call(), "lrisk_fit", environment())
   kind <- if (!missing(data) && is_shards(data)) "shards" else "frame"
@@ -160,7 +171,8 @@ lrisk_fit_xy <- function(x, y, spectrum = superquantile(0.9), loss = NULL, lambd
                          l1_ratio = 0, standardize = TRUE, smoothing = 0, divergence = "chi2",
                          solver = "auto", weights = NULL, offset = NULL, groups = NULL,
                          start = NULL, control = lrisk_control(), ..., penalty_factor = NULL,
-                         intercept = TRUE, group_weights = c("equal", "size")) {
+                         intercept = TRUE, group_weights = c("equal", "size"),
+                         fixed_groups = NULL) {
   check_dots_empty(...)
   call <- stored_call(match.call(), "lrisk_fit_xy", environment())
   spec <- call_spec("matrix", own_arguments(environment()), call, parent.frame())

@@ -39,6 +39,15 @@ describe_places <- function(fit) {
   )
 }
 
+describe_fixed_groups <- function(fit) {
+  if (has_fixed_groups(fit)) {
+    paste(
+      "The groups are taken as fixed, and their", if (has_trials(fit)) "trials" else "rows",
+      "as the sample. If the groups are a sample of many, set `fixed_groups = FALSE`."
+    )
+  }
+}
+
 describe_source <- function(fit) {
   UseMethod("describe_source", design_prototype(fit))
 }

@@ -13,7 +13,7 @@ print.lrisk_fit <- function(x, digits = max(3L, getOption("digits") - 3L), ...) 
   print_heading(x$call, describe_objective(x))
   print(x$coefficients, digits = digits, print.gap = 2L)
   cat("\n")
-  writeLines(strwrap(c(describe_result(x, digits), describe_cautions(x))))
+  writeLines(strwrap(c(describe_result(x, digits), describe_fixed_groups(x), describe_cautions(x))))
   invisible(x)
 }
 

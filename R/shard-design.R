@@ -6,8 +6,8 @@
 #   rows, sizes         each of those workers' count of rows, and sum of weights
 #   nobs, trials        the user's rows, and NULL or their trials. With those, `rows` are outcomes.
 #   has_offset          whether the rows have an offset
-#   groups              NULL, or their `labels`, `rows`, `size` and `mass`, and for each worker the
-#                       `codes` and `pieces` (sums of weights) of those that it has
+#   groups              NULL, or their `labels`, `rows`, `trials`, `size` and `mass`, and for each
+#                       worker the `codes` and `pieces` (sums of weights) of those that it has
 
 # The design and origin of a specification whose `data` is shards. Its `rows` are the `request`.
 read_shards <- function(spec) {
@@ -109,8 +109,11 @@ worker_frame <- function(state, terms, extras, na_action, loss, sparse) {
   if (!is.null(groups)) {
     labels <- unique(groups)
     state$groups <- index_groups(match(groups, labels), weights, "size")
+    codes <- state$groups$codes
+    # Without frequencies, the weights are the trials if another worker finds counts.
     groups <- list(
-      labels = labels, rows = tabulate(state$groups$codes[first]), size = state$groups$size
+      labels = labels, rows = tabulate(codes[first]), size = state$groups$size,
+      trials = if (is.null(frequencies)) state$groups$size else group_sums(frequencies, codes)
     )
   }
   list(
@@ -216,6 +219,7 @@ merge_groups <- function(parts, group_weights) {
   size <- group_sums(unlist(field("size")), codes)
   list(
     labels = levels(groups), rows = group_sums(unlist(field("rows")), codes), size = size,
+    trials = group_sums(unlist(field("trials")), codes),
     mass = group_masses(size, group_weights), pieces = field("size"),
     codes = unname(split(codes, rep(seq_along(parts), lengths(field("size")))))
   )

@@ -56,6 +56,11 @@ count_trials.sharded_design <- function(design) {
 }
 
 #' @export
+count_by_group.sharded_design <- function(design) {
+  design$shards$groups[[if (is.null(design$shards$trials)) "rows" else "trials"]]
+}
+
+#' @export
 design_storage.sharded_design <- function(design) {
   c(NextMethod(), shards = TRUE)
 }

@@ -27,6 +27,13 @@ updated_group_weights <- function(fit, change, groups) {
   updated_value(change, "group_weights", if (!is.null(groups)) fit$group_weights)
 }
 
+# A choice that was left to the rule is made again only for other groups.
+updated_fixed_groups <- function(fit, change, groups) {
+  regrouped <- "groups" %in% names(change$expressions)
+  kept <- !is.null(groups) && !(regrouped && is.null(fit$call[["fixed_groups"]]))
+  check_fixed_groups(updated_value(change, "fixed_groups", if (kept) has_fixed_groups(fit)))
+}
+
 # The contrasts for a model whose `factors` are these.
 updated_contrasts <- function(fit, change, factors) {
   kept <- !"data" %in% names(change$values) || !is.null(change$call[["contrasts"]])
@@ -35,10 +42,12 @@ updated_contrasts <- function(fit, change, factors) {
 }
 
 refit_matrix <- function(fit, change) {
+  groups <- updated_value(change, "groups", fit$groups)
   stored <- list(
     x = fit$x, y = fit$response, weights = given_weights(fit), offset = fit$offset,
     intercept = fit$intercept != "none", groups = fit$groups,
-    group_weights = updated_group_weights(fit, change, updated_value(change, "groups", fit$groups))
+    group_weights = updated_group_weights(fit, change, groups),
+    fixed_groups = updated_fixed_groups(fit, change, groups)
   )
   matrix_arguments(function(name) updated_value(change, name, stored[[name]]))
 }
@@ -55,7 +64,8 @@ refit_shards <- function(fit, shards, change, env) {
     na.action = updated_value(change, "na.action", eval(change$call[["na.action"]], env)),
     contrasts = updated_contrasts(fit, change, predictors),
     sparse = check_flag(updated_value(change, "sparse", fit$sparse), "sparse"),
-    group_weights = updated_group_weights(fit, change, extras$groups)
+    group_weights = updated_group_weights(fit, change, extras$groups),
+    fixed_groups = updated_fixed_groups(fit, change, extras$groups)
   )
 }
 
@@ -71,7 +81,8 @@ refit_frame <- function(fit, change, env) {
     frame = frame, contrasts = updated_contrasts(fit, change, categorical_predictors(frame)),
     model = check_flag(updated_value(change, "model", is.null(fit$fingerprint)), "model"),
     sparse = check_flag(updated_value(change, "sparse", isTRUE(fit$sparse)), "sparse"),
-    group_weights = updated_group_weights(fit, change, frame[["(groups)"]])
+    group_weights = updated_group_weights(fit, change, frame[["(groups)"]]),
+    fixed_groups = updated_fixed_groups(fit, change, frame[["(groups)"]])
   )
 }
 

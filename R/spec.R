@@ -6,6 +6,7 @@
 #' @param kind A string that says how the rows are given: `"matrix"`, `"frame"` or `"shards"`.
 #' @param settings A list from `new_settings()`: the spectrum, loss, penalty and control.
 #' @param rows A named list of the arguments that give the rows and code them.
+#'   * Always `fixed_groups`.
 #'   * For a matrix, those of `xy_design()` but `loss`.
 #'   * Otherwise `formula`, `data`, `extras`, `na.action`, `contrasts`, `sparse`, `model` and
 #'     `group_weights`. `extras` has the `row_arguments` unevaluated: as expressions for a frame,
@@ -38,7 +39,8 @@ matrix_arguments <- function(given) {
   list(
     y = given("y"), x = given("x"), weights = given("weights"),
     intercept = check_flag(given("intercept"), "intercept"), offset = given("offset"),
-    groups = given("groups"), group_weights = given("group_weights")
+    groups = given("groups"), group_weights = given("group_weights"),
+    fixed_groups = check_fixed_groups(given("fixed_groups"))
   )
 }
 
@@ -48,7 +50,8 @@ formula_arguments <- function(given, call) {
     formula = given("formula"), data = given("data"), extras = row_expressions(call),
     na.action = given("na.action"),
     contrasts = with_context(given("contrasts"), "The model matrix could not be built"),
-    group_weights = given("group_weights")
+    group_weights = given("group_weights"),
+    fixed_groups = check_fixed_groups(given("fixed_groups"))
   )
 }
 
@@ -65,6 +68,7 @@ read_spec <- function(spec, traced = FALSE) {
     frame = read_frame(spec, traced),
     shards = read_shards(spec)
   )
+  parts$design <- with_fixed_groups(parts$design, spec$rows$fixed_groups)
   c(parts, list(settings = spec$settings))
 }
 

@@ -28,7 +28,8 @@ lrisk_fit(
   ...,
   penalty_factor = NULL,
   sparse = FALSE,
-  group_weights = c("equal", "size")
+  group_weights = c("equal", "size"),
+  fixed_groups = NULL
 )
 
 lrisk_fit_xy(
@@ -50,7 +51,8 @@ lrisk_fit_xy(
   ...,
   penalty_factor = NULL,
   intercept = TRUE,
-  group_weights = c("equal", "size")
+  group_weights = c("equal", "size"),
+  fixed_groups = NULL
 )
 }
 \arguments{
@@ -118,6 +120,9 @@ This pays for factors with many levels.}
 \item{group_weights}{\code{"equal"} gives every group the same mass. \code{"size"} gives it the share of
 its rows, or of their \code{weights}.}
 
+\item{fixed_groups}{A logical value: are the groups the whole population, and their rows the
+sample? \code{NULL} decides by their number and size; see the section on groups.}
+
 \item{x}{A numeric matrix, a sparse matrix from the package Matrix, or a data frame of numeric
 columns, without a column of ones. A sparse matrix is never made dense.}
 
@@ -142,6 +147,7 @@ objective of the rows that can reach the tail.
 \item \code{rank}: the number of columns that are not aliased.
 \item \code{by_group}: with \code{groups}, a data frame of each \code{group}'s \code{rows}, \code{mass}, mean \code{loss} and
 risk \code{weight}.
+\item \code{fixed_groups}: with \code{groups}, whether they are fixed.
 \item \code{diagnostics}: what the warnings on separation, collapse and uniqueness found.
 \item \code{spectrum}, \code{loss}, \code{lambda} and the other settings, under their arguments' names.
 }
@@ -203,9 +209,19 @@ pulled in is measured against those 20, and the larger of the two gaps counts.
 
 With \code{groups}, the L-risk is that of the groups' mean losses, so the fit protects the
 worst-served hospitals, devices or sites rather than the worst rows. \code{weights} weigh the rows
-within a group. \code{summary()} and \code{plot()} show the loss by group, and standard errors and
-\code{\link[=lrisk_boot]{lrisk_boot()}} treat groups as the independent units. \code{y ~ .} includes the column of labels
-unless you subtract it.
+within a group. \code{summary()} and \code{plot()} show the loss by group. \code{y ~ .} includes the column of
+labels unless you subtract it.
+
+\code{fixed_groups} says what was sampled. It does not change the coefficients.
+\itemize{
+\item \code{FALSE}: the groups are a sample of many, such as patients. Standard errors, \code{\link[=lrisk_boot]{lrisk_boot()}},
+\code{\link[=lrisk_cv]{lrisk_cv()}} and \code{\link[=lrisk_compare]{lrisk_compare()}} take whole groups as the independent units.
+\item \code{TRUE}: the groups are all that there are, such as sexes or regions, and their rows are the
+sample. Those methods then work within each group.
+\item \code{NULL} picks \code{TRUE} for at most 20 groups with a median of at least 20 rows (or trials, for
+binomial counts), and \code{print()} says so. The choice is made once: \code{\link[=update]{update()}} keeps it unless
+\code{groups} changes.
+}
 }
 
 \section{Warnings}{

@@ -1,0 +1,54 @@
+test_that("groups are fixed by default where they are few and large", {
+  chosen <- function(count, rows, ...) {
+    n <- count * rows
+    groups <- rep(seq_len(count), rows)
+    lrisk_fit_xy(sin(seq_len(n)), cos(seq_len(n)), extremile(2), groups = groups, ...)$fixed_groups
+  }
+  expect_true(chosen(2, 24))
+  expect_true(chosen(20, 20))
+  expect_false(chosen(21, 20))
+  expect_false(chosen(4, 19))
+  expect_false(chosen(2, 24, weights = rep(0:1, c(20, 28))))
+  expect_false(chosen(2, 24, fixed_groups = FALSE))
+  expect_true(chosen(30, 3, fixed_groups = TRUE))
+  expect_false(lrisk_fit(weight ~ Time, ChickWeight, groups = Chick)$fixed_groups)
+  expect_null(lrisk_fit(dist ~ speed, cars, fixed_groups = FALSE)$fixed_groups)
+  by_age <- lrisk_fit(cbind(ncases, ncontrols) ~ alcgp, esoph, extremile(2), groups = agegp)
+  expect_true(by_age$fixed_groups)
+})
+
+test_that("print() says that the groups are fixed, and the coefficients are the same", {
+  fit <- lrisk_fit(weight ~ Time, ChickWeight, groups = Diet)
+  sampled <- update(fit, fixed_groups = FALSE)
+  expect_identical(coef(fit), coef(sampled))
+  expect_output(print(fit), "The groups are taken as fixed")
+  expect_false(any(grepl("taken as fixed", capture.output(print(sampled)))))
+})
+
+test_that("the choice is kept until the groups change", {
+  fit <- lrisk_fit(weight ~ Time, ChickWeight, extremile(2), groups = Diet)
+  expect_true(has_fixed_groups(fit_design(fit)))
+  expect_true(update(fit, subset = Time == 21 | Chick == 1)$fixed_groups)
+  expect_false(update(fit, groups = Chick)$fixed_groups)
+  expect_null(update(fit, groups = NULL)$fixed_groups)
+  sampled <- update(fit, fixed_groups = FALSE)
+  expect_false(update(sampled, . ~ . + I(Time^2))$fixed_groups)
+  expect_false(update(sampled, groups = Time)$fixed_groups)
+  expect_true(update(sampled, fixed_groups = NULL)$fixed_groups)
+  path <- lrisk_path(weight ~ Time, ChickWeight, lambda = 1:2, groups = Chick, fixed_groups = TRUE)
+  expect_true(lrisk_extract(path, lambda = 1.5)$fixed_groups)
+  fit$fixed_groups <- NULL
+  expect_false(has_fixed_groups(fit_design(fit)))
+  expect_false(update(fit, lambda = 1)$fixed_groups)
+})
+
+test_that("`fixed_groups` must be a flag, and needs groups", {
+  expect_error(
+    lrisk_fit(dist ~ speed, cars, fixed_groups = TRUE), "needs `groups`",
+    class = "lrisk_bad_argument"
+  )
+  expect_error(
+    lrisk_fit(weight ~ Time, ChickWeight, groups = Diet, fixed_groups = "yes"), "`fixed_groups`",
+    class = "lrisk_bad_argument"
+  )
+})
