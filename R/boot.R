@@ -1,21 +1,36 @@
 #' Bootstrap a fit
 #'
-#' Draws rows, or whole groups of rows, with replacement from those that the fit stored, and refits
-#' from its coefficients. Use it for dependent rows, or where the [sandwich][lrisk_inference] is in
-#' doubt.
+#' Draws rows, clusters of rows or blocks of rows with replacement from those that the fit stored,
+#' and refits from its coefficients. Use it for dependent rows, or where the
+#' [sandwich][lrisk_inference] is in doubt.
 #'
 #' Rows keep their weights and offsets, and terms such as `poly()` keep their coding. A replicate
-#' fails if it does not converge, separates the classes, or loses a coefficient because it drew no
-#' row of a rare level.
+#' fails if it does not converge, separates the classes, or draws no row of a rare level or of a
+#' fixed group.
 #'
-#' A fit with `groups` is resampled by those groups. Binomial counts are otherwise resampled by
-#' trial; to draw whole rows, give each its own label in `groups`. On [shards][lrisk_shards], each
-#' row's, trial's or group's weight is multiplied by an exponential variable in place of a draw, on
-#' the shards' own workers.
+#' Binomial counts are resampled by trial; to draw whole rows, give each its own label in `groups`.
+#' On [shards][lrisk_shards], each row's, trial's or group's weight is multiplied by an exponential
+#' variable in place of a draw, on the shards' own workers.
 #'
 #' No bootstrap mends a tail with about as few rows as there are coefficients. Under an L1 penalty
 #' the intervals do not have their nominal level, but the share of replicates that select a
 #' coefficient shows how stable the selection is.
+#'
+#' @section Fits with groups:
+#' The argument `groups` says what is drawn, and never changes the fit's groups of risk.
+#' * If the fit's groups are [fixed][lrisk_fit()], rows or trials are drawn within each. So are
+#'   clusters that each lie in one group. Clusters that cross the groups, such as households with
+#'   both sexes, are drawn from the whole sample. Every group needs at least two clusters, and a
+#'   group of one row draws a warning of class `lrisk_small_group`.
+#' * Otherwise the fit's groups are drawn whole, or in clusters that hold several of them.
+#'
+#' @section Rows in time order:
+#' `block` draws runs of consecutive rows, which wrap around from the last row to the first. They
+#' should be several times as long as the dependence lasts. `block = TRUE` takes the square root of
+#' the number of rows, rounded down. Rows that the fit left out leave no gap.
+#'
+#' If each fixed group is one stretch of rows, blocks are drawn within each, and `TRUE` counts the
+#' rows of the smallest. If the groups alternate, as weekdays do, blocks run across them.
 #'
 #' @inheritSection lrisk_consistency Replicates
 #' @inheritParams lrisk_consistency
@@ -25,6 +40,8 @@
 #' @param ... Must be empty; a misspelt argument is an error.
 #' @param groups A vector or factor with a label for each row of the fit, or `NULL`. Rows with the
 #'   same label are drawn together. It may include the rows that `na.action` left out.
+#' @param block A whole number, at most half the rows: the length of the blocks. `TRUE` picks one,
+#'   and `NULL` or `FALSE` draws no blocks. It cannot be combined with `groups`.
 #' @param object,x The result of `lrisk_boot()`.
 #' @param level A number strictly between 0 and 1: the confidence level.
 #' @param type A string: `"percentile"` for quantiles of the replicates, `"basic"` for those
@@ -35,57 +52,64 @@
 #'   * `coefficients`: the fit's, as one vector.
 #'   * `replicates`: a matrix with a row for each replicate that succeeded.
 #'   * `failures`: a data frame with the `message` and `count` of each failure.
+#'   * `block`: the length of the blocks, or `NULL`.
 #' @examples
 #' fit <- lrisk_fit(weight ~ Time, ChickWeight, spectrum = extremile(2))
 #' set.seed(1)
 #' by_chick <- lrisk_boot(fit, reps = 99, groups = ChickWeight$Chick)
 #' by_chick
 #' confint(by_chick, "Time", level = 0.9)
+#'
+#' # Months in time order
+#' deaths <- lrisk_fit(drivers ~ PetrolPrice, as.data.frame(Seatbelts), spectrum = extremile(2))
+#' lrisk_boot(deaths, reps = 99, block = 12)
 #' @export
-lrisk_boot <- function(fit, reps = 999, cluster = NULL, ..., groups = NULL) {
+lrisk_boot <- function(fit, reps = 999, cluster = NULL, ..., groups = NULL, block = NULL) {
   check_dots_empty(...)
   check_fit(fit)
   reps <- check_count(reps, "reps", 2L)
+  block <- check_block(block)
   if (length(fit$diagnostics$separation) > 0L) {
     abort(inference_obstacles(fit)[[1L]], "lrisk_separation")
   }
-  drawn <- boot_runs(fit, reps, cluster, groups, parent.frame())
+  drawn <- boot_runs(fit, reps, cluster, groups, block, parent.frame())
   runs <- drawn$runs
   b <- flat_coefficients(fit)
   result <- list(
     coefficients = b,
     replicates = matrix(unlist(runs$values), ncol = length(b), byrow = TRUE),
     reps = reps, failures = runs$failures, units = drawn$units, grouped = drawn$grouped,
-    by_trial = has_trials(fit) && !drawn$grouped, selects = fit$lambda * fit$l1_ratio > 0
+    by_trial = has_trials(fit) && !drawn$grouped && is.null(block), block = drawn$block,
+    strata = drawn$strata, selects = fit$lambda * fit$l1_ratio > 0
   )
   colnames(result$replicates) <- names(b)
   structure(result, class = "lrisk_boot")
 }
 
-# The `runs` of run_replicates(), the count of `units`, and whether those are `grouped`.
-boot_runs <- function(fit, reps, cluster, groups, env) {
+# The `runs` of run_replicates(), the count of `units`, whether those are `grouped`, the length of a
+# `block` of them, and the count of `strata` within which they are drawn.
+boot_runs <- function(fit, reps, cluster, groups, block, env) {
   UseMethod("boot_runs", design_prototype(fit))
 }
 
 #' @export
-boot_runs.default <- function(fit, reps, cluster, groups, env) {
+boot_runs.default <- function(fit, reps, cluster, groups, block, env) {
   design <- fit_design(fit, env)
-  groups <- if (is.null(groups)) design$groups else check_labels(groups, fit)
+  if (!is.null(groups)) groups <- check_labels(groups, fit)
   settings <- replicate_settings(fit_settings(fit), cluster)
   settings$start <- check_start(fit$coefficients, design)
   aliased <- is.na(c(fit$coefficients))
-  if (has_trials(fit) && is.null(groups)) {
-    if (fit$ntrials < 2) abort_data("A bootstrap needs at least two trials.")
-    runs <- run_replicates(
-      seq_len(reps), trial_replicate, outcome_design(design), settings, aliased, cluster = cluster
-    )
-    return(list(runs = runs, units = fit$ntrials, grouped = FALSE))
+  if (has_trials(fit) && !has_sampled_groups(design) && is.null(groups) && is.null(block)) {
+    return(trial_runs(outcome_design(design), reps, cluster, settings, aliased))
   }
-  units <- boot_units(design, groups)
+  plan <- boot_plan(design, groups, block)
   runs <- run_replicates(
-    seq_len(reps), boot_replicate, design, settings, units, aliased, cluster = cluster
+    seq_len(reps), boot_replicate, design, settings, plan, aliased, cluster = cluster
   )
-  list(runs = runs, units = length(units), grouped = is.list(units))
+  list(
+    runs = runs, units = sum(lengths(plan$strata)), grouped = plan$grouped, block = plan$block,
+    strata = length(plan$strata)
+  )
 }
 
 check_labels <- function(groups, fit) {
@@ -101,25 +125,8 @@ check_labels <- function(groups, fit) {
   groups
 }
 
-# The rows that count, or a list of them by group.
-boot_units <- function(design, groups) {
-  rows <- if (is.null(design$weights)) seq_along(design$y) else which(design$weights > 0)
-  units <- if (is.null(groups)) rows else unname(split(rows, match(groups, groups)[rows]))
-  if (length(units) < 2L) {
-    abort_data("A bootstrap needs at least two ", if (is.null(groups)) "rows." else "groups.")
-  }
-  units
-}
-
-boot_replicate <- function(index, design, settings, units, aliased) {
-  drawn <- units[sample.int(length(units), replace = TRUE)]
-  resample <- design_rows(design, unlist(drawn))
-  if (!is.null(design$groups)) {
-    # A group that is drawn twice counts as two.
-    labels <- paste(rep(seq_along(drawn), lengths(drawn)), resample$groups)
-    resample$groups <- match(labels, unique(labels))
-  }
-  c(solve_replicate(resample, settings, aliased)$coefficients)
+boot_replicate <- function(index, design, settings, plan, aliased) {
+  c(solve_replicate(draw_design(design, plan), settings, aliased)$coefficients)
 }
 
 # The workers are the parallelism, and the replicates have the progress bar.
@@ -175,10 +182,9 @@ confint.lrisk_boot <- function(object, parm, level = 0.95, ...,
 #' @rdname lrisk_boot
 #' @export
 print.lrisk_boot <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
-  unit <- if (x$grouped) "group" else if (isTRUE(x[["by_trial"]])) "trial" else "row"
   cat(
-    count_of(nrow(x$replicates), "bootstrap replicate"), " of ",
-    count_of(x$units, unit), ", with percentile intervals:\n\n",
+    count_of(nrow(x$replicates), "bootstrap replicate"), " of ", describe_draws(x),
+    ", with percentile intervals:\n\n",
     sep = ""
   )
   print(digits = digits, cbind(
@@ -192,4 +198,15 @@ print.lrisk_boot <- function(x, digits = max(3L, getOption("digits") - 3L), ...)
   )
   if (length(notes) > 0L) writeLines(c("", strwrap(notes)))
   invisible(x)
+}
+
+# A bootstrap that was saved in format 1 has only `grouped` and `units`.
+describe_draws <- function(boot) {
+  unit <- if (boot$grouped) "group" else if (isTRUE(boot[["by_trial"]])) "trial" else "row"
+  within <- isTRUE(boot[["strata"]] > 1L)
+  paste0(
+    count_of(boot$units, if (within && boot$grouped) "cluster" else unit),
+    if (!is.null(boot[["block"]])) paste(" in blocks of", format_count(boot$block)),
+    if (within) paste(" within", count_of(boot$strata, "fixed group"))
+  )
 }

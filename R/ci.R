@@ -1,6 +1,6 @@
 #' A confidence interval for the L-risk of a sample
 #'
-#' Treats `x` as independent draws, and gives an interval for the
+#' Treats `x` as independent draws or as a stationary series, and gives an interval for the
 #' [L-risk of their distribution][lrisk_population()].
 #'
 #' The standard error is that of the mean of the influence values, which are the running sums of
@@ -11,16 +11,44 @@
 #' low. `method = "skew"` removes the skewness of the studentised estimate by Hall's cubic
 #' transformation. Its interval is longer on the side of the tail.
 #'
-#' A tail of fewer than 10 values (5 with `"skew"`) draws a warning of class `lrisk_thin_tail`. With
-#' fewer than 2, or for a spectrum with a point mass, the standard error and the limits are `NA`.
+#' A tail of fewer than 10 values (5 independent ones with `"skew"`) draws a warning of class
+#' `lrisk_thin_tail`. With fewer than 2, or for a spectrum with a point mass, the standard error and
+#' the limits are `NA`.
+#'
+#' @section Time series:
+#' Large values of a series come in runs, so the interval for independent draws is far too short.
+#' With `dependent = TRUE` the variance is the mean square of the influence values' projections on
+#' the slowest cosines: \eqn{0.4 n^{2/3}} of them, and at most 20. The limits use Student's t with
+#' that many degrees of freedom. `"skew"` then moves the limit on the side of the skew outward, by
+#' the Cornish-Fisher term for the skewness of sums of \eqn{\sqrt{n}} consecutive values.
+#'
+#' For 2,500 values and `superquantile(0.975)`, the share of 95% intervals that cover is:
+#'
+#' | Series | `dependent = FALSE` | `dependent = TRUE` |
+#' |---|---|---|
+#' | independent normal | 95% | 96% |
+#' | AR(0.7) | 79% | 96% |
+#' | GARCH(0.08, 0.85) | 81% | 95% |
+#' | GARCH(0.10, 0.88) | 45% | 83% |
+#'
+#' On the independent values the intervals are 15% longer. The last series stays calm or wild for
+#' so long that a sample often lacks the spells that make its tail, and no interval sees those.
+#' `experiments/inference/dependent.R` in the installed package measures these figures.
+#'
+#' The values must be in time order, with no trend: pass returns, not prices. Values that are
+#' dropped, as missing or of weight zero, leave no gap.
 #'
 #' @inheritParams lrisk
 #' @param level A number strictly between 0 and 1: the confidence level.
 #' @param ... Must be empty; a misspelt argument is an error.
-#' @param method A string: `"normal"` or `"skew"`.
-#' @param weights A non-negative numeric vector as long as `x`, or `NULL`. They count as sampling
-#'   weights, so their scale does not matter.
-#' @return A data frame of one row, with `estimate`, `std.error`, `conf.low` and `conf.high`.
+#' @param method A string: `"normal"` or `"skew"`. `NULL` gives `"skew"` for dependent values, and
+#'   `"normal"` otherwise.
+#' @param weights A non-negative numeric vector with a value for each row of `x`, or `NULL`. They
+#'   count as sampling weights, so their scale does not matter.
+#' @param dependent A logical value: are the values a series in time order? `NULL` means `TRUE` for
+#'   a `ts`, `zoo` or `xts`.
+#' @return A data frame with `estimate`, `std.error`, `conf.low` and `conf.high`. It has a row for
+#'   each column of `x`, under that column's name.
 #' @references
 #' Hall, P. (1992). On the removal of skewness by transformation. *Journal of the Royal Statistical
 #' Society B*, 54, 221-228.
@@ -28,19 +56,46 @@
 #' @examples
 #' lrisk_ci(rivers, superquantile(0.9))
 #' lrisk_ci(rivers, superquantile(0.9), method = "skew")
+#'
+#' # Daily losses on four stock indices
+#' lrisk_ci(-diff(log(EuStockMarkets)), superquantile(0.975))
 #' @export
-lrisk_ci <- function(x, spectrum, level = 0.95, ..., method = c("normal", "skew"), weights = NULL,
-                     na.rm = FALSE) { # nolint: object_name_linter.
+lrisk_ci <- function(x, spectrum, level = 0.95, ..., method = NULL, weights = NULL,
+                     na.rm = FALSE, dependent = NULL) { # nolint: object_name_linter.
   check_dots_empty(...)
   risk_settings(spectrum, 0, "chi2")
   level <- check_level(level)
-  method <- check_interval_method(method)
-  sample <- risk_sample(x, weights, check_flag(na.rm, "na.rm"))
+  if (!is.null(method)) method <- check_interval_method(method)
+  if (!is.null(dependent)) check_flag(dependent, "dependent")
+  check_flag(na.rm, "na.rm")
+  interval <- function(values, name) {
+    if (is.null(dependent)) dependent <- is_time_series(x) || is_time_series(values)
+    if (is.null(method)) method <- if (dependent) "skew" else "normal"
+    sample_interval(risk_sample(values, weights, na.rm, name), spectrum, level, method, dependent)
+  }
+  if (!has_samples(x)) {
+    return(interval(x, "x"))
+  }
+  intervals <- map_samples(x, interval)
+  result <- do.call(rbind, unname(intervals))
+  if (!is.null(names(intervals))) row.names(result) <- make.unique(sample_names(x))
+  result
+}
+
+# `sample` comes from risk_sample().
+sample_interval <- function(sample, spectrum, level, method, dependent) {
   estimate <- lrisk(sample$x, spectrum, sample$weights)
-  spread <- influence_spread(risk_influence(sample$x, spectrum, sample$weights))
-  enough <- if (method == "skew") 5 else 10
-  if (!tail_supports_interval(sample$x, spectrum, sample$weights, enough, TRUE)) spread[] <- NA
-  limits <- risk_limits(estimate, spread[1L], spread[2L], level, method)
+  influence <- risk_influence(sample$x, spectrum, sample$weights)
+  spread <- if (dependent) series_spread(influence) else influence_spread(influence)
+  # A series is not mended by its skewness alone.
+  enough <- if (method == "skew" && !dependent) 5 else 10
+  supported <- tail_supports_interval(sample$x, spectrum, sample$weights, enough, !dependent)
+  if (!supported) spread[] <- NA
+  limits <- if (dependent) {
+    series_limits(estimate, spread[1L], spread[2L], level, method, length(influence))
+  } else {
+    risk_limits(estimate, spread[1L], spread[2L], level, method)
+  }
   data.frame(
     estimate = estimate, std.error = spread[1L], conf.low = limits[, 1L], conf.high = limits[, 2L]
   )
@@ -123,7 +178,12 @@ tail_supports_interval <- function(x, spectrum, weights, enough = 10, offer_skew
     )
     return(FALSE)
   }
-  rows <- effective_rows(lrisk_weights(x, spectrum, weights), frequencies)
+  rows_support_interval(lrisk_weights(x, spectrum, weights), frequencies, enough, offer_skew)
+}
+
+# The same for an estimate that gives its values the weights `q`.
+rows_support_interval <- function(q, frequencies, enough = 10, offer_skew = FALSE) {
+  rows <- effective_rows(q, frequencies)
   if (rows < enough) {
     warn(
       paste0(

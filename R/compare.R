@@ -8,20 +8,40 @@
 #' Rows on which any fit has a missing value are left out for all, with a warning of class
 #' `lrisk_rows_dropped`. A thin tail is treated as in [lrisk_ci()].
 #'
-#' @param ... Fits from [lrisk_fit()] or [lrisk_fit_xy()], or one list of them, with the same
-#'   response. Their names label the rows. The first is the baseline.
+#' @section Groups:
+#' If any fit has `groups`, all are scored by the L-risk of the groups' mean losses, and `mean_loss`
+#' is the mean of those. The fit's own `groups` expression is evaluated in `newdata`, and its
+#' `group_weights` and `fixed_groups` apply. Fits that disagree on one of the three need it as an
+#' argument.
+#'
+#' Standard errors take whole groups as the independent draws or, for fixed groups, the rows within
+#' each. New rows that do not have the fits' fixed groups draw a warning of class
+#' `lrisk_other_groups`.
+#'
+#' @section Other models:
+#' Fits from [lm()], [glm()], `MASS::glm.nb()`, `mgcv::gam()` and `mgcv::bam()` can stand in any
+#' place. Their own loss is that of their family; of mgcv's own families, `nb()` and `tw()` are
+#' taken. A built-in loss scores their predicted mean, whatever their link. Offsets count whether
+#' they were in the formula or an argument.
+#'
+#' @param ... Fits from [lrisk_fit()] or [lrisk_fit_xy()] or other models, or one list of them, with
+#'   the same response. Their names label the rows. The first is the baseline.
 #' @param newdata A data frame with the predictors and the response. For fits from `lrisk_fit_xy()`,
 #'   a matrix of predictors.
 #' @param spectrum The [spectrum][spectra] to score with, whatever the fits were trained with.
 #' @param loss One of the [losses] to score with, or `NULL` if all fits have the same. It must read
-#'   the linear predictor as theirs do: `"absolute"` can score a `"squared"` fit, but not a
-#'   `"poisson"` one.
+#'   the linear predictor as this package's fits do: `"absolute"` can score a `"squared"` fit, but
+#'   not a `"poisson"` one.
 #' @param level A number strictly between 0 and 1: the confidence level.
 #' @param weights A non-negative numeric vector of sampling weights for the new rows, or `NULL`. If
 #'   their response is a proportion, it is the number of trials. For binomial counts in either form,
 #'   the trials are scored, and are the independent draws.
 #' @param y The new rows' response, for fits from `lrisk_fit_xy()`; otherwise `NULL`.
 #' @param offset The new rows' offset, for fits that need it, as in [predict.lrisk_fit()].
+#' @param groups A vector or factor with a label for each new row, which is looked for in `newdata`
+#'   first. `NULL` takes the fits' own groups, if any, and `FALSE` scores by row.
+#' @param group_weights,fixed_groups A string and a logical value, as for [lrisk_fit()]. `NULL`
+#'   takes those of the fits that have these groups, or else the default.
 #' @return A data frame with a row for each `model`: its `mean_loss` and `risk`, the `difference` of
 #'   that risk from the baseline's (negative is better), and the `std.error`, `conf.low`,
 #'   `conf.high` and `p.value` of the difference.
@@ -33,32 +53,37 @@
 #'   mean_fit, tail_fit,
 #'   newdata = quakes[c(FALSE, TRUE), ], spectrum = superquantile(0.9)
 #' )
+#'
+#' # Against least squares, by the worse of deep and shallow quakes
+#' by_depth <- update(mean_fit, spectrum = superquantile(0.5), groups = depth > 300)
+#' lrisk_compare(
+#'   lm = lm(stations ~ mag + depth, train), by_depth,
+#'   newdata = quakes[c(FALSE, TRUE), ], spectrum = superquantile(0.5)
+#' )
 #' @export
 lrisk_compare <- function(..., newdata, spectrum, loss = NULL, level = 0.95, weights = NULL,
-                          y = NULL, offset = NULL) {
+                          y = NULL, offset = NULL, groups = NULL, group_weights = NULL,
+                          fixed_groups = NULL) {
   fits <- compared_fits(list(...), as.list(substitute(list(...)))[-1L])
   if (missing(newdata)) abort_argument("`newdata` is missing. Pass rows that no fit has seen.")
   risk_settings(spectrum, 0, "chi2")
   level <- check_level(level)
   loss <- scoring_loss(fits, check_loss(loss))
-  scored <- scored_rows(fits, newdata, loss, weights, y, offset)
-  losses <- scored$losses
-  weights <- scored$weights
-  frequencies <- scored$frequencies
+  env <- parent.frame()
+  given <- list(
+    groups = given_groups(substitute(groups), groups, newdata, env), group_weights = group_weights,
+    fixed_groups = check_fixed_groups(fixed_groups)
+  )
+  parts <- compared_predictions(fits, newdata, loss, y, offset)
+  rows <- scored_rows(parts, loss, weights, compared_groups(fits, newdata, given, env))
+  losses <- scored_losses(parts, loss, rows)
 
-  risk <- vapply(losses, lrisk, 0, spectrum, weights)
-  influence <- lapply(losses, risk_influence, spectrum, weights)
-  se <- vapply(influence, function(values) {
-    influence_spread(values - influence[[1L]], frequencies)[1L]
-  }, 0)
-  se[1L] <- NA
-  if (!tail_supports_interval(losses[[1L]], spectrum, weights, frequencies = frequencies)) {
-    se[] <- NA
-  }
+  risk <- held_out_risks(losses, rows, spectrum)
+  se <- c(NA, held_out_errors(losses, rows, spectrum, 1L)[2L, -1L])
   difference <- risk - risk[1L]
   limits <- risk_limits(difference, se, 0, level, "normal")
   data.frame(
-    model = names(fits), mean_loss = vapply(losses, lrisk, 0, uniform(), weights), risk = risk,
+    model = names(fits), mean_loss = held_out_risks(losses, rows, uniform()), risk = risk,
     difference = difference, std.error = se, conf.low = limits[, 1L], conf.high = limits[, 2L],
     p.value = 2 * stats::pnorm(-abs(difference) / pmax(se, .Machine$double.xmin)), row.names = NULL
   )
@@ -84,48 +109,75 @@ check_compared <- function(fit, label) {
   if (inherits(fit, "lrisk_fit")) {
     return(check_fit(fit))
   }
-  if (nzchar(label) && !inherits(fit, "lm")) abort_unknown(label, names(formals(lrisk_compare)))
+  if (inherits(fit, "lm")) {
+    return(check_lm(fit))
+  }
+  is_model <- is.list(fit) && is.object(fit) && !is.data.frame(fit) && !is.null(fit[["call"]])
+  if (nzchar(label) && !is_model) abort_unknown(label, names(formals(lrisk_compare)))
   abort_argument(
-    "lrisk_compare() takes fits from lrisk_fit(), not ", describe_value(fit), ". Name `newdata` ",
-    "and `spectrum`. For least squares, fit with `spectrum = uniform()`."
+    "lrisk_compare() takes fits from lrisk_fit(), lm(), glm() and mgcv::gam(), not ",
+    describe_value(fit), ".", if (!is_model) " Name `newdata` and `spectrum`."
   )
 }
 
-scoring_loss <- function(fits, loss) {
-  own <- lapply(fits, function(fit) upgrade_loss(fit$loss))
-  losses <- distinct_losses(c(own, if (!is.null(loss)) list(loss)))
-  links <- vapply(losses, `[[`, "", "link")
-  described <- enumerate(vapply(losses, format, ""), "")
-  if (any(links != links[1L])) {
-    abort_argument("The losses ", described, " read predictions on different scales.")
-  }
-  if (is.null(loss) && length(losses) > 1L) {
-    abort_argument("The fits have the losses ", described, ". Choose one to score with, in `loss`.")
-  }
-  if (is.null(loss)) losses[[1L]] else loss
+is_lrisk_fit <- function(fit) {
+  inherits(fit, "lrisk_fit")
 }
 
-# Each fit's `losses` on the rows that all can score and that have weight, and those `weights`. For
-# binomial counts they are of the rows' outcomes, which have `frequencies`.
-scored_rows <- function(fits, newdata, loss, weights, y, offset) {
+scoring_loss <- function(fits, loss) {
+  own <- lapply(fits, function(fit) if (is_lrisk_fit(fit)) upgrade_loss(fit$loss) else lm_loss(fit))
+  # Other models are scored by their means, so their links do not matter.
+  linked <- distinct_losses(c(own[vapply(fits, is_lrisk_fit, NA)], if (!is.null(loss)) list(loss)))
+  describe <- function(losses) enumerate(vapply(losses, format, ""), "")
+  if (length(unique(vapply(linked, `[[`, "", "link"))) > 1L) {
+    abort_argument("The losses ", describe(linked), " read predictions on different scales.")
+  }
+  if (!is.null(loss)) {
+    return(loss)
+  }
+  advice <- ". Choose one to score with, in `loss`."
+  unknown <- names(Filter(is.null, own))
+  if (length(unknown) > 0L) {
+    abort_argument("No built-in loss has the family of ", enumerate(unknown), advice)
+  }
+  own <- distinct_losses(own)
+  if (length(own) > 1L) abort_argument("The fits have the losses ", describe(own), advice)
+  own[[1L]]
+}
+
+# For each fit, the new rows' `y`, `counts`, `classes` and linear predictor `eta`.
+compared_predictions <- function(fits, newdata, loss, y, offset) {
   check_new_response(fits, y)
-  has_offset <- vapply(fits, takes_offset, NA)
-  if (!is.null(offset) && !any(has_offset)) check_offset_wanted(fits[[1L]], newdata)
-  parts <- Map(function(fit, has_offset) {
+  has_offset <- vapply(fits, function(fit) {
+    if (is_lrisk_fit(fit)) takes_offset(fit) else !is.null(fit$call[["offset"]])
+  }, NA)
+  if (!is.null(offset) && !any(has_offset)) {
+    abort_argument("`offset` needs a fit that was given an `offset` argument.")
+  }
+  parts <- Map(function(fit, name, has_offset) {
+    if (!is_lrisk_fit(fit)) {
+      return(lm_predictions(fit, name, newdata, loss, offset))
+    }
     # The new responses must suit the loss that scores them.
     fit$loss <- loss
     design <- newdata_design(fit, newdata, if (is_xy_fit(fit)) y else TRUE, if (has_offset) offset)
-    list(
-      y = design$y, counts = design$counts, eta = design_link(design, fit$coefficients),
-      response = compared_response(design)
-    )
-  }, fits, has_offset)
-  if (length(unique(lapply(parts, `[[`, "response"))) > 1L) {
+    c(design[c("y", "counts", "classes")], list(eta = design_link(design, fit$coefficients)))
+  }, fits, names(fits), has_offset)
+  if (length(unique(lapply(parts, compared_response))) > 1L) {
     abort_argument("The fits have different responses, so their losses cannot be compared.")
   }
+  parts
+}
+
+# The `rows` that all fits can score and that have weight, with the fields that held-out rows have.
+# For binomial counts they are the rows' outcomes.
+scored_rows <- function(parts, loss, weights, grouping) {
   complete <- Reduce(`&`, lapply(parts, function(part) {
-    stats::complete.cases(part$response, part$eta)
+    stats::complete.cases(compared_response(part), part$eta)
   }))
+  if (!is.null(grouping$groups)) {
+    complete <- complete & !is.na(check_length(grouping$groups, "groups", length(complete)))
+  }
   if (!any(complete)) abort_data("`newdata` has no complete row.")
   if (!all(complete)) {
     warn(
@@ -134,14 +186,17 @@ scored_rows <- function(fits, newdata, loss, weights, y, offset) {
     )
   }
   weights <- check_weights(weights, length(complete))
-  units <- compared_units(parts[[1L]], loss, weights, complete)
-  rows <- units$rows
-  losses <- Map(function(part, name) {
-    y <- if (is.null(units$frequencies)) part$y[rows] else units$y
+  with_compared_groups(compared_units(parts[[1L]], loss, weights, complete), grouping)
+}
+
+# A matrix with a column for each fit.
+scored_losses <- function(parts, loss, scored) {
+  rows <- scored$rows
+  do.call(cbind, unname(Map(function(part, name) {
+    y <- if (is.null(scored$frequencies)) part$y[rows] else scored$y
     values <- row_losses(loss, y, take_rows(part$eta, rows))
     check_finite(values, paste("The loss of", name), rows, "Its prediction overflows.")
-  }, parts, names(fits))
-  list(losses = losses, weights = units$weights, frequencies = units$frequencies)
+  }, parts, names(parts))))
 }
 
 # The response of new rows, in a form that does not depend on how a fit coded it.
@@ -160,6 +215,7 @@ compared_units <- function(part, loss, weights, complete) {
   response <- if (is.null(part$counts)) part$y else part$counts
   if (!holds_counts(response, loss, weights)) {
     rows <- which(if (is.null(weights)) complete else complete & weights > 0)
+    if (length(rows) == 0L) abort_data("No complete row of `newdata` has weight.")
     return(list(rows = rows, weights = weights[rows]))
   }
   # The warnings on a matrix of counts were given when it was read.
@@ -171,7 +227,7 @@ compared_units <- function(part, loss, weights, complete) {
 }
 
 check_new_response <- function(fits, y) {
-  if (any(vapply(fits, is_xy_fit, NA)) == is.null(y)) {
+  if (any(vapply(Filter(is_lrisk_fit, fits), is_xy_fit, NA)) == is.null(y)) {
     abort_argument(
       "Pass the new response as `y` for fits from lrisk_fit_xy(), and in `newdata` for the others."
     )

@@ -12,23 +12,17 @@ assign_folds <- function(folds, parts) {
     rows <- outcomes$rows
     y <- outcomes$y
   }
-  # Each row's unit is its group, or itself.
-  units <- if (is.null(design$groups)) rows else as.integer(design$groups)[rows]
+  # Each row's unit is its sampled group, or itself.
+  whole <- has_sampled_groups(design)
+  units <- if (whole) as.integer(design$groups)[rows] else rows
   first <- !duplicated(units)
   labels <- if (length(folds) == 1L) {
-    classes <- if (is.null(design$classes)) integer(sum(first)) else y[first]
-    noun <- if (is.null(design$groups)) "row" else "group"
-    random_folds(folds, classes, noun)[match(units, units[first])]
+    strata <- fold_strata(design, rows[first], y[first])
+    random_folds(folds, strata, if (whole) "group" else "row")[match(units, units[first])]
   } else {
     given_folds(folds, parts$source, n, rows)
   }
-  divided <- rows[labels != labels[match(units, units)]]
-  if (length(divided) > 0L) {
-    abort_argument(
-      "`folds` must keep each group in one fold, but divides ",
-      enumerate(unique(design$groups[divided]), "\""), "."
-    )
-  }
+  if (whole) check_groups_in_folds(design$groups[rows], labels)
   categories <- lapply(as.list(parts$frame)[categorical_columns(parts)], `[`, rows)
   if (!is.null(design$classes)) {
     response <- if (is.null(parts$frame)) "y" else names(parts$frame)[1L]
@@ -37,16 +31,40 @@ assign_folds <- function(folds, parts) {
   without_rare_levels(labels, categories, units, rows)[match(seq_len(n), rows)]
 }
 
+# A number for each of the `rows`, which tells apart their fixed groups and their classes `y`.
+fold_strata <- function(design, rows, y) {
+  strata <- if (is.null(design$classes)) integer(length(rows)) else y
+  if (has_fixed_groups(design)) {
+    strata <- strata + as.integer(design$groups)[rows] * (max(strata) + 1)
+  }
+  strata
+}
+
+check_groups_in_folds <- function(groups, folds) {
+  divided <- divided_groups(groups, folds)
+  if (length(divided) > 0L) {
+    abort_argument(
+      "`folds` must keep each group in one fold, but divides ", enumerate(divided, "\""),
+      ". To split the groups' rows, set `fixed_groups = TRUE`."
+    )
+  }
+}
+
 categorical_columns <- function(parts) {
   if (!is.null(parts$frame)) categorical_predictors(parts$frame)
 }
 
-# Deals the units out in turn, class by class.
-random_folds <- function(count, classes, noun = "row") {
-  n <- length(classes)
+# Deals the units out in turn, stratum by stratum.
+random_folds <- function(count, strata, noun = "row") {
+  n <- length(strata)
   count <- check_count(count, "folds", 2L)
-  if (count > n) abort_argument("`folds` is ", count, ", more than the ", count_of(n, noun), ".")
-  factor(replace(integer(n), order(classes, sample.int(n)), rep_len(seq_len(count), n)))
+  if (count > n) {
+    abort_argument(
+      "`folds` is ", count, ", more than the ", count_of(n, noun), ".",
+      if (noun == "group") " To split the groups' rows, set `fixed_groups = TRUE`."
+    )
+  }
+  factor(replace(integer(n), order(strata, sample.int(n)), rep_len(seq_len(count), n)))
 }
 
 given_folds <- function(folds, source, n, rows) {

@@ -42,9 +42,12 @@ chosen_point <- function(cv, rule) {
 #' @rdname lrisk_cv_methods
 #' @export
 print.lrisk_cv <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  template <- x$path$template
+  losses <- paste0("held-out ", if (!is.null(template$by_group)) "group-mean ", "losses")
   print_grid_heading(x$call, paste0(
     "Cross-validation in ", count_of(nlevels(x$folds), "fold"), " of ", describe_grid(x$path),
-    ". The estimate is ", describe_spectrum(x$measure, "held-out losses"), "."
+    ". The estimate is ", describe_spectrum(x$measure, losses), ".",
+    if (has_fixed_groups(template)) " The groups are taken as fixed, so folds split their rows."
   ))
   points <- x$points[setdiff(names(x$points), c("mean_loss", "converged"))]
   print(data.frame(points[c(x$best, x$one_se), ], row.names = c("best", "one_se")), digits = digits)
@@ -54,7 +57,7 @@ print.lrisk_cv <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
     rows <- match(names(x$path$spectra), ranked$spectrum)
     print(ranked[rows, ], digits = digits, row.names = FALSE)
   }
-  unscored <- x$path$template$nobs - sum(!is.na(x$folds))
+  unscored <- template$nobs - sum(!is.na(x$folds))
   failed <- sum(!x$points$converged)
   notes <- c(
     if (unscored > 0L) paste0("Not scored, for a rare level: ", count_of(unscored, "row"), "."),

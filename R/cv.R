@@ -15,7 +15,9 @@
 #' * Random folds differ in size by at most one row, and hold each class in equal shares. Call
 #'   [set.seed()] to repeat them; `cluster` does not change the result.
 #' * Weights and offsets apply both in training and in scoring. Rows of weight zero are in no fold.
-#' * With `groups`, folds hold whole groups, and `measure` scores the groups' mean losses.
+#' * With `groups`, `measure` scores the groups' mean held-out losses. Folds hold whole groups,
+#'   unless those are [fixed][lrisk_fit()]. Then random folds hold each group in equal shares, and
+#'   the standard errors are those of the groups' means, combined by their risk weights.
 #' * With binomial counts, folds hold whole rows, since trials of one row often share more than
 #'   their predictors. `measure` scores the losses of the held-out trials.
 #' * Standardising, and terms such as `poly()` and `splines::ns()`, use the training rows alone.
@@ -89,10 +91,10 @@ new_cv <- function(parts, grid, measure, folds, cluster, call) {
   check_matrix_size(scored, size, "The held-out losses", "Use a smaller grid.")
   path <- new_path(parts, grid, call)
   held_out <- cross_validate(parts, path, folds, cluster)
-  units <- held_out_units(held_out$losses, parts$design, order(folds, na.last = NA))
+  rows <- held_out_rows(parts$design, order(folds, na.last = NA))
   points <- data.frame(
     path$points[c("spectrum", "lambda", "nonzero")],
-    score_points(units$losses, measure, units$weights, units$frequencies),
+    score_points(held_out$losses, rows, measure),
     converged = path$points$converged & held_out$converged
   )
   best <- which.min(points$estimate)
@@ -148,41 +150,26 @@ fit_fold <- function(fold, source, folds, settings, grid) {
   )
 }
 
-# The `losses`, `weights` and `frequencies` of the units of risk, from the losses of the design's
-# `rows`, or of their outcomes.
-held_out_units <- function(losses, design, rows) {
-  fields <- c("weights", "groups", "group_weights", "counts", "trial_weights")
-  scored <- outcome_design(design_rows(design[fields], rows))
-  if (is.null(scored$groups)) {
-    return(list(losses = losses, weights = scored$weights, frequencies = scored$frequencies))
-  }
-  units <- lapply(seq_len(ncol(losses)), function(j) unit_losses(scored, losses[, j]))
-  list(losses = do.call(cbind, lapply(units, `[[`, "losses")), weights = units[[1L]]$weights)
+# What scoring needs of the design's `rows`, or of their outcomes.
+held_out_rows <- function(design, rows) {
+  fields <- c("weights", "groups", "group_weights", "fixed_groups", "counts", "trial_weights")
+  outcome_design(design_rows(design[intersect(fields, names(design))], rows))
 }
 
 # A point whose held-out losses overflow scores Inf.
-score_points <- function(losses, measure, weights, frequencies = NULL) {
-  finite <- which(is.finite(colSums(losses)))
-  if (length(finite) == 0L) {
+score_points <- function(losses, rows, measure) {
+  finite <- is.finite(colSums(losses))
+  if (!any(finite)) {
     abort_data("Held-out losses overflow at every point. Look for extreme rows, or add a penalty.")
   }
-  each <- function(f, otherwise) {
-    replace(rep(otherwise, ncol(losses)), finite, vapply(finite, function(j) f(losses[, j]), 0))
-  }
-  estimate <- each(function(x) lrisk(x, measure, weights), Inf)
-  best <- losses[, which.min(estimate)]
-  errors <- matrix(NA_real_, 2L, ncol(losses))
-  if (tail_supports_interval(best, measure, weights, frequencies = frequencies)) {
-    reference <- risk_influence(best, measure, weights)
-    std_error <- function(influence) influence_spread(influence, frequencies)[1L]
-    errors[, finite] <- vapply(finite, function(j) {
-      influence <- risk_influence(losses[, j], measure, weights)
-      c(std_error(influence), std_error(influence - reference))
-    }, numeric(2L))
-  }
+  if (!all(finite)) losses <- losses[, finite, drop = FALSE]
+  padded <- function(values, otherwise) replace(rep(otherwise, length(finite)), finite, values)
+  risks <- held_out_risks(losses, rows, measure)
+  errors <- held_out_errors(losses, rows, measure, which.min(risks))
   data.frame(
-    estimate = estimate, std.error = errors[1L, ], excess = estimate - min(estimate),
-    excess.se = errors[2L, ], mean_loss = each(function(x) lrisk(x, uniform(), weights), Inf)
+    estimate = padded(risks, Inf), std.error = padded(errors[1L, ], NA_real_),
+    excess = padded(risks - min(risks), Inf), excess.se = padded(errors[2L, ], NA_real_),
+    mean_loss = padded(held_out_risks(losses, rows, uniform()), Inf)
   )
 }
 

@@ -121,7 +121,8 @@ warn_of <- function(solution, settings) {
       paste0(
         "The classifier collapsed: no model gets the rows of this tail right, so the exact ",
         "optimum is zero coefficients and equal class probabilities. Use a milder spectrum, such ",
-        "as a lower level or extremile(1.5), or mix this one with uniform()."
+        "as a lower level or extremile(1.5), or mix this one with uniform(). To protect the ",
+        "worst-served kinds of rows rather than the worst rows, give their labels as `groups`."
       ),
       "lrisk_collapsed"
     )

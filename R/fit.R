@@ -10,8 +10,10 @@
 #' is `penalty_factor`. The intercept is not penalised. With `uniform()` and no penalty the fit is
 #' that of [lm()], [glm()], `nnet::multinom()` or `quantreg::rq()`.
 #'
-#' The level of `superquantile(p)` is a level of the *losses*. The fit still runs through the middle
-#' of the data. For a line that lies above 90% of the responses, use
+#' The level of `superquantile(p)` is a level of the *losses*, not of the response. With symmetric
+#' errors the fit stays near that of the mean. On skewed data it moves toward the long tail, and can
+#' lie above most of the responses; the mean residual in [summary()][summary.lrisk_fit()] shows how
+#' far. For a line that lies above 90% of the responses, use
 #' `loss = loss_quantile(0.9), spectrum = uniform()`.
 #'
 #' @section Data:
@@ -63,7 +65,8 @@
 #' * `lrisk_separation`: a direction was found that lowers some rows' losses and raises none, as
 #'   with separated classes or a level whose counts are all 0. Some coefficients then have no finite
 #'   optimum.
-#' * `lrisk_collapsed`: the best classifier for this tail ignores the predictors.
+#' * `lrisk_collapsed`: the best classifier for this tail ignores the predictors. Use a milder
+#'   spectrum, or `groups`.
 #' * `lrisk_not_unique`: other coefficients reach the same objective. Of those, the fit has the ones
 #'   with the smallest mean loss.
 #'

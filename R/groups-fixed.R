@@ -12,6 +12,10 @@ has_fixed_groups <- function(model) {
   isTRUE(model[["fixed_groups"]])
 }
 
+has_sampled_groups <- function(model) {
+  !is.null(model[["group_weights"]]) && !has_fixed_groups(model)
+}
+
 check_fixed_groups <- function(fixed_groups) {
   if (!is.null(fixed_groups)) check_flag(fixed_groups, "fixed_groups")
 }
@@ -39,7 +43,11 @@ count_by_group <- function(design) {
 
 #' @export
 count_by_group.default <- function(design) {
-  counts <- if (is.null(design$counts)) rep(1, length(design$y)) else rowSums(design$counts)
+  counts <- if (is.null(design$counts)) {
+    frequencies_of(design, length(design$groups))
+  } else {
+    rowSums(design$counts)
+  }
   counts[design$weights == 0] <- 0
   counts <- group_sums(counts, as.integer(design$groups))
   counts[counts > 0]

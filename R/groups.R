@@ -71,6 +71,11 @@ sums_within <- function(values, codes, groups) {
   group_sums(values, cells)[cells]
 }
 
+# The groups whose rows do not all have the same label, as text.
+divided_groups <- function(groups, labels) {
+  as.character(unique(groups[labels != labels[match(groups, groups)]]))
+}
+
 group_masses <- function(size, group_weights) {
   masses_of(if (identical(group_weights, "size")) size, length(size))
 }

@@ -12,26 +12,34 @@
 #' \eqn{D = \sum m_i (q_i / m_i - 1)^2 / 2} for `"chi2"` and \eqn{D = \sum q_i \log(q_i / m_i)} for
 #' `"kl"`. As \eqn{\nu} grows, the result moves from the L-risk to the mean.
 #'
-#' @param x A numeric vector of finite values.
+#' @param x A numeric vector of finite values. [lrisk()] and [lrisk_ci()] also take a matrix, data
+#'   frame or series, and treat each of its columns as a sample.
 #' @param spectrum A [spectrum][spectra].
-#' @param weights A non-negative numeric vector as long as `x`, or `NULL` for equal weights.
+#' @param weights A non-negative numeric vector with a value for each row of `x`, or `NULL` for
+#'   equal weights.
 #' @param smoothing A non-negative number, \eqn{\nu}, in the units of `x`. 0 is the exact L-risk.
 #' @param divergence `"chi2"` or `"kl"`: the divergence that smoothing uses.
-#' @param na.rm A logical value: drop the missing values of `x`? If `FALSE` they are an error.
-#' @return `lrisk()` gives a number. `lrisk_weights()` gives the distribution \eqn{q}, a numeric
-#'   vector in the order of `x` that sums to 1. Tied values share their weight in proportion to
-#'   their masses.
+#' @param na.rm A logical value: drop the missing values of `x`, column by column? If `FALSE` they
+#'   are an error.
+#' @return `lrisk()` gives a number, or one for each column under its name. `lrisk_weights()` gives
+#'   the distribution \eqn{q}, a numeric vector in the order of `x` that sums to 1. Tied values
+#'   share their weight in proportion to their masses.
 #' @examples
 #' x <- c(1, 3, 4, 7, 10)
 #' lrisk(x, superquantile(0.75))
 #' lrisk_weights(x, superquantile(0.75))
 #' lrisk(x, superquantile(0.75), smoothing = 1, divergence = "kl")
+#' lrisk(trees, superquantile(0.75))
 #' @export
 lrisk <- function(x, spectrum, weights = NULL, smoothing = 0, divergence = "chi2",
                   na.rm = FALSE) { # nolint: object_name_linter.
   risk <- risk_settings(spectrum, smoothing, divergence)
-  sample <- risk_sample(x, weights, check_flag(na.rm, "na.rm"))
-  core_risk(sample$x, risk$core, sample$weights, risk$smoothing, risk$divergence)
+  check_flag(na.rm, "na.rm")
+  risk_of <- function(values, name) {
+    sample <- risk_sample(values, weights, na.rm, name)
+    core_risk(sample$x, risk$core, sample$weights, risk$smoothing, risk$divergence)
+  }
+  if (has_samples(x)) unlist(map_samples(x, risk_of)) else risk_of(x, "x")
 }
 
 #' @rdname lrisk
@@ -62,16 +70,16 @@ check_divergence <- function(divergence) {
 }
 
 # The finite values of positive weight. `active` marks them, if some weights were zero.
-risk_sample <- function(x, weights, drop_missing = FALSE) {
-  x <- as_numbers(x, "x")
+risk_sample <- function(x, weights, drop_missing = FALSE, name = "x") {
+  x <- as_numbers(x, name)
   rows <- NULL
   if (drop_missing && anyNA(x)) {
     rows <- which(!is.na(x))
     if (!is.null(weights)) weights <- check_length(weights, "weights", length(x))[rows]
     x <- x[rows]
   }
-  if (length(x) == 0L) abort_data("`x` has no values.", column = "x")
-  check_finite(x, "x", rows, "Values must be finite; lrisk(na.rm = TRUE) drops missing ones.")
+  if (length(x) == 0L) abort_data(enumerate(name), " has no values.", column = name)
+  check_finite(x, name, rows, "Values must be finite; lrisk(na.rm = TRUE) drops missing ones.")
   weights <- check_weights(weights, length(x), rows)
   active <- active_rows(weights)
   if (is.null(active)) {

@@ -2,16 +2,16 @@
 # multiplied by an independent exponential variable instead: the Bayesian bootstrap of Rubin (1981).
 
 #' @export
-boot_runs.sharded_design <- function(fit, reps, cluster, groups, env) { # nolint: object_name.
-  if (!is.null(cluster) || !is.null(groups)) {
+boot_runs.sharded_design <- function(fit, reps, cluster, groups, block, env) { # nolint: object_name.
+  if (!is.null(cluster) || !is.null(groups) || !is.null(block)) {
     abort_unsupported(
-      "A fit on shards is resampled on its own workers, by its own units. Leave out `cluster` and ",
-      "`groups`."
+      "A fit on shards is resampled on its own workers, by its own units. Leave out `cluster`, ",
+      "`groups` and `block`."
     )
   }
   design <- read_spec(fit_spec(fit, env))$design
   on.exit(release_design(design))
-  units <- by_unit(fit)
+  units <- sampled_unit(fit)
   if (units$nobs < 2L) abort_data("A bootstrap needs at least two ", units$unit, "s.")
   settings <- replicate_settings(fit_settings(fit), NULL)
   settings$start <- check_start(fit$coefficients, design)
@@ -19,7 +19,7 @@ boot_runs.sharded_design <- function(fit, reps, cluster, groups, env) { # nolint
     runs = run_replicates(
       seq_len(reps), sharded_replicate, design, settings, is.na(c(fit$coefficients))
     ),
-    units = units$nobs, grouped = units$unit == "group"
+    units = units$nobs, grouped = units$unit == "group", strata = units$strata
   )
 }
 
@@ -28,6 +28,8 @@ sharded_replicate <- function(index, design, settings, aliased) {
   if (is.null(cluster$groups)) {
     streams <- lapply(new_streams(length(cluster$workers)), list)
     design$shards$sizes <- unlist(ask_cluster(cluster, "worker_reweigh", each = streams))
+  } else if (has_fixed_groups(design)) {
+    design$shards <- reweigh_within_groups(cluster)
   } else {
     mass <- cluster$groups$mass
     design$shards$groups$mass <- masses_of(mass * stats::rexp(length(mass)))

@@ -1,9 +1,24 @@
 # The bootstrap of binomial counts. It draws trials, at a cost that does not depend on their number.
 
-# `outcomes` comes from outcome_design().
-trial_replicate <- function(index, outcomes, settings, aliased) {
+# What boot_runs() gives. `outcomes` comes from outcome_design(), and has no groups or fixed ones.
+trial_runs <- function(outcomes, reps, cluster, settings, aliased) {
   frequencies <- outcomes$frequencies
-  outcomes$weights <- outcomes$weights / frequencies * redraw_frequencies(frequencies)
+  if (sum(frequencies) < 2) abort_data("A bootstrap needs at least two trials.")
+  strata <- list(seq_along(frequencies))
+  if (has_fixed_groups(outcomes)) {
+    strata <- split(strata[[1L]], outcomes$groups, drop = TRUE)
+    check_group_counts(vapply(strata, function(places) sum(frequencies[places]), 0), "trial")
+  }
+  runs <- run_replicates(
+    seq_len(reps), trial_replicate, outcomes, settings, strata, aliased, cluster = cluster
+  )
+  list(runs = runs, units = sum(frequencies), grouped = FALSE, strata = length(strata))
+}
+
+trial_replicate <- function(index, outcomes, settings, strata, aliased) {
+  drawn <- outcomes$frequencies
+  for (places in strata) drawn[places] <- redraw_frequencies(drawn[places])
+  outcomes$weights <- outcomes$weights / outcomes$frequencies * drawn
   c(solve_replicate(outcomes, settings, aliased)$coefficients)
 }
 
@@ -13,7 +28,7 @@ redraw_frequencies <- function(frequencies) {
   before <- c(0, cumsum(frequencies))
   first <- 1L
   last <- length(frequencies)
-  draws <- round(sum(frequencies))
+  draws <- max(round(sum(frequencies)), 1)
   result <- numeric(last)
   while (length(first) > 0L) {
     middle <- (first + last) %/% 2L

@@ -17,22 +17,25 @@ lrisk(
 lrisk_weights(x, spectrum, weights = NULL, smoothing = 0, divergence = "chi2")
 }
 \arguments{
-\item{x}{A numeric vector of finite values.}
+\item{x}{A numeric vector of finite values. \code{\link[=lrisk]{lrisk()}} and \code{\link[=lrisk_ci]{lrisk_ci()}} also take a matrix, data
+frame or series, and treat each of its columns as a sample.}
 
 \item{spectrum}{A \link[=spectra]{spectrum}.}
 
-\item{weights}{A non-negative numeric vector as long as \code{x}, or \code{NULL} for equal weights.}
+\item{weights}{A non-negative numeric vector with a value for each row of \code{x}, or \code{NULL} for
+equal weights.}
 
 \item{smoothing}{A non-negative number, \eqn{\nu}, in the units of \code{x}. 0 is the exact L-risk.}
 
 \item{divergence}{\code{"chi2"} or \code{"kl"}: the divergence that smoothing uses.}
 
-\item{na.rm}{A logical value: drop the missing values of \code{x}? If \code{FALSE} they are an error.}
+\item{na.rm}{A logical value: drop the missing values of \code{x}, column by column? If \code{FALSE} they
+are an error.}
 }
 \value{
-\code{lrisk()} gives a number. \code{lrisk_weights()} gives the distribution \eqn{q}, a numeric
-vector in the order of \code{x} that sums to 1. Tied values share their weight in proportion to
-their masses.
+\code{lrisk()} gives a number, or one for each column under its name. \code{lrisk_weights()} gives
+the distribution \eqn{q}, a numeric vector in the order of \code{x} that sums to 1. Tied values
+share their weight in proportion to their masses.
 }
 \description{
 \code{lrisk()} sorts \code{x} and takes the weighted sum that the spectrum prescribes, so large values
@@ -53,4 +56,5 @@ x <- c(1, 3, 4, 7, 10)
 lrisk(x, superquantile(0.75))
 lrisk_weights(x, superquantile(0.75))
 lrisk(x, superquantile(0.75), smoothing = 1, divergence = "kl")
+lrisk(trees, superquantile(0.75))
 }

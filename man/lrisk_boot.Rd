@@ -7,7 +7,7 @@
 \alias{print.lrisk_boot}
 \title{Bootstrap a fit}
 \usage{
-lrisk_boot(fit, reps = 999, cluster = NULL, ..., groups = NULL)
+lrisk_boot(fit, reps = 999, cluster = NULL, ..., groups = NULL, block = NULL)
 
 \method{vcov}{lrisk_boot}(object, complete = TRUE, ...)
 
@@ -34,6 +34,9 @@ cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}} whose w
 \item{groups}{A vector or factor with a label for each row of the fit, or \code{NULL}. Rows with the
 same label are drawn together. It may include the rows that \code{na.action} left out.}
 
+\item{block}{A whole number, at most half the rows: the length of the blocks. \code{TRUE} picks one,
+and \code{NULL} or \code{FALSE} draws no blocks. It cannot be combined with \code{groups}.}
+
 \item{object, x}{The result of \code{lrisk_boot()}.}
 
 \item{complete}{A logical value: keep rows and columns of \code{NA} for aliased coefficients?}
@@ -55,27 +58,49 @@ A list of class \code{lrisk_boot}, which can be passed as \code{vcov} to \code{\
 \item \code{coefficients}: the fit's, as one vector.
 \item \code{replicates}: a matrix with a row for each replicate that succeeded.
 \item \code{failures}: a data frame with the \code{message} and \code{count} of each failure.
+\item \code{block}: the length of the blocks, or \code{NULL}.
 }
 }
 \description{
-Draws rows, or whole groups of rows, with replacement from those that the fit stored, and refits
-from its coefficients. Use it for dependent rows, or where the \link[=lrisk_inference]{sandwich} is in
-doubt.
+Draws rows, clusters of rows or blocks of rows with replacement from those that the fit stored,
+and refits from its coefficients. Use it for dependent rows, or where the
+\link[=lrisk_inference]{sandwich} is in doubt.
 }
 \details{
 Rows keep their weights and offsets, and terms such as \code{poly()} keep their coding. A replicate
-fails if it does not converge, separates the classes, or loses a coefficient because it drew no
-row of a rare level.
+fails if it does not converge, separates the classes, or draws no row of a rare level or of a
+fixed group.
 
-A fit with \code{groups} is resampled by those groups. Binomial counts are otherwise resampled by
-trial; to draw whole rows, give each its own label in \code{groups}. On \link[=lrisk_shards]{shards}, each
-row's, trial's or group's weight is multiplied by an exponential variable in place of a draw, on
-the shards' own workers.
+Binomial counts are resampled by trial; to draw whole rows, give each its own label in \code{groups}.
+On \link[=lrisk_shards]{shards}, each row's, trial's or group's weight is multiplied by an exponential
+variable in place of a draw, on the shards' own workers.
 
 No bootstrap mends a tail with about as few rows as there are coefficients. Under an L1 penalty
 the intervals do not have their nominal level, but the share of replicates that select a
 coefficient shows how stable the selection is.
 }
+\section{Fits with groups}{
+
+The argument \code{groups} says what is drawn, and never changes the fit's groups of risk.
+\itemize{
+\item If the fit's groups are \link[=lrisk_fit]{fixed}, rows or trials are drawn within each. So are
+clusters that each lie in one group. Clusters that cross the groups, such as households with
+both sexes, are drawn from the whole sample. Every group needs at least two clusters, and a
+group of one row draws a warning of class \code{lrisk_small_group}.
+\item Otherwise the fit's groups are drawn whole, or in clusters that hold several of them.
+}
+}
+
+\section{Rows in time order}{
+
+\code{block} draws runs of consecutive rows, which wrap around from the last row to the first. They
+should be several times as long as the dependence lasts. \code{block = TRUE} takes the square root of
+the number of rows, rounded down. Rows that the fit left out leave no gap.
+
+If each fixed group is one stretch of rows, blocks are drawn within each, and \code{TRUE} counts the
+rows of the smallest. If the groups alternate, as weekdays do, blocks run across them.
+}
+
 \section{Replicates}{
 
 Each replicate has a random stream of its own, seeded from R's generator. After \code{\link[=set.seed]{set.seed()}} the
@@ -90,4 +115,8 @@ set.seed(1)
 by_chick <- lrisk_boot(fit, reps = 99, groups = ChickWeight$Chick)
 by_chick
 confint(by_chick, "Time", level = 0.9)
+
+# Months in time order
+deaths <- lrisk_fit(drivers ~ PetrolPrice, as.data.frame(Seatbelts), spectrum = extremile(2))
+lrisk_boot(deaths, reps = 99, block = 12)
 }

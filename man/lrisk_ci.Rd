@@ -9,13 +9,15 @@ lrisk_ci(
   spectrum,
   level = 0.95,
   ...,
-  method = c("normal", "skew"),
+  method = NULL,
   weights = NULL,
-  na.rm = FALSE
+  na.rm = FALSE,
+  dependent = NULL
 )
 }
 \arguments{
-\item{x}{A numeric vector of finite values.}
+\item{x}{A numeric vector of finite values. \code{\link[=lrisk]{lrisk()}} and \code{\link[=lrisk_ci]{lrisk_ci()}} also take a matrix, data
+frame or series, and treat each of its columns as a sample.}
 
 \item{spectrum}{A \link[=spectra]{spectrum}.}
 
@@ -23,18 +25,24 @@ lrisk_ci(
 
 \item{...}{Must be empty; a misspelt argument is an error.}
 
-\item{method}{A string: \code{"normal"} or \code{"skew"}.}
+\item{method}{A string: \code{"normal"} or \code{"skew"}. \code{NULL} gives \code{"skew"} for dependent values, and
+\code{"normal"} otherwise.}
 
-\item{weights}{A non-negative numeric vector as long as \code{x}, or \code{NULL}. They count as sampling
-weights, so their scale does not matter.}
+\item{weights}{A non-negative numeric vector with a value for each row of \code{x}, or \code{NULL}. They
+count as sampling weights, so their scale does not matter.}
 
-\item{na.rm}{A logical value: drop the missing values of \code{x}? If \code{FALSE} they are an error.}
+\item{na.rm}{A logical value: drop the missing values of \code{x}, column by column? If \code{FALSE} they
+are an error.}
+
+\item{dependent}{A logical value: are the values a series in time order? \code{NULL} means \code{TRUE} for
+a \code{ts}, \code{zoo} or \code{xts}.}
 }
 \value{
-A data frame of one row, with \code{estimate}, \code{std.error}, \code{conf.low} and \code{conf.high}.
+A data frame with \code{estimate}, \code{std.error}, \code{conf.low} and \code{conf.high}. It has a row for
+each column of \code{x}, under that column's name.
 }
 \description{
-Treats \code{x} as independent draws, and gives an interval for the
+Treats \code{x} as independent draws or as a stationary series, and gives an interval for the
 \link[=lrisk_population]{L-risk of their distribution}.
 }
 \details{
@@ -46,12 +54,41 @@ The influence values of a tail are skewed, so with few values in it the normal i
 low. \code{method = "skew"} removes the skewness of the studentised estimate by Hall's cubic
 transformation. Its interval is longer on the side of the tail.
 
-A tail of fewer than 10 values (5 with \code{"skew"}) draws a warning of class \code{lrisk_thin_tail}. With
-fewer than 2, or for a spectrum with a point mass, the standard error and the limits are \code{NA}.
+A tail of fewer than 10 values (5 independent ones with \code{"skew"}) draws a warning of class
+\code{lrisk_thin_tail}. With fewer than 2, or for a spectrum with a point mass, the standard error and
+the limits are \code{NA}.
 }
+\section{Time series}{
+
+Large values of a series come in runs, so the interval for independent draws is far too short.
+With \code{dependent = TRUE} the variance is the mean square of the influence values' projections on
+the slowest cosines: \eqn{0.4 n^{2/3}} of them, and at most 20. The limits use Student's t with
+that many degrees of freedom. \code{"skew"} then moves the limit on the side of the skew outward, by
+the Cornish-Fisher term for the skewness of sums of \eqn{\sqrt{n}} consecutive values.
+
+For 2,500 values and \code{superquantile(0.975)}, the share of 95\% intervals that cover is:\tabular{lll}{
+   Series \tab \code{dependent = FALSE} \tab \code{dependent = TRUE} \cr
+   independent normal \tab 95\% \tab 96\% \cr
+   AR(0.7) \tab 79\% \tab 96\% \cr
+   GARCH(0.08, 0.85) \tab 81\% \tab 95\% \cr
+   GARCH(0.10, 0.88) \tab 45\% \tab 83\% \cr
+}
+
+
+On the independent values the intervals are 15\% longer. The last series stays calm or wild for
+so long that a sample often lacks the spells that make its tail, and no interval sees those.
+\code{experiments/inference/dependent.R} in the installed package measures these figures.
+
+The values must be in time order, with no trend: pass returns, not prices. Values that are
+dropped, as missing or of weight zero, leave no gap.
+}
+
 \examples{
 lrisk_ci(rivers, superquantile(0.9))
 lrisk_ci(rivers, superquantile(0.9), method = "skew")
+
+# Daily losses on four stock indices
+lrisk_ci(-diff(log(EuStockMarkets)), superquantile(0.975))
 }
 \references{
 Hall, P. (1992). On the removal of skewness by transformation. \emph{Journal of the Royal Statistical

@@ -12,12 +12,15 @@ lrisk_compare(
   level = 0.95,
   weights = NULL,
   y = NULL,
-  offset = NULL
+  offset = NULL,
+  groups = NULL,
+  group_weights = NULL,
+  fixed_groups = NULL
 )
 }
 \arguments{
-\item{...}{Fits from \code{\link[=lrisk_fit]{lrisk_fit()}} or \code{\link[=lrisk_fit_xy]{lrisk_fit_xy()}}, or one list of them, with the same
-response. Their names label the rows. The first is the baseline.}
+\item{...}{Fits from \code{\link[=lrisk_fit]{lrisk_fit()}} or \code{\link[=lrisk_fit_xy]{lrisk_fit_xy()}} or other models, or one list of them, with
+the same response. Their names label the rows. The first is the baseline.}
 
 \item{newdata}{A data frame with the predictors and the response. For fits from \code{lrisk_fit_xy()},
 a matrix of predictors.}
@@ -25,8 +28,8 @@ a matrix of predictors.}
 \item{spectrum}{The \link[=spectra]{spectrum} to score with, whatever the fits were trained with.}
 
 \item{loss}{One of the \link{losses} to score with, or \code{NULL} if all fits have the same. It must read
-the linear predictor as theirs do: \code{"absolute"} can score a \code{"squared"} fit, but not a
-\code{"poisson"} one.}
+the linear predictor as this package's fits do: \code{"absolute"} can score a \code{"squared"} fit, but
+not a \code{"poisson"} one.}
 
 \item{level}{A number strictly between 0 and 1: the confidence level.}
 
@@ -37,6 +40,12 @@ the trials are scored, and are the independent draws.}
 \item{y}{The new rows' response, for fits from \code{lrisk_fit_xy()}; otherwise \code{NULL}.}
 
 \item{offset}{The new rows' offset, for fits that need it, as in \code{\link[=predict.lrisk_fit]{predict.lrisk_fit()}}.}
+
+\item{groups}{A vector or factor with a label for each new row, which is looked for in \code{newdata}
+first. \code{NULL} takes the fits' own groups, if any, and \code{FALSE} scores by row.}
+
+\item{group_weights, fixed_groups}{A string and a logical value, as for \code{\link[=lrisk_fit]{lrisk_fit()}}. \code{NULL}
+takes those of the fits that have these groups, or else the default.}
 }
 \value{
 A data frame with a row for each \code{model}: its \code{mean_loss} and \code{risk}, the \code{difference} of
@@ -53,6 +62,26 @@ has seen.
 Rows on which any fit has a missing value are left out for all, with a warning of class
 \code{lrisk_rows_dropped}. A thin tail is treated as in \code{\link[=lrisk_ci]{lrisk_ci()}}.
 }
+\section{Groups}{
+
+If any fit has \code{groups}, all are scored by the L-risk of the groups' mean losses, and \code{mean_loss}
+is the mean of those. The fit's own \code{groups} expression is evaluated in \code{newdata}, and its
+\code{group_weights} and \code{fixed_groups} apply. Fits that disagree on one of the three need it as an
+argument.
+
+Standard errors take whole groups as the independent draws or, for fixed groups, the rows within
+each. New rows that do not have the fits' fixed groups draw a warning of class
+\code{lrisk_other_groups}.
+}
+
+\section{Other models}{
+
+Fits from \code{\link[=lm]{lm()}}, \code{\link[=glm]{glm()}}, \code{MASS::glm.nb()}, \code{mgcv::gam()} and \code{mgcv::bam()} can stand in any
+place. Their own loss is that of their family; of mgcv's own families, \code{nb()} and \code{tw()} are
+taken. A built-in loss scores their predicted mean, whatever their link. Offsets count whether
+they were in the formula or an argument.
+}
+
 \examples{
 train <- quakes[c(TRUE, FALSE), ]
 mean_fit <- lrisk_fit(stations ~ mag + depth, train, spectrum = uniform())
@@ -60,5 +89,12 @@ tail_fit <- update(mean_fit, spectrum = superquantile(0.9))
 lrisk_compare(
   mean_fit, tail_fit,
   newdata = quakes[c(FALSE, TRUE), ], spectrum = superquantile(0.9)
+)
+
+# Against least squares, by the worse of deep and shallow quakes
+by_depth <- update(mean_fit, spectrum = superquantile(0.5), groups = depth > 300)
+lrisk_compare(
+  lm = lm(stations ~ mag + depth, train), by_depth,
+  newdata = quakes[c(FALSE, TRUE), ], spectrum = superquantile(0.5)
 )
 }

@@ -96,7 +96,9 @@ and then the largest penalty.
 \item Random folds differ in size by at most one row, and hold each class in equal shares. Call
 \code{\link[=set.seed]{set.seed()}} to repeat them; \code{cluster} does not change the result.
 \item Weights and offsets apply both in training and in scoring. Rows of weight zero are in no fold.
-\item With \code{groups}, folds hold whole groups, and \code{measure} scores the groups' mean losses.
+\item With \code{groups}, \code{measure} scores the groups' mean held-out losses. Folds hold whole groups,
+unless those are \link[=lrisk_fit]{fixed}. Then random folds hold each group in equal shares, and
+the standard errors are those of the groups' means, combined by their risk weights.
 \item With binomial counts, folds hold whole rows, since trials of one row often share more than
 their predictors. \code{measure} scores the losses of the held-out trials.
 \item Standardising, and terms such as \code{poly()} and \code{splines::ns()}, use the training rows alone.

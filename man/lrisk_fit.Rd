@@ -164,8 +164,10 @@ where \eqn{R} is the \link[=lrisk]{L-risk} of the rows' \link{losses}, \eqn{a} i
 is \code{penalty_factor}. The intercept is not penalised. With \code{uniform()} and no penalty the fit is
 that of \code{\link[=lm]{lm()}}, \code{\link[=glm]{glm()}}, \code{nnet::multinom()} or \code{quantreg::rq()}.
 
-The level of \code{superquantile(p)} is a level of the \emph{losses}. The fit still runs through the middle
-of the data. For a line that lies above 90\% of the responses, use
+The level of \code{superquantile(p)} is a level of the \emph{losses}, not of the response. With symmetric
+errors the fit stays near that of the mean. On skewed data it moves toward the long tail, and can
+lie above most of the responses; the mean residual in \link[=summary.lrisk_fit]{summary()} shows how
+far. For a line that lies above 90\% of the responses, use
 \verb{loss = loss_quantile(0.9), spectrum = uniform()}.
 }
 \section{Data}{
@@ -231,7 +233,8 @@ binomial counts), and \code{print()} says so. The choice is made once: \code{\li
 \item \code{lrisk_separation}: a direction was found that lowers some rows' losses and raises none, as
 with separated classes or a level whose counts are all 0. Some coefficients then have no finite
 optimum.
-\item \code{lrisk_collapsed}: the best classifier for this tail ignores the predictors.
+\item \code{lrisk_collapsed}: the best classifier for this tail ignores the predictors. Use a milder
+spectrum, or \code{groups}.
 \item \code{lrisk_not_unique}: other coefficients reach the same objective. Of those, the fit has the ones
 with the smallest mean loss.
 }

@@ -50,7 +50,7 @@ test_that("losses that cannot be compared are refused", {
   )
   expect_bad_argument(compare(update(fit, loss = "poisson"), loss = "squared"), "different scales")
   expect_bad_argument(compare(update(fit, log(.) ~ .)), "different responses")
-  expect_bad_argument(compare(lm(stations ~ mag, train)), "uniform\\(\\)")
+  expect_bad_argument(compare(smooth = loess(stations ~ mag, train)), "`loess`")
   expect_bad_argument(compare(levle = 0.9), "`level`")
   expect_bad_argument(lrisk_compare(fit, new_data = test), "`newdata`")
   expect_bad_argument(lrisk_compare(fit, newdata = test), "`spectrum` is missing")

@@ -40,7 +40,7 @@ test_that("classes and sparse matrices are scored as in a loop", {
 test_that("the paired standard error of a mean is that of the differences", {
   withr::local_seed(1)
   losses <- rexp(200) + matrix(runif(600), 200)
-  points <- score_points(cbind(losses, Inf), uniform(), NULL)
+  points <- score_points(cbind(losses, Inf), list(), uniform())
   differences <- losses - losses[, which.min(colMeans(losses))]
   expect_equal(points$excess, c(colMeans(differences), Inf))
   expect_equal(points$excess.se, c(apply(differences, 2, sd) / sqrt(200), NA))

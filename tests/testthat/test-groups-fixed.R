@@ -52,3 +52,26 @@ test_that("`fixed_groups` must be a flag, and needs groups", {
     class = "lrisk_bad_argument"
   )
 })
+
+test_that("folds split fixed groups, and score the worst of them", {
+  data <- as.data.frame(ChickWeight)
+  set.seed(1)
+  cv <- lrisk_cv(weight ~ poly(Time, 2), data, superquantile(0.75), 0, folds = 5, groups = Diet)
+  expect_lte(max(apply(table(data$Diet, cv$folds), 1L, function(x) diff(range(x)))), 1L)
+  losses <- unsplit(f = cv$folds, lapply(1:5, function(k) {
+    test <- cv$folds == k
+    fit <- lrisk_fit(weight ~ poly(Time, 2), data[!test, ], superquantile(0.75), groups = Diet)
+    (data$weight[test] - predict(fit, data[test, ]))^2 / 2
+  }))
+  worst <- t.test(losses[data$Diet == which.max(tapply(losses, data$Diet, mean))])
+  expect_equal(cv$points$estimate, worst$estimate[[1L]], tolerance = 1e-4)
+  expect_equal(cv$points$std.error, worst$stderr, tolerance = 1e-4)
+  expect_match(printed(cv), "group-mean losses. The groups are taken as fixed")
+})
+
+test_that("folds hold each class of each fixed group in equal shares", {
+  set.seed(1)
+  cv <- lrisk_cv(case ~ spontaneous, infert, extremile(2), 0, folds = 4, groups = parity > 2)
+  shares <- table(interaction(infert$case, infert$parity > 2), cv$folds)
+  expect_lte(max(apply(shares, 1L, function(x) diff(range(x)))), 1L)
+})

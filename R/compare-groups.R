@@ -1,0 +1,123 @@
+# The groups by which lrisk_compare() scores new rows.
+
+# The argument `groups`, which was written as `expr`. Its `value` is forced only if it reads no
+# column.
+given_groups <- function(expr, value, newdata, env) {
+  in_data <- is.list(newdata) && any(expression_variables(expr) %in% names(newdata))
+  with_context(if (in_data) eval(expr, newdata, env) else value, "`groups` could not be evaluated")
+}
+
+#' The groups of the new rows
+#'
+#' @param fits A named list of fits.
+#' @param newdata The new rows.
+#' @param given A list of the user's `groups`, `group_weights` and `fixed_groups`.
+#' @param env An environment: where to find what a fit's `groups` reads beside the columns.
+#' @return The same list, with what the fits say in the place of each `NULL`. Its `groups` is `NULL`
+#'   if rows are scored, and `known` has the labels of the fits' fixed groups.
+#' @noRd
+compared_groups <- function(fits, newdata, given, env) {
+  if (isFALSE(given$groups)) {
+    return(replace(given, "groups", list(NULL)))
+  }
+  grouped <- Filter(function(fit) !is.null(fit[["by_group"]]), fits)
+  own <- lapply(grouped, function(fit) new_row_values(fit$call[["groups"]], fit, newdata, env))
+  if (is.null(given$groups)) {
+    given["groups"] <- list(common_groups(own))
+  } else {
+    check_group_vector(given$groups)
+    grouped <- grouped[vapply(seq_along(own), function(k) {
+      has_these_groups(grouped[[k]], own[[k]], given$groups)
+    }, NA)]
+  }
+  if (is.null(given$group_weights)) {
+    given$group_weights <- common_setting(lapply(grouped, `[[`, "group_weights"), "group_weights")
+  }
+  if (is.null(given$fixed_groups)) {
+    given$fixed_groups <- common_setting(lapply(grouped, has_fixed_groups), "fixed_groups")
+  }
+  fixed <- Filter(has_fixed_groups, grouped)
+  c(given, list(known = unique(unlist(lapply(fixed, function(fit) fit$by_group$group)))))
+}
+
+# The value in `newdata` of an expression that a fit evaluated in its data, or NULL if the new rows
+# cannot give it. One that reads none of their columns would give the training rows' values.
+new_row_values <- function(expr, fit, newdata, env) {
+  if (!is.language(expr) || (is_lrisk_fit(fit) && is_xy_fit(fit))) {
+    return(NULL)
+  }
+  data <- check_data(newdata, "newdata")
+  variables <- expression_variables(expr)
+  outside <- setdiff(variables, names(data))
+  lost <- outside %in% fit[["inputs"]]$columns | !vapply(outside, exists, NA, env)
+  if (length(outside) < length(variables) && !any(lost)) {
+    with_context(eval(expr, data, env), paste(enumerate(deparse1(expr)), "failed in `newdata`"))
+  }
+}
+
+# `own` has the labels that each fit with groups gives the new rows.
+common_groups <- function(own) {
+  unknown <- vapply(own, is.null, NA)
+  if (all(unknown) && length(own) > 0L) {
+    abort_argument(
+      enumerate(names(own)[1L]), " has `groups`, which `newdata` does not give. Pass the new ",
+      "rows' labels as `groups`, or `groups = FALSE` to score by row."
+    )
+  }
+  own <- own[!unknown]
+  if (!all(vapply(own, is_same_partition, NA, own[[1L]]))) {
+    abort_argument("The fits have different `groups`. Choose those to score by, in `groups`.")
+  }
+  if (length(own) > 0L) own[[1L]]
+}
+
+is_same_partition <- function(a, b) {
+  identical(match(a, a), match(b, b))
+}
+
+# Could `labels` be the new rows' groups under this fit? `own` is NULL, or what it gives them.
+has_these_groups <- function(fit, own, labels) {
+  if (!is.null(own)) {
+    return(is_same_partition(own, labels))
+  }
+  !has_fixed_groups(fit) || any(group_labels(unique(labels)) %in% fit$by_group$group)
+}
+
+common_setting <- function(values, name) {
+  values <- unique(unlist(values))
+  if (length(values) > 1L) {
+    abort_argument("The fits differ in `", name, "`. Pass the value to score with.")
+  }
+  values
+}
+
+# `units` from compared_units(), with the fields that held-out rows have for `grouping`.
+with_compared_groups <- function(units, grouping) {
+  labels <- grouping$groups[units$rows]
+  units[c("groups", "group_weights")] <- list(
+    as_groups(labels, length(labels)), check_group_weights(grouping$group_weights, labels)
+  )
+  units <- with_fixed_groups(units, grouping$fixed_groups)
+  if (has_fixed_groups(units) && !is.null(grouping$known)) {
+    warn_of_other_groups(levels(units$groups), grouping$known)
+  }
+  units
+}
+
+warn_of_other_groups <- function(found, known) {
+  absent <- setdiff(known, found)
+  added <- setdiff(found, known)
+  if (length(absent) + length(added) > 0L) {
+    changes <- c(
+      if (length(absent) > 0L) paste("lack", enumerate(absent, "\"")),
+      if (length(added) > 0L) paste("add", enumerate(added, "\""))
+    )
+    warn(
+      paste0(
+        "The fits' groups are fixed, but the new rows ", paste(changes, collapse = ", and "),
+        ". The risk is that of the groups in the new rows."
+      ),
+      "lrisk_other_groups"
+    )
+  }
+}
