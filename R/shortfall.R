@@ -2,7 +2,7 @@
 #'
 #' Models the mean of the response beyond its `p`-quantile, given the predictors: its superquantile,
 #' or expected shortfall. The line runs through one tail of the data. [lrisk_fit()] answers another
-#' question: it minimises the superquantile of the *losses*, and runs through the middle.
+#' question: it minimises the superquantile of the *losses*, so large errors of either sign count.
 #'
 #' `"two_step"` fits the `p`-quantile \eqn{q(x)}, and then least squares to
 #' \eqn{q + (y - q)_+ / (1 - p)}. It stays right when the spread of the response changes with the
