@@ -3,14 +3,12 @@
 #            all. A set is a vector of rows, or a list with the rows of each cluster.
 #   block    NULL, or how many consecutive units are drawn together
 #   grouped  whether the units are clusters
+#   whole    whether the units hold whole groups of risk
 
 # `clusters` is NULL or a label for each row, and `block` comes from check_block().
 boot_plan <- function(design, clusters, block) {
   rows <- if (is.null(design$weights)) seq_along(design$y) else which(design$weights > 0)
-  if (has_sampled_groups(design)) {
-    if (is.null(clusters)) clusters <- design$groups
-    check_groups_whole(design$groups[rows], clusters[rows])
-  }
+  if (is.null(clusters) && has_sampled_groups(design)) clusters <- design$groups
   if (!is.null(block) && !is.null(clusters)) {
     abort_unsupported(
       "`block` draws runs of rows, so it cannot be combined with `groups`, or with a fit whose ",
@@ -18,55 +16,53 @@ boot_plan <- function(design, clusters, block) {
     )
   }
   if (!is.null(clusters)) clusters <- match(clusters, clusters)
-  strata <- if (has_fixed_groups(design)) {
-    fixed_strata(design$groups, rows, clusters, block)
-  } else {
-    list(rows)
-  }
+  has_groups <- !is.null(design$groups)
+  whole <- has_groups && !is.null(clusters) &&
+    length(divided_groups(design$groups[rows], clusters[rows])) == 0L
+  strata <- list(rows)
+  if (has_groups && !whole) strata <- group_strata(design$groups, rows, clusters, block)
   if (!is.null(clusters)) {
     strata <- lapply(strata, function(rows) unname(split(rows, clusters[rows])))
   }
   if (sum(lengths(strata)) < 2L) {
     abort_data("A bootstrap needs at least two ", if (is.null(clusters)) "rows." else "groups.")
   }
-  list(strata = strata, block = block_length(block, lengths(strata)), grouped = !is.null(clusters))
+  if (has_groups && whole == has_fixed_groups(design)) warn_of_other_sampling(whole)
+  list(
+    strata = strata, block = block_length(block, lengths(strata)), grouped = !is.null(clusters),
+    whole = whole
+  )
 }
 
-# A sampled group that was drawn in pieces would have another mean loss.
-check_groups_whole <- function(groups, clusters) {
-  divided <- divided_groups(groups, clusters)
-  if (length(divided) > 0L) {
-    abort_argument(
-      "The fit's groups are a sample, so they are drawn whole, but `groups` divides ",
-      enumerate(divided, "\""), ". Leave `groups` out, or refit with `fixed_groups = TRUE` to ",
-      "draw within them."
+# The clusters decide what is drawn, even against the fit's `fixed_groups`.
+warn_of_other_sampling <- function(whole) {
+  message <- if (whole) {
+    paste(
+      "The fit's groups are fixed, but `groups` holds them whole, so they are drawn as a sample.",
+      "Leave `groups` out to draw within them, or refit with `fixed_groups = FALSE`."
+    )
+  } else {
+    paste(
+      "The fit's groups are a sample, but `groups` divides them, so they are taken as fixed.",
+      "Leave `groups` out to draw them whole, or refit with `fixed_groups = TRUE`."
     )
   }
+  warn(message, "lrisk_other_sampling")
 }
 
-# The rows of each fixed group, or all rows as one if clusters or blocks cross the groups.
-fixed_strata <- function(groups, rows, clusters, block) {
+# The rows of each group, or all rows as one if clusters or blocks cross the groups.
+group_strata <- function(groups, rows, clusters, block) {
   groups <- groups[rows]
   strata <- split(rows, groups, drop = TRUE)
   if (is.null(clusters)) {
     check_group_counts(lengths(strata), "row")
     crossed <- !is.null(block) && length(rle(as.integer(groups))$lengths) > length(strata)
   } else {
-    check_group_clusters(groups, clusters[rows])
     crossed <- length(divided_groups(clusters[rows], groups)) > 0L
+    counts <- vapply(strata, function(rows) length(unique(clusters[rows])), 0L)
+    if (!crossed) check_group_counts(counts, "cluster")
   }
   if (crossed) list(rows) else unname(strata)
-}
-
-check_group_clusters <- function(groups, clusters) {
-  undivided <- setdiff(as.character(unique(groups)), divided_groups(groups, clusters))
-  if (length(undivided) > 0L) {
-    abort_argument(
-      "The fit's groups are fixed, so clusters are drawn within them, but `groups` has only one ",
-      "label in ", enumerate(undivided, "\""), ". Give finer labels, or refit with ",
-      "`fixed_groups = FALSE` to draw whole groups."
-    )
-  }
 }
 
 # `counts` has the number of units in each fixed group, by name.
@@ -117,12 +113,12 @@ draw_design <- function(design, plan) {
     units[draw_places(length(units), plan$block)]
   }))
   resample <- design_rows(design, unlist(drawn))
-  if (has_fixed_groups(design)) {
-    check_groups_drawn(resample, design)
-  } else if (!is.null(design$groups)) {
-    # A sampled group that is drawn twice counts as two.
+  if (plan$whole) {
+    # A group that is drawn twice counts as two.
     labels <- paste(rep(seq_along(drawn), lengths(drawn)), resample$groups)
     resample$groups <- match(labels, unique(labels))
+  } else if (has_fixed_groups(design)) {
+    check_groups_drawn(resample, design)
   }
   resample
 }

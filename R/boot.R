@@ -20,9 +20,11 @@
 #' The argument `groups` says what is drawn, and never changes the fit's groups of risk.
 #' * If the fit's groups are [fixed][lrisk_fit()], rows or trials are drawn within each. So are
 #'   clusters that each lie in one group. Clusters that cross the groups, such as households with
-#'   both sexes, are drawn from the whole sample. Every group needs at least two clusters, and a
-#'   group of one row draws a warning of class `lrisk_small_group`.
+#'   both sexes, are drawn from the whole sample. A group of one row or cluster draws a warning of
+#'   class `lrisk_small_group`.
 #' * Otherwise the fit's groups are drawn whole, or in clusters that hold several of them.
+#' * Clusters that hold fixed groups whole, or that divide sampled ones, overrule the fit's
+#'   `fixed_groups`, with a warning of class `lrisk_other_sampling`.
 #'
 #' @section Rows in time order:
 #' `block` draws runs of consecutive rows, which wrap around from the last row to the first. They

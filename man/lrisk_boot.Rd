@@ -85,9 +85,11 @@ The argument \code{groups} says what is drawn, and never changes the fit's group
 \itemize{
 \item If the fit's groups are \link[=lrisk_fit]{fixed}, rows or trials are drawn within each. So are
 clusters that each lie in one group. Clusters that cross the groups, such as households with
-both sexes, are drawn from the whole sample. Every group needs at least two clusters, and a
-group of one row draws a warning of class \code{lrisk_small_group}.
+both sexes, are drawn from the whole sample. A group of one row or cluster draws a warning of
+class \code{lrisk_small_group}.
 \item Otherwise the fit's groups are drawn whole, or in clusters that hold several of them.
+\item Clusters that hold fixed groups whole, or that divide sampled ones, overrule the fit's
+\code{fixed_groups}, with a warning of class \code{lrisk_other_sampling}.
 }
 }
 

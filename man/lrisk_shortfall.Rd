@@ -42,7 +42,7 @@ include:
 \description{
 Models the mean of the response beyond its \code{p}-quantile, given the predictors: its superquantile,
 or expected shortfall. The line runs through one tail of the data. \code{\link[=lrisk_fit]{lrisk_fit()}} answers another
-question: it minimises the superquantile of the \emph{losses}, and runs through the middle.
+question: it minimises the superquantile of the \emph{losses}, so large errors of either sign count.
 }
 \details{
 \code{"two_step"} fits the \code{p}-quantile \eqn{q(x)}, and then least squares to

@@ -35,11 +35,25 @@ test_that("clusters that cross fixed groups are drawn from all rows, and the gro
   )
 })
 
-test_that("clusters without a meaning are refused", {
-  expect_bad_argument(lrisk_boot(by_diet, groups = chicks$Diet), "only one label in \"1\"")
+test_that("clusters overrule the fit's `fixed_groups`, with a warning", {
+  replicates <- function(fit, ...) withr::with_seed(1, lrisk_boot(fit, 3, ...)$replicates)
+  sampled <- update(by_diet, fixed_groups = FALSE)
+  expect_warning(whole <- replicates(by_diet, groups = chicks$Diet), class = "lrisk_other_sampling")
+  expect_equal(whole, replicates(sampled))
+  for (id in chicks[c("Chick", "Time")]) {
+    expect_warning(divided <- replicates(sampled, groups = id), class = "lrisk_other_sampling")
+    expect_equal(divided, replicates(by_diet, groups = id))
+  }
   by_chick <- update(by_diet, groups = Chick)
-  expect_bad_argument(lrisk_boot(by_chick, groups = chicks$Time), "divides \"1\"")
-  expect_identical(lrisk_boot(by_chick, 2, groups = chicks$Diet)$units, 4L)
+  expect_identical(expect_silent(lrisk_boot(by_chick, 2, groups = chicks$Diet))$units, 4L)
+})
+
+test_that("a fixed group with one unit to draw is named", {
+  pens <- ifelse(chicks$Diet == 2, 0, chicks$Chick)
+  expect_warning(
+    lrisk_boot(by_diet, 2, groups = pens), "one cluster to draw in \"2\"",
+    class = "lrisk_small_group"
+  )
   lone <- update(by_diet, groups = seq_len(578) == 1L)
   expect_warning(lrisk_boot(lone, 2), "\"TRUE\"", class = "lrisk_small_group")
   expect_bad_data(lrisk_boot(update(lone, groups = 1:578, fixed_groups = TRUE)), "two rows")

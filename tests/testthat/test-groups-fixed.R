@@ -71,7 +71,7 @@ test_that("folds split fixed groups, and score the worst of them", {
 
 test_that("folds hold each class of each fixed group in equal shares", {
   set.seed(1)
-  cv <- lrisk_cv(case ~ spontaneous, infert, extremile(2), 0, folds = 4, groups = parity > 2)
+  cv <- lrisk_cv(case > 0 ~ spontaneous, infert, extremile(2), 0, folds = 4, groups = parity > 2)
   shares <- table(interaction(infert$case, infert$parity > 2), cv$folds)
   expect_lte(max(apply(shares, 1L, function(x) diff(range(x)))), 1L)
 })
