@@ -12,7 +12,7 @@ given_groups <- function(expr, value, newdata, env) {
 #' @param fits A named list of fits.
 #' @param newdata The new rows.
 #' @param given A list of the user's `groups`, `group_weights` and `fixed_groups`.
-#' @param env An environment: where to find what a fit's `groups` reads beside the columns.
+#' @param env An environment: where to find the functions that a fit's `groups` calls.
 #' @return The same list, with what the fits say in the place of each `NULL`. Its `groups` is `NULL`
 #'   if rows are scored, and `known` has the labels of the fits' fixed groups.
 #' @noRd
@@ -21,9 +21,10 @@ compared_groups <- function(fits, newdata, given, env) {
     return(replace(given, "groups", list(NULL)))
   }
   grouped <- Filter(function(fit) !is.null(fit[["by_group"]]), fits)
-  own <- lapply(grouped, function(fit) new_row_values(fit$call[["groups"]], fit, newdata, env))
+  own <- lapply(grouped, own_groups, newdata, env)
   if (is.null(given$groups)) {
     given["groups"] <- list(common_groups(own))
+    if (is.null(given$groups)) grouped <- list()
   } else {
     check_group_vector(given$groups)
     grouped <- grouped[vapply(seq_along(own), function(k) {
@@ -40,35 +41,52 @@ compared_groups <- function(fits, newdata, given, env) {
   c(given, list(known = unique(unlist(lapply(fixed, function(fit) fit$by_group$group)))))
 }
 
+# The labels that a fit's `groups` gives the new rows, or NULL. The fit does not keep the other
+# variables that it read, and the caller's may be namesakes, so only R's own constants are allowed.
+own_groups <- function(fit, newdata, env) {
+  if (!is_xy_fit(fit)) new_row_values(fit$call[["groups"]], newdata, env, baseenv())
+}
+
 # The value in `newdata` of an expression that a fit evaluated in its data, or NULL if the new rows
-# cannot give it. One that reads none of their columns would give the training rows' values.
-new_row_values <- function(expr, fit, newdata, env) {
-  if (!is.language(expr) || (is_lrisk_fit(fit) && is_xy_fit(fit))) {
+# cannot give it. One that reads none of their columns would give the training rows' values. Its
+# other variables must be in the environment `constants`.
+new_row_values <- function(expr, newdata, env, constants = env) {
+  if (!is.language(expr)) {
     return(NULL)
   }
   data <- check_data(newdata, "newdata")
   variables <- expression_variables(expr)
   outside <- setdiff(variables, names(data))
-  lost <- outside %in% fit[["inputs"]]$columns | !vapply(outside, exists, NA, env)
-  if (length(outside) < length(variables) && !any(lost)) {
+  known <- vapply(outside, function(name) {
+    exists(name, constants) && !is.function(get(name, constants))
+  }, NA)
+  if (length(outside) < length(variables) && all(known)) {
     with_context(eval(expr, data, env), paste(enumerate(deparse1(expr)), "failed in `newdata`"))
   }
 }
 
-# `own` has the labels that each fit with groups gives the new rows.
+# `own` has the labels that each fit with groups gives the new rows. NULL means scoring by row.
 common_groups <- function(own) {
-  unknown <- vapply(own, is.null, NA)
-  if (all(unknown) && length(own) > 0L) {
-    abort_argument(
-      enumerate(names(own)[1L]), " has `groups`, which `newdata` does not give. Pass the new ",
-      "rows' labels as `groups`, or `groups = FALSE` to score by row."
-    )
+  if (length(own) == 0L) {
+    return(NULL)
   }
-  own <- own[!unknown]
-  if (!all(vapply(own, is_same_partition, NA, own[[1L]]))) {
-    abort_argument("The fits have different `groups`. Choose those to score by, in `groups`.")
+  found <- Filter(Negate(is.null), own)
+  if (length(found) > 0L && all(vapply(found, is_same_partition, NA, found[[1L]]))) {
+    return(found[[1L]])
   }
-  if (length(own) > 0L) own[[1L]]
+  cause <- if (length(found) > 0L) {
+    "The fits have different `groups`"
+  } else {
+    paste(enumerate(names(own)[1L]), "has `groups` that `newdata` alone does not give")
+  }
+  warn(
+    paste0(
+      cause, ", so rows are scored, which can reverse the verdict by group. Pass the new rows' ",
+      "labels as `groups`, or `groups = FALSE`."
+    ),
+    "lrisk_other_groups"
+  )
+  NULL
 }
 
 is_same_partition <- function(a, b) {
@@ -86,9 +104,15 @@ has_these_groups <- function(fit, own, labels) {
 common_setting <- function(values, name) {
   values <- unique(unlist(values))
   if (length(values) > 1L) {
-    abort_argument("The fits differ in `", name, "`. Pass the value to score with.")
+    warn(
+      paste0(
+        "The fits differ in `", name, "`, so the first, ", deparse1(values[1L]), ", is used. Pass ",
+        "the value to score with."
+      ),
+      "lrisk_other_groups"
+    )
   }
-  values
+  values[1L]
 }
 
 # `units` from compared_units(), with the fields that held-out rows have for `grouping`.

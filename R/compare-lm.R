@@ -85,7 +85,7 @@ lm_link <- function(fit, name, data, offset) {
   if (is.null(expr)) {
     return(eta)
   }
-  if (is.null(offset)) offset <- new_row_values(expr, fit, data, environment(stats::terms(fit)))
+  if (is.null(offset)) offset <- new_row_values(expr, data, environment(stats::terms(fit)))
   if (is.null(offset)) abort_offset_needed()
   check_missing_or_finite(offset, "offset")
   eta + check_offset(offset, length(eta), 1L)

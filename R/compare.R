@@ -11,12 +11,16 @@
 #' @section Groups:
 #' If any fit has `groups`, all are scored by the L-risk of the groups' mean losses, and `mean_loss`
 #' is the mean of those. The fit's own `groups` expression is evaluated in `newdata`, and its
-#' `group_weights` and `fixed_groups` apply. Fits that disagree on one of the three need it as an
-#' argument.
+#' `group_weights` and `fixed_groups` apply. Pass `groups` if that expression reads anything but
+#' columns, or depends on the sample, as `age > median(age)` does.
 #'
 #' Standard errors take whole groups as the independent draws or, for fixed groups, the rows within
-#' each. New rows that do not have the fits' fixed groups draw a warning of class
-#' `lrisk_other_groups`.
+#' each. They take the order of fixed groups as known, so they are rough where several nearly tie.
+#'
+#' A warning of class `lrisk_other_groups` says that:
+#' * `newdata` does not give the groups, or the fits have different ones. Rows are then scored.
+#' * The fits differ in `group_weights` or `fixed_groups`. The first value is used.
+#' * The new rows lack some of the fits' fixed groups, or add others.
 #'
 #' @section Other models:
 #' Fits from [lm()], [glm()], `MASS::glm.nb()`, `mgcv::gam()` and `mgcv::bam()` can stand in any

@@ -66,12 +66,18 @@ Rows on which any fit has a missing value are left out for all, with a warning o
 
 If any fit has \code{groups}, all are scored by the L-risk of the groups' mean losses, and \code{mean_loss}
 is the mean of those. The fit's own \code{groups} expression is evaluated in \code{newdata}, and its
-\code{group_weights} and \code{fixed_groups} apply. Fits that disagree on one of the three need it as an
-argument.
+\code{group_weights} and \code{fixed_groups} apply. Pass \code{groups} if that expression reads anything but
+columns, or depends on the sample, as \code{age > median(age)} does.
 
 Standard errors take whole groups as the independent draws or, for fixed groups, the rows within
-each. New rows that do not have the fits' fixed groups draw a warning of class
-\code{lrisk_other_groups}.
+each. They take the order of fixed groups as known, so they are rough where several nearly tie.
+
+A warning of class \code{lrisk_other_groups} says that:
+\itemize{
+\item \code{newdata} does not give the groups, or the fits have different ones. Rows are then scored.
+\item The fits differ in \code{group_weights} or \code{fixed_groups}. The first value is used.
+\item The new rows lack some of the fits' fixed groups, or add others.
+}
 }
 
 \section{Other models}{

@@ -53,14 +53,28 @@ test_that("groups can be an argument, and take the settings only of fits that ha
   expect_equal(compare(by_chick, plain, groups = Diet)$risk[2L], expected$risk[1L])
   xy <- lrisk_fit_xy(train["Time"], train$weight, extremile(3), groups = train$Diet)
   expect_equal(compare(plain, by_diet = xy, y = test$weight, groups = Diet), expected)
-  expect_bad_argument(compare(xy, y = test$weight), "Pass the new rows' labels")
+  expect_warning(compare(xy, y = test$weight), "Pass the new rows' labels")
 })
 
-test_that("groups that the new rows cannot give are refused", {
-  expect_bad_argument(compare(by_diet, by_chick), "different `groups`")
-  expect_bad_argument(compare(by_diet, update(by_diet, group_weights = "size")), "`group_weights`")
-  expect_bad_argument(compare(by_diet, newdata = test[1:2]), "`newdata` does not give")
-  expect_bad_argument(compare(update(by_diet, groups = train$Diet)), "`newdata` does not give")
+test_that("where the groups are unclear, rows are scored with a warning", {
+  expect_by_row <- function(pattern, fit, ...) {
+    expect_warning(result <- compare(fit, ...), pattern, class = "lrisk_other_groups")
+    expect_equal(result$risk[1L], mean(losses_of(fit)))
+  }
+  expect_by_row("different `groups`", by_diet, by_chick)
+  expect_by_row("does not give", by_diet, newdata = test[1:2])
+  expect_by_row("does not give", update(by_diet, groups = train$Diet))
+  split_at <- function(day) lrisk_fit(weight ~ Time, train, groups = Time > day)
+  day <- 3
+  expect_warning(lrisk_compare(split_at(10), newdata = test, spectrum = uniform()), "does not give")
+})
+
+test_that("groups that do not match the fits' are refused or named", {
+  expect_warning(
+    result <- compare(by_diet, update(by_diet, group_weights = "size")), "`group_weights`",
+    class = "lrisk_other_groups"
+  )
+  expect_equal(result$risk[1L], mean(tapply(losses_of(by_diet), test$Diet, mean)))
   expect_bad_data(compare(by_diet, groups = 1:3), "one value for each")
   expect_bad_argument(compare(plain, fixed_groups = TRUE), "needs `groups`")
   expect_warning(

@@ -53,7 +53,8 @@ test_that("models that cannot be scored are refused", {
   expect_bad_argument(compare(fit, lm(log(stations) ~ mag, train)), "different responses")
   expect_bad_argument(compare(glm(stations ~ 1, inverse.gaussian, train)), "No built-in loss")
   expect_bad_argument(compare(lm(cbind(stations, depth) ~ mag, train)), "one response")
-  expect_bad_data(compare(fit, loss = "poisson"), "cannot score that mean")
+  negative <- transform(test, mag = 0)
+  expect_bad_data(compare(fit, loss = "poisson", newdata = negative), "cannot score that mean")
   mag <- train$mag
   expect_bad_data(compare(fit, newdata = test["stations"]), "lacks `mag`")
 })
