@@ -8,17 +8,9 @@
 # `clusters` is NULL or a label for each row, and `block` comes from check_block().
 boot_plan <- function(design, clusters, block) {
   rows <- if (is.null(design$weights)) seq_along(design$y) else which(design$weights > 0)
-  if (is.null(clusters) && has_sampled_groups(design)) clusters <- design$groups
-  if (!is.null(block) && !is.null(clusters)) {
-    abort_unsupported(
-      "`block` draws runs of rows, so it cannot be combined with `groups`, or with a fit whose ",
-      "groups are not fixed. To draw whole periods, give their labels as `groups`."
-    )
-  }
-  if (!is.null(clusters)) clusters <- match(clusters, clusters)
+  clusters <- cluster_codes(design, clusters, block)
   has_groups <- !is.null(design$groups)
-  whole <- has_groups && !is.null(clusters) &&
-    length(divided_groups(design$groups[rows], clusters[rows])) == 0L
+  whole <- holds_whole_groups(clusters[rows], design$groups[rows])
   strata <- list(rows)
   if (has_groups && !whole) strata <- group_strata(design$groups, rows, clusters, block)
   if (!is.null(clusters)) {
@@ -32,6 +24,25 @@ boot_plan <- function(design, clusters, block) {
     strata = strata, block = block_length(block, lengths(strata)), grouped = !is.null(clusters),
     whole = whole
   )
+}
+
+# A whole number for each row's cluster, or NULL if rows are drawn. Sampled groups are the default.
+cluster_codes <- function(design, clusters, block) {
+  if (is.null(clusters) && has_sampled_groups(design)) clusters <- design$groups
+  if (is.null(clusters)) {
+    return(NULL)
+  }
+  if (!is.null(block)) {
+    abort_unsupported(
+      "`block` draws runs of rows, so it cannot be combined with `groups`, or with a fit whose ",
+      "groups are not fixed. To draw whole periods, give their labels as `groups`."
+    )
+  }
+  match(clusters, clusters)
+}
+
+holds_whole_groups <- function(clusters, groups) {
+  !is.null(clusters) && !is.null(groups) && length(divided_groups(groups, clusters)) == 0L
 }
 
 # The clusters decide what is drawn, even against the fit's `fixed_groups`.

@@ -2,7 +2,8 @@
 # multiplied by an independent exponential variable instead: the Bayesian bootstrap of Rubin (1981).
 
 #' @export
-boot_runs.sharded_design <- function(fit, reps, cluster, groups, block, env) { # nolint: object_name.
+boot_runs.sharded_design <- function(fit, reps, cluster, groups, # nolint: object_name.
+                                     block, env) {
   if (!is.null(cluster) || !is.null(groups) || !is.null(block)) {
     abort_unsupported(
       "A fit on shards is resampled on its own workers, by its own units. Leave out `cluster`, ",
