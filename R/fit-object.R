@@ -48,19 +48,23 @@ count_rows.default <- function(design) {
 
 # An origin holds what a fit remembers of where its rows came from.
 new_origin <- function(call, row_names, terms = NULL, inputs = NULL, na_action = NULL, model = NULL,
-                       fingerprint = NULL, x = NULL, response = NULL, shards = NULL) {
+                       fingerprint = NULL, x = NULL, response = NULL, shards = NULL,
+                       variables = NULL) {
   list(
     call = call, row_names = row_names, terms = terms, inputs = inputs, na.action = na_action,
-    model = model, fingerprint = fingerprint, x = x, response = response, shards = shards
+    model = model, fingerprint = fingerprint, x = x, response = response, shards = shards,
+    variables = variables
   )
 }
 
-frame_origin <- function(frame, call, model = TRUE) {
+frame_origin <- function(frame, call, model = TRUE, variables = NULL) {
+  if (!model && !is.null(variables)) variables$columns <- list()
   inputs <- attr(frame, "inputs")
   attr(frame, "inputs") <- NULL
   new_origin(
     call, attr(frame, "row.names"), attr(frame, "terms"), inputs, attr(frame, "na.action"),
-    model = if (model) frame, fingerprint = if (!model) frame_fingerprint(frame)
+    model = if (model) frame, fingerprint = if (!model) frame_fingerprint(frame),
+    variables = variables
   )
 }
 
@@ -68,8 +72,9 @@ xy_origin <- function(design, y, call) {
   new_origin(call, rownames(design$x), x = design$x, response = y)
 }
 
+# A field that a saved fit lacks is NULL.
 fit_origin <- function(fit) {
-  unclass(fit)[names(new_origin(NULL, NULL))]
+  lapply(stats::setNames(nm = names(new_origin(NULL, NULL))), function(name) fit[[name]])
 }
 
 is_xy_fit <- function(fit) {

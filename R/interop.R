@@ -1,130 +1,121 @@
-#' Use a fit with sandwich, lmtest and emmeans
+#' Use a fit with sandwich, lmtest, emmeans and mice
 #'
-#' `estfun()` and `bread()` include the [rank term][lrisk_inference], so `sandwich::sandwich()` is
-#' [vcov()], and `sandwich::vcovCL()` allows for clustered rows. Pass the result to
-#' `lmtest::coeftest()`, or as `vcov` to [summary.lrisk_fit()]. A fit has no hat values, so the
-#' types of covariance are `"HC0"` and `"HC1"`. A fit with `groups` has no scores by row, and its
-#' own `vcov()` is by group.
+#' With `uniform()`, these packages give for a fit what they give for [lm()] or [glm()] with the
+#' covariance `sandwich::sandwich()`. Tests and intervals are normal unless you give `df`. See also
+#' the [tidiers][lrisk_tidiers].
 #'
-#' For binomial counts, `estfun()` sums the scores of each row's trials, as it does for [glm()]. So
-#' `vcovCL()` takes a cluster for each row, and `sandwich::sandwich()` takes the rows as the
-#' independent draws, which allows for overdispersion. `vcov()` and `vcovHC()` take the trials.
+#' @section sandwich:
+#' `estfun()` and `bread()` include the [rank term][lrisk_inference], so `sandwich()`, `vcovHC()`,
+#' `vcovCL()`, `vcovPL()`, `vcovHAC()` and `NeweyWest()` hold for any spectrum. Pass the result as
+#' `vcov` to [summary.lrisk_fit()], or as `vcov.` to lmtest and emmeans. `vcovBS()` and `vcovJK()`
+#' refit on the stored rows, and also take a [shortfall][lrisk_shortfall()].
+#' * The types of covariance are `"HC0"` and `"HC1"`. `vcovPC()` assumes least squares, and does not
+#'   apply.
+#' * `vcovHC()`, `vcovHAC()` and `vcovBS()` leave out rows of weight zero, and count only the free
+#'   coefficients of a multinomial fit. `vcovCL()` and `vcovPL()` count all rows and coefficients in
+#'   their small-sample factors, and they and `NeweyWest()` in their choice of lag; leave rows out
+#'   with `subset` if that matters. For a multinomial fit, give `NeweyWest()` its `lag`.
+#' * A fit with `groups` has no scores by row. Its own `vcov()` and [lrisk_boot()] are by group.
+#' * For binomial counts, `estfun()` sums the scores of each row's trials, as it does for [glm()].
+#'   So `vcovCL()` takes a cluster for each row, and `sandwich()` takes the rows as the independent
+#'   draws, which allows for overdispersion. `vcov()` and `vcovHC()` take the trials.
 #'
-#' `emmeans::emmeans()` takes a formula fit or a [shortfall][lrisk_shortfall()], and another
-#' covariance as `vcov.`. For a multinomial fit it gives probabilities, with the classes as a factor
-#' named after the response. For binomial counts it weighs cells by their trials, but holds a
-#' covariate at its mean over the rows, as it does for [glm()].
+#' @section lmtest and mice:
+#' `coeftest()`, `coefci()`, `waldtest()` and `mice::pool()` take a fit or a shortfall, with aliased
+#' columns or several classes. `waldtest()` fits smaller models to the rows of the larger one.
 #'
-#' A fit does not keep the environment that it was made in. If its data is local to a function, give
-#' `vcovCL()` the clusters as a vector, and give `emmeans()` the `data` if the formula transforms a
-#' predictor.
+#' @section emmeans:
+#' `emmeans()` takes a formula fit or a shortfall. `vcov.` may be a matrix, the result of
+#' [lrisk_boot()], or a function, which gets further arguments such as `cluster`.
+#' * For a multinomial fit it gives probabilities, with the classes as a factor named after the
+#'   response. `mode = "latent"` gives the linear predictors, centred over the classes.
+#' * `weights = "proportional"` weighs cells by the prior weights, or by the trials of binomial
+#'   counts. A covariate is held at its plain mean over the rows, as for [lm()].
+#'
+#' @section The rows that they read:
+#' A fit keeps the variables of its formula, and the first 32 other columns of `data` that could
+#' label rows: factors, short text, dates, and whole or repeated numbers. It shares their memory
+#' with `data`, but they are saved with it; `model = FALSE` keeps none. So emmeans and
+#' `cluster = ~id` read the values that the fit was made with, even if the data was local to a
+#' function or has since changed.
+#'
+#' Any other variable is looked for in the workspace, provided that the data was there and still
+#' gives exactly the fit's rows. Otherwise there is an error of class `lrisk_data_unavailable`: give
+#' the clusters as a vector, or give `emmeans()` the `data`.
 #'
 #' @examplesIf requireNamespace("sandwich", quietly = TRUE)
 #' fit <- lrisk_fit(weight ~ Time + Diet, ChickWeight, extremile(2))
-#' summary(fit, vcov = sandwich::vcovCL(fit, cluster = ChickWeight$Chick), rows = 0)
+#' summary(fit, vcov = sandwich::vcovCL(fit, cluster = ~Chick), rows = 0)
 #' @name lrisk_interop
 NULL
 
-# nolint start: object_name_linter.
-
-#' @exportS3Method sandwich::estfun
-estfun.lrisk_fit <- function(x, ...) {
-  stats::naresid(x$na.action, fit_sandwich(x, parent.frame())$scores)
+# Other packages' default methods want coefficients in a vector, none of them aliased or redundant,
+# and rows that all count. A view shows them a fit in that form. Its fields answer the generics:
+# `coefficients`, `nobs`, `df.residual` and `terms` by the default methods of stats, `scores` and
+# `bread` for sandwich, and the function `refit` for update().
+new_view <- function(...) {
+  structure(list(...), class = "lrisk_view")
 }
 
-#' @exportS3Method sandwich::bread
-bread.lrisk_fit <- function(x, ...) {
-  fit_sandwich(x, parent.frame())$bread
+# Callers evaluate the result as if it were a call, which leaves a list as it is.
+#' @export
+update.lrisk_view <- function(object, ..., evaluate = TRUE) {
+  object$refit(...)
 }
 
-# The default method takes each score for a residual times the row's predictors; these are not.
-#' @exportS3Method sandwich::vcovHC
-vcovHC.lrisk_fit <- function(x, type = c("HC0", "HC1"), ...) {
-  check_dots_empty(...)
-  adjust <- check_choice(type, "type", c("HC0", "HC1")) == "HC1"
-  if (!has_trials(x) || !is.null(x$by_group)) {
-    return(sandwich::sandwich(x, adjust = adjust))
+# Marks the flat_coefficients() that can vary. The last class's follow from the others'.
+is_free_coefficient <- function(fit) {
+  b <- as.matrix(fit$coefficients)
+  c(!is.na(b) & col(b) <= max(ncol(b) - 1L, 1L))
+}
+
+# The matrix that a user's `vcov` stands for. `...` goes to a function.
+covariance_from <- function(fit, vcov, ...) {
+  if (is.null(vcov)) {
+    return(stats::vcov(fit))
   }
-  covariance <- stats::vcov(check_has_rows(x), complete = FALSE)
-  if (adjust) covariance * x$ntrials / (x$ntrials - ncol(covariance)) else covariance
+  if (is.function(vcov)) vcov <- vcov(fit, ...)
+  if (inherits(vcov, "lrisk_boot")) stats::vcov(vcov) else as.matrix(vcov)
 }
 
-# The default method needs the coefficients as a vector.
-#' @exportS3Method lmtest::coeftest
-coeftest.lrisk_fit <- function(x, vcov. = NULL, df = NULL, ...) {
-  if (is.null(vcov.)) vcov. <- stats::vcov(x)
-  if (is.function(vcov.)) vcov. <- vcov.(x, ...)
-  x$coefficients <- flat_coefficients(x)
-  lmtest::coeftest.default(x, vcov. = vcov., df = df)
-}
-
-#' @exportS3Method emmeans::recover_data
-recover_data.lrisk_fit <- function(object, ..., params = "pi") {
-  terms <- stats::delete.response(check_formula_fit(object)$terms)
-  constants <- names(Filter(Negate(is.function), as.list(environment(terms))))
-  data <- emmeans::recover_data(
-    object$call, terms, object$na.action, ...,
-    frame = object$model, params = c(params, constants)
-  )
-  # Proportional means weigh a cell by its trials.
-  if (has_trials(object) && is.data.frame(data) && nrow(data) == length(object$weights)) {
-    data[["(weights)"]] <- object$weights
+# The part of a `covariance` for the flat_coefficients() that `wanted` marks. It may have or lack
+# the aliased ones.
+covariance_part <- function(covariance, fit, wanted) {
+  b <- flat_coefficients(fit)
+  held <- if (nrow(covariance) == length(b)) rep(TRUE, length(b)) else !is.na(b)
+  valid <- is.numeric(covariance) && all(dim(covariance) == sum(held)) &&
+    all(rownames(covariance) == names(b)[held])
+  if (!valid) {
+    abort_argument(
+      "The covariance must be a matrix with a row and a column for ",
+      enumerate(names(b)[!is.na(b)]), ", in that order, or the result of lrisk_boot() for this fit."
+    )
   }
-  data
+  covariance[wanted[held], wanted[held], drop = FALSE]
 }
 
-#' @exportS3Method emmeans::emm_basis
-emm_basis.lrisk_fit <- function(object, trms, xlev, grid, ..., vcov. = stats::vcov) {
-  # emmeans adds offsets itself.
-  object$inputs["offset"] <- list(NULL)
-  design <- newdata_design(object, grid)
-  b <- flat_coefficients(object)
-  basis <- list(
-    X = as.matrix(design$x), bhat = unname(b), nbasis = estimability::all.estble,
-    V = if (is.function(vcov.)) vcov.(object) else vcov.,
-    dffun = function(k, dfargs) Inf, dfargs = list(),
-    misc = link_labels(object$loss)
-  )
-  if (nrow(basis$V) == length(b)) basis$V <- basis$V[!is.na(b), !is.na(b), drop = FALSE]
-  if (anyNA(b)) {
-    basis$nbasis <- estimability::nonest.basis(as.matrix(active_design(fit_design(object))$x))
+#' Check the `...` of a method for another package's generic
+#'
+#' That package's callers pass arguments that are meant for other classes, so an unknown name is an
+#' error only if it resembles one of the method's own.
+#'
+#' @param ... The method's `...`.
+#' @param .fixed A named list of arguments that would change the result for other classes, each with
+#'   the only value that holds here.
+#' @noRd
+check_foreign_dots <- function(..., .fixed = list()) {
+  own <- setdiff(names(formals(sys.function(sys.parent()))), "...")
+  given <- names(dots_expressions(environment()))
+  misspelt <- Filter(function(name) {
+    typos <- min(utils::adist(name, own, ignore.case = TRUE))
+    typos <= min(2, nchar(name) / 2) || any(startsWith(own, name), endsWith(own, name))
+  }, setdiff(given, names(.fixed)))
+  if (length(misspelt) > 0L) abort_unknown(misspelt, own)
+  for (i in which(given %in% names(.fixed))) {
+    if (!identical(...elt(i), .fixed[[given[i]]])) {
+      abort_unsupported(
+        "`", given[i], "` can only be ", describe_value(.fixed[[given[i]]]), " for this model."
+      )
+    }
   }
-  if (is.matrix(object$coefficients)) probability_basis(basis, object, design) else basis
-}
-
-#' @exportS3Method emmeans::recover_data
-recover_data.lrisk_shortfall <- recover_data.lrisk_fit
-
-#' @exportS3Method emmeans::emm_basis
-emm_basis.lrisk_shortfall <- emm_basis.lrisk_fit
-
-# nolint end
-
-# What emmeans needs to take results back to the scale of the response.
-link_labels <- function(loss) {
-  link <- loss_link(loss)$name
-  if (link %in% c("identity", "softmax")) {
-    return(list())
-  }
-  family <- if (loss_support(loss) == "binary") "binomial" else loss$name
-  emmeans::.std.link.labels(list(link = link, family = family), list())
-}
-
-# Takes the probability of each class at each row of the grid as a parameter, by the delta method.
-probability_basis <- function(basis, fit, design) {
-  if (!is.null(fit$offset)) abort_argument("emmeans() takes no multinomial fit with an offset.")
-  p <- inverse_link(fit$loss, design_link(design, fit$coefficients))
-  x <- basis$X[, !is.na(fit$coefficients[, 1L]), drop = FALSE]
-  classes <- seq_len(ncol(p))
-  jacobian <- do.call(rbind, lapply(classes, function(k) {
-    do.call(cbind, lapply(classes, function(j) p[, k] * ((j == k) - p[, j]) * x))
-  }))
-  known <- rep(estimability::is.estble(basis$X, basis$nbasis), ncol(p))
-  jacobian <- jacobian[known, , drop = FALSE]
-  basis[c("X", "bhat", "V", "nbasis", "misc")] <- list(
-    diag(length(p)), replace(as.vector(p), !known, NA), jacobian %*% tcrossprod(basis$V, jacobian),
-    if (all(known)) estimability::all.estble else diag(length(p))[, !known, drop = FALSE],
-    list(ylevs = stats::setNames(list(fit$classes), all.vars(fit$terms)[1L]))
-  )
-  basis
 }

@@ -19,6 +19,8 @@
 #' * `fitted()`: values on the scale of the response, so probabilities for classes.
 #' * `residuals()`, `weights()`: one value a row; prior weights are `NULL` if none were given.
 #' * `nobs()`: the number of rows of positive weight.
+#' * `df.residual()`: that number less the free coefficients, as `mice::pool()` needs it. The
+#'   package's own tests and intervals are normal, and do not use it.
 #' * `formula()`, `terms()`, `model.frame()`, `model.matrix()`: as for [lm()]. A fit from
 #'   `lrisk_fit_xy()` has only the last.
 #' @examples
@@ -87,10 +89,17 @@ nobs.lrisk_fit <- function(object, ...) {
 }
 
 #' @rdname lrisk_fit_methods
+#' @importFrom stats df.residual
+#' @export
+df.residual.lrisk_fit <- function(object, ...) {
+  max(object$nobs - free_coefficients(object), 0L)
+}
+
+#' @rdname lrisk_fit_methods
 #' @importFrom stats formula
 #' @export
 formula.lrisk_fit <- function(x, ...) {
-  stats::formula(stats::terms(x))
+  formula_for(check_formula_fit(x), sys.function(sys.parent()))
 }
 
 #' @rdname lrisk_fit_methods

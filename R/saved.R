@@ -2,8 +2,8 @@
 #   1  A loss has only its name and parameter; upgrade_loss() adds the rest where it is used.
 #   2  A loss also has its link, support and label. A fit has `counts`, `trial_weights`,
 #      `outcome_weights` and `ntrials`, which are NULL unless it is of binomial counts. It also
-#      has `fixed_groups`; the groups of an older fit are not fixed. A bootstrap has `by_trial`,
-#      `block` and `strata`.
+#      has `variables` (see fit-variables.R) and `fixed_groups`; the groups of an older fit are
+#      not fixed. A bootstrap has `by_trial`, `block` and `strata`.
 format_version <- 2L
 
 # `noun` says what `result` is.

@@ -8,7 +8,8 @@
 #' @inheritParams predict.lrisk_fit
 #' @inheritParams lrisk_inference
 #' @param digits A whole number: the significant digits to show.
-#' @param ... Must be empty, except in `print()`, `nobs()` and `formula()`, which ignore it.
+#' @param ... Must be empty, except in `print()`, `nobs()`, `df.residual()` and `formula()`, which
+#'   ignore it.
 #' @return What these methods give for [lm()]. `residuals()` is the response minus the shortfall.
 #' @examples
 #' top <- lrisk_shortfall(stations ~ mag + depth, quakes, p = 0.9)
@@ -84,8 +85,12 @@ nobs.lrisk_shortfall <- function(object, ...) {
 
 #' @rdname lrisk_shortfall_methods
 #' @export
+df.residual.lrisk_shortfall <- df.residual.lrisk_fit
+
+#' @rdname lrisk_shortfall_methods
+#' @export
 formula.lrisk_shortfall <- function(x, ...) {
-  stats::formula(x$terms)
+  formula_for(x, sys.function(sys.parent()))
 }
 
 #' @rdname lrisk_shortfall_methods

@@ -73,7 +73,7 @@ refit_frame <- function(fit, change, env) {
   same_rows <- is.null(change$formula) &&
     !any(c("data", row_arguments, "na.action") %in% names(change$expressions))
   frame <- if (same_rows) {
-    structure(fit_frame(fit, env), inputs = fit$inputs)
+    structure(fit_frame(fit, env), inputs = fit$inputs, variables = fit$variables)
   } else {
     updated_frame(fit, change, env)
   }
@@ -90,7 +90,10 @@ updated_frame <- function(fit, change, env) {
   formula <- if (is.null(change$formula)) fit_formula(fit, env) else change$formula
   source <- if ("data" %in% names(change$values)) change$values else original_data(fit, env)
   if (!is.null(source)) {
-    return(call_frame(change$call, env, formula, source$data))
+    call <- change$call
+    return(frame_with_variables(
+      formula, source$data, row_expressions(call), eval(call[["na.action"]], env), call, env
+    ))
   }
   if (is.null(fit$model)) abort_unavailable("The fit was made with `model = FALSE`")
   # A new `subset` replaces the old one, and may ask for rows that were never stored.
@@ -101,5 +104,7 @@ updated_frame <- function(fit, change, env) {
   changed <- Filter(function(name) {
     !is.function(kept[[name]]) && !identical(kept[[name]], get0(name, environment(formula)))
   }, names(kept))
-  reuse_frame(fit, formula, change$expressions, env, changed)
+  frame <- reuse_frame(fit, formula, change$expressions, env, changed)
+  attr(frame, "variables") <- carried_variables(fit, frame)
+  frame
 }

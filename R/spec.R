@@ -85,11 +85,14 @@ read_frame <- function(spec, traced) {
   rows <- spec$rows
   frame <- rows$frame
   if (is.null(frame)) {
-    frame <- formula_frame(rows$formula, rows$data, rows$extras, rows$na.action, spec$env, traced)
+    frame <- frame_with_variables(
+      rows$formula, rows$data, rows$extras, rows$na.action, spec$call, spec$env, traced
+    )
   }
   source <- attr(frame, "source")
-  attr(frame, "source") <- NULL
+  variables <- attr(frame, "variables")
+  attr(frame, "source") <- attr(frame, "variables") <- NULL
   design <- frame_design(frame, spec$settings$loss, rows$contrasts, rows$sparse, rows$group_weights)
-  origin <- frame_origin(frame, spec$call, rows$model)
+  origin <- frame_origin(frame, spec$call, rows$model, variables)
   list(design = design, origin = origin, frame = frame, source = source)
 }

@@ -27,7 +27,8 @@
 #' @param interval A string: `"none"`, or `"confidence"` to add `.lower` and `.upper`.
 #' @inheritParams lrisk_extract
 #' @param ... For `augment()` of a path or a cross-validation, arguments of `augment()` for a fit.
-#'   Otherwise it must be empty.
+#'   Otherwise it takes and ignores what other packages pass to every model, such as
+#'   `effects = "fixed"`. A name that resembles one of the method's own is an error.
 #' @return A tibble.
 #' @examplesIf requireNamespace("generics", quietly = TRUE)
 #' fit <- lrisk_fit(stations ~ mag + depth, quakes)
@@ -43,7 +44,7 @@ NULL
 #' @exportS3Method generics::tidy
 tidy.lrisk_fit <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE, ...,
                            vcov = NULL) {
-  check_dots_empty(...)
+  check_foreign_dots(...)
   # A lasso's table has no standard errors, which needs no warning unless limits are wanted.
   quiet <- x$lambda * x$l1_ratio > 0 && !isTRUE(conf.int)
   inference <- fit_inference(x, vcov, parent.frame(), quiet)
@@ -52,15 +53,16 @@ tidy.lrisk_fit <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate 
 
 #' @rdname lrisk_tidiers
 #' @exportS3Method generics::tidy
-tidy.lrisk_shortfall <- function(x, conf.int = FALSE, conf.level = 0.95, ...) {
-  check_dots_empty(...)
-  tidy_coefficients(x, shortfall_inference(x), conf.int, conf.level, FALSE)
+tidy.lrisk_shortfall <- function(x, conf.int = FALSE, conf.level = 0.95, ...,
+                                 exponentiate = FALSE) {
+  check_foreign_dots(..., .fixed = list(vcov = NULL))
+  tidy_coefficients(x, shortfall_inference(x), conf.int, conf.level, exponentiate)
 }
 
 #' @rdname lrisk_tidiers
 #' @exportS3Method generics::tidy
 tidy.lrisk_path <- function(x, return_zeros = FALSE, ...) {
-  check_dots_empty(...)
+  check_foreign_dots(..., .fixed = list(exponentiate = FALSE))
   estimates <- unlist(check_path(x)$coefficients, use.names = FALSE)
   size <- length(x$coefficients[[1L]])
   shown <- which(check_flag(return_zeros, "return_zeros") | !estimates %in% 0)
@@ -77,7 +79,7 @@ tidy.lrisk_path <- function(x, return_zeros = FALSE, ...) {
 #' @rdname lrisk_tidiers
 #' @exportS3Method generics::tidy
 tidy.lrisk_cv <- function(x, conf.level = 0.95, ...) {
-  check_dots_empty(...)
+  check_foreign_dots(..., .fixed = list(exponentiate = FALSE))
   points <- x$points
   limits <- risk_limits(points$estimate, points$std.error, 0, check_level(conf.level), "normal")
   new_tibble(c(
@@ -90,22 +92,26 @@ tidy.lrisk_cv <- function(x, conf.level = 0.95, ...) {
 #' @rdname lrisk_tidiers
 #' @exportS3Method generics::glance
 glance.lrisk_fit <- function(x, ...) {
-  check_dots_empty(...)
+  check_foreign_dots(...)
   fields <- c("lambda", "l1_ratio", "risk", "objective", "gap", "converged", "iterations", "nobs")
-  new_tibble(c(list(spectrum = format(x$spectrum), loss = format(x$loss)), unclass(x)[fields]))
+  new_tibble(c(
+    list(spectrum = format(x$spectrum), loss = format(x$loss)), unclass(x)[fields],
+    list(df.residual = stats::df.residual(x))
+  ))
 }
 
 #' @rdname lrisk_tidiers
 #' @exportS3Method generics::glance
 glance.lrisk_shortfall <- function(x, ...) {
-  check_dots_empty(...)
-  new_tibble(unclass(x)[c("p", "tail", "method", "objective", "gap", "converged", "nobs")])
+  check_foreign_dots(...)
+  fields <- c("p", "tail", "method", "objective", "gap", "converged", "nobs")
+  new_tibble(c(unclass(x)[fields], list(df.residual = stats::df.residual(x))))
 }
 
 #' @rdname lrisk_tidiers
 #' @exportS3Method generics::glance
 glance.lrisk_path <- function(x, ...) {
-  check_dots_empty(...)
+  check_foreign_dots(...)
   new_tibble(list(
     loss = format(x$template$loss), l1_ratio = x$template$l1_ratio, points = nrow(x$points),
     gap = x$gap, converged = x$converged, nobs = x$template$nobs
@@ -115,7 +121,7 @@ glance.lrisk_path <- function(x, ...) {
 #' @rdname lrisk_tidiers
 #' @exportS3Method generics::glance
 glance.lrisk_cv <- function(x, ...) {
-  check_dots_empty(...)
+  check_foreign_dots(...)
   best <- x$points[x$best, ]
   simple <- x$points[x$one_se, ]
   new_tibble(list(
@@ -129,7 +135,7 @@ glance.lrisk_cv <- function(x, ...) {
 #' @exportS3Method generics::augment
 augment.lrisk_fit <- function(x, data = NULL, newdata = NULL, type.predict = NULL, se_fit = FALSE,
                               interval = c("none", "confidence"), conf.level = 0.95, ...) {
-  check_dots_empty(...)
+  check_foreign_dots(..., .fixed = list(type.residuals = "response"))
   wide <- is.matrix(check_fit(x, "x")$coefficients)
   if (is.null(type.predict)) type.predict <- if (wide) "class" else "response"
   if (wide && check_prediction_type(type.predict, x) != "class") {
@@ -144,7 +150,7 @@ augment.lrisk_fit <- function(x, data = NULL, newdata = NULL, type.predict = NUL
 #' @exportS3Method generics::augment
 augment.lrisk_shortfall <- function(x, data = NULL, newdata = NULL, se_fit = FALSE,
                                     interval = c("none", "confidence"), conf.level = 0.95, ...) {
-  check_dots_empty(...)
+  check_foreign_dots(..., .fixed = list(type.residuals = "response", type.predict = "response"))
   augment_rows(x, data, newdata, parent.frame(), function(object) {
     predict(object, newdata, se.fit = se_fit, interval = interval, level = conf.level)
   })

@@ -7,6 +7,7 @@
 \alias{residuals.lrisk_fit}
 \alias{weights.lrisk_fit}
 \alias{nobs.lrisk_fit}
+\alias{df.residual.lrisk_fit}
 \alias{formula.lrisk_fit}
 \alias{terms.lrisk_fit}
 \alias{model.frame.lrisk_fit}
@@ -22,6 +23,8 @@
 \method{weights}{lrisk_fit}(object, type = c("prior", "risk"), ...)
 
 \method{nobs}{lrisk_fit}(object, ...)
+
+\method{df.residual}{lrisk_fit}(object, ...)
 
 \method{formula}{lrisk_fit}(x, ...)
 
@@ -49,6 +52,8 @@ rows, which sums to 1 and certifies the fit.}
 \item \code{fitted()}: values on the scale of the response, so probabilities for classes.
 \item \code{residuals()}, \code{weights()}: one value a row; prior weights are \code{NULL} if none were given.
 \item \code{nobs()}: the number of rows of positive weight.
+\item \code{df.residual()}: that number less the free coefficients, as \code{mice::pool()} needs it. The
+package's own tests and intervals are normal, and do not use it.
 \item \code{formula()}, \code{terms()}, \code{model.frame()}, \code{model.matrix()}: as for \code{\link[=lm]{lm()}}. A fit from
 \code{lrisk_fit_xy()} has only the last.
 }

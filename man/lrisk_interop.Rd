@@ -2,31 +2,66 @@
 % Please edit documentation in R/interop.R
 \name{lrisk_interop}
 \alias{lrisk_interop}
-\title{Use a fit with sandwich, lmtest and emmeans}
+\title{Use a fit with sandwich, lmtest, emmeans and mice}
 \description{
-\code{estfun()} and \code{bread()} include the \link[=lrisk_inference]{rank term}, so \code{sandwich::sandwich()} is
-\code{\link[=vcov]{vcov()}}, and \code{sandwich::vcovCL()} allows for clustered rows. Pass the result to
-\code{lmtest::coeftest()}, or as \code{vcov} to \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}. A fit has no hat values, so the
-types of covariance are \code{"HC0"} and \code{"HC1"}. A fit with \code{groups} has no scores by row, and its
-own \code{vcov()} is by group.
+With \code{uniform()}, these packages give for a fit what they give for \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}} with the
+covariance \code{sandwich::sandwich()}. Tests and intervals are normal unless you give \code{df}. See also
+the \link[=lrisk_tidiers]{tidiers}.
 }
-\details{
-For binomial counts, \code{estfun()} sums the scores of each row's trials, as it does for \code{\link[=glm]{glm()}}. So
-\code{vcovCL()} takes a cluster for each row, and \code{sandwich::sandwich()} takes the rows as the
-independent draws, which allows for overdispersion. \code{vcov()} and \code{vcovHC()} take the trials.
+\section{sandwich}{
 
-\code{emmeans::emmeans()} takes a formula fit or a \link[=lrisk_shortfall]{shortfall}, and another
-covariance as \code{vcov.}. For a multinomial fit it gives probabilities, with the classes as a factor
-named after the response. For binomial counts it weighs cells by their trials, but holds a
-covariate at its mean over the rows, as it does for \code{\link[=glm]{glm()}}.
-
-A fit does not keep the environment that it was made in. If its data is local to a function, give
-\code{vcovCL()} the clusters as a vector, and give \code{emmeans()} the \code{data} if the formula transforms a
-predictor.
+\code{estfun()} and \code{bread()} include the \link[=lrisk_inference]{rank term}, so \code{sandwich()}, \code{vcovHC()},
+\code{vcovCL()}, \code{vcovPL()}, \code{vcovHAC()} and \code{NeweyWest()} hold for any spectrum. Pass the result as
+\code{vcov} to \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}, or as \code{vcov.} to lmtest and emmeans. \code{vcovBS()} and \code{vcovJK()}
+refit on the stored rows, and also take a \link[=lrisk_shortfall]{shortfall}.
+\itemize{
+\item The types of covariance are \code{"HC0"} and \code{"HC1"}. \code{vcovPC()} assumes least squares, and does not
+apply.
+\item \code{vcovHC()}, \code{vcovHAC()} and \code{vcovBS()} leave out rows of weight zero, and count only the free
+coefficients of a multinomial fit. \code{vcovCL()} and \code{vcovPL()} count all rows and coefficients in
+their small-sample factors, and they and \code{NeweyWest()} in their choice of lag; leave rows out
+with \code{subset} if that matters. For a multinomial fit, give \code{NeweyWest()} its \code{lag}.
+\item A fit with \code{groups} has no scores by row. Its own \code{vcov()} and \code{\link[=lrisk_boot]{lrisk_boot()}} are by group.
+\item For binomial counts, \code{estfun()} sums the scores of each row's trials, as it does for \code{\link[=glm]{glm()}}.
+So \code{vcovCL()} takes a cluster for each row, and \code{sandwich()} takes the rows as the independent
+draws, which allows for overdispersion. \code{vcov()} and \code{vcovHC()} take the trials.
 }
+}
+
+\section{lmtest and mice}{
+
+\code{coeftest()}, \code{coefci()}, \code{waldtest()} and \code{mice::pool()} take a fit or a shortfall, with aliased
+columns or several classes. \code{waldtest()} fits smaller models to the rows of the larger one.
+}
+
+\section{emmeans}{
+
+\code{emmeans()} takes a formula fit or a shortfall. \code{vcov.} may be a matrix, the result of
+\code{\link[=lrisk_boot]{lrisk_boot()}}, or a function, which gets further arguments such as \code{cluster}.
+\itemize{
+\item For a multinomial fit it gives probabilities, with the classes as a factor named after the
+response. \code{mode = "latent"} gives the linear predictors, centred over the classes.
+\item \code{weights = "proportional"} weighs cells by the prior weights, or by the trials of binomial
+counts. A covariate is held at its plain mean over the rows, as for \code{\link[=lm]{lm()}}.
+}
+}
+
+\section{The rows that they read}{
+
+A fit keeps the variables of its formula, and the first 32 other columns of \code{data} that could
+label rows: factors, short text, dates, and whole or repeated numbers. It shares their memory
+with \code{data}, but they are saved with it; \code{model = FALSE} keeps none. So emmeans and
+\code{cluster = ~id} read the values that the fit was made with, even if the data was local to a
+function or has since changed.
+
+Any other variable is looked for in the workspace, provided that the data was there and still
+gives exactly the fit's rows. Otherwise there is an error of class \code{lrisk_data_unavailable}: give
+the clusters as a vector, or give \code{emmeans()} the \code{data}.
+}
+
 \examples{
 \dontshow{if (requireNamespace("sandwich", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 fit <- lrisk_fit(weight ~ Time + Diet, ChickWeight, extremile(2))
-summary(fit, vcov = sandwich::vcovCL(fit, cluster = ChickWeight$Chick), rows = 0)
+summary(fit, vcov = sandwich::vcovCL(fit, cluster = ~Chick), rows = 0)
 \dontshow{\}) # examplesIf}
 }

@@ -8,6 +8,7 @@
 \alias{fitted.lrisk_shortfall}
 \alias{residuals.lrisk_shortfall}
 \alias{nobs.lrisk_shortfall}
+\alias{df.residual.lrisk_shortfall}
 \alias{formula.lrisk_shortfall}
 \alias{summary.lrisk_shortfall}
 \alias{print.lrisk_shortfall}
@@ -34,6 +35,8 @@
 
 \method{nobs}{lrisk_shortfall}(object, ...)
 
+\method{df.residual}{lrisk_shortfall}(object, ...)
+
 \method{formula}{lrisk_shortfall}(x, ...)
 
 \method{summary}{lrisk_shortfall}(object, ...)
@@ -47,7 +50,8 @@
 
 \item{newdata}{A data frame, or \code{NULL} for the training rows.}
 
-\item{...}{Must be empty, except in \code{print()}, \code{nobs()} and \code{formula()}, which ignore it.}
+\item{...}{Must be empty, except in \code{print()}, \code{nobs()}, \code{df.residual()} and \code{formula()}, which
+ignore it.}
 
 \item{offset}{A numeric vector or matrix, or \code{NULL}: the value of the fit's \code{offset} argument for
 the new rows. A formula fit needs it only if that argument cannot be computed from \code{newdata}.}

@@ -25,7 +25,13 @@ tidy.lrisk_fit(
   vcov = NULL
 )
 
-tidy.lrisk_shortfall(x, conf.int = FALSE, conf.level = 0.95, ...)
+tidy.lrisk_shortfall(
+  x,
+  conf.int = FALSE,
+  conf.level = 0.95,
+  ...,
+  exponentiate = FALSE
+)
 
 tidy.lrisk_path(x, return_zeros = FALSE, ...)
 
@@ -74,7 +80,8 @@ augment.lrisk_cv(x, ..., rule = c("best", "one_se"))
 \item{exponentiate}{A logical value: give \code{exp()} of the estimates and the limits?}
 
 \item{...}{For \code{augment()} of a path or a cross-validation, arguments of \code{augment()} for a fit.
-Otherwise it must be empty.}
+Otherwise it takes and ignores what other packages pass to every model, such as
+\code{effects = "fixed"}. A name that resembles one of the method's own is an error.}
 
 \item{vcov}{A covariance matrix of the coefficients, or the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, to use in
 place of the sandwich; or \code{NULL}.}

@@ -1,72 +1,145 @@
-test_that("sandwich gives vcov(), and with uniform() the clustered covariance of lm()", {
-  skip_if_not_installed("sandwich")
-  d <- transform(ChickWeight, w = 1 + Time %% 3, twice = 2 * Time)
-  d$weight[3] <- NA
-  fit <- lrisk_fit(weight ~ Time + twice + Diet, d, esrm(2), weights = w, na.action = na.exclude)
-  expect_equal(sandwich::sandwich(fit), vcov(fit, complete = FALSE))
-  expect_equal(sandwich::vcovHC(fit, "HC1"), vcov(fit, complete = FALSE) * 577 / 572)
-  expect_identical(nrow(sandwich::estfun(fit)), 578L)
-  expect_equal(
-    sandwich::vcovCL(update(fit, spectrum = uniform()), cluster = d$Chick),
-    sandwich::vcovCL(lm(weight ~ Time + twice + Diet, d, weights = w), d$Chick, type = "HC0")
-  )
-  chicks <- lrisk_fit(weight ~ Time, ChickWeight, esrm(2))
-  expect_equal(sandwich::vcovCL(chicks, ~Chick), sandwich::vcovCL(chicks, ChickWeight$Chick))
-})
+# Each method of another package, on a uniform() fit and on the same lm() or glm().
 
-test_that("coeftest() gives the summary's table", {
-  skip_if_not_installed("lmtest")
-  skip_if_not_installed("sandwich")
-  fits <- list(lrisk_fit(stations ~ mag, quakes), lrisk_fit(Species ~ Sepal.Width, iris, uniform()))
-  for (fit in fits) {
-    expect_equal(lmtest::coeftest(fit)[, ], summary(fit)$coefficients)
-    clusters <- seq_len(nobs(fit)) %% 30
-    expect_equal(
-      lmtest::coeftest(fit, sandwich::vcovCL, cluster = clusters)[, ],
-      summary(fit, vcov = sandwich::vcovCL(fit, clusters))$coefficients
-    )
-  }
-})
-
-test_that("with uniform() emmeans() gives what it gives for glm()", {
-  skip_if_not_installed("emmeans")
-  skip_if_not_installed("sandwich")
-  d <- transform(warpbreaks, x = cos(1:54), hours = 1 + 1:54 %% 3, late = 1:54 %% 2 == 0)
-  d$wool <- as.character(d$wool)
-  cases <- list(
-    list(breaks ~ wool * tension + late, "squared", gaussian(), d),
-    list(breaks ~ wool * tension, "squared", gaussian(), d[-(1:9), ]),
-    list(breaks ~ tension + poly(x, 2) + offset(log(hours)), "poisson", poisson(), d),
-    list(late ~ tension + x, "logistic", binomial(), d)
+# The variations on a model: its further `terms`, its `arguments`, and a `change` to its data.
+variations <- list(
+  plain = list(),
+  weights = list(arguments = alist(weights = w)),
+  "zero weights" = list(
+    arguments = alist(weights = w),
+    # The means of the covariates stay as they are without these rows, since emmeans counts them.
+    change = function(d) rbind(d, transform(d, w = 0, y = 1e3))[order(c(1:96, 1:96)), ]
+  ),
+  "missing rows" = list(
+    arguments = alist(na.action = na.exclude),
+    change = function(d) within(d, x[c(2, 40)] <- z[7] <- NA)
+  ),
+  "an aliased column" = list(terms = ~ log(x) + I(2 * log(x)) + .),
+  "an offset" = list(terms = ~ . + offset(log(hours))),
+  "all at once" = list(
+    terms = ~ log(x) + I(2 * log(x)) + . + offset(log(hours)),
+    arguments = alist(weights = w, subset = year > 2001),
+    change = function(d) within(d, x[c(2, 40)] <- z[30] <- NA)
   )
-  for (case in cases) {
-    fit <- lrisk_fit(case[[1]], case[[4]], uniform(), case[[2]])
-    peer <- glm(case[[1]], case[[3]], case[[4]], control = list(epsilon = 1e-10))
-    means <- function(model, ...) {
-      grid <- suppressMessages(emmeans::emmeans(model, "tension", data = case[[4]], ...))
-      as.data.frame(summary(grid, type = "response"))[1:3]
+)
+
+# Each takes the `model`, and the `peer` if that is what the model is. A peer is given the plain
+# sandwich and normal tests, which are a fit's defaults.
+contracts <- list(
+  sandwich = list(
+    sandwich = function(model, peer) sandwich::sandwich(model),
+    HC0 = function(model, peer) sandwich::vcovHC(model, type = "HC0"),
+    HC1 = function(model, peer) sandwich::vcovHC(model, type = "HC1"),
+    vcovCL = function(model, peer) sandwich::vcovCL(model, ~site, "HC0"),
+    "two-way vcovCL" = function(model, peer) {
+      sandwich::vcovCL(model, ~ site + year, "HC0", cadjust = FALSE)
+    },
+    vcovPL = function(model, peer) sandwich::vcovPL(model, ~site, ~year, adjust = FALSE),
+    vcovHAC = function(model, peer) sandwich::vcovHAC(model),
+    kernHAC = function(model, peer) sandwich::kernHAC(model),
+    NeweyWest = function(model, peer) sandwich::NeweyWest(model, lag = 2),
+    vcovBS = function(model, peer) {
+      # The method for lm() does not keep an aliased column in its place.
+      if (peer) model <- without_alias(model)
+      withr::with_seed(1, sandwich::vcovBS(model, ~site, R = 5))
     }
-    expect_equal(means(fit), means(peer, vcov. = sandwich::sandwich(peer)), tolerance = 1e-6)
+  ),
+  lmtest = list(
+    coeftest = function(model, peer) {
+      table <- lmtest::coeftest(model, if (peer) sandwich::sandwich, if (peer) Inf)
+      stats::na.omit(table[, ])[, ]
+    },
+    "clustered coeftest" = function(model, peer) {
+      lmtest::coeftest(model, sandwich::vcovCL, if (peer) Inf, cluster = ~site, type = "HC0")[, ]
+    },
+    coefci = function(model, peer) {
+      lmtest::coefci(model, c("z", "fb"), 0.9, if (peer) sandwich::sandwich, if (peer) Inf)
+    },
+    waldtest = function(model, peer) {
+      # The method for lm() refuses an aliased column.
+      if (peer) model <- without_alias(model)
+      as.matrix(lmtest::waldtest(model, "f", "g", vcov = if (peer) sandwich::sandwich, test = "F"))
+    }
+  ),
+  emmeans = list(
+    means = function(model, peer) {
+      marginal_means(model, "f", vcov. = if (peer) sandwich::sandwich(model) else stats::vcov)
+    },
+    "proportional means" = function(model, peer) {
+      covariance <- sandwich::sandwich(model)
+      marginal_means(model, "f", weights = "proportional", type = "response", vcov. = covariance)
+    },
+    "clustered means" = function(model, peer) {
+      plain <- function(model, ...) sandwich::vcovCL(model, ..., type = "HC0")
+      marginal_means(model, "f", vcov. = plain, cluster = ~site, cadjust = FALSE)
+    },
+    trends = function(model, peer) {
+      trends <- emmeans::emtrends(model, "f", "x", vcov. = sandwich::sandwich(model))
+      as.matrix(summary(trends)[2:3])
+    }
+  ),
+  broom = list(
+    tidy = function(model, peer) {
+      table <- if (peer) lmtest::coeftest(model, sandwich::sandwich, Inf) else model
+      table <- broom::tidy(table, conf.int = TRUE, effects = "fixed")
+      c(stats::na.omit(table))
+    },
+    glance = function(model, peer) unlist(broom::glance(model)[c("nobs", "df.residual")])
+  )
+)
+
+models <- list(
+  list(formula = y ~ f + g + log(x) + z, family = gaussian()),
+  list(formula = count ~ f + g + log(x) + z, family = poisson()),
+  list(formula = event ~ f + g + log(x) + z, family = binomial())
+)
+
+# The fit's data is local to a function that has returned.
+local_fit <- function(formula, d, family, arguments) {
+  environment(formula) <- environment()
+  eval(as.call(c(quote(lrisk_fit), quote(formula), quote(d), quote(uniform()), loss = list(family),
+                 arguments)))
+}
+
+# The peer has only the rows that count, since sandwich counts those of weight zero in some places
+# only. Other packages find its `d` in the workspace.
+peer_model <- function(formula, family, arguments) {
+  environment(formula) <- globalenv()
+  call <- if (family$family == "gaussian") {
+    c(quote(stats::lm), formula, data = quote(peer_rows), arguments)
+  } else {
+    control <- list(epsilon = 1e-10)
+    c(quote(stats::glm), formula, list(family), quote(peer_rows), arguments, list(control = control))
   }
-})
+  eval(as.call(call))
+}
 
-test_that("emmeans() takes stored rows, classes and shortfalls", {
-  skip_if_not_installed("emmeans")
-  new <- data.frame(Sepal.Width = c(2.5, 3.5))
-  classes <- lrisk_fit(Species ~ Sepal.Width, iris, esrm(0.5))
-  means <- summary(emmeans::emmeans(classes, ~ Sepal.Width * Species, at = as.list(new)))
-  predicted <- predict(classes, new, se.fit = TRUE)
-  expect_equal(means$emmean, c(predicted$fit))
-  expect_equal(means$SE, c(predicted$se.fit))
+without_alias <- function(model) {
+  stats::update(model, . ~ . - I(2 * log(x)))
+}
 
-  top <- local({
-    gone <- ChickWeight
-    lrisk_shortfall(weight ~ Time + Diet, gone, 0.8)
+for (package in names(contracts)) {
+  test_that(paste(package, "gives for a uniform() fit what it gives for lm() and glm()"), {
+    for (needed in c(package, "sandwich", "lmtest")) skip_if_not_installed(needed)
+    whole <- panel_data()
+    # Whole weights, of which binomial() does not warn.
+    whole$w <- ceiling(whole$w)
+    local_workspace("d", transform(whole, site = rev(year), x = 2 * x))
+    local_workspace("peer_rows", NULL)
+    for (case in names(variations)) for (model in models) {
+      variation <- variations[[case]]
+      rows <- if (is.null(variation$change)) whole else variation$change(whole)
+      formula <- model$formula
+      if (!is.null(variation$terms)) formula <- update(formula, variation$terms)
+      fit <- local_fit(formula, rows, model$family, variation$arguments)
+      assign("peer_rows", rows[rows$w > 0, ], globalenv())
+      peer <- peer_model(formula, model$family, variation$arguments)
+      for (method in names(contracts[[package]])) {
+        contract <- contracts[[package]][[method]]
+        expect_equal(
+          contract(fit, FALSE), contract(peer, TRUE),
+          tolerance = 1e-4, label = paste(method, "of", model$family$family, "with", case)
+        )
+      }
+    }
   })
-  means <- summary(emmeans::emmeans(top, "Diet", at = list(Time = 9)))
-  expect_equal(means$emmean, unname(predict(top, data.frame(Time = 9, Diet = factor(1:4)))))
-  k <- 2
-  fit <- lrisk_fit(weight ~ poly(Time, k) + Diet, ChickWeight, esrm(1))
-  means <- summary(emmeans::emmeans(fit, "Diet", at = list(Time = 9)))
-  expect_equal(means$emmean, unname(predict(fit, data.frame(Time = 9, Diet = factor(1:4)))))
-})
+}

@@ -53,3 +53,24 @@ test_that("paths, cross-validations and shortfalls have tables", {
   expect_identical(broom::glance(top)$method, "two_step")
   expect_equal(broom::augment(top, quakes)[-(1:5)], broom::augment(top, newdata = quakes)[-(1:5)])
 })
+
+test_that("the tidiers take what other packages pass, but no misspelt argument", {
+  skip_if_not_installed("broom")
+  fit <- lrisk_fit(stations ~ mag, quakes, esrm(1))
+  top <- lrisk_shortfall(stations ~ mag, quakes, 0.8)
+  path <- lrisk_path(stations ~ mag, quakes, esrm(1), c(1, 0.1))
+  for (model in list(fit, top, path)) {
+    passed <- broom::tidy(model, effects = "fixed", parametric = TRUE, exponentiate = FALSE)
+    expect_identical(passed, broom::tidy(model))
+    expect_identical(broom::glance(model, dfcom = 10), broom::glance(model))
+  }
+  expect_equal(broom::tidy(top, exponentiate = TRUE)$estimate, exp(unname(coef(top))))
+  for (model in list(fit, top)) {
+    expect_error(broom::tidy(model, conf_int = TRUE), "`conf.int`", class = "lrisk_bad_argument")
+    expect_error(broom::tidy(model, level = 0.9), "conf.level", class = "lrisk_bad_argument")
+    expect_error(broom::augment(model, new_data = quakes), "`newdata`", class = "lrisk_bad_argument")
+    expect_error(broom::augment(model, type.residuals = "pearson"), class = "lrisk_unsupported")
+  }
+  expect_error(broom::glance(fit, TRUE), "unnamed", class = "lrisk_bad_argument")
+  expect_error(broom::tidy(path, exponentiate = TRUE), "FALSE", class = "lrisk_unsupported")
+})

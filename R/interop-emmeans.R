@@ -1,0 +1,150 @@
+# Methods for the package emmeans; see ?lrisk_interop.
+
+# nolint start: object_name_linter.
+
+# emmeans is given the rows and the formula themselves, so it looks nothing up by its name.
+#' @exportS3Method emmeans::recover_data
+recover_data.lrisk_fit <- function(object, ..., data = NULL, params = "pi") {
+  terms <- stats::delete.response(check_formula_fit(object)$terms)
+  constants <- Filter(Negate(is.function), as.list(environment(terms)))
+  params <- c(params, names(constants))
+  call <- object$call
+  call$formula <- with_constants(stats::formula(object$terms), constants)
+  frame <- object$model
+  weights <- object$weights
+  if (is.null(data)) {
+    data <- tryCatch(
+      fit_variables(object, setdiff(all.vars(terms), params), "Give emmeans() the `data`."),
+      # emmeans replaces an error by a guess at its cause, but reports a string as it is.
+      lrisk_error = conditionMessage
+    )
+    if (is.character(data)) {
+      return(data)
+    }
+    frame <- fit_frame(object, globalenv())
+    data[["(offset)"]] <- frame[["(offset)"]]
+    # A row of weight zero can have a level that the model lacks.
+    known <- stats::complete.cases(object$linear_predictors)
+    data <- droplevels(data[known, , drop = FALSE])
+    frame <- frame[known, , drop = FALSE]
+    weights <- weights[known]
+  }
+  data <- emmeans::recover_data(
+    call, terms, object$na.action, ...,
+    data = data, params = params, frame = frame, pwts = weights
+  )
+  # emmeans 1.8 has no `pwts`.
+  if (is.data.frame(data) && nrow(data) == length(weights)) data[["(weights)"]] <- weights
+  data
+}
+
+#' @exportS3Method emmeans::emm_basis
+emm_basis.lrisk_fit <- function(object, trms, xlev, grid, ..., vcov. = stats::vcov,
+                                mode = c("prob", "latent"), misc = NULL, options = NULL) {
+  covariance <- do.call(covariance_from, c(list(object, vcov.), arguments_for(vcov., ...)), TRUE)
+  # emmeans adds offsets itself.
+  object$inputs["offset"] <- list(NULL)
+  b <- flat_coefficients(object)
+  basis <- list(
+    X = as.matrix(newdata_design(object, with_time_classes(grid, object$inputs$prototypes))$x),
+    bhat = unname(b), nbasis = estimability::all.estble,
+    V = covariance_part(covariance, object, !is.na(b)),
+    dffun = function(k, dfargs) Inf, dfargs = list(),
+    misc = link_labels(object$loss)
+  )
+  if (anyNA(b)) {
+    basis$nbasis <- estimability::nonest.basis(as.matrix(active_design(fit_design(object))$x))
+  }
+  if (!is.matrix(object$coefficients)) {
+    return(basis)
+  }
+  multinomial_basis(basis, object, check_choice(mode, "mode", c("prob", "latent")))
+}
+
+#' @exportS3Method emmeans::recover_data
+recover_data.lrisk_shortfall <- recover_data.lrisk_fit
+
+#' @exportS3Method emmeans::emm_basis
+emm_basis.lrisk_shortfall <- emm_basis.lrisk_fit
+
+# nolint end
+
+# emmeans reads the `k` of a response such as log(y + k) from the workspace, so it is written out.
+with_constants <- function(formula, constants) {
+  numbers <- Filter(function(x) is.numeric(x) && length(x) == 1L, constants)
+  formula[[2L]] <- do.call(substitute, list(formula[[2L]], numbers))
+  formula
+}
+
+# Those of `...` that `vcov` can take. emmeans mixes its own arguments with that function's.
+arguments_for <- function(vcov, ...) {
+  if (!is.function(vcov) || identical(vcov, stats::vcov)) {
+    return(list())
+  }
+  arguments <- list(...)
+  # A string is the adjustment of p-values, not sandwich's for the size of the sample.
+  if (is.character(arguments[["adjust"]])) arguments[["adjust"]] <- NULL
+  taken <- names(formals(vcov))
+  if ("..." %in% taken) arguments else arguments[names(arguments) %in% taken]
+}
+
+# emmeans averages dates, times and durations as plain numbers.
+with_time_classes <- function(grid, prototypes) {
+  for (name in intersect(names(grid), names(prototypes))) {
+    prototype <- unname(prototypes[[name]])
+    if (inherits(prototype, c("Date", "POSIXct", "difftime")) && !is.object(grid[[name]])) {
+      attributes(grid[[name]]) <- attributes(prototype)
+    }
+  }
+  grid
+}
+
+# What emmeans needs to take results back to the scale of the response.
+link_labels <- function(loss) {
+  link <- loss_link(loss)$name
+  if (link %in% c("identity", "softmax")) {
+    return(list())
+  }
+  family <- if (loss_support(loss) == "binary") "binomial" else loss$name
+  emmeans::.std.link.labels(list(link = link, family = family), list())
+}
+
+# The grid's rows once for each class. emmeans averages over nuisance factors on this linear scale,
+# so probabilities are taken only afterwards, by its hook.
+multinomial_basis <- function(basis, fit, mode) {
+  if (!is.null(fit$offset)) abort_argument("emmeans() takes no multinomial fit with an offset.")
+  k <- length(fit$classes)
+  if (!anyNA(basis$nbasis)) basis$nbasis <- diag(k) %x% basis$nbasis
+  basis$misc <- list(ylevs = stats::setNames(list(fit$classes), all.vars(fit$terms)[1L]))
+  if (mode == "latent") {
+    basis$X <- (diag(k) - 1 / k) %x% basis$X
+    basis$misc[c("tran", "inv.lbl")] <- list("log", "e^y")
+  } else {
+    basis$X <- diag(k) %x% basis$X
+    basis$misc[c("postGridHook", "lrisk_classes")] <- list(probability_grid, k)
+  }
+  basis
+}
+
+# Takes the probability at each row of a reference grid as a parameter, by the delta method. A row
+# has its predictors in the block of its class, and `at` may have left out the other classes' rows.
+probability_grid <- function(object, ...) {
+  k <- object@misc$lrisk_classes
+  b <- matrix(object@bhat, ncol = k)
+  kept <- !is.na(b[, 1L])
+  blocks <- lapply(seq_len(k), function(j) object@linfct[, col(b) == j, drop = FALSE])
+  x <- Reduce(`+`, blocks)[, kept, drop = FALSE]
+  own <- max.col(do.call(cbind, lapply(blocks, function(block) rowSums(abs(block)))), "first")
+  p <- softmax(x %*% b[kept, , drop = FALSE])
+  estimate <- p[cbind(seq_along(own), own)]
+  jacobian <- do.call(cbind, lapply(seq_len(k), function(j) estimate * ((own == j) - p[, j]) * x))
+  known <- estimability::is.estble(object@linfct, object@nbasis)
+  jacobian <- jacobian[known, , drop = FALSE]
+  object@V <- jacobian %*% tcrossprod(object@V, jacobian)
+  object@bhat <- replace(estimate, !known, NA)
+  object@linfct <- diag(length(known))
+  if (!all(known)) object@nbasis <- object@linfct[, !known, drop = FALSE]
+  if (all(known)) object@nbasis <- estimability::all.estble
+  object@misc[c("postGridHook", "lrisk_classes", "tran", "inv.lbl")] <- NULL
+  object
+}

@@ -1,0 +1,43 @@
+# sandwich reads `cluster = ~id` with stats::expand.model.frame(). Neither function is generic. The
+# latter evaluates the call's `data`, and a call to model.frame(), in the environment of formula().
+# So it alone is given an environment in which those yield the fit's own rows.
+
+# The formula of a fit or a shortfall, for the function `caller`.
+formula_for <- function(fit, caller) {
+  formula <- stats::formula(fit$terms)
+  if (identical(caller, stats::expand.model.frame)) environment(formula) <- expansion_scope(fit)
+  formula
+}
+
+expansion_scope <- function(fit) {
+  scope <- new.env(parent = baseenv())
+  # The value of `data` is not used, and with its first name bound to this, none of it is run.
+  inert <- function(...) inert
+  first <- fit$call[["data"]]
+  while (is.call(first)) first <- first[[1L]]
+  if (is.name(first)) scope[[as.character(first)]] <- inert
+  # `formula` is response ~ terms + extras. A call without `subset` is the `data` itself.
+  scope$model.frame <- function(formula, ..., subset) {
+    if (!missing(subset)) expanded_frame(fit, formula[[3L]][[3L]])
+  }
+  scope
+}
+
+# The model frame, with the variables of the expression `extras` and the columns that it makes.
+expanded_frame <- function(fit, extras) {
+  frame <- fit_frame(fit, globalenv())
+  wanted <- as.list(attr(stats::terms(stats::as.formula(call("~", extras))), "variables"))[-1L]
+  # Any other name, such as the `d` of d$id, is no column and belongs to whoever wrote `extras`.
+  names <- union(
+    vapply(Filter(is.name, wanted), as.character, ""),
+    intersect(expression_variables(extras), fit$inputs$columns)
+  )
+  variables <- fit_variables(fit, names, "Give the values as a vector, not as a formula.")
+  frame[names] <- variables
+  for (expr in Filter(is.call, wanted)) {
+    if (all(expression_variables(expr) %in% names)) {
+      frame[[deparse1(expr)]] <- eval(expr, variables, environment(fit$terms))
+    }
+  }
+  frame
+}

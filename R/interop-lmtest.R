@@ -1,0 +1,112 @@
+# Methods for the package lmtest; see ?lrisk_interop.
+
+# nolint start: object_name_linter.
+
+# The default methods need the coefficients as a vector. `df = 0` asks them for normal tests.
+#' @exportS3Method lmtest::coeftest
+coeftest.lrisk_fit <- function(x, vcov. = NULL, df = NULL, ..., save = FALSE) {
+  covariance <- covariance_from(x, vcov., ...)
+  table <- lmtest::coeftest(flat_view(x), covariance, if (is.null(df)) 0 else df)
+  if (check_flag(save, "save")) attr(table, "object") <- x
+  table
+}
+
+#' @exportS3Method lmtest::coefci
+coefci.lrisk_fit <- function(x, parm = NULL, level = 0.95, vcov. = NULL, df = NULL, ...) {
+  if (!is.function(vcov.)) check_foreign_dots(...)
+  covariance <- covariance_from(x, vcov., ...)
+  lmtest::coefci(flat_view(x), parm, check_level(level), covariance, if (is.null(df)) 0 else df)
+}
+
+# The default method drops aliased coefficients but not their rows of the covariance, and refits on
+# whatever now has the data's name.
+#' @exportS3Method lmtest::waldtest
+waldtest.lrisk_fit <- function(object, ..., vcov = NULL, test = c("Chisq", "F"), name = NULL) {
+  env <- parent.frame()
+  models <- list(object, ...)
+  if (!is.null(names(models))) {
+    strays <- !vapply(models, inherits, NA, c(class(object), "formula")) & nzchar(names(models))
+    if (any(strays)) abort_unknown(names(models)[strays], c("vcov", "test", "name"))
+  }
+  if (length(models) == 1L) models[[2L]] <- if (object$intercept == "none") . ~ 0 else . ~ 1
+  if (length(models) > 2L && !is.null(vcov) && !is.function(vcov)) {
+    abort_argument("To compare more than two models, `vcov` must be a function.")
+  }
+  views <- lapply(unname(models), function(x) {
+    if (inherits(x, class(object))) wald_view(x, env) else x
+  })
+  do.call(lmtest::waldtest, c(views, list(
+    vcov = function(view) {
+      covariance_part(covariance_from(view$fit, vcov), view$fit, is_free_coefficient(view$fit))
+    },
+    test = check_choice(test, "test", c("Chisq", "F")),
+    name = if (!is.null(name)) function(view) name(view$fit)
+  )))
+}
+
+#' @exportS3Method lmtest::coeftest
+coeftest.lrisk_shortfall <- coeftest.lrisk_fit
+
+#' @exportS3Method lmtest::coefci
+coefci.lrisk_shortfall <- coefci.lrisk_fit
+
+#' @exportS3Method lmtest::waldtest
+waldtest.lrisk_shortfall <- waldtest.lrisk_fit
+
+# nolint end
+
+flat_view <- function(fit) {
+  new_view(coefficients = flat_coefficients(fit), nobs = fit$nobs)
+}
+
+# `env` is where update() looks for what the fit did not store.
+wald_view <- function(fit, env) {
+  new_view(
+    coefficients = flat_coefficients(fit)[is_free_coefficient(fit)], nobs = fit$nobs,
+    df.residual = stats::df.residual(fit), terms = fit$terms, call = fit$call, fit = fit,
+    refit = function(change) wald_refit(fit, change, env)
+  )
+}
+
+wald_refit <- function(fit, change, env) {
+  formula <- stats::update(fit_formula(check_formula_fit(fit), env), change)
+  if (identical(formula[[3L]], 0) || identical(formula[[3L]], quote(1 - 1))) {
+    return(empty_view(fit, formula))
+  }
+  stored <- stored_variables(fit)
+  known <- c(names(stored), names(environment(fit$terms)))
+  refit <- if (!is.null(fit$model) && all(expression_variables(formula) %in% known)) {
+    refit_stored(fit, formula, stored, env)
+  } else {
+    eval(as.call(list(stats::update, fit, change)), env)
+  }
+  if (refit$nobs != fit$nobs) {
+    abort_data(
+      "The model ", enumerate(deparse1(formula)), " has ", count_of(refit$nobs, "row"), ", not ",
+      format_count(fit$nobs), ". Fit the larger model first, and test the smaller against it."
+    )
+  }
+  wald_view(refit, env)
+}
+
+# A model without coefficients cannot be fitted, and a Wald test does not need it to be.
+empty_view <- function(fit, formula) {
+  new_view(
+    coefficients = numeric(), nobs = fit$nobs, df.residual = fit$nobs,
+    terms = stats::terms(formula)
+  )
+}
+
+# The fit with another formula, on exactly its own rows. `stored` holds their variables.
+refit_stored <- function(fit, formula, stored, env) {
+  factors <- as.character(attr(stats::terms(formula), "variables"))[-1L]
+  arguments <- list(
+    data = stored, weights = fit$model[["(weights)"]], offset = fit$model[["(offset)"]],
+    contrasts = fit$contrasts[names(fit$contrasts) %in% factors]
+  )
+  if (inherits(fit, "lrisk_shortfall")) {
+    return(do.call(lrisk_shortfall, c(formula, arguments, unclass(fit)[c("p", "method", "tail")])))
+  }
+  rows <- list(subset = NULL, groups = fit$model[["(groups)"]], na.action = NULL)
+  do.call(stats::update, c(list(fit, formula), arguments, rows), envir = env)
+}
