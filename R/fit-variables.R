@@ -16,7 +16,7 @@ max_label_bytes <- 100L
 frame_with_variables <- function(formula, data, expressions, na_action, call, env, traced = FALSE) {
   subsetted <- !is.null(expressions[["subset"]])
   frame <- formula_frame(formula, data, expressions, na_action, env, traced || subsetted)
-  formula_env <- environment(check_formula(formula, env))
+  formula_env <- if (is.null(environment(formula))) env else environment(formula)
   count <- if (subsetted) attr(frame, "source")$count else rows_before_na_action(frame)
   columns <- spare_columns(frame, check_data(data, "data"), formula_env, count)
   if (subsetted) {

@@ -12,7 +12,8 @@ recover_data.lrisk_fit <- function(object, ..., data = NULL, params = "pi") {
   call$formula <- with_constants(stats::formula(object$terms), constants)
   frame <- object$model
   weights <- object$weights
-  if (is.null(data)) {
+  own_rows <- is.null(data)
+  if (own_rows) {
     data <- tryCatch(
       fit_variables(object, setdiff(all.vars(terms), params), "Give emmeans() the `data`."),
       # emmeans replaces an error by a guess at its cause, but reports a string as it is.
@@ -33,13 +34,15 @@ recover_data.lrisk_fit <- function(object, ..., data = NULL, params = "pi") {
     call, terms, object$na.action, ...,
     data = data, params = params, frame = frame, pwts = weights
   )
-  # emmeans 1.8 has no `pwts`.
-  if (is.data.frame(data) && nrow(data) == length(weights)) data[["(weights)"]] <- weights
+  # emmeans 1.8 has no `pwts`, and applies no prior weights to a user's `data`.
+  weighted <- (own_rows || has_trials(object)) && is.data.frame(data)
+  if (weighted && nrow(data) == length(weights)) data[["(weights)"]] <- weights
   data
 }
 
+# `vcov.` comes before `...` so that `vcov =` matches it, as it does for lm().
 #' @exportS3Method emmeans::emm_basis
-emm_basis.lrisk_fit <- function(object, trms, xlev, grid, ..., vcov. = stats::vcov,
+emm_basis.lrisk_fit <- function(object, trms, xlev, grid, vcov. = stats::vcov, ...,
                                 mode = c("prob", "latent"), misc = NULL, options = NULL) {
   covariance <- do.call(covariance_from, c(list(object, vcov.), arguments_for(vcov., ...)), TRUE)
   # emmeans adds offsets itself.
@@ -76,12 +79,18 @@ with_constants <- function(formula, constants) {
   formula
 }
 
+# emmeans() hands these to every method, although they are meant for its summary.
+summary_arguments <- c(
+  "infer", "level", "df", "null", "delta", "side", "bias.adjust", "calc", "cross.adjust"
+)
+
 # Those of `...` that `vcov` can take. emmeans mixes its own arguments with that function's.
 arguments_for <- function(vcov, ...) {
   if (!is.function(vcov) || identical(vcov, stats::vcov)) {
     return(list())
   }
   arguments <- list(...)
+  arguments[summary_arguments] <- NULL
   # A string is the adjustment of p-values, not sandwich's for the size of the sample.
   if (is.character(arguments[["adjust"]])) arguments[["adjust"]] <- NULL
   taken <- names(formals(vcov))

@@ -28,9 +28,10 @@ expanded_frame <- function(fit, extras) {
   frame <- fit_frame(fit, globalenv())
   wanted <- as.list(attr(stats::terms(stats::as.formula(call("~", extras))), "variables"))[-1L]
   # Any other name, such as the `d` of d$id, is no column and belongs to whoever wrote `extras`.
+  columns <- setdiff(fit$inputs$columns, names(Filter(is.list, fit$inputs$prototypes)))
   names <- union(
     vapply(Filter(is.name, wanted), as.character, ""),
-    intersect(expression_variables(extras), fit$inputs$columns)
+    intersect(expression_variables(extras), columns)
   )
   variables <- fit_variables(fit, names, "Give the values as a vector, not as a formula.")
   frame[names] <- variables

@@ -4,7 +4,19 @@
 
 #' @exportS3Method sandwich::estfun
 estfun.lrisk_fit <- function(x, ...) {
-  stats::naresid(x$na.action, fit_sandwich(x, parent.frame())$scores)
+  scores <- fit_sandwich(x, parent.frame())$scores
+  caller <- sys.function(sys.parent())
+  if (identical(caller, sandwich::meatPC) || identical(caller, sandwich::meatHC)) {
+    scores <- divisible_scores(scores, x)
+  }
+  stats::naresid(x$na.action, scores)
+}
+
+#' @exportS3Method sandwich::estfun
+estfun.lrisk_shortfall <- function(x, ...) {
+  abort_unsupported(
+    "A shortfall has no scores by row. Use vcov(), or for clustered rows sandwich::vcovBS()."
+  )
 }
 
 #' @exportS3Method sandwich::bread
@@ -90,6 +102,20 @@ vcovBS.lrisk_shortfall <- function(x, cluster = NULL, ...) {
 }
 
 # nolint end
+
+# For callers that recover a row's residual by dividing its scores by its predictors. Rounding error
+# over a predictor of 0 would be infinite.
+divisible_scores <- function(scores, fit) {
+  if (!is_mean(fit$spectrum) || fit$lambda > 0 || is_kinked(fit$loss) || NCOL(fit$coefficients) > 1L) {
+    abort_unsupported(
+      "vcovPC() and meatHC() take each score for a residual times the row's predictors, which ",
+      "holds only for uniform() with a smooth loss, one linear predictor and no penalty. Use ",
+      "vcovPL(), vcovCL() or vcovHC()."
+    )
+  }
+  x <- as.matrix(stats::model.matrix(fit))[, !is.na(fit$coefficients), drop = FALSE]
+  replace(scores, which(x == 0), 0)
+}
 
 positive_rows <- function(fit) {
   if (is.null(fit$weights)) seq_along(fit$y) else which(fit$weights > 0)

@@ -9,8 +9,10 @@
 #' `vcovCL()`, `vcovPL()`, `vcovHAC()` and `NeweyWest()` hold for any spectrum. Pass the result as
 #' `vcov` to [summary.lrisk_fit()], or as `vcov.` to lmtest and emmeans. `vcovBS()` and `vcovJK()`
 #' refit on the stored rows, and also take a [shortfall][lrisk_shortfall()].
-#' * The types of covariance are `"HC0"` and `"HC1"`. `vcovPC()` assumes least squares, and does not
-#'   apply.
+#' * The types of covariance are `"HC0"` and `"HC1"`. `vcovPC()` takes only an unpenalised
+#'   `uniform()` fit with a smooth loss.
+#' * Prior weights are scaled to a mean of 1, so `estfun()` and `bread()` each differ from those of
+#'   [lm()] by a factor, which cancels in a covariance.
 #' * `vcovHC()`, `vcovHAC()` and `vcovBS()` leave out rows of weight zero, and count only the free
 #'   coefficients of a multinomial fit. `vcovCL()` and `vcovPL()` count all rows and coefficients in
 #'   their small-sample factors, and they and `NeweyWest()` in their choice of lag; leave rows out
@@ -22,7 +24,9 @@
 #'
 #' @section lmtest and mice:
 #' `coeftest()`, `coefci()`, `waldtest()` and `mice::pool()` take a fit or a shortfall, with aliased
-#' columns or several classes. `waldtest()` fits smaller models to the rows of the larger one.
+#' columns or several classes. `waldtest()` fits smaller models to the rows of the larger one. A fit
+#' has no likelihood for `lrtest()`. Diagnostics such as `bptest()` and `dwtest()` refit the formula
+#' by least squares, whatever the spectrum and loss.
 #'
 #' @section emmeans:
 #' `emmeans()` takes a formula fit or a shortfall. `vcov.` may be a matrix, the result of
@@ -31,6 +35,7 @@
 #'   response. `mode = "latent"` gives the linear predictors, centred over the classes.
 #' * `weights = "proportional"` weighs cells by the prior weights, or by the trials of binomial
 #'   counts. A covariate is held at its plain mean over the rows, as for [lm()].
+#' * `bias.adjust` needs a `sigma` from you, and `submodel` does not apply.
 #'
 #' @section The rows that they read:
 #' A fit keeps the variables of its formula, and the first 32 other columns of `data` that could

@@ -95,6 +95,10 @@ formula.lrisk_shortfall <- function(x, ...) {
 
 #' @rdname lrisk_shortfall_methods
 #' @export
+model.matrix.lrisk_shortfall <- model.matrix.lrisk_fit
+
+#' @rdname lrisk_shortfall_methods
+#' @export
 summary.lrisk_shortfall <- function(object, ...) {
   check_dots_empty(...)
   b <- object$coefficients

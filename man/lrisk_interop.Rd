@@ -15,8 +15,10 @@ the \link[=lrisk_tidiers]{tidiers}.
 \code{vcov} to \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}, or as \code{vcov.} to lmtest and emmeans. \code{vcovBS()} and \code{vcovJK()}
 refit on the stored rows, and also take a \link[=lrisk_shortfall]{shortfall}.
 \itemize{
-\item The types of covariance are \code{"HC0"} and \code{"HC1"}. \code{vcovPC()} assumes least squares, and does not
-apply.
+\item The types of covariance are \code{"HC0"} and \code{"HC1"}. \code{vcovPC()} takes only an unpenalised
+\code{uniform()} fit with a smooth loss.
+\item Prior weights are scaled to a mean of 1, so \code{estfun()} and \code{bread()} each differ from those of
+\code{\link[=lm]{lm()}} by a factor, which cancels in a covariance.
 \item \code{vcovHC()}, \code{vcovHAC()} and \code{vcovBS()} leave out rows of weight zero, and count only the free
 coefficients of a multinomial fit. \code{vcovCL()} and \code{vcovPL()} count all rows and coefficients in
 their small-sample factors, and they and \code{NeweyWest()} in their choice of lag; leave rows out
@@ -31,7 +33,9 @@ draws, which allows for overdispersion. \code{vcov()} and \code{vcovHC()} take t
 \section{lmtest and mice}{
 
 \code{coeftest()}, \code{coefci()}, \code{waldtest()} and \code{mice::pool()} take a fit or a shortfall, with aliased
-columns or several classes. \code{waldtest()} fits smaller models to the rows of the larger one.
+columns or several classes. \code{waldtest()} fits smaller models to the rows of the larger one. A fit
+has no likelihood for \code{lrtest()}. Diagnostics such as \code{bptest()} and \code{dwtest()} refit the formula
+by least squares, whatever the spectrum and loss.
 }
 
 \section{emmeans}{
@@ -43,6 +47,7 @@ columns or several classes. \code{waldtest()} fits smaller models to the rows of
 response. \code{mode = "latent"} gives the linear predictors, centred over the classes.
 \item \code{weights = "proportional"} weighs cells by the prior weights, or by the trials of binomial
 counts. A covariate is held at its plain mean over the rows, as for \code{\link[=lm]{lm()}}.
+\item \code{bias.adjust} needs a \code{sigma} from you, and \code{submodel} does not apply.
 }
 }
 

@@ -10,6 +10,7 @@
 \alias{nobs.lrisk_shortfall}
 \alias{df.residual.lrisk_shortfall}
 \alias{formula.lrisk_shortfall}
+\alias{model.matrix.lrisk_shortfall}
 \alias{summary.lrisk_shortfall}
 \alias{print.lrisk_shortfall}
 \alias{print.summary.lrisk_shortfall}
@@ -38,6 +39,8 @@
 \method{df.residual}{lrisk_shortfall}(object, ...)
 
 \method{formula}{lrisk_shortfall}(x, ...)
+
+\method{model.matrix}{lrisk_shortfall}(object, ...)
 
 \method{summary}{lrisk_shortfall}(object, ...)
 

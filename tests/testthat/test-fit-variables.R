@@ -25,6 +25,8 @@ test_that("a cluster formula reads the fit's own rows, however the data was give
   }
   expect_equal(by_site(fit, ~ I(site %% 4)), by_site(fit, whole$site %% 4))
   expect_equal(by_site(fit, ~ whole$site), by_site(fit))
+  dollars <- lrisk_fit(whole$y ~ whole$z, spectrum = uniform())
+  expect_equal(by_site(dollars, ~ whole$site), by_site(dollars, whole$site))
   expanded <- expand.model.frame(fit, ~ log(site), na.expand = TRUE)
   expect_equal(expanded[["log(site)"]], log(whole$site[-c(4, 30)]))
 })
@@ -100,4 +102,11 @@ test_that("labels stay as they were when a data.table changes in place", {
   fit <- lrisk_fit(y ~ x, d, uniform())
   data.table::set(d, 1L, "site", 99L)
   expect_identical(expand.model.frame(fit, ~site)$site, panel_data()$site)
+})
+
+test_that("a shortfall's model matrix is of its own rows", {
+  d <- panel_data()
+  top <- lrisk_shortfall(y ~ f + log(x), d, 0.5)
+  local_workspace("x", rep(9, 96))
+  expect_equal(c(model.matrix(top)), c(model.matrix(y ~ f + log(x), d)))
 })

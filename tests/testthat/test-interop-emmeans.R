@@ -56,6 +56,8 @@ test_that("emmeans() passes its arguments to a covariance function, and takes a 
   for (plain in list(vcov, sandwich::vcovHC)) {
     expect_equal(errors(vcov. = plain, level = 0.9), errors())
   }
+  expect_equal(errors(vcov = 4 * vcov(fit)), 2 * errors())
+  expect_equal(errors(vcov. = function(x, ...) vcov(x, ...), level = 0.9, infer = TRUE), errors())
   boot <- withr::with_seed(1, lrisk_boot(fit, 10))
   expect_equal(errors(vcov. = boot), errors(vcov. = vcov(boot)))
   expect_error(errors(vcov. = vcov(fit)[5:1, 5:1]), "in that order", class = "lrisk_bad_argument")
@@ -70,6 +72,14 @@ test_that("proportional means weigh cells by the prior weights", {
   cells <- matrix(predict(fit, expand.grid(f = c("a", "b"), g = c("u", "v"))), 2)
   expected <- drop(cells %*% proportions(tapply(d$w, d$g, sum)))
   expect_equal(marginal_means(fit, "f", weights = "proportional")[, "estimate"], expected)
+})
+
+test_that("prior weights reach a user's `data` as they do for lm()", {
+  skip_if_not_installed("emmeans")
+  d <- panel_data()
+  means <- function(model) marginal_means(model, "f", weights = "proportional", data = d)[, 1]
+  fit <- lrisk_fit(y ~ f + g + log(x), d, uniform(), weights = w)
+  expect_equal(means(fit), means(lm(y ~ f + g + log(x), d, weights = w)))
 })
 
 test_that("an `offset` argument counts as it does for glm()", {

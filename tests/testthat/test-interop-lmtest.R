@@ -3,7 +3,7 @@ test_that("coeftest() gives the summary's table", {
   skip_if_not_installed("sandwich")
   fits <- list(lrisk_fit(stations ~ mag, quakes), lrisk_fit(Species ~ Sepal.Width, iris, uniform()))
   for (fit in fits) {
-    expect_equal(lmtest::coeftest(fit)[, ], summary(fit)$coefficients)
+    expect_equal(lmtest::coeftest(fit)[, ], summary(fit, vcov = vcov(fit))$coefficients)
     clusters <- seq_len(nobs(fit)) %% 30
     expect_equal(
       lmtest::coeftest(fit, sandwich::vcovCL, cluster = clusters)[, ],

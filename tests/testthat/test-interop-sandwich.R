@@ -89,3 +89,22 @@ test_that("the jackknife and the fractional bootstrap are those of glm()", {
     expect_equal(draw(fit), suppressWarnings(draw(peer)), tolerance = 1e-5)
   }
 })
+
+test_that("vcovPC() is that of lm(), and is refused where scores are not residuals times rows", {
+  skip_if_not_installed("sandwich")
+  d <- panel_data()
+  fit <- lrisk_fit(y ~ f + z, d, uniform(), weights = w)
+  peer <- lm(y ~ f + z, d, weights = w)
+  expect_equal(sandwich::vcovPC(fit, ~site, ~year), sandwich::vcovPC(peer, d$site, d$year))
+  tilted <- update(fit, spectrum = esrm(1))
+  expect_error(sandwich::vcovPC(tilted, ~site, ~year), "vcovPL", class = "lrisk_unsupported")
+  expect_error(sandwich::meatHC(tilted, "HC0"), class = "lrisk_unsupported")
+})
+
+test_that("covariances that need scores point a shortfall to vcovBS()", {
+  skip_if_not_installed("sandwich")
+  top <- lrisk_shortfall(y ~ x, panel_data(), 0.5)
+  for (covariance in list(sandwich::vcovHC, sandwich::vcovCL, sandwich::NeweyWest)) {
+    expect_error(covariance(top), "vcovBS", class = "lrisk_unsupported")
+  }
+})

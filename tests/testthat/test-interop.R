@@ -38,9 +38,8 @@ contracts <- list(
     kernHAC = function(model, peer) sandwich::kernHAC(model),
     NeweyWest = function(model, peer) sandwich::NeweyWest(model, lag = 2),
     vcovBS = function(model, peer) {
-      # The method for lm() does not keep an aliased column in its place.
-      if (peer) model <- without_alias(model)
-      withr::with_seed(1, sandwich::vcovBS(model, ~site, R = 5))
+      withr::local_seed(1)
+      if (peer) bootstrap_sites(model, 5) else sandwich::vcovBS(model, ~site, R = 5)
     }
   ),
   lmtest = list(
@@ -83,7 +82,19 @@ contracts <- list(
       table <- broom::tidy(table, conf.int = TRUE, effects = "fixed")
       c(stats::na.omit(table))
     },
-    glance = function(model, peer) unlist(broom::glance(model)[c("nobs", "df.residual")])
+    glance = function(model, peer) unlist(broom::glance(model)[c("nobs", "df.residual")]),
+    augment = function(model, peer) {
+      if (peer) model <- without_alias(model)
+      unname(broom::augment(model, newdata = panel_data(), type.predict = "response")$.fitted)
+    }
+  ),
+  mice = list(
+    pool = function(model, peer) {
+      pooled <- mice::pool(mice::as.mira(list(model, model)))$pooled
+      pooled <- pooled[!is.na(pooled$estimate), ]
+      variances <- if (peer) unname(diag(sandwich::sandwich(model))) else pooled$ubar
+      list(as.character(pooled$term), pooled$estimate, pooled$dfcom, variances)
+    }
   )
 )
 
@@ -115,6 +126,19 @@ peer_model <- function(formula, family, arguments) {
 
 without_alias <- function(model) {
   stats::update(model, . ~ . - I(2 * log(x)))
+}
+
+# vcovBS() for lm() and glm() misplaces an aliased column, and in sandwich 3.0 leaves out the weights
+# and the offset. This draws the same samples.
+bootstrap_sites <- function(peer, times) {
+  peer <- without_alias(peer)
+  rows <- get("peer_rows", globalenv())[row.names(stats::model.frame(peer)), ]
+  sites <- split(seq_len(nrow(rows)), rows$site)
+  refits <- replicate(times, {
+    drawn <- rows[unlist(sample(sites, replace = TRUE)), ]
+    stats::coef(do.call(stats::update, list(peer, data = drawn)))
+  })
+  stats::cov(t(refits))
 }
 
 for (package in names(contracts)) {
