@@ -106,7 +106,8 @@ vcovBS.lrisk_shortfall <- function(x, cluster = NULL, ...) {
 # For callers that recover a row's residual by dividing its scores by its predictors. Rounding error
 # over a predictor of 0 would be infinite.
 divisible_scores <- function(scores, fit) {
-  if (!is_mean(fit$spectrum) || fit$lambda > 0 || is_kinked(fit$loss) || NCOL(fit$coefficients) > 1L) {
+  smooth_mean <- is_mean(fit$spectrum) && !is_kinked(fit$loss)
+  if (!smooth_mean || fit$lambda > 0 || is.matrix(fit$coefficients)) {
     abort_unsupported(
       "vcovPC() and meatHC() take each score for a residual times the row's predictors, which ",
       "holds only for uniform() with a smooth loss, one linear predictor and no penalty. Use ",

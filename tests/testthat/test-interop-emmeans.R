@@ -121,8 +121,10 @@ test_that("each fit of a loop has its own transformation of the response", {
   skip_if_not_installed("emmeans")
   fits <- list()
   k <- 2
-  for (form in list(log(breaks) ~ wool, sqrt(breaks) ~ wool, breaks ~ wool, log(breaks + k) ~ wool)) {
-    fits <- c(fits, list(lrisk_fit(form, warpbreaks, uniform()), lrisk_shortfall(form, warpbreaks, 0.5)))
+  forms <- list(log(breaks) ~ wool, sqrt(breaks) ~ wool, breaks ~ wool, log(breaks + k) ~ wool)
+  for (form in forms) {
+    fit <- lrisk_fit(form, warpbreaks, uniform())
+    fits <- c(fits, list(fit, lrisk_shortfall(form, warpbreaks, 0.5)))
   }
   local_workspace("form", 1 / breaks ~ wool)
   local_workspace("k", 100)

@@ -68,7 +68,7 @@ test_that("the tidiers take what other packages pass, but no misspelt argument",
   for (model in list(fit, top)) {
     expect_error(broom::tidy(model, conf_int = TRUE), "`conf.int`", class = "lrisk_bad_argument")
     expect_error(broom::tidy(model, level = 0.9), "conf.level", class = "lrisk_bad_argument")
-    expect_error(broom::augment(model, new_data = quakes), "`newdata`", class = "lrisk_bad_argument")
+    expect_error(broom::augment(model, new_data = cars), "`newdata`", class = "lrisk_bad_argument")
     expect_error(broom::augment(model, type.residuals = "pearson"), class = "lrisk_unsupported")
   }
   expect_error(broom::glance(fit, TRUE), "unnamed", class = "lrisk_bad_argument")
