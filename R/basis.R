@@ -32,6 +32,7 @@ working_basis <- function(design, settings) {
   if (settings$lambda > 0) {
     shares[slopes] <- if (is.null(settings$penalty_factor)) 1 else settings$penalty_factor[slopes]
   }
+  shares[settings$penalty_factor == Inf] <- Inf
   scales <- if (settings$standardize) ifelse(moments$sd > 0, moments$sd, spread) else 1
   columns <- function(chosen) {
     list(
@@ -43,7 +44,7 @@ working_basis <- function(design, settings) {
   free <- which(spread > 0 & shares[slopes] == 0)
   check_free_count((length(free) + intercept) * link_columns(design))
   independent <- independent_columns(design, columns, free, settings$control)
-  chosen <- c(independent$free, which(spread > 0 & shares[slopes] > 0))
+  chosen <- c(independent$free, which(spread > 0 & shares[slopes] > 0 & shares[slopes] < Inf))
   basis <- c(columns(chosen), list(
     kept = c(if (intercept) 1L, slopes[chosen]), free = length(independent$free) + intercept,
     shares = shares, scales = c(if (intercept) 1, rep_len(scales, length(slopes))),

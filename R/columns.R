@@ -50,28 +50,18 @@ column_type <- function(x) {
   } else if (is.data.frame(x) || is.list(x)) {
     paste("a", class(x)[1L])
   } else if (NCOL(x) > 1L) {
-    paste("a matrix with", NCOL(x), "columns")
+    paste0("a matrix with ", NCOL(x), " columns", if (has_units(x)) paste(" in", units_label(x)))
   } else if (inherits(x, "Date")) {
     "dates"
   } else if (inherits(x, "POSIXct")) {
     "date-times"
-  } else if (inherits(x, c("difftime", "units"))) {
-    paste("amounts in", paste(as.character(attr(x, "units")), collapse = " "))
+  } else if (has_units(x)) {
+    paste("amounts in", units_label(x))
   } else if (is.logical(x)) {
     "logical values"
   } else {
     "numbers"
   }
-}
-
-# model.matrix() reads a column's storage, whatever its class. Ask the class for the numbers.
-reveal_numbers <- function(x, name) {
-  check_storage(x, name)
-  if (!is.object(x) || is_categorical(x) || !is.null(dim(x))) {
-    return(x)
-  }
-  numbers <- with_context(as.double(x), paste(enumerate(name), "cannot be read as numbers"))
-  if (identical(numbers, as.double(unclass(x)))) x else numbers
 }
 
 is_complete <- function(x) {
@@ -94,29 +84,6 @@ check_missing_or_finite <- function(x, name, rows = NULL, allow_infinite = FALSE
     if (length(bad) > 0L) {
       abort_value(x, bad[1L], name, rows, "Mend such values, or set them to NA.")
     }
-  }
-}
-
-text_advice <- paste(
-  "If these are numbers, convert them with as.numeric(), or read the file with the right `dec` and",
-  "`na.strings`."
-)
-
-has_decimals <- function(labels) {
-  any(grepl("[0-9][.,][0-9]", labels, useBytes = TRUE))
-}
-
-# Refuses labels of which most are numbers, with any sign, currency symbol, separators or percent.
-check_not_numbers <- function(labels, name) {
-  pattern <- "^[^[:alnum:]]*[0-9][0-9.,' ]*([eE][-+]?[0-9]+)?[^[:alnum:]]*$"
-  numeric <- grepl(pattern, labels, perl = TRUE, useBytes = TRUE)
-  if (mean(numeric) >= 0.75) {
-    abort_data(
-      enumerate(name), " looks like numbers stored as text: it has ", format_count(length(labels)),
-      " different values, such as ", enumerate(utils::head(labels[numeric], 3L), "\""), ". ",
-      text_advice, " If they are categories, make the column a factor.",
-      column = name
-    )
   }
 }
 

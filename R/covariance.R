@@ -138,8 +138,7 @@ fit_sandwich <- function(fit, env = parent.frame()) {
     inverse <- invert_hessian(parts, fit)
     problems <- inference_caveats(fit, parts, inverse)
     loadings <- coefficient_loadings(parts$basis)
-    identity <- diag(length(parts$basis$kept))
-    columns <- backsolve(to_basis(identity, parts$basis), identity)
+    columns <- from_basis(parts$basis, fit)
     scores[] <- 0
     found <- -n * parts$scores %*% (t(parts$basis$classes) %x% columns)
     if (has_trials(fit)) {
@@ -157,7 +156,7 @@ fit_sandwich <- function(fit, env = parent.frame()) {
 # The number of coefficients that can vary.
 free_coefficients <- function(model) {
   b <- as.matrix(model$coefficients)
-  sum(!is.na(b[, 1L])) * max(ncol(b) - 1L, 1L)
+  length(estimated_columns(model)) * max(ncol(b) - 1L, 1L)
 }
 
 # How many rows, trials or groups the risk rests on.

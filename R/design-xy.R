@@ -7,20 +7,35 @@ xy_design <- function(x, y, loss = NULL, weights = NULL, offset = NULL, intercep
   if (nrow(x) == 0L) abort_data("`x` has no rows.", column = "x")
   if (isS4(x)) check_sparse_values(x, predictor_names(x), Negate(is.finite), check_finite)
   weights <- check_weights(weights, nrow(x))
-  response <- read_response(xy_response(y, nrow(x)), "y", loss, weights)
+  y <- xy_response(y, nrow(x))
+  offset <- read_column(offset, "offset")
+  check_offset_units(offset, y, "offset")
+  response <- read_response(y, "y", loss, weights)
   design <- new_design(
     x, response, response$weights, offset,
     intercept = if (intercept) "implicit" else "none",
     names = c(if (intercept) "(Intercept)", predictor_names(x))
   )
-  with_groups(design, groups, group_weights)
+  with_groups(design, read_column(groups, "groups"), group_weights)
+}
+
+# The warnings on a matrix fit's arguments. They are not repeated when its design is built again.
+warn_of_xy <- function(rows) {
+  columns <- xy_columns(rows$x, rows[c("y", "weights", "offset", "groups")], "x")
+  warn_of_misalignment(columns)
+  warn_of_spellings(read_column(xy_response(rows$y, NROW(rows$y)), "y"), "y")
+  warn_of_spellings(read_column(rows$groups, "groups"), "groups")
+}
+
+xy_columns <- function(x, others, name) {
+  c(if (is.data.frame(x)) as.list(x) else stats::setNames(list(x), name), others)
 }
 
 # A data frame stands for its one column, or for a matrix of successes and failures.
 xy_response <- function(y, n) {
   if (is.data.frame(y) && ncol(y) == 1L) y <- y[[1L]]
   if (is.data.frame(y) && ncol(y) == 2L) y <- numeric_columns(y)
-  check_length(y, "y", n)
+  check_length(read_column(y, "y"), "y", n)
 }
 
 predictor_names <- function(x) {
@@ -30,6 +45,8 @@ predictor_names <- function(x) {
   replace(names, blank, paste0("x", blank))
 }
 
+# A matrix of doubles or a dgCMatrix. If a column had units, the attribute "column_types" has the
+# column_type() of each, for new rows to match.
 as_predictors <- function(x, name) {
   if (is_matrix_object(x)) {
     if (methods::is(x, "sparseMatrix")) {
@@ -37,14 +54,48 @@ as_predictors <- function(x, name) {
     }
     x <- as.matrix(x)
   }
-  if (is.data.frame(x)) x <- numeric_columns(x)
-  check_storage(x, name)
-  if (!(is.numeric(x) || is.logical(x)) || length(dim(x)) > 2L) {
+  types <- unit_types(x)
+  x <- if (is.data.frame(x)) numeric_columns(x) else read_column(x, name)
+  if (!holds_amounts(x) || length(dim(x)) > 2L) {
     abort_data("`", name, "` must be a numeric matrix, not ", describe_value(x), ".", column = name)
   }
   if (!is.matrix(x)) x <- matrix(as.double(x), dimnames = list(names(x), NULL))
+  if (is.object(x)) x <- matrix(as.double(x), nrow(x), ncol(x), dimnames = dimnames(x))
   if (!is.double(x)) storage.mode(x) <- "double"
+  if (!is.null(types)) attr(x, "column_types") <- types
   x
+}
+
+# NULL if no column has units.
+unit_types <- function(x) {
+  if (is.data.frame(x)) {
+    if (any(vapply(x, has_units, NA))) vapply(x, amount_type, "", USE.NAMES = FALSE)
+  } else if (has_units(x)) {
+    rep(amount_type(x), NCOL(x))
+  }
+}
+
+# A plain matrix cannot say what its units are, so it is taken to be in those of the fit.
+check_predictor_units <- function(x, newdata, fit) {
+  types <- attr(x, "column_types")
+  trained <- attr(fit$x, "column_types")
+  names <- predictor_names(fit$x)
+  if (is.null(types) && is.data.frame(newdata)) types <- rep(amount_type(0), ncol(x))
+  if (!is.null(trained)) {
+    for (j in which(types != trained)) {
+      if (!all(is.na(x[, j]))) check_same_type(types[j], trained[j], names[j])
+    }
+  } else if (any(types != amount_type(0))) {
+    j <- which.max(types != amount_type(0))
+    warn(
+      paste0(
+        enumerate(names[j]), " holds ", types[j], " in `newdata`, but the fit knows no units for ",
+        "it, so the numbers are used as they are. If that is right, convert it with as.numeric()."
+      ),
+      "lrisk_unknown_units",
+      column = names[j]
+    )
+  }
 }
 
 numeric_columns <- function(data) {
@@ -58,9 +109,12 @@ numeric_columns <- function(data) {
 # New rows for a matrix fit. A plain vector is one row, unless the model has one column.
 new_predictors <- function(fit, newdata) {
   p <- ncol(fit$x)
-  if (is.atomic(newdata) && is.null(dim(newdata)) && p > 1L) newdata <- t(newdata)
+  if (is.atomic(newdata) && is.null(dim(newdata)) && p > 1L) {
+    newdata <- t(read_column(newdata, "newdata"))
+  }
   x <- as_predictors(select_columns(newdata, colnames(fit$x)), "newdata")
   if (ncol(x) != p) abort_data("`newdata` needs ", count_of(p, "column"), ", not ", ncol(x), ".")
+  check_predictor_units(x, newdata, fit)
   names <- predictor_names(fit$x)
   if (isS4(x)) {
     check_sparse_values(x, names, function(x) is.nan(x) | is.infinite(x), check_missing_or_finite)

@@ -86,7 +86,7 @@ design_storage.default <- function(design) {
 }
 
 frame_offset <- function(frame) {
-  columns <- c(attr(attr(frame, "terms"), "offset"), which(names(frame) == "(offset)"))
+  columns <- offset_columns(frame)
   for (j in columns) {
     if (!is.numeric(frame[[j]])) as_numbers(frame[[j]], column_label(frame, j))
   }
@@ -214,9 +214,13 @@ newdata_design <- function(fit, newdata, response = FALSE, offset = NULL) {
   if (is_xy_fit(fit)) {
     x <- new_predictors(fit, newdata)
     if (is.null(offset) && !is.null(fit$offset)) abort_offset_needed()
+    warn_of_misalignment(xy_columns(newdata, list(y = response, offset = offset), "newdata"))
+    trained <- xy_response(fit$response, nrow(fit$x))
+    offset <- read_column(offset, "offset")
+    check_offset_units(offset, trained, "offset")
     check_missing_or_finite(offset, "offset")
     coded <- if (!isFALSE(response)) {
-      encode_new_response(xy_response(response, nrow(x)), "y", fit)
+      encode_new_response(in_units_of(xy_response(response, nrow(x)), trained, "y"), "y", fit)
     }
   } else {
     frame <- new_frame(fit, newdata, response, offset)

@@ -109,7 +109,7 @@ new_solution <- function(result, problem, design, settings, solver) {
     ),
     convergence_fields(result, settings$control),
     list(
-      solver = solver, rank = sum(!is_aliased(basis)), scales = basis$scales,
+      solver = solver, rank = sum(!is_aliased(basis) & basis$shares < Inf), scales = basis$scales,
       diagnostics = result$diagnostics, by_group = result_groups(design, result)
     )
   )

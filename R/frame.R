@@ -1,9 +1,4 @@
-# The only file that builds model frames.
-#
-# A training frame has the attribute "inputs", which says what new data must look like:
-#   prototypes  for each variable with one value a row, its value in one training row
-#   offset      the expression given as `offset`, or NA if new rows cannot supply its variables
-#   columns     the names in `data`, and of the variables used in its place
+# Builds model frames. describe_inputs() adds what a fit remembers of its variables.
 
 # The arguments that are evaluated in the data.
 row_arguments <- c("weights", "subset", "offset", "groups")
@@ -25,6 +20,7 @@ formula_frame <- function(formula, data, expressions, na_action, env, traced = F
     extras$row <- seq_len(NROW(response))
   }
   frame <- training_frame(terms, data, extras, na_action)
+  if (inherits(data, "data.table")) frame[] <- lapply(frame, unshared)
   if (traced) {
     attr(frame, "source") <- list(
       data = data, count = length(extras$row), rows = frame[["(row)"]], env = environment(terms)
@@ -53,7 +49,32 @@ check_formula <- function(formula, env) {
     )
   }
   if (is.null(environment(formula))) environment(formula) <- env
+  warn_of_bars(formula[[3L]])
   formula
+}
+
+# Other packages write random effects, fixed effects and instruments with a bar.
+warn_of_bars <- function(side) {
+  bar <- if (any(c("|", "||") %in% all.names(side))) find_bar(side)
+  if (!is.null(bar)) {
+    warn(
+      paste0(
+        "The formula's ", enumerate(deparse1(bar)), " is read as a logical \"or\", not as random ",
+        "effects, fixed effects or instruments. Add a factor with `+`, or pass `groups` to make ",
+        "groups the units of risk. If you mean \"or\", write it inside I()."
+      ),
+      "lrisk_formula_bar"
+    )
+  }
+}
+
+find_bar <- function(term) {
+  operator <- called_name(term)
+  if (operator %in% c("|", "||")) {
+    term
+  } else if (operator %in% c("+", "-", "*", "/", ":", "^", "(", "%in%")) {
+    Find(Negate(is.null), lapply(as.list(term)[-1L], find_bar))
+  }
 }
 
 check_data <- function(data, name) {
@@ -74,7 +95,7 @@ check_data <- function(data, name) {
 frame_extras <- function(expressions, data, formula_env, env) {
   Map(function(expr, name) {
     where <- extra_environment(expr, data, formula_env, env)
-    with_context(eval(expr, data, where), paste0("`", name, "` could not be evaluated"))
+    with_context(eval_columns(expr, data, where), paste0("`", name, "` could not be evaluated"))
   }, expressions, names(expressions))
 }
 
@@ -95,26 +116,44 @@ training_frame <- function(terms, data, extras, na_action) {
   if (is.data.frame(data) && nrow(data) == 0L) abort_data("`data` has no rows.")
   frame <- build_frame(terms, data, extras, function(frame) drop_incomplete(frame, na_action), TRUE)
   if (nrow(frame) == 0L) abort_data("No rows are left to fit. Check `data` and `subset`.")
+  used <- c(1L, which(in_terms(terms)), which(names(frame) == "(groups)"))
+  for (j in used[vapply(.subset(frame, used), is.character, NA)]) {
+    warn_of_spellings(frame[[j]], column_label(frame, j))
+  }
+  for (j in offset_columns(frame)) check_offset_units(frame[[j]], frame[[1L]], column_label(frame, j))
   frame
 }
 
-# The one call to model.frame(), for fitting and for predicting.
+# The one call to model.frame(), for fitting and for predicting. It is handed columns that have been
+# read, since it would drop their times and miss what their classes call missing.
 build_frame <- function(terms, data, extras, na_action, drop_levels = FALSE) {
-  arguments <- alist(terms, data, na.action = na_action, drop.unused.levels = drop_levels)
-  frame <- with_context(
-    do.call(stats::model.frame, c(arguments, extras)),
-    "The model's variables could not be read"
-  )
-  for (j in which(vapply(frame, function(x) is.object(x) || !is.double(x), NA))) {
-    column <- reveal_numbers(.subset2(frame, j), column_label(frame, j))
-    if (!identical(column, .subset2(frame, j))) frame[[j]] <- column
+  context <- "The model's variables could not be read"
+  variables <- attr(terms, "variables")
+  predvars <- attr(terms, "predvars")
+  calls <- if (is.null(predvars)) variables else predvars
+  columns <- with_context(eval_columns(calls, data, environment(terms)), context)
+  if (is.null(predvars)) {
+    predvars <- variables
+    for (j in which(vapply(as.list(variables), is.call, NA))) {
+      predvars[[j]] <- stats::makepredictcall(columns[[j - 1L]], variables[[j]])
+    }
   }
+  if (!all(vapply(c(columns, extras), is_plain, NA))) {
+    names(columns) <- vapply(variables, deparse1, "")[-1L]
+    sources <- variable_values(expression_variables(calls), data, environment(terms))
+    warn_of_misalignment(c(columns, extras), sources)
+    columns <- Map(read_column, columns, names(columns))
+    extras <- Map(read_column, extras, names(extras))
+  }
+  attr(terms, "predvars") <- columns
+  arguments <- alist(terms, data, na.action = na_action, drop.unused.levels = drop_levels)
+  frame <- with_context(do.call(stats::model.frame, c(arguments, extras)), context)
+  attr(attr(frame, "terms"), "predvars") <- predvars
   frame
 }
 
 # na.omit() copies every column even when nothing is missing, so it is called only when needed.
 drop_incomplete <- function(frame, na_action) {
-  for (j in which(vapply(frame, is.object, NA))) check_storage(frame[[j]], column_label(frame, j))
   suspects <- which(!vapply(frame, is_complete, NA))
   if (length(suspects) == 0L) {
     return(frame)
@@ -130,6 +169,10 @@ drop_incomplete <- function(frame, na_action) {
   kept
 }
 
+offset_columns <- function(frame) {
+  c(attr(attr(frame, "terms"), "offset"), which(names(frame) == "(offset)"))
+}
+
 column_label <- function(frame, j) {
   sub("^[(](weights|offset|groups)[)]$", "\\1", names(frame)[j])
 }
@@ -139,118 +182,4 @@ in_terms <- function(terms) {
   factors <- attr(terms, "factors")
   variables <- length(attr(terms, "variables")) - 1L
   if (length(factors) > 0L) rowSums(factors) > 0L else logical(variables)
-}
-
-# Splits what the formula reads into variables of the rows, which new data must supply, and
-# constants and functions, which the terms keep.
-describe_inputs <- function(frame, data, offset, env) {
-  terms <- attr(frame, "terms")
-  formula_env <- environment(terms)
-  expr <- as.call(c(as.list(attr(terms, "variables")), if (is.language(offset)) offset))
-  variables <- expression_variables(expr)
-  inside <- intersect(variables, names(data))
-  outside <- setdiff(variables, inside)
-  values <- c(
-    if (is.environment(data)) mget(inside, data) else .subset(data, inside),
-    lapply(stats::setNames(nm = outside), function(name) {
-      get0(name, formula_env, ifnotfound = get0(name, env))
-    })
-  )
-  n <- if (is.data.frame(data)) nrow(data) else NROW(eval(expr[[2L]], data, formula_env))
-  by_row <- vapply(values, function(x) !is.function(x) && NROW(x) == n, NA)
-  Map(check_storage, values[by_row], names(values)[by_row])
-  if (n == 1L && is.data.frame(data)) by_row[outside] <- FALSE
-  functions <- setdiff(all.names(expr, unique = TRUE), variables)
-  kept <- capture_environment(outside[!by_row[outside]], functions, formula_env)
-  # Constants can also come from a list given as `data`, or from the caller.
-  list2env(Filter(function(x) is.atomic(x) && !is.null(x), values[!by_row]), kept)
-  environment(attr(frame, "terms")) <- kept
-  columns <- names(Filter(is.atomic, values[by_row]))
-  if (!is.null(offset) && !any(expression_variables(offset) %in% columns)) offset <- NA
-  attr(frame, "inputs") <- list(
-    prototypes = lapply(values[by_row], take_rows, first_row(frame, data)),
-    offset = offset,
-    columns = union(if (is.list(data)) names(data), names(values)[by_row])
-  )
-  frame
-}
-
-# Where the frame's first row is in the data.
-first_row <- function(frame, data) {
-  name <- attr(frame, "row.names")[1L]
-  index <- if (is.data.frame(data)) match(name, attr(data, "row.names")) else name
-  if (is.numeric(index) && !is.na(index)) index else 1L
-}
-
-# The frame of new rows, one for each row of `newdata`. An `offset` replaces the fit's own argument.
-new_frame <- function(fit, newdata, response = FALSE, offset = NULL) {
-  terms <- if (response) fit$terms else stats::delete.response(fit$terms)
-  needed <- in_terms(terms)
-  needed[c(attr(terms, "response"), attr(terms, "offset"))] <- TRUE
-  offset_expr <- if (is.null(offset)) fit$inputs$offset
-  if (identical(offset_expr, NA)) abort_offset_needed()
-  predvars <- as.list(attr(terms, "predvars"))
-  reads <- expression_variables(as.call(c(predvars[c(TRUE, needed)], offset_expr)))
-  prototypes <- fit$inputs$prototypes[intersect(reads, names(fit$inputs$prototypes))]
-  data <- conform_columns(newdata, prototypes)
-  padded <- pad_with_prototypes(data, prototypes)
-  predvars[c(FALSE, !needed)] <- list(numeric(nrow(padded)))
-  attr(terms, "predvars") <- as.call(predvars)
-  frame <- build_frame(terms, padded, NULL, stats::na.pass)
-  if (nrow(frame) != nrow(padded)) {
-    abort_data("The formula does not give one row for each row of `newdata`. Use only its columns.")
-  }
-  if (nrow(padded) > nrow(data)) {
-    frame <- structure(take_rows(frame, seq_len(nrow(data))), row.names = attr(data, "row.names"))
-  }
-  if (!is.null(offset_expr)) {
-    offset <- with_context(eval(offset_expr, data, environment(terms)), "`offset` failed")
-  }
-  if (!is.null(offset)) frame[["(offset)"]] <- check_length(offset, "offset", nrow(data))
-  rows <- attr(frame, "row.names")
-  Map(check_missing_or_finite, frame, column_label(frame, seq_along(frame)), list(rows))
-  frame
-}
-
-# The frame for another formula, weights, subset or offset, made from a fit's stored frame alone.
-# `call` holds only the arguments that change, and `changed` names constants with new values.
-reuse_frame <- function(fit, formula, call, env, changed = character()) {
-  stored <- fit$model
-  terms <- stats::terms(formula)
-  variables <- as.list(attr(terms, "variables"))[-1L]
-  old <- as.list(attr(fit$terms, "variables"))[-1L]
-  index <- vapply(variables, function(variable) {
-    stale <- any(all.names(variable) %in% changed)
-    Position(function(x) !stale && identical(x, variable), old)
-  }, 0L)
-  reused <- !is.na(index)
-  given <- row_expressions(call)
-  reads <- expression_variables(as.call(c(quote(list), variables[!reused], given)))
-  lost <- setdiff(intersect(reads, fit$inputs$columns), names(stored))
-  if (length(lost) > 0L) abort_unavailable(paste("The fit did not store", enumerate(lost)))
-
-  predvars <- variables
-  predvars[reused] <- lapply(names(stored)[index[reused]], as.name)
-  attr(terms, "predvars") <- as.call(c(quote(list), predvars))
-  extras <- list(
-    weights = stored[["(weights)"]], offset = stored[["(offset)"]], groups = stored[["(groups)"]]
-  )
-  extras[names(given)] <- frame_extras(given, stored, environment(formula), env)
-  frame <- training_frame(terms, stored, extras, eval(call[["na.action"]], env))
-
-  predvars[reused] <- as.list(attr(fit$terms, "predvars"))[-1L][index[reused]]
-  predvars[!reused] <- lapply(variables[!reused], function(variable) {
-    stats::makepredictcall(eval(variable, stored, environment(formula)), variable)
-  })
-  attr(attr(frame, "terms"), "predvars") <- as.call(c(quote(list), predvars))
-  if (nrow(frame) == nrow(stored)) frame <- structure(frame, na.action = fit$na.action)
-  offset <- if ("offset" %in% names(given)) given$offset else fit$inputs$offset
-  # Variables that were stored only in transformed form are still variables of the rows.
-  hidden <- setdiff(names(fit$inputs$prototypes), names(stored))
-  for (name in hidden) {
-    stored[[name]] <- take_rows(fit$inputs$prototypes[[name]], rep(1L, nrow(stored)))
-  }
-  frame <- describe_inputs(frame, stored, offset, env)
-  attr(frame, "inputs")$columns <- union(fit$inputs$columns, attr(frame, "inputs")$columns)
-  frame
 }

@@ -96,7 +96,7 @@ anova.lrisk_fit <- function(object, ..., vcov = NULL) {
   terms <- object$coefficient_terms
   labels <- unique(terms[seq_along(terms) > (object$intercept != "none")])
   # The last class's coefficients follow from the others'.
-  free <- col(b) <= max(ncol(b) - 1L, 1L)
+  free <- col(b) <= max(ncol(b) - 1L, 1L) & inference$basis$kept %in% estimated_columns(object)
   loadings <- coefficient_loadings(inference$basis)
   tests <- vapply(labels, function(label) {
     tested <- which(free & terms[inference$basis$kept] == label)

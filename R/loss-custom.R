@@ -84,7 +84,7 @@ custom_loss <- function(value, slope, curvature, ..., link = "identity", label =
   link <- check_choice(link, "link", c("identity", probability_links, mean_links))
   support <- if (link %in% probability_links) "binary" else "real"
   loss <- new_loss("custom", link = link, support = support, label = check_string(label, "label"))
-  loss$functions <- lapply(functions, capture_function, seen = new.env())
+  loss$functions <- lapply(functions, capture_function, new_capture())
   loss
 }
 

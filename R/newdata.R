@@ -1,4 +1,40 @@
-# Makes the columns of new data what they were in training, before the formula is applied to them.
+# Makes the columns of new data what they were in training, and applies the formula to them.
+
+# The frame of new rows, one for each row of `newdata`. An `offset` replaces the fit's own argument.
+new_frame <- function(fit, newdata, response = FALSE, offset = NULL) {
+  terms <- if (response) fit$terms else stats::delete.response(fit$terms)
+  needed <- in_terms(terms)
+  needed[c(attr(terms, "response"), attr(terms, "offset"))] <- TRUE
+  offset_expr <- if (is.null(offset)) fit$inputs$offset
+  if (identical(offset_expr, NA)) abort_offset_needed()
+  predvars <- as.list(attr(terms, "predvars"))
+  reads <- expression_variables(as.call(c(predvars[c(TRUE, needed)], offset_expr)))
+  reads <- c(reads, unlist(utils::tail(fit$inputs$indirect, length(needed))[needed]))
+  prototypes <- fit$inputs$prototypes[intersect(reads, names(fit$inputs$prototypes))]
+  data <- conform_columns(newdata, prototypes)
+  padded <- pad_with_prototypes(data, prototypes)
+  predvars[c(FALSE, !needed)] <- list(numeric(nrow(padded)))
+  attr(terms, "predvars") <- as.call(predvars)
+  frame <- build_frame(terms, padded, NULL, stats::na.pass)
+  if (nrow(frame) != nrow(padded)) {
+    abort_data("The formula does not give one row for each row of `newdata`. Use only its columns.")
+  }
+  if (nrow(padded) > nrow(data)) {
+    frame <- structure(take_rows(frame, seq_len(nrow(data))), row.names = attr(data, "row.names"))
+  }
+  if (!is.null(offset_expr)) {
+    offset <- with_context(eval_columns(offset_expr, data, environment(terms)), "`offset` failed")
+  }
+  if (!is.null(offset)) {
+    frame[["(offset)"]] <- check_length(read_column(offset, "offset"), "offset", nrow(data))
+  }
+  for (name in intersect(names(fit$inputs$units), names(Filter(has_units, frame)))) {
+    frame[[name]] <- in_units_of(frame[[name]], fit$inputs$units[[name]], name)
+  }
+  rows <- attr(frame, "row.names")
+  Map(check_missing_or_finite, frame, column_label(frame, seq_along(frame)), list(rows))
+  frame
+}
 
 # The columns that `prototypes` names, each of the type that it had in training.
 conform_columns <- function(newdata, prototypes) {
@@ -31,16 +67,11 @@ check_columns_present <- function(wanted, given, advice = NULL) {
 
 conform_column <- function(x, prototype, name) {
   check_storage(x, name)
+  x <- mark_missing(x)
   if (is.logical(x) && is.null(dim(prototype)) && all(is.na(x))) {
     return(prototype[rep(NA_integer_, length(x))])
   }
-  if (column_type(x) != column_type(prototype)) {
-    abort_data(
-      enumerate(name), " held ", column_type(prototype), " in training, but holds ", column_type(x),
-      " in `newdata`. Convert it.",
-      column = name
-    )
-  }
+  check_same_type(column_type(x), column_type(prototype), name)
   if (is.factor(prototype)) {
     as_known_factor(x, levels(prototype), name, is.ordered(prototype))
   } else if (is.character(prototype)) {
@@ -49,6 +80,16 @@ conform_column <- function(x, prototype, name) {
     x[, name_order(colnames(x), colnames(prototype), ncol(x)), drop = FALSE]
   } else {
     x
+  }
+}
+
+check_same_type <- function(type, trained, name) {
+  if (type != trained) {
+    abort_data(
+      enumerate(name), " held ", trained, " in training, but holds ", type,
+      " in `newdata`. Convert it.",
+      column = name
+    )
   }
 }
 
@@ -62,7 +103,8 @@ pad_with_prototypes <- function(data, prototypes) {
   }
   rows <- c(seq_len(n), NA, if (n == 0L) NA)
   columns <- Map(function(x, prototype) {
-    x <- take_rows(x, rows)
+    x <- take_rows(series_values(x), rows)
+    if (inherits(prototype, "haven_labelled")) prototype <- c(unclass(prototype))
     # The marks recycle over the columns of a matrix.
     replace(x, is.na(rows), rep(prototype, each = sum(is.na(rows))))
   }, data, prototypes)

@@ -133,9 +133,6 @@ link_to_type <- function(eta, type, fit) {
   if (type != "class") {
     return(if (type == "link") eta else inverse_link(fit$loss, eta))
   }
-  structure(
-    if (is.matrix(eta)) max.col(eta, "first") else is_second_class(fit$loss, eta) + 1L,
-    names = if (is.matrix(eta)) rownames(eta) else names(eta),
-    levels = fit$classes, class = "factor"
-  )
+  codes <- if (is.matrix(eta)) max.col(eta, "first") else is_second_class(fit$loss, eta) + 1L
+  stats::setNames(predicted_classes(codes, fit), if (is.matrix(eta)) rownames(eta) else names(eta))
 }

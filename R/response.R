@@ -29,7 +29,6 @@ encode_response <- function(y, name, loss, active = NULL, rows = NULL) {
 response_vector <- function(y, name, rows) {
   if (!is.atomic(y) || is.null(y) || !is_one_column(y)) abort_not_vector(y, name)
   if (!is_categorical(y)) {
-    check_storage(y, name)
     return(check_finite(as.double(y), name, rows))
   }
   check_complete(y, name, rows)
@@ -137,4 +136,22 @@ encode_new_response <- function(y, name, fit) {
     if (!is_one_column(y)) abort_not_vector(y, name)
     list(y = as.integer(as_known_factor(y, fit$classes, name)) - 1)
   }
+}
+
+# The factor for `codes` into a fit's classes. That of an ordered response is ordered and has all its
+# levels, so that the two can be compared.
+predicted_classes <- function(codes, fit) {
+  classes <- structure(as.integer(codes), levels = fit$classes, class = "factor")
+  if (is_xy_fit(fit)) {
+    response <- xy_response(fit$response, nrow(fit$x))
+    ordered <- is.ordered(response)
+  } else {
+    types <- attr(fit$terms, "dataClasses")
+    response <- fit$inputs$prototypes[[names(types)[1L]]]
+    ordered <- types[[1L]] == "ordered"
+  }
+  if (!ordered) {
+    return(classes)
+  }
+  as_factor(classes, if (is.ordered(response)) levels(response) else fit$classes, TRUE)
 }

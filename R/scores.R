@@ -19,7 +19,7 @@ sandwich_parts <- function(design, model) {
   masses <- masses_of(design$weights[rows], length(rows))
   frequencies <- frequencies_of(design, length(design$y))[rows]
   q <- model$risk_weights[rows]
-  kept <- which(!is.na(as.matrix(model$coefficients)[, 1L]))
+  kept <- estimated_columns(model)
   classes <- class_contrasts(link_columns(design))
   size <- length(kept) * ncol(classes)
   check_matrix_size(max(length(rows), size), size, "The scores", "Use lrisk_boot().")
@@ -53,7 +53,8 @@ sandwich_parts <- function(design, model) {
   list(
     rows = rows, scores = if (is.null(shifts)) ranked$scores else ranked$scores + shifts,
     frequencies = frequencies, hessian = curvature + ranked$hessian, curvature = curvature,
-    basis = basis, discrete = ranked$discrete && !is_perfect(design, model, rows),
+    basis = with_left_out_columns(basis, model),
+    discrete = ranked$discrete && !is_perfect(design, model, rows),
     thin_terms = thin
   )
 }

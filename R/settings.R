@@ -33,13 +33,14 @@ complete_settings <- function(settings, design) {
   settings
 }
 
-# One factor per coefficient, with 0 for the intercept.
+# One factor per coefficient, with 0 for the intercept. Inf holds a coefficient at 0, whatever
+# `lambda` is.
 check_penalty_factor <- function(factor, design) {
   if (is.null(factor)) {
     return(NULL)
   }
-  if (!is.numeric(factor) || !all(is.finite(factor), factor >= 0)) {
-    abort_argument("`penalty_factor` must hold finite, non-negative numbers.")
+  if (!is.numeric(factor) || anyNA(factor) || any(factor < 0)) {
+    abort_argument("`penalty_factor` must hold non-negative numbers, or Inf to leave a column out.")
   }
   slopes <- seq_along(design$names) > (design$intercept != "none")
   result <- as.double(slopes)

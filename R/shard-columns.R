@@ -34,7 +34,9 @@ read_source <- function(source, label, read, arguments) {
   if (length(twice) > 0L) {
     abort_source(label, subject, " has more than one ", enumerate(twice), ".", column = twice)
   }
-  part
+  # Joining the shards can lose the class that says what is missing.
+  columns <- lapply(mark_missing(part), series_values)
+  structure(columns, class = "data.frame", row.names = .set_row_names(nrow(part)))
 }
 
 abort_source <- function(source, ..., column = NULL) {
@@ -110,25 +112,6 @@ join_values <- function(parts, name) {
     levels = levels, class = c(if (is.ordered(first)) "ordered", "factor"),
     contrasts = if (identical(levels(first), levels)) attr(first, "contrasts")
   )
-}
-
-# Files from different places often spell one label in two ways, and nobody sees them side by side.
-warn_of_spellings <- function(labels, name) {
-  labels <- if (is.character(labels)) labels[validEnc(labels)] else character()
-  plain <- tolower(gsub("^[[:space:]]+|[[:space:].]+$", "", labels))
-  # Collation ties a letter that has its accent built in with one that has it added.
-  plain <- rank(plain, ties.method = "min")
-  twin <- anyDuplicated(plain)
-  if (twin > 0L) {
-    warn(
-      paste0(
-        enumerate(name), " has the labels ", enumerate(labels[plain == plain[twin]], "\""),
-        ", which count as different. Give them one spelling in `read`, or make the column a factor."
-      ),
-      "lrisk_similar_labels",
-      column = name
-    )
-  }
 }
 
 binder <- function(x) {

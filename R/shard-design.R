@@ -21,10 +21,7 @@ read_shards <- function(spec) {
   described <- shard_terms(shards, request, spec$env)
   terms <- attr(described, "terms")
   na_action <- check_na_action(request$na.action)
-  found <- ask_workers(
-    link, "worker_frame", with_packages(terms), lapply(request$extras, with_packages), na_action,
-    loss, request$sparse
-  )
+  found <- ask_workers(link, "worker_frame", terms, request$extras, na_action, loss, request$sparse)
   dropped <- sum(vapply(found, `[[`, 0, "dropped"))
   workers <- which(vapply(found, `[[`, 0, "rows") > 0)
   if (length(workers) == 0L) {
@@ -53,11 +50,9 @@ read_shards <- function(spec) {
 shard_extras <- function(expressions, shards, formula_env, env) {
   columns <- with_source(shards)
   lapply(Filter(Negate(is.null), expressions), function(expr) {
-    variables <- expression_variables(expr)
-    kept <- capture_environment(
-      setdiff(variables, names(columns)), setdiff(all.names(expr), variables),
-      extra_environment(expr, columns, formula_env, env)
-    )
+    names <- code_names(expr)
+    names$variables <- setdiff(names$variables, names(columns))
+    kept <- capture_environment(names, extra_environment(expr, columns, formula_env, env))
     structure(call("~", expr), class = "formula", .Environment = kept)
   })
 }
@@ -75,17 +70,6 @@ shard_terms <- function(shards, request, env) {
   )
   frame <- structure(list(), terms = terms, row.names = 1L)
   describe_inputs(frame, with_source(shards), request$extras$offset[[2L]], env)
-}
-
-# Packages that are attached here are not attached on the workers.
-with_packages <- function(formula) {
-  env <- new.env(parent = environment(formula))
-  for (name in setdiff(all.names(formula), all.vars(formula))) {
-    found <- get0(name, env, mode = "function")
-    if (!identical(found, get0(name, baseenv()))) env[[name]] <- found
-  }
-  environment(formula) <- env
-  formula
 }
 
 worker_frame <- function(state, terms, extras, na_action, loss, sparse) {

@@ -78,6 +78,7 @@ read_matrix <- function(spec) {
     rows$x, rows$y, spec$settings$loss, rows$weights, rows$offset, rows$intercept, rows$groups,
     rows$group_weights
   )
+  warn_of_xy(rows)
   list(design = design, origin = xy_origin(design, rows$y, spec$call))
 }
 

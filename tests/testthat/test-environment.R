@@ -12,7 +12,7 @@ test_that("a fit keeps only the locals that its formula uses", {
     fit <- fit_beside_ballast(by_value)
     expect_lt(length(serialize(fit, NULL)), 1e5)
     expect_lt(length(serialize(update(fit, . ~ . - 1), NULL)), 1e5)
-    expect_setequal(names(environment(formula(fit))), c("k", "lift", "shift"))
+    expect_setequal(names(environment(formula(fit))), c("k", "lift"))
   }
 })
 
@@ -44,4 +44,126 @@ test_that("a variable of the rows never comes from the environment", {
   fit <- lrisk_fit(dist ~ speed, cars["dist"])
   expect_bad_data(predict(fit, cars["dist"]), "lacks `speed`")
   expect_bad_data(predict(lrisk_fit(cars$dist ~ cars$speed), cars), "with `data`")
+})
+
+# Runs `setup` and fits in a frame below the workspace, then changes that frame by `after`.
+expect_remembered <- function(setup, formula = dist ~ h(speed), after = k <- 3, small = TRUE) {
+  env <- new.env(parent = list2env(list(k = 5), parent = globalenv()))
+  env$ballast <- env$y <- env$x <- numeric(1e6)
+  eval(substitute(setup), env)
+  environment(formula) <- env
+  expected <- stats::fitted(stats::lm(formula, cars))
+  fit <- lrisk_fit(formula, cars, uniform())
+  eval(substitute(after), env)
+  testthat::expect_equal(stats::predict(fit, cars), expected)
+  rm(list = names(env), envir = env)
+  saved <- serialize(fit, NULL)
+  if (small) testthat::expect_lt(length(saved), 1e5)
+  testthat::expect_equal(stats::predict(unserialize(saved), cars), expected)
+  testthat::expect_equal(stats::fitted(stats::update(fit, data = cars)), expected)
+}
+
+# nolint start: brace_linter, semicolon_linter, object_name_linter.
+test_that("a helper keeps the values that it reads, however it names them", {
+  expect_remembered({ k <- 2; h <- function(x) { k <- abs(k); x^k } })
+  expect_remembered({ k <- 2; h <- function(x, power = k) { y <- x^power; y } })
+  expect_remembered({ k <- 2; h <- function(x) { if (anyNA(x)) k <- 1; x^k } })
+  expect_remembered({ k <- 2; h <- function(x) { for (i in 1:2) k <- k + i; x^(1 / k) } })
+  expect_remembered({ k <- 1:2; h <- function(x) { k[1] <- 0; x^k[2] } })
+  expect_remembered({ k <- 2; h <- function(x) { g <- function(k) k; x^g(k) } })
+  expect_remembered({ k <- 2; h <- function(x) x^get("k") * eval(quote(k)) })
+  expect_remembered({ k <- 2; h <- function(x) with(list(z = x), z^k) })
+  expect_remembered({ k <- 2; h <- function(x, n = k) if (n == 0) 1 else x * h(x, n - 1) })
+  expect_remembered({ k <- 2; g <- function(x) x^k; h <- function(x) sapply(x, "g") })
+  expect_remembered({
+    k <- 2; g <- function(x) x^k; name <- "g"; h <- function(x) do.call(name, list(x))
+  })
+  expect_remembered({ k <- 2; `p<-` <- function(x, value) x^k; h <- function(x) { p(x) <- 1; x } })
+  expect_remembered({ k <- 2; h <- function(x) UseMethod("h"); h.default <- function(x) x^k })
+  expect_remembered({ k <- 2; h <- Vectorize(function(x) x^k) })
+  expect_remembered({ k <- 2; g <- function(x) x^k; h <- local({ g <- 2; function(x) g(x + g) }) })
+  expect_remembered({ k <- 2; h <- (function(f, unused, ...) function(x) f(x, ...))(`^`, , k) })
+  expect_remembered({ k <- 2; o <- list(f = function(x) x^k) }, dist ~ o$f(speed))
+  expect_remembered({ k <- 2; f <- ~ I(z^k); h <- function(z) model.frame(f, list(z = z))[[1]] })
+  expect_remembered({ h <- function(x) sqrt(x) + pi * x }, after = { sqrt <- exp; pi <- 3 })
+})
+
+test_that("a helper that computes its names keeps all that it can see", {
+  expect_remembered({ k <- 2; h <- function(x) x^get(tolower("K")) }, small = FALSE)
+  expect_remembered({ k <- 2; h <- function(x) eval(parse(text = "x^k")) }, small = FALSE)
+  expect_remembered({ k <- 2; h <- function(x) x^environment(h)$k }, small = FALSE)
+  expect_remembered(small = FALSE, {
+    k <- 2; h <- local(function(x) x^get("k", parent.frame()), new.env(parent = globalenv()))
+  })
+})
+
+test_that("objects that are changed in place are copied", {
+  expect_remembered({ e <- new.env(); e$k <- 2 }, dist ~ I(speed^e$k), e$k <- 3)
+  expect_remembered(
+    { o <- local({ k <- 2; list(f = function(x) x^k, set = function(to) k <<- to) }) },
+    dist ~ o$f(speed), o$set(3)
+  )
+  skip_if_not_installed("R6")
+  expect_remembered(formula = dist ~ o$f(speed), after = o$set(3), {
+    o <- R6::R6Class(
+      public = list(f = function(x) x^self$power, set = function(to) private$k <- to),
+      private = list(k = 2), active = list(power = function() private$k)
+    )$new()
+  })
+  skip_if_not_installed("data.table")
+  expect_remembered(
+    { o <- data.table::data.table(k = 2) }, dist ~ I(speed^o$k), data.table::set(o, 1L, "k", 3)
+  )
+})
+# nolint end
+
+test_that("fits made in a loop keep their own values and columns", {
+  fits <- list()
+  powers <- c(wt = 2, hp = 0.5)
+  for (name in names(powers)) {
+    h <- function(x) x^powers[[name]]
+    fits[[name]] <- list(
+      lrisk_fit(mpg ~ h(get(name)), mtcars, uniform()),
+      lrisk_fit(mpg ~ h(eval(as.name(name))), mtcars, uniform())
+    )
+  }
+  for (fit in fits$wt) {
+    expect_equal(predict(fit, mtcars["wt"]), fitted(lm(mpg ~ I(wt^2), mtcars)))
+    expect_bad_data(predict(fit, mtcars["hp"]), "lacks `wt`")
+  }
+})
+
+test_that("constants are found in a list or an environment given as data", {
+  expected <- fitted(lm(dist ~ I(speed^2), cars))
+  values <- list(options = list(k = 2))
+  for (data in list(c(cars, values), list2env(cars, parent = list2env(values)))) {
+    expect_equal(predict(lrisk_fit(dist ~ I(speed^options$k), data, uniform()), cars), expected)
+  }
+})
+
+test_that("a fit predicts the same in a process with another workspace and other packages", {
+  skip_without_child()
+  made <- callr::r(function() {
+    eval(envir = globalenv(), quote({
+      library(splines)
+      k <- 2
+      h <- function(x) sqrt(x)^.GlobalEnv$k
+      formula <- dist ~ h(speed) + ns(log(speed), 2)
+      list(fit = lrisk::lrisk_fit(formula, cars, lrisk::uniform()), lm = fitted(lm(formula, cars)))
+    }))
+  })
+  predicted <- callr::r(function(fit) {
+    loadNamespace("lrisk")
+    list2env(list(k = 3, h = exp, sqrt = exp, log = exp), globalenv())
+    predict(fit, datasets::cars)
+  }, list(made$fit))
+  expect_equal(predicted, made$lm)
+})
+
+test_that("a fit's rows do not change with the data.table that they came from", {
+  skip_if_not_installed("data.table")
+  data <- data.table::as.data.table(cars)
+  fit <- lrisk_fit(dist ~ speed, data)
+  data.table::set(data, 1L, "dist", 1000)
+  expect_equal(coef(update(fit, spectrum = uniform())), coef(lm(dist ~ speed, cars)))
 })

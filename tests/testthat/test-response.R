@@ -48,3 +48,21 @@ test_that("a class or a negative count in rows of weight zero does not count", {
   fit <- lrisk_fit(dist ~ speed, d, uniform(), "poisson", weights = dist > 0)
   expect_equal(coef(fit), coef(glm(dist ~ speed, poisson, d[-1, ])), tolerance = 1e-5)
 })
+
+test_that("the classes of an ordered response stay ordered", {
+  grades <- c("none", "few", "some", "many")
+  for (cuts in list(c(0, 40, Inf), c(0, 25, 50, Inf))) {
+    d <- transform(cars, y = ordered(grades[as.integer(cut(dist, cuts)) + 1L], grades))
+    fit <- lrisk_fit(y ~ speed, d, uniform())
+    path <- lrisk_path_xy(d["speed"], d$y, uniform(), lambda = 0)
+    cv <- lrisk_cv(y ~ speed, d, uniform(), lambda = 0, folds = rep_len(1:2, 50))
+    chances <- predict(fit)
+    best <- if (is.matrix(chances)) max.col(chances, "first") else 1 + (chances > 0.5)
+    for (classes in list(
+      predict(fit, type = "class"), predict(path, d, "class", lambda = 0), predict(cv, d, "class")
+    )) {
+      expect_identical(unname(classes), ordered(grades[best + 1], grades))
+      expect_identical(classes == d$y, best + 1 == as.integer(d$y), ignore_attr = TRUE)
+    }
+  }
+})
