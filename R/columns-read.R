@@ -56,7 +56,7 @@ without_missing_codes <- function(x) {
 # log(x) is missing wherever `x` is.
 eval_columns <- function(expr, data, env) {
   values <- variable_values(expression_variables(expr), data, env)
-  marked <- lapply(Filter(is.object, values), mark_missing)
+  marked <- lapply(values[vapply(values, is.object, NA)], mark_missing)
   if (length(marked) == 0L) {
     eval(expr, data, env)
   } else if (is.environment(data)) {
@@ -69,6 +69,9 @@ eval_columns <- function(expr, data, env) {
 # A named list of the variables' values, with NULL for those that have none.
 variable_values <- function(names, data, env) {
   inside <- if (is.environment(data)) logical(length(names)) else names %in% names(data)
+  if (is.list(data) && all(inside)) {
+    return(.subset(data, names))
+  }
   if (is.environment(data)) env <- data
   outside <- lapply(stats::setNames(nm = names[!inside]), function(name) {
     bound_value(name, env)[[1L]]

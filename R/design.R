@@ -19,8 +19,8 @@
 frame_design <- function(frame, loss = NULL, contrasts = NULL, sparse = FALSE,
                          group_weights = "equal") {
   rows <- attr(frame, "row.names")
-  weights <- check_weights(frame[["(weights)"]], nrow(frame), rows)
-  response <- read_response(frame[[1L]], names(frame)[1L], loss, weights, rows)
+  weights <- check_weights(.subset2(frame, "(weights)"), nrow(frame), rows)
+  response <- read_response(.subset2(frame, 1L), names(frame)[1L], loss, weights, rows)
   weights <- response$weights
   active <- active_rows(weights)
   xlevels <- frame_levels(frame, active)
@@ -152,7 +152,7 @@ model_matrix <- function(frame, xlevels, contrasts, code, sparse = FALSE) {
   terms <- attr(frame, "terms")
   # model.matrix() would code even the columns that no term uses.
   for (j in which(!in_terms(terms))) {
-    if (is_categorical(frame[[j]])) frame[[j]] <- numeric(nrow(frame))
+    if (is_categorical(.subset2(frame, j))) frame[[j]] <- numeric(nrow(frame))
   }
   for (name in names(xlevels)) {
     column <- code(frame[[name]], xlevels[[name]], name)
@@ -177,11 +177,7 @@ check_model_size <- function(frame, terms, sparse) {
   if (length(factors) == 0L) {
     return()
   }
-  columns <- .subset(frame, seq_len(nrow(factors)))
-  coded <- vapply(columns, is_categorical, NA)
-  full <- vapply(columns, function(x) if (is.logical(x)) 2 else max(nlevels(x), NCOL(x)), 0)
-  # In `factors`, 1 marks a variable coded by contrasts and 2 one coded by all its levels.
-  widths <- round(exp(colSums((factors > 0L) * log(pmax(full - coded * (factors == 1L), 1)))))
+  widths <- term_widths(.subset(frame, seq_len(nrow(factors))), factors, nrow(frame))
   widest <- which.max(widths)
   check_matrix_size(
     if (sparse) 128 else nrow(frame), sum(widths) + attr(terms, "intercept"),
@@ -192,6 +188,17 @@ check_model_size <- function(frame, terms, sparse) {
       if (!sparse) " If most entries are zero, use `sparse = TRUE`."
     )
   )
+}
+
+# How many columns each term has. In `factors`, 1 marks a variable coded by contrasts and 2 one coded
+# by all its levels.
+term_widths <- function(columns, factors, n) {
+  if (all(lengths(columns) == n, vapply(columns, is.numeric, NA))) {
+    return(rep(1, ncol(factors)))
+  }
+  coded <- vapply(columns, is_categorical, NA)
+  full <- vapply(columns, function(x) if (is.logical(x)) 2 else max(nlevels(x), NCOL(x)), 0)
+  round(exp(colSums((factors > 0L) * log(pmax(full - coded * (factors == 1L), 1)))))
 }
 
 # The fields of a design that have a value for each row.

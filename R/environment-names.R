@@ -33,12 +33,13 @@ code_names <- function(code) {
 }
 
 add_names <- function(found, field, names) {
-  found[[field]] <- unique(c(found[[field]], names))
+  found[[field]] <- unique.default(c(found[[field]], names))
 }
 
 walk_code <- function(code, locals, found) {
   if (is.name(code)) {
-    name <- sub("^[.][.][0-9]+$", "...", as.character(code))
+    name <- as.character(code)
+    if (startsWith(name, "..")) name <- sub("^[.][.][0-9]+$", "...", name)
     if (nzchar(name) && !name %in% locals) add_names(found, "variables", name)
   } else if (is.character(code)) {
     add_names(found, "strings", code)

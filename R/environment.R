@@ -7,6 +7,7 @@
 # that records the work:
 #   originals, copies   the environments met so far, and their copies
 #   whole               those of them whose every binding is kept
+#   has_values          TRUE once any value has been copied
 #   caller              where the outermost code was written
 #   reads_caller        TRUE if a function may read any variable from there
 #   pin_workspace       TRUE if `.GlobalEnv` is to mean the workspace's copy. For code that runs on
@@ -30,19 +31,25 @@ capture_environment <- function(names, env, constants = list()) {
   capture <- new_capture()
   capture$caller <- env
   kept <- new.env(parent = capture_scope(names, env, capture))
+  if (isTRUE(capture$has_values)) lift_values(names, env, capture, kept)
+  list2env(lapply(constants, capture_value, env, capture), kept)
+}
+
+# Binds in `kept` the copies of the user's values that these `names` stand for in `env`.
+lift_values <- function(names, env, capture, kept) {
+  scopes <- user_scopes(env)
   whole <- reads_unnamed(names) || isTRUE(capture$reads_caller)
   wanted <- list(
-    "function" = function_names(names, env),
-    any = if (whole) visible_names(env) else names$variables
+    "function" = function_names(names, scopes),
+    any = if (whole) visible_names(scopes) else names$variables
   )
   for (mode in c("function", "any")) {
     for (name in setdiff(wanted[[mode]], "...")) {
-      home <- find_binding(name, user_scopes(env), mode)
+      home <- find_binding(name, scopes, mode)
       copy <- if (!is.null(home)) environment_copy(home, capture)
       if (name %in% names(copy)) kept[[name]] <- copy[[name]]
     }
   }
-  list2env(lapply(constants, capture_value, env, capture), kept)
 }
 
 capture_function <- function(f, capture) {
@@ -68,9 +75,10 @@ with_environment <- function(f, env) {
 
 # Keeps what code with these `names` may read from `env`, and gives the environment to run it in.
 capture_scope <- function(names, env, capture) {
-  for (name in names$variables) keep_name(name, env, "any", capture)
-  for (name in function_names(names, env)) keep_name(name, env, "function", capture)
-  if (reads_unnamed(names)) lapply(user_scopes(env), keep_all, capture)
+  scopes <- user_scopes(env)
+  keep_names(names$variables, scopes, "any", capture)
+  keep_names(function_names(names, scopes), scopes, "function", capture)
+  if (reads_unnamed(names)) lapply(scopes, keep_all, capture)
   # A function that a package made, as Vectorize() does, looks to its caller only for its arguments.
   if (any(names$functions %in% caller_accessors) && identical(topenv(env), topenv(capture$caller))) {
     capture$reads_caller <- TRUE
@@ -91,8 +99,8 @@ is_fixed <- function(env) {
 }
 
 is_attached_package <- function(env) {
-  identical(env, baseenv()) || (startsWith(environmentName(env), "package:") &&
-    isNamespaceLoaded(package_name(env)))
+  identical(env, baseenv()) ||
+    (startsWith(environmentName(env), "package:") && isNamespaceLoaded(package_name(env)))
 }
 
 package_name <- function(env) {
@@ -101,30 +109,34 @@ package_name <- function(env) {
 
 # `env` and its parents, as far as the workspace or a package.
 user_scopes <- function(env) {
-  if (is_fixed(env)) {
+  if (identical(env, globalenv())) {
+    list(env)
+  } else if (is_fixed(env)) {
     list()
   } else {
-    c(list(env), if (!identical(env, globalenv())) user_scopes(parent.env(env)))
+    c(list(env), user_scopes(parent.env(env)))
   }
 }
 
-visible_names <- function(env) {
-  unique(unlist(lapply(user_scopes(env), names)))
+visible_names <- function(scopes) {
+  as.character(unlist(lapply(scopes, names)))
 }
 
 # What code with these `names` may call, with the user's names that could be S3 methods of that.
-function_names <- function(names, env) {
-  visible <- as.character(visible_names(env))
-  prefixes <- sprintf("%s.", c(names$functions, names$variables))
-  methods <- lapply(prefixes, function(prefix) visible[startsWith(visible, prefix)])
-  Filter(is_possible_name, c(names$functions, names$strings, unlist(methods)))
+function_names <- function(names, scopes) {
+  visible <- visible_names(scopes)
+  found <- c(names$functions, names$strings)
+  for (generic in c(names$functions, names$variables)) {
+    found <- c(found, visible[startsWith(visible, paste0(generic, "."))])
+  }
+  possible_names(found)
 }
 
 # R's limit on the length of a name.
 max_name_bytes <- 10000L
 
-is_possible_name <- function(text) {
-  !is.na(text) && nzchar(text) && nchar(text, "bytes") <= max_name_bytes && validEnc(text)
+possible_names <- function(text) {
+  text[!is.na(text) & nzchar(text) & nchar(text, "bytes") <= max_name_bytes & validEnc(text)]
 }
 
 environment_copy <- function(env, capture) {
@@ -162,13 +174,19 @@ bound_value <- function(name, env) {
   )
 }
 
-keep_name <- function(name, env, mode, capture) {
-  scopes <- user_scopes(env)
-  home <- find_binding(name, scopes, mode)
-  if (!is.null(home)) {
-    keep_binding(name, home, capture)
-  } else if (any(vapply(scopes, identical, NA, globalenv()))) {
-    keep_attached(name, mode, capture)
+keep_names <- function(names, scopes, mode, capture) {
+  if (length(scopes) == 0L) {
+    return()
+  }
+  sees_workspace <- identical(scopes[[length(scopes)]], globalenv())
+  workspace <- if (sees_workspace) environment_copy(globalenv(), capture)
+  for (name in names) {
+    home <- find_binding(name, scopes, mode)
+    if (!is.null(home)) {
+      keep_binding(name, home, capture)
+    } else if (sees_workspace && !exists(name, workspace, inherits = FALSE)) {
+      keep_attached(name, mode, capture, workspace)
+    }
   }
 }
 
@@ -177,6 +195,7 @@ keep_binding <- function(name, home, capture, copy = environment_copy(home, capt
   if (exists(name, copy, inherits = FALSE)) {
     return()
   }
+  capture$has_values <- TRUE
   # The placeholder ends the search when a function calls itself.
   copy[[name]] <- NULL
   active <- bindingIsActive(name, home)
@@ -202,10 +221,14 @@ dots_frame <- function(...) {
 
 # Another session may not have attached the package, or may mask its function. That is kept as a
 # reference to the package, so that it is small and follows the package's version.
-keep_attached <- function(name, mode, capture) {
-  copy <- environment_copy(globalenv(), capture)
-  syntax <- name %in% workspace_names || is.primitive(baseenv()[[name]]) && make.names(name) != name
-  if (syntax || exists(name, copy, inherits = FALSE) || !exists(name, globalenv(), mode = mode)) {
+keep_attached <- function(name, mode, capture, copy) {
+  value <- get0(name, globalenv(), mode)
+  if (is.primitive(value)) {
+    # Operators and keywords are taken to mean the same everywhere.
+    if (make.names(name) == name) copy[[name]] <- value
+    return()
+  }
+  if (name %in% workspace_names || !exists(name, globalenv(), mode = mode)) {
     return()
   }
   home <- parent.env(globalenv())
@@ -248,7 +271,7 @@ capture_value <- function(value, env, capture) {
     names <- code_names(as.expression(list(value, attr(value, "predvars"))))
     `attr<-`(value, ".Environment", capture_scope(names, attr(value, ".Environment"), capture))
   } else if (is.character(value) && length(value) <= max_function_names) {
-    for (name in Filter(is_possible_name, c(unclass(value)))) keep_name(name, env, "function", capture)
+    keep_names(possible_names(c(unclass(value))), user_scopes(env), "function", capture)
     value
   } else if (is_self_contained(value)) {
     value

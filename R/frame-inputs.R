@@ -20,21 +20,23 @@ describe_inputs <- function(frame, data, offset, env) {
   if (length(unseen) > 0L) values[unseen] <- variable_values(unseen, NULL, env)
   n <- if (is.data.frame(data)) nrow(data) else NROW(eval(parts[[1L]], data, formula_env))
   by_row <- vapply(values, has_rows_of, NA, n)
-  Map(check_storage, values[by_row], names(values)[by_row])
+  for (j in which(by_row)) check_storage(values[[j]], names(values)[j])
   given <- names(values) %in% if (is.list(data)) names(data)
   if (n == 1L && is.data.frame(data)) by_row[!given] <- FALSE
   held <- given | names(values) %in% unseen
   used$variables <- names(values)[!by_row & !held]
-  constants <- Filter(Negate(is.null), values[!by_row & held])
+  constants <- values[!by_row & held & !vapply(values, is.null, NA)]
   environment(attr(frame, "terms")) <- capture_environment(used, formula_env, constants)
-  columns <- names(Filter(is.atomic, values[by_row]))
-  if (!is.null(offset) && !any(expression_variables(offset) %in% columns)) offset <- NA
+  if (!is.null(offset)) {
+    columns <- names(Filter(is.atomic, values[by_row]))
+    if (!any(expression_variables(offset) %in% columns)) offset <- NA
+  }
   first <- first_row(frame, data)
   attr(frame, "inputs") <- list(
     prototypes = lapply(values[by_row], function(x) take_rows(series_values(x), first)),
     offset = offset,
-    columns = union(if (is.list(data)) names(data), names(values)[by_row]),
-    units = lapply(.subset(frame, vapply(frame, has_units, NA)), take_rows, integer()),
+    columns = unique(c(if (is.list(data)) names(data), names(values)[by_row])),
+    units = lapply(.subset(frame, vapply(unclass(frame), has_units, NA)), take_rows, integer()),
     indirect = used$indirect
   )
   frame

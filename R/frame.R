@@ -154,7 +154,7 @@ build_frame <- function(terms, data, extras, na_action, drop_levels = FALSE) {
 
 # na.omit() copies every column even when nothing is missing, so it is called only when needed.
 drop_incomplete <- function(frame, na_action) {
-  suspects <- which(!vapply(frame, is_complete, NA))
+  suspects <- which(!vapply(unclass(frame), is_complete, NA))
   if (length(suspects) == 0L) {
     return(frame)
   }
