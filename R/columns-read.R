@@ -17,9 +17,9 @@ is_plain <- function(x) {
   is.factor(x) || !(is.object(x) || is.complex(x) || is.raw(x)) && is.null(attr(x, "tsp"))
 }
 
-# Stores NA wherever the class of `x`, or of a column of it, calls a value missing.
+# Stores NA wherever the class of `x`, or of a part of it, calls a value missing.
 mark_missing <- function(x) {
-  if (is.data.frame(x)) {
+  if (is.data.frame(x) || identical(class(x), "list")) {
     return(`oldClass<-`(replace(unclass(x), TRUE, lapply(x, mark_missing)), oldClass(x)))
   }
   if (!is.atomic(x) || !may_hide_missing(x)) {
@@ -55,8 +55,9 @@ without_missing_codes <- function(x) {
 # Evaluates `expr` in `data` and then `env`, with the missing values of its variables marked, so that
 # log(x) is missing wherever `x` is.
 eval_columns <- function(expr, data, env) {
-  values <- variable_values(expression_variables(expr), data, env)
-  marked <- lapply(values[vapply(values, is.object, NA)], mark_missing)
+  named <- if (any(c("get", "eval") %in% all.names(expr))) resolve_lookups(expr, data, env) else expr
+  values <- variable_values(expression_variables(named), data, env)
+  marked <- lapply(values[vapply(values, is.object, NA) | vapply(values, is.list, NA)], mark_missing)
   if (length(marked) == 0L) {
     eval(expr, data, env)
   } else if (is.environment(data)) {

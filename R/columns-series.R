@@ -76,6 +76,29 @@ warn_of_misalignment <- function(columns, sources = list()) {
   }
 }
 
+# The lag() calls inside those `variables` whose `columns` have lost their times, as in
+# as.numeric(lag(x)): a named list of the ones that give a series of as many rows.
+buried_lags <- function(variables, columns, data, env) {
+  lags <- list()
+  for (j in which(!vapply(columns, is_series, NA))) {
+    for (call in lag_calls(variables[[j]])) {
+      # A call may need the scope that encloses it, as inside with().
+      value <- tryCatch(eval(call, data, env), error = function(error) NULL)
+      if (is_series(value) && NROW(value) == NROW(columns[[j]])) lags[[deparse1(call)]] <- value
+    }
+  }
+  lags
+}
+
+# What is subscripted or joined by time may well have been moved, and is not searched.
+lag_calls <- function(expr) {
+  if (called_name(expr) == "lag") {
+    list(expr)
+  } else if (is.call(expr) && !called_name(expr) %in% c("function", "[", "$", "window", "merge")) {
+    unlist(lapply(as.list(expr)[-1L], lag_calls))
+  }
+}
+
 warn_misaligned <- function(column, ...) {
   warn(paste0(...), "lrisk_misaligned_series", column = column)
 }

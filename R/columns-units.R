@@ -4,6 +4,10 @@ has_units <- function(x) {
   inherits(x, c("difftime", "units"))
 }
 
+is_time <- function(x) {
+  inherits(x, c("POSIXt", "Date"))
+}
+
 # The same whether or not the units package is loaded.
 units_label <- function(x) {
   units <- unclass(attr(x, "units"))
@@ -28,6 +32,23 @@ in_units_of <- function(x, trained, name) {
     check_same_type(amount_type(x), amount_type(trained), name)
   }
   x
+}
+
+# `expr`, with each difference of times in it held to the units that it has in `data`. Otherwise
+# as.numeric(end - start) could be days in training and hours for new rows.
+pin_durations <- function(expr, data, env) {
+  if (!is.call(expr) || called_name(expr) %in% c("function", "units<-")) {
+    return(expr)
+  }
+  if (called_name(expr) %in% c("-", "difftime")) {
+    # A call may need the scope that encloses it, as inside with().
+    value <- tryCatch(suppressWarnings(eval(expr, data, env)), error = function(error) NULL)
+    if (inherits(value, "difftime")) {
+      return(call("units<-", expr, units(value)))
+    }
+  }
+  for (j in which(vapply(as.list(expr), is.call, NA))) expr[[j]] <- pin_durations(expr[[j]], data, env)
+  expr
 }
 
 check_offset_units <- function(offset, response, name) {

@@ -69,6 +69,7 @@ is_complete <- function(x) {
 }
 
 check_complete <- function(x, name, rows = NULL) {
+  x <- mark_missing(x)
   if (is.double(x)) {
     check_finite(x, name, rows)
   } else if (anyNA(x)) {

@@ -3,8 +3,8 @@
 # the same in any later session. Where the code could read any variable, all are kept.
 #
 # Each of the user's environments has one copy, whose parent is the copy of its parent. The
-# workspace's copy also holds what was found in attached packages. A `capture` is an environment
-# that records the work:
+# parent of the workspace's copy holds what was found in attached packages. A `capture` is an
+# environment that records the work:
 #   originals, copies   the environments met so far, and their copies
 #   whole               those of them whose every binding is kept
 #   has_values          TRUE once any value has been copied
@@ -147,7 +147,11 @@ environment_copy <- function(env, capture) {
   if (!is.na(index)) {
     return(capture$copies[[index]])
   }
-  parent <- if (identical(env, globalenv())) env else environment_copy(parent.env(env), capture)
+  parent <- if (identical(env, globalenv())) {
+    new.env(parent = env)
+  } else {
+    environment_copy(parent.env(env), capture)
+  }
   copy <- new.env(parent = parent)
   capture$originals <- c(capture$originals, env)
   capture$copies <- c(capture$copies, copy)
@@ -179,13 +183,13 @@ keep_names <- function(names, scopes, mode, capture) {
     return()
   }
   sees_workspace <- identical(scopes[[length(scopes)]], globalenv())
-  workspace <- if (sees_workspace) environment_copy(globalenv(), capture)
+  attached <- if (sees_workspace) parent.env(environment_copy(globalenv(), capture))
   for (name in names) {
     home <- find_binding(name, scopes, mode)
     if (!is.null(home)) {
       keep_binding(name, home, capture)
-    } else if (sees_workspace && !exists(name, workspace, inherits = FALSE)) {
-      keep_attached(name, mode, capture, workspace)
+    } else if (sees_workspace && !exists(name, attached, inherits = FALSE)) {
+      keep_attached(name, mode, capture, attached)
     }
   }
 }

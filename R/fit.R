@@ -30,7 +30,19 @@
 #' * `weights` beside `cbind()` are sampling weights on each trial. So are those of a response that
 #'   is only ever 0 or 1; use `cbind()` if they are numbers of trials.
 #' * Text that looks like numbers, such as `"1,5"`, is refused. Make it a factor if it is one.
+#' * Whatever [is.na()] calls missing is missing, such as the declared codes of an SPSS file, also
+#'   inside `log(x)`. Value labels are ignored; make the column a factor to use them.
+#' * Durations and other amounts with units are read as their numbers. A column of new rows in other
+#'   units is refused, as is an offset in other units than the response. A difference of times in
+#'   the formula keeps the units that it had in training.
+#' * Time series are paired by position, never by time. Align them first, as with [ts.intersect()].
 #' * [lrisk-package] states the limits on size.
+#'
+#' @section What a fit remembers:
+#' A fit keeps a copy of the constants and functions that its formula uses, and of the values that
+#' those functions read, so it predicts the same after they change and in another session. If such
+#' code computes the names of its variables, as with `eval(parse())`, the fit keeps every variable
+#' that the code can see, and may be large. Packages, options and files are not copied.
 #'
 #' @section The gap:
 #' The solver finds weights and slopes that give a lower bound on the optimum. `gap` is the distance
@@ -69,6 +81,13 @@
 #'   spectrum, or `groups`.
 #' * `lrisk_not_unique`: other coefficients reach the same objective. Of those, the fit has the ones
 #'   with the smallest mean loss.
+#' * `lrisk_similar_labels`: a column of text has labels that differ only in case, spacing or a
+#'   final stop, such as `"Lyon"` and `"lyon "`. They count as different. A factor draws no warning.
+#' * `lrisk_misaligned_series`: series at different times were paired by position, as in
+#'   `x ~ lag(x, -1)`, which regresses `x` on itself.
+#' * `lrisk_formula_bar`: a `|` between terms was read as a logical "or". Inside `I()` it draws no
+#'   warning.
+#' * `lrisk_unknown_units`: new rows for a matrix fit have units, but its `x` had none.
 #'
 #' @param formula A formula with a response, as for [lm()].
 #' @param data A data frame, list or environment that holds the variables, or the result of
@@ -110,7 +129,8 @@
 #' @param ... Must be empty; a misspelt argument is an error.
 #' @param penalty_factor A non-negative numeric vector that multiplies each coefficient's penalty,
 #'   or `NULL`. Give one value for each column but the intercept, or name the coefficients or terms
-#'   whose factor is not 1.
+#'   whose factor is not 1. `Inf` leaves a column out, whatever `lambda` is: its coefficient and
+#'   standard error are 0.
 #' @param sparse A logical value: store only the non-zeros of the model matrix? The fit is the same.
 #'   This pays for factors with many levels.
 #' @return A list of class `lrisk_fit`, which can be saved and used in another session. See
@@ -124,7 +144,7 @@
 #'   * `trace`: a data frame with the columns `iteration`, `passes`, `objective` and `seconds`.
 #'     On large data it begins after the fit to a subsample, and until its last row may hold the
 #'     objective of the rows that can reach the tail.
-#'   * `rank`: the number of columns that are not aliased.
+#'   * `rank`: the number of columns that are neither aliased nor left out.
 #'   * `by_group`: with `groups`, a data frame of each `group`'s `rows`, `mass`, mean `loss` and
 #'     risk `weight`.
 #'   * `fixed_groups`: with `groups`, whether they are fixed.

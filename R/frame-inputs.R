@@ -31,6 +31,11 @@ describe_inputs <- function(frame, data, offset, env) {
     columns <- names(Filter(is.atomic, values[by_row]))
     if (!any(expression_variables(offset) %in% columns)) offset <- NA
   }
+  if (any(c("-", "difftime") %in% used$functions) && any(vapply(values, is_time, NA))) {
+    predvars <- pin_durations(attr(terms, "predvars"), data, formula_env)
+    attr(attr(frame, "terms"), "predvars") <- predvars
+    if (is.call(offset)) offset <- pin_durations(offset, data, formula_env)
+  }
   first <- first_row(frame, data)
   attr(frame, "inputs") <- list(
     prototypes = lapply(values[by_row], function(x) take_rows(series_values(x), first)),

@@ -138,10 +138,13 @@ build_frame <- function(terms, data, extras, na_action, drop_levels = FALSE) {
       predvars[[j]] <- stats::makepredictcall(columns[[j - 1L]], variables[[j]])
     }
   }
-  if (!all(vapply(c(columns, extras), is_plain, NA))) {
+  lags <- if ("lag" %in% all.names(calls)) {
+    buried_lags(as.list(calls)[-1L], columns, data, environment(terms))
+  }
+  if (!all(vapply(c(columns, extras, lags), is_plain, NA))) {
     names(columns) <- vapply(variables, deparse1, "")[-1L]
     sources <- variable_values(expression_variables(calls), data, environment(terms))
-    warn_of_misalignment(c(columns, extras), sources)
+    warn_of_misalignment(c(columns, extras, lags), sources)
     columns <- Map(read_column, columns, names(columns))
     extras <- Map(read_column, extras, names(extras))
   }

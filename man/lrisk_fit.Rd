@@ -112,7 +112,8 @@ data.}
 
 \item{penalty_factor}{A non-negative numeric vector that multiplies each coefficient's penalty,
 or \code{NULL}. Give one value for each column but the intercept, or name the coefficients or terms
-whose factor is not 1.}
+whose factor is not 1. \code{Inf} leaves a column out, whatever \code{lambda} is: its coefficient and
+standard error are 0.}
 
 \item{sparse}{A logical value: store only the non-zeros of the model matrix? The fit is the same.
 This pays for factors with many levels.}
@@ -144,7 +145,7 @@ fields include:
 \item \code{trace}: a data frame with the columns \code{iteration}, \code{passes}, \code{objective} and \code{seconds}.
 On large data it begins after the fit to a subsample, and until its last row may hold the
 objective of the rows that can reach the tail.
-\item \code{rank}: the number of columns that are not aliased.
+\item \code{rank}: the number of columns that are neither aliased nor left out.
 \item \code{by_group}: with \code{groups}, a data frame of each \code{group}'s \code{rows}, \code{mass}, mean \code{loss} and
 risk \code{weight}.
 \item \code{fixed_groups}: with \code{groups}, whether they are fixed.
@@ -186,8 +187,22 @@ Counts that are not whole draw a warning of class \code{lrisk_fractional_counts}
 \item \code{weights} beside \code{cbind()} are sampling weights on each trial. So are those of a response that
 is only ever 0 or 1; use \code{cbind()} if they are numbers of trials.
 \item Text that looks like numbers, such as \code{"1,5"}, is refused. Make it a factor if it is one.
+\item Whatever \code{\link[=is.na]{is.na()}} calls missing is missing, such as the declared codes of an SPSS file, also
+inside \code{log(x)}. Value labels are ignored; make the column a factor to use them.
+\item Durations and other amounts with units are read as their numbers. A column of new rows in other
+units is refused, as is an offset in other units than the response. A difference of times in
+the formula keeps the units that it had in training.
+\item Time series are paired by position, never by time. Align them first, as with \code{\link[=ts.intersect]{ts.intersect()}}.
 \item \link{lrisk-package} states the limits on size.
 }
+}
+
+\section{What a fit remembers}{
+
+A fit keeps a copy of the constants and functions that its formula uses, and of the values that
+those functions read, so it predicts the same after they change and in another session. If such
+code computes the names of its variables, as with \code{eval(parse())}, the fit keeps every variable
+that the code can see, and may be large. Packages, options and files are not copied.
 }
 
 \section{The gap}{
@@ -237,6 +252,13 @@ optimum.
 spectrum, or \code{groups}.
 \item \code{lrisk_not_unique}: other coefficients reach the same objective. Of those, the fit has the ones
 with the smallest mean loss.
+\item \code{lrisk_similar_labels}: a column of text has labels that differ only in case, spacing or a
+final stop, such as \code{"Lyon"} and \code{"lyon "}. They count as different. A factor draws no warning.
+\item \code{lrisk_misaligned_series}: series at different times were paired by position, as in
+\code{x ~ lag(x, -1)}, which regresses \code{x} on itself.
+\item \code{lrisk_formula_bar}: a \code{|} between terms was read as a logical "or". Inside \code{I()} it draws no
+warning.
+\item \code{lrisk_unknown_units}: new rows for a matrix fit have units, but its \code{x} had none.
 }
 }
 

@@ -88,3 +88,17 @@ test_that("a bar in a formula gives a warning that says how it was read", {
   }
   expect_as_lm(mpg ~ I(vs | am) + ifelse(vs | am, wt, 0), mtcars)
 })
+
+test_that("missing codes are found in a list, behind get() and in the labels of folds", {
+  d <- plain
+  d$v <- spss(coded, na_values = 99)
+  held <- list(inner = list(v = d$v))
+  name <- "v"
+  for (formula in c(u ~ log(held$inner$v), u ~ log(get(name)), u ~ log(eval(quote(v))))) {
+    expect_equal(unname(coef(lrisk_fit(formula, d, uniform()))), unname(coef(lm(u ~ log(v), plain))))
+  }
+  skip_if_not_installed("haven")
+  labels <- haven::labelled_spss(c(1, 2, 1, 2, 99, 1, 2, 1), na_values = 99)
+  expect_bad_data(lrisk_cv(u ~ x, plain, lambda = 0, folds = labels), "`folds` is NA in row 5")
+  expect_bad_data(lrisk_boot(lrisk_fit(u ~ x, plain, uniform()), 5, groups = labels), "NA in row 5")
+})

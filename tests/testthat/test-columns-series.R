@@ -37,3 +37,12 @@ test_that("zoo and xts series are checked too, and are resampled by row", {
   }
   expect_equal(replicates(x, y), replicates(as.matrix(cars["speed"]), cars$dist))
 })
+
+test_that("a lag gives a warning inside a call that drops its times", {
+  expect_misaligned(lrisk_fit(Nile ~ as.numeric(lag(Nile, -1)), spectrum = uniform()))
+  expect_misaligned(lrisk_fit(dist ~ c(stats::lag(speed)), cars, uniform()), "is not lagged")
+  expect_misaligned(lrisk_fit(dist ~ factor(lag(speed) > 9), cars, uniform()))
+  lag <- function(x) c(NA, x[-length(x)])
+  fit <- expect_silent(lrisk_fit(dist ~ log(lag(speed)), cars, uniform()))
+  expect_equal(coef(fit), coef(lm(dist ~ log(lag(speed)), cars)))
+})

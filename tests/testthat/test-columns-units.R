@@ -22,8 +22,16 @@ test_that("a difference of times keeps its units, which R picks by its size", {
   new <- data.frame(start = d$start[1], end = d$start[1] + 3600 * c(6, 12))
   expected <- predict(lm(dist ~ speed, cars), data.frame(speed = c(0.25, 0.5)))
   expect_equal(predict(lrisk_fit(y ~ I(end - start), d, uniform()), new), expected)
+  for (formula in c(y ~ as.numeric(end - start), y ~ scale(as.numeric(difftime(end, start))))) {
+    fit <- lrisk_fit(formula, d, uniform())
+    expect_equal(predict(fit, new), expected)
+    expect_equal(predict(update(fit, weights = rep(2, 50)), new), expected)
+  }
+  expected <- mean(cars$dist - cars$speed) + c(0.25, 0.5)
   fit <- lrisk_fit(y ~ 1, d, uniform(), offset = end - start)
-  expect_equal(unname(predict(fit, new)), mean(cars$dist - cars$speed) + c(0.25, 0.5))
+  expect_equal(unname(predict(fit, new)), expected)
+  fit <- lrisk_fit(y ~ 1, d, uniform(), offset = as.numeric(end - start))
+  expect_equal(unname(predict(fit, new)), expected)
 })
 
 test_that("a new response is converted, and an offset must be in the response's units", {

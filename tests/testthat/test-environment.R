@@ -148,7 +148,11 @@ test_that("a fit predicts the same in a process with another workspace and other
       library(splines)
       k <- 2
       h <- function(x) sqrt(x)^.GlobalEnv$k
-      formula <- dist ~ h(speed) + ns(log(speed), 2)
+      # One helper calls the function `t`, and the next reads the variable.
+      t <- 4
+      first <- function(x) c(t(x))
+      second <- function(x) x^t
+      formula <- dist ~ h(speed) + ns(log(speed), 2) + first(second(speed))
       list(fit = lrisk::lrisk_fit(formula, cars, lrisk::uniform()), lm = fitted(lm(formula, cars)))
     }))
   })
