@@ -39,8 +39,8 @@ may_hide_missing <- function(x) {
   is.object(x) && !inherits(x, c("factor", "Date", "POSIXct", "difftime", "poly", "integer64"))
 }
 
-# A labelled vector with NA for the codes that an SPSS file declares missing. is.na() knows them only
-# where haven is loaded, which it need not be on a worker or after readRDS().
+# A labelled vector with NA for the codes that an SPSS file declares missing. is.na() knows them
+# only where haven is loaded, which it need not be on a worker or after readRDS().
 without_missing_codes <- function(x) {
   stored <- unclass(x)
   range <- attr(x, "na_range")
@@ -52,12 +52,13 @@ without_missing_codes <- function(x) {
   )
 }
 
-# Evaluates `expr` in `data` and then `env`, with the missing values of its variables marked, so that
-# log(x) is missing wherever `x` is.
+# Evaluates `expr` in `data` and then `env`, with the missing values of its variables marked, so
+# that log(x) is missing wherever `x` is.
 eval_columns <- function(expr, data, env) {
-  named <- if (any(c("get", "eval") %in% all.names(expr))) resolve_lookups(expr, data, env) else expr
+  indirect <- any(c("get", "eval") %in% all.names(expr))
+  named <- if (indirect) resolve_lookups(expr, data, env) else expr
   values <- variable_values(expression_variables(named), data, env)
-  marked <- lapply(values[vapply(values, is.object, NA) | vapply(values, is.list, NA)], mark_missing)
+  marked <- lapply(values[vapply(values, function(x) is.object(x) || is.list(x), NA)], mark_missing)
   if (length(marked) == 0L) {
     eval(expr, data, env)
   } else if (is.environment(data)) {

@@ -47,7 +47,9 @@ pin_durations <- function(expr, data, env) {
       return(call("units<-", expr, units(value)))
     }
   }
-  for (j in which(vapply(as.list(expr), is.call, NA))) expr[[j]] <- pin_durations(expr[[j]], data, env)
+  for (j in which(vapply(as.list(expr), is.call, NA))) {
+    expr[[j]] <- pin_durations(expr[[j]], data, env)
+  }
   expr
 }
 

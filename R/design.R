@@ -31,7 +31,7 @@ frame_design <- function(frame, loss = NULL, contrasts = NULL, sparse = FALSE,
     if (sparse) x@x[unknown_x[x@i + 1L]] <- 0 else x[unknown_x, ] <- 0
   }
   design <- matrix_design(x, frame, response, weights, xlevels, unknown_x)
-  with_groups(design, frame[["(groups)"]], group_weights, rows)
+  with_groups(design, .subset2(frame, "(groups)"), group_weights, rows)
 }
 
 # The design of a frame whose model matrix is `x`.
@@ -90,7 +90,7 @@ frame_offset <- function(frame) {
   for (j in columns) {
     if (!is.numeric(frame[[j]])) as_numbers(frame[[j]], column_label(frame, j))
   }
-  Reduce(`+`, .subset(frame, columns))
+  if (length(columns) > 0L) Reduce(`+`, .subset(frame, columns))
 }
 
 check_offset <- function(offset, n, k) {
@@ -111,7 +111,10 @@ check_offset <- function(offset, n, k) {
 # The levels of each factor or text predictor among the rows that count.
 frame_levels <- function(frame, active) {
   columns <- .subset(frame, which(in_terms(attr(frame, "terms"))))
-  columns <- Filter(function(x) is.factor(x) || is.character(x), columns)
+  columns <- columns[vapply(columns, is.factor, NA) | vapply(columns, is.character, NA)]
+  if (length(columns) == 0L) {
+    return(columns)
+  }
   Map(function(x, name) {
     if (!is_one_column(x)) abort_data(enumerate(name), " is a matrix of text.", column = name)
     if (!is.null(active)) x <- x[active]
@@ -177,10 +180,11 @@ check_model_size <- function(frame, terms, sparse) {
   if (length(factors) == 0L) {
     return()
   }
-  widths <- term_widths(.subset(frame, seq_len(nrow(factors))), factors, nrow(frame))
+  n <- .row_names_info(frame, 2L)
+  widths <- term_widths(.subset(frame, seq_len(nrow(factors))), factors, n)
   widest <- which.max(widths)
   check_matrix_size(
-    if (sparse) 128 else nrow(frame), sum(widths) + attr(terms, "intercept"),
+    if (sparse) 128 else n, sum(widths) + attr(terms, "intercept"),
     if (sparse) "The solver's working space" else "The model matrix",
     paste0(
       "Its widest term, ", enumerate(colnames(factors)[widest]), ", has ",
@@ -190,8 +194,8 @@ check_model_size <- function(frame, terms, sparse) {
   )
 }
 
-# How many columns each term has. In `factors`, 1 marks a variable coded by contrasts and 2 one coded
-# by all its levels.
+# How many columns each term has. In `factors`, 1 marks a variable coded by contrasts and 2 one
+# coded by all its levels.
 term_widths <- function(columns, factors, n) {
   if (all(lengths(columns) == n, vapply(columns, is.numeric, NA))) {
     return(rep(1, ncol(factors)))

@@ -4,6 +4,7 @@
 # These read a variable or run code that their first argument names.
 variable_lookups <- c("get", "get0", "mget", "exists", "eval", "eval.parent", "as.formula")
 function_lookups <- c("do.call", "match.fun")
+name_lookups <- c(variable_lookups, function_lookups)
 # Through these, code can read any variable: where it was written, or where it was called.
 scope_accessors <- c(
   "environment", "parent.env", "as.environment", "topenv", "reformulate", "eval_tidy", "glue"
@@ -22,7 +23,7 @@ expression_variables <- function(expr) {
 # A list of:
 #   variables, functions   the names that `code` reads, and those that it calls
 #   strings                its text constants, any of which may name a function
-#   lookups                its calls to `variable_lookups` and `function_lookups` that compute a name
+#   lookups                its calls to any of the `name_lookups` that compute a name
 code_names <- function(code) {
   found <- new.env()
   walk_code(code, character(), found)
@@ -51,7 +52,7 @@ walk_code <- function(code, locals, found) {
 }
 
 walk_parts <- function(parts, locals, found) {
-  lapply(as.list(parts), walk_code, locals, found)
+  lapply(parts, walk_code, locals, found)
 }
 
 walk_call <- function(call, locals, found) {
@@ -63,8 +64,8 @@ walk_call <- function(call, locals, found) {
   }
   name <- called_name(call)
   parts <- as.list(call)[-1L]
-  if (name %in% c(variable_lookups, function_lookups)) note_lookup(call, locals, found)
-  if (name %in% c(scope_accessors, caller_accessors)) add_names(found, "functions", name)
+  if (any(name == name_lookups)) note_lookup(call, locals, found)
+  if (any(name == scope_accessors, name == caller_accessors)) add_names(found, "functions", name)
   switch(name,
     "::" = ,
     ":::" = NULL,

@@ -1,6 +1,6 @@
 # A formula's or a function's environment can be a whole function frame, and its variables can
-# change. A fit keeps a copy of the values that its code may use, so that it saves small and predicts
-# the same in any later session. Where the code could read any variable, all are kept.
+# change. A fit keeps a copy of the values that its code may use, so that it saves small and
+# predicts the same in any later session. Where the code could read any variable, all are kept.
 #
 # Each of the user's environments has one copy, whose parent is the copy of its parent. The
 # parent of the workspace's copy holds what was found in attached packages. A `capture` is an
@@ -80,12 +80,14 @@ capture_scope <- function(names, env, capture) {
   keep_names(function_names(names, scopes), scopes, "function", capture)
   if (reads_unnamed(names)) lapply(scopes, keep_all, capture)
   # A function that a package made, as Vectorize() does, looks to its caller only for its arguments.
-  if (any(names$functions %in% caller_accessors) && identical(topenv(env), topenv(capture$caller))) {
+  looks_up <- any(names$functions %in% caller_accessors)
+  if (looks_up && identical(topenv(env), topenv(capture$caller))) {
     capture$reads_caller <- TRUE
     lapply(user_scopes(capture$caller), keep_all, capture)
   }
   copy <- environment_copy(env, capture)
-  if (isTRUE(capture$pin_workspace) && any(c(names$variables, names$functions) %in% workspace_names)) {
+  names_workspace <- any(c(names$variables, names$functions) %in% workspace_names)
+  if (names_workspace && isTRUE(capture$pin_workspace)) {
     workspace <- keep_all(globalenv(), capture)
     getter <- as.function(list(call("identity", workspace)), baseenv())
     copy <- list2env(list(.GlobalEnv = workspace, globalenv = getter), parent = copy)
@@ -140,17 +142,17 @@ possible_names <- function(text) {
 }
 
 environment_copy <- function(env, capture) {
-  if (is_fixed(env)) {
+  for (i in seq_along(capture$originals)) {
+    if (identical(capture$originals[[i]], env)) {
+      return(capture$copies[[i]])
+    }
+  }
+  if (identical(env, globalenv())) {
+    parent <- new.env(parent = env)
+  } else if (is_fixed(env)) {
     return(env)
-  }
-  index <- Position(function(original) identical(original, env), capture$originals)
-  if (!is.na(index)) {
-    return(capture$copies[[index]])
-  }
-  parent <- if (identical(env, globalenv())) {
-    new.env(parent = env)
   } else {
-    environment_copy(parent.env(env), capture)
+    parent <- environment_copy(parent.env(env), capture)
   }
   copy <- new.env(parent = parent)
   capture$originals <- c(capture$originals, env)
@@ -173,13 +175,13 @@ find_binding <- function(name, scopes, mode) {
 # A list of the value, or NULL for an argument that is missing or cannot be evaluated.
 bound_value <- function(name, env) {
   tryCatch(
-    suppressWarnings(if (name == "...") list(eval(quote(list(...)), env)) else list(get(name, env))),
+    list(suppressWarnings(if (name == "...") eval(quote(list(...)), env) else get(name, env))),
     error = function(error) NULL
   )
 }
 
 keep_names <- function(names, scopes, mode, capture) {
-  if (length(scopes) == 0L) {
+  if (length(names) == 0L || length(scopes) == 0L) {
     return()
   }
   sees_workspace <- identical(scopes[[length(scopes)]], globalenv())

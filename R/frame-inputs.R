@@ -1,5 +1,5 @@
-# What a fit remembers of its variables. A training frame has the attribute "inputs", which says what
-# new data must look like:
+# What a fit remembers of its variables. A training frame has the attribute "inputs", which says
+# what new data must look like:
 #   prototypes  for each variable with one value a row, its value in one training row
 #   offset      the expression given as `offset`, or NA if new rows cannot supply its variables
 #   columns     the names in `data`, and of the variables used in its place
@@ -27,14 +27,11 @@ describe_inputs <- function(frame, data, offset, env) {
   used$variables <- names(values)[!by_row & !held]
   constants <- values[!by_row & held & !vapply(values, is.null, NA)]
   environment(attr(frame, "terms")) <- capture_environment(used, formula_env, constants)
-  if (!is.null(offset)) {
-    columns <- names(Filter(is.atomic, values[by_row]))
-    if (!any(expression_variables(offset) %in% columns)) offset <- NA
-  }
+  if (!is.null(offset)) offset <- offset_for_new_rows(offset, values[by_row])
   if (any(c("-", "difftime") %in% used$functions) && any(vapply(values, is_time, NA))) {
     predvars <- pin_durations(attr(terms, "predvars"), data, formula_env)
     attr(attr(frame, "terms"), "predvars") <- predvars
-    if (is.call(offset)) offset <- pin_durations(offset, data, formula_env)
+    offset <- pin_durations(offset, data, formula_env)
   }
   first <- first_row(frame, data)
   attr(frame, "inputs") <- list(
@@ -45,6 +42,12 @@ describe_inputs <- function(frame, data, offset, env) {
     indirect = used$indirect
   )
   frame
+}
+
+# NA if `offset` reads none of the rows' `variables`.
+offset_for_new_rows <- function(offset, variables) {
+  columns <- names(Filter(is.atomic, variables))
+  if (any(expression_variables(offset) %in% columns)) offset else NA
 }
 
 has_rows_of <- function(x, n) {

@@ -93,6 +93,9 @@ check_data <- function(data, name) {
 # As in lm(), the `row_arguments` are looked up in the data and then where the formula was written.
 # What is in neither is looked up where the call was made.
 frame_extras <- function(expressions, data, formula_env, env) {
+  if (length(expressions) == 0L) {
+    return(list())
+  }
   Map(function(expr, name) {
     where <- extra_environment(expr, data, formula_env, env)
     with_context(eval_columns(expr, data, where), paste0("`", name, "` could not be evaluated"))
@@ -113,14 +116,16 @@ check_na_action <- function(na_action) {
 training_frame <- function(terms, data, extras, na_action) {
   na_action <- check_na_action(na_action)
   if (!is.null(extras$groups)) check_group_vector(extras$groups)
-  if (is.data.frame(data) && nrow(data) == 0L) abort_data("`data` has no rows.")
+  if (is.data.frame(data) && .row_names_info(data) == 0L) abort_data("`data` has no rows.")
   frame <- build_frame(terms, data, extras, function(frame) drop_incomplete(frame, na_action), TRUE)
-  if (nrow(frame) == 0L) abort_data("No rows are left to fit. Check `data` and `subset`.")
+  if (.row_names_info(frame) == 0L) abort_data("No rows are left to fit. Check `data` and `subset`.")
   used <- c(1L, which(in_terms(terms)), which(names(frame) == "(groups)"))
   for (j in used[vapply(.subset(frame, used), is.character, NA)]) {
     warn_of_spellings(frame[[j]], column_label(frame, j))
   }
-  for (j in offset_columns(frame)) check_offset_units(frame[[j]], frame[[1L]], column_label(frame, j))
+  for (j in offset_columns(frame)) {
+    check_offset_units(frame[[j]], frame[[1L]], column_label(frame, j))
+  }
   frame
 }
 
@@ -149,6 +154,7 @@ build_frame <- function(terms, data, extras, na_action, drop_levels = FALSE) {
     extras <- Map(read_column, extras, names(extras))
   }
   attr(terms, "predvars") <- columns
+  drop_levels <- drop_levels && any(vapply(c(columns, extras), is.factor, NA))
   arguments <- alist(terms, data, na.action = na_action, drop.unused.levels = drop_levels)
   frame <- with_context(do.call(stats::model.frame, c(arguments, extras)), context)
   attr(attr(frame, "terms"), "predvars") <- predvars
@@ -184,5 +190,8 @@ column_label <- function(frame, j) {
 in_terms <- function(terms) {
   factors <- attr(terms, "factors")
   variables <- length(attr(terms, "variables")) - 1L
-  if (length(factors) > 0L) rowSums(factors) > 0L else logical(variables)
+  if (length(factors) == 0L) {
+    return(logical(variables))
+  }
+  .rowSums(factors, variables, ncol(factors)) > 0L
 }

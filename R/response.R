@@ -138,8 +138,8 @@ encode_new_response <- function(y, name, fit) {
   }
 }
 
-# The factor for `codes` into a fit's classes. That of an ordered response is ordered and has all its
-# levels, so that the two can be compared.
+# The factor for `codes` into a fit's classes. That of an ordered response is ordered and has all
+# its levels, so that the two can be compared.
 predicted_classes <- function(codes, fit) {
   classes <- structure(as.integer(codes), levels = fit$classes, class = "factor")
   if (is_xy_fit(fit)) {

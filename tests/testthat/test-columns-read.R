@@ -95,7 +95,8 @@ test_that("missing codes are found in a list, behind get() and in the labels of 
   held <- list(inner = list(v = d$v))
   name <- "v"
   for (formula in c(u ~ log(held$inner$v), u ~ log(get(name)), u ~ log(eval(quote(v))))) {
-    expect_equal(unname(coef(lrisk_fit(formula, d, uniform()))), unname(coef(lm(u ~ log(v), plain))))
+    fit <- lrisk_fit(formula, d, uniform())
+    expect_equal(unname(coef(fit)), unname(coef(lm(u ~ log(v), plain))))
   }
   skip_if_not_installed("haven")
   labels <- haven::labelled_spss(c(1, 2, 1, 2, 99, 1, 2, 1), na_values = 99)
