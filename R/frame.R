@@ -118,7 +118,9 @@ training_frame <- function(terms, data, extras, na_action) {
   if (!is.null(extras$groups)) check_group_vector(extras$groups)
   if (is.data.frame(data) && .row_names_info(data) == 0L) abort_data("`data` has no rows.")
   frame <- build_frame(terms, data, extras, function(frame) drop_incomplete(frame, na_action), TRUE)
-  if (.row_names_info(frame) == 0L) abort_data("No rows are left to fit. Check `data` and `subset`.")
+  if (.row_names_info(frame) == 0L) {
+    abort_data("No rows are left to fit. Check `data` and `subset`.")
+  }
   used <- c(1L, which(in_terms(terms)), which(names(frame) == "(groups)"))
   for (j in used[vapply(.subset(frame, used), is.character, NA)]) {
     warn_of_spellings(frame[[j]], column_label(frame, j))
