@@ -126,14 +126,20 @@ active_rows <- function(weights) {
 }
 
 check_matrix_size <- function(rows, columns, what, advice) {
+  check_memory(
+    8 * rows * columns,
+    paste(what, "would have", count_of(rows, "row"), "and", count_of(columns, "column")), advice
+  )
+}
+
+check_memory <- function(bytes, what, advice) {
   limit <- check_number(getOption("lrisk.max_matrix_gb", 8), "lrisk.max_matrix_gb", 0)
-  size <- 8e-9 * rows * columns
+  size <- 1e-9 * bytes
   if (size > limit) {
     abort(
       paste0(
-        what, " would have ", count_of(rows, "row"), " and ", count_of(columns, "column"), " (",
-        format_count(size, 3L), " GB), past the limit of ", format_count(limit), " GB. ", advice,
-        " If memory allows, raise the limit with options(lrisk.max_matrix_gb = )."
+        what, " (", format_count(size, 3L), " GB), past the limit of ", format_count(limit),
+        " GB. ", advice, " If memory allows, raise the limit with options(lrisk.max_matrix_gb = )."
       ),
       "lrisk_too_large"
     )

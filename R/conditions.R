@@ -26,10 +26,17 @@ abort_data <- function(..., column = NULL, row = NULL) {
 # Evaluates `code`, turning an error of R's own into a classed one that starts with `context`.
 with_context <- function(code, context, class = "lrisk_bad_data") {
   withCallingHandlers(code, error = function(error) {
-    if (!inherits(error, "lrisk_error")) {
+    if (!inherits(error, "lrisk_error") && !is_time_limit(error)) {
       abort(paste0(context, ": ", conditionMessage(error)), class, parent = error)
     }
   })
+}
+
+# The error of setTimeLimit() can come from any code, and has only its message to be known by.
+is_time_limit <- function(error) {
+  limits <- c("elapsed", "CPU", "session elapsed", "session CPU")
+  inherits(error, "error") &&
+    conditionMessage(error)[1L] %in% gettext(paste("reached", limits, "time limit"), domain = "R")
 }
 
 # "`a`, `b` and 3 more"

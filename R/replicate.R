@@ -43,70 +43,82 @@ describe_failures <- function(failures, total) {
   }
 }
 
-check_cluster <- function(cluster) {
-  valid <- is.null(cluster) || inherits(cluster, "cluster") || identical(cluster, "future") ||
-    (is_number(cluster) && cluster >= 1 && cluster == round(cluster))
-  if (!valid) {
-    abort_argument(
-      "`cluster` says where to compute. It must be NULL, a number of processes, a cluster from ",
-      "parallel::makeCluster() or \"future\", not ", describe_value(cluster), "."
-    )
-  }
-  cluster
+# What the driver holds for a task: its stream, its outcome and the lists around them.
+task_bytes <- 1000
+
+check_task_count <- function(count) {
+  check_memory(
+    task_bytes * count, paste(count_of(count, "replicate"), "would be too many to hold"),
+    "Use a smaller `reps`."
+  )
 }
 
-# A user's function with the variables that it reads, which other processes do not have.
-portable_function <- function(f, cluster) {
-  if (is.null(cluster) || is.numeric(cluster)) f else capture_function(f, new.env())
-}
-
+# The outcome of each task. A failed worker or a time limit is no fault of a task, and ends the call.
 run_tasks <- function(tasks, f, arguments, cluster, random) {
-  if (!is.null(check_cluster(cluster))) {
-    # Each step of the progress bar sends the data to the workers again.
-    options <- pbapply::pboptions(nout = 20L)
-    on.exit(pbapply::pboptions(options))
+  check_cluster(cluster)
+  check_task_count(length(tasks))
+  if (length(tasks) == 0L) {
+    return(list())
   }
   streams <- if (random) new_streams(length(tasks))
   jobs <- lapply(seq_along(tasks), function(i) list(task = tasks[[i]], stream = streams[[i]]))
-  outcomes <- pbapply::pblapply(jobs, run_job, work = f, arguments = arguments, cl = cluster)
-  # A fork that was killed leaves NULL or the text of an error.
-  lost <- !vapply(outcomes, is.list, NA)
-  outcomes[lost] <- list(list(error = new_condition(
-    "A worker process ended without a result. It may have run out of memory.",
-    c("lrisk_worker_failed", "lrisk_error", "error"), list()
-  )))
+  outcomes <- vector("list", length(tasks))
+  progress <- new_progress(length(tasks))
+  on.exit(progress$close())
+  deliver <- function(indices, delivered) {
+    outcomes[indices] <<- delivered
+    for (outcome in delivered) {
+      error <- outcome$error
+      if (inherits(error, "lrisk_worker_failed") || is_time_limit(error)) stop(error)
+    }
+    progress$advance(length(indices))
+  }
+  withCallingHandlers(
+    run_jobs(jobs, list(f = f, arguments = arguments), cluster, deliver),
+    lrisk_worker_failed = function(error) abort_unfinished(error, outcomes, tasks)
+  )
   outcomes
 }
 
-run_job <- function(job, work, arguments) {
-  warnings <- list()
-  outcome <- tryCatch(
-    withCallingHandlers(
-      list(value = with_stream(job$stream, do.call(work, c(list(job$task), arguments), TRUE))),
-      warning = function(warning) {
-        warnings[[conditionMessage(warning)]] <<- without_call(warning)
-        tryInvokeRestart("muffleWarning")
-      }
-    ),
-    error = function(error) list(error = without_call(error))
+# pbapply's bar, redrawn for each whole per cent.
+new_progress <- function(total) {
+  bar <- pbapply::startpb(0, 100)
+  done <- 0
+  percent <- function() floor(100 * done / total)
+  list(
+    advance = function(count) {
+      shown <- percent()
+      done <<- done + count
+      if (!is.null(bar) && percent() > shown) pbapply::setpb(bar, percent())
+    },
+    close = function() pbapply::closepb(bar)
   )
-  c(outcome, list(warnings = warnings))
 }
 
-# A call made by do.call() holds the data.
-without_call <- function(condition) {
-  condition["call"] <- list(NULL)
-  condition
+# Raises a worker's `error` again, with the values of the tasks that have one.
+abort_unfinished <- function(error, outcomes, tasks) {
+  finished <- which(vapply(outcomes, function(outcome) "value" %in% names(outcome), NA))
+  error$finished <- finished
+  error$results <- stats::setNames(lapply(outcomes[finished], `[[`, "value"), names(tasks)[finished])
+  if (length(finished) > 0L) {
+    error$message <- paste0(
+      error$message, "\nThe field `results` of this error has the ", format_count(length(finished)),
+      " of ", format_count(length(tasks)), " results that were finished; see ?lrisk_clusters."
+    )
+  }
+  stop(error)
 }
 
-relay_warnings <- function(outcomes) {
-  warnings <- do.call(c, lapply(outcomes, `[[`, "warnings"))
-  for (condition in warnings[!duplicated(names(warnings))]) warning(condition)
-}
-
-# 10407 stands for L'Ecuyer-CMRG with R's default normal and sampling methods.
+# Streams of L'Ecuyer-CMRG, with R's default normal and sampling methods.
 new_streams <- function(count) {
-  stream <- c(10407L, sample.int(.Machine$integer.max, 6L, replace = TRUE))
+  seeds <- sample.int(.Machine$integer.max, 6L, replace = TRUE)
+  workspace <- globalenv()
+  # The first element of a seed codes the methods, of which newer versions of R have more.
+  methods <- with_stream(workspace$.Random.seed, {
+    RNGkind("L'Ecuyer-CMRG", "default", "default")
+    workspace$.Random.seed[1L]
+  })
+  stream <- c(methods, seeds)
   lapply(seq_len(count), function(i) stream <<- parallel::nextRNGStream(stream))
 }
 

@@ -10,7 +10,7 @@ worker_states <- new.env(parent = emptyenv())
 new_link <- function(cluster) {
   list2env(parent = emptyenv(), list(
     id = paste(Sys.getpid(), basename(tempfile("shards"))), cluster = cluster,
-    process = Sys.getpid(), sequence = 0, coefficients = NULL
+    process = Sys.getpid(), coefficients = NULL
   ))
 }
 
@@ -28,67 +28,41 @@ find_link <- function(shards) {
 # Calls `task(state, ...)` on the `workers` and returns their values. `task` names a function of
 # this package, and `each` has further arguments for each of those workers.
 ask_workers <- function(link, task, ..., each = NULL, workers = seq_along(link$cluster)) {
-  link$sequence <- link$sequence + 1
-  messages <- lapply(seq_along(link$cluster), new_message, link)
+  outcomes <- withCallingHandlers(
+    call_workers(link$cluster, shard_requests(link, task, list(...), each, workers))[workers],
+    lrisk_worker_failed = function(error) abort_lost_workers(link, error)
+  )
+  misrouted <- vapply(outcomes, is.null, NA)
+  if (any(misrouted)) abort_misrouted(workers[which.max(misrouted)])
+  relay_warnings(outcomes)
   for (k in seq_along(workers)) {
-    messages[[workers[k]]][c("task", "arguments")] <- list(task, c(list(...), each[[k]]))
+    if (!is.null(outcomes[[k]]$error)) abort_on_worker(link, workers[k], outcomes[[k]]$error)
   }
-  replies <- tryCatch(send_messages(link$cluster, messages), error = function(error) {
-    abort_lost_workers(link, error)
+  lapply(outcomes, `[[`, "value")
+}
+
+# Has the workers run a `task` that frees memory. It cannot fail.
+tell_workers <- function(link, task, workers = seq_along(link$cluster)) {
+  notify_workers(link$cluster, shard_requests(link, task, list(), NULL, workers))
+}
+
+shard_requests <- function(link, task, arguments, each, workers) {
+  requests <- vector("list", length(link$cluster))
+  requests[workers] <- lapply(seq_along(workers), function(k) {
+    new_request("worker_run_task", link$id, workers[k], task, c(arguments, each[[k]]))
   })
-  misrouted <- vapply(replies, `[[`, NA, "misrouted")
-  if (any(misrouted)) abort_misrouted(which.max(misrouted))
-  relay_warnings(replies)
-  for (worker in workers) {
-    if (!is.null(replies[[worker]]$error)) abort_on_worker(link, worker, replies[[worker]]$error)
-  }
-  lapply(replies[workers], `[[`, "value")
+  requests
 }
 
-new_message <- function(worker, link) {
-  list(tag = list(link$id, link$sequence), worker = worker, task = "", arguments = NULL)
-}
-
-send_messages <- function(cluster, messages) {
-  if (!all(vapply(cluster, is_connected, NA))) stop("the cluster has been stopped")
-  replies <- parallel::clusterApply(cluster, messages, receive_message)
-  Map(skip_stale_replies, replies, messages, cluster)
-}
-
-# R reuses the number of a closed connection.
-is_connected <- function(node) {
-  con <- node_socket(node)
-  is.null(con) || (as.integer(con) %in% getAllConnections() &&
-                     identical(attr(con, "conn_id"), attr(getConnection(con), "conn_id")))
-}
-
-node_socket <- function(node) {
-  if (inherits(node, c("SOCKnode", "SOCK0node"))) node$con
-}
-
-# An interrupt leaves replies unread, after which each call would get the answer to an earlier one.
-skip_stale_replies <- function(reply, message, node) {
-  while (!is.list(reply) || !identical(reply[["tag"]], message$tag)) {
-    if (is.null(node_socket(node))) stop("it answered an earlier call")
-    reply <- unserialize(node_socket(node))$value
-  }
-  reply
-}
-
-# This function travels with every message, so it is kept short.
-receive_message <- function(message) answer_message(message)
-
-answer_message <- function(message) {
-  id <- message$tag[[1L]]
-  if (message$task == "worker_claim") {
-    worker_states[[id]] <- list2env(list(id = id, worker = message$worker), parent = emptyenv())
+# The outcome of the task, or NULL if this process is not that `worker`.
+worker_run_task <- function(id, worker, task, arguments) {
+  if (task == "worker_claim") {
+    worker_states[[id]] <- list2env(list(id = id, worker = worker), parent = emptyenv())
   }
   state <- worker_states[[id]]
-  misrouted <- nzchar(message$task) && !identical(state$worker, message$worker)
-  outcome <- if (nzchar(message$task) && !misrouted) {
-    run_job(list(task = state), get(message$task, mode = "function"), message$arguments)
+  if (identical(state$worker, worker)) {
+    run_job(list(task = state), list(f = get(task, mode = "function"), arguments = arguments))
   }
-  c(list(tag = message$tag, misrouted = misrouted), outcome)
 }
 
 abort_misrouted <- function(worker) {
@@ -113,19 +87,14 @@ describe_workers <- function(link, workers) {
 }
 
 abort_lost_workers <- function(link, error) {
-  link$sequence <- link$sequence + 1
-  answers <- function(worker) {
-    message <- list(new_message(worker, link))
-    !inherits(try(send_messages(link$cluster[worker], message), silent = TRUE), "try-error")
+  lost <- as.integer(error$workers)
+  cause <- if (length(lost) > 0L) {
+    paste0("No answer from ", describe_workers(link, lost), ": ", error$reason, ".")
+  } else {
+    error$message
   }
-  lost <- which(!vapply(seq_along(link$cluster), answers, NA))
-  subject <- if (length(lost) > 0L) paste("No answer from", describe_workers(link, lost))
   abort(
-    paste0(
-      c(subject, "A call to the workers failed")[1L], ": ", conditionMessage(error),
-      ". Make a new cluster, and load the shards again."
-    ),
-    "lrisk_worker_failed",
+    paste(cause, "Make a new cluster, and load the shards again."), "lrisk_worker_failed",
     workers = lost, sources = unlist(link$sources[lost])
   )
 }

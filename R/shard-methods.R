@@ -83,10 +83,9 @@ result_groups.sharded_design <- function(design, result) {
   }
 }
 
-# The workers may have failed, in which case they hold nothing.
 #' @export
 release_design.sharded_design <- function(design) {
-  try(ask_cluster(design$shards, "worker_finish"), silent = TRUE)
+  tell_workers(design$shards$link, "worker_finish", design$shards$workers)
 }
 
 #' @export

@@ -48,7 +48,7 @@
 #' @param sources A vector or list with one element a shard, such as file names. Its names, if any,
 #'   label the shards.
 #' @param read A function that turns a source into a data frame, or into `NULL` for no rows. It runs
-#'   on the workers, where your packages are not attached, so write `pkg::fun()` inside it.
+#'   on the workers, which need the packages that it uses.
 #' @param ... Further arguments of `read`.
 #' @param threads A positive whole number: the threads that each worker uses in a fit.
 #' @param shards,x,object The result of `lrisk_shards()`.
@@ -80,12 +80,13 @@ lrisk_shards <- function(cluster, sources, read, ..., threads = 1) {
   worker <- factor(rep_len(seq_along(cluster), length(sources)), seq_along(cluster))
   link <- new_link(cluster)
   link$sources <- unname(split(labels, worker))
+  on.exit(if (is.null(links[[link$id]])) tell_workers(link, "worker_release"))
   claim_workers(link, threads)
-  on.exit(if (is.null(links[[link$id]])) release_workers(link))
 
   jobs <- Map(function(own, labels) list(own, labels), split(sources, worker), link$sources)
   read <- capture_function(read, new.env())
-  layouts <- unsplit_list(ask_workers(link, "worker_read", read, list(...), each = jobs), worker)
+  layouts <- ask_workers(link, "worker_load", attached_exports(), read, list(...), each = jobs)
+  layouts <- unsplit_list(layouts, worker)
   rows <- vapply(layouts, `[[`, 0, "rows")
   if (sum(rows) == 0) abort_data("None of the sources has any rows.")
   columns <- common_columns(layouts[rows > 0], labels[rows > 0])
@@ -104,8 +105,9 @@ lrisk_release <- function(shards) {
     abort_argument("`shards` must come from lrisk_shards(), not be ", describe_value(shards), ".")
   }
   if (is_loaded(shards)) {
-    release_workers(find_link(shards))
+    link <- find_link(shards)
     rm(list = shards$id, envir = links)
+    tell_workers(link, "worker_release")
   }
   invisible()
 }
@@ -175,7 +177,9 @@ unsplit_list <- function(lists, worker) {
 
 # Numbers the workers, and checks that messages find them again.
 claim_workers <- function(link, threads) {
-  check_worker_versions(link$cluster)
+  repeated <- is_repeated_node(link$cluster)
+  if (any(repeated)) abort_misrouted(which.max(repeated))
+  check_workers(link$cluster)
   link$names <- rep("not yet known", length(link$cluster))
   link$names <- unlist(ask_workers(link, "worker_claim", threads))
   round_trip <- function(size) {
@@ -184,7 +188,8 @@ claim_workers <- function(link, threads) {
     (proc.time() - start)[["elapsed"]]
   }
   short <- min(round_trip(0), round_trip(0))
-  delayed <- function() round_trip(1000) > short + 0.035
+  # A message of two writes waits for TCP's delayed acknowledgement, which takes at least 40 ms.
+  delayed <- function() round_trip(write_size / 8) > short + 0.035
   if (delayed() && delayed() && delayed()) {
     warn(
       paste(
@@ -197,36 +202,13 @@ claim_workers <- function(link, threads) {
   }
 }
 
-check_worker_versions <- function(cluster) {
-  if (!all(vapply(cluster, is_connected, NA))) {
-    abort("The cluster has been stopped. Make a new one.", "lrisk_bad_cluster")
-  }
-  ask <- quote(
-    if (requireNamespace("lrisk", quietly = TRUE)) getNamespaceVersion("lrisk") else "none"
-  )
-  versions <- with_context(
-    parallel::clusterCall(cluster, eval, ask), "The cluster does not answer", "lrisk_bad_cluster"
-  )
-  own <- getNamespaceVersion("lrisk")
-  other <- Position(function(version) !identical(version, own), versions)
-  if (!is.na(other)) {
-    found <- versions[[other]]
-    abort(class = "lrisk_bad_cluster", if (is.character(found) && length(found) == 1L) {
-      paste0("Every worker needs lrisk ", own, ", but worker ", other, " has ", found, ".")
-    } else {
-      paste0("Worker ", other, " answered an earlier, interrupted call. Make a new cluster.")
-    })
-  }
-}
-
-# Workers that have gone hold nothing, so an error is of no interest.
-release_workers <- function(link) {
-  try(ask_workers(link, "worker_release"), silent = TRUE)
-}
-
 worker_claim <- function(state, threads) {
   state$threads <- threads
   paste0(Sys.info()[["nodename"]], ", process ", Sys.getpid())
+}
+
+worker_load <- function(state, exports, ...) {
+  with_exports(exports, worker_read(state, ...))
 }
 
 worker_echo <- function(state, value) {

@@ -35,7 +35,7 @@ Rcpp::NumericVector core_batch_weights(const Rcpp::NumericVector& top, int n) {
   const int m = static_cast<int>(top.size()) - 1;
   Rcpp::NumericVector weights(n - 1);
   for (int i = 1; i < n; ++i) {
-    if (i % 4096 == 0) Rcpp::checkUserInterrupt();
+    if (i % 4096 == 0) lrisk::check_interrupt();
     weights[i - 1] = hypergeometric_mean(top.begin(), i, n, m);
   }
   return weights;

@@ -47,12 +47,20 @@ Risk as_risk(const Rcpp::List& spectrum, double smoothing, const std::string& di
   return risk;
 }
 
+// Rcpp::checkUserInterrupt() would turn the error of setTimeLimit() into an interrupt.
+void check_interrupt() {
+  Rcpp::unwindProtect([] {
+    R_CheckUserInterrupt();
+    return R_NilValue;
+  });
+}
+
 Machine as_machine(const Rcpp::List& control) {
   const auto kernels = Rcpp::as<std::string>(control["kernels"]);
   const Width width = kernels == "portable" ? Width::portable
                       : kernels == "avx2"   ? Width::avx2
                                             : Width::any;
-  return {Rcpp::as<int>(control["threads"]), width, Rcpp::checkUserInterrupt};
+  return {Rcpp::as<int>(control["threads"]), width, check_interrupt};
 }
 
 Rcpp::NumericVector new_doubles(Index count) {

@@ -17,6 +17,8 @@ Indices as_indices(SEXP places);
 const double* values_or_null(SEXP values);
 // `spectrum` is what spectrum_core() returns.
 Risk as_risk(const Rcpp::List& spectrum, double smoothing, const std::string& divergence);
+// Unwinds the C++ stack if the user has interrupted, or a time limit has passed.
+void check_interrupt();
 // `control` is an lrisk_control().
 Machine as_machine(const Rcpp::List& control);
 

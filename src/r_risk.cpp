@@ -10,7 +10,7 @@ template <class Use>
 auto with_ranking(SEXP x, const lrisk::Risk& risk, SEXP weights, Use&& use) {
   const Index n = Rf_xlength(x);
   if (n > INT_MAX) Rcpp::stop("A sample can have at most 2^31 - 1 values.");
-  const lrisk::Machine machine(1, lrisk::Width::any, Rcpp::checkUserInterrupt);
+  const lrisk::Machine machine(1, lrisk::Width::any, lrisk::check_interrupt);
   lrisk::Ranking ranking(machine, n, lrisk::masses_of(lrisk::values_or_null(weights), n));
   ranking.set_risk(risk);
   return use(ranking, REAL_RO(x));

@@ -1,0 +1,113 @@
+# Calls to the workers of a cluster, for replicates and shards alike. A reply is matched to its
+# request by a tag, so that one left by an interrupted call is never taken for it.
+
+check_cluster <- function(cluster) {
+  valid <- is.null(cluster) || (inherits(cluster, "cluster") && length(cluster) > 0L) ||
+    identical(cluster, "future") || (is_number(cluster) && cluster >= 1 && cluster %% 1 == 0)
+  if (!valid) {
+    abort_argument(
+      "`cluster` says where to compute. It must be NULL, a number of processes, a cluster from ",
+      "parallel::makeCluster() or \"future\", not ", describe_value(cluster), "."
+    )
+  }
+  if (identical(cluster, "future") && !requireNamespace("future.apply", quietly = TRUE)) {
+    abort_argument("`cluster = \"future\"` needs the package future.apply. Install it.")
+  }
+  cluster
+}
+
+# Every worker must answer, and have this version of lrisk.
+check_workers <- function(cluster) {
+  request <- quote(
+    if (requireNamespace("lrisk", quietly = TRUE)) getNamespaceVersion("lrisk") else "none"
+  )
+  versions <- withCallingHandlers(
+    call_workers(cluster, rep(list(request), length(cluster))),
+    lrisk_worker_failed = function(error) {
+      abort(
+        paste(error$message, "Make a new cluster."), c("lrisk_bad_cluster", "lrisk_worker_failed"),
+        workers = error$workers
+      )
+    }
+  )
+  own <- getNamespaceVersion("lrisk")
+  other <- Position(function(version) !identical(version, own), versions)
+  if (!is.na(other)) {
+    abort(
+      paste0(
+        "Every worker needs lrisk ", own, ", but worker ", other, " has ", versions[[other]], "."
+      ),
+      "lrisk_bad_cluster"
+    )
+  }
+}
+
+# A request is an expression for a worker to evaluate. This one calls the function of this package
+# that `name` names, which therefore does not travel.
+new_request <- function(name, ...) {
+  call("do.call", name, list(...), quote = TRUE, envir = quote(asNamespace("lrisk")))
+}
+
+# The value of each worker's request. A worker whose request is NULL is left alone.
+call_workers <- function(cluster, requests) {
+  values <- vector("list", length(cluster))
+  exchange(cluster, requests, function(worker, value) {
+    values[worker] <<- list(value)
+    NULL
+  })
+  values
+}
+
+# Sends each worker its request. `respond(worker, value)` takes each reply as it comes, and returns
+# that worker's next request, or NULL. A worker that cannot answer raises `lrisk_worker_failed`.
+exchange <- function(cluster, requests, respond) {
+  if (is_socket_cluster(cluster)) {
+    suspendInterrupts(exchange_on_sockets(cluster, requests, respond))
+  } else {
+    exchange_in_rounds(cluster, requests, respond)
+  }
+}
+
+# For clearing up, which has to work on the way out of a failed or interrupted call: it waits for no
+# socket worker, and those that have gone hold nothing.
+notify_workers <- function(cluster, requests) {
+  if (is_socket_cluster(cluster)) {
+    notify_on_sockets(cluster, requests)
+  } else {
+    tryCatch(call_workers(cluster, requests), lrisk_worker_failed = identity)
+  }
+  invisible()
+}
+
+# Clusters of other kinds, such as MPI, offer only a call to all workers at once.
+exchange_in_rounds <- function(cluster, requests, respond) {
+  while (any(lengths(requests) > 0L)) {
+    tag <- new_tag()
+    tagged <- lapply(requests, function(request) call("list", tag = tag, value = request))
+    replies <- with_context(
+      parallel::clusterApply(cluster, tagged, eval, baseenv()), "A call to the workers failed",
+      "lrisk_worker_failed"
+    )
+    stale <- !vapply(replies, function(reply) is.list(reply) && identical(reply[["tag"]], tag), NA)
+    if (any(stale)) abort_workers(which(stale), "it answered an earlier, interrupted call")
+    for (worker in which(lengths(requests) > 0L)) {
+      requests[worker] <- list(respond(worker, replies[[worker]]$value))
+    }
+  }
+}
+
+tags <- list2env(list(count = 0), parent = emptyenv())
+
+# Bytes that no earlier message holds. The time tells apart two loadings of the package.
+new_tag <- function() {
+  tags$count <- tags$count + 1
+  writeBin(c(tags$count, unclass(Sys.time())), raw())
+}
+
+abort_workers <- function(workers, reason) {
+  abort(
+    paste0("No answer from worker ", enumerate(workers, ""), ": ", reason, "."),
+    "lrisk_worker_failed",
+    workers = workers, reason = reason
+  )
+}

@@ -1,0 +1,32 @@
+# The user's code finds the packages that are attached in the driver, though a worker has attached
+# none. A worker loads a package only when one of its names is used.
+
+# Those that every R process attaches.
+default_packages <- c("stats", "graphics", "grDevices", "utils", "datasets", "methods", "base")
+
+# The package that each name on the search path comes from, under that name.
+attached_exports <- function() {
+  packages <- setdiff(.packages(), default_packages)
+  exports <- lapply(sprintf("package:%s", packages), ls)
+  owners <- stats::setNames(rep(packages, lengths(exports)), unlist(exports))
+  owners[!duplicated(names(owners))]
+}
+
+# Evaluates `code` with the `exports` on the search path, and leaves that as it was.
+with_exports <- function(exports, code) {
+  if (length(exports) > 0L) {
+    on.exit(detach("lrisk:driver"))
+    env <- base::attach(NULL, name = "lrisk:driver")
+    bind <- function(name, package) {
+      force(package)
+      delayedAssign(name, getExportedValue(package, name), assign.env = env)
+    }
+    Map(bind, names(exports), exports)
+  }
+  code
+}
+
+# A user's function with the variables that it reads, which other processes do not have.
+portable_function <- function(f, cluster) {
+  if (is.null(cluster) || is.numeric(cluster)) f else capture_function(f, new.env())
+}
