@@ -11,8 +11,6 @@
 #                              entry: 1, unless a few far rows make up its spread
 #   means                      as `centres`, which differ from them in those columns
 
-# The most unpenalised coefficients: their Hessian and certificate need a dense matrix.
-max_free_coefficients <- 4000
 # A column is far if its spread is this many times its typical entries.
 far_spread <- 1e3
 # The relative error that a working column's entries are taken to have.
@@ -52,18 +50,6 @@ working_basis <- function(design, settings) {
   ))
   basis["transform"] <- list(independent$transform)
   basis
-}
-
-check_free_count <- function(count) {
-  if (count > max_free_coefficients) {
-    abort(
-      paste0(
-        "The model has ", format_count(count), " unpenalised coefficients, past the limit of ",
-        format_count(max_free_coefficients), ". Add a penalty with `lambda`, or drop terms."
-      ),
-      "lrisk_too_large"
-    )
-  }
 }
 
 # The weighted mean and standard deviation of each column but the intercept, its median and a

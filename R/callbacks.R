@@ -2,6 +2,12 @@
 # raise an error that names them. Both take the parameters and `rows`, which is NULL for all.
 checked_callbacks <- function(start, losses, gradients) {
   check_function(losses, "losses", "the parameters")
+  if (missing(gradients)) {
+    abort_argument(
+      "`gradients` is missing. It must be a function of the parameters that returns a matrix, with ",
+      "the gradient of each loss in a row."
+    )
+  }
   check_function(gradients, "gradients", "the parameters")
   call <- function(f, name, w, rows) {
     names(w) <- names(start)
@@ -66,6 +72,7 @@ check_returned_finite <- function(values, name, where, rows = seq_len(NROW(value
 }
 
 check_parameters <- function(start) {
+  if (missing(start)) abort_argument("`start` is missing. It must be a vector of finite numbers.")
   if (!is.numeric(start) || length(start) == 0L || !all(is.finite(start))) {
     abort_argument("`start` must be a vector of finite numbers, not ", describe_value(start), ".")
   }

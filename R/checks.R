@@ -42,6 +42,14 @@ check_string <- function(x, name) {
   x
 }
 
+check_function <- function(f, name, of = "n") {
+  if (missing(f)) abort_argument("`", name, "` is missing. It must be a function of ", of, ".")
+  if (!is.function(f)) {
+    abort_argument("`", name, "` must be a function of ", of, ", not ", describe_value(f), ".")
+  }
+  f
+}
+
 # As match.arg(): the whole of `choices` means its first, and an abbreviation is enough.
 check_choice <- function(x, name, choices) {
   if (identical(x, choices)) {

@@ -1,6 +1,60 @@
 # Calls to the workers of a cluster, for replicates and shards alike. A reply is matched to its
 # request by a tag, so that one left by an interrupted call is never taken for it.
 
+#' Computing on several processes
+#'
+#' [lrisk_boot()], [lrisk_cv()] and the studies take `cluster`, which says where their replicates or
+#' folds are computed. After [set.seed()], it does not change the results.
+#'
+#' | `cluster` | Where | The data is sent |
+#' |---|---|---|
+#' | `NULL` | this process | never |
+#' | A number | that many forks; on Windows, this process | never |
+#' | A cluster from [parallel::makeCluster()] | its workers | once to each |
+#' | `"future"` | as `future::plan()` says | once, or up to ten times under a progress bar |
+#'
+#' A cluster's workers need the same version of lrisk. Your functions and formulas find the packages
+#' that you have attached, if the workers have them installed. The workers' search paths and random
+#' seeds are left as they were.
+#'
+#' @section Interrupts:
+#' After Ctrl-C, or an error from [setTimeLimit()], a socket cluster and its [shards][lrisk_shards]
+#' are ready for the next call, whether of lrisk or of parallel. A worker that was not interrupted
+#' itself first finishes the replicate or fold that it is on.
+#'
+#' The replies that your own interrupted calls leave unread are discarded. But if one of those calls
+#' was cut off while it was sending, as [parallel::clusterExport()] can be, the worker ends or waits
+#' for the rest. Make a new cluster then. So too for clusters that do not use sockets, on which a
+#' reply to an earlier call is an error.
+#'
+#' @section When a worker dies:
+#' The call ends with an error of class `lrisk_worker_failed`: at once on a socket cluster, and with
+#' forks or futures when the others have finished their share of the round. A machine that goes
+#' silent is noticed after the `timeout` of [parallel::makeCluster()]. Catch the error to keep these
+#' fields:
+#' * `workers`: the failed workers' places in a socket cluster. `cluster[-workers]` still works.
+#' * `finished`: the numbers of the replicates or folds that were finished.
+#' * `results`: a list with the result of each of those.
+#'
+#' | Function | One result |
+#' |---|---|
+#' | [lrisk_boot()] | The coefficients: a row of `replicates`. |
+#' | [lrisk_cv()] | A list. `losses` has a row for each held-out row, and a column for each point. |
+#' | [lrisk_consistency()] | A column for each size: estimate, standard error and skewness. |
+#' | [lrisk_fit_consistency()] | The figures of one fit. The sizes `n` take turns. |
+#'
+#' @examples
+#' fit <- lrisk_fit(dist ~ speed, cars, spectrum = extremile(2))
+#' cl <- parallel::makeCluster(2)
+#' replicates <- tryCatch(
+#'   lrisk_boot(fit, reps = 99, cluster = cl)$replicates,
+#'   lrisk_worker_failed = function(error) do.call(rbind, error$results)
+#' )
+#' apply(replicates, 2, sd)
+#' parallel::stopCluster(cl)
+#' @name lrisk_clusters
+NULL
+
 check_cluster <- function(cluster) {
   valid <- is.null(cluster) || (inherits(cluster, "cluster") && length(cluster) > 0L) ||
     identical(cluster, "future") || (is_number(cluster) && cluster >= 1 && cluster %% 1 == 0)

@@ -12,7 +12,8 @@
 #' Each replicate has a random stream of its own, seeded from R's generator. After [set.seed()] the
 #' results are therefore the same for any `cluster`. Replicates that fail are left out, counted in
 #' `failures` and reported by a warning of class `lrisk_replicates_failed`. Interactive sessions
-#' show a progress bar, which [pbapply::pboptions()] controls.
+#' show a progress bar, which [pbapply::pboptions()] controls. If a worker dies, the error keeps the
+#' finished replicates; see [lrisk_clusters].
 #'
 #' @inheritParams lrisk_population
 #' @param n A numeric vector of sample sizes, each at least 2. They are rounded.
@@ -81,13 +82,6 @@ lrisk_consistency <- function(quantile, spectrum, n, reps = 1000, cluster = NULL
     table = table, rate = rate[1L], rate_se = rate[2L], truth = truth, moment = bound$moment,
     spectrum = spectrum, level = level, reps = reps, total = reps, failures = runs$failures
   )
-}
-
-check_function <- function(f, name, of = "n") {
-  if (!is.function(f)) {
-    abort_argument("`", name, "` must be a function of ", of, ", not ", describe_value(f), ".")
-  }
-  f
 }
 
 # For one sample of each size: the estimate, its standard error and its skewness.

@@ -21,6 +21,11 @@
 #' If every loss is convex in the parameters, a small gap means the global minimum. Otherwise it
 #' only means a stationary point, usually a local minimum, so try several starts.
 #'
+#' @section Unbounded problems:
+#' From time to time the solver's last move is extended, far past the parameters reached. If the
+#' objective never levels off along it, the solver stops with a gap of `Inf` and a warning of class
+#' `lrisk_unbounded`. Errors and warnings from `losses` at those distant points are ignored.
+#'
 #' @param start A numeric vector: the parameters to start from. Its names are kept.
 #' @param losses A function of the parameters that returns a numeric vector of `n` losses.
 #' @param gradients A function of the parameters that returns a numeric matrix with `n` rows and a
@@ -32,11 +37,14 @@
 #' @param solver A string that names one of the [solvers] other than `"newton"`. `"auto"` picks
 #'   `"lbfgs"`, or `"nesterov"` under a lasso penalty.
 #' @param check A logical value: warn if [lrisk_check_gradients()] finds fault at `start`?
-#' @param x A result of `lrisk_minimize()`.
+#' @param x,object A result of `lrisk_minimize()`.
+#' @param type A string. For `weights()`, `"prior"` is the weights that were given, or `NULL`, and
+#'   `"risk"` is each row's worst-case weight. `residuals()` has only `"loss"`, each row's loss.
 #' @param digits A whole number: the significant digits to show.
 #' @return A list of class `lrisk_minimum`. Its fields `coefficients`, `objective`, `risk`, `gap`,
 #'   `converged`, `iterations`, `solver` and `trace` are those of [lrisk_fit()]. `losses` and
-#'   `risk_weights` hold each row's loss and worst-case weight.
+#'   `risk_weights` hold each row's loss and worst-case weight, and `unbounded` says whether the
+#'   objective was found to have no minimum.
 #' @examples
 #' # The fully invested portfolio of four stock indices with the least CVaR. The last index takes
 #' # what the others leave, and short positions are allowed.
@@ -88,13 +96,17 @@ lrisk_minimize <- function(start, losses, gradients, spectrum = superquantile(0.
     list(
       losses = callbacks$losses(result$coefficients),
       risk_weights = replace(numeric(callbacks$count), active, result$risk_weights),
-      nobs = length(active), weights = weights
+      nobs = length(active), weights = weights, unbounded = result$unbounded
     ),
     settings[c("spectrum", "lambda", "l1_ratio", "smoothing", "divergence", "solver", "control")],
     list(format_version = format_version)
   )
   class(minimum) <- "lrisk_minimum"
-  if (!minimum$converged && settings$control$tol > 0) warn_no_minimum(minimum)
+  if (minimum$unbounded) {
+    warn_unbounded()
+  } else if (!minimum$converged && settings$control$tol > 0) {
+    warn_no_minimum(minimum)
+  }
   minimum
 }
 
@@ -134,10 +146,19 @@ minimize_callbacks <- function(callbacks, start, active, weights, settings) {
     l2 = if (is.null(space$l2)) penalty$l2 * space$scales^2 else space$l2,
     floor = 1e-16 * size, start = space_coordinates(space, start)
   )
+  objective <- distant_objective(callbacks, active, weights, settings$spectrum, penalty)
+  is_unbounded <- unbounded_test(objective, start)
+  gave_up <- FALSE
+  # With `tol = 0` the user has asked for every iteration.
+  oracle$give_up <- function(b) gave_up <<- control$tol > 0 && is_unbounded(oracle$parameters(b))
   result <- core_minimize(problem, oracle, settings$solver, control, progress_reporter(control))
   if (is.null(result)) abort_diverged(settings$solver, control$step)
   if (!is.finite(result$objective)) abort_callback("The objective is not finite next to `start`.")
-  result$coefficients <- oracle$parameters(result$coefficients)
+  w <- result$coefficients <- oracle$parameters(result$coefficients)
+  stopped_short <- control$tol > 0 && result$gap > control$tol
+  result$unbounded <- gave_up || has_run_away(objective, w, result$objective, size) ||
+    (stopped_short && is_unbounded(w))
+  if (result$unbounded) result$gap <- Inf
   result
 }
 
@@ -158,12 +179,31 @@ warn_no_minimum <- function(minimum) {
 #' @export
 print.lrisk_minimum <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   writeLines(strwrap(paste0(
-    "Minimises ", describe_spectrum(x$spectrum, "losses"), describe_tail(x),
+    "Minimises ", describe_spectrum(x$spectrum, "losses"), describe_tail(replace(x, "unit", "row")),
     if (x$smoothing > 0) ", smoothed", describe_penalty(x), "."
   )))
   cat("\nParameters:\n")
   print(x$coefficients, digits = digits, print.gap = 2L)
   cat("\n")
-  writeLines(strwrap(sub("relative duality", "estimated", describe_result(x, digits))))
+  writeLines(strwrap(c(
+    sub("relative duality", "estimated", describe_result(x, digits)),
+    if (isTRUE(x[["unbounded"]])) "Unbounded: the objective has no minimum."
+  )))
   invisible(x)
+}
+
+#' @rdname lrisk_minimize
+#' @export
+weights.lrisk_minimum <- function(object, type = c("prior", "risk"), ...) {
+  check_dots_empty(...)
+  risk <- check_choice(type, "type", c("prior", "risk")) == "risk"
+  if (risk) object$risk_weights else object$weights
+}
+
+#' @rdname lrisk_minimize
+#' @export
+residuals.lrisk_minimum <- function(object, type = "loss", ...) {
+  check_dots_empty(...)
+  check_choice(type, "type", "loss")
+  object$losses
 }

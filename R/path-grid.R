@@ -1,5 +1,16 @@
 # The default penalties of a path, which follow the units of the response and the columns.
 
+# What a point of the smallest model takes while its path is built.
+point_bytes <- 2000
+
+check_grid_size <- function(spectra, penalties) {
+  points <- as.double(spectra) * penalties
+  check_memory(
+    point_bytes * points, paste("The path would have", count_of(points, "point")),
+    "Use a smaller `nlambda`, or fewer penalties."
+  )
+}
+
 penalty_grid <- function(design, settings, grid) {
   design <- active_design(design)
   settings[c("lambda", "solver", "start")] <- list(1, "auto", NULL)

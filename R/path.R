@@ -63,8 +63,11 @@ check_grid <- function(spectrum, lambda, nlambda, ratio) {
   if (!is.null(lambda)) {
     lambda <- sort(unique(check_penalties(lambda)), decreasing = TRUE)
   }
+  spectra <- check_spectra(spectrum)
+  count <- check_count(nlambda, "nlambda")
+  check_grid_size(length(spectra), if (is.null(lambda)) count else length(lambda))
   list(
-    spectra = check_spectra(spectrum), lambda = lambda, count = check_count(nlambda, "nlambda"),
+    spectra = spectra, lambda = lambda, count = count,
     ratio = if (!is.null(ratio)) check_number(ratio, "lambda_min_ratio", 0, 1, open = TRUE)
   )
 }

@@ -48,7 +48,7 @@ task_bytes <- 1000
 
 check_task_count <- function(count) {
   check_memory(
-    task_bytes * count, paste(count_of(count, "replicate"), "would be too many to hold"),
+    task_bytes * count, paste("There would be", count_of(count, "replicate")),
     "Use a smaller `reps`."
   )
 }

@@ -27,8 +27,8 @@
 #' loss and sends back its weight. With `groups` it does that for each group. No row of predictors
 #' is sent, but a sum may have a single term, so this is not a guarantee of privacy.
 #'
-#' A fit takes some hundreds of round trips. On a socket cluster, a message past 4 kB waits about
-#' 80 ms unless both ends have `options(socketOptions = "no-delay")` when they connect, as in the
+#' A fit takes some hundreds of round trips. On a socket cluster, a message past 32 kB can wait
+#' 40 ms unless both ends have `options(socketOptions = "no-delay")` when they connect, as in the
 #' example. `lrisk_shards()` warns of that delay, with the class `lrisk_slow_cluster`.
 #'
 #' @section The fit:
@@ -41,7 +41,8 @@
 #' The error has the class `lrisk_worker_failed`, and names the worker and its sources. Its field
 #' `coefficients` holds the last coefficients, and so does `coef()` of the shards. Load the shards
 #' on a new cluster and pass those as `start`. A machine that goes silent without closing its socket
-#' is noticed after the `timeout` of [parallel::makeCluster()].
+#' is noticed after the `timeout` of [parallel::makeCluster()]. In a bootstrap, the error also has
+#' the finished replicates. An interrupt leaves the shards loaded. See [lrisk_clusters] for both.
 #'
 #' @param cluster A cluster from [parallel::makeCluster()], or any other that always sends element
 #'   `i` of [parallel::clusterApply()] to node `i`.

@@ -93,6 +93,7 @@ read_frame <- function(spec, traced) {
   source <- attr(frame, "source")
   variables <- attr(frame, "variables")
   attr(frame, "source") <- attr(frame, "variables") <- NULL
+  if (is_unpenalised(spec)) check_free_terms(frame, rows$contrasts)
   design <- frame_design(frame, spec$settings$loss, rows$contrasts, rows$sparse, rows$group_weights)
   origin <- frame_origin(frame, spec$call, rows$model, variables)
   list(design = design, origin = origin, frame = frame, source = source)

@@ -113,7 +113,10 @@ mixture_weights <- function(weights, n) {
 #' spectrum_weights(superquantile(0.75), 6)
 #' @export
 spectrum_weights <- function(spectrum, n) {
-  core_spectrum_weights(spectrum_core(check_spectrum(spectrum)), check_count(n, "n"))
+  core <- spectrum_core(check_spectrum(spectrum))
+  n <- check_count(n, "n")
+  check_memory(8 * n, paste("There would be", count_of(n, "weight")), "Use a smaller `n`.")
+  core_spectrum_weights(core, n)
 }
 
 # Every spectrum is a mixture, held as plain data with one element of each field per part. `tables`

@@ -20,6 +20,7 @@ A model past a limit is refused before it is allocated, with an error of class \
 \item A model matrix, or a matrix of class probabilities, may take 8 GB;
 \code{options(lrisk.max_matrix_gb = )} moves that limit. A sparse model matrix is exempt, and with
 \code{\link[=lrisk_shards]{lrisk_shards()}} the limit holds for each worker.
+The same limit holds for the points of a path and for replicates.
 \item At most 4,000 coefficients may be unpenalised, as their certificate needs a dense matrix.
 Penalised ones have no limit: past 1,200, conjugate gradients replace the Hessian.
 \item \code{\link[=lrisk_minimize]{lrisk_minimize()}} takes at most 2,000 parameters.

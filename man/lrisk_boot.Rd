@@ -108,7 +108,8 @@ rows of the smallest. If the groups alternate, as weekdays do, blocks run across
 Each replicate has a random stream of its own, seeded from R's generator. After \code{\link[=set.seed]{set.seed()}} the
 results are therefore the same for any \code{cluster}. Replicates that fail are left out, counted in
 \code{failures} and reported by a warning of class \code{lrisk_replicates_failed}. Interactive sessions
-show a progress bar, which \code{\link[pbapply:pboptions]{pbapply::pboptions()}} controls.
+show a progress bar, which \code{\link[pbapply:pboptions]{pbapply::pboptions()}} controls. If a worker dies, the error keeps the
+finished replicates; see \link{lrisk_clusters}.
 }
 
 \examples{

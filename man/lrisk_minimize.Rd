@@ -3,6 +3,8 @@
 \name{lrisk_minimize}
 \alias{lrisk_minimize}
 \alias{print.lrisk_minimum}
+\alias{weights.lrisk_minimum}
+\alias{residuals.lrisk_minimum}
 \title{Minimise the L-risk of your own losses}
 \usage{
 lrisk_minimize(
@@ -22,6 +24,10 @@ lrisk_minimize(
 )
 
 \method{print}{lrisk_minimum}(x, digits = max(3L, getOption("digits") - 3L), ...)
+
+\method{weights}{lrisk_minimum}(object, type = c("prior", "risk"), ...)
+
+\method{residuals}{lrisk_minimum}(object, type = "loss", ...)
 }
 \arguments{
 \item{start}{A numeric vector: the parameters to start from. Its names are kept.}
@@ -55,14 +61,18 @@ exact L-risk.}
 
 \item{control}{A list from \code{\link[=lrisk_control]{lrisk_control()}}.}
 
-\item{x}{A result of \code{lrisk_minimize()}.}
+\item{x, object}{A result of \code{lrisk_minimize()}.}
 
 \item{digits}{A whole number: the significant digits to show.}
+
+\item{type}{A string. For \code{weights()}, \code{"prior"} is the weights that were given, or \code{NULL}, and
+\code{"risk"} is each row's worst-case weight. \code{residuals()} has only \code{"loss"}, each row's loss.}
 }
 \value{
 A list of class \code{lrisk_minimum}. Its fields \code{coefficients}, \code{objective}, \code{risk}, \code{gap},
 \code{converged}, \code{iterations}, \code{solver} and \code{trace} are those of \code{\link[=lrisk_fit]{lrisk_fit()}}. \code{losses} and
-\code{risk_weights} hold each row's loss and worst-case weight.
+\code{risk_weights} hold each row's loss and worst-case weight, and \code{unbounded} says whether the
+objective was found to have no minimum.
 }
 \description{
 Finds the parameters that minimise the L-risk of any differentiable losses, with the first-order
@@ -89,6 +99,13 @@ objective's size and the mean absolute loss.
 
 If every loss is convex in the parameters, a small gap means the global minimum. Otherwise it
 only means a stationary point, usually a local minimum, so try several starts.
+}
+
+\section{Unbounded problems}{
+
+From time to time the solver's last move is extended, far past the parameters reached. If the
+objective never levels off along it, the solver stops with a gap of \code{Inf} and a warning of class
+\code{lrisk_unbounded}. Errors and warnings from \code{losses} at those distant points are ignored.
 }
 
 \examples{

@@ -23,7 +23,7 @@ lrisk_release(shards)
 label the shards.}
 
 \item{read}{A function that turns a source into a data frame, or into \code{NULL} for no rows. It runs
-on the workers, where your packages are not attached, so write \code{pkg::fun()} inside it.}
+on the workers, which need the packages that it uses.}
 
 \item{...}{Further arguments of \code{read}.}
 
@@ -70,8 +70,8 @@ histograms, and the driver holds nothing per row. For other spectra the driver g
 loss and sends back its weight. With \code{groups} it does that for each group. No row of predictors
 is sent, but a sum may have a single term, so this is not a guarantee of privacy.
 
-A fit takes some hundreds of round trips. On a socket cluster, a message past 4 kB waits about
-80 ms unless both ends have \code{options(socketOptions = "no-delay")} when they connect, as in the
+A fit takes some hundreds of round trips. On a socket cluster, a message past 32 kB can wait
+40 ms unless both ends have \code{options(socketOptions = "no-delay")} when they connect, as in the
 example. \code{lrisk_shards()} warns of that delay, with the class \code{lrisk_slow_cluster}.
 }
 
@@ -88,7 +88,8 @@ needs the rows themselves, such as \code{residuals()}, gives an error of class \
 The error has the class \code{lrisk_worker_failed}, and names the worker and its sources. Its field
 \code{coefficients} holds the last coefficients, and so does \code{coef()} of the shards. Load the shards
 on a new cluster and pass those as \code{start}. A machine that goes silent without closing its socket
-is noticed after the \code{timeout} of \code{\link[parallel:makeCluster]{parallel::makeCluster()}}.
+is noticed after the \code{timeout} of \code{\link[parallel:makeCluster]{parallel::makeCluster()}}. In a bootstrap, the error also has
+the finished replicates. An interrupt leaves the shards loaded. See \link{lrisk_clusters} for both.
 }
 
 \examples{

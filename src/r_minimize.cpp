@@ -40,6 +40,8 @@ SEXP core_minimize(const Rcpp::List& problem, const Rcpp::List& functions,
                     masses_of(values_or_null(problem["weights"]), count), as_risk(problem),
                     as_penalty(problem), problem["floor"]);
   Run run(machine, oracle, &oracle, as_run_options(control), trace);
+  const Rcpp::Function give_up = functions["give_up"];
+  run.give_up_if([&](const Vector& b) { return Rcpp::as<bool>(give_up(to_r(b))); });
   const Outcome outcome = solve_first_order(solver, run, as_vector(problem["start"]));
   if (outcome.diverged) return R_NilValue;
   Rcpp::List result;

@@ -26,17 +26,18 @@ simulate_shard <- function(seed, n, d) {
   list2DF(c(data, list(y = signal + exp(data$x1 / 2) * stats::rt(n, df = 4))))
 }
 
-# Counts what parallel::clusterApply() carries while `run` runs.
+# Counts the requests and replies that lrisk exchanges with its workers while `run` runs.
 count_traffic <- function(run) {
   traffic <- c(rounds = 0, sent = 0, received = 0)
   size <- function(x) sum(vapply(x, function(part) length(serialize(part, NULL)), 0))
-  count <- function(x, fun, replies) {
-    traffic <<- traffic + c(1, size(x) + length(x) * size(list(fun)), size(replies))
+  where <- asNamespace("lrisk")
+  count <- function(requests, replies) {
+    headers <- length(requests) * length(where$request_header)
+    traffic <<- traffic + c(1, headers + size(requests), size(replies))
   }
-  where <- asNamespace("parallel")
-  exit <- bquote(.(count)(x, fun, returnValue()))
-  suppressMessages(trace("clusterApply", exit = exit, print = FALSE, where = where))
-  on.exit(suppressMessages(untrace("clusterApply", where = where)))
+  exit <- bquote(.(count)(requests, returnValue()))
+  suppressMessages(trace("call_workers", exit = exit, print = FALSE, where = where))
+  on.exit(suppressMessages(untrace("call_workers", where = where)))
   run()
   traffic
 }

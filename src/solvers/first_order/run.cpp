@@ -27,6 +27,10 @@ bool Run::record(const Vector& b) {
   const double wanted = options_.stopping.tol * scale_;
   if (iteration >= options_.stopping.max_iter || b.empty()) return false;
   if (wanted > 0 && unmoved_ >= 30) return false;
+  if (give_up_ && iteration >= next_test_) {
+    next_test_ *= 2;
+    if (give_up_(b)) return false;
+  }
   if (wanted == 0 || exact_.residual > wanted || iteration < next_gap_) return true;
   // Spacing the certificates out bounds both their cost and the iterations that are wasted.
   next_gap_ = iteration + std::max(oracle_.traits().gap_cost, iteration / 8);

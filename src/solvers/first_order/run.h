@@ -42,6 +42,8 @@ class Run {
   const RunOptions& options() const { return options_; }
   const Penalty& penalty() const { return oracle_.traits().penalty; }
   bool adapts() const { return options_.step == 0; }
+  // The run ends if `test` holds for an iterate. It is asked each time the iterations have doubled.
+  void give_up_if(std::function<bool(const Vector&)> test) { give_up_ = std::move(test); }
 
   // The smoothed objective at b, or infinity. evaluate() counts a pass over the rows, and measure()
   // is for monitoring and for rows whose losses are known, so it does not.
@@ -78,6 +80,8 @@ class Run {
   RowOracle* rows_;
   RunOptions options_;
   Trace& trace_;
+  std::function<bool(const Vector&)> give_up_;
+  Index next_test_ = 32;  // most runs have converged by then
 
   Probe probe_;
   Proximal proximal_;

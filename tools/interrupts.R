@@ -1,0 +1,125 @@
+# Interrupts an R process at random moments while it uses a local cluster, and checks that its next
+# calls are right: the user's own clusterEvalQ(), and a bootstrap, cross-validation or fit on shards.
+#
+#   Rscript tools/interrupts.R [COUNT [SEED]]
+#
+# It uses the installed lrisk. Half of the signals go to the driver alone, as from an IDE, and half
+# to its process group with the workers, as from a terminal. Every third one is sent twice.
+
+arguments <- as.integer(commandArgs(TRUE))
+count <- if (length(arguments) > 0L) arguments[1L] else 50L
+set.seed(if (length(arguments) > 1L) arguments[2L] else 1L)
+
+# The longest wait for the driver, after which it is taken to hang.
+patience_ms <- 60000
+
+# In the driver. The rows are many enough for messages to take several writes.
+set_up <- function() {
+  library(lrisk)
+  options(socketOptions = "no-delay")
+  cluster <- parallel::makeCluster(
+    2L, rscript_args = c("-e", shQuote("options(socketOptions='no-delay')"))
+  )
+  simulate <- function(n) {
+    x <- matrix(stats::rnorm(5 * n), n)
+    data.frame(x, y = drop(x %*% 1:5) + stats::rt(n, 4))
+  }
+  set.seed(1)
+  large <- simulate(40000)
+  small <- simulate(300)
+  shards <- suppressWarnings(lrisk_shards(cluster, split(large, 1:4), identity))
+  fits <- lapply(list(large = large, small = small), function(data) lrisk_fit(y ~ ., data))
+  validate <- function(data, cluster) {
+    suppressWarnings(lrisk_cv(y ~ ., data, folds = 4, nlambda = 3, cluster = cluster))$points
+  }
+  long <- list(
+    bootstrap = function() lrisk_boot(fits$large, 10, cluster),
+    "cross-validation" = function() validate(large, cluster),
+    shards = function() lrisk_fit(y ~ ., shards, extremile(2))
+  )
+  short <- function(kind, cluster, rows) {
+    set.seed(2)
+    switch(kind,
+      bootstrap = lrisk_boot(fits$small, 20, cluster)$replicates,
+      "cross-validation" = validate(small, cluster),
+      shards = lrisk_fit(y ~ X1 + X2, rows)$objective
+    )
+  }
+  expected <- sapply(names(long), short, NULL, large, simplify = FALSE)
+  workers <- parallel::clusterEvalQ(cluster, Sys.getpid())
+  checks <- list(
+    own = function(kind) identical(parallel::clusterEvalQ(cluster, Sys.getpid()), workers),
+    lrisk = function(kind) {
+      tolerance <- if (kind == "shards") 1e-7 else 0
+      isTRUE(all.equal(short(kind, cluster, shards), expected[[kind]], tolerance = tolerance))
+    }
+  )
+  list2env(list(cluster = cluster, long = long, checks = checks), globalenv())
+  unlist(workers)
+}
+
+# In the driver. It creates `started`, and after the interrupt waits for any second one.
+work_until_interrupted <- function(kind, started, signalled) {
+  returned <- NULL
+  tryCatch(
+    {
+      file.create(started)
+      repeat get("long", globalenv())[[kind]]()
+    },
+    interrupt = function(interrupt) NULL
+  )
+  withCallingHandlers(interrupt = function(interrupt) invokeRestart("resume"), {
+    returned <- Sys.time()
+    while (!file.exists(signalled)) Sys.sleep(0.01)
+    Sys.sleep(0.01)
+  })
+  returned
+}
+
+# processx starts the driver as the leader of a process group of its own.
+driver <- callr::r_session$new(wait_timeout = patience_ms)
+result <- function() {
+  if (driver$poll_process(patience_ms) != "ready") stop("The driver hangs.")
+  reply <- driver$read()
+  if (!is.null(reply$error)) stop(reply$error)
+  reply$result
+}
+in_driver <- function(f, ...) {
+  driver$call(f, list(...))
+  result()
+}
+
+interrupt_once <- function(kind, target, signals, order) {
+  files <- tempfile(c("started", "signalled"))
+  driver$call(work_until_interrupted, list(kind, files[1L], files[2L]))
+  while (!file.exists(files[1L]) && driver$is_alive()) Sys.sleep(0.01)
+  Sys.sleep(stats::runif(1L, 0, 0.8))
+  kill <- paste0("kill -s INT -- ", if (target == "group") "-", driver$get_pid())
+  sent <- Sys.time()
+  system(paste(rep(kill, signals), collapse = sprintf("; sleep %.3f; ", stats::runif(1L, 0, 0.2))))
+  file.create(files[2L])
+  seconds <- as.double(result() - sent, units = "secs")
+  # A call of lrisk would clear up for the user's, so each is sometimes the first.
+  right <- in_driver(function(kind, order) {
+    vapply(get("checks", globalenv())[order], function(check) check(kind), NA)
+  }, kind, order)
+  data.frame(kind, target, signals, seconds, right = all(right))
+}
+
+rounds <- tryCatch(finally = driver$kill_tree(), {
+  workers <- in_driver(set_up)
+  groups <- system2("ps", c("-o", "pgid=", "-p", paste(workers, collapse = ",")), stdout = TRUE)
+  stopifnot(as.integer(groups) == driver$get_pid())
+  kinds <- rep_len(c("bootstrap", "cross-validation", "shards"), count)
+  targets <- rep_len(c("driver", "group"), count)
+  signals <- sample(rep_len(c(1L, 1L, 2L), count))
+  orders <- replicate(count, sample(c("own", "lrisk")), simplify = FALSE)
+  do.call(rbind, Map(interrupt_once, kinds, targets, signals, orders))
+})
+
+print(stats::aggregate(cbind(rounds = 1, twice = signals > 1, right) ~ kind + target, rounds, sum))
+cat(sprintf(
+  "%d of %d right. Seconds until the call had ended: median %.2f, most %.2f.\n",
+  sum(rounds$right), count, stats::median(rounds$seconds), max(rounds$seconds)
+))
+quit(status = as.integer(!all(rounds$right)))
