@@ -16,9 +16,8 @@ check_free_count <- function(count, bound = NULL) {
   }
 }
 
-# A path passes its call on to the specification, and sets the penalties later.
 is_unpenalised <- function(spec) {
-  spec$settings$lambda == 0 && is.null(spec$caller_call)
+  spec$settings$lambda == 0 && !isTRUE(spec$has_grid)
 }
 
 # Refuses an unpenalised model before its matrix is built. Constant columns do not count, such as

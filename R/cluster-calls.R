@@ -28,10 +28,10 @@
 #' reply to an earlier call is an error.
 #'
 #' @section When a worker dies:
-#' The call ends with an error of class `lrisk_worker_failed`: at once on a socket cluster, and with
-#' forks or futures when the others have finished their share of the round. A machine that goes
-#' silent is noticed after the `timeout` of [parallel::makeCluster()]. Catch the error to keep these
-#' fields:
+#' The call ends with an error of class `lrisk_worker_failed`, which on a socket cluster comes at
+#' once. A machine that goes silent is noticed after the `timeout` of [parallel::makeCluster()].
+#' Forks are made afresh, so there the call goes on: the lost replicates count as failed, and a lost
+#' fold gives the error at the end. Catch the error to keep these fields:
 #' * `workers`: the failed workers' places in a socket cluster. `cluster[-workers]` still works.
 #' * `finished`: the numbers of the replicates or folds that were finished.
 #' * `results`: a list with the result of each of those.

@@ -91,6 +91,7 @@ worker_drop_work <- function() {
   rm(list = ls(held_work), envir = held_work)
 }
 
+# Each round has new forks, so one that is killed costs only its own jobs.
 run_on_forks <- function(jobs, work, forks, deliver) {
   forks <- min(forks, length(jobs))
   for (round in pbapply::splitpb(length(jobs), forks, most_rounds)) {
@@ -98,12 +99,16 @@ run_on_forks <- function(jobs, work, forks, deliver) {
     outcomes <- suppressWarnings(
       parallel::mclapply(jobs[round], run_job, work, mc.cores = forks, mc.silent = TRUE)
     )
-    finished <- vapply(outcomes, is.list, NA)
-    deliver(round[finished], outcomes[finished])
-    if (!all(finished)) {
-      abort("A forked worker has ended, perhaps for lack of memory.", "lrisk_worker_failed")
-    }
+    outcomes[!vapply(outcomes, is.list, NA)] <- list(list(error = lost_fork_error()))
+    deliver(round, outcomes)
   }
+}
+
+lost_fork_error <- function() {
+  new_condition(
+    "A worker process ended without a result. It may have run out of memory.",
+    c("lrisk_fork_failed", "lrisk_worker_failed", "lrisk_error", "error"), list()
+  )
 }
 
 # A future keeps nothing, so `work` travels in each round. Only a progress bar needs several.

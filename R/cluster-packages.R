@@ -1,5 +1,5 @@
 # The user's code finds the packages that are attached in the driver, though a worker has attached
-# none. A worker loads a package only when one of its names is used.
+# none. A worker only loads them, which registers their methods and has no effect on its search path.
 
 # Those that every R process attaches.
 default_packages <- c("stats", "graphics", "grDevices", "utils", "datasets", "methods", "base")
@@ -15,8 +15,10 @@ attached_exports <- function() {
 # Evaluates `code` with the `exports` on the search path, and leaves that as it was.
 with_exports <- function(exports, code) {
   if (length(exports) > 0L) {
-    on.exit(detach("lrisk:driver"))
+    # A package that the worker lacks is an error only if one of its names is used.
+    for (package in unique(exports)) requireNamespace(package, quietly = TRUE)
     env <- base::attach(NULL, name = "lrisk:driver")
+    on.exit(detach("lrisk:driver"))
     bind <- function(name, package) {
       force(package)
       delayedAssign(name, getExportedValue(package, name), assign.env = env)

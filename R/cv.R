@@ -116,7 +116,7 @@ cross_validate <- function(parts, path, folds, cluster) {
     options <- pbapply::pboptions(type = "none")
     on.exit(pbapply::pboptions(options))
   }
-  settings$control$progress <- FALSE
+  settings <- replicate_settings(settings, cluster)
   settings["start"] <- list(NULL)
   outcomes <- map_tasks(
     levels(folds), fit_fold,

@@ -47,7 +47,8 @@ lrisk_fit_consistency <- function(generate, formula, spectrum, n, reps = 200, tr
   reps <- check_count(reps, "reps", 2L)
   level <- check_level(level)
   check_cluster(cluster)
-  given <- if (is.null(...names())) character(...length()) else ...names()
+  check_task_count(as.double(reps) * length(n))
+  given <- names(dots_expressions(environment()))
   if (!all(given %in% setting_names)) {
     known <- union(setting_names, names(formals(lrisk_fit_consistency)))
     abort_unknown(setdiff(given, setting_names), known)

@@ -8,6 +8,9 @@ map_tasks <- function(tasks, f, ..., cluster = NULL, random = FALSE) {
   outcomes <- run_tasks(tasks, f, list(...), cluster, random)
   relay_warnings(outcomes)
   for (outcome in outcomes) {
+    if (inherits(outcome$error, "lrisk_worker_failed")) {
+      abort_unfinished(outcome$error, outcomes, tasks)
+    }
     if (!is.null(outcome$error)) stop(outcome$error)
   }
   stats::setNames(lapply(outcomes, `[[`, "value"), names(tasks))
@@ -53,7 +56,13 @@ check_task_count <- function(count) {
   )
 }
 
-# The outcome of each task. A failed worker or a time limit is no fault of a task, and ends the call.
+# A time limit is no fault of a task, and nor is the failure of a worker that the next task needs.
+ends_call <- function(error) {
+  is_time_limit(error) ||
+    (inherits(error, "lrisk_worker_failed") && !inherits(error, "lrisk_fork_failed"))
+}
+
+# The outcome of each task.
 run_tasks <- function(tasks, f, arguments, cluster, random) {
   check_cluster(cluster)
   check_task_count(length(tasks))
@@ -68,8 +77,7 @@ run_tasks <- function(tasks, f, arguments, cluster, random) {
   deliver <- function(indices, delivered) {
     outcomes[indices] <<- delivered
     for (outcome in delivered) {
-      error <- outcome$error
-      if (inherits(error, "lrisk_worker_failed") || is_time_limit(error)) stop(error)
+      if (ends_call(outcome$error)) stop(outcome$error)
     }
     progress$advance(length(indices))
   }

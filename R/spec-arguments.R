@@ -34,7 +34,8 @@ default_argument <- function(name, fitter) {
 #' @param env An environment: where that call was made.
 #' @param allowed A character vector of the arguments that `...` may hold, or `NULL` for all.
 #' @param fixed A named list of values that replace the fit's defaults.
-#' @return A specification that also has `caller_call`, the call for the function's result to keep.
+#' @return A specification that also has `caller_call`, the call for the function's result to keep,
+#'   and `has_grid`, which says whether the function chooses the penalties itself.
 #' @noRd
 passed_spec <- function(caller, kind, call, env, allowed = NULL, fixed = list()) {
   frame <- parent.frame()
@@ -55,7 +56,7 @@ passed_spec <- function(caller, kind, call, env, allowed = NULL, fixed = list())
   }
   call <- stored_call(call, caller, frame)
   spec <- call_spec(kind, given, fitter_call(call, name, own[-(1:2)]), env)
-  c(spec, list(caller_call = call))
+  c(spec, list(caller_call = call, has_grid = "lambda" %in% own))
 }
 
 # What was written for each of a frame's `...`, named by "" where it has no name.

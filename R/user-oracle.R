@@ -64,7 +64,7 @@ estimate_excess <- function(w, gradient, l1, metric) {
   unit <- unit[moving]
   balance <- function(matrix) unit * t(unit * matrix)
   inverse_form <- function(matrix) {
-    root <- tryCatch(chol(matrix), error = function(error) NULL)
+    root <- tryCatch(chol(matrix), error = function(error) if (is_time_limit(error)) stop(error))
     if (is.null(root)) Inf else sum(backsolve(root, unit * g[moving], transpose = TRUE)^2)
   }
   metric <- balance(metric[moving, moving]) + diag(1e-12, length(moving))

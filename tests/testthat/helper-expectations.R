@@ -16,6 +16,17 @@ expect_as_lm <- function(formula, data, tolerance = 1e-7) {
   invisible(fit)
 }
 
+# `code` would run for hours, and ends with R's own error for a time limit.
+expect_time_limit <- function(code, seconds = 0.2) {
+  limited <- function() {
+    setTimeLimit(elapsed = seconds, transient = TRUE)
+    on.exit(setTimeLimit())
+    code
+  }
+  outcome <- tryCatch(limited(), error = conditionMessage, interrupt = function(signal) "interrupt")
+  testthat::expect_identical(outcome, gettext("reached elapsed time limit", domain = "R"))
+}
+
 printed <- function(x) {
   gsub(" +", " ", paste(utils::capture.output(print(x)), collapse = " "))
 }

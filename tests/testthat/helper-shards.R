@@ -1,20 +1,3 @@
-# Worker processes on loopback, which stop when `env` ends.
-local_cluster <- function(size = 2L, env = parent.frame()) {
-  skip_without_child()
-  testthat::skip_if_not_installed("withr")
-  withr::local_options(socketOptions = "no-delay")
-  cluster <- parallel::makeCluster(
-    size, rscript_args = c("-e", shQuote("options(socketOptions='no-delay')"))
-  )
-  # A test may have stopped a worker itself.
-  withr::defer(envir = env, for (k in seq_len(size)) {
-    stopped <- try(parallel::stopCluster(cluster[k]), silent = TRUE)
-    if (inherits(stopped, "try-error") && is_connected(cluster[[k]])) close(cluster[[k]]$con)
-  })
-  parallel::clusterCall(cluster, eval, call(".libPaths", .libPaths()))
-  cluster
-}
-
 # A busy machine can look like a slow socket.
 load_shards <- function(cluster, sources, read = identity, ...) {
   suppressWarnings(lrisk_shards(cluster, sources, read, ...), "lrisk_slow_cluster")

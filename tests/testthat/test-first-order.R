@@ -238,15 +238,8 @@ test_that("a step that diverges is an error, and a run that is cut short a warni
 test_that("a time limit stops a long epoch", {
   skip_on_cran()
   for (solver in c("sgd", "lsvrg")) {
-    stopped <- function() {
-      setTimeLimit(elapsed = 0.2, transient = TRUE)
-      on.exit(setTimeLimit())
+    expect_time_limit(
       lrisk_fit(dist ~ speed, cars, solver = solver, control = list(epoch_length = 2e9))
-    }
-    utils::capture.output(
-      outcome <- tryCatch(stopped(), interrupt = function(signal) "stopped"),
-      type = "message"
     )
-    expect_identical(outcome, "stopped")
   }
 })

@@ -68,3 +68,28 @@ test_that("a progress bar is drawn where pbapply is set to draw one", {
   on.exit(pbapply::pboptions(progress))
   expect_output(run_replicates(1:3, draw), "100%")
 })
+
+test_that("streams have R's default methods, whatever the user has chosen", {
+  kind <- RNGkind("Wichmann-Hill", "Box-Muller")
+  on.exit(RNGkind(kind[1L], kind[2L]))
+  used <- map_tasks(1, function(i) RNGkind(), random = TRUE)[[1L]]
+  RNGkind("L'Ecuyer-CMRG", "default", "default")
+  expect_identical(used, RNGkind())
+})
+
+test_that("a time limit is not counted as a failed replicate", {
+  skip_on_cran()
+  fit <- lrisk_fit(dist ~ speed, cars)
+  expect_time_limit(repeat lrisk_boot(fit, 5000))
+  expect_time_limit(repeat validate_cars())
+  endless <- function(n) repeat sqrt(n)
+  expect_time_limit(lrisk_fit_consistency(endless, y ~ x, uniform(), 10))
+  expect_time_limit(lrisk_minimize(0, endless, endless))
+})
+
+test_that("more replicates than memory holds are refused", {
+  too_large <- function(code) expect_error(code, "`reps`", class = "lrisk_too_large")
+  too_large(lrisk_boot(lrisk_fit(dist ~ speed, cars), 1e9))
+  too_large(lrisk_consistency(qexp, extremile(2), 10, 1e9))
+  too_large(lrisk_fit_consistency(identity, y ~ x, uniform(), c(10, 20, 40), 1e9))
+})

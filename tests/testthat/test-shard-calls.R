@@ -1,26 +1,18 @@
 data <- sorted_rows(300)
 
-# Runs `action` on the second worker when it has answered `count` requests of the solver.
-sabotage <- function(cluster, count, action) {
-  tracer <- bquote(if ((state$count <- sum(state$count, 1)) == .(count)) .(action))
-  parallel::clusterCall(cluster[2L], eval, bquote(
-    invisible(trace("worker_answer", quote(.(tracer)), print = FALSE, where = asNamespace("lrisk")))
-  ))
-}
-
 test_that("a worker that fails or dies is named, and the fit can be resumed", {
   whole <- lrisk_fit(y ~ a + b, data)
   reached <- local({
     cluster <- local_cluster()
     shards <- as_shards(cluster, data)
-    sabotage(cluster, 20, quote(stop("out of memory")))
+    sabotage(cluster[2L], "worker_answer", 20, quote(stop("out of memory")))
     expect_error(
       lrisk_fit(y ~ a + b, shards), "worker 2 .*out of memory", class = "lrisk_worker_failed"
     )
     expect_as_local(y ~ a + b, shards, data)
 
     shards <- as_shards(cluster, data)
-    sabotage(cluster, 50, quote(quit("no")))
+    sabotage(cluster[2L], "worker_answer", 50, quote(quit("no")))
     error <- expect_error(
       lrisk_fit(y ~ a + b, shards), "worker 2 .* holds \"2\" and \"4\"",
       class = "lrisk_worker_failed"
@@ -59,4 +51,15 @@ test_that("a cluster that is misrouted, behind or stopped is noticed", {
   expect_error(lrisk_fit(y ~ a, shards), "stopped", class = "lrisk_worker_failed")
   expect_error(as_shards(cluster, data), "stopped", class = "lrisk_bad_cluster")
   expect_length(rawConnectionValue(other), 0L)
+})
+
+test_that("a bootstrap on shards keeps the replicates from before a worker was killed", {
+  skip_without_signals()
+  cluster <- local_cluster()
+  fit <- lrisk_fit(y ~ a, as_shards(cluster, data), extremile(2))
+  expected <- seeded_replicates(fit, 6)
+  sabotage(cluster[2L], "worker_reweigh", 4, kill_self)
+  error <- expect_error(seeded_replicates(fit, 6), "worker 2", class = "lrisk_worker_failed")
+  expect_identical(error$finished, 1:3)
+  expect_equal(do.call(rbind, error$results), expected[1:3, ], ignore_attr = TRUE)
 })

@@ -1,0 +1,48 @@
+# Worker processes on loopback, which stop when `env` ends.
+local_cluster <- function(size = 2L, env = parent.frame(), ...) {
+  skip_without_child()
+  testthat::skip_if_not_installed("withr")
+  withr::local_options(socketOptions = "no-delay")
+  cluster <- parallel::makeCluster(
+    size, ..., rscript_args = c("-e", shQuote("options(socketOptions='no-delay')"))
+  )
+  # A test may have stopped a worker itself.
+  withr::defer(envir = env, for (k in seq_len(size)) {
+    stopped <- try(parallel::stopCluster(cluster[k]), silent = TRUE)
+    if (inherits(stopped, "try-error") && is_connected(cluster[[k]])) close(cluster[[k]]$con)
+  })
+  parallel::clusterCall(cluster, eval, call(".libPaths", .libPaths()))
+  cluster
+}
+
+# Has the `workers` run `action` in their `count`th call from now of the package's function `name`.
+sabotage <- function(workers, name, count, action) {
+  tracer <- bquote(if ((.GlobalEnv$calls <- .GlobalEnv$calls + 1) == .(count)) .(action))
+  parallel::clusterCall(workers, eval, bquote({
+    .GlobalEnv$calls <- 0
+    trace(.(name), quote(.(tracer)), print = FALSE, where = asNamespace("lrisk"))
+  }))
+}
+
+# As the system does when memory runs out.
+kill_self <- quote(tools::pskill(Sys.getpid(), tools::SIGKILL))
+
+skip_without_signals <- function() {
+  testthat::skip_on_cran()
+  testthat::skip_on_os("windows")
+}
+
+worker_ids <- function(cluster) {
+  unlist(parallel::clusterEvalQ(cluster, Sys.getpid()))
+}
+
+seeded_replicates <- function(fit, reps, cluster = NULL) {
+  withr::with_seed(1, lrisk_boot(fit, reps, cluster)$replicates)
+}
+
+# Five folds by label, and two penalties.
+validate_cars <- function(cluster = NULL) {
+  suppressWarnings(classes = "lrisk_grid_edge", lrisk_cv(
+    dist ~ speed, datasets::cars, uniform(), c(1, 0), folds = rep(1:5, 10), cluster = cluster
+  ))$points
+}
