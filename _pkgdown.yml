@@ -14,7 +14,7 @@ reference:
       - lrisk_ci
       - lrisk_population
   - title: Fitting
-    contents: [lrisk_fit, losses, custom_loss, lrisk_control, lrisk_shards]
+    contents: [lrisk_fit, losses, custom_loss, lrisk_control, lrisk_shards, lrisk_clusters]
   - title: Using a fit
     contents:
       - print.lrisk_fit

@@ -84,7 +84,7 @@ confint.lrisk_fit <- function(object, parm, level = 0.95, ..., vcov = NULL) {
 #' @importFrom stats anova
 #' @export
 anova.lrisk_fit <- function(object, ..., vcov = NULL) {
-  if (...length() > 0L && is.null(names(substitute(list(...)))) && inherits(..1, "lrisk_fit")) {
+  if (...length() > 0L && is.null(...names()) && inherits(..1, "lrisk_fit")) {
     abort_argument(
       "anova() tests the terms of one fit. Call it on the larger model, or compare the fits on ",
       "new data with lrisk_compare()."

@@ -91,7 +91,27 @@ test_that("a perfect fit converges, and an objective with no minimum does not", 
   expect_false(own$converged)
 })
 
+test_that("a minimum prints its rows, and gives its weights and losses", {
+  x <- cbind(1, cars$speed)
+  own <- minimize_squares(x, cars$dist, superquantile(0.86))
+  expect_match(printed(own), "(7 rows)", fixed = TRUE)
+  expect_match(printed(minimize_squares(x, cars$dist, superquantile(0.99))), "under one row")
+  expect_null(weights(own))
+
+  prior <- rep(0:4, 10)
+  own <- minimize_squares(x, cars$dist, uniform(), weights = prior, control = list(tol = 1e-12))
+  reference <- lm(dist ~ speed, cars, weights = prior)
+  expect_equal(weights(own), weights(reference))
+  expect_equal(weights(own, "risk"), prior / sum(prior))
+  expect_equal(residuals(own), unname(residuals(reference))^2 / 2, tolerance = 1e-5)
+  expect_bad_argument(residuals(own, "response"), "`type`")
+})
+
 test_that("bad arguments are refused", {
+  expect_bad_argument(lrisk_minimize(1, sin), "`gradients` is missing")
+  expect_bad_argument(lrisk_check_gradients(1, sin), "`gradients` is missing")
+  expect_bad_argument(lrisk_minimize(1, gradients = cos), "`losses` is missing")
+  expect_bad_argument(lrisk_minimize(losses = sin, gradients = cos), "`start` is missing")
   x <- cbind(1, cars$speed)
   expect_bad_argument(minimize_squares(x, cars$dist, lamda = 1), "`lambda`")
   expect_bad_argument(minimize_squares(x, cars$dist, solver = "newton"), "`solver`")

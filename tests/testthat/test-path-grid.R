@@ -54,3 +54,10 @@ test_that("a lasso grid starts at the first slope where rows lie on a kink", {
   expect_equal(path$points$risk, rep(mean(sparse_counts), 50))
   expect_identical(path$points$nonzero, integer(50))
 })
+
+test_that("more points than memory holds are refused", {
+  too_large <- function(code) expect_error(code, "`nlambda`", class = "lrisk_too_large")
+  too_large(lrisk_path(dist ~ speed, cars, nlambda = 1e9))
+  too_large(lrisk_path_xy(cbind(cars$speed), cars$dist, lapply(1:10, esrm), nlambda = 1e6))
+  too_large(lrisk_cv(dist ~ speed, cars, nlambda = 1e9))
+})

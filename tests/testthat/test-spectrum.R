@@ -59,3 +59,9 @@ test_that("mistakes get an error that says what was meant", {
   expect_bad_argument(mix_spectra(uniform(), esrm(1), weights = c(1, -1)), "non-negative")
   expect_bad_argument(spectrum_weights(uniform(), 0), "`n`")
 })
+
+test_that("an unknown kind of spectrum, and more weights than memory holds, are refused", {
+  core <- replace(spectrum_core(esrm(1)), "kind", "later")
+  expect_error(core_spectrum_weights(core, 5L), "Unknown kind of spectrum: later")
+  expect_error(spectrum_weights(uniform(), 2e9), "`n`", class = "lrisk_too_large")
+})
