@@ -80,10 +80,12 @@ held_work <- new.env(parent = emptyenv())
 
 # Gives NULL if it lacks the work, as it can on a cluster that balances its load.
 worker_run_jobs <- function(id, jobs, work) {
-  if (!is.null(work)) list2env(list(id = id, work = work), held_work)
+  if (!is.null(work)) {
+    list2env(list(id = id, work = work, bindings = bind_exports(work$exports)), held_work)
+  }
   if (identical(held_work$id, id)) {
-    work <- held_work$work
-    with_exports(work$exports, lapply(jobs, function(job) if (!is_abandoned()) run_job(job, work)))
+    run <- function(job) if (!is_abandoned()) run_job(job, held_work$work)
+    with_bindings(held_work$bindings, lapply(jobs, run))
   }
 }
 
@@ -128,5 +130,5 @@ run_on_futures <- function(jobs, work, deliver) {
 }
 
 run_chunk <- function(jobs, work) {
-  with_exports(work$exports, lapply(jobs, run_job, work))
+  with_bindings(bind_exports(work$exports), lapply(jobs, run_job, work))
 }

@@ -12,18 +12,24 @@ attached_exports <- function() {
   owners[!duplicated(names(owners))]
 }
 
-# Evaluates `code` with the `exports` on the search path, and leaves that as it was.
-with_exports <- function(exports, code) {
-  if (length(exports) > 0L) {
-    # A package that the worker lacks is an error only if one of its names is used.
-    for (package in unique(exports)) requireNamespace(package, quietly = TRUE)
-    env <- base::attach(NULL, name = "lrisk:driver")
+# An environment in which each name of `exports` is fetched from its package when it is first used.
+bind_exports <- function(exports) {
+  # A package that the worker lacks is an error only if one of its names is used.
+  for (package in unique(exports)) requireNamespace(package, quietly = TRUE)
+  env <- new.env(parent = emptyenv())
+  bind <- function(name, package) {
+    force(package)
+    delayedAssign(name, getExportedValue(package, name), assign.env = env)
+  }
+  Map(bind, names(exports), exports)
+  env
+}
+
+# Evaluates `code` with the `bindings` on the search path, and leaves that as it was.
+with_bindings <- function(bindings, code) {
+  if (length(bindings) > 0L) {
+    base::attach(bindings, name = "lrisk:driver", warn.conflicts = FALSE)
     on.exit(detach("lrisk:driver"))
-    bind <- function(name, package) {
-      force(package)
-      delayedAssign(name, getExportedValue(package, name), assign.env = env)
-    }
-    Map(bind, names(exports), exports)
   }
   code
 }

@@ -28,10 +28,16 @@ find_link <- function(shards) {
 # Calls `task(state, ...)` on the `workers` and returns their values. `task` names a function of
 # this package, and `each` has further arguments for each of those workers.
 ask_workers <- function(link, task, ..., each = NULL, workers = seq_along(link$cluster)) {
+  # The attached packages' names travel only if these workers may not have them.
+  sent <- list(search(), workers)
+  exports <- if (!identical(link$exports_sent, sent)) attached_exports()
+  link$exports_sent <- NULL
+  requests <- shard_requests(link, task, list(...), each, workers, exports)
   outcomes <- withCallingHandlers(
-    call_workers(link$cluster, shard_requests(link, task, list(...), each, workers))[workers],
+    call_workers(link$cluster, requests)[workers],
     lrisk_worker_failed = function(error) abort_lost_workers(link, error)
   )
+  link$exports_sent <- sent
   misrouted <- vapply(outcomes, is.null, NA)
   if (any(misrouted)) abort_misrouted(workers[which.max(misrouted)])
   relay_warnings(outcomes)
@@ -46,22 +52,24 @@ tell_workers <- function(link, task, workers = seq_along(link$cluster)) {
   notify_workers(link$cluster, shard_requests(link, task, list(), NULL, workers))
 }
 
-shard_requests <- function(link, task, arguments, each, workers) {
+shard_requests <- function(link, task, arguments, each, workers, exports = NULL) {
   requests <- vector("list", length(link$cluster))
   requests[workers] <- lapply(seq_along(workers), function(k) {
-    new_request("worker_run_task", link$id, workers[k], task, c(arguments, each[[k]]))
+    new_request("worker_run_task", link$id, workers[k], task, c(arguments, each[[k]]), exports)
   })
   requests
 }
 
 # The outcome of the task, or NULL if this process is not that `worker`.
-worker_run_task <- function(id, worker, task, arguments) {
+worker_run_task <- function(id, worker, task, arguments, exports) {
   if (task == "worker_claim") {
     worker_states[[id]] <- list2env(list(id = id, worker = worker), parent = emptyenv())
   }
   state <- worker_states[[id]]
   if (identical(state$worker, worker)) {
-    run_job(list(task = state), list(f = get(task, mode = "function"), arguments = arguments))
+    if (!is.null(exports)) state$bindings <- bind_exports(exports)
+    work <- list(f = get(task, mode = "function"), arguments = arguments)
+    with_bindings(state$bindings, run_job(list(task = state), work))
   }
 }
 

@@ -86,8 +86,7 @@ lrisk_shards <- function(cluster, sources, read, ..., threads = 1) {
 
   jobs <- Map(function(own, labels) list(own, labels), split(sources, worker), link$sources)
   read <- capture_function(read, new.env())
-  layouts <- ask_workers(link, "worker_load", attached_exports(), read, list(...), each = jobs)
-  layouts <- unsplit_list(layouts, worker)
+  layouts <- unsplit_list(ask_workers(link, "worker_read", read, list(...), each = jobs), worker)
   rows <- vapply(layouts, `[[`, 0, "rows")
   if (sum(rows) == 0) abort_data("None of the sources has any rows.")
   columns <- common_columns(layouts[rows > 0], labels[rows > 0])
@@ -206,10 +205,6 @@ claim_workers <- function(link, threads) {
 worker_claim <- function(state, threads) {
   state$threads <- threads
   paste0(Sys.info()[["nodename"]], ", process ", Sys.getpid())
-}
-
-worker_load <- function(state, exports, ...) {
-  with_exports(exports, worker_read(state, ...))
 }
 
 worker_echo <- function(state, value) {

@@ -9,7 +9,7 @@ test_that("too many unpenalised coefficients are refused before the model matrix
   refused(lrisk_fit(y ~ a * b, cells))
   refused(lrisk_fit(y ~ x:id, cells))
   refused(lrisk_fit(y ~ ordered(id), cells))
-  refused(lrisk_shortfall(y ~ id, cells))
+  refused(lrisk_shortfall(y ~ id, cells, p = 0.9))
 })
 
 test_that("penalised columns, and those of empty cells, do not count", {

@@ -23,6 +23,24 @@ test_that("`generate`, formulas and `read` find attached packages on a cluster",
   expect_identical(parallel::clusterEvalQ(cluster, search()), search_paths)
 })
 
+test_that("terms and losses on shards find a package that was attached after the shards loaded", {
+  skip_if_not_installed("MASS")
+  cluster <- local_cluster()
+  search_paths <- parallel::clusterEvalQ(cluster, search())
+  shards <- as_shards(cluster, cars)
+  withr::local_package("MASS")
+  halve <- in_workspace(function(x) x * drop(ginv(2)))
+  expect_equal(
+    coef(lrisk_fit(dist ~ halve(speed), shards, uniform())), coef(lm(dist ~ halve(speed), cars))
+  )
+  loss <- custom_loss(
+    in_workspace(function(eta, y) drop(ginv(2)) * (eta - y)^2),
+    in_workspace(function(eta, y) eta - y), in_workspace(function(eta, y) rep(1, length(y)))
+  )
+  expect_equal(coef(lrisk_fit(dist ~ speed, shards, uniform(), loss)), coef(lm(dist ~ speed, cars)))
+  expect_identical(parallel::clusterEvalQ(cluster, search()), search_paths)
+})
+
 test_that("the methods of an attached package are found, though none of its names is used", {
   skip_if_not_installed("MASS")
   cluster <- local_cluster(1L)
@@ -32,8 +50,8 @@ test_that("the methods of an attached package are found, though none of its name
 })
 
 test_that("a package that the workers lack matters only if it is used", {
-  exports <- c(absent_name = "lrisk.absent")
-  expect_identical(with_exports(exports, 1), 1)
-  expect_error(with_exports(exports, get("absent_name", globalenv())), "lrisk.absent")
+  bindings <- bind_exports(c(absent_name = "lrisk.absent"))
+  expect_identical(with_bindings(bindings, 1), 1)
+  expect_error(with_bindings(bindings, get("absent_name", globalenv())), "lrisk.absent")
   expect_false("lrisk:driver" %in% search())
 })
