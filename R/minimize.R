@@ -24,7 +24,8 @@
 #' @section Unbounded problems:
 #' From time to time the solver's last move is extended, far past the parameters reached. If the
 #' objective never levels off along it, the solver stops with a gap of `Inf` and a warning of class
-#' `lrisk_unbounded`. Errors and warnings from `losses` at those distant points are ignored.
+#' `lrisk_unbounded`. Errors and warnings from `losses` at those distant points are ignored. A fall
+#' towards a finite point, like that of `log(w)` at 0, is reported only as a failure to converge.
 #'
 #' @param start A numeric vector: the parameters to start from. Its names are kept.
 #' @param losses A function of the parameters that returns a numeric vector of `n` losses.

@@ -35,10 +35,10 @@ reply to an earlier call is an error.
 
 \section{When a worker dies}{
 
-The call ends with an error of class \code{lrisk_worker_failed}: at once on a socket cluster, and with
-forks or futures when the others have finished their share of the round. A machine that goes
-silent is noticed after the \code{timeout} of \code{\link[parallel:makeCluster]{parallel::makeCluster()}}. Catch the error to keep these
-fields:
+The call ends with an error of class \code{lrisk_worker_failed}, which on a socket cluster comes at
+once. A machine that goes silent is noticed after the \code{timeout} of \code{\link[parallel:makeCluster]{parallel::makeCluster()}}.
+Forks are made afresh, so there the call goes on: the lost replicates count as failed, and a lost
+fold gives the error at the end. Catch the error to keep these fields:
 \itemize{
 \item \code{workers}: the failed workers' places in a socket cluster. \code{cluster[-workers]} still works.
 \item \code{finished}: the numbers of the replicates or folds that were finished.

@@ -105,7 +105,8 @@ only means a stationary point, usually a local minimum, so try several starts.
 
 From time to time the solver's last move is extended, far past the parameters reached. If the
 objective never levels off along it, the solver stops with a gap of \code{Inf} and a warning of class
-\code{lrisk_unbounded}. Errors and warnings from \code{losses} at those distant points are ignored.
+\code{lrisk_unbounded}. Errors and warnings from \code{losses} at those distant points are ignored. A fall
+towards a finite point, like that of \code{log(w)} at 0, is reported only as a failure to converge.
 }
 
 \examples{
