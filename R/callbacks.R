@@ -4,8 +4,8 @@ checked_callbacks <- function(start, losses, gradients) {
   check_function(losses, "losses", "the parameters")
   if (missing(gradients)) {
     abort_argument(
-      "`gradients` is missing. It must be a function of the parameters that returns a matrix, with ",
-      "the gradient of each loss in a row."
+      "`gradients` is missing. It must be a function of the parameters that returns a matrix, ",
+      "with the gradient of each loss in a row."
     )
   }
   check_function(gradients, "gradients", "the parameters")

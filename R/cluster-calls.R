@@ -55,10 +55,18 @@
 #' @name lrisk_clusters
 NULL
 
+is_cluster_choice <- function(cluster) {
+  if (is_number(cluster)) {
+    cluster >= 1 && cluster %% 1 == 0
+  } else if (inherits(cluster, "cluster")) {
+    length(cluster) > 0L
+  } else {
+    is.null(cluster) || identical(cluster, "future")
+  }
+}
+
 check_cluster <- function(cluster) {
-  valid <- is.null(cluster) || (inherits(cluster, "cluster") && length(cluster) > 0L) ||
-    identical(cluster, "future") || (is_number(cluster) && cluster >= 1 && cluster %% 1 == 0)
-  if (!valid) {
+  if (!is_cluster_choice(cluster)) {
     abort_argument(
       "`cluster` says where to compute. It must be NULL, a number of processes, a cluster from ",
       "parallel::makeCluster() or \"future\", not ", describe_value(cluster), "."

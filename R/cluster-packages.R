@@ -1,5 +1,5 @@
 # The user's code finds the packages that are attached in the driver, though a worker has attached
-# none. A worker only loads them, which registers their methods and has no effect on its search path.
+# none. A worker only loads them, which registers their methods and leaves its search path alone.
 
 # Those that every R process attaches.
 default_packages <- c("stats", "graphics", "grDevices", "utils", "datasets", "methods", "base")

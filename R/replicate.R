@@ -107,7 +107,7 @@ new_progress <- function(total) {
 abort_unfinished <- function(error, outcomes, tasks) {
   finished <- which(vapply(outcomes, function(outcome) "value" %in% names(outcome), NA))
   error$finished <- finished
-  error$results <- stats::setNames(lapply(outcomes[finished], `[[`, "value"), names(tasks)[finished])
+  error$results <- lapply(stats::setNames(outcomes, names(tasks))[finished], `[[`, "value")
   if (length(finished) > 0L) {
     error$message <- paste0(
       error$message, "\nThe field `results` of this error has the ", format_count(length(finished)),

@@ -1,5 +1,6 @@
 # Interrupts an R process at random moments while it uses a local cluster, and checks that its next
-# calls are right: the user's own clusterEvalQ(), and a bootstrap, cross-validation or fit on shards.
+# calls are right: the user's own clusterEvalQ(), and a bootstrap, cross-validation or fit on
+# shards.
 #
 #   Rscript tools/interrupts.R [COUNT [SEED]]
 #

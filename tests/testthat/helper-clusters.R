@@ -17,9 +17,9 @@ local_cluster <- function(size = 2L, env = parent.frame(), ...) {
 
 # Has the `workers` run `action` in their `count`th call from now of the package's function `name`.
 sabotage <- function(workers, name, count, action) {
-  tracer <- bquote(if ((.GlobalEnv$calls <- .GlobalEnv$calls + 1) == .(count)) .(action))
+  tracer <- bquote(if (assign("calls", globalenv()$calls + 1, globalenv()) == .(count)) .(action))
   parallel::clusterCall(workers, eval, bquote({
-    .GlobalEnv$calls <- 0
+    assign("calls", 0, globalenv())
     trace(.(name), quote(.(tracer)), print = FALSE, where = asNamespace("lrisk"))
   }))
 }

@@ -84,7 +84,7 @@ test_that("workers' errors and warnings keep their classes, and the cluster stay
 
 test_that("a one-node cluster does the work, with one thread", {
   cluster <- local_cluster(1L)
-  sabotage(cluster, "walk_path", 5, quote(.GlobalEnv$threads <- settings$control$threads))
+  sabotage(cluster, "walk_path", 5, quote(assign("threads", settings$control$threads, globalenv())))
   expect_identical(validate_cars(cluster), validate_cars())
   expect_identical(parallel::clusterEvalQ(cluster, threads), list(1L))
 })

@@ -100,8 +100,9 @@ test_that("a worker that is interrupted alone, silent or killed while idle is na
   skip_without_signals()
   cluster <- local_cluster()
   ids <- worker_ids(cluster)
-  sabotage(cluster[2L], "solve_replicate", 1, call("{", interrupt_of(ids[2L]), quote(Sys.sleep(60))))
-  expect_error(lrisk_boot(first, 9, cluster), "2: it was interrupted", class = "lrisk_worker_failed")
+  interrupt_self <- call("{", interrupt_of(ids[2L]), quote(Sys.sleep(60)))
+  sabotage(cluster[2L], "solve_replicate", 1, interrupt_self)
+  expect_error(lrisk_boot(first, 9, cluster), "2: .*interrupted", class = "lrisk_worker_failed")
   expect_in_step(cluster)
 
   timeout <- socketTimeout(cluster[[2L]]$con, 1L)

@@ -65,9 +65,9 @@ test_that("on many rows the superquantile takes its shortcuts, and sends nothing
   longest$size <- 0
   note <- function(...) longest$size <- max(longest$size, length(unlist(list(...))))
   where <- asNamespace("lrisk")
-  exit <- bquote(.(note)(messages, returnValue()))
-  suppressMessages(trace("send_messages", exit = exit, print = FALSE, where = where))
-  on.exit(suppressMessages(untrace("send_messages", where = where)))
+  exit <- bquote(.(note)(list(...), each, returnValue()))
+  suppressMessages(trace("ask_workers", exit = exit, print = FALSE, where = where))
+  on.exit(suppressMessages(untrace("ask_workers", where = where)))
   fit <- expect_as_local(y ~ b, shards, large, superquantile(0.95), weights = w)
   expect_gt(longest$size, 100)
   expect_lt(longest$size, 1e4)
