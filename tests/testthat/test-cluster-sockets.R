@@ -7,12 +7,24 @@ interrupt_of <- function(processes) {
   bquote(tools::pskill(.(processes), tools::SIGINT))
 }
 
-expect_interrupt <- function(code) {
-  outcome <- tryCatch({
+is_interrupted <- function(code) {
+  tryCatch({
     force(code)
-    "finished"
-  }, interrupt = function(signal) "interrupted")
-  testthat::expect_identical(outcome, "interrupted")
+    FALSE
+  }, interrupt = function(signal) TRUE)
+}
+
+expect_interrupt <- function(code) {
+  testthat::expect_true(is_interrupted(code))
+}
+
+# A shell's background job may ignore them.
+skip_without_interrupts <- function() {
+  skip_without_signals()
+  testthat::skip_if_not(message = "this process ignores interrupts", is_interrupted({
+    eval(interrupt_of(Sys.getpid()))
+    Sys.sleep(1)
+  }))
 }
 
 expect_in_step <- function(cluster) {
@@ -21,7 +33,7 @@ expect_in_step <- function(cluster) {
 }
 
 test_that("after Ctrl-C in a bootstrap, the next call gets its own results", {
-  skip_without_signals()
+  skip_without_interrupts()
   expected <- seeded_replicates(second, 6)
   clusters <- list(local_cluster(), local_cluster(1L), local_cluster(type = "FORK"))
   for (cluster in clusters) {
@@ -38,7 +50,7 @@ test_that("after Ctrl-C in a bootstrap, the next call gets its own results", {
 })
 
 test_that("cross-validation and shards survive Ctrl-C, even when it is pressed twice", {
-  skip_without_signals()
+  skip_without_interrupts()
   cluster <- local_cluster()
   shards <- as_shards(cluster, data)
   everyone <- interrupt_of(c(Sys.getpid(), worker_ids(cluster)))
@@ -97,8 +109,9 @@ test_that("replies that the user's calls left unread, or half read, are skipped"
 })
 
 test_that("a worker that is interrupted alone, silent or killed while idle is named", {
-  skip_without_signals()
-  cluster <- local_cluster()
+  skip_without_interrupts()
+  # In newer versions of R, workers that are started by a shell ignore interrupts.
+  cluster <- local_cluster(type = "FORK")
   ids <- worker_ids(cluster)
   interrupt_self <- call("{", interrupt_of(ids[2L]), quote(Sys.sleep(60)))
   sabotage(cluster[2L], "solve_replicate", 1, interrupt_self)
