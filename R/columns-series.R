@@ -53,7 +53,10 @@ is_lagged_vector <- function(x) {
 # `columns` is a named list of what is paired by row, and `sources` holds the variables that a
 # formula made them from.
 warn_of_misalignment <- function(columns, sources = list()) {
-  series <- Filter(is_series, columns)
+  series <- columns[vapply(columns, is_series, NA)]
+  if (length(series) == 0L) {
+    return()
+  }
   # Beside a column with no times, a series shows that it was moved only against its source.
   others <- c(series, if (length(series) < length(columns)) Filter(is_series, sources))
   for (j in seq_along(series)) {

@@ -42,7 +42,8 @@ predictor_names <- function(x) {
   names <- colnames(x)
   if (is.null(names)) names <- character(ncol(x))
   blank <- which(is.na(names) | !nzchar(names))
-  replace(names, blank, paste0("x", blank))
+  if (length(blank) > 0L) names[blank] <- paste0("x", blank)
+  names
 }
 
 # A matrix of doubles or a dgCMatrix. If a column had units, the attribute "column_types" has the

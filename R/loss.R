@@ -20,7 +20,7 @@ new_loss <- function(name, parameter = 0, link = "identity", support = "real", l
 
 # A loss of format 1 has only its name and parameter, and those with a parameter are of residuals.
 upgrade_loss <- function(loss) {
-  if (!is.null(loss[["link"]])) {
+  if (!is.null(.subset2(loss, "link"))) {
     return(loss)
   }
   if (loss$parameter > 0) new_loss(loss$name, loss$parameter) else check_loss(loss$name)
@@ -82,7 +82,7 @@ loss_link <- function(loss) {
 }
 
 loss_support <- function(loss) {
-  upgrade_loss(loss)$support
+  .subset2(upgrade_loss(loss), "support")
 }
 
 is_class_loss <- function(loss) {

@@ -180,7 +180,11 @@ spectrum_is_monotone <- function(spectrum) {
 # The form that the C++ core takes: distinct built-in parts, and one function for the weighted mass
 # that the custom parts put on the top fraction v.
 spectrum_core <- function(spectrum) {
+  spectrum <- unclass(spectrum)
   custom <- spectrum$kind == "custom"
+  if (identical(custom, FALSE)) {
+    return(c(spectrum[c("kind", "parameter", "weight")], list(tail = NULL)))
+  }
   parts <- which(!custom & spectrum$weight > 0)
   key <- sprintf("%s %a", spectrum$kind[parts], spectrum$parameter[parts])
   first <- !duplicated(key)

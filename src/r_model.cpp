@@ -81,18 +81,15 @@ Rcpp::List to_r(const Solution& solution, const Trace& trace) {
     matrix.values = Machine::concatenate<Vector>(directions);
     return to_r(matrix);
   };
-  Rcpp::List result;
-  result["coefficients"] = to_r(solution.coefficients);
-  result["objective"] = solution.objective;
-  result["risk"] = solution.risk;
-  result["gap"] = solution.certificate.gap;
-  result["slopes_vanish"] = solution.certificate.slopes_vanish;
-  result["flat"] = as_columns(solution.flat);
-  result["separating"] = as_columns(solution.separating);
-  result["passes"] = to_r(trace.passes);
-  result["objectives"] = to_r(trace.objective);
-  result["seconds"] = to_r(trace.seconds);
-  return result;
+  return Rcpp::List::create(
+      Rcpp::Named("coefficients") = to_r(solution.coefficients),
+      Rcpp::Named("objective") = solution.objective, Rcpp::Named("risk") = solution.risk,
+      Rcpp::Named("gap") = solution.certificate.gap,
+      Rcpp::Named("slopes_vanish") = solution.certificate.slopes_vanish,
+      Rcpp::Named("flat") = as_columns(solution.flat),
+      Rcpp::Named("separating") = as_columns(solution.separating),
+      Rcpp::Named("passes") = to_r(trace.passes), Rcpp::Named("objectives") = to_r(trace.objective),
+      Rcpp::Named("seconds") = to_r(trace.seconds));
 }
 
 Rcpp::List with_row_results(Rcpp::List result, LinearRows& rows, const Rcpp::List& problem) {
