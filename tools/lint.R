@@ -22,6 +22,11 @@ lint_file <- function(file) {
           lints$message)
 }
 
-found <- as.character(unlist(lapply(commandArgs(trailingOnly = TRUE), lint_file)))
+# The package's files share one namespace, where a second definition silently replaces the first.
+defined <- unlist(lapply(list.files("R", full.names = TRUE), assigned_names))
+found <- c(
+  sprintf("R: `%s` is defined twice.", unique(defined[duplicated(defined)])),
+  unlist(lapply(commandArgs(trailingOnly = TRUE), lint_file))
+)
 writeLines(found)
 quit(status = as.integer(length(found) > 0))

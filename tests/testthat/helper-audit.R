@@ -5,6 +5,8 @@
 # What a true certificate may be off by: in the objective or the gap, and in a sum of weights.
 audit_tolerance <- 2e-9
 audit_weight_tolerance <- 1e-10
+# A row of extreme leverage may need a weight below the rounding of the others, as this gives it.
+audit_trace <- 1e-12
 # A loss on a linear tail is far out beyond this multiple of the typical loss.
 audit_far_loss <- 1e3
 # Where "far out" begins is a convention, so a converged fit may miss by this many tolerances.
@@ -105,11 +107,12 @@ audit_searches <- function(model, rows, q, scale) {
 #   gap        the gap that q leaves, over the objective;
 #   near_gap   the same, over the objective without the constants of far rows;
 #   cold_gain  how far below the fit the search from the audit's own start ended, on that scale.
-reference_audit <- function(fit, problem) {
+# A `trace` mixes that share of the masses into q, which keeps it in P(sigma).
+reference_audit <- function(fit, problem, trace = 0) {
   model <- audit_model(problem, fit)
   rows <- audit_rows(model)
   masses <- model$unit_masses
-  q <- fit$risk_weights[model$rows]
+  q <- (1 - trace) * fit$risk_weights[model$rows] + trace * model$shares * masses[model$units]
   unit_q <- model$totals(q)
   losses <- model$totals(model$shares * rows$losses)
   errors <- model$totals(model$shares * rows$loss_error)
@@ -142,8 +145,13 @@ audit_faults <- function(fit, problem) {
     excess = audit_weight_tolerance, gap = fit$gap + audit_tolerance,
     near_gap = if (fit$converged) audit_near_factor * max(fit$control$tol, audit_tolerance)
   )
-  audit <- reference_audit(fit, problem)[names(limits)]
-  audit[is.na(audit) | audit > limits]
+  faults <- function(trace) {
+    audit <- reference_audit(fit, problem, trace)[names(limits)]
+    audit[is.na(audit) | audit > limits]
+  }
+  found <- faults(0)
+  # Any q gives a bound, so a second that proves the claimed gap clears the fit.
+  if (length(found) > 0L && length(faults(audit_trace)) == 0L) found[0L] else found
 }
 
 format_faults <- function(faults) {

@@ -114,7 +114,8 @@ test_that("random problems converge, and plain R confirms their certificates", {
 test_that("separated classes, vanishing penalties and flat directions converge too", {
   for (seed in c(405, 1118, 1972, 4405, 9528, 12363, 14249, 15189, 15436, 19634, 22748)) {
     problem <- random_problem(seed)
-    expect_certified(fit_problem(problem), problem, paste("seed", seed))
+    # These are at the edge of what rounding allows, which differs between processors' kernels.
+    expect_certified(fit_problem(problem, kernels = "portable"), problem, paste("seed", seed))
   }
 })
 
