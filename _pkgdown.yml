@@ -23,7 +23,7 @@ reference:
       - plot.lrisk_fit
       - lrisk_fit_methods
   - title: Inference
-    contents: [summary.lrisk_fit, lrisk_inference, lrisk_boot, lrisk_compare]
+    contents: [summary.lrisk_fit, lrisk_inference, anova.lrisk_fit, lrisk_boot, lrisk_compare]
   - title: Paths and cross-validation
     contents:
       - lrisk_path

@@ -65,6 +65,30 @@ core_first_nonfinite <- function(x) {
     .Call(`_lrisk_core_first_nonfinite`, x)
 }
 
+core_quantile <- function(x, fraction) {
+    .Call(`_lrisk_core_quantile`, x, fraction)
+}
+
+core_largest <- function(x, count) {
+    .Call(`_lrisk_core_largest`, x, count)
+}
+
+core_vector_gram <- function(vectors) {
+    .Call(`_lrisk_core_vector_gram`, vectors)
+}
+
+core_vector_sums <- function(vectors, blocks, count) {
+    .Call(`_lrisk_core_vector_sums`, vectors, blocks, count)
+}
+
+core_vector_products <- function(vectors, directions, keep) {
+    .Call(`_lrisk_core_vector_products`, vectors, directions, keep)
+}
+
+core_rank_blocks <- function(units, margin, most, control) {
+    .Call(`_lrisk_core_rank_blocks`, units, margin, most, control)
+}
+
 core_worker_open <- function(problem, control) {
     .Call(`_lrisk_core_worker_open`, problem, control)
 }

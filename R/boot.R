@@ -114,16 +114,18 @@ boot_runs.default <- function(fit, reps, cluster, groups, block, env) {
   )
 }
 
-check_labels <- function(groups, fit) {
+check_labels <- function(groups, fit, name = "groups") {
   if (!is.atomic(groups) || !is_one_column(groups)) {
-    abort_argument("`groups` must be a vector, such as data$id, not ", describe_value(groups), ".")
+    abort_argument(
+      "`", name, "` must be a vector, such as data$id, not ", describe_value(groups), "."
+    )
   }
-  check_storage(groups, "groups")
+  check_storage(groups, name)
   n <- length(fit$losses)
   if (length(groups) > n && length(groups) == n + length(fit$na.action)) {
     groups <- groups[-fit$na.action]
   }
-  check_complete(check_length(groups, "groups", n), "groups", fit$row_names)
+  check_complete(check_length(groups, name, n), name, fit$row_names)
   groups
 }
 

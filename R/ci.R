@@ -124,7 +124,7 @@ sorted_influence <- function(sorted, density, masses) {
 }
 
 masses_of <- function(weights, n) {
-  if (is.null(weights)) rep(1 / n, n) else weights / sum(weights)
+  if (is.null(weights)) rep.int(1 / n, n) else weights / sum(weights)
 }
 
 # The density just above t, so that rounding in t does not decide the side of a step.

@@ -116,8 +116,10 @@ population_objective <- function(population, coefficients) {
   fit <- population$fit
   design <- outcome_design(population$design)
   losses <- row_losses(design$loss, design$y, design_link(design, coefficients))
-  b <- as.matrix(coefficients) * penalty_scales(fit, seq_along(design$names))
-  penalty <- penalty_strengths(design, fit) * ((1 - fit$l1_ratio) * b^2 / 2 + fit$l1_ratio * abs(b))
+  b <- as.matrix(coefficients) * fit$scales
+  shares <- fit$penalty_factor
+  if (is.null(shares)) shares <- seq_along(design$names) > (design$intercept != "none")
+  penalty <- fit$lambda * shares * ((1 - fit$l1_ratio) * b^2 / 2 + fit$l1_ratio * abs(b))
   risk <- lrisk(losses, fit$spectrum, design$weights, fit$smoothing, fit$divergence)
   risk + sum(penalty, na.rm = TRUE)
 }
@@ -129,9 +131,10 @@ fit_replicate <- function(n, generate, population, settings, z) {
   model <- c(solve_replicate(design, settings, aliased), settings, design[c("weights", "counts")])
   model["ntrials"] <- list(count_trials(design))
   error <- c(model$coefficients - population$truth)
-  se <- coefficient_errors(sandwich_inference(design, model), model)
+  inference <- sandwich_inference(design, model)
+  tests <- test_coefficients(inference, model, null = c(population$truth))
   list(
-    error = error[!aliased], covered = (abs(error) <= z * se)[!aliased],
+    error = error[!aliased], covered = unname(abs(tests$z) <= z)[!aliased],
     excess = population_objective(population, model$coefficients) - population$least
   )
 }

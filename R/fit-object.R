@@ -159,7 +159,7 @@ original_data <- function(fit, env) {
       data <- eval(fit$call[["data"]], env)
       list(data = data, frame = call_frame(fit$call, env, fit_formula(fit, env), data))
     }),
-    error = function(error) NULL
+    error = function(error) if (is_time_limit(error)) stop(error)
   )
   same <- !is.null(found) && if (is.null(fit$model)) {
     isTRUE(all.equal(frame_fingerprint(found$frame), fit$fingerprint, tolerance = 1e-14))

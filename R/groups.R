@@ -64,13 +64,6 @@ group_sums <- function(values, codes) {
   as.vector(rowsum(values, codes))
 }
 
-# For each row, the sum of the values of the rows that share its code and its group.
-sums_within <- function(values, codes, groups) {
-  pairs <- codes + length(codes) * as.double(groups)
-  cells <- match(pairs, unique(pairs))
-  group_sums(values, cells)[cells]
-}
-
 # The groups whose rows do not all have the same label, as text.
 divided_groups <- function(groups, labels) {
   as.character(unique(groups[labels != labels[match(groups, groups)]]))
@@ -106,19 +99,4 @@ group_table <- function(design, losses, risk_weights = numeric(length(losses))) 
 
 new_group_table <- function(group, rows, mass, loss, weight) {
   list2DF(list(group = group, rows = rows, mass = mass, loss = loss, weight = weight))
-}
-
-# rank_parts() with groups as the units. `gradient` is for the design's `rows`, and the result's
-# `places` says which score each of those belongs to.
-group_rank_parts <- function(design, rows, gradient, size, model) {
-  groups <- group_table(design, model$losses, model$risk_weights)
-  weights <- design$weights[rows]
-  index <- index_groups(design$groups[rows], weights, design$group_weights)
-  rank <- order(groups$loss)
-  places <- order(rank)[index$codes]
-  parts <- rank_parts(
-    groups$loss[rank], groups$mass[rank], groups$weight[rank],
-    function(units, j) group_sums(index$shares * gradient(TRUE, j), places)[units], size, model
-  )
-  c(parts, list(places = places))
 }

@@ -41,7 +41,7 @@ vcovHC.lrisk_fit <- function(x, type = c("HC0", "HC1"), ...) {
   adjust <- !identical(type, "HC") && check_choice(type, "type", c("HC0", "HC1")) == "HC1"
   by_trial <- has_trials(x) && is.null(x$by_group)
   covariance <- if (by_trial) {
-    stats::vcov(check_has_rows(x), complete = FALSE)
+    stats::vcov(check_has_rows(x), complete = FALSE, method = "plain")
   } else {
     parts <- fit_sandwich(x, parent.frame())
     crossprod(parts$scores %*% parts$bread / nrow(parts$scores))
@@ -106,8 +106,7 @@ vcovBS.lrisk_shortfall <- function(x, cluster = NULL, ...) {
 # For callers that recover a row's residual by dividing its scores by its predictors. Rounding error
 # over a predictor of 0 would be infinite.
 divisible_scores <- function(scores, fit) {
-  smooth_mean <- is_mean(fit$spectrum) && !is_kinked(fit$loss)
-  if (!smooth_mean || fit$lambda > 0 || is.matrix(fit$coefficients)) {
+  if (!is_smooth_mean(fit) || fit$lambda > 0 || is.matrix(fit$coefficients)) {
     abort_unsupported(
       "vcovPC() and meatHC() take each score for a residual times the row's predictors, which ",
       "holds only for uniform() with a smooth loss, one linear predictor and no penalty. Use ",
@@ -149,10 +148,7 @@ counted_clusters <- function(cluster, fit) {
   if (is.null(cluster)) {
     return(NULL)
   }
-  if (inherits(cluster, "formula")) {
-    frame <- expanded_frame(check_formula_fit(fit), cluster[[length(cluster)]])
-    cluster <- stats::model.frame(cluster, frame, na.action = stats::na.pass)
-  }
+  if (inherits(cluster, "formula")) cluster <- cluster_frame(cluster, fit)
   cluster <- droplevels(on_fitted_rows(cluster, "cluster", fit)[positive_rows(fit), , drop = FALSE])
   Map(check_complete, cluster, "cluster", list(row.names(cluster)))
   cluster

@@ -1,14 +1,16 @@
 #' Use a fit with sandwich, lmtest, emmeans and mice
 #'
 #' With `uniform()`, these packages give for a fit what they give for [lm()] or [glm()] with the
-#' covariance `sandwich::sandwich()`. Tests and intervals are normal unless you give `df`. See also
-#' the [tidiers][lrisk_tidiers].
+#' covariance `sandwich::sandwich()`. Tests and intervals are Wald's, and normal unless you give
+#' `df`. Under other spectra, a coefficient that rests on a few rows draws a warning that names it;
+#' test that one with [summary.lrisk_fit()]. See also the [tidiers][lrisk_tidiers].
 #'
 #' @section sandwich:
 #' `estfun()` and `bread()` include the [rank term][lrisk_inference], so `sandwich()`, `vcovHC()`,
-#' `vcovCL()`, `vcovPL()`, `vcovHAC()` and `NeweyWest()` hold for any spectrum. Pass the result as
-#' `vcov` to [summary.lrisk_fit()], or as `vcov.` to lmtest and emmeans. `vcovBS()` and `vcovJK()`
-#' refit on the stored rows, and also take a [shortfall][lrisk_shortfall()].
+#' `vcovCL()`, `vcovPL()`, `vcovHAC()` and `NeweyWest()` hold for any spectrum. They build on the
+#' plain sandwich. Pass the result as `vcov` to [summary.lrisk_fit()], or as `vcov.` to lmtest and
+#' emmeans. `vcovBS()` and `vcovJK()` refit on the stored rows, and also take a
+#' [shortfall][lrisk_shortfall()].
 #' * The types of covariance are `"HC0"` and `"HC1"`. `vcovPC()` takes only an unpenalised
 #'   `uniform()` fit with a smooth loss.
 #' * Prior weights are scaled to a mean of 1, so `estfun()` and `bread()` each differ from those of
@@ -17,7 +19,7 @@
 #'   coefficients of a multinomial fit. `vcovCL()` and `vcovPL()` count all rows and coefficients in
 #'   their small-sample factors, and they and `NeweyWest()` in their choice of lag; leave rows out
 #'   with `subset` if that matters. For a multinomial fit, give `NeweyWest()` its `lag`.
-#' * A fit with `groups` has no scores by row. Its own `vcov()` and [lrisk_boot()] are by group.
+#' * A fit with `groups` has no scores by row. Its own `vcov()` and [lrisk_boot()] allow for them.
 #' * For binomial counts, `estfun()` sums the scores of each row's trials, as it does for [glm()].
 #'   So `vcovCL()` takes a cluster for each row, and `sandwich()` takes the rows as the independent
 #'   draws, which allows for overdispersion. `vcov()` and `vcovHC()` take the trials.
@@ -72,31 +74,6 @@ update.lrisk_view <- function(object, ..., evaluate = TRUE) {
 is_free_coefficient <- function(fit) {
   b <- as.matrix(fit$coefficients)
   c(!is.na(b) & col(b) <= max(ncol(b) - 1L, 1L))
-}
-
-# The matrix that a user's `vcov` stands for. `...` goes to a function.
-covariance_from <- function(fit, vcov, ...) {
-  if (is.null(vcov)) {
-    return(stats::vcov(fit))
-  }
-  if (is.function(vcov)) vcov <- vcov(fit, ...)
-  if (inherits(vcov, "lrisk_boot")) stats::vcov(vcov) else as.matrix(vcov)
-}
-
-# The part of a `covariance` for the flat_coefficients() that `wanted` marks. It may have or lack
-# the aliased ones.
-covariance_part <- function(covariance, fit, wanted) {
-  b <- flat_coefficients(fit)
-  held <- if (nrow(covariance) == length(b)) rep(TRUE, length(b)) else !is.na(b)
-  valid <- is.numeric(covariance) && all(dim(covariance) == sum(held)) &&
-    all(rownames(covariance) == names(b)[held])
-  if (!valid) {
-    abort_argument(
-      "The covariance must be a matrix with a row and a column for ",
-      enumerate(names(b)[!is.na(b)]), ", in that order, or the result of lrisk_boot() for this fit."
-    )
-  }
-  covariance[wanted[held], wanted[held], drop = FALSE]
 }
 
 #' Check the `...` of a method for another package's generic

@@ -1,77 +1,88 @@
-# The derivatives of a fit's losses, as the sandwich needs them.
+# The derivatives of the losses with respect to the linear predictors, as inference needs them.
 
-# `first` holds each row's derivatives with respect to its linear predictors, and `second(a, b)`
-# gives the second derivatives times the risk weights. `curvatures` sums each row's second
-# derivatives without those weights; it is NULL for a kink.
-loss_derivatives <- function(design, model, rows, masses, classes) {
-  y <- design$y[rows]
-  q <- model$risk_weights[rows]
-  eta <- unname(take_rows(model$linear_predictors, rows))
-  if (is_kinked(design$loss)) {
-    return(kink_derivatives(design, model, y - eta, q, masses))
-  }
-  found <- core_loss_derivatives(design$loss, y, eta)
-  first <- matrix(found$slopes, length(y)) %*% classes
-  if (length(found$coupling) == 0L) {
+# For the `rows` of working_rows(), or all of them for NULL:
+#   slopes   a row of first derivatives for each
+#   roots    matrices of that shape; a row's second derivative is the sum of its outer products
+#   weights  what the second derivatives count with
+loss_derivatives <- function(work, point, rows = NULL) {
+  own <- function(values) if (is.null(rows)) values else take_rows(values, rows)
+  loss <- work$design$loss
+  if (is_kinked(loss)) {
+    found <- kink_derivatives(work, point)
     return(list(
-      first = first, curvatures = found$curvatures, second = function(a, b) q * found$curvatures
+      slopes = own(found$slopes), roots = list(own(found$root)), weights = own(found$weights)
     ))
   }
-  coupling <- matrix(found$coupling, length(y))
-  moved <- coupling %*% classes
-  list(first = first, curvatures = rowSums(coupling * (1 - coupling)), second = function(a, b) {
-    q * (drop(coupling %*% (classes[, a] * classes[, b])) - moved[, a] * moved[, b])
+  y <- own(work$design$y)
+  found <- core_loss_derivatives(loss, y, own(point$eta))
+  weights <- own(point$weights)
+  if (length(found$coupling) == 0L) {
+    return(list(slopes = found$slopes, roots = list(sqrt(found$curvatures)), weights = weights))
+  }
+  # diag(p) - p p' is the sum over the classes of p_k (e_k - p) (e_k - p)'.
+  classes <- work$coordinates$classes
+  p <- matrix(found$coupling, length(y))
+  mean <- p %*% classes
+  roots <- lapply(seq_len(ncol(p)), function(k) {
+    sqrt(p[, k]) * (rep(classes[k, ], each = length(y)) - mean)
   })
+  list(slopes = matrix(found$slopes, length(y)) %*% classes, roots = roots, weights = weights)
 }
 
-# A kink's curvature is the jump in the slope times the density of the residuals `r` at 0. A row on
-# the kink has the mean of the slopes beside it.
-kink_derivatives <- function(design, model, r, q, masses) {
-  traits <- core_loss_traits(design$loss)
+# A kink's curvature is the jump in the slope times the density of the residuals at 0. The slopes
+# are those of kink_slopes(), unless the point brings its own.
+kink_derivatives <- function(work, point) {
+  masses <- work$masses
+  weights <- point$weights
   # Rows at the kink have the least loss, but their groups need not.
-  if (is.null(design$groups)) {
-    least <- if (model$smoothing > 0) q[1L] / masses[1L] else density_above(model$spectrum, 0)
-    q <- least * masses
+  if (is.null(work$groups)) {
+    lowest <- which.min(point$losses)
+    smoothed <- work$settings$smoothing > 0
+    weights <- masses *
+      if (smoothed) weights[lowest] / masses[lowest] else density_above(work$settings$spectrum, 0)
   }
+  r <- work$design$y - point$eta
+  signs <- residual_signs(r)
+  density <- if (any(weights > 0)) kernel_at_zero(r, signs, masses) else numeric(length(r))
   list(
-    first = matrix(mean(traits$tails) - residual_signs(r) * traits$kink / 2),
-    second = function(a, b) traits$kink * q * kernel_at_zero(r, masses)
+    slopes = if (is.null(point$slopes)) kink_slopes(work$design$loss, signs) else point$slopes,
+    root = sqrt(core_loss_traits(work$design$loss)$kink * density), weights = weights
   )
+}
+
+# A row on the kink has the mean of the slopes beside it.
+kink_slopes <- function(loss, signs) {
+  traits <- core_loss_traits(loss)
+  mean(traits$tails) - signs * traits$kink / 2
+}
+
+# Whether more weight sits on a kink than the fit can put there, as under an integer response.
+has_kink_heap <- function(work, point) {
+  if (!is_kinked(work$design$loss)) {
+    return(FALSE)
+  }
+  frequencies <- frequencies_of(work$design, length(work$masses))
+  on_kink <- residual_signs(work$design$y - point$eta) == 0 & point$weights > 0
+  sum(frequencies * on_kink) > sqrt(sum(frequencies)) + length(work$ridge)
 }
 
 # The fit runs through some rows, whose residuals are zero but for the solver's tolerance.
 residual_signs <- function(r) {
-  sign(r) * (abs(r) > 1e-6 * stats::quantile(abs(r), 0.75, names = FALSE))
+  sizes <- abs(r)
+  sign(r) * (sizes > 1e-6 * core_quantile(sizes, 0.75))
 }
 
 # Powell's estimate of each row's density of residuals at 0. The normal kernel has the variance of
 # a window between two quantiles, with the bandwidth of Hall and Sheather (1988).
-kernel_at_zero <- function(r, masses) {
+kernel_at_zero <- function(r, signs, masses) {
   rank <- order(r)
-  below <- sum(masses * (1 - residual_signs(r))) / 2
+  below <- sum(masses * (1 - signs)) / 2
   z <- stats::qnorm(min(max(below, 1e-9), 1 - 1e-9))
   h <- (1.5 * stats::qnorm(0.975)^2 * stats::dnorm(z)^2 / (2 * z^2 + 1) * sum(masses^2))^(1 / 3)
   ends <- findInterval(below + c(-h, h), cumsum(masses[rank])) + 1L
   width <- diff(r[rank[pmin(ends, length(r))]]) / 2
-  off <- abs(r[residual_signs(r) != 0])
+  off <- abs(r[signs != 0])
   # Where many residuals tie at 0, the window reaches the nearest that does not.
   width <- max(width, if (length(off) > 0L) min(off) else 1)
   stats::dnorm(r, sd = width / sqrt(3))
-}
-
-loss_curvature <- function(x, loss) {
-  k <- ncol(loss$first)
-  block <- function(a) (a - 1L) * ncol(x) + seq_len(ncol(x))
-  curvature <- matrix(0, k * ncol(x), k * ncol(x))
-  for (a in seq_len(k)) {
-    for (b in seq_len(a)) {
-      weight <- loss$second(a, b)
-      used <- which(weight != 0)
-      scaled <- sqrt(abs(weight[used])) * x[used, , drop = FALSE]
-      part <- crossprod(scaled, if (any(weight < 0)) sign(weight[used]) * scaled)
-      curvature[block(a), block(b)] <- part
-      curvature[block(b), block(a)] <- part
-    }
-  }
-  curvature
 }

@@ -93,10 +93,13 @@ null_model <- function(design, settings, basis) {
 
 # The risk's gradient at `model` in the penalised coefficients, on the scale that is penalised.
 penalised_slopes <- function(design, model, basis) {
-  n <- length(design$y)
-  masses <- masses_of(design$weights, n)
-  derivatives <- loss_derivatives(design, model, seq_len(n), masses, diag(link_columns(design)))
-  pull <- model$risk_weights * derivatives$first
+  eta <- model$linear_predictors
+  derivatives <- if (is_kinked(design$loss)) {
+    kink_slopes(design$loss, residual_signs(design$y - eta))
+  } else {
+    core_loss_derivatives(design$loss, design$y, eta)$slopes
+  }
+  pull <- model$risk_weights * matrix(derivatives, length(design$y))
   products <- as.matrix(t(pull) %*% design$x)[, basis$stored, drop = FALSE]
   slopes <- t(products) - outer(basis$centres, colSums(pull))
   penalised <- which(seq_along(basis$kept) > basis$free)

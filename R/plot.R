@@ -127,7 +127,7 @@ draw_rows <- function(fit, x, y, parameters, defaults) {
     main = format(fit$spectrum), cex = 0.7, pch = ifelse(tail, 19L, 1L),
     col = ifelse(tail, tail_colour, "grey55")
   )))
-  top <- riskiest_places(fit, 3L)
+  top <- core_largest(risk_parts(fit), 3L)
   if (length(top) > 0L) {
     sides <- c(4L, 2L, 3L)[seq_along(top)]
     graphics::text(x[top], y[top], row_labels(fit, top), pos = sides, cex = 0.75, xpd = TRUE)

@@ -1,9 +1,10 @@
 #' Predict from a fit
 #'
 #' Columns of `newdata` are matched by name and must be of the type that they had in training; text
-#' and factors count as one type. A level that no training row had is an error. A row with a missing
-#' value gets `NA`. As in [lm()], an `NA` coefficient counts as zero, so a prediction for a
-#' combination that the training data could not tell apart depends on how the model was written.
+#' and factors count as one type. A level that no training row had is an error, as is a column in
+#' other units. A row with a missing value gets `NA`. As in [lm()], an `NA` coefficient counts as
+#' zero, so a prediction for a combination that the training data could not tell apart depends on
+#' how the model was written.
 #'
 #' @param object A fit from [lrisk_fit()] or [lrisk_fit_xy()].
 #' @param newdata A data frame, or `NULL` for the training rows. For a fit from `lrisk_fit_xy()`, a
@@ -15,12 +16,13 @@
 #'   the new rows. A formula fit needs it only if that argument cannot be computed from `newdata`.
 #' @param se.fit A logical value: also give [standard errors][lrisk_inference]?
 #' @param interval A string: `"none"`, or `"confidence"` for limits on the value that the
-#'   population's minimiser predicts. They are normal on the scale of the link (of the log odds, for
+#'   population's minimiser predicts. They are found on the scale of the link (of the log odds, for
 #'   a multinomial probability), and do not bound a new response.
 #' @inheritParams lrisk_inference
 #' @return One result for each row: a numeric vector, a matrix with a column for each class under
-#'   the multinomial loss, or a factor for `type = "class"`. An `interval` adds a last dimension,
-#'   with `fit`, `lwr` and `upr`. With `se.fit`, a list of that result, as `fit`, and `se.fit`.
+#'   the multinomial loss, or for `type = "class"` a factor, which is ordered if the response was.
+#'   An `interval` adds a last dimension, with `fit`, `lwr` and `upr`. With `se.fit`, a list of that
+#'   result, as `fit`, and `se.fit`.
 #' @examples
 #' fit <- lrisk_fit(Species ~ ., iris, spectrum = extremile(2), lambda = 0.01)
 #' predict(fit, iris[c(1, 51, 101), ])
@@ -32,7 +34,8 @@
 #' @export
 predict.lrisk_fit <- function(object, newdata = NULL, type = c("response", "link", "class"), ...,
                               offset = NULL, se.fit = FALSE, # nolint: object_name_linter.
-                              interval = c("none", "confidence"), level = 0.95, vcov = NULL) {
+                              interval = c("none", "confidence"), level = 0.95, vcov = NULL,
+                              method = "auto", cluster = NULL) {
   check_dots_empty(...)
   check_fit(object, "object")
   type <- check_prediction_type(type, object)
@@ -54,61 +57,13 @@ predict.lrisk_fit <- function(object, newdata = NULL, type = c("response", "link
   if (!uncertain) {
     return(fit)
   }
-  inference <- fit_inference(object, vcov, parent.frame())
+  inference <- fit_inference(object, vcov, parent.frame(), method, cluster)
   x <- prediction_rows(design, inference$basis, if (is.null(newdata)) object$na.action)
-  errors <- prediction_errors(x, eta, type, object$loss, inference)
-  if (limits) fit <- prediction_limits(fit, errors, level)
-  if (se.fit) list(fit = fit, se.fit = errors$se) else fit
-}
-
-prediction_rows <- function(design, basis, na_action) {
-  n <- nrow(design$x)
-  check_matrix_size(
-    n, length(basis$kept) * ncol(basis$classes), "The gradients of the predictions",
-    "Predict fewer rows at a time."
-  )
-  stats::naresid(na_action, to_basis(dense_columns(design, seq_len(n), basis$kept), basis))
-}
-
-# The standard errors `se` of predictions, by the delta method. Intervals are made for `centre`,
-# whose standard errors are `spread`, and `back()` takes them to the scale of the predictions.
-prediction_errors <- function(x, eta, type, loss, inference) {
-  classes <- inference$basis$classes
   x[!stats::complete.cases(eta), ] <- NA
-  # `weights` has a column for each working class, and one row or a row for each of x.
-  along <- function(weights) {
-    blocks <- lapply(seq_len(ncol(weights)), function(a) weights[, a] * x)
-    combination_errors(do.call(cbind, blocks), inference)
-  }
-  spread <- centre <- eta
-  odds <- is.matrix(eta) && type == "response"
-  for (k in seq_len(NCOL(eta))) {
-    cells <- (k - 1L) * NROW(eta) + seq_len(NROW(eta))
-    weights <- classes[k, , drop = FALSE]
-    if (odds) {
-      # The log odds of a class are its predictor less the log-sum-exp of the others.
-      others <- eta[, -k, drop = FALSE]
-      shares <- inverse_link(loss, others)
-      largest <- cbind(seq_len(nrow(eta)), max.col(others, "first"))
-      centre[cells] <- eta[cells] - others[largest] + log(shares[largest])
-      weights <- rep(weights, each = nrow(eta)) - shares %*% classes[-k, , drop = FALSE]
-    }
-    spread[cells] <- along(weights)
-  }
-  link <- if (odds) find_link_function("logit") else loss_link(loss)
-  if (type == "link") link <- find_link_function("identity")
-  slope <- abs(link$derivative(c(centre)))
-  list(se = slope * spread, centre = centre, spread = spread, back = link$inverse)
-}
-
-prediction_limits <- function(fit, errors, level) {
-  limits <- errors$back(risk_limits(c(errors$centre), c(errors$spread), 0, level, "normal"))
-  # An inverse link may fall.
-  limits <- c(pmin(limits[, 1L], limits[, 2L]), pmax(limits[, 1L], limits[, 2L]))
-  labels <- if (is.matrix(fit)) dimnames(fit) else list(names(fit))
-  array(
-    c(fit, limits), c(NROW(fit), ncol(fit), 3L), c(labels, list(c("fit", "lwr", "upr")))
-  )
+  errors <- prediction_errors(x, eta, type, object, inference, if (limits) level)
+  warn_problems(c(inference$problems, errors$problems))
+  if (limits) fit <- with_methods(bind_limits(fit, errors$limits), errors$method)
+  if (se.fit) list(fit = fit, se.fit = errors$se) else fit
 }
 
 check_prediction_type <- function(type, fit) {

@@ -4,82 +4,107 @@
 #   hessian  = sum_i m_i a_i (g_i - c_i) (g_i - c_i)'
 #   score_i  = m_i (z_i g_i + integral of c dz over the ranks above i), centred
 #
-# The units are sorted by loss, and `gradient(units, j)` gives coordinate j of the `size` that their
-# gradients have. `discrete` says that the losses tie too often for a density to be estimated.
-# An entry stands for `frequencies` equal units, and its mass, weight and score are their sums.
-rank_parts <- function(losses, masses, q, gradient, size, model,
-                       frequencies = rep(1, length(losses))) {
-  n <- length(losses)
-  window <- rank_windows(losses, masses, size, model, frequencies)
-  rise <- c(0, diff(window$top))
-  lag <- window$top - q / masses
-  needs_mean <- window$slope > 0 | rise != 0 | abs(lag) > 1e-12
-  # Until the scores are centred, they are zero below the tail and its windows.
-  live <- min(window$first[needs_mean], which.max(q > 0)):n
-  unit <- lapply(c(window, list(q = q, m = masses, rise = rise, lag = lag)), `[`, live)
-  bent <- which(unit$slope > 0)
-  root <- sqrt(unit$m[bent] * unit$slope[bent])
-  used <- which(needs_mean[live])
-  from <- unit$first[used] - live[1L] + 1L
-  to <- unit$last[used] - live[1L] + 2L
-  window_sums <- function(values) {
-    sums <- c(0, cumsum(values))
-    sums[to] - sums[from]
+# `gradients` are row_vectors() of the listed units, which have these `masses` and risk `weights`.
+# `ranked` comes from rank_units(), or is NULL for the mean. The result has the `scores`, `rest` and
+# `discrete` of linearise(), and the rank term as a `hessian` and as `roots`.
+rank_parts <- function(gradients, masses, weights, ranked, work) {
+  scores <- scale_factors(gradients, weights)
+  if (is.null(ranked)) {
+    scores$terms <- list(block_term(rep(1L, length(masses)), masses, t(-vector_total(scores))))
+    return(list(scores = scores, hessian = 0, roots = list()))
   }
-  totals <- window_sums(unit$masses)
+  blocks <- ranked$blocks
+  count <- length(ranked$losses)
+  window <- rank_windows(ranked, length(work$ridge), work$settings, work$tail_units)
+  local <- window_means(gradients, masses, ranked, window)
+  carried <- local * window$top - column_cumsums(local * c(0, diff(window$top)))
+  total <- vector_total(scores) + colSums(ranked$masses * carried - ranked$weights * local)
+  carried <- carried - rep(total, each = count)
+  scores$terms <- list(block_term(blocks, weights, -local), block_term(blocks, masses, carried))
 
-  scores <- matrix(0, n, size)
-  deviations <- matrix(0, length(bent), size)
-  local <- numeric(length(live))
-  for (j in seq_len(size)) {
-    g <- gradient(live, j)
-    local[used] <- window_sums(unit$masses * g) / totals
-    deviations[, j] <- root * (g - local)[bent]
-    scores[live, j] <- unit$q * g + unit$m * (local * unit$lag - cumsum(local * unit$rise))
-  }
-  bent_units <- frequencies[live][bent]
+  gradients$terms <- list(block_term(blocks, rep(1, length(blocks)), -local))
+  roots <- scale_vectors(gradients, sqrt(masses * pmax(window$slope, 0)[blocks]))
+  bent <- window$slope > 0
+  if (!all(bent)) roots <- pick_vectors(roots, which(bent[blocks]))
   list(
-    scores = scores - tcrossprod(masses, colSums(scores)), hessian = crossprod(deviations),
-    discrete = sum(bent_units[unit$heap[bent]]) > sum(bent_units) / 4
+    scores = scores, hessian = core_vector_gram(roots), roots = list(roots),
+    rest = if (length(blocks) < ranked$count) {
+      list(score = carried[1L, ], squares = ranked$unlisted_squares)
+    },
+    discrete = sum(ranked$frequencies[bent & window$heap]) > sum(ranked$frequencies[bent]) / 4
   )
 }
 
-# For each entry: the places `first` to `last` over which c is a mean with weights `masses`, the
-# `slope` a, the spectrum's density at the `top` of the unit's block, and whether it is in a `heap`
-# of ties. A block is a run of units that share their weight: a tie, or a pool made by smoothing.
-rank_windows <- function(losses, masses, size, model, frequencies) {
+# Up to this many units each have their own window. More share them in blocks, which moves a
+# standard error by a few thousandths.
+max_rank_blocks <- 3000
+# A wide model has fewer blocks, so that a table of their gradients has this many entries.
+max_block_entries <- 1e6
+min_rank_blocks <- 1000
+
+# core_rank_blocks() of the units, with their `count`. Those far below the tail are left out, unless
+# `all` are wanted.
+rank_units <- function(units, work, all) {
+  size <- length(work$ridge)
+  all <- all || work$settings$smoothing > 0
+  margin <- if (all) Inf else step_window * work$tail_units^(2 / 3) + size + 2
+  most <- min(max(max_block_entries / size, min_rank_blocks), max_rank_blocks)
+  ranked <- core_rank_blocks(units, margin, most, work$columns$control)
+  c(ranked, list(count = length(units$losses)))
+}
+
+# For each block, the mean gradient over its window.
+window_means <- function(gradients, masses, ranked, window) {
+  sums <- core_vector_sums(scale_vectors(gradients, masses), ranked$blocks, length(ranked$losses))
+  sums <- column_cumsums(rbind(0, cbind(window$masses, sums * (window$masses / ranked$masses))))
+  sums <- sums[window$last + 1L, , drop = FALSE] - sums[window$first, , drop = FALSE]
+  sums[, -1L, drop = FALSE] / pmax(sums[, 1L], .Machine$double.xmin)
+}
+
+column_cumsums <- function(x) {
+  for (j in seq_len(ncol(x))) x[, j] <- cumsum(x[, j])
+  x
+}
+
+# For each block of `ranked`: the places `first` to `last` over which c is a mean with weights
+# `masses`, the `slope` a, the spectrum's density at the `top` of the block's run, and whether it is
+# in a `heap` of ties. A run of units shares its weight: it is a tie, or a pool made by smoothing.
+rank_windows <- function(ranked, size, model, tail_units) {
+  losses <- ranked$losses
+  masses <- ranked$masses
+  frequencies <- ranked$frequencies
   n <- length(losses)
-  # Each entry's units have the ranks from `lowest` to `highest`.
+  # Each block's units have the ranks from `lowest` to `highest`.
   highest <- cumsum(frequencies)
   lowest <- highest - frequencies + 1
   total <- highest[n]
   place_of <- function(rank) pmin(findInterval(rank, highest, left.open = TRUE) + 1L, n)
   extent <- function(runs) highest[runs$last] - lowest[runs$first]
-  tolerance <- min(1e-6, 0.01 / n) * (losses - losses[1L]) + 1e-12 * losses
+  tolerance <- min(1e-6, 0.01 / ranked$count) * (losses - ranked$least_loss) + 1e-12 * abs(losses)
   tied <- diff(losses) <= tolerance[-1L]
-  blocks <- ties <- runs_of(tied)
+  runs <- ties <- runs_of(tied)
   cumulative <- pmin(cumsum(masses), 1)
   smoothed <- model$smoothing > 0
   if (smoothed) {
     q <- lrisk_weights(losses, model$spectrum, masses, model$smoothing, model$divergence)
-    blocks <- runs_of(tied | (cumsum(q) - spectrum_cdf(model$spectrum, cumulative))[-n] > 1e-10)
+    runs <- runs_of(tied | (cumsum(q) - spectrum_cdf(model$spectrum, cumulative))[-n] > 1e-10)
   }
   # The density may have a pole at 1, so the last unit takes it from the middle of its cell.
-  top <- density_above(model$spectrum, pmin(cumulative[blocks$last], 1 - 0.5 / total))
+  top <- density_above(model$spectrum, pmin(cumulative[runs$last], 1 - 0.5 / total))
 
   # A window has room for the `size` + 1 losses that tie at an optimum. It narrows at the top, where
   # the losses spread out.
-  k <- window_radius(top, tail_rows(model), total - highest) + size
+  k <- window_radius(top, tail_units, total - highest) + size
   middle <- (lowest[ties$first] + highest[ties$last]) / 2
   half <- pmin(k, pmax(total - middle, size + 2))
   first <- ties$first[place_of(floor(middle - half))]
   last <- ties$last[place_of(ceiling(middle + half))]
 
   # In a large pool the slope is known, and the windows see only the rest of z's rise.
-  entropic <- model$divergence == "kl"
+  entropic <- smoothed && model$divergence == "kl"
   pooled <- logical(n)
   if (smoothed) {
-    pooled <- (if (entropic) entropic_sizes(blocks, q, frequencies) else extent(blocks)) > k
+    pooled <- (if (entropic) entropic_sizes(runs, q, frequencies) else extent(runs)) > k
   }
   z <- if (smoothed) cumsum(c(0, diff(q / masses)) * !pooled) else top
   low <- pmax(pmin(first, ties$first - 1L), 1L)
@@ -91,11 +116,17 @@ rank_windows <- function(losses, masses, size, model, frequencies) {
   }
 
   # Chance moves a loss past about sqrt(total) others, so a larger tie keeps its rank.
-  heap <- !pooled & extent(ties) > sqrt(total)
-  first[pooled | heap] <- blocks$first[pooled | heap]
-  last[pooled | heap] <- blocks$last[pooled | heap]
+  heap <- !pooled & extent(ties) > sqrt(total) &
+    (ties$last > ties$first | ranked$ranges <= tolerance)
+  first[pooled | heap] <- runs$first[pooled | heap]
+  last[pooled | heap] <- runs$last[pooled | heap]
   list(first = first, last = last, masses = masses, slope = slope, top = top, heap = heap)
 }
+
+# Half-widths of a window, over the 2/3 power of the tail's size. Simulations with normal, skewed
+# and heteroscedastic errors had their nominal coverage with these.
+step_window <- 1.5
+smooth_window <- 0.6
 
 # How many ranks a window has on each side. A step in the density `top` has one window to
 # itself, sized by the units `above` it. A smooth rise averages over many, which can be narrower.
@@ -106,13 +137,14 @@ window_radius <- function(top, rows, above) {
   }
   place <- which.max(diff(top))
   step <- (top[place + 1L] - top[place]) / (top[n] - top[1L])
-  1.5 * step * min(rows, above[place])^(2 / 3) + 0.6 * (1 - step) * rows^(2 / 3)
+  step_window * step * min(rows, above[place])^(2 / 3) +
+    smooth_window * (1 - step) * rows^(2 / 3)
 }
 
 # An entropic pool has a long run of rows with almost no weight q, which count for little.
-entropic_sizes <- function(blocks, q, frequencies) {
-  sums <- rowsum(cbind(q, q^2 / frequencies), blocks$first)
-  sums <- sums[cumsum(!duplicated(blocks$first)), , drop = FALSE]
+entropic_sizes <- function(runs, q, frequencies) {
+  sums <- rowsum(cbind(q, q^2 / frequencies), runs$first)
+  sums <- sums[cumsum(!duplicated(runs$first)), , drop = FALSE]
   2 * sums[, 1L]^2 / pmax(sums[, 2L], .Machine$double.xmin)
 }
 

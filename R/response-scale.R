@@ -64,7 +64,7 @@ summarise_response.default <- function(design) {
     return(list(centre = centre, spread = mean, typical = typical))
   }
   y <- design$y[rows] - offset
-  centre <- lower_median(y)
+  centre <- core_quantile(y, 0.5)
   distances <- abs(y - centre)
   spread <- mean(distances)
   if (spread < 1e-70) check_not_tiny(design$y)
@@ -73,12 +73,7 @@ summarise_response.default <- function(design) {
 
 # Ties at the centre say nothing of the scale.
 typical_distance <- function(distances) {
-  if (any(distances > 0)) lower_median(distances[distances > 0]) else 0
-}
-
-lower_median <- function(x) {
-  middle <- (length(x) + 1L) %/% 2L
-  sort.int(x, partial = middle)[middle]
+  if (any(distances > 0)) core_quantile(distances[distances > 0], 0.5) else 0
 }
 
 check_not_tiny <- function(y) {

@@ -3,7 +3,8 @@
 #   2  A loss also has its link, support and label. A fit has `counts`, `trial_weights`,
 #      `outcome_weights` and `ntrials`, which are NULL unless it is of binomial counts. It also
 #      has `variables` (see fit-variables.R) and `fixed_groups`; the groups of an older fit are
-#      not fixed. A bootstrap has `by_trial`, `block` and `strata`.
+#      not fixed. Its `inputs` have `units` and `indirect`, and a matrix `x` may have
+#      `column_types`. A bootstrap has `by_trial`, `block` and `strata`.
 format_version <- 2L
 
 # `noun` says what `result` is.

@@ -14,7 +14,7 @@ design_moments.sharded_design <- function(design, control) {
   squares <- lapply(parts, function(part) part[, 2L] + (part[, 1L] - mean)^2)
   across <- function(k) matrix(unlist(lapply(parts, function(part) part[, k])), length(mean))
   medians <- across(3L)
-  median <- apply(medians, 1L, lower_median)
+  median <- apply(medians, 1L, core_quantile, 0.5)
   distance <- apply(pmax(across(4L), abs(medians - median)), 1L, typical_distance)
   cbind(mean, cluster_mean(cluster, squares), median, distance, deparse.level = 0L)
 }
@@ -36,7 +36,7 @@ summarise_response.sharded_design <- function(design) {
     centre <- max(centres) + log(cluster_mean(cluster, exp(centres - max(centres))))
     distances <- 0
   } else {
-    centre <- lower_median(centres)
+    centre <- core_quantile(centres, 0.5)
     distances <- abs(centres - centre)
   }
   list(

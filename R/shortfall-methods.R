@@ -35,8 +35,8 @@ predict.lrisk_shortfall <- function(object, newdata = NULL, ..., offset = NULL,
   }
   inference <- shortfall_inference(object)
   x <- prediction_rows(design, inference$basis, if (own) object$na.action)
-  errors <- prediction_errors(x, fit, "link", object$loss, inference)
-  if (limits) fit <- prediction_limits(fit, errors, level)
+  errors <- prediction_errors(x, fit, "link", object, inference, if (limits) level)
+  if (limits) fit <- bind_limits(fit, errors$limits)
   if (se.fit) list(fit = fit, se.fit = errors$se) else fit
 }
 
@@ -111,8 +111,7 @@ summary.lrisk_shortfall <- function(object, ...) {
   structure(result, class = "summary.lrisk_shortfall")
 }
 
-coefficient_table <- function(b, se) {
-  z <- b / se
+coefficient_table <- function(b, se, z = b / se) {
   cbind(Estimate = b, "Std. Error" = se, "z value" = z, "Pr(>|z|)" = 2 * stats::pnorm(-abs(z)))
 }
 

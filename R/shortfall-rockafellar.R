@@ -80,15 +80,19 @@ rockafellar_errors <- function(x, residuals, masses, spectrum, tail) {
   in_tail <- lrisk_weights(residuals, tail, masses)
   slopes <- x
   if (ncol(x) > 0L) {
-    rank <- order(residuals)
-    q <- lrisk_weights(residuals, spectrum, masses)[rank]
-    model <- list(spectrum = spectrum, smoothing = 0, weights = masses, risk_weights = q)
-    losses <- residuals[rank] - min(residuals)
-    gradient <- function(units, j) x[rank[units], j]
-    scores <- rank_parts(losses, masses[rank], q, gradient, ncol(x), model)$scores
-    scores <- scores - masses[rank] * x[rank, , drop = FALSE]
+    q <- lrisk_weights(residuals, spectrum, masses)
+    work <- list(
+      columns = plain_columns(x, lrisk_control()), ridge = numeric(ncol(x)),
+      settings = list(spectrum = spectrum, smoothing = 0)
+    )
+    work$tail_units <- tail_rows(c(work$settings, list(weights = masses, risk_weights = q)))
+    losses <- residuals - min(residuals)
+    units <- list(losses = losses, masses = masses, weights = q, frequencies = NULL)
+    gradients <- matrix_vectors(x, work$columns$control)
+    scores <- rank_parts(gradients, masses, q, rank_units(units, work, all = TRUE), work)$scores
+    scores <- vector_products(scores, diag(ncol(x))) - masses * x
     hessian <- secant_hessian(x, residuals, masses, spectrum, in_tail)
-    slopes[rank, ] <- t(qr.coef(qr(hessian), t(scores)))
+    slopes <- t(qr.coef(qr(hessian), t(scores)))
   }
   moved <- drop(slopes %*% crossprod(x, in_tail))
   cbind(risk_influence(residuals, tail, masses) - moved, slopes)

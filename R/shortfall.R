@@ -114,15 +114,17 @@ two_step_shortfall <- function(design, settings, target) {
   )
 }
 
-# The columns that are not aliased, orthonormal under the `masses`; see sandwich_basis().
+# The columns that are not aliased, orthonormal under the `masses`, and their `basis`.
 whitened_columns <- function(design, coefficients) {
   kept <- which(!is.na(coefficients))
   masses <- masses_of(design$weights, length(design$y))
   x <- dense_columns(design, seq_along(masses), kept)
   centre <- if (design$intercept != "none") c(0, drop(masses %*% x)[-1L])
-  x <- centre_columns(x, centre)
-  basis <- sandwich_basis(x, masses, numeric(length(kept)), centre, kept, matrix(1))
-  list(x = x %*% basis$transform, masses = masses, basis = basis)
+  basis <- list(kept = kept, centre = centre, transform = diag(ncol(x)), classes = matrix(1))
+  gram <- crossprod(sqrt(masses) * to_basis(x, basis))
+  diag(gram) <- diag(gram) * (1 + 1e-12)
+  basis$transform <- backsolve(chol(gram), diag(ncol(x)))
+  list(x = to_basis(x, basis), masses = masses, basis = basis)
 }
 
 # `errors` holds each row's share of the error of the working coefficients.

@@ -1,8 +1,14 @@
 #' Summarise a fit
 #'
-#' Gives the coefficients with their [standard errors][lrisk_inference] and normal tests, and lists
-#' the rows that carry most of the risk. Where the standard errors are missing or in doubt, a note
-#' says why, in place of the warning that [vcov()] gives.
+#' Gives the coefficients with their [standard errors and tests][lrisk_inference], says what the fit
+#' has bought, and lists the rows that carry most of the risk. Where the standard errors are missing
+#' or in doubt, a note says why, in place of the warning that [vcov()] gives.
+#'
+#' The fit's risk and mean loss stand beside those of three simpler fits to the same rows: the best
+#' constant, the fit that minimises the mean loss, and that fit with its intercept moved to suit the
+#' spectrum. On skewed data, a fit moves toward the long tail, so its mean residual is not 0, and
+#' moving the intercept alone may give most of its gain. Past 200,000 rows without `groups`, the
+#' simpler fits' figures are estimates from 11,000 rows, those with the largest losses included.
 #'
 #' @inheritParams lrisk_inference
 #' @param rows A whole number: how many rows, or for a fit with `groups` how many groups, to list.
@@ -12,6 +18,10 @@
 #' @return A list of class `summary.lrisk_fit`. Its fields include:
 #'   * `coefficients`: a matrix of estimates, standard errors, z values and p-values, without the
 #'     aliased coefficients.
+#'   * `tests`: a character vector with each one's test, `"Wald"` or `"score"`.
+#'   * `baselines`: a data frame of the `risk` and `mean_loss` of the `fit`, the `constant`, the fit
+#'     to the `mean` and the `moved_mean`. It is `NULL` for a fit on shards.
+#'   * `mean_residual`: on the scale of the response. It is `NULL` for a multinomial fit too.
 #'   * `rows`: a data frame with each listed `row`'s name, `loss`, risk `weight` and `share` of the
 #'     weighted sum of the losses.
 #'   * `by_group`: the fit's table of all groups, or `NULL`.
@@ -19,51 +29,56 @@
 #' @examples
 #' summary(lrisk_fit(stations ~ mag + depth, quakes, spectrum = superquantile(0.9)))
 #' @export
-summary.lrisk_fit <- function(object, ..., vcov = NULL, rows = 5) {
+summary.lrisk_fit <- function(object, ..., vcov = NULL, rows = 5, method = "auto", cluster = NULL) {
   check_dots_empty(...)
   rows <- check_count(rows, "rows", 0L)
-  inference <- fit_inference(object, vcov, parent.frame(), quiet = TRUE)
+  env <- parent.frame()
+  inference <- fit_inference(object, vcov, env, method, cluster)
   b <- flat_coefficients(object)
-  se <- coefficient_errors(inference, object)
-  table <- cbind(
-    Estimate = b, "Std. Error" = se, "z value" = b / se,
-    "Pr(>|z|)" = 2 * stats::pnorm(-abs(b / se))
-  )
+  tests <- test_coefficients(inference, object, null = 0)
   result <- list(
     call = object$call, description = describe_objective(object),
-    coefficients = table[!is.na(b), , drop = FALSE], rows = riskiest_rows(object, rows),
-    listed = rows,
-    method = describe_errors(object, vcov), notes = c(character(), inference$problems),
+    coefficients = coefficient_table(b, tests$se, tests$z)[!is.na(b), , drop = FALSE],
+    tests = tests$method[!is.na(b)], rows = riskiest_rows(object, rows), listed = rows,
+    method = paste(
+      c(describe_errors(object, vcov, inference), describe_score_tests(tests$method, inference)),
+      collapse = " "
+    ),
+    notes = c(character(), inference$problems, tests$problems),
     cautions = describe_cautions(object), ntrials = object[["ntrials"]]
   )
+  result <- c(result, fit_gains(object, inference$work, env))
   fields <- c("risk", "objective", "lambda", "nobs", "na.action", "converged", "gap", "iterations")
   fields <- c(fields, "by_group", "group_weights", "shards")
   structure(c(result, unclass(object)[fields]), class = "summary.lrisk_fit")
 }
 
-describe_errors <- function(fit, vcov) {
+describe_errors <- function(fit, vcov, inference) {
   source <- if (inherits(vcov, "lrisk_boot")) {
     "bootstrap"
   } else if (!is.null(vcov)) {
     "from the given covariance"
-  } else if (is_mean(fit$spectrum)) {
-    "sandwich"
   } else {
-    "sandwich with the rank term"
+    paste0(
+      if (inference$method != "plain") "corrected ", "sandwich",
+      if (!is_mean(fit$spectrum)) " with the rank term",
+      if (!is.null(fit$by_group)) if (has_fixed_groups(fit)) ", within groups" else ", by group",
+      if (!is.null(inference$clusters)) paste(", in", count_of(max(inference$clusters), "cluster"))
+    )
   }
   paste0(
-    "Standard errors: ", source, if (is.null(vcov) && !is.null(fit$by_group)) ", by group", ".",
+    "Standard errors: ", source, ".",
     if (fit$lambda > 0) " They leave out the bias that the penalty causes."
   )
 }
 
 riskiest_rows <- function(fit, count) {
   if (!has_rows(fit)) fit[c("losses", "risk_weights")] <- list(numeric())
-  top <- riskiest_places(fit, count)
   parts <- risk_parts(fit)
+  top <- core_largest(parts, count)
   total <- sum(parts, na.rm = TRUE)
   # A custom loss can be negative, and the risk then has no shares. Rounding does not count.
-  if (sum(abs(parts), na.rm = TRUE) > (1 + 1e-6) * total) total <- NA
+  if (is_custom_loss(fit$loss) && sum(abs(parts), na.rm = TRUE) > (1 + 1e-6) * total) total <- NA
   data.frame(
     row = row_labels(fit, top), loss = fit$losses[top], weight = fit$risk_weights[top],
     share = parts[top] / total
@@ -77,12 +92,6 @@ risk_parts <- function(fit) {
   } else {
     weigh_outcome_losses(fit$loss, fit$outcome_weights, fit$linear_predictors)
   }
-}
-
-riskiest_places <- function(fit, count) {
-  parts <- risk_parts(fit)
-  places <- which(parts > 0)
-  utils::head(places[order(parts[places], decreasing = TRUE)], count)
 }
 
 row_labels <- function(fit, places) {
@@ -100,6 +109,7 @@ print.summary.lrisk_fit <- function(x, digits = max(3L, getOption("digits") - 3L
     stats::printCoefmat(x$coefficients, digits = digits, ...)
     writeLines(c("", strwrap(c(x$method, x$notes))))
   }
+  if (!is.null(x[["baselines"]])) print_gains(x, digits)
   if (!is.null(x$by_group)) {
     print_groups(x$by_group, x$listed, digits)
   } else if (nrow(x$rows) > 0L) {

@@ -43,11 +43,11 @@ NULL
 #' @rdname lrisk_tidiers
 #' @exportS3Method generics::tidy
 tidy.lrisk_fit <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE, ...,
-                           vcov = NULL) {
+                           vcov = NULL, method = "auto", cluster = NULL) {
   check_foreign_dots(...)
   # A lasso's table has no standard errors, which needs no warning unless limits are wanted.
-  quiet <- x$lambda * x$l1_ratio > 0 && !isTRUE(conf.int)
-  inference <- fit_inference(x, vcov, parent.frame(), quiet)
+  inference <- fit_inference(x, vcov, parent.frame(), method, cluster)
+  if (x$lambda * x$l1_ratio == 0 || isTRUE(conf.int)) warn_problems(inference$problems)
   tidy_coefficients(x, inference, conf.int, conf.level, exponentiate)
 }
 
@@ -190,15 +190,18 @@ term_columns <- function(fit, name) {
 
 tidy_coefficients <- function(fit, inference, limits, level, exponentiate) {
   b <- flat_coefficients(fit)
-  table <- coefficient_table(b, coefficient_errors(inference, fit))
   back <- if (check_flag(exponentiate, "exponentiate")) exp else identity
-  ends <- back(risk_limits(b, table[, 2L], 0, check_level(level), "normal"))
-  new_tibble(c(
+  level <- check_level(level)
+  tests <- test_coefficients(inference, fit, if (check_flag(limits, "conf.int")) level, 0)
+  warn_problems(tests$problems)
+  table <- coefficient_table(b, tests$se, tests$z)
+  columns <- c(
     term_columns(fit, "y.level"),
     list(estimate = back(b), std.error = table[, 2L]),
     list(statistic = table[, 3L], p.value = table[, 4L]),
-    if (check_flag(limits, "conf.int")) list(conf.low = ends[, 1L], conf.high = ends[, 2L])
-  ))
+    if (limits) list(conf.low = back(tests$limits[, 1L]), conf.high = back(tests$limits[, 2L]))
+  )
+  with_methods(new_tibble(columns), tests$method)
 }
 
 # `predicted(fit)` calls predict(). Values for the fit's own rows are padded to match `data`.

@@ -4,14 +4,19 @@
 \alias{lrisk_inference}
 \alias{vcov.lrisk_fit}
 \alias{confint.lrisk_fit}
-\alias{anova.lrisk_fit}
 \title{Standard errors, intervals and tests for a fit}
 \usage{
-\method{vcov}{lrisk_fit}(object, complete = TRUE, ...)
+\method{vcov}{lrisk_fit}(object, complete = TRUE, ..., method = "auto", cluster = NULL)
 
-\method{confint}{lrisk_fit}(object, parm, level = 0.95, ..., vcov = NULL)
-
-\method{anova}{lrisk_fit}(object, ..., vcov = NULL)
+\method{confint}{lrisk_fit}(
+  object,
+  parm,
+  level = 0.95,
+  ...,
+  vcov = NULL,
+  method = "auto",
+  cluster = NULL
+)
 }
 \arguments{
 \item{object}{A fit from \code{\link[=lrisk_fit]{lrisk_fit()}} or \code{\link[=lrisk_fit_xy]{lrisk_fit_xy()}}.}
@@ -20,67 +25,105 @@
 
 \item{...}{Must be empty; a misspelt argument is an error.}
 
+\item{method}{A string: \code{"auto"}, \code{"corrected"}, \code{"score"} or \code{"plain"}; see Methods in
+\link{lrisk_inference}.}
+
+\item{cluster}{\code{NULL}, or labels of dependent rows: a vector with one for each row, or a formula
+such as \code{~id}. The clusters are then the independent draws.}
+
 \item{parm}{A character or numeric vector: the names or places of the coefficients. The default
 is all.}
 
 \item{level}{A number strictly between 0 and 1: the confidence level.}
 
-\item{vcov}{A covariance matrix of the coefficients, or the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, to use in
-place of the sandwich; or \code{NULL}.}
+\item{vcov}{\code{NULL}, or what to use in place of the sandwich, with Wald's tests: a covariance
+matrix of the coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that gives
+either, such as \code{sandwich::NeweyWest}.}
 }
 \value{
-\code{vcov()} and \code{confint()} give matrices with a row for each coefficient. Multinomial
-coefficients are named \code{class:column}, class by class. \code{anova()} gives a table of class \code{anova}
-with a row for each term.
+Matrices with a row for each coefficient. Multinomial coefficients are named
+\code{class:column}, class by class.
 }
 \description{
-\code{vcov()} estimates the covariance of the coefficients, \code{confint()} gives normal intervals, and
-\code{anova()} gives a Wald test that all of a term's coefficients are zero.
+\code{vcov()} estimates the covariance of the coefficients, and \code{confint()} gives their intervals.
+\link[=summary.lrisk_fit]{summary()}, \link[=anova.lrisk_fit]{anova()}, \link[=predict.lrisk_fit]{predict()} and
+\link[=lrisk_tidiers]{tidy()} use the same methods.
 }
 \details{
 The rows are taken as independent draws, and the target is the minimiser of the L-risk in their
 population. The model need not be true. The covariance is a sandwich whose bread has a \emph{rank
 term}, since a change of the coefficients also changes which rows weigh most. With \code{uniform()}
 that term vanishes, and the result is that of \code{sandwich::sandwich()} for \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}.
-\code{vignette("inference", package = "lrisk")} gives the formula and the measured coverage.
+\code{vignette("inference", package = "lrisk")} gives the formulas and the measured coverage.
 \itemize{
 \item Weights count as sampling weights, so their scale does not matter.
 \item With binomial counts, the trials are the independent draws, and count as the rows do below. For
-overdispersed counts, see \link{lrisk_interop} or give \code{\link[=lrisk_boot]{lrisk_boot()}} a group for each row.
-\item With \code{groups}, the groups are the independent draws, and count as the rows do below.
+overdispersed counts, give each row its own \code{cluster}.
+\item With \code{groups}, the groups are the independent draws, and count as the rows do below. If they
+are \link[=lrisk_fit]{fixed}, the rows are drawn within them.
 \item With a ridge penalty or smoothing, the target is the penalised or smoothed minimiser.
 \item The absolute and quantile losses use a kernel estimate of the residuals' density at zero.
 \item Under a custom spectrum whose density is unbounded, the standard errors tend to be too small.
-\item \code{anova()} tests each term with all others in the model. As for any such test, that of a main
-effect beside its interaction depends on the contrasts.
 }
 
 An L-risk is not a likelihood, so there is no \code{logLik()} or \code{AIC()}. Compare fits on new data
 with \code{\link[=lrisk_compare]{lrisk_compare()}}.
 }
+\section{Methods}{
+
+The coefficient of a skewed predictor or a rare level rests on a few rows of the tail, and the
+plain sandwich is then far too small.\tabular{lll}{
+   \code{method} \tab Standard errors \tab Tests and intervals \cr
+   \code{"plain"} \tab the sandwich \tab Wald's \cr
+   \code{"corrected"} \tab the sandwich corrected for leverage \tab Wald's \cr
+   \code{"score"} \tab corrected \tab the score test, and the values that it does not reject \cr
+   \code{"auto"} \tab corrected \tab Wald's where 20 rows or more carry the estimate, else the score test \cr
+}
+
+
+For \code{uniform()} with a smooth loss, \code{"auto"} is \code{"plain"}. Where the losses take few distinct
+values, it is \code{"score"}.
+
+The score test fits the model under the hypothesis, so its z value is not the estimate over the
+standard error. Its interval takes about ten fits, need not be symmetric, and is infinite on a
+side where the rows reject nothing. To bound the time, \code{"auto"} gives it to at most 50 estimates
+in a call, the thinnest first, and to fewer in a large model. \code{"score"} has no such limit.
+
+Printed tables say where score tests were used. Other results then have an attribute \code{"method"},
+with \code{"Wald"} or \code{"score"} for each row.
+}
+
 \section{Where the approximation fails}{
 
 Each case gives a warning of class \code{lrisk_inference} and of the class below, which says what to
-do instead.\tabular{lll}{
+do instead. The first two concern only standard errors and Wald's tests, such as those that
+sandwich, lmtest and emmeans build.\tabular{lll}{
    Case \tab Class \tab Result \cr
-   Under 10 tail rows a coefficient, or in a factor's level \tab \code{lrisk_thin_tail} \tab unreliable \cr
-   At most one a coefficient, or a spectrum with a point mass \tab \code{lrisk_thin_tail} \tab \code{NA} \cr
+   Under 5 rows carry an estimate; for \code{"plain"}, under 8 \tab \code{lrisk_thin_tail} \tab unreliable \cr
    Losses with few distinct values \tab \code{lrisk_tied_losses} \tab unreliable \cr
+   Under 10 tail rows a coefficient \tab \code{lrisk_thin_tail} \tab unreliable \cr
+   At most one a coefficient, or a spectrum with a point mass \tab \code{lrisk_thin_tail} \tab \code{NA} \cr
    Separated classes \tab \code{lrisk_separation} \tab \code{NA} \cr
    A classifier that ignores its predictors \tab \code{lrisk_collapsed} \tab \code{NA} \cr
-   Coefficients that the tail does not determine \tab \code{lrisk_not_unique} \tab \code{NA} for those \cr
+   Coefficients that the tail does not determine \tab \code{lrisk_not_unique} \tab only a score test \cr
    An L1 penalty \tab \code{lrisk_l1_penalty} \tab \code{NA} \cr
    A fit on \link[=lrisk_shards]{shards} \tab \code{lrisk_sharded} \tab \code{NA} \cr
    A fit short of its optimum \tab \code{lrisk_not_converged} \tab unreliable \cr
 }
+
+
+One failure draws no warning, since a sample cannot show it: the population's fit may hang on
+rare, extreme rows that the sample lacks.
 }
 
 \examples{
 fit <- lrisk_fit(stations ~ mag + poly(depth, 2), quakes, spectrum = superquantile(0.8))
 sqrt(diag(vcov(fit)))
 confint(fit, "mag")
-anova(fit)
+
+growth <- lrisk_fit(weight ~ Time, ChickWeight, extremile(2))
+confint(growth, cluster = ~Chick)
 }
 \seealso{
-\code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}, \code{\link[=predict.lrisk_fit]{predict.lrisk_fit()}}, \code{\link[=lrisk_boot]{lrisk_boot()}}
+\code{\link[=lrisk_boot]{lrisk_boot()}}, \link{lrisk_interop}
 }

@@ -5,15 +5,17 @@
 \title{Use a fit with sandwich, lmtest, emmeans and mice}
 \description{
 With \code{uniform()}, these packages give for a fit what they give for \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}} with the
-covariance \code{sandwich::sandwich()}. Tests and intervals are normal unless you give \code{df}. See also
-the \link[=lrisk_tidiers]{tidiers}.
+covariance \code{sandwich::sandwich()}. Tests and intervals are Wald's, and normal unless you give
+\code{df}. Under other spectra, a coefficient that rests on a few rows draws a warning that names it;
+test that one with \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}. See also the \link[=lrisk_tidiers]{tidiers}.
 }
 \section{sandwich}{
 
 \code{estfun()} and \code{bread()} include the \link[=lrisk_inference]{rank term}, so \code{sandwich()}, \code{vcovHC()},
-\code{vcovCL()}, \code{vcovPL()}, \code{vcovHAC()} and \code{NeweyWest()} hold for any spectrum. Pass the result as
-\code{vcov} to \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}, or as \code{vcov.} to lmtest and emmeans. \code{vcovBS()} and \code{vcovJK()}
-refit on the stored rows, and also take a \link[=lrisk_shortfall]{shortfall}.
+\code{vcovCL()}, \code{vcovPL()}, \code{vcovHAC()} and \code{NeweyWest()} hold for any spectrum. They build on the
+plain sandwich. Pass the result as \code{vcov} to \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}, or as \code{vcov.} to lmtest and
+emmeans. \code{vcovBS()} and \code{vcovJK()} refit on the stored rows, and also take a
+\link[=lrisk_shortfall]{shortfall}.
 \itemize{
 \item The types of covariance are \code{"HC0"} and \code{"HC1"}. \code{vcovPC()} takes only an unpenalised
 \code{uniform()} fit with a smooth loss.
@@ -23,7 +25,7 @@ refit on the stored rows, and also take a \link[=lrisk_shortfall]{shortfall}.
 coefficients of a multinomial fit. \code{vcovCL()} and \code{vcovPL()} count all rows and coefficients in
 their small-sample factors, and they and \code{NeweyWest()} in their choice of lag; leave rows out
 with \code{subset} if that matters. For a multinomial fit, give \code{NeweyWest()} its \code{lag}.
-\item A fit with \code{groups} has no scores by row. Its own \code{vcov()} and \code{\link[=lrisk_boot]{lrisk_boot()}} are by group.
+\item A fit with \code{groups} has no scores by row. Its own \code{vcov()} and \code{\link[=lrisk_boot]{lrisk_boot()}} allow for them.
 \item For binomial counts, \code{estfun()} sums the scores of each row's trials, as it does for \code{\link[=glm]{glm()}}.
 So \code{vcovCL()} takes a cluster for each row, and \code{sandwich()} takes the rows as the independent
 draws, which allows for overdispersion. \code{vcov()} and \code{vcovHC()} take the trials.

@@ -22,7 +22,9 @@ tidy.lrisk_fit(
   conf.level = 0.95,
   exponentiate = FALSE,
   ...,
-  vcov = NULL
+  vcov = NULL,
+  method = "auto",
+  cluster = NULL
 )
 
 tidy.lrisk_shortfall(
@@ -83,8 +85,15 @@ augment.lrisk_cv(x, ..., rule = c("best", "one_se"))
 Otherwise it takes and ignores what other packages pass to every model, such as
 \code{effects = "fixed"}. A name that resembles one of the method's own is an error.}
 
-\item{vcov}{A covariance matrix of the coefficients, or the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, to use in
-place of the sandwich; or \code{NULL}.}
+\item{vcov}{\code{NULL}, or what to use in place of the sandwich, with Wald's tests: a covariance
+matrix of the coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that gives
+either, such as \code{sandwich::NeweyWest}.}
+
+\item{method}{A string: \code{"auto"}, \code{"corrected"}, \code{"score"} or \code{"plain"}; see Methods in
+\link{lrisk_inference}.}
+
+\item{cluster}{\code{NULL}, or labels of dependent rows: a vector with one for each row, or a formula
+such as \code{~id}. The clusters are then the independent draws.}
 
 \item{return_zeros}{A logical value: keep the coefficients that are zero?}
 

@@ -13,7 +13,9 @@
   se.fit = FALSE,
   interval = c("none", "confidence"),
   level = 0.95,
-  vcov = NULL
+  vcov = NULL,
+  method = "auto",
+  cluster = NULL
 )
 }
 \arguments{
@@ -33,24 +35,33 @@ the new rows. A formula fit needs it only if that argument cannot be computed fr
 \item{se.fit}{A logical value: also give \link[=lrisk_inference]{standard errors}?}
 
 \item{interval}{A string: \code{"none"}, or \code{"confidence"} for limits on the value that the
-population's minimiser predicts. They are normal on the scale of the link (of the log odds, for
+population's minimiser predicts. They are found on the scale of the link (of the log odds, for
 a multinomial probability), and do not bound a new response.}
 
 \item{level}{A number strictly between 0 and 1: the confidence level.}
 
-\item{vcov}{A covariance matrix of the coefficients, or the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, to use in
-place of the sandwich; or \code{NULL}.}
+\item{vcov}{\code{NULL}, or what to use in place of the sandwich, with Wald's tests: a covariance
+matrix of the coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that gives
+either, such as \code{sandwich::NeweyWest}.}
+
+\item{method}{A string: \code{"auto"}, \code{"corrected"}, \code{"score"} or \code{"plain"}; see Methods in
+\link{lrisk_inference}.}
+
+\item{cluster}{\code{NULL}, or labels of dependent rows: a vector with one for each row, or a formula
+such as \code{~id}. The clusters are then the independent draws.}
 }
 \value{
 One result for each row: a numeric vector, a matrix with a column for each class under
-the multinomial loss, or a factor for \code{type = "class"}. An \code{interval} adds a last dimension,
-with \code{fit}, \code{lwr} and \code{upr}. With \code{se.fit}, a list of that result, as \code{fit}, and \code{se.fit}.
+the multinomial loss, or for \code{type = "class"} a factor, which is ordered if the response was.
+An \code{interval} adds a last dimension, with \code{fit}, \code{lwr} and \code{upr}. With \code{se.fit}, a list of that
+result, as \code{fit}, and \code{se.fit}.
 }
 \description{
 Columns of \code{newdata} are matched by name and must be of the type that they had in training; text
-and factors count as one type. A level that no training row had is an error. A row with a missing
-value gets \code{NA}. As in \code{\link[=lm]{lm()}}, an \code{NA} coefficient counts as zero, so a prediction for a
-combination that the training data could not tell apart depends on how the model was written.
+and factors count as one type. A level that no training row had is an error, as is a column in
+other units. A row with a missing value gets \code{NA}. As in \code{\link[=lm]{lm()}}, an \code{NA} coefficient counts as
+zero, so a prediction for a combination that the training data could not tell apart depends on
+how the model was written.
 }
 \examples{
 fit <- lrisk_fit(Species ~ ., iris, spectrum = extremile(2), lambda = 0.01)

@@ -5,7 +5,7 @@
 \alias{print.summary.lrisk_fit}
 \title{Summarise a fit}
 \usage{
-\method{summary}{lrisk_fit}(object, ..., vcov = NULL, rows = 5)
+\method{summary}{lrisk_fit}(object, ..., vcov = NULL, rows = 5, method = "auto", cluster = NULL)
 
 \method{print}{summary.lrisk_fit}(x, digits = max(3L, getOption("digits") - 3L), ...)
 }
@@ -14,10 +14,17 @@
 
 \item{...}{Must be empty in \code{summary()}. \code{print()} passes it to \code{\link[=printCoefmat]{printCoefmat()}}.}
 
-\item{vcov}{A covariance matrix of the coefficients, or the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, to use in
-place of the sandwich; or \code{NULL}.}
+\item{vcov}{\code{NULL}, or what to use in place of the sandwich, with Wald's tests: a covariance
+matrix of the coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that gives
+either, such as \code{sandwich::NeweyWest}.}
 
 \item{rows}{A whole number: how many rows, or for a fit with \code{groups} how many groups, to list.}
+
+\item{method}{A string: \code{"auto"}, \code{"corrected"}, \code{"score"} or \code{"plain"}; see Methods in
+\link{lrisk_inference}.}
+
+\item{cluster}{\code{NULL}, or labels of dependent rows: a vector with one for each row, or a formula
+such as \code{~id}. The clusters are then the independent draws.}
 
 \item{x}{A summary.}
 
@@ -28,6 +35,10 @@ A list of class \code{summary.lrisk_fit}. Its fields include:
 \itemize{
 \item \code{coefficients}: a matrix of estimates, standard errors, z values and p-values, without the
 aliased coefficients.
+\item \code{tests}: a character vector with each one's test, \code{"Wald"} or \code{"score"}.
+\item \code{baselines}: a data frame of the \code{risk} and \code{mean_loss} of the \code{fit}, the \code{constant}, the fit
+to the \code{mean} and the \code{moved_mean}. It is \code{NULL} for a fit on shards.
+\item \code{mean_residual}: on the scale of the response. It is \code{NULL} for a multinomial fit too.
 \item \code{rows}: a data frame with each listed \code{row}'s name, \code{loss}, risk \code{weight} and \code{share} of the
 weighted sum of the losses.
 \item \code{by_group}: the fit's table of all groups, or \code{NULL}.
@@ -35,9 +46,16 @@ weighted sum of the losses.
 }
 }
 \description{
-Gives the coefficients with their \link[=lrisk_inference]{standard errors} and normal tests, and lists
-the rows that carry most of the risk. Where the standard errors are missing or in doubt, a note
-says why, in place of the warning that \code{\link[=vcov]{vcov()}} gives.
+Gives the coefficients with their \link[=lrisk_inference]{standard errors and tests}, says what the fit
+has bought, and lists the rows that carry most of the risk. Where the standard errors are missing
+or in doubt, a note says why, in place of the warning that \code{\link[=vcov]{vcov()}} gives.
+}
+\details{
+The fit's risk and mean loss stand beside those of three simpler fits to the same rows: the best
+constant, the fit that minimises the mean loss, and that fit with its intercept moved to suit the
+spectrum. On skewed data, a fit moves toward the long tail, so its mean residual is not 0, and
+moving the intercept alone may give most of its gain. Past 200,000 rows without \code{groups}, the
+simpler fits' figures are estimates from 11,000 rows, those with the largest losses included.
 }
 \examples{
 summary(lrisk_fit(stations ~ mag + depth, quakes, spectrum = superquantile(0.9)))

@@ -206,6 +206,75 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_quantile
+double core_quantile(SEXP x, double fraction);
+RcppExport SEXP _lrisk_core_quantile(SEXP xSEXP, SEXP fractionSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< double >::type fraction(fractionSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_quantile(x, fraction));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_largest
+Rcpp::IntegerVector core_largest(SEXP x, int count);
+RcppExport SEXP _lrisk_core_largest(SEXP xSEXP, SEXP countSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_largest(x, count));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_vector_gram
+Rcpp::NumericMatrix core_vector_gram(const Rcpp::List& vectors);
+RcppExport SEXP _lrisk_core_vector_gram(SEXP vectorsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type vectors(vectorsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_vector_gram(vectors));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_vector_sums
+Rcpp::NumericMatrix core_vector_sums(const Rcpp::List& vectors, const Rcpp::IntegerVector& blocks, int count);
+RcppExport SEXP _lrisk_core_vector_sums(SEXP vectorsSEXP, SEXP blocksSEXP, SEXP countSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type vectors(vectorsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type blocks(blocksSEXP);
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_vector_sums(vectors, blocks, count));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_vector_products
+Rcpp::List core_vector_products(const Rcpp::List& vectors, SEXP directions, bool keep);
+RcppExport SEXP _lrisk_core_vector_products(SEXP vectorsSEXP, SEXP directionsSEXP, SEXP keepSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type vectors(vectorsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type directions(directionsSEXP);
+    Rcpp::traits::input_parameter< bool >::type keep(keepSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_vector_products(vectors, directions, keep));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_rank_blocks
+Rcpp::List core_rank_blocks(const Rcpp::List& units, double margin, int most, const Rcpp::List& control);
+RcppExport SEXP _lrisk_core_rank_blocks(SEXP unitsSEXP, SEXP marginSEXP, SEXP mostSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type units(unitsSEXP);
+    Rcpp::traits::input_parameter< double >::type margin(marginSEXP);
+    Rcpp::traits::input_parameter< int >::type most(mostSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_rank_blocks(units, margin, most, control));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_worker_open
 SEXP core_worker_open(const Rcpp::List& problem, const Rcpp::List& control);
 RcppExport SEXP _lrisk_core_worker_open(SEXP problemSEXP, SEXP controlSEXP) {
@@ -255,6 +324,12 @@ static const R_CallMethodDef CallEntries[] = {
     {"_lrisk_core_risk_weights", (DL_FUNC) &_lrisk_core_risk_weights, 5},
     {"_lrisk_core_spectrum_weights", (DL_FUNC) &_lrisk_core_spectrum_weights, 2},
     {"_lrisk_core_first_nonfinite", (DL_FUNC) &_lrisk_core_first_nonfinite, 1},
+    {"_lrisk_core_quantile", (DL_FUNC) &_lrisk_core_quantile, 2},
+    {"_lrisk_core_largest", (DL_FUNC) &_lrisk_core_largest, 2},
+    {"_lrisk_core_vector_gram", (DL_FUNC) &_lrisk_core_vector_gram, 1},
+    {"_lrisk_core_vector_sums", (DL_FUNC) &_lrisk_core_vector_sums, 3},
+    {"_lrisk_core_vector_products", (DL_FUNC) &_lrisk_core_vector_products, 3},
+    {"_lrisk_core_rank_blocks", (DL_FUNC) &_lrisk_core_rank_blocks, 4},
     {"_lrisk_core_worker_open", (DL_FUNC) &_lrisk_core_worker_open, 2},
     {"_lrisk_core_worker_answer", (DL_FUNC) &_lrisk_core_worker_answer, 2},
     {"_lrisk_core_worker_close", (DL_FUNC) &_lrisk_core_worker_close, 1},

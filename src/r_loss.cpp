@@ -65,19 +65,15 @@ Rcpp::List core_loss_derivatives(const Rcpp::List& loss, SEXP y, SEXP eta) {
     for (Index i = 0; i < length(at.y); ++i)
       coupling->to_factor(at.y[i], &factors[i], length(at.y));
   }
-  Rcpp::List result;
-  result["slopes"] = to_r(at.slopes);
-  result["curvatures"] = to_r(curvatures);
-  result["coupling"] = to_r(factors);
-  return result;
+  return Rcpp::List::create(Rcpp::Named("slopes") = to_r(at.slopes),
+                            Rcpp::Named("curvatures") = to_r(curvatures),
+                            Rcpp::Named("coupling") = to_r(factors));
 }
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_loss_traits(const Rcpp::List& loss) {
   const LossTraits traits = loss_of(loss, 1)->traits();
-  Rcpp::List result;
-  result["of_residual"] = traits.of_residual;
-  result["kink"] = traits.kink;
-  result["tails"] = to_r(Vector{traits.tails.lowest, traits.tails.highest});
-  return result;
+  return Rcpp::List::create(
+      Rcpp::Named("of_residual") = traits.of_residual, Rcpp::Named("kink") = traits.kink,
+      Rcpp::Named("tails") = to_r(Vector{traits.tails.lowest, traits.tails.highest}));
 }

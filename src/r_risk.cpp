@@ -48,3 +48,33 @@ double core_first_nonfinite(const Rcpp::NumericVector& x) {
       std::find_if(x.begin(), x.end(), [](double v) { return !std::isfinite(v); });
   return first == x.end() ? 0 : static_cast<double>(first - x.begin() + 1);
 }
+
+// The value that about `fraction` of the others lie below, without interpolation.
+// [[Rcpp::export(rng = false)]]
+double core_quantile(SEXP x, double fraction) {
+  return lrisk::quantile_of(lrisk::as_vector(x), fraction);
+}
+
+// The places of the `count` largest positive values, largest first. Ties keep their order.
+// [[Rcpp::export(rng = false)]]
+Rcpp::IntegerVector core_largest(SEXP x, int count) {
+  const double* values = REAL_RO(x);
+  const auto before = [&](int i, int j) {
+    return values[i] > values[j] || (values[i] == values[j] && i < j);
+  };
+  // A heap with the last of the chosen on top.
+  lrisk::Indices chosen;
+  double least = 0;
+  for (int i = 0, n = count > 0 ? Rf_length(x) : 0; i < n; ++i) {
+    if (!(values[i] > least)) continue;
+    if (lrisk::length(chosen) == count) {
+      std::pop_heap(chosen.begin(), chosen.end(), before);
+      chosen.pop_back();
+    }
+    chosen.push_back(i);
+    std::push_heap(chosen.begin(), chosen.end(), before);
+    if (lrisk::length(chosen) == count) least = values[chosen.front()];
+  }
+  std::sort_heap(chosen.begin(), chosen.end(), before);
+  return lrisk::to_r(chosen);
+}

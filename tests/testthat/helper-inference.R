@@ -14,6 +14,15 @@ standard_errors <- function(fit) {
   sqrt(diag(stats::vcov(fit)))
 }
 
+# Few rows carry some estimates of these small fits.
+allow_thin <- function(code) {
+  suppressWarnings(code, "lrisk_thin_tail")
+}
+
+plain_covariance <- function(fit) {
+  allow_thin(stats::vcov(fit, method = "plain"))
+}
+
 # The infinitesimal jackknife: the covariance that the derivatives of the coefficients with respect
 # to each row's log weight imply. It needs a smooth objective.
 jackknife_covariance <- function(fit) {

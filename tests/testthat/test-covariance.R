@@ -15,7 +15,7 @@ test_that("aliased columns are NA, and the rest is as without them", {
   without <- lrisk_fit(y ~ a + b + w, data, extremile(2))
   expect_covariance(vcov(fit, complete = FALSE), vcov(without), 1e-3)
   expect_identical(anova(fit)$Df, c(1, 1, 0, 0, 1))
-  errors <- function(fit) predict(fit, data, se.fit = TRUE)$se.fit
+  errors <- function(fit) allow_thin(predict(fit, data, se.fit = TRUE))$se.fit
   expect_equal(errors(fit), errors(without), tolerance = 1e-3)
   classes <- lrisk_fit(class ~ a + one + b, data, uniform())
   expect_covariance(vcov(classes, complete = FALSE), vcov(update(classes, . ~ . - one)), 1e-5)
@@ -44,13 +44,8 @@ test_that("an L1 penalty gives no standard errors", {
 
 test_that("a thin tail and a fit short of the optimum are in doubt", {
   fit <- lrisk_fit(dist ~ speed, cars, superquantile(0.8))
-  expect_warning(covariance <- vcov(fit), "lrisk_boot", class = "lrisk_thin_tail")
-  expect_true(all(diag(covariance) > 0))
-  data <- transform(simulated_rows(600), rare = seq_len(600) > 8)
-  expect_warning(
-    vcov(lrisk_fit(y ~ a + rare, data, superquantile(0.5))), "rarest level of `rare`",
-    class = "lrisk_thin_tail"
-  )
+  expect_warning(confint(fit), "lrisk_boot", class = "lrisk_thin_tail")
+  expect_true(all(diag(allow_thin(vcov(fit))) > 0))
   short <- lrisk_fit(stations ~ mag, quakes, control = lrisk_control(tol = 0, max_iter = 1))
   expect_warning(vcov(short), class = "lrisk_not_converged")
 })
@@ -62,7 +57,10 @@ test_that("a level with no row in the tail has no standard error, and the others
   fit <- suppressWarnings(lrisk_fit(y ~ a + calm, data, superquantile(0.8)))
   expect_warning(se <- standard_errors(fit), "not unique", class = "lrisk_not_unique")
   expect_identical(unname(is.na(se)), c(FALSE, FALSE, TRUE))
-  expect_identical(is.na(suppressWarnings(anova(fit))$Chisq), c(FALSE, TRUE))
+  expect_identical(is.na(suppressWarnings(anova(fit, method = "corrected"))$Chisq), c(FALSE, TRUE))
+  # A score test needs none: the level's rows stay out of the tail until it has moved some way.
+  limits <- suppressWarnings(confint(fit, "calmTRUE"))
+  expect_true(all(is.finite(limits)) && limits[2L] - limits[1L] > 1)
   errors <- suppressWarnings(predict(fit, se.fit = TRUE))$se.fit
   expect_identical(unname(is.na(errors)), data$calm)
 })
@@ -87,7 +85,7 @@ test_that("inference uses the stored rows, and refuses a model past the memory l
   xy <- lrisk_fit_xy(data["a"], data$y)
   limit <- options(lrisk.max_matrix_gb = 2e-6)
   on.exit(options(limit))
-  expect_error(vcov(xy), "The scores", class = "lrisk_too_large")
+  expect_error(fit_sandwich(xy), "The scores", class = "lrisk_too_large")
 })
 
 test_that("a column of zeros alone has no error, and a constant one under a ridge has zero", {

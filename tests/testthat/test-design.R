@@ -38,7 +38,7 @@ test_that("aliased columns get NA, and the rest are as without them", {
 test_that("a model matrix past the limit is refused before it is allocated", {
   # 2e5 rows and 4e10 columns
   d <- data.frame(y = 1:2e5, a = factor(1:2e5), b = factor(1:2e5))
-  expect_error(lrisk_fit(y ~ a * b, d), "limit of 8 GB.*`a:b`", class = "lrisk_too_large")
+  expect_error(lrisk_fit(y ~ a * b, d, lambda = 1), "8 GB.*`a:b`", class = "lrisk_too_large")
   skip_if_not_installed("withr")
   withr::local_options(lrisk.max_matrix_gb = 54 * 5.9 * 8e-9)
   expect_error(lrisk_fit(breaks ~ wool * tension, warpbreaks), "6 col", class = "lrisk_too_large")

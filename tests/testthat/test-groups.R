@@ -99,7 +99,8 @@ test_that("the sandwich by group agrees with the bootstrap by group", {
   boot <- lrisk_boot(fit, 150)
   expect_identical(boot$units, 300L)
   expect_equal(standard_errors(fit), standard_errors(boot), tolerance = 0.2)
-  expect_warning(vcov(update(fit, groups = g %% 10)), "5 groups", class = "lrisk_thin_tail")
+  few <- update(fit, groups = g %% 10, fixed_groups = FALSE)
+  expect_match(summary(few)$notes[["lrisk_thin_tail"]], "5 groups")
 })
 
 test_that("labels of any type give the same fit, and follow the rows that are kept", {

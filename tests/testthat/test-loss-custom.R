@@ -230,7 +230,8 @@ test_that("a saved fit is small, and predicts and refits in a fresh process", {
   fit <- make(20)
   use <- function(fit) {
     library(lrisk)
-    list(predict(fit, cars[1:3, ], se.fit = TRUE), coef(update(fit, lambda = 0.01)))
+    predicted <- suppressWarnings(predict(fit, cars[1:3, ], se.fit = TRUE), "lrisk_thin_tail")
+    list(predicted, coef(update(fit, lambda = 0.01)))
   }
   expected <- use(fit)
   expect_lt(length(serialize(fit, NULL)), 1e5)

@@ -110,7 +110,9 @@ test_that("multinomial standard errors follow the delta method", {
     at <- function(b) c(predict(replace(fit, "coefficients", list(b)), data[1:2, ], type))
     b <- coef(fit)
     slopes <- sapply(1:6, function(j) (at(replace(b, j, b[j] + 1e-6)) - at(b)) / 1e-6)
-    result <- predict(fit, data[1:2, ], type, se.fit = TRUE, interval = "confidence")
+    result <- predict(
+      fit, data[1:2, ], type, se.fit = TRUE, interval = "confidence", method = "corrected"
+    )
     expect_equal(c(result$se.fit), sqrt(diag(slopes %*% vcov(fit) %*% t(slopes))), tolerance = 1e-4)
   }
   p <- result$fit[, , "fit"]

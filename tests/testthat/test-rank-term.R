@@ -24,7 +24,7 @@ test_that("under smoothing the sandwich is the jackknife", {
   data <- simulated_rows(150)
   for (divergence in c("chi2", "kl")) {
     fit <- lrisk_fit(y ~ a, data, superquantile(0.9), smoothing = 20, divergence = divergence)
-    expect_covariance(vcov(fit), jackknife_covariance(fit), 0.02)
+    expect_covariance(plain_covariance(fit), jackknife_covariance(fit), 0.02)
   }
 })
 
@@ -32,7 +32,7 @@ test_that("losses with few values keep their ranks, in any order of the rows", {
   data <- data.frame(g = rep(c("a", "b"), c(60, 90)))
   data$y <- rep(c(TRUE, FALSE, TRUE, FALSE), c(45, 15, 15, 75))
   fit <- lrisk_fit(y ~ g, data, esrm(0.5))
-  expect_warning(covariance <- vcov(fit), "lrisk_boot", class = "lrisk_tied_losses")
+  expect_warning(covariance <- vcov(fit, method = "plain"), class = "lrisk_tied_losses")
   expect_covariance(covariance, jackknife_covariance(fit), 0.01)
   expect_silent(vcov(update(fit, spectrum = uniform())))
   rounded <- transform(simulated_rows(400), y = round(y), a = round(a))
@@ -47,4 +47,21 @@ test_that("a density with a pole at 1 agrees with the bootstrap", {
   fit <- lrisk_fit(stations ~ mag, quakes, wang)
   set.seed(1)
   expect_lt(max(abs(standard_errors(fit) / standard_errors(lrisk_boot(fit, 100)) - 1)), 0.25)
+})
+
+test_that("blocks of ranks, and a tail taken apart from the rest, change little", {
+  data <- simulated_rows(6e4)
+  fit <- lrisk_fit(y ~ a + b, data, weights = w)
+  work <- working_rows(fit_design(fit), fit)
+  units <- list(
+    losses = fit$losses, masses = work$masses, weights = fit$risk_weights, frequencies = NULL
+  )
+  every <- c(core_rank_blocks(units, Inf, 1e5, fit$control), count = 6e4)
+  expect_length(every$losses, 6e4)
+  gradients <- all_rows(work, -residuals(fit))
+  slow <- rank_parts(gradients, work$masses, fit$risk_weights, every, work)
+  fast <- linearise(work)
+  expect_lt(length(fast$rows), 1e4)
+  expect_covariance(fast$hessian - fast$curvature, slow$hessian, 0.02)
+  expect_covariance(total_gram(independent_scores(fast, work)), total_gram(list(slow$scores)), 0.01)
 })

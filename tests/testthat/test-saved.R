@@ -40,3 +40,38 @@ test_that("a cross-validation of format 1 predicts from its best point", {
   expect_equal(cv$points$estimate, fresh$points$estimate, tolerance = 1e-5)
   expect_equal(unname(predict(cv, data.frame(speed = 10))), 39.07998 - 16.03398, tolerance = 1e-6)
 })
+
+test_that("the other results of format 1 print, and answer their methods", {
+  old <- saved("results-v1")
+  for (result in old) expect_output(print(result), "[0-9]")
+  fresh <- lrisk_shortfall(dist ~ speed, cars, p = 0.5)
+  expect_whole(old$shortfall, fresh)
+  new <- data.frame(speed = c(10, 20))
+  limits <- function(fit) predict(fit, new, interval = "confidence")
+  expect_equal(limits(old$shortfall), limits(fresh), tolerance = 1e-6)
+  expect_equal(coef(summary(old$shortfall)), coef(summary(fresh)), tolerance = 1e-6)
+  expect_equal(
+    coef(summary(saved("fit-v1"), vcov = old$boot))[, 2L], apply(old$boot$replicates, 2L, sd)
+  )
+  expect_identical(dim(confint(old$boot)), c(4L, 2L))
+  # Its groups stay sampled, though they are few and large.
+  expect_match(printed(summary(old$grouped)), "no standard errors|by group")
+  fresh <- lrisk_fit(breaks ~ wool, warpbreaks, extremile(2), "poisson", groups = tension)
+  expect_equal(predict(old$grouped, warpbreaks), predict(fresh, warpbreaks), tolerance = 1e-4)
+})
+
+test_that("the results of format 2 give what they gave when they were saved", {
+  old <- saved("results-v2")
+  for (case in old) {
+    expect_identical(case$result$format_version, 2L)
+    expect_output(print(case$result), "Call:")
+    expect_equal(predict(case$result, case$newdata), case$predicted)
+    if (inherits(case$result, "lrisk_fit")) {
+      refit <- update(case$result, control = lrisk_control(tol = 1e-10))
+      expect_equal(predict(refit, case$newdata), case$predicted, tolerance = 1e-3)
+      expect_true(all(is.finite(coef(summary(case$result)))))
+    }
+  }
+  expect_true(old$fixed_groups$result$fixed_groups)
+  expect_identical(old$counts$result$ntrials, 120)
+})

@@ -51,7 +51,7 @@ test_that("units, shifts and nearly collinear columns lose no digits", {
   expect_equal(unname(standard_errors(fit(I(y + 1e9) ~ a + b))), se, tolerance = 1e-3)
   shifted <- fit(y ~ I(a + 1e9) + b)
   expect_equal(unname(standard_errors(shifted))[-1L], se[-1L], tolerance = 1e-3)
-  errors <- function(fit) predict(fit, data[1:5, ], se.fit = TRUE)$se.fit
+  errors <- function(fit) allow_thin(predict(fit, data[1:5, ], se.fit = TRUE))$se.fit
   expect_equal(errors(shifted), errors(plain), tolerance = 1e-3)
   raw <- fit(y ~ poly(a + 100, 3, raw = TRUE))
   expect_equal(errors(raw), errors(fit(y ~ poly(a, 3))), tolerance = 1e-3)
@@ -65,7 +65,8 @@ test_that("the scale of weights, zero weights and the interface change nothing",
   expect_covariance(vcov(fit), expected, 1e-3)
   parts <- fit_sandwich(fit)
   expect_identical(unname(parts$scores[1:2, ]), matrix(0, 2L, 3L))
-  expect_covariance(parts$bread %*% crossprod(parts$scores) %*% parts$bread / 302^2, vcov(fit))
+  product <- parts$bread %*% crossprod(parts$scores) %*% parts$bread / 302^2
+  expect_covariance(product, plain_covariance(fit))
   xy <- lrisk_fit_xy(data[c("a", "b")], data$y, superquantile(0.7), weights = data$w)
   expect_covariance(vcov(xy), expected, 1e-3)
 })

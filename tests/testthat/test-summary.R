@@ -1,6 +1,6 @@
 test_that("a summary holds normal tests and the rows that carry most of the risk", {
   fit <- lrisk_fit(stations ~ mag + depth, quakes[-1L, ])
-  result <- summary(fit, rows = 3)
+  result <- summary(fit, rows = 3, method = "corrected")
   z <- coef(fit) / standard_errors(fit)
   expect_equal(unname(coef(result)), unname(cbind(coef(fit), coef(fit) / z, z, 2 * pnorm(-abs(z)))))
   worst <- head(sort(residuals(fit)^2 / 2, decreasing = TRUE), 3L)

@@ -1,0 +1,47 @@
+# The sandwich in the coefficients' own units and in the convention of the sandwich package: with n
+# rows, the plain one is bread %*% crossprod(scores) %*% bread / n^2. `scores` has a row for each
+# row of the fit, 0 where the weight is, and a column for each coefficient that is not aliased. It
+# warns of what few rows carry, and the bread is NA if any standard error is missing. For binomial
+# counts a row's score is the sum over its trials, so that product takes the rows as the independent
+# units.
+fit_sandwich <- function(fit, env = parent.frame()) {
+  b <- flat_coefficients(check_has_rows(check_fit(fit)))
+  if (!is.null(fit$by_group)) {
+    abort_unsupported("A fit with `groups` has no scores by row. Its vcov() allows for them.")
+  }
+  names <- names(b)[!is.na(b)]
+  n <- length(fit$losses)
+  problems <- inference_obstacles(fit)
+  scores <- matrix(NA_real_, n, length(names), dimnames = list(fit$row_names, names))
+  bread <- matrix(NA_real_, length(names), length(names), dimnames = list(names, names))
+  if (length(problems) == 0L && length(names) > 0L) {
+    inference <- sandwich_inference(fit_design(fit, env), fit, "plain")
+    problems <- c(inference$problems, coefficient_caveats(inference, fit))
+    loadings <- coefficient_loadings(inference$basis)
+    scores[] <- -n * row_scores(inference, fit)
+    if (ncol(inference$free) == 0L) {
+      bread[] <- loadings %*% tcrossprod(inference$inverse$inverse, loadings)
+    }
+  }
+  warn_problems(problems)
+  list(scores = scores, bread = bread)
+}
+
+# The scores of the fit's own rows, with respect to its own coefficients.
+row_scores <- function(inference, fit) {
+  work <- inference$work
+  parts <- inference$parts
+  coordinates <- inference$basis
+  check_matrix_size(length(fit$losses), length(work$ridge), "The scores", "Use lrisk_boot().")
+  # The inverse of the loadings, by columns: the working coefficients that each of the user's gives.
+  units <- diag(length(work$design$names))[, coordinates$kept, drop = FALSE]
+  back <- matrix(working_coefficients(work$basis, units), ncol = ncol(units))
+  back <- t(coordinates$classes) %x% back
+  rest <- if (is.null(parts$rest)) numeric(nrow(back)) else parts$rest$score
+  found <- work$masses %*% crossprod(rest, back)
+  found[parts$scores$rows, ] <- vector_products(parts$scores, back)
+  rows <- source_rows(fit, work)
+  scores <- matrix(0, length(fit$losses), ncol(found))
+  scores[unique(rows), ] <- if (has_trials(fit)) rowsum(found, rows) else found
+  scores
+}

@@ -1,0 +1,114 @@
+# Why a fit has no standard errors, or why they may mislead.
+
+# The number of coefficients that can vary.
+free_coefficients <- function(model) {
+  length(estimated_columns(model)) * max(NCOL(model$coefficients) - 1L, 1L)
+}
+
+# by_unit() for the units that were drawn, which fixed groups were not.
+independent_units <- function(model) {
+  if (has_fixed_groups(model)) model["by_group"] <- list(NULL)
+  by_unit(model)
+}
+
+# How many rows, trials or groups the risk rests on.
+tail_rows <- function(model) {
+  model <- independent_units(model)
+  if (model$smoothing > 0 || has_fixed_groups(model)) {
+    return(effective_rows(model$risk_weights, model$frequencies))
+  }
+  n <- length(model$risk_weights)
+  units <- if (is.null(model$weights)) {
+    n
+  } else {
+    max(round(effective_rows(masses_of(model$weights), model$frequencies)), 1)
+  }
+  if (units <= max_listed_ranks) {
+    return(effective_rows(spectrum_weights(model$spectrum, units)))
+  }
+  # Runs of ranks that shorten towards the top, where a spectrum changes fastest.
+  above <- unique(c(0, round(units^seq(0, 1, length.out = max_listed_ranks))))
+  effective_rows(diff(spectrum_cdf(model$spectrum, 1 - above / units)), diff(above))
+}
+
+# This many runs of ranks give the size of a tail to three digits, in about a millisecond.
+max_listed_ranks <- 20000L
+
+describe_tail_size <- function(model) {
+  paste(
+    "The risk rests on about", count_of(round(tail_rows(model), 1L), independent_units(model)$unit),
+    "for", count_of(free_coefficients(model), "coefficient")
+  )
+}
+
+# The worst of a few fixed groups is a mean over many rows, unlike the worst row.
+has_point_mass <- function(model) {
+  model$smoothing == 0 && !has_fixed_groups(model) && nrow(spectrum_atoms(model$spectrum)) > 0L
+}
+
+# Why there are no standard errors at all.
+inference_obstacles <- function(model) {
+  if (!has_rows(model) && length(model$diagnostics$separation) == 0L) {
+    return(c(lrisk_sharded = paste(
+      "The sandwich needs the rows, which stay on the workers. For standard errors use",
+      "lrisk_boot(), and pass its result as `vcov`."
+    )))
+  }
+  found <- model$diagnostics
+  saturated <- model$lambda == 0 && has_rows(model) &&
+    tail_rows(model) <= free_coefficients(model)
+  problems <- c(
+    lrisk_l1_penalty = if (model$lambda * model$l1_ratio > 0) {
+      paste(
+        "An L1 penalty selects coefficients, so they are not normal and have no standard errors.",
+        "Refit the chosen terms on other rows, or see how stable the choice is with lrisk_boot()."
+      )
+    },
+    lrisk_separation = if (length(found$separation) > 0L) {
+      paste0(
+        "There are no standard errors, because of separation in ", enumerate(found$separation),
+        ". Add a ridge penalty with `lambda`, or merge the levels concerned."
+      )
+    },
+    lrisk_collapsed = if (isTRUE(found$collapsed)) {
+      "There are no standard errors, as the fit ignores its predictors. Use a milder spectrum."
+    },
+    lrisk_thin_tail = if (has_point_mass(model)) {
+      paste(
+        "There are no standard errors, as the spectrum puts a point mass on the largest loss.",
+        "Use one with a density, such as superquantile(0.9)."
+      )
+    } else if (saturated) {
+      paste0(
+        describe_tail_size(model), ", so there are no standard errors. Use a milder spectrum, ",
+        "fewer terms or more ", independent_units(model)$unit, "s."
+      )
+    }
+  )
+  utils::head(problems, 1L)
+}
+
+# Why any test or interval may mislead.
+inference_caveats <- function(model, inference) {
+  free <- ncol(inference$free) > 0L
+  thin <- tail_rows(model) < 10 * free_coefficients(model) &&
+    (!is_mean(model$spectrum) || has_sampled_groups(inference$work$design))
+  c(
+    lrisk_thin_tail = if (thin) {
+      paste0(
+        describe_tail_size(model), ". Standard errors need 10 ", independent_units(model)$unit,
+        "s a coefficient to be reliable. Use lrisk_boot(), or a milder spectrum."
+      )
+    },
+    lrisk_not_unique = if (free || length(model$diagnostics$not_unique) > 0L) {
+      paste0(
+        "The coefficients are not unique",
+        if (free) ", and those that the tail does not determine have no standard error",
+        ". Use a milder spectrum, a ridge penalty or lrisk_boot()."
+      )
+    },
+    lrisk_not_converged = if (!model$converged) {
+      "The fit has not converged, and standard errors assume that it has. Raise `max_iter`."
+    }
+  )
+}

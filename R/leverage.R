@@ -1,0 +1,105 @@
+# How much single rows matter to a standard error. A fit draws its rows of high leverage to the edge
+# of the tail, where they swell the Hessian and vanish from the scores. So the plain sandwich is too
+# small just where a few rows carry a coefficient.
+
+# A unit with less leverage than this is too small a part of any combination to make it thin.
+negligible_leverage <- 0.002
+# A leverage near 1 is as much the fit's doing as the row's, so the correction stops at this.
+max_leverage <- 0.8
+
+#' The leverage of the units of risk
+#'
+#' @param parts A list from `linearise()`.
+#' @param work A list from `working_rows()`.
+#' @param root A numeric matrix, the root of the inverse Hessian.
+#' @return A list of `values`, the trace of the inverse Hessian times each scored unit's own part of
+#'   the Hessian, and the Hessian's `carriers`: its `matrix`, the roots of the `heavy` parts, which
+#'   are not negligible, and the `largest` leverage.
+#' @noRd
+hessian_leverage <- function(parts, work, root) {
+  measure <- function(roots) {
+    frequencies <- listed_frequencies(roots, work)
+    squares <- product_squares(roots, root)
+    if (is.null(frequencies)) squares else squares / frequencies
+  }
+  curvature <- lapply(parts$curvature_roots, measure)
+  rank <- lapply(parts$rank_roots, measure)
+  values <- Reduce(`+`, curvature)
+  if (has_sampled_groups(work$design)) {
+    # A group's rows spread their leverage over several directions.
+    values <- group_sums(values, work$groups$codes) / pmin(work$groups$rows, ncol(root))
+  }
+  for (k in seq_along(rank)) {
+    places <- parts$rank_roots[[k]]$rows
+    if (length(places) == length(values)) {
+      values <- values + rank[[k]]
+    } else {
+      places <- findInterval(places, parts$scores$rows)
+      values[places] <- values[places] + rank[[k]]
+    }
+  }
+  heavy <- Map(function(roots, leverage) {
+    roots <- pick_vectors(roots, which(leverage > negligible_leverage))
+    spread_over_units(roots, listed_frequencies(roots, work))
+  }, c(parts$curvature_roots, parts$rank_roots), c(curvature, rank))
+  list(
+    values = values, carriers = list(matrix = parts$hessian, heavy = heavy, largest = max(values))
+  )
+}
+
+# Scales vectors so that their fourth powers add up as those of the equal units that they stand for.
+spread_over_units <- function(vectors, frequencies) {
+  scale_vectors(vectors, if (!is.null(frequencies)) frequencies^-0.25)
+}
+
+# The carriers, as in hessian_leverage(), of `meat`: the Gram matrix of the independent_scores().
+score_carriers <- function(scores, meat, work, clusters) {
+  frequencies <- if (is.null(clusters)) listed_frequencies(scores, work)
+  leverage <- product_squares(scores, pseudo_inverse(meat, work$typical)$root)
+  if (!is.null(frequencies)) leverage <- leverage / frequencies
+  heavy <- which(leverage > negligible_leverage)
+  heavy <- spread_over_units(pick_vectors(scores, heavy), frequencies[heavy])
+  list(matrix = meat, heavy = list(heavy), largest = max(leverage))
+}
+
+# The products of a panel of rows with this many combinations stay in the cache.
+combinations_at_once <- 256L
+
+# For each row of `loadings`, about how many units carry that combination of the coefficients: the
+# number of equal shares that would be as concentrated as those of its Hessian or of its variance.
+# It is 0 for one that is not determined, and NA where it is not measured.
+carrying_units <- function(loadings, inference) {
+  sizes <- rowSums(loadings^2)
+  known <- which(sizes > 0 & !is.null(inference$carriers))
+  units <- rep(NA_real_, length(sizes))
+  for (some in split(known, seq_along(known) %/% combinations_at_once)) {
+    units[some] <- count_carriers(loadings[some, , drop = FALSE], inference)
+  }
+  units
+}
+
+count_carriers <- function(loadings, inference) {
+  directions <- tcrossprod(inference$inverse$inverse, loadings)
+  counts <- lapply(inference$carriers, function(carrier) {
+    totals <- colSums(directions * (carrier$matrix %*% directions))
+    units <- directions * rep(1 / sqrt(pmax(totals, .Machine$double.xmin)), each = nrow(directions))
+    1 / Reduce(`+`, lapply(carrier$heavy, product_fourths, units))
+  })
+  replace(do.call(pmin, counts), !is_determined(loadings, inference), 0)
+}
+
+# The same for the rows of `loadings` taken together. It falls with the square of their number.
+jointly_carrying_units <- function(loadings, inference) {
+  if (is.null(inference$carriers) || sum(loadings^2) == 0) {
+    return(NA_real_)
+  }
+  if (!all(is_determined(loadings, inference))) {
+    return(0)
+  }
+  directions <- tcrossprod(inference$inverse$inverse, loadings)
+  min(vapply(inference$carriers, function(carrier) {
+    total <- crossprod(directions, carrier$matrix %*% directions)
+    units <- directions %*% pseudo_inverse(total, 0)$root
+    1 / sum(unlist(lapply(carrier$heavy, product_squares, units))^2)
+  }, 0))
+}

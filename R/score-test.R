@@ -1,0 +1,128 @@
+# The score test. It fits under the hypothesis, and refers the gradient that is left to the spread
+# of the scores there. Unlike a Wald test it needs no estimate of the curvature along the tested
+# combinations, which a few rows cannot give. Hypotheses are as in restricted_fits().
+
+# A value within this many standard errors of the estimate is the estimate. The losses may have a
+# kink there, whose gradient says nothing.
+negligible_distance <- 1e-3
+# Far from the estimate, the misfit is most of the scores' spread, and the statistic levels off at
+# about the number of rows that carry it. There the lesser of two that keep rising takes over:
+# Wald's, and the score's against its pooled variance. They count for this much, so that neither
+# decides a test near its critical value.
+far_statistic_share <- 1 / 16
+# This share of the pooled variance stands in where no tested row has a score.
+least_pooled_share <- 1e-6
+
+# Skewed scores of a few units understate their own variance. This makes up for it about as
+# Student's t would with 20 more degrees of freedom than `units`, as resampled surveys need.
+small_sample_factor <- function(units, combinations) {
+  1 + 2.5 / (combinations * (units + 20))
+}
+
+#' The score statistic, as a function of the hypothesised values
+#'
+#' @inheritParams restricted_fits
+#' @return A list of `at`, that function, and `scale`, a rough standard error for each combination.
+#' @noRd
+score_test <- function(hypothesis, inference) {
+  loadings <- hypothesis$loadings
+  scale <- sqrt(pmax(rowSums((loadings %*% inference$pooled$covariance) * loadings), 0))
+  fits <- restricted_fits(hypothesis, inference)
+  inflation <- small_sample_factor(jointly_carrying_units(loadings, inference), nrow(loadings))
+  at <- function(value) {
+    distance <- hypothesis$estimate - value
+    if (all(abs(distance) <= negligible_distance * scale)) {
+      return(0)
+    }
+    point <- fits(value)
+    if (is.null(point)) {
+      return(Inf)
+    }
+    found <- score_statistics(point, loadings, inference)
+    far <- min(found$pooled, wald_statistic(distance, loadings, inference), na.rm = TRUE)
+    max(found$own / inflation, far_statistic_share * far)
+  }
+  list(at = at, scale = scale)
+}
+
+# The squared gradient at a point, against the units' `own` spread and against the `pooled` one.
+score_statistics <- function(point, loadings, inference) {
+  work <- inference$work
+  if (is_kinked(work$design$loss)) point$slopes <- balance_kink(point, loadings, work)
+  parts <- linearise(work, point)
+  directions <- efficient_directions(loadings, parts$hessian, work$typical)
+  slopes <- point$weights[parts$rows] * parts$derivatives$slopes
+  gradient <- crossprod(directions, objective_gradient(work, point, parts$rows, slopes))
+  pooled <- crossprod(directions, inference$pooled$meat %*% directions)
+  spreads <- score_spreads(parts, directions, gradient, inference)
+  # With few rows the first spread makes the test a little liberal at 5%, and the second at much
+  # smaller levels. Their mean does neither.
+  own <- (spreads$null + spreads$jackknife) / 2 + least_pooled_share * pooled
+  lapply(list(own = own, pooled = pooled), function(variance) {
+    sum(crossprod(pseudo_inverse(variance, 0)$root, gradient)^2)
+  })
+}
+
+objective_gradient <- function(work, point, rows, weighted_slopes) {
+  vector_total(row_vectors(work$columns, rows, weighted_slopes)) +
+    work$ridge * working_point(work, point)
+}
+
+# A slope for each row. Those on the kink get the least that cancel the gradient which the
+# hypothesis leaves free, as they do at the optimum.
+balance_kink <- function(point, loadings, work) {
+  loss <- work$design$loss
+  signs <- residual_signs(work$design$y - point$eta)
+  slopes <- kink_slopes(loss, signs)
+  rows <- which(signs == 0 & point$weights > 0)
+  if (length(rows) == 0L) {
+    return(slopes)
+  }
+  gradient <- objective_gradient(work, point, seq_along(slopes), point$weights * slopes)
+  on_kink <- row_vectors(work$columns, rows, rep(1, length(rows)))
+  gram <- core_vector_gram(scale_vectors(on_kink, sqrt(point$weights[rows])))
+  step <- restricted_inverse(loadings, gram, work$typical) %*% gradient
+  balanced <- slopes[rows] - drop(vector_products(on_kink, step))
+  replace(slopes, rows, pmin(pmax(balanced, kink_slopes(loss, 1)), kink_slopes(loss, -1)))
+}
+
+# Where one unit is all of a direction, leaving it out leaves nothing to divide by.
+max_jackknife_leverage <- 0.999
+
+# Two estimates of the variance of the `gradient` along the `directions`. The `null` one squares the
+# units' scores. The `jackknife` first takes from each what the other units would have it be, were
+# the hypothesis let go.
+score_spreads <- function(parts, directions, gradient, inference) {
+  work <- inference$work
+  clusters <- inference$clusters
+  grouped <- has_sampled_groups(work$design)
+  sets <- independent_scores(parts, work, clusters)
+  check_matrix_size(length(sets[[1L]]$rows), ncol(directions), "The scores", "Use lrisk_boot().")
+  products <- lapply(sets, vector_products, directions)
+  scores <- products[[1L]]
+  root <- pseudo_inverse(crossprod(directions, parts$hessian %*% directions), 0)$root
+  step <- root %*% crossprod(root, gradient)
+  # For each unit: its leverage, and its part of the Hessian times the step.
+  shares <- function(roots, of_rows) {
+    units <- if (of_rows && grouped) work$groups$codes[roots$rows] else roots$rows
+    units <- if (is.null(clusters)) findInterval(units, parts$scores$rows) else clusters[units]
+    z <- vector_products(roots, directions)
+    sums <- matrix(0, nrow(scores), ncol(z) + 1L)
+    values <- cbind(rowSums((z %*% root)^2), z * drop(z %*% step))
+    sums[unique(units), ] <- rowsum(values, units, reorder = FALSE)
+    sums
+  }
+  sums <- Reduce(`+`, c(
+    lapply(parts$curvature_roots, shares, TRUE), lapply(parts$rank_roots, shares, FALSE)
+  ))
+  frequencies <- if (is.null(clusters)) listed_frequencies(parts$scores, work)
+  if (is.null(frequencies)) frequencies <- 1
+  # A unit of many rows spreads its leverage over all of the directions.
+  spread <- if (is.null(clusters) && !grouped) frequencies else ncol(directions)
+  residuals <- (scores - sums[, -1L, drop = FALSE] / sqrt(frequencies)) /
+    (1 - pmin(sums[, 1L] / spread, max_jackknife_leverage))
+  rest <- Reduce(`+`, lapply(products[-1L], crossprod), 0)
+  lapply(list(null = scores, jackknife = residuals), function(x) {
+    (crossprod(x) + rest) * cluster_factor(clusters)
+  })
+}

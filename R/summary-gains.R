@@ -1,0 +1,113 @@
+# What a fit has bought, beside simpler fits to the same rows.
+
+# The fields of a summary on that, which are NULL without the fit's rows. `work` is its
+# working_rows(), or NULL if they have not been made.
+fit_gains <- function(fit, work, env) {
+  if (is.null(work) && has_rows(fit)) {
+    work <- tryCatch(
+      bare_rows(fit_design(fit, env), fit),
+      lrisk_data_unavailable = function(error) NULL
+    )
+  }
+  if (is.null(work)) {
+    return(list(baselines = NULL, baseline_rows = NULL, mean_residual = NULL))
+  }
+  sampled <- length(work$masses) > max_baseline_rows && is.null(work$groups)
+  equal <- is.null(work$design$weights) && is.null(work$groups)
+  row_mean <- function(x) if (equal) sum(x) / length(x) else sum(work$masses * x)
+  own <- c(fit$risk, row_mean(work$point$losses))
+  if (sampled) {
+    design <- telling_sample(work)
+    point <- solve_to(sample_tolerance, design, work$settings, start = work$point$coefficients)
+    scores <- baseline_scores(design, work$settings, point, sample_tolerance)
+    scores <- scores + (own - scores[, "fit"])
+  } else {
+    scores <- baseline_scores(work$design, work$settings, work$point, lrisk_control()$tol)
+  }
+  scores[, "fit"] <- own
+  list(
+    baselines = data.frame(risk = scores[1L, ], mean_loss = scores[2L, ]),
+    baseline_rows = if (sampled) length(design$y),
+    mean_residual = if (!is.matrix(fit$coefficients)) {
+      row_mean(work$design$y) - row_mean(inverse_link(work$design$loss, work$point$eta))
+    }
+  )
+}
+
+# The baselines take three more fits. Past this many rows, they are estimated from a sample.
+max_baseline_rows <- 2e5
+# It has the rows with the largest losses, which a plain sample would miss or overweigh.
+kept_baseline_rows <- 1000
+drawn_baseline_rows <- 10000
+# Well under the error that the sample brings.
+sample_tolerance <- 1e-4
+
+# A weighted design that stands for all of the working rows. It uses no random numbers.
+telling_sample <- function(work) {
+  n <- length(work$masses)
+  # One from each stretch, at places that multiples of the golden ratio keep from being periodic.
+  stretch <- seq_len(drawn_baseline_rows)
+  drawn <- ceiling((stretch - (stretch * (1 + sqrt(5)) / 2) %% 1) * n / drawn_baseline_rows)
+  kept <- core_largest(work$point$losses, kept_baseline_rows)
+  drawn <- setdiff(drawn, kept)
+  rows <- c(kept, drawn)
+  design <- design_rows(work$design, rows)
+  stands_for <- rep(c(1, (n - length(kept)) / length(drawn)), c(length(kept), length(drawn)))
+  replace(design, "weights", list(work$masses[rows] * stands_for))
+}
+
+# A column with the risk and the mean loss of the fit at `point`, and one for each baseline.
+baseline_scores <- function(design, settings, point, tol) {
+  averaged <- replace(settings, c("spectrum", "smoothing"), list(uniform(), 0))
+  mean_fit <- if (is_mean(settings$spectrum)) point else solve_to(tol, design, averaged)
+  settings["penalty_factor"] <- list(NULL)
+  moved <- mean_fit
+  if (design$intercept != "none" && !is_mean(settings$spectrum) && !is.null(mean_fit)) {
+    moved <- solve_to(tol, constant_design(design, mean_fit$eta), settings)
+  }
+  constant <- solve_to(tol, constant_design(design, design$offset), settings)
+  score <- function(point) {
+    if (is.null(point)) {
+      return(c(NA_real_, NA_real_))
+    }
+    units <- unit_losses(design, point$losses)
+    losses <- units$losses
+    c(
+      lrisk(losses, settings$spectrum, units$weights, settings$smoothing, settings$divergence),
+      sum(masses_of(units$weights, length(losses)) * losses)
+    )
+  }
+  points <- list(fit = point, constant = constant, mean = mean_fit, moved_mean = moved)
+  vapply(points, score, numeric(2L))
+}
+
+constant_design <- function(design, offset) {
+  design$x <- matrix(0, length(design$y), 0L)
+  design[c("intercept", "names", "terms")] <- list("implicit", "(Intercept)", "(Intercept)")
+  replace(design, "offset", list(offset))
+}
+
+baseline_labels <- c(
+  fit = "This fit", constant = "The best constant", mean = "The fit to the mean",
+  moved_mean = "  with its intercept moved"
+)
+
+print_gains <- function(x, digits) {
+  table <- x$baselines
+  shown <- !duplicated(table) | row.names(table) == "constant"
+  price <- table["fit", "mean_loss"] / table["mean", "mean_loss"] - 1
+  dimnames(table) <- list(baseline_labels[row.names(table)], c("risk", "mean loss"))
+  cat("\n")
+  print(table[shown, ], digits = digits)
+  writeLines(strwrap(paste(c(
+    if (shown[[3L]] && isTRUE(price >= 0 && is.finite(price))) {
+      paste("The price is a mean loss", format_percent(price, 2L), "above the least.")
+    },
+    if (!is.null(x$baseline_rows)) {
+      paste0("The simpler fits are estimated from ", count_of(x$baseline_rows, "row"), ".")
+    },
+    if (!is.null(x$mean_residual)) {
+      paste0("The mean residual is ", format(x$mean_residual, digits = digits), ".")
+    }
+  ), collapse = " ")))
+}

@@ -1,0 +1,130 @@
+#include "model/row_vectors.h"
+
+#include "numeric/gram.h"
+
+namespace lrisk {
+namespace {
+
+// A panel stays in the cache, and its stride avoids cache-set conflicts.
+constexpr Index panel_rows = 256, panel_stride = panel_rows + 8;
+// Each slice of the rows has its own partial result. One for each of the usual two threads.
+constexpr Index slice_count = 2;
+// The flops between two checks for an interrupt.
+constexpr double wave_work = 4e9;
+
+}  // namespace
+
+Terms RowVectors::terms(Index begin, Index length) const {
+  Terms result{Indices(length), Vector(length * width), width, {}};
+  for (Index i = 0; i < length; ++i) result.rows[i] = rows[begin + i] - 1;
+  for (Index k = 0; k < width; ++k) {
+    const double* own = factors + k * count + begin;
+    double* target = &result.factors[k * length];
+    if (scales == nullptr) {
+      std::copy_n(own, length, target);
+    } else {
+      machine.kernels().pack({own, 0}, 1, scales + begin, length, target);
+    }
+  }
+  return result;
+}
+
+void RowVectors::pack(Index begin, Index length, double* out, Index stride) const {
+  const Index d = design.columns();
+  const Terms own = terms(begin, length);
+  design.pack(own, sequence(d), 0, length, out, stride);
+
+  Vector multiples(length);
+  const auto scale = [&](const double* values) {
+    for (Index i = 0; i < length; ++i) {
+      multiples[i] = values[begin + i] * (scales == nullptr ? 1 : scales[begin + i]);
+    }
+  };
+  for (const BlockTerm& term : block_terms) {
+    scale(term.multiples);
+    const int* blocks = term.blocks + begin;
+    for (Index i = 0; i < length; ++i) {
+      const double* column = term.table.column(blocks[i] - 1);
+      const double multiple = multiples[i];
+      for (Index j = 0; j < term.table.rows; ++j) out[i + j * stride] += multiple * column[j];
+    }
+  }
+  if (squares.multiples == nullptr) return;
+  scale(squares.multiples);
+  Vector x(length * d);
+  design.pack({own.rows, Vector(length, 1.0), 1, {}}, sequence(d), 0, length, x.data(), length);
+  for (Index j = 0; j < size(); ++j) {
+    const double* column = &x[j % d * length];
+    for (Index i = 0; i < length; ++i) {
+      const double deviation = column[i] - squares.means[j % d];
+      out[i + j * stride] += multiples[i] * squares.pulls[j] * square(deviation);
+    }
+  }
+}
+
+// Calls use(slice, begin, length, panel) on each panel of vectors.
+template <class Use>
+void RowVectors::for_panels(double row_work, Use&& use) const {
+  const Index panels = pieces(count, panel_rows), share = pieces(panels, slice_count);
+  const double panel_work = panel_rows * (row_work + 20.0 * size());
+  const auto wave = static_cast<Index>(1 + wave_work / (panel_work * slice_count));
+  for (Index first = 0; first < share; first += wave) {
+    const Index last = std::min(share, first + wave);
+    machine.run(slice_count, panel_work * slice_count * (last - first), [&](Index slice) {
+      Vector buffer(panel_stride * size(), 0.0);
+      for (Index k = slice * share + first; k < std::min(panels, slice * share + last); ++k) {
+        const Index begin = k * panel_rows, length = std::min(panel_rows, count - begin);
+        pack(begin, length, buffer.data(), panel_stride);
+        use(slice, begin, length, Panel{buffer.data(), panel_stride, size()});
+      }
+    });
+    machine.poll();
+  }
+}
+
+Matrix RowVectors::gram() const {
+  if (block_terms.empty() && squares.multiples == nullptr && size() > panel_rows / 4) {
+    // A sparse design has a faster way, which repays a copy of the factors once it is wide.
+    return design.gram(terms(0, count), sequence(design.columns()));
+  }
+  return gram_of(machine, count, size(), [&](Index begin, Index length, double* out, Index stride) {
+    pack(begin, length, out, stride);
+  });
+}
+
+Matrix RowVectors::block_sums(const int* blocks, Index block_count) const {
+  std::vector<Matrix> sums(slice_count, Matrix(block_count, size()));
+  for_panels(0, [&](Index slice, Index begin, Index length, Panel panel) {
+    for (Index i = 0; i < length; ++i) {
+      double* target = &sums[slice](blocks[begin + i] - 1, 0);
+      for (Index j = 0; j < panel.columns; ++j) {
+        target[j * block_count] += panel.values[i + j * panel.stride];
+      }
+    }
+  });
+  for (Index slice = 1; slice < slice_count; ++slice) {
+    add_scaled(sums[0].values, 1, sums[slice].values);
+  }
+  return std::move(sums[0]);
+}
+
+ProductSums RowVectors::products(const Matrix& directions, double* out) const {
+  const Index m = directions.columns;
+  Vector row_squares(count, 0.0);
+  Matrix fourths(m, slice_count);
+  std::vector<Vector> buffers(slice_count, Vector(panel_stride * m));
+  const Panel right{directions.values.data(), directions.rows, m};
+  for_panels(2.0 * size() * m, [&](Index slice, Index begin, Index length, Panel x) {
+    machine.kernels().product(x, right, length, buffers[slice].data(), panel_stride);
+    for (Index j = 0; j < m; ++j) {
+      double* column = &buffers[slice][j * panel_stride];
+      if (out != nullptr) std::copy_n(column, length, out + j * count + begin);
+      machine.kernels().pack({column, 0}, 1, column, length, column);
+      fourths(j, slice) += machine.kernels().dot(column, column, length);
+      for (Index i = 0; i < length; ++i) row_squares[begin + i] += column[i];
+    }
+  });
+  return {std::move(row_squares), row_sums(fourths)};
+}
+
+}  // namespace lrisk
