@@ -150,6 +150,19 @@ case_formula <- function() {
           value = (table$seconds[1] - table$seconds[2]) / table$seconds[3])
 }
 
+case_summary <- function() {
+  data <- simulate_data(1e6, 10)
+  frame <- data.frame(data$x, y = data$y)
+  spectra <- list(superquantile(0.9), extremile(2))
+  do.call(rbind, lapply(spectra, function(spectrum) {
+    run_fit <- function() lrisk_fit(y ~ ., frame, spectrum, control = bench_control())
+    fit <- run_fit()
+    methods <- c(summary = function() summary(fit), lrisk_fit = run_fit)
+    table <- race(describe_data(data, format(spectrum)), methods)
+    verdict(paste("summary / fit,", format(spectrum)), 1, table)
+  }))
+}
+
 # The penalties are glmnet's default grid, without its early stop.
 case_path <- function() {
   need_packages("glmnet")
@@ -209,6 +222,7 @@ cases <- list(
   scaling = case_scaling,
   memory = case_memory,
   formula = case_formula,
+  summary = case_summary,
   sparse = case_sparse,
   path = case_path
 )

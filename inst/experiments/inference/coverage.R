@@ -1,5 +1,6 @@
 # The coverage of the default 95% intervals for coefficients: 2,000 rows, five predictors and 1,000
-# replicates of each case. Fails if a case's mean coverage is outside 93% to 97%.
+# replicates of each case. Fails if a case's mean coverage is outside 93% to 97%, or if a
+# coefficient's is under 92%.
 #
 #   Rscript coverage.R [normal] [skewed] [heteroscedastic] [logistic]
 
@@ -52,4 +53,4 @@ results <- do.call(rbind, lapply(match.arg(cases, names(responses), TRUE), funct
   do.call(rbind, lapply(spectra, run_case, name = name))
 }))
 print(results, digits = 3, row.names = FALSE)
-quit(status = as.integer(any(abs(results$coverage - 0.95) > 0.02)))
+quit(status = as.integer(any(abs(results$coverage - 0.95) > 0.02 | results$lowest < 0.92)))

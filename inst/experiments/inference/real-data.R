@@ -2,7 +2,7 @@
 #
 #   Rscript SCRIPT DATA_FOLDER [REPLICATES [PATTERN]]
 #
-# The folder has concrete.csv, protein.csv.gz and power.csv; see ../README.md. The other data sets
+# The folder has concrete.csv, protein.csv.gz and power.csv; see README.md. The other data sets
 # come from the packages AER and datasets. PATTERN chooses cells by name.
 
 library(lrisk)
@@ -24,7 +24,9 @@ run_cells <- function(cells, figures) {
   cells <- cells[grepl(pattern, do.call(paste, cells)), ]
   rows <- parallel::mclapply(seq_len(nrow(cells)), function(i) {
     set.seed(1)
-    suppressWarnings(do.call(figures, cells[i, ]))
+    row <- suppressWarnings(do.call(figures, cells[i, ]))
+    message(do.call(paste, cells[i, ]), ": ", toString(round(row, 3)))
+    row
   }, mc.preschedule = FALSE)
   results <- cbind(cells, do.call(rbind, rows))
   print(results, digits = 3, row.names = FALSE)
