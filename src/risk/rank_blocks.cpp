@@ -51,15 +51,33 @@ Items sorted_top(const Machine& machine, const RankedUnits& units, double margin
   return sorted;
 }
 
+// Equal rows' losses differ by no more than this, relative to their size.
+constexpr double rounding_tolerance = 1e-12;
+
+// Moves the `start` of a block out of a heap of equal losses, which would otherwise be blurred with
+// its neighbours: to the heap's top, or to its bottom if the block has nothing else.
+Index outside_heap(const Items& sorted, Index start, Index end) {
+  const double loss = sorted[start].key, rounding = rounding_tolerance * std::abs(loss);
+  if (start == 0 || sorted[start - 1].key < loss - rounding) return start;
+  const auto first = sorted.begin();
+  const auto top = std::partition_point(
+      first + start, first + end, [&](const Item& item) { return item.key <= loss + rounding; });
+  if (top < first + end) return top - first;
+  const auto below = [&](const Item& item) { return item.key < loss - rounding; };
+  return std::partition_point(first, first + start, below) - first;
+}
+
 // The first rank of each block, and then the end.
-Indices block_starts(Index lowest, Index count, Index most) {
+Indices block_starts(const Items& sorted, Index lowest, Index most) {
+  const Index count = length(sorted);
   const auto listed = static_cast<double>(count - lowest);
   // Blocks of 1 / g of their distance from the top number about g (1 + log(listed / g)).
   const double g = listed <= most ? listed : most / (1 + std::log(8 * listed / most));
   Indices starts{static_cast<int>(count)};
   while (starts.back() > lowest) {
-    const Index size = 1 + static_cast<Index>((count - starts.back()) / g);
-    starts.push_back(static_cast<int>(std::max(lowest, starts.back() - size)));
+    const Index end = starts.back(), size = 1 + static_cast<Index>((count - end) / g);
+    const Index start = outside_heap(sorted, std::max(lowest, end - size), end);
+    starts.push_back(static_cast<int>(std::max(lowest, start)));
   }
   if (lowest > 0) starts.push_back(0);
   std::reverse(starts.begin(), starts.end());
@@ -72,7 +90,7 @@ RankBlocks rank_blocks(const Machine& machine, const RankedUnits& units, double 
                        Index most) {
   const Items sorted = sorted_top(machine, units, margin);
   const Index lowest = lowest_needed(sorted, units.weights, margin);
-  const Indices starts = block_starts(lowest, length(sorted), most);
+  const Indices starts = block_starts(sorted, lowest, most);
   const Index count = length(starts) - 1, first_listed = lowest > 0 ? 1 : 0;
 
   RankBlocks result;

@@ -24,7 +24,7 @@ struct RankBlocks {
 };
 
 // `margin` is the half-width of a window of ranks. If about `most` blocks cannot each have one
-// unit, they grow with their distance from the top.
+// unit, they grow with their distance from the top. Equal losses share a block.
 RankBlocks rank_blocks(const Machine& machine, const RankedUnits& units, double margin, Index most);
 
 }  // namespace lrisk

@@ -24,8 +24,10 @@ test_that("emmeans() takes stored rows, classes and shortfalls", {
   skip_if_not_installed("emmeans")
   new <- data.frame(Sepal.Width = c(2.5, 3.5))
   classes <- lrisk_fit(Species ~ Sepal.Width, iris, esrm(0.5))
-  means <- summary(emmeans::emmeans(classes, ~ Sepal.Width * Species, at = as.list(new)))
-  predicted <- predict(classes, new, se.fit = TRUE)
+  suppressWarnings(classes = "lrisk_thin_tail", {
+    means <- summary(emmeans::emmeans(classes, ~ Sepal.Width * Species, at = as.list(new)))
+    predicted <- predict(classes, new, se.fit = TRUE)
+  })
   expect_equal(means$emmean, c(predicted$fit))
   expect_equal(means$SE, c(predicted$se.fit))
 

@@ -97,8 +97,10 @@ test_that("vcovPC() is that of lm(), and is refused where scores are not residua
   peer <- lm(y ~ f + z, d, weights = w)
   expect_equal(sandwich::vcovPC(fit, ~site, ~year), sandwich::vcovPC(peer, d$site, d$year))
   tilted <- update(fit, spectrum = esrm(1))
-  expect_error(sandwich::vcovPC(tilted, ~site, ~year), "vcovPL", class = "lrisk_unsupported")
-  expect_error(sandwich::meatHC(tilted, "HC0"), class = "lrisk_unsupported")
+  suppressWarnings(classes = "lrisk_thin_tail", {
+    expect_error(sandwich::vcovPC(tilted, ~site, ~year), "vcovPL", class = "lrisk_unsupported")
+    expect_error(sandwich::meatHC(tilted, "HC0"), class = "lrisk_unsupported")
+  })
 })
 
 test_that("covariances that need scores point a shortfall to vcovBS()", {
