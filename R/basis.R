@@ -61,7 +61,7 @@ column_moments <- function(design, control) {
   variance <- moments[, 2L]
   usable <- is.finite(variance + mean^2) & (variance + mean^2 > 1e-280 | mean == 0 & variance == 0)
   if (!all(usable)) abort_column(design, which.min(usable))
-  sd <- sqrt(pmax(variance, 0))
+  sd <- sqrt(pmax.int(variance, 0))
   list(
     mean = mean, sd = sd * (sd > 4 * .Machine$double.eps * abs(mean)), median = moments[, 3L],
     distance = moments[, 4L]
@@ -148,7 +148,7 @@ column_magnitudes <- function(basis) {
   terms <- basis$typical
   free <- seq_len(basis$free)
   if (!is.null(basis$transform)) terms[free] <- drop(terms[free] %*% abs(basis$transform))
-  typical <- pmin(terms, 1)
+  typical <- pmin.int(terms, 1)
   rounding <- 8 * .Machine$double.eps * terms
   list(typical = typical, resolution = column_resolution * typical + rounding)
 }

@@ -6,8 +6,8 @@ is_number <- function(x) {
 
 # `open` excludes the bounds.
 check_number <- function(x, name, lower = -Inf, upper = Inf, open = FALSE, whole = FALSE) {
-  valid <- is_number(x) && all(x >= lower, x <= upper, !whole | x == round(x))
-  if (!valid || (open && x %in% c(lower, upper))) {
+  valid <- is_number(x) && x >= lower && x <= upper && (!whole || x == round(x))
+  if (!valid || (open && (x == lower || x == upper))) {
     abort_argument(
       "`", name, "` must be one ", if (whole) "whole ", "number",
       describe_range(lower, upper, open), ", not ", describe_value(x), "."
@@ -29,10 +29,10 @@ check_count <- function(x, name, lower = 1L) {
 }
 
 check_flag <- function(x, name) {
-  if (!isTRUE(x) && !isFALSE(x)) {
+  if (!is.logical(x) || length(x) != 1L || is.na(x)) {
     abort_argument("`", name, "` must be TRUE or FALSE, not ", describe_value(x), ".")
   }
-  isTRUE(x)
+  x[[1L]]
 }
 
 check_string <- function(x, name) {

@@ -23,8 +23,8 @@ xy_design <- function(x, y, loss = NULL, weights = NULL, offset = NULL, intercep
 warn_of_xy <- function(rows) {
   columns <- xy_columns(rows$x, rows[c("y", "weights", "offset", "groups")], "x")
   warn_of_misalignment(columns)
-  warn_of_spellings(read_column(xy_response(rows$y, NROW(rows$y)), "y"), "y")
-  warn_of_spellings(read_column(rows$groups, "groups"), "groups")
+  if (!is.numeric(rows$y)) warn_of_spellings(xy_response(rows$y, NROW(rows$y)), "y")
+  if (!is.null(rows$groups)) warn_of_spellings(read_column(rows$groups, "groups"), "groups")
 }
 
 xy_columns <- function(x, others, name) {

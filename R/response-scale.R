@@ -53,7 +53,7 @@ summarise_response <- function(design) {
 #' @export
 summarise_response.default <- function(design) {
   n <- length(design$y)
-  rows <- if (n > scale_rows) round(seq(1, n, length.out = scale_rows)) else seq_len(n)
+  rows <- round(seq.int(1, n, length.out = min(n, scale_rows)))
   offset <- if (is.null(design$offset)) 0 else design$offset[rows]
   if (design$loss$link == "log") {
     top <- max(offset)
@@ -73,7 +73,8 @@ summarise_response.default <- function(design) {
 
 # Ties at the centre say nothing of the scale.
 typical_distance <- function(distances) {
-  if (any(distances > 0)) core_quantile(distances[distances > 0], 0.5) else 0
+  distances <- distances[distances > 0]
+  if (length(distances) > 0L) core_quantile(distances, 0.5) else 0
 }
 
 check_not_tiny <- function(y) {

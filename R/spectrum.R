@@ -168,6 +168,9 @@ check_spectrum <- function(spectrum, convex_for = NULL, name = "spectrum") {
 }
 
 spectrum_is_monotone <- function(spectrum) {
+  if (!any(spectrum$kind == "custom")) {
+    return(TRUE)
+  }
   tables <- spectrum$tables[spectrum$kind == "custom" & spectrum$weight > 0]
   if (all(vapply(tables, `[[`, NA, "monotone"))) {
     return(TRUE)

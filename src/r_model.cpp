@@ -100,11 +100,11 @@ Rcpp::List with_row_results(Rcpp::List result, LinearRows& rows, const Rcpp::Lis
   state.machine().for_rows(link.size(), 1, [&, out = link.begin()](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) out[i] = state.eta()[i] + (y == nullptr ? 0 : y[i]);
   });
-  result["linear_predictors"] = link;
-  result["losses"] = to_r(state.losses());
+  result.push_back(link, "linear_predictors");
+  result.push_back(to_r(state.losses()), "losses");
   Vector buffer;
   if (!rows.held().empty())
-    result["risk_weights"] = to_r(state.data().groups.share(rows.held(), buffer));
+    result.push_back(to_r(state.data().groups.share(rows.held(), buffer)), "risk_weights");
   return result;
 }
 
