@@ -81,8 +81,20 @@ core_vector_sums <- function(vectors, blocks, count) {
     .Call(`_lrisk_core_vector_sums`, vectors, blocks, count)
 }
 
-core_vector_products <- function(vectors, directions, keep) {
-    .Call(`_lrisk_core_vector_products`, vectors, directions, keep)
+core_vector_products <- function(vectors, directions) {
+    .Call(`_lrisk_core_vector_products`, vectors, directions)
+}
+
+core_product_squares <- function(vectors, directions) {
+    .Call(`_lrisk_core_product_squares`, vectors, directions)
+}
+
+core_product_fourths <- function(vectors, directions) {
+    .Call(`_lrisk_core_product_fourths`, vectors, directions)
+}
+
+core_gather_rows <- function(x, rows, control) {
+    .Call(`_lrisk_core_gather_rows`, x, rows, control)
 }
 
 core_rank_blocks <- function(units, margin, most, control) {

@@ -27,12 +27,13 @@ tail_rows <- function(model) {
     return(effective_rows(spectrum_weights(model$spectrum, units)))
   }
   # Runs of ranks that shorten towards the top, where a spectrum changes fastest.
-  above <- unique(c(0, round(units^seq(0, 1, length.out = max_listed_ranks))))
+  above <- unique(c(0, round(units^seq(0, 1, length.out = rank_runs))))
   effective_rows(diff(spectrum_cdf(model$spectrum, 1 - above / units)), diff(above))
 }
 
-# This many runs of ranks give the size of a tail to three digits, in about a millisecond.
+# Past this many ranks, so many runs of them give the size of a tail to two digits or more.
 max_listed_ranks <- 20000L
+rank_runs <- 3000L
 
 describe_tail_size <- function(model) {
   paste(

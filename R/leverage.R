@@ -14,12 +14,12 @@ max_leverage <- 0.8
 #' @param root A numeric matrix, the root of the inverse Hessian.
 #' @return A list of `values`, the trace of the inverse Hessian times each scored unit's own part of
 #'   the Hessian, and the Hessian's `carriers`: its `matrix`, the roots of the `heavy` parts, which
-#'   are not negligible, and the `largest` leverage.
+#'   are not negligible, and the `fewest` units that can carry a combination.
 #' @noRd
 hessian_leverage <- function(parts, work, root) {
   measure <- function(roots) {
     frequencies <- listed_frequencies(roots, work)
-    squares <- product_squares(roots, root)
+    squares <- core_product_squares(roots, root)
     if (is.null(frequencies)) squares else squares / frequencies
   }
   curvature <- lapply(parts$curvature_roots, measure)
@@ -42,9 +42,13 @@ hessian_leverage <- function(parts, work, root) {
     roots <- pick_vectors(roots, which(leverage > negligible_leverage))
     spread_over_units(roots, listed_frequencies(roots, work))
   }, c(parts$curvature_roots, parts$rank_roots), c(curvature, rank))
-  list(
-    values = values, carriers = list(matrix = parts$hessian, heavy = heavy, largest = max(values))
-  )
+  list(values = values, carriers = new_carriers(parts$hessian, heavy, root, max(values)))
+}
+
+# No unit's share of a combination is above its leverage, which bounds count_carriers() in two ways.
+new_carriers <- function(matrix, heavy, root, largest) {
+  squares <- sum(unlist(lapply(heavy, core_product_squares, root))^2)
+  list(matrix = matrix, heavy = heavy, fewest = 1 / min(largest, squares))
 }
 
 # Scales vectors so that their fourth powers add up as those of the equal units that they stand for.
@@ -55,11 +59,12 @@ spread_over_units <- function(vectors, frequencies) {
 # The carriers, as in hessian_leverage(), of `meat`: the Gram matrix of the independent_scores().
 score_carriers <- function(scores, meat, work, clusters) {
   frequencies <- if (is.null(clusters)) listed_frequencies(scores, work)
-  leverage <- product_squares(scores, pseudo_inverse(meat, work$typical)$root)
+  root <- pseudo_inverse(meat, work$typical)$root
+  leverage <- core_product_squares(scores, root)
   if (!is.null(frequencies)) leverage <- leverage / frequencies
   heavy <- which(leverage > negligible_leverage)
   heavy <- spread_over_units(pick_vectors(scores, heavy), frequencies[heavy])
-  list(matrix = meat, heavy = list(heavy), largest = max(leverage))
+  new_carriers(meat, list(heavy), root, max(leverage))
 }
 
 # The products of a panel of rows with this many combinations stay in the cache.
@@ -83,7 +88,7 @@ count_carriers <- function(loadings, inference) {
   counts <- lapply(inference$carriers, function(carrier) {
     totals <- colSums(directions * (carrier$matrix %*% directions))
     units <- directions * rep(1 / sqrt(pmax(totals, .Machine$double.xmin)), each = nrow(directions))
-    1 / Reduce(`+`, lapply(carrier$heavy, product_fourths, units))
+    1 / Reduce(`+`, lapply(carrier$heavy, core_product_fourths, units))
   })
   replace(do.call(pmin, counts), !is_determined(loadings, inference), 0)
 }
@@ -100,6 +105,6 @@ jointly_carrying_units <- function(loadings, inference) {
   min(vapply(inference$carriers, function(carrier) {
     total <- crossprod(directions, carrier$matrix %*% directions)
     units <- directions %*% pseudo_inverse(total, 0)$root
-    1 / sum(unlist(lapply(carrier$heavy, product_squares, units))^2)
+    1 / sum(unlist(lapply(carrier$heavy, core_product_squares, units))^2)
   }, 0))
 }

@@ -5,20 +5,18 @@
 # a generalised linear model, a row's variance follows the curvature of its loss.
 pooled_sandwich <- function(work, parts) {
   masses <- work$masses
-  loss <- work$design$loss
-  factors <- if (!is_residual_loss(loss)) loss_derivatives(work, work$point)$roots
-  # A custom loss with linear parts is taken for a loss of the residual.
-  if (is.null(factors) || is_custom_loss(loss) && any(factors[[1L]] == 0)) {
-    factors <- list(rep(1, length(masses)))
-  }
-  total <- function(factors, weights) sum(weights * factors^2)
+  factors <- variance_factors(work)
   rows <- parts$rows
-  dispersion <- total(parts$derivatives$slopes, work$point$weights[rows]^2 / masses[rows]) /
-    sum(vapply(factors, total, 0, masses))
-  roots <- lapply(factors, function(factors) all_rows(work, factors))
-  scales <- masses * sqrt(dispersion / frequencies_of(work$design, length(masses)))
-  meat <- total_gram(lapply(roots, scale_vectors, scales))
-  gram <- total_gram(lapply(roots, scale_vectors, sqrt(masses)))
+  roots <- lapply(factors, function(factors) all_rows(work, factors * sqrt(masses)))
+  gram <- total_gram(roots)
+  dispersion <- sum((parts$derivatives$slopes * work$point$weights[rows])^2 / masses[rows]) /
+    sum(vapply(roots, function(root) sum(root$factors^2), 0))
+  meat <- dispersion * if (has_equal_masses(work)) {
+    gram / length(masses)
+  } else {
+    shares <- masses / frequencies_of(work$design, length(masses))
+    total_gram(lapply(roots, scale_vectors, sqrt(shares)))
+  }
   ridge <- diag(work$ridge, length(work$ridge))
   root <- pseudo_inverse(gram, work$typical)$root
   relative <- crossprod(root, (parts$hessian - ridge) %*% root)
@@ -27,6 +25,14 @@ pooled_sandwich <- function(work, parts) {
   ratio <- stats::median(ratios[ratios > 1e-9 * ratios[1L]])
   bread <- pseudo_inverse(max(ratio, 0, na.rm = TRUE) * gram + ridge, work$typical)$inverse
   list(meat = meat, covariance = bread %*% meat %*% bread)
+}
+
+# The roots of the rows' curvatures, or 1 where a row's variance does not follow its curvature.
+variance_factors <- function(work) {
+  loss <- work$design$loss
+  roots <- if (!is_residual_loss(loss)) loss_derivatives(work, work$point)$roots
+  # A custom loss with linear parts is taken for a loss of the residual.
+  if (is.null(roots) || is_custom_loss(loss) && any(roots[[1L]] == 0)) list(1) else roots
 }
 
 with_pooled_sandwich <- function(inference) {
@@ -43,12 +49,12 @@ pooling_share <- function(units) {
   1 / (1 + (units / pooling_units)^2)
 }
 
-# At least 1 / leverage units carry any combination. Below this, pooling_share() is under 4%.
-unpooled_leverage <- 0.01
+# Where this many units carry every combination, pooling_share() is under 4%.
+unpooled_units <- 100
 
 needs_pooling <- function(inference) {
-  largest <- vapply(inference$carriers, `[[`, 0, "largest")
-  any(largest > unpooled_leverage) || ncol(inference$free) > 0L
+  fewest <- vapply(inference$carriers, `[[`, 0, "fewest")
+  any(fewest < unpooled_units) || ncol(inference$free) > 0L
 }
 
 # Raises `variance` towards `floor` in each direction where it is lower. `share(directions)` says

@@ -21,8 +21,9 @@ row_vectors <- function(columns, rows, factors, terms = list(), squares = NULL) 
 
 # The same vectors, with a copy of their own rows. Passes over scattered rows are slow.
 gather_rows <- function(vectors) {
-  if (is.matrix(vectors$columns$x)) {
-    vectors$columns$x <- take_rows(vectors$columns$x, vectors$stored_rows)
+  columns <- vectors$columns
+  if (is.matrix(columns$x)) {
+    vectors$columns$x <- core_gather_rows(columns$x, vectors$stored_rows, columns$control)
     vectors$stored_rows <- seq_along(vectors$rows)
   }
   vectors
@@ -68,21 +69,6 @@ total_gram <- function(sets) {
 
 vector_total <- function(vectors) {
   drop(core_vector_sums(vectors, rep(1L, length(vectors$rows)), 1L))
-}
-
-# A matrix with a row for each vector and a column for each of the `directions`.
-vector_products <- function(vectors, directions) {
-  core_vector_products(vectors, directions, TRUE)$values
-}
-
-# The squared length of each row of vector_products().
-product_squares <- function(vectors, directions) {
-  core_vector_products(vectors, directions, FALSE)$row_squares
-}
-
-# The sum of fourth powers in each column of vector_products().
-product_fourths <- function(vectors, directions) {
-  core_vector_products(vectors, directions, FALSE)$column_fourths
 }
 
 # Unlike scale_vectors(), this leaves alone the terms that are added later.

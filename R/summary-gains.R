@@ -13,8 +13,7 @@ fit_gains <- function(fit, work, env) {
     return(list(baselines = NULL, baseline_rows = NULL, mean_residual = NULL))
   }
   sampled <- length(work$masses) > max_baseline_rows && is.null(work$groups)
-  equal <- is.null(work$design$weights) && is.null(work$groups)
-  row_mean <- function(x) if (equal) sum(x) / length(x) else sum(work$masses * x)
+  row_mean <- function(x) if (has_equal_masses(work)) sum(x) / length(x) else sum(work$masses * x)
   own <- c(fit$risk, row_mean(work$point$losses))
   if (sampled) {
     design <- telling_sample(work)
@@ -38,7 +37,7 @@ fit_gains <- function(fit, work, env) {
 max_baseline_rows <- 2e5
 # It has the rows with the largest losses, which a plain sample would miss or overweigh.
 kept_baseline_rows <- 1000
-drawn_baseline_rows <- 10000
+drawn_baseline_rows <- 5000
 # Well under the error that the sample brings.
 sample_tolerance <- 1e-4
 

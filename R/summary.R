@@ -8,7 +8,7 @@
 #' constant, the fit that minimises the mean loss, and that fit with its intercept moved to suit the
 #' spectrum. On skewed data, a fit moves toward the long tail, so its mean residual is not 0, and
 #' moving the intercept alone may give most of its gain. Past 200,000 rows without `groups`, the
-#' simpler fits' figures are estimates from 11,000 rows, those with the largest losses included.
+#' simpler fits' figures are estimates from 6,000 rows, those with the largest losses included.
 #'
 #' @inheritParams lrisk_inference
 #' @param rows A whole number: how many rows, or for a fit with `groups` how many groups, to list.

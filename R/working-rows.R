@@ -54,6 +54,10 @@ bare_rows <- function(design, model) {
   )
 }
 
+has_equal_masses <- function(work) {
+  is.null(work$design$weights) && is.null(work$groups)
+}
+
 # Coefficients in the user's units, and what they give for each row. For `slopes` see
 # balance_kink().
 new_point <- function(coefficients, eta, losses, weights) {
@@ -71,7 +75,7 @@ working_columns <- function(design, basis, control) {
     return(columns)
   }
   n <- length(design$y)
-  whitened <- vector_products(row_vectors(columns, seq_len(n), rep(1, n)), whole_transform(basis))
+  whitened <- core_vector_products(row_vectors(columns, seq_len(n), rep(1, n)), whole_transform(basis))
   plain_columns(whitened, control)
 }
 

@@ -55,7 +55,7 @@ The fit's risk and mean loss stand beside those of three simpler fits to the sam
 constant, the fit that minimises the mean loss, and that fit with its intercept moved to suit the
 spectrum. On skewed data, a fit moves toward the long tail, so its mean residual is not 0, and
 moving the intercept alone may give most of its gain. Past 200,000 rows without \code{groups}, the
-simpler fits' figures are estimates from 11,000 rows, those with the largest losses included.
+simpler fits' figures are estimates from 6,000 rows, those with the largest losses included.
 }
 \examples{
 summary(lrisk_fit(stations ~ mag + depth, quakes, spectrum = superquantile(0.9)))

@@ -251,14 +251,47 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_vector_products
-Rcpp::List core_vector_products(const Rcpp::List& vectors, SEXP directions, bool keep);
-RcppExport SEXP _lrisk_core_vector_products(SEXP vectorsSEXP, SEXP directionsSEXP, SEXP keepSEXP) {
+Rcpp::NumericMatrix core_vector_products(const Rcpp::List& vectors, SEXP directions);
+RcppExport SEXP _lrisk_core_vector_products(SEXP vectorsSEXP, SEXP directionsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type vectors(vectorsSEXP);
     Rcpp::traits::input_parameter< SEXP >::type directions(directionsSEXP);
-    Rcpp::traits::input_parameter< bool >::type keep(keepSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_vector_products(vectors, directions, keep));
+    rcpp_result_gen = Rcpp::wrap(core_vector_products(vectors, directions));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_product_squares
+Rcpp::NumericVector core_product_squares(const Rcpp::List& vectors, SEXP directions);
+RcppExport SEXP _lrisk_core_product_squares(SEXP vectorsSEXP, SEXP directionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type vectors(vectorsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type directions(directionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_product_squares(vectors, directions));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_product_fourths
+Rcpp::NumericVector core_product_fourths(const Rcpp::List& vectors, SEXP directions);
+RcppExport SEXP _lrisk_core_product_fourths(SEXP vectorsSEXP, SEXP directionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type vectors(vectorsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type directions(directionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_product_fourths(vectors, directions));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_gather_rows
+Rcpp::NumericVector core_gather_rows(SEXP x, const Rcpp::IntegerVector& rows, const Rcpp::List& control);
+RcppExport SEXP _lrisk_core_gather_rows(SEXP xSEXP, SEXP rowsSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_gather_rows(x, rows, control));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -328,7 +361,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_lrisk_core_largest", (DL_FUNC) &_lrisk_core_largest, 2},
     {"_lrisk_core_vector_gram", (DL_FUNC) &_lrisk_core_vector_gram, 1},
     {"_lrisk_core_vector_sums", (DL_FUNC) &_lrisk_core_vector_sums, 3},
-    {"_lrisk_core_vector_products", (DL_FUNC) &_lrisk_core_vector_products, 3},
+    {"_lrisk_core_vector_products", (DL_FUNC) &_lrisk_core_vector_products, 2},
+    {"_lrisk_core_product_squares", (DL_FUNC) &_lrisk_core_product_squares, 2},
+    {"_lrisk_core_product_fourths", (DL_FUNC) &_lrisk_core_product_fourths, 2},
+    {"_lrisk_core_gather_rows", (DL_FUNC) &_lrisk_core_gather_rows, 3},
     {"_lrisk_core_rank_blocks", (DL_FUNC) &_lrisk_core_rank_blocks, 4},
     {"_lrisk_core_worker_open", (DL_FUNC) &_lrisk_core_worker_open, 2},
     {"_lrisk_core_worker_answer", (DL_FUNC) &_lrisk_core_worker_answer, 2},

@@ -48,17 +48,45 @@ Rcpp::NumericMatrix core_vector_sums(const Rcpp::List& vectors, const Rcpp::Inte
       vectors, [&](const RowVectors& own) { return own.block_sums(blocks.begin(), count); }));
 }
 
-// With `keep`, also the products themselves, as `values`.
+// A matrix with a row for each vector and a column for each of the `directions`.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List core_vector_products(const Rcpp::List& vectors, SEXP directions, bool keep) {
-  Rcpp::NumericMatrix values(keep ? Rf_length(vectors["rows"]) : 0, Rf_ncols(directions));
-  const ProductSums sums = with_vectors(vectors, [&](const RowVectors& own) {
-    return own.products(as_matrix(directions), keep ? values.begin() : nullptr);
+Rcpp::NumericMatrix core_vector_products(const Rcpp::List& vectors, SEXP directions) {
+  Rcpp::NumericMatrix values(Rf_length(vectors["rows"]), Rf_ncols(directions));
+  with_vectors(vectors,
+               [&](const RowVectors& own) { own.products(as_matrix(directions), values.begin()); });
+  return values;
+}
+
+// The squared length of each row of that matrix.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector core_product_squares(const Rcpp::List& vectors, SEXP directions) {
+  Rcpp::NumericVector squares = new_doubles(Rf_xlength(vectors["rows"]));
+  with_vectors(vectors, [&](const RowVectors& own) {
+    own.product_squares(as_matrix(directions), squares.begin());
   });
-  Rcpp::List result;
-  result["values"] = values;
-  result["row_squares"] = to_r(sums.row_squares);
-  result["column_fourths"] = to_r(sums.column_fourths);
+  return squares;
+}
+
+// The sum of fourth powers in each of its columns.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector core_product_fourths(const Rcpp::List& vectors, SEXP directions) {
+  return to_r(with_vectors(
+      vectors, [&](const RowVectors& own) { return own.product_fourths(as_matrix(directions)); }));
+}
+
+// x[rows, ] without names, on threads.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector core_gather_rows(SEXP x, const Rcpp::IntegerVector& rows,
+                                     const Rcpp::List& control) {
+  const Index n = Rf_nrows(x), columns = Rf_ncols(x), count = rows.size();
+  Rcpp::NumericVector result = new_doubles(count * columns);
+  const double* values = REAL_RO(x);
+  const int* places = rows.begin();
+  double* out = result.begin();
+  as_machine(control).run(columns, 20.0 * count * columns, [&](Index j) {
+    for (Index i = 0; i < count; ++i) out[i + j * count] = values[places[i] - 1 + j * n];
+  });
+  result.attr("dim") = Rcpp::Dimension(count, columns);
   return result;
 }
 
@@ -70,15 +98,11 @@ Rcpp::List core_rank_blocks(const Rcpp::List& units, double margin, int most,
                         REAL_RO(units["masses"]), REAL_RO(units["weights"]),
                         values_or_null(units["frequencies"])};
   const RankBlocks found = rank_blocks(as_machine(control), own, margin, most);
-  Rcpp::List result;
-  result["units"] = to_r(found.units);
-  result["blocks"] = to_r(found.blocks);
-  result["losses"] = to_r(found.losses);
-  result["ranges"] = to_r(found.ranges);
-  result["masses"] = to_r(found.masses);
-  result["weights"] = to_r(found.weights);
-  result["frequencies"] = to_r(found.frequencies);
-  result["least_loss"] = found.least_loss;
-  result["unlisted_squares"] = found.unlisted_squares;
-  return result;
+  using Rcpp::Named;
+  return Rcpp::List::create(
+      Named("units") = to_r(found.units), Named("blocks") = to_r(found.blocks),
+      Named("losses") = to_r(found.losses), Named("ranges") = to_r(found.ranges),
+      Named("masses") = to_r(found.masses), Named("weights") = to_r(found.weights),
+      Named("frequencies") = to_r(found.frequencies), Named("least_loss") = found.least_loss,
+      Named("unlisted_squares") = found.unlisted_squares);
 }

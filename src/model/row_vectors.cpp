@@ -6,9 +6,11 @@ namespace lrisk {
 namespace {
 
 // A panel stays in the cache, and its stride avoids cache-set conflicts.
-constexpr Index panel_rows = 256, panel_stride = panel_rows + 8;
+constexpr Index panel_rows = 512, panel_stride = panel_rows + 8;
 // Each slice of the rows has its own partial result. One for each of the usual two threads.
 constexpr Index slice_count = 2;
+// From this size, a sparse design's own Gram matrix repays a copy of the factors.
+constexpr Index wide_size = 64;
 // The flops between two checks for an interrupt.
 constexpr double wave_work = 4e9;
 
@@ -83,8 +85,7 @@ void RowVectors::for_panels(double row_work, Use&& use) const {
 }
 
 Matrix RowVectors::gram() const {
-  if (block_terms.empty() && squares.multiples == nullptr && size() > panel_rows / 4) {
-    // A sparse design has a faster way, which repays a copy of the factors once it is wide.
+  if (block_terms.empty() && squares.multiples == nullptr && size() > wide_size) {
     return design.gram(terms(0, count), sequence(design.columns()));
   }
   return gram_of(machine, count, size(), [&](Index begin, Index length, double* out, Index stride) {
@@ -108,23 +109,43 @@ Matrix RowVectors::block_sums(const int* blocks, Index block_count) const {
   return std::move(sums[0]);
 }
 
-ProductSums RowVectors::products(const Matrix& directions, double* out) const {
+// Calls use(slice, begin, length, products) on the products of each panel with the directions.
+template <class Use>
+void RowVectors::for_products(const Matrix& directions, Use&& use) const {
   const Index m = directions.columns;
-  Vector row_squares(count, 0.0);
-  Matrix fourths(m, slice_count);
   std::vector<Vector> buffers(slice_count, Vector(panel_stride * m));
   const Panel right{directions.values.data(), directions.rows, m};
   for_panels(2.0 * size() * m, [&](Index slice, Index begin, Index length, Panel x) {
     machine.kernels().product(x, right, length, buffers[slice].data(), panel_stride);
-    for (Index j = 0; j < m; ++j) {
-      double* column = &buffers[slice][j * panel_stride];
-      if (out != nullptr) std::copy_n(column, length, out + j * count + begin);
-      machine.kernels().pack({column, 0}, 1, column, length, column);
-      fourths(j, slice) += machine.kernels().dot(column, column, length);
-      for (Index i = 0; i < length; ++i) row_squares[begin + i] += column[i];
+    use(slice, begin, length, Panel{buffers[slice].data(), panel_stride, m});
+  });
+}
+
+void RowVectors::products(const Matrix& directions, double* out) const {
+  for_products(directions, [&](Index /*slice*/, Index begin, Index length, Panel found) {
+    for (Index j = 0; j < found.columns; ++j) {
+      std::copy_n(found.values + j * found.stride, length, out + j * count + begin);
     }
   });
-  return {std::move(row_squares), row_sums(fourths)};
+}
+
+void RowVectors::product_squares(const Matrix& directions, double* out) const {
+  for_products(directions, [&](Index /*slice*/, Index begin, Index length, Panel found) {
+    machine.kernels().row_squares(found, length, out + begin);
+  });
+}
+
+Vector RowVectors::product_fourths(const Matrix& directions) const {
+  Matrix fourths(directions.columns, slice_count);
+  for_products(directions, [&](Index slice, Index /*begin*/, Index length, Panel found) {
+    std::array<double, panel_rows> squares;
+    for (Index j = 0; j < found.columns; ++j) {
+      machine.kernels().row_squares({found.values + j * found.stride, 0, 1}, length,
+                                    squares.data());
+      fourths(j, slice) += machine.kernels().dot(squares.data(), squares.data(), length);
+    }
+  });
+  return row_sums(fourths);
 }
 
 }  // namespace lrisk

@@ -21,12 +21,6 @@ struct SquareTerm {
   Vector pulls, means;
 };
 
-// Sums of the vectors' products with some directions.
-struct ProductSums {
-  Vector row_squares;     // for each vector, over the directions
-  Vector column_fourths;  // for each direction, over the vectors
-};
-
 // Vector i is scales[i] * (f_i (x) x_i + the terms). The arrays are not copied.
 struct RowVectors {
   const Machine& machine;
@@ -45,14 +39,20 @@ struct RowVectors {
   Matrix gram() const;
   // Row b - 1 is the sum of the vectors in block b.
   Matrix block_sums(const int* blocks, Index block_count) const;
-  // Also writes the products to `out`, count x directions, unless it is null.
-  ProductSums products(const Matrix& directions, double* out) const;
+  // Writes the products with the directions, count x directions.
+  void products(const Matrix& directions, double* out) const;
+  // Writes each vector's sum of squared products.
+  void product_squares(const Matrix& directions, double* out) const;
+  // Each direction's sum of the products' fourth powers.
+  Vector product_fourths(const Matrix& directions) const;
 
  private:
   Terms terms(Index begin, Index length) const;
   void pack(Index begin, Index length, double* out, Index stride) const;
   template <class Use>
   void for_panels(double row_work, Use&& use) const;
+  template <class Use>
+  void for_products(const Matrix& directions, Use&& use) const;
 };
 
 }  // namespace lrisk

@@ -148,6 +148,22 @@ struct KernelLoops {
     for (; i < count; ++i) out[i] = (x.values[i] - x.centre) * scale * factors[i];
   }
 
+  LRISK_INLINE void row_squares(Panel a, Index rows, double* out) {
+    Index i = 0;
+    for (; i + width <= rows; i += width) {
+      Lanes sum = {}, x;
+      for (Index j = 0; j < a.columns; ++j) {
+        load(x, a.values + j * a.stride + i);
+        sum += x * x;
+      }
+      store(out + i, sum);
+    }
+    for (; i < rows; ++i) {
+      out[i] = 0;
+      for (Index j = 0; j < a.columns; ++j) out[i] += square(a.values[j * a.stride + i]);
+    }
+  }
+
   // Tiles that hang over an edge read the last column again and do not store it.
   LRISK_INLINE void cross(Panel a, Panel b, Index rows, double sign, bool upper, double* out,
                           Index stride) {
@@ -215,14 +231,15 @@ struct KernelLoops {
             for (Index s = 0; s < deep; ++s) sums[t][s] += x[s] * right[t][j];
           }
         }
-        double tile[tile_long][deep * width];
         LRISK_UNROLL
         for (Index t = 0; t < tile_long; ++t) {
+          if (k + t >= b.columns) break;
+          double* target = out + i + (k + t) * stride;
+          double edge[deep * width];
+          const bool whole = i + deep * width <= rows;
           LRISK_UNROLL
-          for (Index s = 0; s < deep; ++s) store(tile[t] + s * width, sums[t][s]);
-        }
-        for (Index t = 0; t < std::min(tile_long, b.columns - k); ++t) {
-          std::copy_n(tile[t], std::min(deep * width, rows - i), out + i + (k + t) * stride);
+          for (Index s = 0; s < deep; ++s) store((whole ? target : edge) + s * width, sums[t][s]);
+          if (!whole) std::copy_n(edge, rows - i, target);
         }
       }
     }

@@ -31,6 +31,8 @@ struct Kernels {
   void (*moments)(Centred x, const double* w, Index count, double* out);
   // out[i] = scale * factors[i] * x[i]
   void (*pack)(Centred x, double scale, const double* factors, Index count, double* out);
+  // out[i] = sum_j a[i, j]^2
+  void (*row_squares)(Panel a, Index rows, double* out);
   // out += sign * a'b. With `upper`, entries below the diagonal may be left out.
   void (*cross)(Panel a, Panel b, Index rows, double sign, bool upper, double* out, Index stride);
   // out = a b, for an `a` whose storage has a multiple of 32 rows.

@@ -94,7 +94,10 @@ RankBlocks rank_blocks(const Machine& machine, const RankedUnits& units, double 
   const Index count = length(starts) - 1, first_listed = lowest > 0 ? 1 : 0;
 
   RankBlocks result;
-  result.least_loss = *std::min_element(units.losses, units.losses + units.count);
+  const auto least = machine.map_rows(units.count, 1, [&](Index begin, Index end) {
+    return *std::min_element(units.losses + begin, units.losses + end);
+  });
+  result.least_loss = *std::min_element(least.begin(), least.end());
   result.losses = result.ranges = Vector(count, 0.0);
   result.masses = result.weights = result.frequencies = result.losses;
   Indices blocks(units.count, 0);
@@ -124,10 +127,10 @@ RankBlocks rank_blocks(const Machine& machine, const RankedUnits& units, double 
     const auto sums = machine.sum_rows<3>(units.count, 1, [&](Index begin, Index end) {
       std::array<double, 3> own{};
       for (Index i = begin; i < end; ++i) {
-        const double mass = blocks[i] == 0 ? units.masses[i] : 0;
+        const double unlisted = blocks[i] == 0, mass = unlisted * units.masses[i];
         own[0] += mass;
-        own[1] += blocks[i] == 0 ? frequency(i) : 0;
-        own[2] += square(mass) / frequency(i);
+        own[1] += unlisted * frequency(i);
+        own[2] += units.frequencies == nullptr ? square(mass) : square(mass) / frequency(i);
       }
       return own;
     });
