@@ -27,13 +27,12 @@ tail_rows <- function(model) {
     return(effective_rows(spectrum_weights(model$spectrum, units)))
   }
   # Runs of ranks that shorten towards the top, where a spectrum changes fastest.
-  above <- unique(c(0, round(units^seq(0, 1, length.out = rank_runs))))
+  above <- unique(c(0, round(units^seq(0, 1, length.out = max_listed_ranks))))
   effective_rows(diff(spectrum_cdf(model$spectrum, 1 - above / units)), diff(above))
 }
 
-# Past this many ranks, so many runs of them give the size of a tail to two digits or more.
+# This many runs of ranks give the size of a tail to three digits, in about a millisecond.
 max_listed_ranks <- 20000L
-rank_runs <- 3000L
 
 describe_tail_size <- function(model) {
   paste(
@@ -92,7 +91,7 @@ inference_obstacles <- function(model) {
 # Why any test or interval may mislead.
 inference_caveats <- function(model, inference) {
   free <- ncol(inference$free) > 0L
-  thin <- tail_rows(model) < 10 * free_coefficients(model) &&
+  thin <- inference$work$tail_units < 10 * free_coefficients(model) &&
     (!is_mean(model$spectrum) || has_sampled_groups(inference$work$design))
   c(
     lrisk_thin_tail = if (thin) {

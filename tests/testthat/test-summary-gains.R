@@ -36,7 +36,7 @@ test_that("with very many rows they are estimated, outliers included, and say so
   result <- summary(fit)
   expect_identical(.Random.seed, seed)
   expect_lt(max(abs(as.matrix(result$baselines) / expected_baselines(fit, data) - 1)), 0.03)
-  expect_match(printed(result), "estimated from 1.,... rows")
+  expect_match(printed(result), "estimated from [56],... rows")
 })
 
 test_that("other losses, groups, penalties and left-out columns have baselines", {
