@@ -6,8 +6,8 @@ is_number <- function(x) {
 
 # `open` excludes the bounds.
 check_number <- function(x, name, lower = -Inf, upper = Inf, open = FALSE, whole = FALSE) {
-  valid <- is_number(x) && x >= lower && x <= upper && (!whole || x == round(x))
-  if (!valid || (open && (x == lower || x == upper))) {
+  valid <- is_number(x) && all(x >= lower, x <= upper, !whole | x == round(x))
+  if (!valid || (open && x %in% c(lower, upper))) {
     abort_argument(
       "`", name, "` must be one ", if (whole) "whole ", "number",
       describe_range(lower, upper, open), ", not ", describe_value(x), "."

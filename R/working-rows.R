@@ -75,8 +75,8 @@ working_columns <- function(design, basis, control) {
     return(columns)
   }
   n <- length(design$y)
-  whitened <- core_vector_products(row_vectors(columns, seq_len(n), rep(1, n)), whole_transform(basis))
-  plain_columns(whitened, control)
+  rows <- row_vectors(columns, seq_len(n), rep(1, n))
+  plain_columns(core_vector_products(rows, whole_transform(basis)), control)
 }
 
 whole_transform <- function(basis) {
