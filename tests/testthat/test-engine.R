@@ -119,6 +119,13 @@ test_that("separated classes, vanishing penalties and flat directions converge t
   }
 })
 
+test_that("a far response does not let a lasso round its small coefficients to zero", {
+  for (seed in c(15771, 29854)) {
+    problem <- stress_problem(seed)
+    expect_certified(fit_problem(problem), problem, paste("seed", seed))
+  }
+})
+
 test_that("thousands of coefficients give the dual ridge solution, and a certified tail fit", {
   set.seed(1)
   x <- matrix(rnorm(60 * 1500), 60)

@@ -120,6 +120,8 @@ bool solve_tail(const Objective& objective, Start& start, Stopping stopping, Tra
 // it is when they are put there, so the gap shows whether that is allowed.
 void settle_zeros(const Objective& objective, Solution& solution, double tol, Trace& trace) {
   constexpr double negligible = 1e-7;
+  // Far rows would hide in their rounding what the move costs.
+  if (solution.objective > far_objective * solution.scale) return;
   const double least = negligible * objective.rows.loss().span(solution.scale);
   Vector b = solution.coefficients;
   for (Index j = 0; j < length(b); ++j) {
