@@ -60,8 +60,8 @@ class Newton {
   // The same, but it follows an objective that falls to zero.
   double size() const { return traits_.nonnegative ? std::min(now_.value, scale()) : scale(); }
 
-  // Coefficients have the square root of the objective's precision, so a fit goes beyond `tol` where
-  // that is cheap: on small data, and for a generalised linear model, where Newton is fast.
+  // Coefficients have the square root of the objective's precision, so a fit goes beyond `tol`
+  // where that is cheap: on small data, and for a generalised linear model, where Newton is fast.
   double choose_target() const {
     const bool is_glm = peak_ <= 1 + 1e-9 && !traits_.is_kinked() && objective_.penalty.is_absent();
     const double tol = stopping_.tol;
