@@ -103,9 +103,8 @@ span_hypothesis <- function(smaller, larger, loadings) {
   point <- smaller$point
   point$coefficients <- 0 * larger$point$coefficients
   point$coefficients[kept, ] <- embedded[, !own] / sizes
-  # The last class's coefficients follow from the others'.
   classes <- ncol(point$coefficients)
-  contrasts <- diag(classes)[seq_len(max(classes - 1L, 1L)), , drop = FALSE] %x% contrasts
+  contrasts <- diag(classes)[seq_len(free_classes(point$coefficients)), , drop = FALSE] %x% contrasts
   differences <- (larger$point$coefficients - point$coefficients)[kept, ]
   loadings <- loadings[rep(larger$coordinates$kept %in% kept, classes), , drop = FALSE]
   list(

@@ -80,8 +80,7 @@ columns_hypothesis <- function(fit, columns, loadings) {
   kept <- which(!is.na(b[, 1L]))
   b <- b[kept, , drop = FALSE]
   columns <- intersect(columns, estimated_columns(fit))
-  # The last class's coefficients follow from the others'.
-  tested <- which(col(b) <= max(ncol(b) - 1L, 1L) & kept %in% columns)
+  tested <- which(col(b) <= free_classes(b) & kept %in% columns)
   list(loadings = loadings[tested, , drop = FALSE], estimate = b[tested], columns = columns)
 }
 

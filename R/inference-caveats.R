@@ -2,7 +2,12 @@
 
 # The number of coefficients that can vary.
 free_coefficients <- function(model) {
-  length(estimated_columns(model)) * max(NCOL(model$coefficients) - 1L, 1L)
+  length(estimated_columns(model)) * free_classes(model$coefficients)
+}
+
+# Where coefficients have a column for each class, the last follows from the others.
+free_classes <- function(coefficients) {
+  max(NCOL(coefficients) - 1L, 1L)
 }
 
 # by_unit() for the units that were drawn, which fixed groups were not.

@@ -47,8 +47,12 @@ hessian_leverage <- function(parts, work, root) {
 
 # No unit's share of a combination is above its leverage, which bounds count_carriers() in two ways.
 new_carriers <- function(matrix, heavy, root, largest) {
-  squares <- sum(unlist(lapply(heavy, core_product_squares, root))^2)
-  list(matrix = matrix, heavy = heavy, fewest = 1 / min(largest, squares))
+  list(matrix = matrix, heavy = heavy, fewest = 1 / min(largest, squared_leverage(heavy, root)))
+}
+
+# The sum of the squared leverages of a list of row vectors, in the directions of `root`.
+squared_leverage <- function(vectors, root) {
+  sum(unlist(lapply(vectors, core_product_squares, root))^2)
 }
 
 # Scales vectors so that their fourth powers add up as those of the equal units that they stand for.
@@ -105,6 +109,6 @@ jointly_carrying_units <- function(loadings, inference) {
   min(vapply(inference$carriers, function(carrier) {
     total <- crossprod(directions, carrier$matrix %*% directions)
     units <- directions %*% pseudo_inverse(total, 0)$root
-    1 / sum(unlist(lapply(carrier$heavy, core_product_squares, units))^2)
+    1 / squared_leverage(carrier$heavy, units)
   }, 0))
 }
