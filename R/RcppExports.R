@@ -9,8 +9,16 @@ core_gram <- function(x, basis, weights, count, control) {
     .Call(`_lrisk_core_gram`, x, basis, weights, count, control)
 }
 
+core_correlate <- function(x, basis, values, control) {
+    .Call(`_lrisk_core_correlate`, x, basis, values, control)
+}
+
 core_inverse_factor <- function(gram, floors, control) {
     .Call(`_lrisk_core_inverse_factor`, gram, floors, control)
+}
+
+core_independent_levels <- function(x, basis, weights, floor, control) {
+    .Call(`_lrisk_core_independent_levels`, x, basis, weights, floor, control)
 }
 
 core_batch_weights <- function(top, n) {

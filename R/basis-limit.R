@@ -30,6 +30,9 @@ check_free_terms <- function(frame, contrasts) {
     return()
   }
   columns <- .subset(frame, seq_len(nrow(factors)))
+  if (ncol(factors) < max_free_coefficients && all(vapply(columns, is.numeric, NA))) {
+    return()
+  }
   most_levels <- vapply(columns, function(x) {
     if (is.character(x)) length(unique(x)) else max(nlevels(x), 1 + is.logical(x))
   }, 0)

@@ -4,6 +4,7 @@
 #   stored, centres, factors   each other one is (x[, stored] - centres) * factors
 #   transform                  NULL, or a matrix that whitens the free columns
 #   kept                       each working column's place among the coefficients
+#   aliased, rank              the places of the coefficients that are NA, and how many are fitted
 #   free                       how many are unpenalised
 #   shares                     for each coefficient, its multiple of lambda
 #   scales, spreads            what the penalty multiplies it by, and its column's typical size
@@ -49,6 +50,8 @@ working_basis <- function(design, settings) {
     spreads = c(if (intercept) 1, typical), means = moments$mean[chosen] * intercept
   ))
   basis["transform"] <- list(independent$transform)
+  basis$aliased <- which(replace(shares == 0, basis$kept, FALSE))
+  basis$rank <- sum(shares < Inf) - length(basis$aliased)
   basis
 }
 
@@ -99,14 +102,15 @@ design_gram.default <- function(design, basis, control, rows = Inf) {
 # too coarse to show that, so doubtful cases get a second one, of the whitened columns. `columns`
 # makes a basis of a choice of them.
 independent_columns <- function(design, columns, free, control) {
+  sparse <- isS4(design$x)
   while (length(free) > 0L) {
     basis <- columns(free)
+    if (sparse && core_independent_levels(design$x, basis, design$weights, 1e-7, control)) break
     size <- length(free) + basis$intercept
     factorise <- function(floors, rows = Inf) {
       core_inverse_factor(design_gram(design, basis, control, rows), rep_len(floors, size), control)
     }
     if (length(factorise(1e-3, 500 + 10 * size)$left_out) == 0L) break
-    sparse <- isS4(design$x)
     first <- factorise(if (sparse) 1e-11 else 1e-10)
     dropped <- first$left_out
     if (!sparse) {
@@ -165,22 +169,23 @@ user_coefficients <- function(basis, working, shift = 0) {
   free <- seq_len(basis$free)
   if (!is.null(basis$transform)) b[free, ] <- basis$transform %*% b[free, , drop = FALSE]
   b <- b * c(if (basis$intercept) 1, basis$factors)
-  if (basis$intercept) b[1L, ] <- b[1L, ] - colSums(b[-1L, , drop = FALSE] * basis$centres) + shift
+  if (basis$intercept) b[1L, ] <- b[1L, ] - at_centres(basis, b) + shift
   if (ncol(b) > 1L) b[free, ] <- b[free, , drop = FALSE] - rowMeans(b[free, , drop = FALSE])
   result <- matrix(0, length(basis$shares), ncol(b))
   result[basis$kept, ] <- b
   result
 }
 
+# What the slopes in `b` add to each linear predictor at the columns' centres.
+at_centres <- function(basis, b) {
+  .colSums(b * c(0, basis$centres), nrow(b), ncol(b))
+}
+
 working_coefficients <- function(basis, coefficients, shift = 0) {
   b <- as.matrix(coefficients)[basis$kept, , drop = FALSE]
-  if (basis$intercept) b[1L, ] <- b[1L, ] - shift + colSums(b[-1L, , drop = FALSE] * basis$centres)
+  if (basis$intercept) b[1L, ] <- b[1L, ] - shift + at_centres(basis, b)
   b <- b / c(if (basis$intercept) 1, basis$factors)
   free <- seq_len(basis$free)
   if (!is.null(basis$transform)) b[free, ] <- backsolve(basis$transform, b[free, , drop = FALSE])
   as.vector(b)
-}
-
-is_aliased <- function(basis) {
-  replace(basis$shares == 0, basis$kept, FALSE)
 }

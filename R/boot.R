@@ -153,7 +153,7 @@ solve_replicate <- function(design, settings, aliased) {
   if (length(solution$diagnostics$separation) > 0L) {
     abort("The sample's classes are separated. Add a ridge penalty with `lambda`.")
   }
-  if (!solution$converged) abort("The fit did not converge. Raise `max_iter` or `tol`.")
+  if (!solution$converged) abort("The fit did not converge within `max_iter` and `tol`.")
   solution
 }
 

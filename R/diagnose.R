@@ -46,14 +46,17 @@ collapse <- function(result, problem) {
   result
 }
 
-# The same problem, solved quietly for another spectrum.
-solve_again <- function(problem, settings, spectrum, from = NULL, start_error = 1e-3) {
+# The same problem, solved for another spectrum. `task` names that in progress messages.
+solve_again <- function(problem, settings, spectrum, task, from = NULL, start_error = 1e-3,
+                        max_iter = NULL) {
+  problem$task <- task
   problem$spectrum <- spectrum_core(spectrum)
   problem[c("start", "start_weights", "start_error")] <- list(from$coefficients, NULL, start_error)
   if (is.null(problem$groups)) problem["start_weights"] <- list(from$risk_weights)
   settings$control <- lrisk_control(
-    tol = min(max(settings$control$tol, 1e-12), 1e-8), threads = settings$control$threads,
-    progress = FALSE, kernels = settings$control$kernels, shortcuts = settings$control$shortcuts
+    tol = min(max(settings$control$tol, 1e-12), 1e-8), max_iter = max_iter,
+    threads = settings$control$threads, progress = settings$control$progress,
+    kernels = settings$control$kernels, shortcuts = settings$control$shortcuts
   )
   run_newton(problem, settings)
 }
@@ -66,7 +69,9 @@ separated <- function(result, problem, settings) {
     return(FALSE)
   }
   verified <- is_mean(settings$spectrum) && settings$solver %in% c("auto", "newton")
-  if (!verified || result$gap > 1e-8) result <- solve_again(problem, settings, uniform())
+  if (!verified || result$gap > 1e-8) {
+    result <- solve_again(problem, settings, uniform(), "Checking for separation")
+  }
   moved_by(result$separating, problem$basis) & problem$basis$shares == 0
 }
 
@@ -74,8 +79,8 @@ separated <- function(result, problem, settings) {
 moved_by <- function(directions, basis) {
   moved <- FALSE
   for (k in seq_len(ncol(directions))) {
-    change <- apply(abs(user_coefficients(basis, directions[, k])), 1L, max) * basis$spreads
-    moved <- moved | change > 1e-3 * max(change)
+    change <- abs(user_coefficients(basis, directions[, k])) * basis$spreads
+    moved <- moved | rowSums(change > 1e-3 * max(change)) > 0
   }
   moved
 }
@@ -93,19 +98,30 @@ break_tie <- function(result, problem, settings) {
     return(result)
   }
   mixed <- mix_spectra(settings$spectrum, uniform(), weights = c(1 - 1e-5, 1e-5))
-  nearby <- solve_again(problem, settings, mixed, result)
-  exact <- solve_again(problem, settings, settings$spectrum, nearby, 1e-5)
+  task <- "Breaking a tie"
+  nearby <- solve_again(problem, settings, mixed, task, result)
+  # The first risk weights suit every minimiser.
+  nearby$risk_weights <- result$risk_weights
+  exact <- solve_again(problem, settings, settings$spectrum, task, nearby, 1e-5, polishing_steps)
   if (exact$gap > settings$control$tol) {
     return(result)
   }
+  last <- length(result$objectives)
+  result$objectives[last] <- exact$objective
+  result$passes[last] <- result$passes[last] + max(nearby$passes) + max(exact$passes)
   traced <- c("passes", "objectives", "seconds")
-  result$objectives[length(result$objectives)] <- exact$objective
-  replace(exact, traced, result[traced])
+  c(replace(exact, traced, result[traced]), list(least_mean_loss = TRUE))
 }
 
-warn_of <- function(solution, settings) {
+# After more steps than these the solver would change its method, which forgets the start.
+polishing_steps <- 60L
+
+# `result` is the solver's, from diagnose().
+warn_of <- function(solution, settings, result) {
   found <- solution$diagnostics
-  if (!solution$converged && settings$control$tol > 0) warn_not_converged(solution, settings)
+  if (!solution$converged && settings$control$tol > 0) {
+    warn_not_converged(solution, settings, solution$iterations >= result$max_iter)
+  }
   if (length(found$separation) > 0L) {
     warn(
       paste0(
@@ -127,15 +143,22 @@ warn_of <- function(solution, settings) {
       "lrisk_collapsed"
     )
   }
-  if (length(found$not_unique) > 0L) warn_not_unique(found$not_unique, settings)
+  if (length(found$not_unique) > 0L) {
+    warn_not_unique(found$not_unique, isTRUE(result$least_mean_loss))
+  }
 }
 
-warn_not_converged <- function(solution, settings) {
+warn_not_converged <- function(solution, settings, out_of_steps) {
   warn(
     paste0(
       "The fit has not converged: after ", count_of(solution$iterations, "iteration"),
       " its relative duality gap is ", format(solution$gap, digits = 2L), ", above `tol` = ",
-      format(settings$control$tol), ". Raise `max_iter` or `tol` in lrisk_control()",
+      format(settings$control$tol), ". ",
+      if (out_of_steps) {
+        "Raise `max_iter` or `tol` in lrisk_control()"
+      } else {
+        "Its steps had stopped gaining. Look for extreme values, or raise `tol` in lrisk_control()"
+      },
       if (solution$solver != "newton") ", or use solver = \"newton\"", "."
     ),
     "lrisk_not_converged",
@@ -143,18 +166,18 @@ warn_not_converged <- function(solution, settings) {
   )
 }
 
-warn_not_unique <- function(terms, settings) {
+warn_not_unique <- function(terms, least_mean_loss) {
   warn(
     paste0(
       "The coefficients of ", enumerate(terms), " are not unique: other values reach the same ",
       "objective. ",
-      if (is_mean(settings$spectrum)) {
-        "This is one of the minimisers. A small ridge penalty (`lambda`) makes it unique."
-      } else {
+      if (least_mean_loss) {
         paste(
           "Among them, these have the smallest mean loss. A spectrum that weighs every row, such",
           "as extremile(), or a ridge penalty (`lambda`) ties them down."
         )
+      } else {
+        "This is one of the minimisers. A small ridge penalty (`lambda`) makes it unique."
       }
     ),
     "lrisk_not_unique",

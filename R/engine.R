@@ -1,17 +1,32 @@
 # From a design and settings to a solution: the fields of a fit that the solver determines.
-# A caller with many fits of one design can pass the `basis` of its active_design(), and a
-# `warm` list: the risk `weights` that go with settings$start, the `start_error` to begin with, and
-# the basis's core_workspace(). For binomial counts, those weights are for solver_design().
-solve_design <- function(design, settings, basis = NULL, warm = NULL) {
+# A caller with many fits of one design can pass the `basis` of its active_design().
+solve_design <- function(design, settings, basis = NULL) {
   if (!is.null(design$counts)) {
-    solution <- solve_design(solver_design(design, settings), settings, basis, warm)
-    return(fold_outcomes(solution, design))
+    return(fold_outcomes(solve_design(solver_design(design, settings), settings, basis), design))
   }
+  started <- clock()
+  solve_prepared(prepare_design(design, settings, basis), settings, started)
+}
+
+# The work that fits of one solver_design() can share.
+prepare_design <- function(design, settings, basis = NULL) {
   solver <- find_solver(settings$solver, settings, design)
-  active <- active_rows(design$weights)
   counted <- active_design(design)
   if (is.null(basis)) basis <- solver$basis(counted, settings)
-  problem <- engine_problem(counted, settings, basis)
+  list(
+    design = design, solver = solver, active = active_rows(design$weights), counted = counted,
+    problem = engine_problem(counted, settings, basis)
+  )
+}
+
+# `started` is a clock() time. A `warm` list has the risk `weights` that go with the problem's start,
+# the `start_error` to begin with, and a core_workspace() of these rows. The solution then has its
+# working coefficients as the attribute "working".
+solve_prepared <- function(work, settings, started, warm = NULL) {
+  problem <- work$problem
+  active <- work$active
+  counted <- work$counted
+  problem$started <- started
   start_weights <- warm$weights
   if (!is.null(start_weights)) {
     problem$start_error <- warm$start_error
@@ -19,8 +34,9 @@ solve_design <- function(design, settings, basis = NULL, warm = NULL) {
     if (!is.null(problem$groups)) start_weights <- group_sums(start_weights, problem$groups)
     problem$start_weights <- start_weights
   }
+  prepared <- clock()
   result <- withCallingHandlers(
-    solver$run(replace(problem, "workspace", list(warm$workspace)), settings),
+    work$solver$run(replace(problem, "workspace", list(warm$workspace)), settings),
     "std::bad_alloc" = function(error) {
       abort(
         "The solver ran out of memory. Free some, or use fewer rows or terms, or lrisk_shards().",
@@ -35,10 +51,13 @@ solve_design <- function(design, settings, basis = NULL, warm = NULL) {
     )
   }
   result <- diagnose(result, problem, counted, settings)
-  solution <- new_solution(result, problem, counted, settings, solver$name)
+  # The trace starts with the basis, and its last step includes the diagnosis.
+  result$seconds <- c(result$seconds[-length(result$seconds)] + prepared, clock()) - started
+  solution <- new_solution(result, problem, counted, settings, work$solver$name)
   check_custom_solution(counted, solution$coefficients, problem)
-  if (!is.null(active)) solution <- add_inactive_rows(solution, design, active)
-  warn_of(solution, settings)
+  if (!is.null(active)) solution <- add_inactive_rows(solution, work$design, active)
+  warn_of(solution, settings, result)
+  if (!is.null(warm)) attr(solution, "working") <- result$coefficients
   solution
 }
 
@@ -62,22 +81,35 @@ check_columns_finite <- function(design) {
 
 run_newton <- function(problem, settings) {
   control <- settings$control
-  if (is.null(control$max_iter)) control$max_iter <- if (control$tol > 0) 2000L else 100L
-  core_newton(problem, control, progress_reporter(control), problem$workspace)
+  control$max_iter <- newton_limit(control)
+  result <- core_newton(problem, control, progress_reporter(control, problem), problem$workspace)
+  c(result, control["max_iter"])
 }
 
-# Quick fits stay silent; a long one reports every two seconds.
-progress_reporter <- function(control) {
+newton_limit <- function(control) {
+  if (!is.null(control$max_iter)) control$max_iter else if (control$tol > 0) 2000L else 100L
+}
+
+clock <- function() {
+  unclass(Sys.time())
+}
+
+# Quick fits stay silent; a long one reports every two seconds. The `problem` may say when the fit
+# was `started`, and name a `task` that follows the fit itself.
+progress_reporter <- function(control, problem = NULL) {
   if (!control$progress) {
     return(NULL)
   }
+  before <- if (is.null(problem$started)) 0 else clock() - problem$started
+  label <- if (is.null(problem$task)) "Iteration" else paste0(problem$task, ", iteration")
   due <- 2
   function(iteration, objective, seconds) {
+    seconds <- before + seconds
     if (seconds < due) {
       return()
     }
     due <<- seconds + 2
-    message(sprintf("Iteration %d: objective %.10g after %.0f s", iteration, objective, seconds))
+    message(sprintf("%s %d: objective %.10g after %.0f s", label, iteration, objective, seconds))
   }
 }
 
@@ -89,9 +121,13 @@ named_coefficients <- function(working, problem, design) {
   } else {
     matrix(0, length(design$names), problem$width)
   }
-  coefficients[is_aliased(basis), ] <- NA
-  dimnames(coefficients) <- list(design$names, if (problem$width > 1L) design$classes)
-  if (problem$width > 1L) coefficients else stats::setNames(as.vector(coefficients), design$names)
+  coefficients[basis$aliased, ] <- NA
+  attributes(coefficients) <- if (problem$width > 1L) {
+    list(dim = dim(coefficients), dimnames = list(design$names, design$classes))
+  } else {
+    list(names = design$names)
+  }
+  coefficients
 }
 
 new_solution <- function(result, problem, design, settings, solver) {
@@ -109,7 +145,7 @@ new_solution <- function(result, problem, design, settings, solver) {
     ),
     convergence_fields(result, settings$control),
     list(
-      solver = solver, rank = sum(!is_aliased(basis) & basis$shares < Inf), scales = basis$scales,
+      solver = solver, rank = basis$rank, scales = basis$scales,
       diagnostics = result$diagnostics, by_group = result_groups(design, result)
     )
   )

@@ -16,9 +16,10 @@ run_first_order <- function(name, problem, settings) {
   }
   control <- first_order_control(name, settings$control)
   space <- solver_space(problem, settings)
-  result <- core_first_order(problem, space, name, stochastic, control, progress_reporter(control))
+  progress <- progress_reporter(control, problem)
+  result <- core_first_order(problem, space, name, stochastic, control, progress)
   if (is.null(result)) abort_diverged(name, control$step)
-  result
+  c(result, control["max_iter"])
 }
 
 abort_diverged <- function(name, step) {

@@ -40,6 +40,9 @@ rows_before_na_action <- function(frame) {
 # What the model reads but the frame holds only in transformed form, and the data's labels. Each has
 # `count` rows.
 spare_columns <- function(frame, data, formula_env, count) {
+  if (all(attr(frame, "inputs")$columns %in% names(frame))) {
+    return(list())
+  }
   read <- setdiff(names(attr(frame, "inputs")$prototypes), names(frame))
   transformed <- lapply(stats::setNames(nm = read), function(name) {
     if (name %in% names(data)) data[[name]] else get0(name, formula_env)

@@ -113,7 +113,7 @@ inference_caveats <- function(model, inference) {
       )
     },
     lrisk_not_converged = if (!model$converged) {
-      "The fit has not converged, and standard errors assume that it has. Raise `max_iter`."
+      "The fit has not converged, and standard errors assume that it has. See its gap."
     }
   )
 }

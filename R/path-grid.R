@@ -11,11 +11,10 @@ check_grid_size <- function(spectra, penalties) {
   )
 }
 
-penalty_grid <- function(design, settings, grid) {
-  design <- active_design(design)
+# For a design without rows of weight zero, and its `basis` under a penalty.
+penalty_grid <- function(design, settings, grid, basis) {
   settings[c("lambda", "solver", "start")] <- list(1, "auto", NULL)
   settings$control <- lrisk_control(threads = settings$control$threads, progress = FALSE)
-  basis <- working_basis(design, settings)
   if (length(basis$kept) == basis$free) {
     return(0)
   }
@@ -100,8 +99,7 @@ penalised_slopes <- function(design, model, basis) {
     core_loss_derivatives(design$loss, design$y, eta)$slopes
   }
   pull <- model$risk_weights * matrix(derivatives, length(design$y))
-  products <- as.matrix(t(pull) %*% design$x)[, basis$stored, drop = FALSE]
-  slopes <- t(products) - outer(basis$centres, colSums(pull))
-  penalised <- which(seq_along(basis$kept) > basis$free)
-  slopes[penalised - basis$intercept, , drop = FALSE] / basis$scales[basis$kept[penalised]]
+  slopes <- core_correlate(design$x, basis, pull, model$control)
+  units <- c(if (basis$intercept) 1, basis$factors) * basis$scales[basis$kept]
+  (slopes / units)[seq_along(basis$kept) > basis$free, , drop = FALSE]
 }

@@ -1,6 +1,6 @@
 # Solves each point of the grid. Gives the `values` of keep(solution, settings), and the solver's
-# `warnings`, each of which has its `point`.
-walk_path <- function(design, settings, grid, keep) {
+# `warnings`, each of which has its `point`. A `basis` is that of the penalised points.
+walk_path <- function(design, settings, grid, keep, basis = NULL) {
   given <- design
   design <- solver_design(given, settings)
   shared <- values <- warnings <- list()
@@ -17,17 +17,26 @@ walk_path <- function(design, settings, grid, keep) {
     previous <- first
     earlier <- NULL
     for (lambda in grid$lambda) {
-      warm <- warm_start(earlier, previous, lambda, settings$l1_ratio)
-      settings[c("spectrum", "lambda", "start")] <- list(
-        spectrum, lambda, check_start(warm$coefficients, design)
-      )
+      # Working coefficients carry over between penalties, and the user's between other points.
+      follows <- lambda > 0 && lambda < grid$lambda[1L]
+      start <- if (!follows) as_start(previous$coefficients)
+      settings[c("spectrum", "lambda", "start")] <- list(spectrum, lambda, start)
       # The working columns depend only on whether there is a penalty.
       kind <- if (lambda > 0) "penalised" else "free"
-      if (is.null(shared[[kind]])) shared[[kind]] <- shared_work(design, settings)
-      warm$workspace <- shared[[kind]]$workspace
+      if (is.null(shared[[kind]])) {
+        shared[[kind]] <- prepare_design(design, settings, if (lambda > 0) basis)
+        shared[[kind]]$workspace <- core_workspace(settings$control)
+      }
+      work <- shared[[kind]]
+      work$problem <- at_point(work$problem, settings)
+      if (follows) work$problem$start <- extrapolate(earlier, previous, lambda, settings$l1_ratio)
+      warm <- list(
+        weights = previous$risk_weights, start_error = start_error(earlier, previous),
+        workspace = work$workspace
+      )
       earlier <- if (lambda < grid$lambda[1L]) previous
       previous <- withCallingHandlers(
-        solve_design(design, settings, shared[[kind]]$basis, warm),
+        solve_prepared(work, settings, clock(), warm),
         lrisk_warning = note
       )
       values[[length(values) + 1L]] <- keep(fold_outcomes(previous, given), settings)
@@ -38,29 +47,29 @@ walk_path <- function(design, settings, grid, keep) {
   list(values = values, warnings = warnings)
 }
 
-shared_work <- function(design, settings) {
-  list(
-    basis = find_solver(settings$solver, settings, design)$basis(active_design(design), settings),
-    workspace = core_workspace(settings$control)
-  )
+# Coefficients as check_start() would give them.
+as_start <- function(coefficients) {
+  if (!is.null(coefficients)) replace(unname(coefficients), is.na(coefficients), 0)
 }
 
-# A start from the last two solutions of a spectrum, of which `earlier` may be NULL. A lasso's
-# coefficients are about linear in lambda until they reach zero. The start_error follows how far the
-# last start was from its solution.
-warm_start <- function(earlier, previous, lambda, l1_ratio) {
-  warm <- list(
-    coefficients = previous$coefficients, weights = previous$risk_weights, start_error = 0.005
-  )
-  if (is.null(earlier)) {
-    return(warm)
+# Working coefficients from the last two solutions of a spectrum, of which `earlier` may be NULL. A
+# lasso's coefficients are about linear in lambda until they reach zero.
+extrapolate <- function(earlier, previous, lambda, l1_ratio) {
+  last <- attr(previous, "working")
+  if (is.null(earlier) || l1_ratio == 0) {
+    return(last)
   }
   ahead <- (lambda - previous$lambda) / (previous$lambda - earlier$lambda)
-  if (l1_ratio > 0 && ahead <= 1.5) {
-    b <- previous$coefficients + ahead * (previous$coefficients - earlier$coefficients)
-    warm$coefficients <- b * (b * previous$coefficients > 0)
+  if (ahead > 1.5) {
+    return(last)
   }
-  excess <- abs(previous$trace$objective[1L] / previous$objective - 1)
-  if (is.finite(excess)) warm$start_error <- min(max(sqrt(excess), 5e-4), 0.01)
-  warm
+  used <- which(last != 0)
+  b <- last[used] + ahead * (last[used] - attr(earlier, "working")[used])
+  replace(last, used, b * (b * last[used] > 0))
+}
+
+# The next start is taken to be about as far from its solution as the last was.
+start_error <- function(earlier, previous) {
+  excess <- if (!is.null(earlier)) abs(previous$trace$objective[1L] / previous$objective - 1)
+  if (isTRUE(is.finite(excess))) min(max(sqrt(excess), 5e-4), 0.01) else 0.005
 }

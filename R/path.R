@@ -98,19 +98,21 @@ check_spectra <- function(spectrum) {
 new_path <- function(parts, grid, call) {
   design <- parts$design
   settings <- complete_settings(parts$settings, design)
+  basis <- NULL
   if (is.null(grid$lambda)) {
-    grid$lambda <- penalty_grid(solver_design(design, settings), settings, grid)
+    counted <- active_design(solver_design(design, settings))
+    basis <- working_basis(counted, replace(settings, "lambda", 1))
+    grid$lambda <- penalty_grid(counted, settings, grid, basis)
   }
   template <- NULL
-  walked <- walk_path(design, settings, grid, function(solution, settings) {
+  keep <- function(solution, settings) {
     if (is.null(template)) template <<- new_fit(design, settings, solution, parts$origin)
-    slopes <- as.matrix(solution$coefficients)
-    if (design$intercept != "none") slopes <- slopes[-1L, , drop = FALSE]
     c(solution[c("coefficients", "objective", "risk", "gap", "converged", "iterations")], list(
-      nonzero = sum(rowSums(slopes != 0, na.rm = TRUE) > 0),
-      mean_loss = unit_risk(design, solution$losses, uniform())
+      nonzero = count_nonzero(design, solution$coefficients),
+      mean_loss = unit_mean(design, solution$losses)
     ))
-  })
+  }
+  walked <- walk_path(design, settings, grid, keep, basis)
   points <- grid_points(grid)
   warn_of_points(walked$warnings, point_labels(points), nrow(points), "points")
   fields <- c("nonzero", "objective", "risk", "mean_loss", "gap", "converged", "iterations")
@@ -125,7 +127,22 @@ new_path <- function(parts, grid, call) {
   path
 }
 
-# The L-risk of the rows or groups that have weight.
+# The columns in use, without the intercept.
+count_nonzero <- function(design, coefficients) {
+  places <- which(coefficients != 0, useNames = FALSE) - 1L
+  sum(unique(places %% NROW(coefficients)) >= (design$intercept != "none"))
+}
+
+# The mean loss of the rows or groups that have weight.
+unit_mean <- function(design, losses) {
+  units <- unit_losses(design, replace(losses, design$weights == 0, 0))
+  if (is.null(units$weights)) {
+    return(mean(units$losses))
+  }
+  stats::weighted.mean(units$losses, units$weights / max(units$weights))
+}
+
+# Their L-risk.
 unit_risk <- function(design, losses, spectrum) {
   units <- unit_losses(design, replace(losses, design$weights == 0, 0))
   lrisk(units$losses, spectrum, units$weights)

@@ -5,7 +5,7 @@ engine_problem <- function(design, settings, basis) {
   scale <- response_scale(design, basis$intercept)
   shift <- if (basis$intercept && is_residual_loss(design$loss)) scale$centre else 0
   factors <- c(if (basis$intercept) 1, basis$factors) * basis$scales[basis$kept]
-  strength <- settings$lambda * basis$shares[basis$kept]
+  shares <- basis$shares[basis$kept]
   cold_start <- numeric(length(basis$kept) * width)
   if (basis$intercept) cold_start[1L] <- scale$centre - shift
   columns <- column_magnitudes(basis)
@@ -16,18 +16,33 @@ engine_problem <- function(design, settings, basis) {
     x = design$x, y = design$y, weights = design$weights, offset = design$offset,
     groups = groups$codes, group_weights = groups$mass,
     loss = design$loss, width = width, basis = basis, shift = shift,
-    spectrum = spectrum_core(settings$spectrum), smoothing = settings$smoothing,
-    divergence = settings$divergence,
-    l1 = rep(pmin.int(strength * settings$l1_ratio * factors, 1e150), width),
-    l2 = rep(pmin.int(strength * (1 - settings$l1_ratio) * factors * factors, 1e150), width),
+    smoothing = settings$smoothing, divergence = settings$divergence,
+    unit_l1 = rep(shares * settings$l1_ratio * factors, width),
+    unit_l2 = rep(shares * (1 - settings$l1_ratio) * factors * factors, width),
     floor = scale$floor, span = scale$span, small_loss = scale$small_loss,
     extent = scale$span + abs(scale$centre - shift), curvature = scale$curvature,
     typical = rep(columns$typical, width), resolution = rep(columns$resolution, width),
-    cold_start = cold_start,
-    start = if (!is.null(settings$start)) working_coefficients(basis, settings$start, shift),
-    start_weights = NULL, start_error = 0.05, has_offset = !is.null(design$offset)
+    cold_start = cold_start, start_weights = NULL, start_error = 0.05,
+    has_offset = !is.null(design$offset)
   )
-  connect_problem(design, problem, settings)
+  connect_problem(design, at_point(problem, settings), settings)
+}
+
+# A penalty this strong holds a coefficient at 0, and can still be squared.
+strongest_penalty <- 1e150
+
+# The problem for the spectrum, lambda and start of `settings`, which is all that a path changes.
+at_point <- function(problem, settings) {
+  strength <- function(unit) {
+    wanted <- settings$lambda * unit
+    if (max(wanted, 0) > strongest_penalty) pmin.int(wanted, strongest_penalty) else wanted
+  }
+  start <- settings$start
+  problem[c("spectrum", "l1", "l2", "start")] <- list(
+    spectrum_core(settings$spectrum), strength(problem$unit_l1), strength(problem$unit_l2),
+    if (!is.null(start)) working_coefficients(problem$basis, start, problem$shift)
+  )
+  problem
 }
 
 # The problem, with what the core needs to reach rows that are not in it. It takes the design's

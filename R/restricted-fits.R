@@ -28,7 +28,7 @@ restricted_fits <- function(hypothesis, inference) {
   work <- inference$work
   tested <- hypothesis$columns
   # An aliased column would take the place of a tested one.
-  dropped <- union(tested, which(is_aliased(work$basis)))
+  dropped <- union(tested, work$basis$aliased)
   shares <- hypothesis$shares[-dropped]
   design <- without_columns(work$design, dropped, shares)
   settings <- work$settings

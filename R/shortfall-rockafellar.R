@@ -47,7 +47,7 @@ least_deviation <- function(x, y, weights, spectrum, settings) {
     if (found$final) break
   }
   if (settings$control$tol > 0 && found$gap > settings$control$tol) {
-    warn_not_converged(found, settings)
+    warn_not_converged(found, settings, found$iterations >= newton_limit(settings$control))
   }
   found
 }

@@ -98,7 +98,7 @@ class_contrasts <- function(k) {
 # Coordinates take a row x of the model matrix, without its aliased columns, to the working columns:
 # (x - centre) %*% transform. Working coefficients run through those for each of the `classes`.
 basis_coordinates <- function(basis, classes) {
-  kept <- which(!is_aliased(basis))
+  kept <- setdiff(seq_along(basis$shares), basis$aliased)
   places <- match(basis$kept, kept)
   transform <- matrix(0, length(kept), length(places))
   transform[places, ] <- c(if (basis$intercept) 1, basis$factors) * whole_transform(basis)
@@ -121,7 +121,11 @@ to_basis <- function(x, coordinates) {
 
 # The coefficients that are not aliased are this matrix times the working ones.
 coefficient_loadings <- function(coordinates) {
-  loadings <- to_basis(diag(length(coordinates$kept)), coordinates)
+  # This is to_basis() of the identity matrix.
+  loadings <- coordinates$transform
+  if (!is.null(coordinates$centre)) {
+    loadings[1L, ] <- loadings[1L, ] - drop(coordinates$centre %*% loadings)
+  }
   if (length(coordinates$classes) == 1L) loadings else coordinates$classes %x% loadings
 }
 

@@ -39,6 +39,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_correlate
+Rcpp::NumericMatrix core_correlate(SEXP x, const Rcpp::List& basis, SEXP values, const Rcpp::List& control);
+RcppExport SEXP _lrisk_core_correlate(SEXP xSEXP, SEXP basisSEXP, SEXP valuesSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type basis(basisSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_correlate(x, basis, values, control));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_inverse_factor
 Rcpp::List core_inverse_factor(SEXP gram, SEXP floors, const Rcpp::List& control);
 RcppExport SEXP _lrisk_core_inverse_factor(SEXP gramSEXP, SEXP floorsSEXP, SEXP controlSEXP) {
@@ -48,6 +61,20 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type floors(floorsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
     rcpp_result_gen = Rcpp::wrap(core_inverse_factor(gram, floors, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_independent_levels
+bool core_independent_levels(SEXP x, const Rcpp::List& basis, SEXP weights, double floor, const Rcpp::List& control);
+RcppExport SEXP _lrisk_core_independent_levels(SEXP xSEXP, SEXP basisSEXP, SEXP weightsSEXP, SEXP floorSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type basis(basisSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< double >::type floor(floorSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_independent_levels(x, basis, weights, floor, control));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -343,7 +370,9 @@ END_RCPP
 static const R_CallMethodDef CallEntries[] = {
     {"_lrisk_core_moments", (DL_FUNC) &_lrisk_core_moments, 5},
     {"_lrisk_core_gram", (DL_FUNC) &_lrisk_core_gram, 5},
+    {"_lrisk_core_correlate", (DL_FUNC) &_lrisk_core_correlate, 4},
     {"_lrisk_core_inverse_factor", (DL_FUNC) &_lrisk_core_inverse_factor, 3},
+    {"_lrisk_core_independent_levels", (DL_FUNC) &_lrisk_core_independent_levels, 5},
     {"_lrisk_core_batch_weights", (DL_FUNC) &_lrisk_core_batch_weights, 2},
     {"_lrisk_core_first_order", (DL_FUNC) &_lrisk_core_first_order, 6},
     {"_lrisk_core_workspace", (DL_FUNC) &_lrisk_core_workspace, 1},

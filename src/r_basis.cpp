@@ -61,6 +61,7 @@ void robust_moments(const double* values, Index count, Index n, Index j, Matrix&
   for (Index k = 0; k < length(sample); ++k) sample[k] = values[k * count / length(sample)];
   const double median = 2 * count > n ? quantile_of(sample, 0.5) : 0;
   Vector distances;
+  distances.reserve(sample_size + 1);
   const auto note = [&](double value) {
     if (value != median) distances.push_back(std::abs(value - median));
   };
@@ -87,9 +88,11 @@ Rcpp::NumericMatrix core_moments(SEXP x, int rows, int columns, SEXP weights,
       robust_moments(sparse.values + first, sparse.starts[j + 1] - first, rows, j, result);
     }
   } else {
-    dense_moments(as_machine(control), REAL_RO(x), rows, masses, result);
-    for (Index j = 0; j < columns; ++j)
-      robust_moments(REAL_RO(x) + j * rows, rows, rows, j, result);
+    const Machine machine = as_machine(control);
+    const double* values = REAL_RO(x);
+    dense_moments(machine, values, rows, masses, result);
+    machine.run(columns, 1000.0 * columns,
+                [&](Index j) { robust_moments(values + j * rows, rows, rows, j, result); });
   }
   return to_r(result);
 }
@@ -125,6 +128,18 @@ Rcpp::NumericMatrix core_gram(SEXP x, const Rcpp::List& basis, SEXP weights, dou
   return to_r(sum);
 }
 
+// The working columns, before any transform, times `values`, which has a column for each class.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix core_correlate(SEXP x, const Rcpp::List& basis, SEXP values,
+                                   const Rcpp::List& control) {
+  const Machine machine = as_machine(control);
+  const auto design = as_scaled_design(machine, x, basis);
+  Matrix result(design->columns(), Rf_ncols(values));
+  const Vector ones(design->rows(), 1.0);
+  result.values = design->correlate(ones.data(), REAL_RO(values), result.columns);
+  return to_r(result);
+}
+
 // The inverse of the Cholesky factor, and the columns whose pivots are at most their floors. For
 // those the inverse holds the column's residual after the ones before it.
 // [[Rcpp::export(rng = false)]]
@@ -139,4 +154,20 @@ Rcpp::List core_inverse_factor(SEXP gram, SEXP floors, const Rcpp::List& control
   }
   return Rcpp::List::create(Rcpp::Named("inverse") = to_r(inverse),
                             Rcpp::Named("left_out") = to_r(factor.left_out()));
+}
+
+// Whether the columns of a sparse matrix are mostly a factor's levels, and are shown by that to be
+// independent: no pivot of their Gram matrix is at most `floor`.
+// [[Rcpp::export(rng = false)]]
+bool core_independent_levels(SEXP x, const Rcpp::List& basis, SEXP weights, double floor,
+                             const Rcpp::List& control) {
+  const Machine machine = as_machine(control);
+  const auto design = as_scaled_design(machine, x, basis);
+  if (!design->has_levels()) return false;
+  const Masses masses = masses_of(values_or_null(weights), design->rows());
+  Terms terms{sequence(design->rows()), {}, 1, {}};
+  for (const int i : terms.rows) terms.factors.push_back(std::sqrt(masses[i]));
+  Bordered gram = design->bordered_gram(terms, sequence(design->columns()));
+  const Vector floors(design->columns(), floor);
+  return BorderedFactor(machine, std::move(gram), floors).null_vectors(0).empty();
 }

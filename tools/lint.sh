@@ -10,13 +10,16 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 list=$(git ls-files --cached --others --exclude-standard --full-name --error-unmatch \
   -- "${@:-$root}" | sort -u)
 cd "$root"
-r_files=() cpp_files=() tidy_files=()
+r_files=() cpp_files=() tidy_files=() whole=()
 while IFS= read -r file; do
   [ -f "$file" ] || continue
   case $file in
     */RcppExports.*) ;;
     *.R | *.Rmd) r_files+=("$file") ;;
-    src/*.cpp) cpp_files+=("$file") tidy_files+=("${file#src/}") ;;
+    src/*.cpp)
+      cpp_files+=("$file")
+      if [ $# -eq 0 ]; then whole+=("${file#src/}"); else tidy_files+=("${file#src/}"); fi
+      ;;
     tests/*.cpp) cpp_files+=("$file") tidy_files+=("../$file") ;;
     src/*.h)
       cpp_files+=("$file")
@@ -26,14 +29,23 @@ while IFS= read -r file; do
   esac
 done <<<"$list"
 
+# clang-tidy spends most of its time in the headers of the standard library and of Rcpp, so a full
+# run reads all the source as one file. Names that are local to a file must therefore be distinct.
+if [ ${#whole[@]} -gt 0 ]; then
+  work=$(mktemp -d)
+  trap 'rm -rf "$work"' EXIT
+  printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n' "${whole[@]}" >"$work/all.cpp"
+  tidy_files+=("$work/all.cpp")
+fi
+
 tidy() (
   cd src
   package_flags=$(printf 'lint-flags:\n\t@echo $(PKG_CPPFLAGS)\n' |
     make -s -f Makevars -f - lint-flags)
   # The flags are lists of words, so they stay unquoted.
   printf '%s\n' "${tidy_files[@]}" |
-    xargs -P "$(getconf _NPROCESSORS_ONLN)" -I {} clang-tidy --quiet {} -- -x c++ -std=c++17 \
-      -Wall -Wextra -Wno-pragma-once-outside-header -fno-caret-diagnostics \
+    xargs -P "$(getconf _NPROCESSORS_ONLN)" -I {} clang-tidy --quiet \
+      --config-file=../.clang-tidy {} -- -x c++ -std=c++17 -Wall -Wextra -Wno-pragma-once-outside-header -fno-caret-diagnostics \
       $package_flags $(cd .. && Rscript tools/dependencies.R includes)
 )
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what lrisk needs to be built, and what each named task needs besides.
 #
-#   tools/setup.sh [test] [lint] [check] [benchmark]
+#   tools/setup.sh [test] [lint] [check] [benchmark] [sweep]
 #
 # R packages are read from DESCRIPTION. On Debian and its derivatives, missing programs and built R
 # packages come from apt. Elsewhere missing programs are named, and R packages come from CRAN.
@@ -22,9 +22,9 @@ for task in "$@"; do
       fields+=(Suggests Config/Needs/check)
       programs+=(git:git pandoc:pandoc qpdf:qpdf ccache:ccache)
       ;;
-    benchmark) fields+=(Config/Needs/benchmark) ;;
+    benchmark | sweep) fields+=("Config/Needs/$task") ;;
     *)
-      echo "Unknown task '$task'. The tasks are test, lint, check and benchmark." >&2
+      echo "Unknown task '$task'. The tasks are test, lint, check, benchmark and sweep." >&2
       exit 2
       ;;
   esac

@@ -1,7 +1,6 @@
 # The cases. Each returns its rows of the closing table. `cases`, at the end, names them.
 
-against_lm <- function(n, d, spectra, targets) {
-  data <- simulate_data(n, d)
+against_lm <- function(data, spectra, targets) {
   least_squares <- with_lm(data)
   do.call(rbind, Map(function(label, spectrum, target) {
     methods <- c(lrisk = with_lrisk(data, spectrum), lm.fit = least_squares,
@@ -14,12 +13,17 @@ against_lm <- function(n, d, spectra, targets) {
 case_tall <- function() {
   spectra <- list("superquantile(0.9)" = superquantile(0.9), "extremile(2)" = extremile(2),
                   "superquantile(0.5)" = superquantile(0.5))
-  against_lm(1e6, 50, spectra, c(0.25, 0.4, 0.4))
+  against_lm(simulate_data(1e6, 50), spectra, c(0.2, 0.3, 0.4))
+}
+
+case_tall_correlated <- function() {
+  spectra <- list("superquantile(0.9)" = superquantile(0.9), "extremile(2)" = extremile(2))
+  against_lm(simulate_crowded(1e6, 50), spectra, c(0.2, 0.3))
 }
 
 case_wide <- function() {
   spectra <- list("superquantile(0.9)" = superquantile(0.9), "extremile(2)" = extremile(2))
-  against_lm(1e5, 200, spectra, 0.5)
+  against_lm(simulate_data(1e5, 200), spectra, 0.5)
 }
 
 case_logistic <- function() {
@@ -118,19 +122,17 @@ memory_verdict <- function(what, target, extra_mb, bytes) {
 case_memory <- function() {
   need_packages("callr")
   if (!file.exists("/proc/self/clear_refs")) skip_case("memory is measured on Linux only")
-  in_child <- function(folder, settings) {
-    library(lrisk)
-    assign("settings", settings, globalenv())
-    for (part in c("measure.R", "data.R", "peers.R")) source(file.path(folder, part))
-    set.seed(1)
+  in_child <- function() {
     data <- simulate_data(1e6, 50)
     methods <- c("superquantile(0.9)" = with_lrisk(data, superquantile(0.9)),
                  "superquantile(0.5)" = with_lrisk(data, superquantile(0.5)),
                  "extremile(2)" = with_lrisk(data, extremile(2)))
     cbind(race(describe_data(data, "freed memory returned"), methods), bytes = 8 * length(data$x))
   }
-  table <- callr::r(in_child, list(folder, modifyList(settings, list(runs = 1))), show = TRUE,
-                    env = c(MALLOC_MMAP_THRESHOLD_ = "65536", MALLOC_TRIM_THRESHOLD_ = "65536"))
+  table <- in_fresh_process(
+    in_child, modifyList(settings, list(runs = 1)),
+    env = c(MALLOC_MMAP_THRESHOLD_ = "65536", MALLOC_TRIM_THRESHOLD_ = "65536")
+  )
   memory_verdict("x", 0.5, max(table$extra_mb), table$bytes[1])
 }
 
@@ -190,11 +192,7 @@ case_path <- function() {
 case_sparse <- function() {
   need_packages("callr", "Matrix")
   if (!file.exists("/proc/self/status")) skip_case("memory is measured on Linux only")
-  in_child <- function(folder, settings) {
-    library(lrisk)
-    assign("settings", settings, globalenv())
-    for (part in c("measure.R", "data.R", "peers.R")) source(file.path(folder, part))
-    set.seed(1)
+  in_child <- function() {
     n <- round(scaled_rows(1e5, 5000))
     x <- Matrix::rsparsematrix(n, n %/% 5, 0.001)
     data <- list(x = x, y = as.vector(x[, 1:200] %*% rnorm(200, sd = 2)) + rt(n, df = 4))
@@ -202,14 +200,15 @@ case_sparse <- function() {
     peak <- proc_megabytes("/proc/self/status", "VmHWM")
     table <- race(describe_data(data, "0.1% filled, lasso at a tenth of the largest penalty"),
                   c(lrisk = with_lrisk(data, superquantile(0.9), lambda = lambda, l1_ratio = 1)))
-    cbind(table, peak = max(peak, proc_megabytes("/proc/self/status", "VmHWM")))
+    replace(table, "peak_mb", max(peak, table$peak_mb))
   }
-  table <- callr::r(in_child, list(folder, modifyList(settings, list(runs = 1))), show = TRUE)
-  verdict("peak memory / 1 GB", 1, table, value = table$peak / 1000)
+  table <- in_fresh_process(in_child, modifyList(settings, list(runs = 1)))
+  verdict("peak memory / 1 GB", 1, table, value = table$peak_mb / 1000)
 }
 
 cases <- list(
   tall = case_tall,
+  tall_correlated = case_tall_correlated,
   wide = case_wide,
   logistic = case_logistic,
   quantile = case_quantile,
@@ -224,5 +223,10 @@ cases <- list(
   formula = case_formula,
   summary = case_summary,
   sparse = case_sparse,
-  path = case_path
+  path = case_path,
+  crowded_paths = case_crowded_paths,
+  quantile_path = case_quantile_path,
+  crowded_formula = function() against_lm_formula(2000, 500),
+  small_formula = function() against_lm_formula(1000, 8),
+  levels = case_levels
 )

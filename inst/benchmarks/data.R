@@ -16,6 +16,14 @@ simulate_data <- function(n, d, binary = FALSE) {
   list(x = x, y = if (binary) as.numeric(y > 0) else y)
 }
 
+# Equally correlated columns, of which at most 20 matter.
+simulate_crowded <- function(n, d) {
+  n <- round(scaled_rows(n, 50))
+  x <- matrix(rnorm(n * d), n, dimnames = list(NULL, paste0("x", seq_len(d)))) + 0.7 * rnorm(n)
+  used <- seq_len(min(d, 20))
+  list(x = x, y = drop(x[, used] %*% rnorm(length(used))) + 2 * rt(n, df = 4))
+}
+
 read_data <- function(file, response, split = NULL) {
   path <- file.path(Sys.getenv("LRISK_REFERENCE_DIR"), "data", file)
   if (!file.exists(path)) skip_case("set LRISK_REFERENCE_DIR to the folder that has data/", file)

@@ -26,17 +26,18 @@ measure_once <- function(run) {
   start <- Sys.time()
   value <- run()
   seconds <- as.numeric(Sys.time() - start, units = "secs")
-  extra_mb <- max(proc_megabytes("/proc/self/status", "VmHWM") - before, 0)
-  list(value = value, seconds = seconds, extra_mb = extra_mb)
+  peak_mb <- proc_megabytes("/proc/self/status", "VmHWM")
+  list(value = value, seconds = seconds, extra_mb = max(peak_mb - before, 0), peak_mb = peak_mb)
 }
 
-# The least time and the most memory of a few runs, with the last value.
+# The median time and the most memory of a few runs, with the last value.
 measure <- function(run) {
-  seconds <- extra_mb <- numeric()
+  seconds <- extra_mb <- peak_mb <- numeric()
   while (length(seconds) < settings$runs && sum(seconds) < 10) {
     last <- measure_once(run)
     seconds <- c(seconds, last$seconds)
     extra_mb <- c(extra_mb, last$extra_mb)
+    peak_mb <- c(peak_mb, last$peak_mb)
   }
   # A single call of a few milliseconds, just after gc(), would mostly time cold caches.
   while (min(seconds) < 0.1 && sum(seconds) < 1) {
@@ -44,7 +45,20 @@ measure <- function(run) {
     run()
     seconds <- c(seconds, as.numeric(Sys.time() - start, units = "secs"))
   }
-  list(value = last$value, seconds = min(seconds), extra_mb = max(extra_mb))
+  list(
+    value = last$value, seconds = median(seconds), extra_mb = max(extra_mb), peak_mb = max(peak_mb)
+  )
+}
+
+# Calls `run` in a new R process that has the benchmark's functions and these settings.
+in_fresh_process <- function(run, own = settings, ...) {
+  callr::r(function(run, folder, settings) {
+    library(lrisk)
+    assign("settings", settings, globalenv())
+    for (part in c("measure.R", "data.R", "peers.R")) source(file.path(folder, part))
+    set.seed(1)
+    run()
+  }, list(`environment<-`(run, globalenv()), folder, own), show = TRUE, ...)
 }
 
 print_table <- function(table) {
@@ -63,7 +77,7 @@ race <- function(title, methods, objective = function(value) NA_real_) {
     result <- measure(methods[[name]])
     objectives[[name]] <- objective(result$value)
     row <- data.frame(method = name, seconds = result$seconds, extra_mb = round(result$extra_mb, 1),
-                      gap = NA_real_, converged = TRUE)
+                      peak_mb = result$peak_mb, gap = NA_real_, converged = TRUE)
     if (inherits(result$value, c("lrisk_fit", "lrisk_path"))) {
       row$gap <- max(result$value$gap)
       row$converged <- length(result$value$converged) > 0 && all(result$value$converged)

@@ -5,6 +5,10 @@ with_lrisk <- function(data, spectrum, ..., control = bench_control()) {
   function() lrisk_fit_xy(data$x, data$y, spectrum, ..., control = control)
 }
 
+with_lasso_path <- function(data, spectrum, ..., control = bench_control()) {
+  function() lrisk_path_xy(data$x, data$y, spectrum, ..., l1_ratio = 1, control = control)
+}
+
 with_lm <- function(data) {
   design <- cbind(1, data$x)
   function() lm.fit(design, data$y)["coefficients"]

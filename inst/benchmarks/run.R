@@ -6,7 +6,9 @@ library(lrisk)
 
 script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
 folder <- normalizePath(dirname(gsub("~+~", " ", script, fixed = TRUE)))
-for (part in c("measure.R", "data.R", "peers.R", "cases.R")) source(file.path(folder, part))
+for (part in c("measure.R", "data.R", "peers.R", "cases-crowded.R", "cases.R")) {
+  source(file.path(folder, part))
+}
 
 parse_settings <- function(flags) {
   given <- list(scale = "1", runs = "3", threads = "2", kernels = "auto", peers = "all")

@@ -1,8 +1,5 @@
 #include "model/certificate.h"
 
-#include "numeric/cholesky.h"
-#include "numeric/gram.h"
-
 namespace lrisk {
 namespace {
 
@@ -10,6 +7,8 @@ namespace {
 constexpr double sum_rounding = 1e-14;
 // A pivot below this share of its diagonal entry is rounding.
 constexpr double least_pivot = 1e-14;
+// Balancing may take a slope this far beyond its range by rounding alone.
+constexpr double shrink_rounding = 1e-12;
 // One step is the rule. More are for slopes that were dropped, and for refining an ill-conditioned
 // solution, which gains little after the second time.
 constexpr int most_steps = 12, most_refinements = 3;
@@ -20,9 +19,26 @@ constexpr double large_coefficients = 1e4;
 // Blending q with the masses may cost this share of the gap that is wanted, or of the usual one.
 constexpr double blend_share = 0.3, default_tolerance = 1e-8;
 
-Indices stepping_columns(const Objective& objective, const Vector& b) {
+// Shrinking the dual slopes makes up for a lasso's imbalance, at a cost in proportion to it. This
+// share of the gap that is wanted is worth paying to spare a factorisation.
+constexpr double imbalance_share = 0.1;
+
+bool is_lasso_balanced(const Penalty& penalty, const Vector& b, const Vector& gradient,
+                       double wanted) {
+  const double allowed = imbalance_share * std::min(wanted, default_tolerance);
+  for (Index j = 0; j < length(b); ++j) {
+    if (penalty.is_free(j)) continue;
+    if (std::abs(penalty.least_slope(j, b[j], gradient[j])) > allowed * penalty.kink(j))
+      return false;
+  }
+  return true;
+}
+
+Indices stepping_columns(const Objective& objective, const Vector& b, const Vector& gradient,
+                         double wanted) {
   const Shape shape = objective.rows.shape();
-  if (objective.is_narrow()) return sequence(shape.columns);
+  if (objective.steps_on_all()) return sequence(shape.columns);
+  if (is_lasso_balanced(objective.penalty, b, gradient, wanted)) return objective.free_columns();
   const Indices support =
       objective.columns_where([&](Index j) { return objective.penalty.is_active(j, b[j]); });
   return length(support) * shape.width <= dense_limit ? support : objective.free_columns();
@@ -32,11 +48,12 @@ Indices stepping_columns(const Objective& objective, const Vector& b) {
 // the end of the steps. The other coefficients take whatever v they get.
 class Balance {
  public:
-  Balance(const Objective& objective, const Vector& b, const Vector& gradient, double scale)
+  Balance(const Objective& objective, const Vector& b, const Vector& gradient, Indices columns,
+          double scale)
       : objective_(objective),
         rows_(objective.rows),
         penalty_(objective.penalty),
-        columns_(stepping_columns(objective, b)),
+        columns_(std::move(columns)),
         v_(gradient) {
     const Indices all = objective.coefficients_of(columns_);
     const double slopes = rows_.loss().traits().tails.length();
@@ -111,10 +128,10 @@ class Balance {
 
   void factorise() {
     gram_ = pick(rows_.dual_gram(columns_, objective_.slack()), places_);
-    const Vector floors = objective_.pivot_floors(gram_, moving_, least_pivot);
-    Matrix whole = gram_;
-    for (Index k = 0; k < length(moving_); ++k) whole(k, k) += penalty_.curvature()[moving_[k]];
-    factor_ = Cholesky(objective_.machine, std::move(whole), floors);
+    const Vector floors = objective_.pivot_floors(gram_.diagonal(), moving_, least_pivot);
+    Bordered whole = gram_;
+    whole.add_to_diagonal(pick(penalty_.curvature(), moving_));
+    factor_ = BorderedFactor(objective_.machine, std::move(whole), floors);
   }
 
   void step(const Vector& d) {
@@ -128,8 +145,9 @@ class Balance {
   // A step adds gram * d to v. If that is short enough for its rounding not to matter, and balances
   // v, the result is true and a pass over the rows is spared.
   bool update_without_rows(const Vector& d) {
-    const double rounding = sum_rounding * trace(gram_) * norm(d);
-    const Vector change = symmetric_times(objective_.machine, gram_, d);
+    const Vector diagonal = gram_.diagonal(), change = gram_.times(objective_.machine, d);
+    const double trace = std::accumulate(diagonal.begin(), diagonal.end(), 0.0);
+    const double rounding = sum_rounding * trace * norm(d);
     for (Index k = 0; k < length(d); ++k) {
       v_[moving_[k]] += change[k];
       if (std::abs(v_[moving_[k]] + targets_[k]) + rounding > tolerance(k)) return false;
@@ -143,8 +161,8 @@ class Balance {
   Indices columns_, places_, moving_;
   Vector v_;
   Vector targets_, magnitudes_;  // for each moving coefficient
-  Matrix gram_;
-  Cholesky factor_;
+  Bordered gram_;
+  BorderedFactor factor_;
   DualStep last_;
   bool all_move_ = false, has_dropped_ = false;
 };
@@ -158,7 +176,8 @@ Certificate certify_weights(const Objective& objective, const Vector& b, const A
   const double room = estimate_margin * wanted * now.scale;
   // A piecewise linear loss has no unit of its own: its decrements are squares of slopes.
   const double unit = traits.is_kinked() ? now.scale / square(traits.kink) : 1;
-  Balance balance(objective, b, gradient, now.scale);
+  Balance balance(objective, b, gradient, stepping_columns(objective, b, gradient, wanted),
+                  now.scale);
   if (!balance.run(trivial <= room ? infinity : (room - now.residual) / unit)) return {};
 
   const Vector w = balance.penalty_slopes();
@@ -175,7 +194,12 @@ Certificate certify_weights(const Objective& objective, const Vector& b, const A
   };
   double gap =
       gap_within(now.exact.rank_gap, infinity) / (now.cap < infinity ? now.whole : now.scale);
-  if (now.cap < infinity) gap = std::max(gap, gap_within(now.rank_gap, now.cap) / now.scale);
+  if (now.cap < infinity) {
+    // Slopes that shrink by more than rounding give up that share of the far rows' losses.
+    const double given_up = std::max(0.0, 1 - shrink_rounding - scale) * now.whole;
+    gap =
+        std::max(gap, std::min(gap_within(now.rank_gap, now.cap) + given_up, trivial) / now.scale);
+  }
   return {gap, balance.has_dropped() || scale == 0};
 }
 

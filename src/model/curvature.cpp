@@ -4,14 +4,19 @@ namespace lrisk {
 namespace {
 
 template <class Weight>
-Matrix gram_over(const Predictions& rows, Indices listed, const Indices& columns, Weight&& weight) {
+Terms weighted_terms(const Predictions& rows, Indices listed, Weight&& weight) {
   Terms terms;
   terms.rows = std::move(listed);
   terms.factors.resize(terms.rows.size());
   rows.machine().for_rows(terms.count(), 1, [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) terms.factors[i] = std::sqrt(weight(terms.rows[i]));
   });
-  return rows.design().gram(terms, columns);
+  return terms;
+}
+
+Terms terms_above(const Predictions& rows, const Vector& weights, double least) {
+  Indices listed = rows.machine().which(rows.rows(), [&](Index i) { return weights[i] > least; });
+  return weighted_terms(rows, std::move(listed), [&](int i) { return weights[i]; });
 }
 
 // Every step-th unit of a large pool, and every step-th small pool, with the stiffness of them all.
@@ -29,13 +34,45 @@ Pools thinned(const Pools& pools, Index step) {
   return result;
 }
 
+// The pooled units' gradients and each pool's mean gradient, times the roots of their stiffness.
+std::pair<Terms, Terms> pool_terms(const Predictions& rows, const Pools& pools) {
+  const Groups& groups = rows.data().groups;
+  Terms units{{}, {}, rows.width(), {}}, means = units;
+  Vector own_factors, mean_factors;
+  for (Index pool = 0, place = 0; pool < length(pools.ends); ++pool) {
+    const auto stiffness = pools.stiffness.begin();
+    const double root =
+        std::sqrt(std::accumulate(stiffness + place, stiffness + pools.ends[pool], 0.0));
+    for (; place < pools.ends[pool]; ++place) {
+      groups.each_row(pools.units[place], [&](int row, double share) {
+        units.rows.push_back(row);
+        own_factors.push_back(share * std::sqrt(stiffness[place]));
+        mean_factors.push_back(share * stiffness[place] / root);
+      });
+      if (!groups.empty()) units.ends.push_back(static_cast<int>(units.rows.size()));
+    }
+    means.ends.push_back(static_cast<int>(units.rows.size()));
+  }
+  means.rows = units.rows;
+  for (Index k = 0; k < units.width; ++k) {
+    for (Index i = 0; i < length(units.rows); ++i) {
+      const double slope = rows.slopes()[units.rows[i] + k * rows.rows()];
+      units.factors.push_back(own_factors[i] * slope);
+      means.factors.push_back(mean_factors[i] * slope);
+    }
+  }
+  return {std::move(units), std::move(means)};
+}
+
 }  // namespace
 
 Matrix weighted_gram(const Predictions& rows, const Vector& weights, const Indices& columns,
                      double least) {
-  return gram_over(rows,
-                   rows.machine().which(rows.rows(), [&](Index i) { return weights[i] > least; }),
-                   columns, [&](int i) { return weights[i]; });
+  return rows.design().gram(terms_above(rows, weights, least), columns);
+}
+
+Bordered bordered_gram(const Predictions& rows, const Vector& weights, const Indices& columns) {
+  return rows.design().bordered_gram(terms_above(rows, weights, 0), columns);
 }
 
 const Matrix& GramCache::update(const Predictions& rows, const Vector& weights,
@@ -73,7 +110,8 @@ const Matrix& GramCache::update(const Predictions& rows, const Vector& weights,
         Indices listed;
         std::copy_if(changed.begin(), changed.end(), std::back_inserter(listed),
                      [&](int i) { return change(i) > 0; });
-        const Matrix part = gram_over(rows, std::move(listed), columns, change);
+        const Matrix part =
+            rows.design().gram(weighted_terms(rows, std::move(listed), change), columns);
         add_scaled(gram_.values, sign, part.values);
         traffic_ += trace(part);
       }
@@ -99,12 +137,16 @@ const Matrix& Curvature::own(const Vector& q, const Indices& columns, double sla
     columns_ = columns;
     return coupled_;
   }
-  if (rows_.loss().traits().quadratic) return own_.update(rows_, q, columns, slack);
+  return own_.update(rows_, exact_weights(q), columns, slack);
+}
+
+const Vector& Curvature::exact_weights(const Vector& q) {
+  if (rows_.loss().traits().quadratic) return q;
   rows_.curvatures(scratch_);
   rows_.machine().for_rows(rows_.rows(), 1, [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) scratch_[i] *= q[i];
   });
-  return own_.update(rows_, scratch_, columns, slack);
+  return scratch_;
 }
 
 // The rows of H = diag(c) - cc' sum to zero, which gives the diagonal blocks from the others
@@ -139,7 +181,7 @@ Matrix coupled_gram(const Predictions& rows, const Vector& q, const Vector& slop
 // from a sample of them, twice, and then keeps the mean.
 Matrix Curvature::pooled(const Pools& all, const Indices& columns, double slack) {
   const double size = length(columns) * rows_.width();
-  const double affordable = std::max(40 * size, std::min(200 * size, rows_.rows() / 10.0));
+  const double affordable = std::max(40 * size, std::min(600 * size, rows_.rows() / 10.0));
   const double excess = length(all.units) / std::max(affordable, 2000.0);
   if (slack < rough_slack || excess < 0.4 || length(columns) < rows_.design().columns())
     return pooled(all, columns);
@@ -152,31 +194,7 @@ Matrix Curvature::pooled(const Pools& all, const Indices& columns, double slack)
 }
 
 Matrix Curvature::pooled(const Pools& pools, const Indices& columns) const {
-  const Groups& groups = rows_.data().groups;
-  Terms units{{}, {}, rows_.width(), {}}, means = units;
-  Vector own_factors, mean_factors;
-  for (Index pool = 0, place = 0; pool < length(pools.ends); ++pool) {
-    const auto stiffness = pools.stiffness.begin();
-    const double root =
-        std::sqrt(std::accumulate(stiffness + place, stiffness + pools.ends[pool], 0.0));
-    for (; place < pools.ends[pool]; ++place) {
-      groups.each_row(pools.units[place], [&](int row, double share) {
-        units.rows.push_back(row);
-        own_factors.push_back(share * std::sqrt(stiffness[place]));
-        mean_factors.push_back(share * stiffness[place] / root);
-      });
-      if (!groups.empty()) units.ends.push_back(static_cast<int>(units.rows.size()));
-    }
-    means.ends.push_back(static_cast<int>(units.rows.size()));
-  }
-  means.rows = units.rows;
-  for (Index k = 0; k < units.width; ++k) {
-    for (Index i = 0; i < length(units.rows); ++i) {
-      const double slope = rows_.slopes()[units.rows[i] + k * rows_.rows()];
-      units.factors.push_back(own_factors[i] * slope);
-      means.factors.push_back(mean_factors[i] * slope);
-    }
-  }
+  auto [units, means] = pool_terms(rows_, pools);
   // Both sums read the same scattered rows, so a few are gathered once.
   std::unique_ptr<Design> gathered;
   if (length(columns) == rows_.design().columns() && 8 * length(units.rows) < rows_.rows() &&
@@ -187,6 +205,13 @@ Matrix Curvature::pooled(const Pools& pools, const Indices& columns) const {
   const Design& design = gathered ? *gathered : rows_.design();
   Matrix result = design.gram(units, columns);
   add_scaled(result.values, -1, design.gram(means, columns).values);
+  return result;
+}
+
+Matrix Curvature::whole(const Vector& q, const Pools& pools, const Indices& columns) {
+  const Terms means = pool_terms(rows_, pools).second;
+  Matrix result = weighted_gram(rows_, block_weights(q, pools, 0), columns);
+  add_scaled(result.values, -1, rows_.design().gram(means, columns).values);
   return result;
 }
 

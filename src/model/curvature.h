@@ -45,9 +45,13 @@ class Curvature {
   }
 
   const Matrix& own(const Vector& q, const Indices& columns, double slack);
+  // The rows' weights in own(), up to date, for a loss of one predictor.
+  const Vector& exact_weights(const Vector& q);
   // sum_i stiffness_i g_i g_i' over the pooled units, less each pool's part along its mean.
   Matrix pooled(const Pools& pools, const Indices& columns) const;
   Matrix pooled(const Pools& all, const Indices& columns, double slack);
+  // The sum of own() and pooled() in one pass, for rows that are the units and have one predictor.
+  Matrix whole(const Vector& q, const Pools& pools, const Indices& columns);
   Vector times(const Vector& q, const Pools& pools, const Vector& v, const Indices& columns) {
     if (!product_ || product_->columns() != columns) {
       product_ = std::make_unique<HessianProduct>(rows_, q, pools, columns);
@@ -72,6 +76,7 @@ class Curvature {
 // X' diag(weights) X over the rows whose weight is above `least`.
 Matrix weighted_gram(const Predictions& rows, const Vector& weights, const Indices& columns,
                      double least = 0);
+Bordered bordered_gram(const Predictions& rows, const Vector& weights, const Indices& columns);
 // sum_i q_i H_i (x) x_i x_i' for a loss with a coupling, where H_i is the Hessian at these slopes.
 Matrix coupled_gram(const Predictions& rows, const Vector& q, const Vector& slopes,
                     const Indices& columns);

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "numeric/machine.h"
+#include "numeric/bordered.h"
 
 namespace lrisk {
 
@@ -49,6 +49,12 @@ class Design {
                     double* out, Index stride) const = 0;
   // The sum of the terms' outer products.
   virtual Matrix gram(const Terms& terms, const Indices& columns) const;
+  // Whether most columns are like the levels of one factor, in that no two of them share a row.
+  virtual bool has_levels() const { return false; }
+  // gram() for terms of one row and one class each, in the form that such levels allow.
+  virtual Bordered bordered_gram(const Terms& terms, const Indices& columns) const {
+    return Bordered(gram(terms, columns));
+  }
   // A design that owns a copy of the listed rows.
   virtual std::unique_ptr<Design> select(const Indices& rows) const = 0;
   // A design of some columns. It may share this one's storage.

@@ -6,6 +6,8 @@ namespace {
 
 // Long enough for memory to stream, short enough for a piece of the result to stay in the cache.
 constexpr Index stream_rows = 2048;
+// Threads share a wide matrix by bands of its columns.
+constexpr Index band_columns = 256;
 
 class DenseDesign final : public Design {
  public:
@@ -43,13 +45,16 @@ class DenseDesign final : public Design {
     if (width > 1) return correlate_wide(weights, r, width);
     const Kernels& kernels = machine_.kernels();
     Matrix sums(columns_, pieces(rows_, stream_rows));
-    machine_.run(sums.columns, 4.0 * rows_ * columns_, [&](Index piece) {
+    const Index bands = std::max<Index>(1, pieces(length(stored_), band_columns));
+    machine_.run(sums.columns * bands, 4.0 * rows_ * columns_, [&](Index task) {
+      const Index piece = task / bands, left = task % bands * band_columns;
       const Index begin = piece * stream_rows, count = std::min(stream_rows, rows_ - begin);
       std::array<double, stream_rows> weighted;
       kernels.pack({r + begin, 0}, 1, weights + begin, count, weighted.data());
-      if (first_ > 0) sums(0, piece) = kernels.dot(weighted.data(), ones_.data(), count);
-      kernels.correlate(stored_.data(), length(stored_), begin, count, weighted.data(),
-                        sums.column(piece) + first_);
+      if (first_ > 0 && left == 0)
+        sums(0, piece) = kernels.dot(weighted.data(), ones_.data(), count);
+      kernels.correlate(stored_.data() + left, std::min(band_columns, length(stored_) - left),
+                        begin, count, weighted.data(), sums.column(piece) + first_ + left);
     });
     Vector result = row_sums(sums);
     for (Index j = 0; j < length(stored_); ++j) result[first_ + j] *= factors_[j];

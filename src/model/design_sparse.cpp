@@ -1,5 +1,6 @@
 // X = V - 1 shift', with V in compressed rows. Centring stays implicit, so X is never dense.
 #include "model/design.h"
+#include "numeric/gram.h"
 
 namespace lrisk {
 namespace {
@@ -8,6 +9,14 @@ struct Entry {
   double value;
   int column;
 };
+
+// To the upper triangle, for entries in the order of their columns.
+void add_outer_product(const std::vector<Entry>& entries, Matrix& sum) {
+  for (Index b = 0; b < length(entries); ++b) {
+    double* target = sum.column(entries[b].column);
+    for (Index a = 0; a <= b; ++a) target[entries[a].column] += entries[a].value * entries[b].value;
+  }
+}
 
 class SparseDesign final : public Design {
  public:
@@ -108,13 +117,55 @@ class SparseDesign final : public Design {
                          static_cast<int>(places[entry.column] + k * d)});
         }
       }
-      for (Index b = 0; b < length(own); ++b) {
-        double* target = result.column(own[b].column);
-        for (Index a = 0; a <= b; ++a) target[own[a].column] += own[a].value * own[b].value;
-      }
+      add_outer_product(own, result);
     }
     mirror_upper(result);
-    centre(result, pick(shifts_, columns));
+    centre_gram(result, pick(shifts_, columns));
+    return result;
+  }
+
+  bool has_levels() const override {
+    // Below this many columns a dense matrix is as quick.
+    constexpr Index least_columns = 100;
+    if (columns_ < least_columns) return false;
+    return 2 * std::count(is_level().begin(), is_level().end(), 1) > columns_;
+  }
+
+  Bordered bordered_gram(const Terms& terms, const Indices& columns) const override {
+    if (!has_levels()) return Design::bordered_gram(terms, columns);
+    Bordered result;
+    Indices places(columns_, -1);  // among the levels, or among the others
+    for (int k = 0; k < length(columns); ++k) {
+      Indices& block = is_level_[columns[k]] != 0 ? result.levels : result.others;
+      places[columns[k]] = static_cast<int>(block.size());
+      block.push_back(k);
+    }
+    result.level_diagonal.assign(result.levels.size(), 0.0);
+    result.border = Matrix(length(result.levels), length(result.others));
+    result.corner = Matrix(length(result.others), length(result.others));
+    result.shifts = pick(shifts_, columns);
+    std::vector<Entry> others;
+    for (Index i = 0; i < terms.count(); ++i) {
+      if (i % 1024 == 1023) machine_.poll();
+      Entry level{0, -1};
+      others.clear();
+      for (const Entry& entry : row(terms.rows[i])) {
+        const Entry own{terms.factors[i] * entry.value, places[entry.column]};
+        if (own.column < 0) continue;
+        if (is_level_[entry.column] != 0) {
+          level = own;
+        } else {
+          others.push_back(own);
+        }
+      }
+      add_outer_product(others, result.corner);
+      if (level.column < 0) continue;
+      result.level_diagonal[level.column] += square(level.value);
+      for (const Entry& own : others) {
+        result.border(level.column, own.column) += level.value * own.value;
+      }
+    }
+    mirror_upper(result.corner);
     return result;
   }
 
@@ -159,22 +210,30 @@ class SparseDesign final : public Design {
     return places;
   }
 
-  // From V'V to X'X. Shifts are zero unless each class's first column is the intercept.
-  static void centre(Matrix& gram, const Vector& shifts) {
-    const Index d = length(shifts);
-    for (Index j = 0; j < gram.columns; ++j) {
-      for (Index first = 0; first < gram.rows; first += d) {
-        for (Index i = 1; i < d; ++i) gram(first + i, j) -= shifts[i] * gram(first, j);
-      }
+  // Marks columns of which no two share a row. Those with the fewest entries are taken first.
+  const Indices& is_level() const {
+    if (!is_level_.empty()) return is_level_;
+    std::vector<std::vector<int>> rows_of(columns_);
+    for (int i = 0; i < rows_; ++i) {
+      for (const Entry& entry : row(i)) rows_of[entry.column].push_back(i);
     }
-    for (Index j = 0; j < gram.columns; ++j) {
-      for (Index i = 0; i < gram.rows; ++i) gram(i, j) -= shifts[j % d] * gram(i, j - j % d);
+    Indices order = sequence(columns_), taken(rows_, 0);
+    std::stable_sort(order.begin(), order.end(),
+                     [&](int a, int b) { return rows_of[a].size() < rows_of[b].size(); });
+    is_level_.assign(columns_, 0);
+    for (const int j : order) {
+      const std::vector<int>& own = rows_of[j];
+      if (std::any_of(own.begin(), own.end(), [&](int i) { return taken[i] != 0; })) continue;
+      for (const int i : own) taken[i] = 1;
+      is_level_[j] = 1;
     }
+    return is_level_;
   }
 
   Array<Index> starts_;
   Array<Entry> entries_;
   Vector shifts_;
+  mutable Indices is_level_;
 };
 
 }  // namespace

@@ -6,6 +6,10 @@ namespace {
 // Newton's step takes the slope of a separated row to 0, give or take a little. So one that keeps
 // less than this share is dropped, which costs about as much and spares a further round.
 constexpr double vanishing_share = 1e-3;
+// A slope beyond its range is mended by shrinking all slopes, at a cost in proportion to the
+// excess. A row with under this share of the mean weight matters too little to impose that on the
+// others.
+constexpr double light_row = 1e-2, harmless_excess = 1e-10;
 
 }  // namespace
 
@@ -30,12 +34,18 @@ const Vector& DualSlopes::source() const {
   return rows_.loss().traits().has_linear_tails() ? plain_.weights() : curvature_.own_weights();
 }
 
-Matrix DualSlopes::gram(const Indices& columns, double slack) {
+Bordered DualSlopes::gram(const Indices& columns, double slack) {
   // A loss with linear tails may have no curvature at all, so there C_i is 1.
-  if (rows_.loss().traits().has_linear_tails()) return plain_.update(rows_, *q_, columns, slack);
-  if (undropped_.empty()) return curvature_.own(*q_, columns, slack);
-  if (rows_.loss().coupling() != nullptr) return coupled_gram(rows_, *q_, undropped_, columns);
-  return weighted_gram(rows_, undropped_, columns);
+  const bool plain = rows_.loss().traits().has_linear_tails();
+  if (undropped_.empty() && rows_.has_levels()) {
+    undropped_ = plain ? *q_ : curvature_.exact_weights(*q_);
+  }
+  if (undropped_.empty()) {
+    return Bordered(plain ? plain_.update(rows_, *q_, columns, slack)
+                          : curvature_.own(*q_, columns, slack));
+  }
+  if (rows_.loss().coupling() == nullptr) return bordered_gram(rows_, undropped_, columns);
+  return Bordered(coupled_gram(rows_, *q_, undropped_, columns));
 }
 
 DualStep DualSlopes::step(const Vector& d) {
@@ -65,23 +75,33 @@ DualStep DualSlopes::step(const Vector& d) {
   return result;
 }
 
-bool DualSlopes::vanishes(Index at, Range range) const {
-  const double side = range.side();
+Range DualSlopes::range_of(Index row, Index k) const {
+  const Vector& y = rows_.data().y;
+  return y.empty() ? rows_.loss().traits().tails : rows_.loss().slope_range(y[row], k);
+}
+
+bool DualSlopes::must_drop(Index row, Index at, Range range) const {
+  const double side = range.side(), q = (*q_)[row];
+  if (q == 0) return false;
+  if (side == 0) {
+    // A reference class's slope is set by the others.
+    if (rows_.loss().coupling() != nullptr) return false;
+    const double slope = u_[at] / (1 + harmless_excess);
+    return (slope < range.lowest || slope > range.highest) && q * rows_.rows() < light_row;
+  }
   const bool dropped = u_[at] == 0 && source()[at] == 0;
   return side * u_[at] < side * vanishing_share * rows_.slopes()[at] && !dropped;
 }
 
 DualStep DualSlopes::inspect(Index begin, Index end) const {
-  const Loss& loss = rows_.loss();
-  const Vector &q = *q_, &y = rows_.data().y;
-  const Range common = loss.traits().tails;
+  const Vector& q = *q_;
   DualStep result;
   for (Index k = 0; k < rows_.width(); ++k) {
     for (Index i = begin, at = begin + k * rows_.rows(); i < end; ++i, ++at) {
-      const Range range = y.empty() ? common : loss.slope_range(y[i], k);
+      const Range range = range_of(i, k);
       const double slope = u_[at];
       result.size += q[i] * std::abs(slope);
-      if (range.side() != 0 && q[i] > 0 && vanishes(at, range)) {
+      if (must_drop(i, at, range)) {
         ++result.dropped;
       } else if ((slope < range.lowest || slope > range.highest) && q[i] > 0) {
         result.scale = std::min(result.scale, (slope < 0 ? range.lowest : range.highest) / slope);
@@ -105,10 +125,14 @@ void DualSlopes::drop() {
   const Loss& loss = rows_.loss();
   rows_.machine().for_rows(n, rows_.width(), [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) {
-      const double y = rows_.data().y[i];
       for (Index k = 0, at = i; k < rows_.width(); ++k, at += n) {
-        if ((*q_)[i] > 0 && vanishes(at, loss.slope_range(y, k))) u_[at] = undropped_[at] = 0;
+        const Range range = range_of(i, k);
+        if (!must_drop(i, at, range)) continue;
+        u_[at] = range.side() == 0 ? std::clamp(u_[at], range.lowest, range.highest) : 0;
+        undropped_[at] = 0;
       }
+      if (loss.coupling() == nullptr) continue;
+      const double y = rows_.data().y[i];
       complete_slopes(loss, y, &u_[i], n);
       complete_slopes(loss, y, &undropped_[i], n);
     }

@@ -65,12 +65,26 @@ void LinearRows::recentre() {
   state_.recentre();
 }
 
-Matrix LinearRows::hessian(const Indices& columns, double slack) {
+void LinearRows::hold() {
+  held_ = ranking_.weights();
+  if (!is_narrowed_) return;
+  held_row_q_ = q();
+  held_slopes_ = dual_.u();
+}
+
+Bordered LinearRows::hessian(const Indices& columns, double slack) {
+  if (state_.has_levels() && ranking_.pools().ends.empty()) {
+    return bordered_gram(state_, curvature_.exact_weights(q()), columns);
+  }
+  if (shape().has_few_rows() && groups().empty() && state_.width() == 1 &&
+      !ranking_.pools().ends.empty()) {
+    return Bordered(curvature_.whole(q(), ranking_.pools(), columns));
+  }
   Matrix result = curvature_.own(q(), columns, slack);
   if (!ranking_.pools().ends.empty()) {
     add_scaled(result.values, 1, curvature_.pooled(ranking_.pools(), columns, slack).values);
   }
-  return result;
+  return Bordered(std::move(result));
 }
 
 Vector LinearRows::hessian_times(const Vector& v, const Indices& columns) {
@@ -118,9 +132,12 @@ Vector LinearRows::dual_gradient() {
 
 // A strictly convex loss pins every row that has weight. One with linear tails pins the rows in
 // its curved part, and the differences between tied losses.
-Matrix LinearRows::active_gram(const Indices& columns) {
+Bordered LinearRows::active_gram(const Indices& columns) {
   const LossTraits& traits = loss().traits();
-  if (!traits.has_linear_tails()) return curvature_.own(q(), columns, curvature_.slack());
+  if (!traits.has_linear_tails()) {
+    if (state_.has_levels()) return bordered_gram(state_, curvature_.exact_weights(q()), columns);
+    return Bordered(curvature_.own(q(), columns, curvature_.slack()));
+  }
   constexpr double margin = 1e-6;
   const Index n = state_.rows();
   const double share = 1.0 / length(columns);
@@ -131,15 +148,16 @@ Matrix LinearRows::active_gram(const Indices& columns) {
                      ? share
                      : 0;
   }
-  Matrix result = weighted_gram(state_, weights, columns);
   Pools ties = ranking_.pools();
+  if (ties.ends.empty()) return bordered_gram(state_, weights, columns);
+  Matrix result = weighted_gram(state_, weights, columns);
   const double stiffness = share / square(traits.tails.length());
   for (Index place = 0; place < length(ties.units); ++place) {
     const bool counts = ranking_.weights()[ties.units[place]] * ranking_.units() > margin;
     ties.stiffness[place] = counts ? stiffness : stiffness * epsilon;
   }
   add_scaled(result.values, 1, curvature_.pooled(ties, columns).values);
-  return result;
+  return Bordered(std::move(result));
 }
 
 std::unique_ptr<Rows> LinearRows::sample(Index count) {
@@ -196,6 +214,27 @@ void LinearRows::adopt(Rows& tail) {
   const Vector& centre = part.state_.centre();
   for (Index i = 0; i < length(centre); ++i) state_.centre()[tail_[i]] = centre[i];
   ranking_.centre_on(held_);
+}
+
+std::unique_ptr<LinearRows> LinearRows::narrow(const Indices& columns) {
+  const Observations& data = state_.data();
+  auto part = std::make_unique<LinearRows>(
+      machine_, Observations{data.design->narrow(columns), data.loss, data.y, data.base, groups()},
+      ranking_.masses());
+  part->is_narrowed_ = true;
+  part->set_risk(ranking_.risk());
+  part->ranking_.centre() = ranking_.centre();
+  part->state_.centre() = state_.centre();
+  return part;
+}
+
+Vector LinearRows::adopt_narrow(const LinearRows& part) {
+  held_ = part.held_;
+  ranking_.centre_on(held_);
+  state_.centre_on(part.held_slopes_);
+  ++passes_;
+  return state_.design().correlate(part.held_row_q_.data(), part.held_slopes_.data(),
+                                   state_.width());
 }
 
 }  // namespace lrisk

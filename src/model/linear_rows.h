@@ -27,9 +27,9 @@ class LinearRows final : public Rows {
   Exact exact() override;
   Vector gradient() override;
   void recentre() override;
-  void hold() override { held_ = ranking_.weights(); }
+  void hold() override;
 
-  Matrix hessian(const Indices& columns, double slack) override;
+  Bordered hessian(const Indices& columns, double slack) override;
   Vector hessian_times(const Vector& v, const Indices& columns) override;
   Vector hessian_diagonal() override;
   Matrix hessian_block(const Indices& columns, Index k) override;
@@ -39,7 +39,7 @@ class LinearRows final : public Rows {
 
   void blend(double share) override;
   double begin_dual() override { return dual_.begin(q()); }
-  Matrix dual_gram(const Indices& columns, double slack) override {
+  Bordered dual_gram(const Indices& columns, double slack) override {
     return dual_.gram(columns, slack);
   }
   DualStep dual_step(const Vector& d) override;
@@ -53,13 +53,20 @@ class LinearRows final : public Rows {
     return receding_.test(d, tolerance);
   }
 
-  Matrix active_gram(const Indices& columns) override;
+  Bordered active_gram(const Indices& columns) override;
 
   std::unique_ptr<Rows> sample(Index count) override;
   std::unique_ptr<Rows> tail(double fraction) override;
   bool keeps_tail(double fraction) override;
   void adopt(Rows& tail) override;
 
+  // The same rows with some of the columns, and the same risk and centres.
+  std::unique_ptr<LinearRows> narrow(const Indices& columns);
+  // Holds and centres on the dual variables that such a part holds, and gives their gradient.
+  Vector adopt_narrow(const LinearRows& part);
+
+  // For a solver that uses the design itself.
+  void count_pass() { ++passes_; }
   Predictions& predictions() { return state_; }
   Ranking& ranking() { return ranking_; }
   // The last probe's weight of each row, and the held weight of each unit.
@@ -85,6 +92,8 @@ class LinearRows final : public Rows {
   Weighing weighing_;
   Proximal proximal_;
   Vector unit_losses_, row_q_, held_;
+  bool is_narrowed_ = false;  // it then holds the rows' q and dual slopes too
+  Vector held_row_q_, held_slopes_;
   Indices tail_;
   double passes_ = 0;
 };

@@ -22,6 +22,10 @@ struct Magnitudes {
   // For each coefficient: the size of a typical entry of its column, which is 1 unless a few rows
   // make up the column's scale; and the error that rounding may have left in such an entry.
   Vector typical, resolution;
+
+  Magnitudes of(const Indices& chosen) const {
+    return {floor, small_loss, extent, pick(typical, chosen), pick(resolution, chosen)};
+  }
 };
 
 // The unpenalised coefficients that are not redundant, and their places in a matrix over `columns`.
@@ -48,14 +52,14 @@ struct Objective {
 
   // Floors for the pivots of a Gram matrix over `coefficients`: `relative` times each diagonal
   // entry, plus what a column of rounding errors would have.
-  Vector pivot_floors(const Matrix& gram, const Indices& coefficients, double relative) const {
-    const double largest = largest_diagonal(gram);
-    Vector floors(coefficients.size());
-    for (Index k = 0; k < length(floors); ++k) {
-      floors[k] = relative * gram(k, k) + square(magnitudes.resolution[coefficients[k]]) * largest +
-                  std::numeric_limits<double>::min();
+  Vector pivot_floors(Vector diagonal, const Indices& coefficients, double relative) const {
+    const double largest = largest_of(diagonal);
+    for (Index k = 0; k < length(diagonal); ++k) {
+      diagonal[k] = relative * diagonal[k] +
+                    square(magnitudes.resolution[coefficients[k]]) * largest +
+                    std::numeric_limits<double>::min();
     }
-    return floors;
+    return diagonal;
   }
 
   // The exact objective at b, which becomes the rows' current point.
@@ -98,9 +102,14 @@ struct Objective {
     return {std::move(columns), places, pick(all, places)};
   }
 
-  // A narrow model works on all its columns, so that its Gram matrix can be kept up to date.
+  // A narrow model can afford dense matrices over all its columns.
   bool is_narrow() const {
     return rows.shape().size() <= (penalty.has_kinks() ? 256 : dense_limit);
+  }
+  // Its steps work on them all, so that its Gram matrix can be kept up to date. A lasso on few rows
+  // would gain less by that than by leaving out the columns that are not in use.
+  bool steps_on_all() const {
+    return is_narrow() && !(penalty.has_kinks() && rows.shape().has_few_rows());
   }
   // How stale a row's share of a Gram matrix may be. Small problems can afford exactness.
   double slack() const { return is_small() ? 0 : large_slack; }

@@ -12,11 +12,14 @@ class Penalty {
   Penalty(Vector l1, Vector l2) : l1_(std::move(l1)), l2_(std::move(l2)) {}
 
   Index size() const { return length(l1_); }
+  Penalty of(const Indices& chosen) const { return {pick(l1_, chosen), pick(l2_, chosen)}; }
   // The kinked part alone, for some coefficients.
   Penalty kinks_of(const Indices& chosen) const {
     return {pick(l1_, chosen), Vector(chosen.size(), 0.0)};
   }
 
+  // The slope on either side of zero.
+  double kink(Index j) const { return l1_[j]; }
   bool is_free(Index j) const { return l1_[j] == 0 && l2_[j] == 0; }
   bool is_absent() const { return largest_curvature() == 0 && !has_kinks(); }
   bool has_kinks() const {
@@ -57,9 +60,7 @@ class Penalty {
 
   // The Hessian is diagonal.
   const Vector& curvature() const { return l2_; }
-  double largest_curvature() const {
-    return l2_.empty() ? 0 : *std::max_element(l2_.begin(), l2_.end());
-  }
+  double largest_curvature() const { return largest_of(l2_); }
 
   // The t at which b + t d reaches a kink, or infinity.
   double longest_step(Index j, double b, double d) const {

@@ -119,9 +119,11 @@ double Predictions::fenchel_gap(const Vector& q, const Vector& u, double scale, 
       [&](Strip rows) { return loss().fenchel_gap(rows, q.data(), eta, u.data(), scale); });
 }
 
-void Predictions::recentre() {
+void Predictions::centre_on(const Vector& slopes) {
   if (centre_.empty()) return;
-  centre_ = slopes_;
+  const Range range = loss().traits().tails;
+  for (Index i = 0; i < rows(); ++i)
+    centre_[i] = std::clamp(slopes[i], range.lowest, range.highest);
   evaluated_at_ = NAN;
 }
 

@@ -29,6 +29,7 @@ class Predictions {
   const Loss& loss() const { return *data_.loss; }
   Index rows() const { return data_.design->rows(); }
   Index width() const { return data_.loss->traits().width; }
+  bool has_levels() const { return width() == 1 && design().has_levels(); }
   Strip strip(Index begin, Index end) const {
     return {begin, end, rows(), data_.y.data(), rounding_, centre_.data()};
   }
@@ -69,7 +70,9 @@ class Predictions {
   double rounding() const { return rounding_; }
   // The centre of the rounding. It is empty unless the loss has a kink.
   Vector& centre() { return centre_; }
-  void recentre();
+  // Slopes beyond the loss's range count as its ends.
+  void centre_on(const Vector& slopes);
+  void recentre() { centre_on(slopes_); }
 
  private:
   const Machine& machine_;

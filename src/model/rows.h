@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "losses/loss.h"
+#include "numeric/bordered.h"
 #include "risk/spectrum.h"
 
 namespace lrisk {
@@ -65,6 +66,8 @@ struct Shape {
 
   Index size() const { return columns * width; }
   // The coefficients of some columns, class by class.
+  // Then most rows change their weight in a step, and a stored Gram matrix is of no use.
+  bool has_few_rows() const { return rows < 10 * size(); }
   Indices coefficients_of(const Indices& chosen) const {
     Indices result;
     for (Index first = 0; first < size(); first += columns) {
@@ -97,12 +100,12 @@ class Rows {
   virtual Vector gradient() = 0;
   // Centres the proximal terms on the probe's dual variables.
   virtual void recentre() = 0;
-  // Keeps the probe's q as the one to report.
+  // Keeps the q of the last certificate as the one to report.
   virtual void hold() = 0;
 
   // A row's share of the Hessian may be out of date by the fraction `slack`. From rough_slack on,
   // a sample may stand in for very many rows.
-  virtual Matrix hessian(const Indices& columns, double slack) = 0;
+  virtual Bordered hessian(const Indices& columns, double slack) = 0;
   // v is zero outside `columns`, and the product holds only within them.
   virtual Vector hessian_times(const Vector& v, const Indices& columns) = 0;
   virtual Vector hessian_diagonal() = 0;
@@ -119,7 +122,7 @@ class Rows {
   // The dual slopes u; see DualSlopes. begin_dual() sets them to the losses' own, and gives
   // sum_i q_i |u_i|. A step spoils the direction.
   virtual double begin_dual() = 0;
-  virtual Matrix dual_gram(const Indices& columns, double slack) = 0;
+  virtual Bordered dual_gram(const Indices& columns, double slack) = 0;
   virtual DualStep dual_step(const Vector& d) = 0;
   // sum_i q_i u_i x_i, and the same of absolute values over some columns.
   virtual Vector dual_gradient() = 0;
@@ -133,7 +136,7 @@ class Rows {
   virtual Recession test_recession(const Vector& d, double tolerance) = 0;
 
   // A matrix of order 1 whose null space holds the directions in which the risk may be flat.
-  virtual Matrix active_gram(const Indices& columns) = 0;
+  virtual Bordered active_gram(const Indices& columns) = 0;
 
   // Shortcuts; each may decline with a null. A sample is a problem of its own. A tail keeps the
   // rows' masses, so any q on it is one for all rows. It holds the worst `fraction` of the rows

@@ -57,6 +57,11 @@ inline void add_scaled(Vector& y, double factor, const Vector& x) {
   for (Index i = 0; i < length(y); ++i) y[i] += factor * x[i];
 }
 
+inline Vector scaled(Vector values, double factor) {
+  for (double& value : values) value *= factor;
+  return values;
+}
+
 inline Indices sequence(Index count) {
   Indices result(count);
   std::iota(result.begin(), result.end(), 0);
@@ -101,10 +106,15 @@ inline Vector row_sums(const Matrix& matrix) {
   return sums;
 }
 
-inline double largest_diagonal(const Matrix& matrix) {
-  double largest = 0;
-  for (Index j = 0; j < matrix.columns; ++j) largest = std::max(largest, matrix(j, j));
-  return largest;
+// Of values that are not negative.
+inline double largest_of(const Vector& values) {
+  return values.empty() ? 0 : *std::max_element(values.begin(), values.end());
+}
+
+inline Vector diagonal_of(const Matrix& matrix) {
+  Vector diagonal(matrix.columns);
+  for (Index j = 0; j < matrix.columns; ++j) diagonal[j] = matrix(j, j);
+  return diagonal;
 }
 
 inline double trace(const Matrix& matrix) {

@@ -19,10 +19,18 @@ class Cholesky {
   // Column j of the inverse of U. If j is left out, this is a null vector of A with a 1 at j.
   Vector inverse_column(Index j) const;
 
+  // Updates in a time of the order of the size squared, for a factor that leaves nothing out.
+  void remove(Index j);
+  // `column` ends with its diagonal entry. False, with no change, if its pivot is at most `floor`.
+  bool append(Vector column, double floor);
+
  private:
+  Index size() const { return length(reciprocal_); }
+  template <int Count>
   void factor_rows(Index first, Index last, Index j);
 
-  Matrix upper_;
+  const Kernels* kernels_ = nullptr;
+  Matrix upper_;       // it may have room to spare
   Vector reciprocal_;  // of the diagonal; 0 where the column is left out
   Indices left_out_;
 };

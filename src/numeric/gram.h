@@ -13,6 +13,10 @@ using Packer = std::function<void(Index begin, Index count, double* out, Index s
 Matrix gram_of(const Machine& machine, Index rows, Index columns, const Packer& pack);
 Matrix gram_of(const Machine& machine, const Matrix& matrix);
 
+// From V'V to X'X, for X = V - 1 shifts'. The matrix has a block for each pair of classes. Shifts
+// are zero unless each class's first column is the intercept.
+void centre_gram(Matrix& gram, const Vector& shifts);
+
 // matrix * vector, for a symmetric matrix.
 Vector symmetric_times(const Machine& machine, const Matrix& matrix, const Vector& vector);
 

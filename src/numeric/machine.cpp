@@ -8,7 +8,7 @@ namespace lrisk {
 // when R forks.
 Machine::Machine(int threads, Width widest, std::function<void()> poll)
     : kernels_(&choose_kernels(widest)), poll_(std::move(poll)) {
-  const int cores = std::max(2, static_cast<int>(std::thread::hardware_concurrency()));
+  static const int cores = std::max(2, static_cast<int>(std::thread::hardware_concurrency()));
   if (threads > 1) pool_ = std::make_shared<ThreadPool>(std::min(threads, cores));
 }
 

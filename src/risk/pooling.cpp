@@ -35,21 +35,21 @@ struct KlBlock {
 };
 
 template <class Block>
-struct Run {
+struct PooledRun {
   Index begin, end;
   Block block;
 };
 
 // Only the runs of two or more are kept; a single unit's block is made again when it is needed.
 template <class Block>
-std::vector<Run<Block>> find_runs(Ordered ordered, double strength) {
+std::vector<PooledRun<Block>> find_runs(Ordered ordered, double strength) {
   const auto single = [&](Index i) {
     const Item item = ordered.items[i];
     return Block{item.key, ordered.masses[item.unit], ordered.sigma[i]};
   };
-  std::vector<Run<Block>> runs;
+  std::vector<PooledRun<Block>> runs;
   for (Index i = 1; i < length(ordered.items); ++i) {
-    Run<Block> run{i, i + 1, single(i)};
+    PooledRun<Block> run{i, i + 1, single(i)};
     while (run.begin > 0) {
       const bool stacked = !runs.empty() && runs.back().end == run.begin;
       const Block below = stacked ? runs.back().block : single(run.begin - 1);

@@ -31,6 +31,11 @@ struct Spectrum {
   bool is_superquantile() const {
     return !custom && parts.size() == 1 && parts[0].kind == Kind::superquantile;
   }
+  // A mixture of superquantiles.
+  bool has_steps_only() const {
+    const auto is_step = [](const Part& part) { return part.kind == Kind::superquantile; };
+    return !custom && std::all_of(parts.begin(), parts.end(), is_step);
+  }
   bool is_uniform() const { return is_superquantile() && parts[0].parameter == 0; }
 };
 

@@ -196,11 +196,11 @@ Packets ShardedRows::ask_with_pools(Command command, const Arguments&... argumen
   return replies;
 }
 
-Matrix ShardedRows::hessian(const Indices& columns, double slack) {
+Bordered ShardedRows::hessian(const Indices& columns, double slack) {
   Packets replies = ask_with_pools(Command::hessian, columns, slack);
   auto result = sum_of<Matrix>(replies);
   add_to(result, bands_.between(model_.machine, shape().coefficients_of(columns)));
-  return result;
+  return Bordered(std::move(result));
 }
 
 Vector ShardedRows::hessian_times(const Vector& v, const Indices& columns) {
@@ -240,8 +240,8 @@ double ShardedRows::pulled_rank_gap(double widest) {
 
 double ShardedRows::begin_dual() { return ask_sum<double>(Command::begin_dual); }
 
-Matrix ShardedRows::dual_gram(const Indices& columns, double slack) {
-  return ask_sum<Matrix>(Command::dual_gram, columns, slack);
+Bordered ShardedRows::dual_gram(const Indices& columns, double slack) {
+  return Bordered(ask_sum<Matrix>(Command::dual_gram, columns, slack));
 }
 
 DualStep ShardedRows::dual_step(const Vector& d) {
@@ -277,7 +277,7 @@ Recession ShardedRows::test_recession(const Vector& d, double tolerance) {
   return {sum_of(replies), sum_of(replies), sum_of(replies)};
 }
 
-Matrix ShardedRows::active_gram(const Indices& columns) {
+Bordered ShardedRows::active_gram(const Indices& columns) {
   const LossTraits& traits = loss().traits();
   Packets replies = traits.has_linear_tails() ? ask_with_pools(Command::active_gram, columns)
                                               : cluster_.ask(Command::active_gram, part_, columns);
@@ -286,7 +286,7 @@ Matrix ShardedRows::active_gram(const Indices& columns) {
     const double stiffness = 1 / (length(columns) * square(traits.tails.length()));
     add_to(result, bands_.between(model_.machine, shape().coefficients_of(columns), stiffness));
   }
-  return result;
+  return Bordered(std::move(result));
 }
 
 std::unique_ptr<Rows> ShardedRows::sample(Index count) {

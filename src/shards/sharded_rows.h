@@ -41,7 +41,7 @@ class ShardedRows final : public Rows {
   void recentre() override;
   void hold() override { cluster_.tell(Command::hold, part_); }
 
-  Matrix hessian(const Indices& columns, double slack) override;
+  Bordered hessian(const Indices& columns, double slack) override;
   Vector hessian_times(const Vector& v, const Indices& columns) override;
   Vector hessian_diagonal() override;
   Matrix hessian_block(const Indices& columns, Index k) override;
@@ -51,7 +51,7 @@ class ShardedRows final : public Rows {
 
   void blend(double share) override { cluster_.tell(Command::blend, part_, share); }
   double begin_dual() override;
-  Matrix dual_gram(const Indices& columns, double slack) override;
+  Bordered dual_gram(const Indices& columns, double slack) override;
   DualStep dual_step(const Vector& d) override;
   Vector dual_gradient() override;
   Vector dual_magnitudes(const Indices& columns) override;
@@ -61,7 +61,7 @@ class ShardedRows final : public Rows {
   Matrix resting_gram(const Indices& columns) override;
   Recession test_recession(const Vector& d, double tolerance) override;
 
-  Matrix active_gram(const Indices& columns) override;
+  Bordered active_gram(const Indices& columns) override;
 
   std::unique_ptr<Rows> sample(Index count) override;
   std::unique_ptr<Rows> tail(double fraction) override;

@@ -74,7 +74,7 @@ bool obey_rows(Command command, LinearRows& rows, Packet& in, Packet& out) {
       break;
     case Command::hessian: {
       const auto columns = in.take<Indices>();
-      out.put(rows.hessian(columns, in.take()));
+      out.put(rows.hessian(columns, in.take()).dense());
       break;
     }
     case Command::hessian_times: {
@@ -91,7 +91,7 @@ bool obey_rows(Command command, LinearRows& rows, Packet& in, Packet& out) {
       break;
     }
     case Command::active_gram:
-      out.put(rows.active_gram(in.take<Indices>()));
+      out.put(rows.active_gram(in.take<Indices>()).dense());
       break;
     default:
       return false;
@@ -113,7 +113,7 @@ bool obey_certificate(Command command, LinearRows& rows, Packet& in, Packet& out
       break;
     case Command::dual_gram: {
       const auto columns = in.take<Indices>();
-      out.put(rows.dual_gram(columns, in.take()));
+      out.put(rows.dual_gram(columns, in.take()).dense());
       break;
     }
     case Command::dual_step:

@@ -25,12 +25,33 @@ class Trace {
   Index iterations() const { return length(objective) - 1; }
 
   Vector passes, objective, seconds;
-  // While a solver works on part of the rows: the passes before it began, and that part's size.
+  // While a solver works on part of the data: the passes before it began, and that part's size.
   double earlier_passes = 0, pass_size = 1;
 
  private:
   Report report_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+// While it lives, the trace counts passes over some of the rows or columns as parts of one.
+class PartialPasses {
+ public:
+  PartialPasses(Trace& trace, const Rows& whole, const Rows& part)
+      : trace_(trace), part_(part), own_(whole.passes()) {
+    const Shape all = whole.shape(), some = part.shape();
+    trace.pass_size = 1.0 * some.rows / all.rows * some.columns / all.columns;
+    trace.earlier_passes += own_ - trace.pass_size * part.passes();
+  }
+  PartialPasses(const PartialPasses&) = delete;
+  ~PartialPasses() {
+    trace_.earlier_passes += trace_.pass_size * part_.passes() - own_;
+    trace_.pass_size = 1;
+  }
+
+ private:
+  Trace& trace_;
+  const Rows& part_;
+  double own_;
 };
 
 struct Stopping {

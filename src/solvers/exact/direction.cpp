@@ -4,14 +4,17 @@ namespace lrisk {
 namespace {
 
 // The columns in use, and as many again of those that most want to enter.
-Indices working_columns(const Objective& objective, const Vector& b, const Vector& slopes) {
-  if (objective.is_narrow()) return sequence(objective.rows.shape().columns);
-  const auto used = [&](Index j) { return objective.penalty.is_active(j, b[j]); };
+Indices working_columns(const Objective& objective, const Vector& b, const Vector& gradient,
+                        double needed) {
+  if (objective.steps_on_all()) return sequence(objective.rows.shape().columns);
+  const Penalty& penalty = objective.penalty;
+  const auto used = [&](Index j) { return penalty.is_active(j, b[j]); };
+  const auto pull = [&](Index j) { return std::abs(gradient[j]) - needed * penalty.kink(j); };
   Vector waiting;
   Index room = 20;
   for (Index j = 0; j < length(b); ++j) {
     room += used(j) ? 1 : 0;
-    if (!used(j) && slopes[j] != 0) waiting.push_back(-std::abs(slopes[j]));
+    if (!used(j) && pull(j) > 0) waiting.push_back(-pull(j));
   }
   double least = 0;
   if (length(waiting) > room) {
@@ -19,7 +22,7 @@ Indices working_columns(const Objective& objective, const Vector& b, const Vecto
     least = -waiting[room];
   }
   return objective.columns_where(
-      [&](Index j) { return used(j) || (slopes[j] != 0 && std::abs(slopes[j]) >= least); });
+      [&](Index j) { return used(j) || (pull(j) > 0 && pull(j) >= least); });
 }
 
 // Minimises g'd + d'Hd / 2 + kinks(b + d) by active sets. Every round lowers the model,
@@ -107,11 +110,11 @@ class Lasso {
 }  // namespace
 
 Direction newton_direction(const Objective& objective, const Vector& b, const Vector& gradient,
-                           double radius, HessianMemory& memory) {
+                           double radius, double needed_pull, HessianMemory& memory) {
   const Penalty& penalty = objective.penalty;
   Vector slopes(b.size());
   for (Index j = 0; j < length(b); ++j) slopes[j] = penalty.least_slope(j, b[j], gradient[j]);
-  const Indices columns = working_columns(objective, b, slopes);
+  const Indices columns = working_columns(objective, b, gradient, needed_pull);
   const Indices moving = objective.coefficients_of(columns);
   Vector ridge = pick(penalty.curvature(), moving);
   const double damping = norm(slopes) / radius;

@@ -13,8 +13,9 @@ struct Direction {
 
 // The step that minimises a quadratic model of the risk, whose gradient at b is given, plus the
 // penalty. The model is damped so that the step is no longer than `radius`.
+// A lasso's column takes part if its gradient is above `needed_pull` times its penalty.
 Direction newton_direction(const Objective& objective, const Vector& b, const Vector& gradient,
-                           double radius, HessianMemory& memory);
+                           double radius, double needed_pull, HessianMemory& memory);
 
 }  // namespace lrisk
 

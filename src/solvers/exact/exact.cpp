@@ -1,7 +1,7 @@
 #include "solvers/exact/exact.h"
 
 #include "solvers/exact/flat.h"
-#include "solvers/exact/newton.h"
+#include "solvers/exact/screening.h"
 #include "solvers/exact/separation.h"
 
 namespace lrisk {
@@ -9,28 +9,17 @@ namespace {
 
 constexpr double far_objective = 1e3;
 
-struct Start {
-  Vector b;
-  double relative_width;
-};
-
 // The relative error of a fit to `count` rows, of which only the tail informs it.
 double sampling_error(const Objective& objective, double count) {
   const double peak = objective.risk.spectrum.peak(1 / count);
   return std::sqrt(objective.rows.shape().size() * std::min(peak, count) / count);
 }
 
-// Runs Newton's method on part of the rows, and counts its passes as parts of one.
 Solution solve_part(const Objective& objective, Rows& part, const Start& start, Stopping stopping,
                     Trace& trace) {
-  const double own = objective.rows.passes(), before = part.passes();
-  trace.pass_size = static_cast<double>(part.shape().rows) / objective.rows.shape().rows;
-  trace.earlier_passes += own - trace.pass_size * before;
+  const PartialPasses counted(trace, objective.rows, part);
   part.move_to(start.b);
-  Solution solution = newton(objective.on(part), start.b, start.relative_width, stopping, trace);
-  trace.earlier_passes += trace.pass_size * part.passes() - own;
-  trace.pass_size = 1;
-  return solution;
+  return solve_from(objective.on(part), start, stopping, trace);
 }
 
 Start from_sample(const Objective& objective, const Start& cold, Trace& trace) {
@@ -70,8 +59,8 @@ bool solve_tail(const Objective& objective, Start& start, Stopping stopping, Tra
   };
   double fraction = within(2 * start.relative_width);
   if (start.relative_width > 0.1 || fraction > 0.35) {
-    solution = newton(objective, start.b, start.relative_width,
-                      {std::max(1e-3, stopping.tol), stopping.max_iter}, trace);
+    solution =
+        solve_from(objective, start, {std::max(1e-3, stopping.tol), stopping.max_iter}, trace);
     if (!std::isfinite(solution.objective)) return false;
     start = {solution.coefficients, solution.relative_width};
     fraction = within(std::sqrt(solution.certificate.gap));
@@ -178,10 +167,13 @@ Solution solve_exactly(const Objective& objective, ExactOptions options, Stoppin
   }
 
   Solution solution;
-  const bool narrows = shortcuts && objective.risk.smoothing == 0 && rows.shape().rows >= 10000;
+  const bool narrows = shortcuts && objective.risk.smoothing == 0 && rows.shape().rows >= 10000 &&
+                       !is_crowded(objective, start);
   if (!(narrows && solve_tail(objective, start, stopping, trace, options.last.tail, solution))) {
     if (close) rows.move_to(start.b);
-    solution = newton(objective, start.b, start.relative_width, stopping, trace);
+    solution = shortcuts && is_worth_screening(objective)
+                   ? solve_screened(objective, start, options.last.slopes, stopping, trace)
+                   : solve_from(objective, start, stopping, trace);
     if (!(solution.certificate.gap <= 1e-4)) return solution;
     solution.flat = loose_directions(objective);
   }

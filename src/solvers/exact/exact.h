@@ -11,6 +11,7 @@ namespace lrisk {
 struct WarmState {
   Vector point;                // where the rows are
   std::unique_ptr<Rows> tail;  // the last working set, or null
+  Vector slopes;               // the last gradient by which columns were screened, or empty
 };
 
 struct ExactOptions {

@@ -1,8 +1,12 @@
 #include "solvers/exact/flat.h"
 
-#include "numeric/cholesky.h"
-
 namespace lrisk {
+namespace {
+
+// Each test is a pass over the rows. If one of the first few passes, the others go untested.
+constexpr Index most_tested = 20;
+
+}  // namespace
 
 std::vector<Vector> loose_directions(const Objective& objective) {
   // A generous floor, since confirm_flat() has the last word.
@@ -10,23 +14,19 @@ std::vector<Vector> loose_directions(const Objective& objective) {
   const Indices free = objective.free_columns();
   if (free.empty()) return {};
   const Shape shape = objective.rows.shape();
-  const bool whole = objective.is_narrow() && shape.width == 1;
+  const bool whole = objective.steps_on_all() && shape.width == 1;
   const FreeCoefficients own = objective.free_coefficients(whole ? sequence(shape.columns) : free);
   Vector floors = pick(objective.magnitudes.typical, own.coefficients);
   for (double& floor : floors) floor = least_pivot * square(floor);
-  const Cholesky factor(objective.machine,
-                        pick(objective.rows.active_gram(own.columns), own.places), floors);
-  std::vector<Vector> directions;
-  for (const int k : factor.left_out()) {
-    directions.push_back(spread(factor.inverse_column(k), own.coefficients, shape.size()));
-  }
+  const BorderedFactor factor(objective.machine,
+                              pick(objective.rows.active_gram(own.columns), own.places), floors);
+  std::vector<Vector> directions = factor.null_vectors(most_tested);
+  for (Vector& d : directions) d = spread(d, own.coefficients, shape.size());
   return directions;
 }
 
 void confirm_flat(const Objective& objective, Solution& solution) {
   Rows& rows = objective.rows;
-  // Each test is a pass over the rows. If one of the first few passes, the others go untested.
-  constexpr Index most_tested = 20;
   const double scale = solution.scale;
   const double distance = 1e-3 * rows.loss().span(scale) / std::sqrt(rows.shape().rows);
   std::vector<Vector> confirmed;

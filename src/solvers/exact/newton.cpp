@@ -9,17 +9,20 @@
 namespace lrisk {
 namespace {
 
+// Most problems are solved in half as many.
+constexpr int many_steps = 40;
+
 class Newton {
  public:
-  Newton(const Objective& objective, Vector start, double relative_width, Stopping stopping,
-         Trace& trace)
+  Newton(const Objective& objective, Start start, Stopping stopping, Trace& trace)
       : objective_(objective),
         rows_(objective.rows),
         traits_(rows_.loss().traits()),
         stopping_(stopping),
         trace_(trace),
-        b_(std::move(start)),
-        relative_width_(std::min(relative_width, 1.0)) {}
+        b_(std::move(start.b)),
+        entropic_start_(start.entropic),
+        relative_width_(std::min(start.relative_width, 1.0)) {}
 
   Solution run() {
     objective_.large_slack = rough_slack;
@@ -31,8 +34,12 @@ class Newton {
     const bool perfect =
         traits_.nonnegative && now_.value <= stopping_.tol * objective_.magnitudes.floor;
     if (relative_width_ == 1 && peak_ > 1 + 1e-9 && !perfect) fit_mean_roughly();
-    set_proximal(relative_width_ * (relative_width_ < 1 ? size() : std::max(now_.value, size())));
+    // Far responses make up the objective, but matter only where the rows are ranked.
+    const bool spans_all = relative_width_ == 1 && peak_ > 1 + 1e-9;
+    set_proximal(relative_width_ * (spans_all ? std::max(now_.value, size()) : size()));
+    if (entropic_start_ && may_turn_entropic() && !perfect) turn_entropic();
     now_ = assess(objective_, b_);
+    pending_zeros_ = !perfect && !objective_.steps_on_all() && wants_more_columns();
     while (true) {
       const bool last = trace_.iterations() >= stopping_.max_iter ||
                         (schedule_.is_hopeless() && stopping_.tol > 0);
@@ -91,6 +98,8 @@ class Newton {
     here_ = rows_.probe(0, proximal_);
     here_.value += objective_.penalty.value(b_);
     gradient_.clear();
+    memory_.secants.clear();
+    last_step_ = {};
   }
 
   // Steps update the predictors, which gathers rounding in proportion to the distance travelled.
@@ -121,6 +130,21 @@ class Newton {
     return gradient_;
   }
 
+  bool wants_more_columns() {
+    for (Index j = 0; j < length(b_); ++j) {
+      const Penalty& penalty = objective_.penalty;
+      if (!penalty.is_active(j, b_[j]) && std::abs(gradient()[j]) > penalty.kink(j)) return true;
+    }
+    return false;
+  }
+
+  // A first step is the longest, so it also takes the columns that nearly want to enter. After many
+  // steps, what holds the method up may be a column that it has left out.
+  double needed_pull() const {
+    constexpr double nearly = 0.93;
+    return steps_ == 1 ? nearly : steps_ > many_steps ? 0 : 1;
+  }
+
   // Returns the gain that the step's model promised.
   double step() {
     // Only a squared loss is sure to have curvature wherever it has a slope, and a lasso has none.
@@ -128,7 +152,13 @@ class Newton {
                             : objective_.penalty.has_kinks() ? 1e8
                                                              : infinity;
     const double radius = multiple * (rows_.loss().span(now_.whole) + norm(b_));
-    const Direction direction = newton_direction(objective_, b_, gradient(), radius, memory_);
+    if (!last_step_.move.empty()) {
+      add_scaled(last_step_.change, 1, gradient());
+      memory_.secants.push_back(std::exchange(last_step_, {}));
+    }
+    ++steps_;
+    const Direction direction =
+        newton_direction(objective_, b_, gradient(), radius, needed_pull(), memory_);
     const Vector& d = direction.step;
     here_.slope = dot(gradient(), d) + objective_.penalty.slope(b_, d, 0);
     const double predicted = -here_.slope / 2;
@@ -143,6 +173,7 @@ class Newton {
     travelled_ += found.t * norm(d);
     memory_.share = found.t < 0.5 ? 0.3 : 0;
     memory_.moved_far = predicted > 0.01 * scale();
+    if (objective_.slack() >= rough_slack) last_step_ = {scaled(d, found.t), scaled(gradient_, -1)};
     here_ = found.probe;
     gradient_.clear();
     pending_zeros_ = false;
@@ -185,13 +216,18 @@ class Newton {
 
   Standing standing() const {
     const double active = length(b_) - std::count(b_.begin(), b_.end(), 0.0);
-    return {now_.residual, here_.proximal, now_.residual > 0.5 * target_ * scale(), active,
+    // A hard problem makes sure of the tolerance before it goes beyond it.
+    const bool hard = steps_ > many_steps && best_gap_ > stopping_.tol;
+    const double aim = hard ? stopping_.tol : target_;
+    return {now_.residual, here_.proximal, now_.residual > 0.5 * aim * scale(), active,
             rows_.shape().units * width_ / scale()};
   }
 
-  // Where classes are separated, the optimal weights span many orders of magnitude, and a quadratic
-  // proximal term hides the light rows. An entropic one keeps them in view. The smoothing that
-  // selects it is far below rounding.
+  bool may_turn_entropic() const { return proximal_.weights > 0 && objective_.risk.smoothing == 0; }
+
+  // Under a steep spectrum, or where classes are separated, the optimal weights span many orders of
+  // magnitude, and a quadratic proximal term hides the light rows. An entropic one keeps them in
+  // view. The smoothing that selects it is far below rounding.
   void turn_entropic() {
     Risk risk = objective_.risk;
     risk.smoothing = 1e-30 * scale();
@@ -204,9 +240,7 @@ class Newton {
 
   void next_inner() {
     const NextInner next = schedule_.conclude(standing());
-    const bool may_turn =
-        !traits_.of_residual && proximal_.weights > 0 && objective_.risk.smoothing == 0;
-    if (next.keeps_failing && may_turn) return turn_entropic();
+    if (next.keeps_failing && may_turn_entropic()) return turn_entropic();
     if (next.recentre) rows_.recentre();
     memory_.share = 0.5;
     // The width follows an objective that falls to zero, but kinks must not sharpen on the way.
@@ -241,25 +275,26 @@ class Newton {
   Trace& trace_;
 
   Vector b_, gradient_, waypoint_;
+  bool entropic_start_;
   double relative_width_, target_ = 0;
   double width_ = 0, peak_ = 1, travelled_ = 0;
   Schedule schedule_{length(b_)};
   double least_width_ = 1e-7;  // below it, rounding in the losses would show in the weights
   HessianMemory memory_;
+  Secant last_step_;  // its change still lacks the gradient at its end
   Proximal proximal_;
   Probe here_;
   Assessment now_;
-  bool pending_zeros_ = false;  // a short step left coefficients on their way to zero
-  int extra_steps_ = 0;
+  bool pending_zeros_ = false;  // some coefficients are on their way to zero, or from it
+  int steps_ = 0, extra_steps_ = 0;
   Solution best_;
   double best_gap_ = infinity;
 };
 
 }  // namespace
 
-Solution newton(const Objective& objective, Vector start, double relative_width, Stopping stopping,
-                Trace& trace) {
-  return Newton(objective, std::move(start), relative_width, stopping, trace).run();
+Solution newton(const Objective& objective, Start start, Stopping stopping, Trace& trace) {
+  return Newton(objective, std::move(start), stopping, trace).run();
 }
 
 }  // namespace lrisk

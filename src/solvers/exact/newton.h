@@ -7,11 +7,16 @@
 
 namespace lrisk {
 
-// `relative_width` is the first proximal width relative to the objective: about the relative error
-// of the start. From 1 on, the start counts as cold and a rough uniform fit comes first. The rows
-// are at `start`. An empty trace gets the start as its iteration 0.
-Solution newton(const Objective& objective, Vector start, double relative_width, Stopping stopping,
-                Trace& trace);
+struct Start {
+  Vector b;
+  // The first proximal width relative to the objective: about the relative error of b. From 1 on,
+  // the start counts as cold and a rough uniform fit comes first.
+  double relative_width;
+  bool entropic = false;  // whether the proximal term on the weights is so from the first step
+};
+
+// The rows are at the start. An empty trace gets the start as its iteration 0.
+Solution newton(const Objective& objective, Start start, Stopping stopping, Trace& trace);
 
 }  // namespace lrisk
 

@@ -7,23 +7,47 @@ namespace {
 
 // A little more than rounding can take from a pivot keeps the matrix positive definite. Column j
 // has entries of the size typical[j].
-void add_ridge(Matrix& matrix, const double* ridge, const double* typical) {
+void add_ridge(Bordered& matrix, const double* ridge, const Vector& typical) {
   constexpr double least_ridge = 1e-13;
-  const double largest = largest_diagonal(matrix);
-  for (Index j = 0; j < matrix.columns; ++j) {
-    matrix(j, j) += ridge[j] + least_ridge * std::max(matrix(j, j), square(typical[j]) * largest);
+  Vector diagonal = matrix.diagonal();
+  const double largest = largest_of(diagonal);
+  for (Index j = 0; j < length(diagonal); ++j) {
+    diagonal[j] = ridge[j] + least_ridge * std::max(diagonal[j], square(typical[j]) * largest);
   }
+  matrix.add_to_diagonal(diagonal);
+}
+
+double pivot_floor(double diagonal) {
+  constexpr double least_share = 1e-15;
+  return least_share * diagonal + std::numeric_limits<double>::min();
+}
+
+Vector pivot_floors(Vector diagonal) {
+  std::transform(diagonal.begin(), diagonal.end(), diagonal.begin(), pivot_floor);
+  return diagonal;
 }
 
 Cholesky factorise(const Machine& machine, Matrix matrix) {
-  constexpr double least_pivot = 1e-15;
-  Vector floors(matrix.columns);
-  for (Index j = 0; j < matrix.columns; ++j) {
-    floors[j] = least_pivot * matrix(j, j) + std::numeric_limits<double>::min();
-  }
+  const Vector floors = pivot_floors(diagonal_of(matrix));
   return {machine, std::move(matrix), floors};
 }
 
+// The update of Broyden, Fletcher, Goldfarb and Shanno.
+void correct(const Machine& machine, Matrix& hessian, const Secant& secant) {
+  // A step that the Hessian misjudged by more than this factor has crossed kinks.
+  constexpr double largest_error = 1.5;
+  const Vector expected = symmetric_times(machine, hessian, secant.move);
+  const double modelled = dot(secant.move, expected), seen = dot(secant.move, secant.change);
+  if (!(seen < largest_error * modelled && modelled < largest_error * seen)) return;
+  for (Index j = 0; j < hessian.columns; ++j) {
+    for (Index i = 0; i < hessian.rows; ++i) {
+      hessian(i, j) +=
+          secant.change[i] * secant.change[j] / seen - expected[i] * expected[j] / modelled;
+    }
+  }
+}
+
+// A lasso solves for many sets of places, each much like the last, so the factor is updated.
 class DenseQuadratic final : public Quadratic {
  public:
   DenseQuadratic(const Machine& machine, Matrix hessian)
@@ -32,13 +56,62 @@ class DenseQuadratic final : public Quadratic {
   bool is_dense() const override { return true; }
   Vector times(const Vector& v) override { return symmetric_times(machine_, hessian_, v); }
   Vector solve(const Indices& places, const Vector& right) override {
-    const Cholesky factor = factorise(machine_, pick(hessian_, places));
+    if (!update(places)) {
+      order_ = places;
+      factor_ = factorise(machine_, pick(hessian_, places));
+    }
+    return spread(factor_.solve(pick(right, order_)), order_, length(right));
+  }
+
+ private:
+  // False if a new factor is needed, or would be quicker.
+  bool update(const Indices& places) {
+    constexpr Index columns_per_change = 3;
+    Indices wanted(hessian_.columns, 0), held(hessian_.columns, 0);
+    for (const int j : places) wanted[j] = 1;
+    for (const int j : order_) held[j] = 1;
+    const auto is_new = [&](int j) { return held[j] == 0; };
+    const Index added = std::count_if(places.begin(), places.end(), is_new);
+    const Index removed = length(order_) + added - length(places);
+    if (columns_per_change * (added + removed) >= length(order_)) return false;
+    if (!factor_.left_out().empty()) return false;
+    for (Index k = length(order_) - 1; k >= 0; --k) {
+      if (wanted[order_[k]] != 0) continue;
+      factor_.remove(k);
+      order_.erase(order_.begin() + k);
+    }
+    for (const int j : places) {
+      if (!is_new(j)) continue;
+      order_.push_back(j);
+      Vector column(order_.size());
+      for (Index k = 0; k < length(order_); ++k) column[k] = hessian_(order_[k], j);
+      if (!factor_.append(std::move(column), pivot_floor(hessian_(j, j)))) return false;
+    }
+    return true;
+  }
+
+  const Machine& machine_;
+  Matrix hessian_;
+  Indices order_;  // of the places in the factor
+  Cholesky factor_;
+};
+
+class BorderedQuadratic final : public Quadratic {
+ public:
+  BorderedQuadratic(const Machine& machine, Bordered hessian)
+      : machine_(machine), hessian_(std::move(hessian)) {}
+
+  bool is_dense() const override { return true; }
+  Vector times(const Vector& v) override { return hessian_.times(machine_, v); }
+  Vector solve(const Indices& places, const Vector& right) override {
+    const Vector floors = pivot_floors(pick(hessian_.diagonal(), places));
+    const BorderedFactor factor(machine_, pick(hessian_, places), floors);
     return spread(factor.solve(pick(right, places)), places, length(right));
   }
 
  private:
   const Machine& machine_;
-  Matrix hessian_;
+  Bordered hessian_;
 };
 
 // Preconditioned by the classes' blocks where they are small, and otherwise by the diagonal.
@@ -53,7 +126,7 @@ class ImplicitQuadratic final : public Quadratic {
     const Index d = length(columns);
     const bool same = columns == memory.columns && !memory.blocks.empty();
     if (same && !memory.moved_far && memory.extra_products < 30) return;
-    memory = {0, columns, {}, {}, false};
+    memory = {0, columns, {}, {}, false, -1, 0, {}};
     if (d > 400) {
       diagonal_ = pick(objective.rows.hessian_diagonal(), coefficients_);
       add_scaled(diagonal_, 1, ridge_);
@@ -61,9 +134,9 @@ class ImplicitQuadratic final : public Quadratic {
     }
     const Vector typical = pick(objective.magnitudes.typical, columns);
     for (Index k = 0; k < objective.rows.shape().width; ++k) {
-      Matrix block = objective.rows.hessian_block(columns, k);
-      add_ridge(block, &ridge_[k * d], typical.data());
-      memory.blocks.push_back(factorise(objective.machine, std::move(block)));
+      Bordered block(objective.rows.hessian_block(columns, k));
+      add_ridge(block, &ridge_[k * d], typical);
+      memory.blocks.push_back(factorise(objective.machine, std::move(block).dense()));
     }
   }
 
@@ -128,16 +201,24 @@ std::unique_ptr<Quadratic> make_quadratic(const Objective& objective, const Indi
   if (length(ridge) > dense_limit && length(columns) > length(objective.free_columns())) {
     return std::make_unique<ImplicitQuadratic>(objective, columns, std::move(ridge), memory);
   }
-  Matrix hessian = objective.rows.hessian(columns, objective.slack());
+  Bordered hessian = objective.rows.hessian(columns, objective.slack());
+  const Vector typical = pick(objective.magnitudes.typical, objective.coefficients_of(columns));
+  if (!hessian.shifts.empty()) {
+    add_ridge(hessian, ridge.data(), typical);
+    return std::make_unique<BorderedQuadratic>(objective.machine, std::move(hessian));
+  }
+  Vector& values = hessian.corner.values;
   const bool mixes = memory.share > 0 && columns == memory.columns;
-  for (Index i = 0; mixes && i < length(hessian.values); ++i) {
-    hessian.values[i] += memory.share * (memory.hessian.values[i] - hessian.values[i]);
+  for (Index i = 0; mixes && i < length(values); ++i) {
+    values[i] += memory.share * (memory.hessian.values[i] - values[i]);
   }
   memory.columns = columns;
-  memory.hessian = hessian;
-  const Vector typical = pick(objective.magnitudes.typical, objective.coefficients_of(columns));
-  add_ridge(hessian, ridge.data(), typical.data());
-  return std::make_unique<DenseQuadratic>(objective.machine, std::move(hessian));
+  memory.hessian = hessian.corner;
+  if (objective.slack() >= rough_slack && length(ridge) == objective.rows.shape().size()) {
+    for (const Secant& secant : memory.secants) correct(objective.machine, hessian.corner, secant);
+  }
+  add_ridge(hessian, ridge.data(), typical);
+  return std::make_unique<DenseQuadratic>(objective.machine, std::move(hessian).dense());
 }
 
 }  // namespace lrisk

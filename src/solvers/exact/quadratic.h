@@ -7,6 +7,11 @@
 
 namespace lrisk {
 
+// A step, and what it added to the gradient.
+struct Secant {
+  Vector move, change;
+};
+
 // A Hessian shows only the kinks that the point is on. Mixing in the last one keeps in view those
 // that it has just left, and would otherwise run into again.
 struct HessianMemory {
@@ -19,6 +24,9 @@ struct HessianMemory {
   std::vector<Cholesky> blocks;
   bool moved_far = true;
   int first_products = -1, extra_products = 0;
+
+  // The steps of this inner problem, which correct a Hessian from a sample of the rows.
+  std::vector<Secant> secants;
 };
 
 class Quadratic {

@@ -54,8 +54,9 @@ std::vector<Vector> separating_directions(const Objective& objective, const Solu
   rows.mark_receding((2 * solution.certificate.gap + dependence) * solution.scale);
   for (int round = 0; round < most_rounds; ++round) {
     const Matrix resting = pick(rows.resting_gram(free.columns), free.places);
-    const Cholesky factor(objective.machine, resting,
-                          objective.pivot_floors(resting, free.coefficients, dependence));
+    const Cholesky factor(
+        objective.machine, resting,
+        objective.pivot_floors(diagonal_of(resting), free.coefficients, dependence));
     std::vector<Vector> basis;
     for (const int k : factor.left_out()) basis.push_back(factor.inverse_column(k));
     if (basis.empty()) break;

@@ -1,0 +1,20 @@
+// Which of the two exact methods takes a problem. Newton's is the faster on tall data, and the
+// interior-point method on crowded problems, which have few rows in the tail for each coefficient.
+// Each takes over where the other fails.
+#ifndef LRISK_SOLVERS_EXACT_METHODS_H
+#define LRISK_SOLVERS_EXACT_METHODS_H
+
+#include "solvers/exact/newton.h"
+
+namespace lrisk {
+
+// Whether the interior-point method goes first.
+bool is_crowded(const Objective& objective, const Start& start);
+
+// The rows are at the start.
+Solution solve_from(const Objective& objective, const Start& start, Stopping stopping,
+                    Trace& trace);
+
+}  // namespace lrisk
+
+#endif
