@@ -104,7 +104,8 @@ span_hypothesis <- function(smaller, larger, loadings) {
   point$coefficients <- 0 * larger$point$coefficients
   point$coefficients[kept, ] <- embedded[, !own] / sizes
   classes <- ncol(point$coefficients)
-  contrasts <- diag(classes)[seq_len(free_classes(point$coefficients)), , drop = FALSE] %x% contrasts
+  free <- seq_len(free_classes(point$coefficients))
+  contrasts <- diag(classes)[free, , drop = FALSE] %x% contrasts
   differences <- (larger$point$coefficients - point$coefficients)[kept, ]
   loadings <- loadings[rep(larger$coordinates$kept %in% kept, classes), , drop = FALSE]
   list(

@@ -102,32 +102,39 @@ design_gram.default <- function(design, basis, control, rows = Inf) {
 # too coarse to show that, so doubtful cases get a second one, of the whitened columns. `columns`
 # makes a basis of a choice of them.
 independent_columns <- function(design, columns, free, control) {
-  sparse <- isS4(design$x)
   while (length(free) > 0L) {
     basis <- columns(free)
-    if (sparse && core_independent_levels(design$x, basis, design$weights, 1e-7, control)) break
-    size <- length(free) + basis$intercept
-    factorise <- function(floors, rows = Inf) {
-      core_inverse_factor(design_gram(design, basis, control, rows), rep_len(floors, size), control)
+    found <- find_dependence(design, basis, control)
+    if (length(found$dropped) == 0L) {
+      return(list(free = free, transform = found$transform))
     }
-    if (length(factorise(1e-3, 500 + 10 * size)$left_out) == 0L) break
-    first <- factorise(if (sparse) 1e-11 else 1e-10)
-    dropped <- first$left_out
-    if (!sparse) {
-      if (length(dropped) == 0L && max(diag(first$inverse)) < 100) break
-      noise <- rounding_noise(basis)
-      basis$transform <- first$inverse
-      second <- factorise(1e-14 * diag(first$inverse)^2 + colSums(first$inverse^2 * noise))
-      dropped <- second$left_out
-      if (length(dropped) == 0L) {
-        transform <- keep_far_apart(first$inverse %*% second$inverse, design, basis, control)
-        return(list(free = free, transform = transform))
-      }
-    }
-    if (length(dropped) == 0L) break
-    free <- free[-(dropped - basis$intercept)]
+    free <- free[-(found$dropped - basis$intercept)]
   }
   list(free = free, transform = NULL)
+}
+
+# The working columns to be `dropped`, or else the `transform` that nearly dependent ones need.
+find_dependence <- function(design, basis, control) {
+  sparse <- isS4(design$x)
+  size <- length(basis$stored) + basis$intercept
+  factorise <- function(floors, rows = Inf) {
+    core_inverse_factor(design_gram(design, basis, control, rows), rep_len(floors, size), control)
+  }
+  levels <- sparse && core_independent_levels(design$x, basis, design$weights, 1e-7, control)
+  if (levels || length(factorise(1e-3, 500 + 10 * size)$left_out) == 0L) {
+    return(list())
+  }
+  first <- factorise(if (sparse) 1e-11 else 1e-10)
+  if (sparse || length(first$left_out) == 0L && max(diag(first$inverse)) < 100) {
+    return(list(dropped = first$left_out))
+  }
+  noise <- rounding_noise(basis)
+  basis$transform <- first$inverse
+  second <- factorise(1e-14 * diag(first$inverse)^2 + colSums(first$inverse^2 * noise))
+  if (length(second$left_out) > 0L) {
+    return(list(dropped = second$left_out))
+  }
+  list(transform = keep_far_apart(first$inverse %*% second$inverse, design, basis, control))
 }
 
 # A `transform` that whitens the far columns and the others each among themselves. Mixed with the

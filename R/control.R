@@ -16,8 +16,9 @@
 #' @param ... Must be empty; a misspelt argument is an error.
 #' @param kernels `"auto"` uses the processor's vector instructions where it has them. `"portable"`
 #'   never does. The results agree to rounding.
-#' @param shortcuts A logical value: on large data, may the solver start from a subsample and work
-#'   on the rows that can reach the tail? The duality gap covers all rows either way.
+#' @param shortcuts A logical value: on large data, may the solver start from a subsample, and work
+#'   on the rows that can reach the tail and the columns that a lasso may use? The duality gap
+#'   covers all rows and columns either way.
 #' @param decay A string: the size of step `t` of `"sgd"`. It is `step` for `"none"`,
 #'   `min(step, 1 / (mu * t))` for `"inverse"`, with `mu` the strength of the ridge penalty, and
 #'   `step / sqrt(t)` for `"sqrt"`.

@@ -19,9 +19,9 @@ prepare_design <- function(design, settings, basis = NULL) {
   )
 }
 
-# `started` is a clock() time. A `warm` list has the risk `weights` that go with the problem's start,
-# the `start_error` to begin with, and a core_workspace() of these rows. The solution then has its
-# working coefficients as the attribute "working".
+# `started` is a clock() time. A `warm` list has the risk `weights` that go with the problem's
+# start, the `start_error` to begin with, and a core_workspace() of these rows. The solution then
+# has its working coefficients as the attribute "working".
 solve_prepared <- function(work, settings, started, warm = NULL) {
   problem <- work$problem
   active <- work$active

@@ -17,34 +17,44 @@ walk_path <- function(design, settings, grid, keep, basis = NULL) {
     previous <- first
     earlier <- NULL
     for (lambda in grid$lambda) {
-      # Working coefficients carry over between penalties, and the user's between other points.
-      follows <- lambda > 0 && lambda < grid$lambda[1L]
-      start <- if (!follows) as_start(previous$coefficients)
-      settings[c("spectrum", "lambda", "start")] <- list(spectrum, lambda, start)
+      settings[c("spectrum", "lambda")] <- list(spectrum, lambda)
       # The working columns depend only on whether there is a penalty.
       kind <- if (lambda > 0) "penalised" else "free"
-      if (is.null(shared[[kind]])) {
-        shared[[kind]] <- prepare_design(design, settings, if (lambda > 0) basis)
-        shared[[kind]]$workspace <- core_workspace(settings$control)
-      }
-      work <- shared[[kind]]
-      work$problem <- at_point(work$problem, settings)
-      if (follows) work$problem$start <- extrapolate(earlier, previous, lambda, settings$l1_ratio)
-      warm <- list(
-        weights = previous$risk_weights, start_error = start_error(earlier, previous),
-        workspace = work$workspace
-      )
-      earlier <- if (lambda < grid$lambda[1L]) previous
-      previous <- withCallingHandlers(
-        solve_prepared(work, settings, clock(), warm),
+      if (is.null(shared[[kind]])) shared[[kind]] <- shared_work(design, settings, basis)
+      solution <- withCallingHandlers(
+        solve_point(shared[[kind]], settings, previous, earlier),
         lrisk_warning = note
       )
+      earlier <- if (lambda < grid$lambda[1L]) previous
+      previous <- solution
       values[[length(values) + 1L]] <- keep(fold_outcomes(previous, given), settings)
       previous$lambda <- lambda
       if (lambda == grid$lambda[1L]) first <- previous
     }
   }
   list(values = values, warnings = warnings)
+}
+
+shared_work <- function(design, settings, penalised_basis) {
+  work <- prepare_design(design, settings, if (settings$lambda > 0) penalised_basis)
+  c(work, workspace = core_workspace(settings$control))
+}
+
+# The solution at `settings`, started from the `previous` one. `earlier` is the one before that, if
+# it has the same spectrum.
+solve_point <- function(work, settings, previous, earlier) {
+  # Working coefficients carry over to a smaller penalty, and the user's to any other point.
+  follows <- settings$lambda > 0 && isTRUE(settings$lambda < previous$lambda)
+  settings["start"] <- list(if (!follows) as_start(previous$coefficients))
+  work$problem <- at_point(work$problem, settings)
+  if (follows) {
+    work$problem$start <- extrapolate(earlier, previous, settings$lambda, settings$l1_ratio)
+  }
+  warm <- list(
+    weights = previous$risk_weights, start_error = start_error(earlier, previous),
+    workspace = work$workspace
+  )
+  solve_prepared(work, settings, clock(), warm)
 }
 
 # Coefficients as check_start() would give them.

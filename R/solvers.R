@@ -7,7 +7,8 @@
 #' With `mu` the strength of the ridge penalty, `g[i]` the gradient of row `i`'s loss, `g` that of
 #' the L-risk and `t` counted from 1:
 #'
-#' * `"newton"`: Newton's method inside the recentring loop, which is described below.
+#' * `"newton"`: Newton's method inside the recentring loop, which is described below. Where a
+#'   superquantile's tail has few rows for each coefficient, it takes interior-point steps instead.
 #' * `"sgd"`: `b <- (1 - step * mu) * b - step * v`, with `v` the gradient of the L-risk of
 #'   `batch_size` rows drawn without replacement. See `decay` and `average` in [lrisk_control()].
 #' * `"srda"`: `b <- -vbar / (mu + 1 / (step * t))`, with `vbar` the mean of all `v` so far.
@@ -60,9 +61,11 @@
 #' Only `"newton"` warns of a minimiser that is not unique.
 #'
 #' @section The trace:
-#' A fit's `trace` has a row for each epoch or iteration, which [lrisk_plot_trace()] draws. For a
-#' first-order solver, `passes` counts the rows evaluated, over `n`. That includes the search for a
-#' step, and leaves out the work for the trace and the gap.
+#' A fit's `trace` has a row for each epoch or iteration, which [lrisk_plot_trace()] draws. Its
+#' `seconds` run from the choice of working columns to the end of the checks for ties and
+#' separation, which count with the last step. For a first-order solver, `passes` counts the rows
+#' evaluated, over `n`. That includes the search for a step, and leaves out the work for the trace
+#' and the gap.
 #' @references
 #' Mehta, R., Roulet, V., Pillutla, K., Liu, L. and Harchaoui, Z. (2023). Stochastic optimization
 #' for spectral risk measures. *AISTATS*.

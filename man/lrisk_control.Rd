@@ -44,8 +44,9 @@ an epoch of a stochastic solver.}
 \item{kernels}{\code{"auto"} uses the processor's vector instructions where it has them. \code{"portable"}
 never does. The results agree to rounding.}
 
-\item{shortcuts}{A logical value: on large data, may the solver start from a subsample and work
-on the rows that can reach the tail? The duality gap covers all rows either way.}
+\item{shortcuts}{A logical value: on large data, may the solver start from a subsample, and work
+on the rows that can reach the tail and the columns that a lasso may use? The duality gap
+covers all rows and columns either way.}
 
 \item{decay}{A string: the size of step \code{t} of \code{"sgd"}. It is \code{step} for \code{"none"},
 \code{min(step, 1 / (mu * t))} for \code{"inverse"}, with \code{mu} the strength of the ridge penalty, and

@@ -12,7 +12,8 @@ solver reports its duality gap, and has converged only if that is at most \code{
 With \code{mu} the strength of the ridge penalty, \code{g[i]} the gradient of row \code{i}'s loss, \code{g} that of
 the L-risk and \code{t} counted from 1:
 \itemize{
-\item \code{"newton"}: Newton's method inside the recentring loop, which is described below.
+\item \code{"newton"}: Newton's method inside the recentring loop, which is described below. Where a
+superquantile's tail has few rows for each coefficient, it takes interior-point steps instead.
 \item \code{"sgd"}: \code{b <- (1 - step * mu) * b - step * v}, with \code{v} the gradient of the L-risk of
 \code{batch_size} rows drawn without replacement. See \code{decay} and \code{average} in \code{\link[=lrisk_control]{lrisk_control()}}.
 \item \code{"srda"}: \code{b <- -vbar / (mu + 1 / (step * t))}, with \code{vbar} the mean of all \code{v} so far.
@@ -71,9 +72,11 @@ Only \code{"newton"} warns of a minimiser that is not unique.
 
 \section{The trace}{
 
-A fit's \code{trace} has a row for each epoch or iteration, which \code{\link[=lrisk_plot_trace]{lrisk_plot_trace()}} draws. For a
-first-order solver, \code{passes} counts the rows evaluated, over \code{n}. That includes the search for a
-step, and leaves out the work for the trace and the gap.
+A fit's \code{trace} has a row for each epoch or iteration, which \code{\link[=lrisk_plot_trace]{lrisk_plot_trace()}} draws. Its
+\code{seconds} run from the choice of working columns to the end of the checks for ties and
+separation, which count with the last step. For a first-order solver, \code{passes} counts the rows
+evaluated, over \code{n}. That includes the search for a step, and leaves out the work for the trace
+and the gap.
 }
 
 \examples{

@@ -1,7 +1,7 @@
 # Fits seeded random problems with the installed lrisk, and audits each fit in plain R.
 #   Rscript tools/stress.R [first seed] [last seed] [rows, such as 20000]
-# It lists false certificates, errors, and fits that say they have not converged, and fails for the
-# first two. It uses every core, or as many as MC_CORES says.
+# It lists false certificates, errors, and fits that say they have not converged, and fails unless
+# those are all among the `resisting` ones. It uses every core, or as many as MC_CORES says.
 
 library(lrisk)
 helpers <- list.files("tests/testthat", "^helper-(audit|random|reference)", full.names = TRUE)
@@ -13,7 +13,27 @@ sizes <- if (length(given) > 2) given[-(1:2)] else random_sizes
 can_fork <- .Platform$OS.type == "unix"
 cores <- if (can_fork) as.integer(Sys.getenv("MC_CORES", parallel::detectCores())) else 1L
 
-headings <- c(false = "False certificates", error = "Errors", unconverged = "Not converged")
+# The seeds up to 30,000 whose fits warn that they have not converged, with the AVX2 kernels and the
+# default sizes. Their bounds are still audited. Other kernels may tip a few more over the edge.
+resisting <- list(
+  "a predictor 1e6 times the usual needs a row weight below the rounding of the others" =
+    c(783, 2209, 6418, 9700, 9761, 25887, 25999, 26400, 27190),
+  "the columns can fit a response 1e8 times the usual, and the Hessian's rounding hides the rest" =
+    c(2774, 2880, 3657, 4303, 4676, 5226, 6148, 7628, 9181, 13091, 16748, 19716),
+  "a count 1e9 times the usual is fitted, and the rounding of its loss exceeds the tolerance" =
+    c(6678, 6692, 8505, 11488, 12826, 19686, 22154, 22595, 26159, 28363),
+  "eight rows or fewer are fitted almost perfectly, so rounding is much of what is left" =
+    c(13715, 23994, 24104, 24680, 29602),
+  "a wide lasso with a kinked loss has groups or smoothing, so no interior point, and is too slow" =
+    c(10017, 17172),
+  "the worst row of partly separated classes improves too slowly" = 4272
+)
+causes <- setNames(rep(names(resisting), lengths(resisting)), unlist(resisting))
+
+headings <- c(
+  resisting = "Known to resist", false = "False certificates", error = "Errors",
+  unconverged = "Not converged"
+)
 
 describe <- function(problem) {
   shown <- setdiff(names(problem), c("x", "y", "weights", "offset", "penalty_factor", "groups"))
@@ -39,6 +59,10 @@ run_seed <- function(seed) {
     judge(problem),
     error = function(error) c(kind = "error", text = conditionMessage(error))
   )
+  cause <- if (identical(sizes, random_sizes)) causes[as.character(seed)] else NA
+  if (outcome[["kind"]] == "unconverged" && !is.na(cause)) {
+    return(c(kind = "resisting", text = paste0(outcome[["text"]], ": ", cause)))
+  }
   if (outcome[["kind"]] != "passed") {
     outcome[["text"]] <- paste0(outcome[["text"]], " (", describe(problem), ")")
   }
@@ -55,8 +79,9 @@ for (kind in intersect(names(headings), kinds)) {
   cat(headings[[kind]], ":\n", sep = "")
   cat(sprintf("  seed %d: %s\n", seeds, outcomes["text", ])[kinds == kind], sep = "")
 }
-cat(sprintf(
-  "%d passed, %d false certificates, %d errors, %d not converged\n",
-  sum(kinds == "passed"), sum(kinds == "false"), sum(kinds == "error"), sum(kinds == "unconverged")
-))
-quit(status = as.integer(any(kinds %in% c("false", "error"))))
+counts <- table(factor(kinds, c("passed", names(headings))))
+cat(do.call(sprintf, c(
+  "%d passed, %d known to resist, %d false certificates, %d errors, %d not converged\n",
+  as.list(counts)
+)))
+quit(status = as.integer(!all(kinds %in% c("passed", "resisting"))))

@@ -1,5 +1,5 @@
-# Fits `y ~ .` to real data sets with the installed lrisk, under each loss that suits the response and
-# eight spectra, and walks each default lasso path. It lists what has not converged, and then fails.
+# Fits `y ~ .` to real data sets with the installed lrisk, under each loss that suits the response
+# and eight spectra, and walks each default lasso path. It fails if any has not converged.
 #   Rscript tools/sweep.R [PATTERN]
 # The pattern chooses among names such as "ChickWeight absolute esrm(20)" and "quine poisson path".
 # `tools/setup.sh sweep` installs the data. It uses every core, or as many as MC_CORES says.

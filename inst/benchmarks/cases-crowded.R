@@ -74,13 +74,14 @@ case_levels <- function() {
     fits <- lapply(counts, function(count) {
       frame <- data.frame(g = factor(sample(rep_len(seq_len(count), n))), x = rnorm(n))
       frame$y <- rnorm(count)[frame$g] + frame$x + rt(n, df = 4)
-      function() suppressWarnings(lrisk_fit(y ~ g + x, frame, sparse = TRUE, control = bench_control()))
+      control <- bench_control()
+      function() suppressWarnings(lrisk_fit(y ~ g + x, frame, sparse = TRUE, control = control))
     })
     names(fits) <- paste(counts, "levels")
-    summaries <- lapply(fits, function(run) local({
+    summaries <- lapply(fits, function(run) {
       fit <- run()
       function() summary(fit)
-    }))
+    })
     rbind(race(paste(n, "rows, one sparse factor"), fits), race("Their summary()", summaries))
   })
   rbind(

@@ -59,13 +59,13 @@ void Bands::tell_pools(Cluster& cluster, int part, const Units& units, const Poo
   std::vector<Indices> alone(cluster.size());
   for (Index band = 0, place = 0; band < length(bands.ends); ++band) {
     for (; place < bands.ends[band]; ++place) {
-      const std::vector<Piece> pieces = units.pieces_of(bands.units[place]);
+      const std::vector<UnitPiece> pieces = units.pieces_of(bands.units[place]);
       if (pieces.size() == 1) {
         own[pieces[0].worker].units.push_back(pieces[0].place);
         own[pieces[0].worker].stiffness.push_back(bands.stiffness[place]);
         continue;
       }
-      for (const Piece& piece : pieces) {
+      for (const UnitPiece& piece : pieces) {
         alone[piece.worker].push_back(piece.place);
         piece_sums_[piece.worker].push_back({length(means_), piece.share});
       }

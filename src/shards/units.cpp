@@ -48,7 +48,7 @@ Vector Units::scatter(const Vector& q, Index worker) const {
   return own;
 }
 
-std::vector<Piece> Units::pieces_of(int unit) const {
+std::vector<UnitPiece> Units::pieces_of(int unit) const {
   if (are_groups()) return pieces_[unit];
   const Index worker = std::upper_bound(starts_.begin(), starts_.end(), unit) - starts_.begin() - 1;
   return {{worker, static_cast<int>(unit - starts_[worker]), 1}};

@@ -8,7 +8,7 @@
 
 namespace lrisk {
 
-struct Piece {
+struct UnitPiece {
   Index worker;
   int place;  // among the worker's units
   double share;
@@ -29,14 +29,14 @@ class Units {
   Vector gather(Packets& replies, bool mean, Vector values = {}) const;
   // The worker's share of the units' weights.
   Vector scatter(const Vector& q, Index worker) const;
-  std::vector<Piece> pieces_of(int unit) const;
+  std::vector<UnitPiece> pieces_of(int unit) const;
 
  private:
   Index count_ = 0;
   std::vector<Index> starts_;  // the pieces before each worker's
   std::vector<Indices> groups_;
   std::vector<Vector> shares_;
-  std::vector<std::vector<Piece>> pieces_;
+  std::vector<std::vector<UnitPiece>> pieces_;
 };
 
 }  // namespace lrisk

@@ -65,13 +65,13 @@ random_spectrum <- function() {
   )
 }
 
-# `loss` names a loss to use in place of the seed's own.
-random_problem <- function(seed, sizes = random_sizes, loss = NULL) {
+# `loss` names a loss, and `columns` is a number of them, to use in place of the seed's own.
+random_problem <- function(seed, sizes = random_sizes, loss = NULL, columns = NULL) {
   set.seed(seed)
   n <- sizes[sample.int(length(sizes), 1L)]
   name <- sample(c("squared", basic_losses), 1L)
   if (!is.null(loss)) name <- loss
-  x <- random_predictors(n, one_of(1, 2, 5, 12, 30))
+  x <- random_predictors(n, if (is.null(columns)) one_of(1, 2, 5, 12, 30) else columns)
   y <- random_response(x, name)
   unit <- if (name %in% c(class_losses, log_link_losses)) 1 else one_of(1, 1, 1e-6, 1e6)
   loss_unit <- if (name %in% c("squared", "huber", "expectile")) unit^2 else unit
@@ -131,13 +131,29 @@ with_far_responses <- function(problem) {
   problem
 }
 
-# A random problem that may also have groups, a further loss (a third do), far predictors (a
-# quarter) or far responses (a quarter). A stream of its own chooses the last three.
+# One stress problem in this many is wide. Their audits are slow.
+wide_period <- 53
+
+# A lasso or an elastic net with at least as many columns as rows. The widest get screened.
+wide_problem <- function(seed, loss = NULL) {
+  set.seed(-seed - 1e6)
+  shape <- one_of(c(30, 60), c(60, 60), c(50, 150), c(100, 330))
+  penalty <- list(lambda = 10^stats::runif(1, -3, 0), l1_ratio = one_of(0.5, 1, 1))
+  problem <- random_problem(seed, shape[1L], loss, shape[2L])
+  # A multinomial has several coefficients for each column.
+  if (identical(problem$loss, "multinomial")) problem <- random_problem(seed, 30, loss, 40)
+  problem$penalty_factor <- NULL
+  replace(problem, names(penalty), penalty)
+}
+
+# A random problem that may be wide, and may have groups, a further loss (a third do), far
+# predictors (a quarter) or far responses (a quarter). A stream of its own chooses the last three.
 stress_problem <- function(seed, sizes = random_sizes, losses = further_losses) {
   set.seed(-seed)
   chosen <- stats::runif(3) < c(loss = 1 / 3, x = 1 / 4, y = 1 / 4)
   loss <- if (chosen[["loss"]] && length(losses) > 0) sample(losses, 1L)
-  problem <- random_problem(seed, sizes, loss)
+  wide <- seed %% wide_period == 0
+  problem <- if (wide) wide_problem(seed, loss) else random_problem(seed, sizes, loss)
   if (seed %% 7 == 0) {
     problem$groups <- sample(letters[1:9], length(problem$y), replace = TRUE)
     problem$group_weights <- one_of("equal", "size")

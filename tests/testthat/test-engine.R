@@ -126,6 +126,14 @@ test_that("a far response does not let a lasso round its small coefficients to z
   }
 })
 
+test_that("light rows and far values together give no false certificate", {
+  for (seed in c(4953, 7135, 16053, 17380)) {
+    problem <- stress_problem(seed)
+    faults <- audit_faults(fit_problem(problem), problem)
+    expect_identical(format_faults(faults), "", label = paste("seed", seed))
+  }
+})
+
 test_that("thousands of coefficients give the dual ridge solution, and a certified tail fit", {
   set.seed(1)
   x <- matrix(rnorm(60 * 1500), 60)

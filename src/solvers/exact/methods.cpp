@@ -10,8 +10,9 @@ namespace {
 constexpr double crowd = 20, tail_rows_each = 8;
 // From so near a start Newton's method has little left to do, and stays near it among ties.
 constexpr double near_width = 1e-4, near_gap = 1e-5;
-// Newton's method seldom takes this many steps unless it is in trouble.
-constexpr Index patience = 60, steep_patience = 400;
+// Newton's method seldom takes this many steps unless it is in trouble; under a steep spectrum, or
+// on what the other method could not finish, it gets longer.
+constexpr Index patience = 60, long_patience = 400;
 // Wide proximal terms keep the dual variables where the interior-point method left them.
 constexpr double finishing_width = 0.5;
 
@@ -51,14 +52,15 @@ bool is_steep(const Objective& objective) {
          peak > steep_peak && shape.units < heavy_units_each * peak * shape.size();
 }
 
-// An entropic proximal term keeps light rows in view, but is slow to take their weights to zero.
-Solution solve_steep(const Objective& objective, const Start& start, Stopping stopping,
-                     Trace& trace) {
-  const Start entropic{start.b, start.relative_width, true};
-  Solution solution = newton(objective, entropic, within(steep_patience, stopping, trace), trace);
-  if (is_final(solution, stopping, trace)) return solution;
-  const double width = solution.certificate.gap < near_gap ? near_width : finishing_width;
-  return newton_from(objective, {solution.coefficients, width}, stopping, trace);
+// Newton's method from where another attempt `ended`. If that point leads nowhere, it begins again.
+Solution finish(const Objective& objective, const Solution& ended, const Start& start,
+                Stopping stopping, Trace& trace) {
+  if (is_final(ended, stopping, trace)) return ended;
+  const Start there{ended.coefficients,
+                    ended.certificate.gap < near_gap ? near_width : finishing_width};
+  Solution solution = newton_from(objective, there, within(long_patience, stopping, trace), trace);
+  if (is_final(solution, stopping, trace) || solution.certificate.gap < near_gap) return solution;
+  return newton_from(objective, {start.b, 1}, stopping, trace);
 }
 
 }  // namespace
@@ -76,8 +78,12 @@ bool is_crowded(const Objective& objective, const Start& start) {
 
 Solution solve_from(const Objective& objective, const Start& start, Stopping stopping,
                     Trace& trace) {
-  if (stopping.tol > 0 && is_steep(objective))
-    return solve_steep(objective, start, stopping, trace);
+  if (stopping.tol > 0 && is_steep(objective)) {
+    // An entropic proximal term keeps light rows in view, but is slow to take weights to zero.
+    const Start entropic{start.b, start.relative_width, true};
+    const Stopping limited = within(long_patience, stopping, trace);
+    return finish(objective, newton(objective, entropic, limited, trace), start, stopping, trace);
+  }
   LinearRows* rows = stopping.tol > 0 ? interior_rows(objective) : nullptr;
   if (rows == nullptr) return newton(objective, start, stopping, trace);
   const bool crowded = is_crowded(objective, start);
@@ -97,8 +103,7 @@ Solution solve_from(const Objective& objective, const Start& start, Stopping sto
   }
   if (!solution) solution = interior_point(objective, *rows, start.b, false, stopping, trace);
   if (!solution) return newton_from(objective, start, stopping, trace);
-  if (is_final(*solution, stopping, trace)) return *solution;
-  return newton_from(objective, {solution->coefficients, finishing_width}, stopping, trace);
+  return finish(objective, *solution, start, stopping, trace);
 }
 
 }  // namespace lrisk
