@@ -13,6 +13,17 @@ far_statistic_share <- 1 / 16
 # This share of the pooled variance stands in where no tested row has a score.
 least_pooled_share <- 1e-6
 
+# Where most rows have weight, a few dozen that lack the rare large scores have many small ones of
+# one sign, and look sure. So their spread is raised this share of the way to the pooled one. A thin
+# tail has too few scores for that to happen.
+broad_pooled_share <- 0.25
+thin_tail <- 0.25
+
+floor_share <- function(units, spectrum) {
+  weighted <- mean(spectrum_weights(spectrum, 100L) > 1e-12)
+  if (weighted > thin_tail) broad_pooled_share * pooling_share(units) else 0
+}
+
 # Skewed scores of a few units understate their own variance. This makes up for it about as
 # Student's t would with 20 more degrees of freedom than `units`, as resampled surveys need.
 small_sample_factor <- function(units, combinations) {
@@ -28,7 +39,9 @@ score_test <- function(hypothesis, inference) {
   loadings <- hypothesis$loadings
   scale <- sqrt(pmax(rowSums((loadings %*% inference$pooled$covariance) * loadings), 0))
   fits <- restricted_fits(hypothesis, inference)
-  inflation <- small_sample_factor(jointly_carrying_units(loadings, inference), nrow(loadings))
+  units <- jointly_carrying_units(loadings, inference)
+  inflation <- small_sample_factor(units, nrow(loadings))
+  share <- floor_share(units, inference$work$settings$spectrum)
   at <- function(value) {
     distance <- hypothesis$estimate - value
     if (all(abs(distance) <= negligible_distance * scale)) {
@@ -38,7 +51,7 @@ score_test <- function(hypothesis, inference) {
     if (is.null(point)) {
       return(Inf)
     }
-    found <- score_statistics(point, loadings, inference)
+    found <- score_statistics(point, loadings, inference, share)
     far <- min(found$pooled, wald_statistic(distance, loadings, inference), na.rm = TRUE)
     max(found$own / inflation, far_statistic_share * far)
   }
@@ -46,7 +59,8 @@ score_test <- function(hypothesis, inference) {
 }
 
 # The squared gradient at a point, against the units' `own` spread and against the `pooled` one.
-score_statistics <- function(point, loadings, inference) {
+# Where the first is the lower, it is raised by this `share` of the difference.
+score_statistics <- function(point, loadings, inference, share) {
   work <- inference$work
   if (is_kinked(work$design$loss)) point$slopes <- balance_kink(point, loadings, work)
   parts <- linearise(work, point)
@@ -58,6 +72,7 @@ score_statistics <- function(point, loadings, inference) {
   # With few rows the first spread makes the test a little liberal at 5%, and the second at much
   # smaller levels. Their mean does neither.
   own <- (spreads$null + spreads$jackknife) / 2 + least_pooled_share * pooled
+  if (share > 0) own <- raise_variance(own, pooled, 0, function(directions) share)
   lapply(list(own = own, pooled = pooled), function(variance) {
     sum(crossprod(pseudo_inverse(variance, 0)$root, gradient)^2)
   })

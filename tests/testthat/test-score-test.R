@@ -36,6 +36,13 @@ test_that("the level holds for a rare dummy, with weights, and for an integer re
   }), 0.09)
 })
 
+test_that("under a mild spectrum, a rare dummy that lacks the large responses is not significant", {
+  expect_lte(rejections(200, function() {
+    data <- data.frame(y = rlnorm(600), z = seq_len(600) <= 30)
+    placebo_p(lrisk_fit(y ~ z, data, extremile(2)))
+  }), 0.08)
+})
+
 test_that("a real effect of a skewed predictor is found", {
   expect_gt(rejections(30, function() {
     data <- data.frame(z = rlnorm(1000))
