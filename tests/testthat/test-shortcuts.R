@@ -42,6 +42,14 @@ test_that("the shortcuts save passes over the data", {
   expect_lt(passes(), 0.7 * passes(shortcuts = FALSE))
 })
 
+test_that("a thin tail of tall data is solved on few rows, however many the coefficients", {
+  set.seed(1)
+  x <- matrix(rnorm(30000 * 50), 30000)
+  fit <- lrisk_fit_xy(x, x[, 1] + rt(30000, 4), superquantile(0.99))
+  expect_true(fit$converged)
+  expect_lt(max(fit$trace$passes), 60)
+})
+
 test_that("threads change no bit, and kernels only the rounding", {
   base <- large_problem()
   classes <- list(x = base$x, y = cut(base$y, c(-Inf, -2, 2, Inf)))

@@ -8,6 +8,10 @@ namespace {
 // A problem is crowded from this many coefficients in use, and below this many rows in the tail for
 // each of them.
 constexpr double crowd = 20, tail_rows_each = 8;
+// An interior-point step costs as much for a row outside the tail, so those must be few too.
+constexpr double rows_each = 25;
+// Ties hold Newton's method up only beyond this gap, and its steps are the cheaper.
+constexpr double rough_tolerance = 1e-3;
 // From so near a start Newton's method has little left to do, and stays near it among ties.
 constexpr double near_width = 1e-4, near_gap = 1e-5;
 // Newton's method seldom takes this many steps unless it is in trouble; under a steep spectrum, or
@@ -66,14 +70,17 @@ Solution finish(const Objective& objective, const Solution& ended, const Start& 
 }  // namespace
 
 bool is_crowded(const Objective& objective, const Start& start) {
-  if (interior_rows(objective) == nullptr) return false;
+  LinearRows* rows = interior_rows(objective);
+  if (rows == nullptr) return false;
   double used = 0;
   for (Index j = 0; j < length(start.b); ++j) {
     used += start.relative_width >= 1 || objective.penalty.is_active(j, start.b[j]) ? 1 : 0;
   }
-  const double rows = objective.rows.shape().rows;
-  const double tail_rows = rows / objective.risk.spectrum.peak(1 / rows);
-  return used >= crowd && tail_rows < tail_rows_each * used;
+  // A working set of rows has only part of the mass.
+  const double mass = rows->ranking().total() / rows->shape().rows;
+  const double tail_rows = 1 / (mass * objective.risk.spectrum.peak(mass));
+  return used >= crowd && tail_rows < tail_rows_each * used &&
+         rows->shape().rows < rows_each * used;
 }
 
 Solution solve_from(const Objective& objective, const Start& start, Stopping stopping,
@@ -86,7 +93,7 @@ Solution solve_from(const Objective& objective, const Start& start, Stopping sto
   }
   LinearRows* rows = stopping.tol > 0 ? interior_rows(objective) : nullptr;
   if (rows == nullptr) return newton(objective, start, stopping, trace);
-  const bool crowded = is_crowded(objective, start);
+  const bool crowded = stopping.tol < rough_tolerance && is_crowded(objective, start);
   const bool near = start.relative_width < near_width || (crowded && is_perfect(objective));
   if (crowded && near) {
     Solution solution = certify_centres(objective, start.b);
