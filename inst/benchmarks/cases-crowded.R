@@ -29,7 +29,9 @@ case_quantile_path <- function() {
   n <- length(data$y)
   data$x <- scale(data$x) * sqrt(n / (n - 1))
   loss <- loss_quantile(0.9)
-  run <- with_lasso_path(data, uniform(), loss = loss)
+  walk <- with_lasso_path(data, uniform(), loss = loss)
+  # With no slope in use, any intercept between two responses is a 0.9 quantile.
+  run <- function() suppressWarnings(walk(), "lrisk_not_unique")
   lambda <- run()$lambda
   objective <- function(path) {
     b <- as.matrix(coef(path))
