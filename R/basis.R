@@ -164,6 +164,11 @@ column_magnitudes <- function(basis) {
   list(typical = typical, resolution = column_resolution * typical + rounding)
 }
 
+# What a unit of each working coefficient is on the scale that is penalised.
+penalty_units <- function(basis) {
+  c(if (basis$intercept) 1, basis$factors) * basis$scales[basis$kept]
+}
+
 # A column far from zero carries rounding that its centred values do not show.
 rounding_noise <- function(basis) {
   (4 * .Machine$double.eps * c(if (basis$intercept) 0, basis$centres * basis$factors))^2

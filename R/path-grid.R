@@ -100,6 +100,5 @@ penalised_slopes <- function(design, model, basis) {
   }
   pull <- model$risk_weights * matrix(derivatives, length(design$y))
   slopes <- core_correlate(design$x, basis, pull, model$control)
-  units <- c(if (basis$intercept) 1, basis$factors) * basis$scales[basis$kept]
-  (slopes / units)[seq_along(basis$kept) > basis$free, , drop = FALSE]
+  (slopes / penalty_units(basis))[seq_along(basis$kept) > basis$free, , drop = FALSE]
 }

@@ -139,7 +139,7 @@ plot_tradeoff <- function(design, grid, picked, measure, parameters) {
   check_spectrum(measure, name = "measure")
   risks <- vapply(picked, function(b) {
     losses <- design_losses(design, b)
-    c(unit_risk(design, losses, uniform()), unit_risk(design, losses, measure))
+    c(unit_mean(design, losses), unit_risk(design, losses, measure))
   }, numeric(2L))
   draw_plot(risks[1L, ], risks[2L, ], parameters, list(
     type = "n", xlab = "Mean loss", ylab = paste("Tail risk:", format(measure))

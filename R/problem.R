@@ -4,7 +4,7 @@ engine_problem <- function(design, settings, basis) {
   width <- link_columns(design)
   scale <- response_scale(design, basis$intercept)
   shift <- if (basis$intercept && is_residual_loss(design$loss)) scale$centre else 0
-  factors <- c(if (basis$intercept) 1, basis$factors) * basis$scales[basis$kept]
+  factors <- penalty_units(basis)
   shares <- basis$shares[basis$kept]
   cold_start <- numeric(length(basis$kept) * width)
   if (basis$intercept) cold_start[1L] <- scale$centre - shift

@@ -70,7 +70,7 @@ add_scale_scores <- function(scores, work, point) {
   basis <- work$basis
   n <- length(work$masses)
   masses <- masses_of(work$design$weights, n)
-  variances <- (c(if (basis$intercept) 1, basis$factors) * basis$scales[basis$kept])^2
+  variances <- penalty_units(basis)^2
   shifts <- all_rows(work, matrix(0, n, ncol(work$coordinates$classes)))
   shifts$squares <- list(
     multiples = masses, pulls = work$ridge / variances * working_point(work, point),

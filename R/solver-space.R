@@ -35,7 +35,7 @@ new_space <- function(scales, head = diag(0), inverse = diag(0), lift = 0 * scal
 # A given step is in the units of the penalty: the user's own columns, or the standardised ones.
 stated_space <- function(problem, standardize) {
   basis <- problem$basis
-  space <- new_space(1 / (c(if (basis$intercept) 1, basis$factors) * basis$scales[basis$kept]))
+  space <- new_space(1 / penalty_units(basis))
   if (!is.null(basis$transform)) {
     space$inverse <- basis$transform
     space$head <- backsolve(basis$transform, diag(basis$free))

@@ -36,12 +36,9 @@ double quantile_of(Cells& cells, const Threshold& threshold) {
 }  // namespace
 
 bool has_threshold(const Spectrum& spectrum) {
-  Index tails = 0;
-  for (const Spectrum::Part& part : spectrum.parts) {
-    if (part.kind != Spectrum::Kind::superquantile) return false;
-    tails += is_mean(part) ? 0 : 1;
-  }
-  return !spectrum.custom && tails <= 1;
+  const auto& parts = spectrum.parts;
+  const Index tails = length(parts) - std::count_if(parts.begin(), parts.end(), is_mean);
+  return spectrum.has_steps_only() && tails <= 1;
 }
 
 double least_density(const Spectrum& spectrum) {
