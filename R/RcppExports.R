@@ -13,6 +13,10 @@ core_correlate <- function(x, basis, values, control) {
     .Call(`_lrisk_core_correlate`, x, basis, values, control)
 }
 
+core_multiply <- function(x, basis, b, control) {
+    .Call(`_lrisk_core_multiply`, x, basis, b, control)
+}
+
 core_inverse_factor <- function(gram, floors, control) {
     .Call(`_lrisk_core_inverse_factor`, gram, floors, control)
 }

@@ -1,16 +1,17 @@
 # The columns that solvers work on. The intercept comes first, then the other free columns, then the
-# penalised ones; aliased and constant columns are left out.
+# penalised or constrained ones; aliased and constant columns are left out.
 #   intercept                  is the first working column one of ones?
 #   stored, centres, factors   each other one is (x[, stored] - centres) * factors
 #   transform                  NULL, or a matrix that whitens the free columns
 #   kept                       each working column's place among the coefficients
 #   aliased, rank              the places of the coefficients that are NA, and how many are fitted
-#   free                       how many are unpenalised
+#   free                       how many are neither penalised nor constrained
 #   shares                     for each coefficient, its multiple of lambda
 #   scales, spreads            what the penalty multiplies it by, and its column's typical size
 #   typical                    for each working column before the transform, the size of a typical
 #                              entry: 1, unless a few far rows make up its spread
 #   means                      as `centres`, which differ from them in those columns
+#   limits                     NULL, or fit_limits()
 
 # A column is far if its spread is this many times its typical entries.
 far_spread <- 1e3
@@ -21,17 +22,20 @@ working_basis <- function(design, settings) {
   intercept <- design$intercept != "none"
   moments <- column_moments(design, settings$control)
   spread <- if (intercept) moments$sd else sqrt(moments$sd^2 + moments$mean^2)
+  slopes <- seq_along(spread) + intercept
+  limits <- fit_limits(design, settings)
+  limited <- logical(length(slopes))
+  if (!is.null(limits)) {
+    marks <- limited_columns(limits, design)
+    limited <- marks$any[slopes]
+    spread[spread == 0 & marks$needed[slopes]] <- 1
+  }
   typical <- if (intercept) moments$distance else pmax(moments$distance, abs(moments$median))
   far <- typical > 0 & spread > far_spread * typical
   typical[!far] <- spread[!far]
   # A far column's mean is far from its typical entries, whose differences it would round away.
   centres <- replace(moments$mean, far, moments$median[far]) * intercept
-  slopes <- seq_along(spread) + intercept
-  shares <- numeric(length(design$names))
-  if (settings$lambda > 0) {
-    shares[slopes] <- if (is.null(settings$penalty_factor)) 1 else settings$penalty_factor[slopes]
-  }
-  shares[settings$penalty_factor == Inf] <- Inf
+  shares <- penalty_shares(design, settings)
   scales <- if (settings$standardize) ifelse(moments$sd > 0, moments$sd, spread) else 1
   columns <- function(chosen) {
     list(
@@ -40,19 +44,30 @@ working_basis <- function(design, settings) {
       typical = c(if (intercept) 1, typical[chosen] / spread[chosen])
     )
   }
-  free <- which(spread > 0 & shares[slopes] == 0)
-  check_free_count((length(free) + intercept) * link_columns(design))
-  independent <- independent_columns(design, columns, free, settings$control)
-  chosen <- c(independent$free, which(spread > 0 & shares[slopes] > 0 & shares[slopes] < Inf))
+  unpenalised <- spread > 0 & shares[slopes] == 0
+  check_free_count((sum(unpenalised) + intercept) * link_columns(design))
+  free <- unpenalised & !limited
+  independent <- independent_columns(design, columns, which(free), settings$control)
+  chosen <- c(independent$free, which(spread > 0 & !free & shares[slopes] < Inf))
   basis <- c(columns(chosen), list(
     kept = c(if (intercept) 1L, slopes[chosen]), free = length(independent$free) + intercept,
     shares = shares, scales = c(if (intercept) 1, rep_len(scales, length(slopes))),
     spreads = c(if (intercept) 1, typical), means = moments$mean[chosen] * intercept
   ))
-  basis["transform"] <- list(independent$transform)
+  basis[c("transform", "limits")] <- list(independent$transform, limits)
   basis$aliased <- which(replace(shares == 0, basis$kept, FALSE))
   basis$rank <- sum(shares < Inf) - length(basis$aliased)
   basis
+}
+
+# For each coefficient, its multiple of lambda. Inf leaves its column out.
+penalty_shares <- function(design, settings) {
+  shares <- numeric(length(design$names))
+  slopes <- seq_along(shares) > (design$intercept != "none")
+  if (settings$lambda > 0) {
+    shares[slopes] <- if (is.null(settings$penalty_factor)) 1 else settings$penalty_factor[slopes]
+  }
+  replace(shares, settings$penalty_factor == Inf, Inf)
 }
 
 # The weighted mean and standard deviation of each column but the intercept, its median and a

@@ -82,7 +82,8 @@ lrisk_boot <- function(fit, reps = 999, cluster = NULL, ..., groups = NULL, bloc
     replicates = matrix(unlist(runs$values), ncol = length(b), byrow = TRUE),
     reps = reps, failures = runs$failures, units = drawn$units, grouped = drawn$grouped,
     by_trial = has_trials(fit) && !drawn$grouped && is.null(block), block = drawn$block,
-    strata = drawn$strata, selects = fit$lambda * fit$l1_ratio > 0
+    strata = drawn$strata, selects = fit$lambda * fit$l1_ratio > 0,
+    on_limit = !is.null(binding_caveat(fit))
   )
   colnames(result$replicates) <- names(b)
   structure(result, class = "lrisk_boot")
@@ -198,6 +199,9 @@ print.lrisk_boot <- function(x, digits = max(3L, getOption("digits") - 3L), ...)
   ))
   notes <- c(
     if (x$selects) "Under an L1 penalty the intervals do not have their nominal level.",
+    if (isTRUE(x[["on_limit"]])) {
+      "The fit is on a limit. Intervals have their level only if it binds firmly in the population."
+    },
     describe_failures(x$failures, x$reps)
   )
   if (length(notes) > 0L) writeLines(c("", strwrap(notes)))

@@ -43,6 +43,9 @@ sandwich_inference <- function(design, model, method = "auto", cluster = NULL) {
       method = "plain"
     ))
   }
+  work$held <- held_directions(model, work)
+  # A score test would refit without the constraints.
+  if (binds(model) && method != "plain") method <- "corrected"
   parts <- linearise(work)
   inverse <- invert_hessian(parts, work)
   inference <- list(
@@ -88,10 +91,10 @@ with_covariance <- function(inference, measured) {
 # pseudo_inverse() of the Hessian, with the `free` directions. Under a strictly convex loss, those
 # are the ones that no row with weight sees.
 invert_hessian <- function(parts, work) {
-  inverse <- pseudo_inverse(parts$hessian, work$typical)
+  inverse <- unheld_inverse(parts$hessian, work)
   free <- inverse$flat
   if (!has_linear_tails(work$design$loss) && !identical(parts$curvature, parts$hessian)) {
-    free <- cbind(pseudo_inverse(parts$curvature, work$typical)$flat, free)
+    free <- cbind(unheld_inverse(parts$curvature, work)$flat, free)
   }
   inverse$free <- free * rep(1 / sqrt(colSums(free^2)), each = nrow(free))
   inverse
@@ -102,7 +105,8 @@ is_determined <- function(loadings, inference) {
   if (is.null(inference$covariance)) {
     return(logical(nrow(loadings)))
   }
-  rowSums((loadings %*% inference$free)^2) <= 1e-12 * rowSums(loadings^2)
+  rowSums((loadings %*% inference$free)^2) <= 1e-12 * rowSums(loadings^2) &
+    !is_held(loadings, inference)
 }
 
 combination_errors <- function(loadings, inference) {

@@ -30,7 +30,8 @@ gap_at_zero <- function(result, problem) {
 is_collapsed <- function(result, problem, settings) {
   tol <- settings$control$tol
   is_class_loss(problem$loss) && !is_custom_loss(problem$loss) && !problem$has_offset &&
-    !is_mean(settings$spectrum) && max(result$gap, gap_at_zero(result, problem)) <= tol
+    !is_mean(settings$spectrum) && max(result$gap, gap_at_zero(result, problem)) <= tol &&
+    allows_zero(problem$limits)
 }
 
 collapse <- function(result, problem) {
@@ -50,7 +51,7 @@ collapse <- function(result, problem) {
 solve_again <- function(problem, settings, spectrum, task, from = NULL, start_error = 1e-3,
                         max_iter = NULL) {
   problem$task <- task
-  problem$spectrum <- spectrum_core(spectrum)
+  problem <- with_spectrum(problem, spectrum)
   problem[c("start", "start_weights", "start_error")] <- list(from$coefficients, NULL, start_error)
   if (is.null(problem$groups)) problem["start_weights"] <- list(from$risk_weights)
   settings$control <- lrisk_control(
@@ -65,11 +66,14 @@ solve_again <- function(problem, settings, spectrum, task, from = NULL, start_er
 # verifies it under the mean loss, which sees every row.
 separated <- function(result, problem, settings) {
   suspect <- result$slopes_vanish || length(result$flat) > 0L
-  if (!suspect || is_residual_loss(problem$loss) || problem$basis$free == 0L) {
+  all_penalised <- all(problem$basis$shares[problem$basis$kept] > 0)
+  if (!suspect || is_residual_loss(problem$loss) || all_penalised) {
     return(FALSE)
   }
   verified <- is_mean(settings$spectrum) && settings$solver %in% c("auto", "newton")
   if (!verified || result$gap > 1e-8) {
+    # A direction that raises no loss breaks no cap.
+    if (!is.null(problem$limits)) problem$limits$given$caps <- list()
     result <- solve_again(problem, settings, uniform(), "Checking for separation")
   }
   moved_by(result$separating, problem$basis) & problem$basis$shares == 0

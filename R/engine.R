@@ -82,8 +82,15 @@ check_columns_finite <- function(design) {
 run_newton <- function(problem, settings) {
   control <- settings$control
   control$max_iter <- newton_limit(control)
-  result <- core_newton(problem, control, progress_reporter(control, problem), problem$workspace)
+  capped <- length(problem$limits$given$caps) > 0L
+  result <- if (capped) solve_capped(problem, control) else call_newton(problem, control)
   c(result, control["max_iter"])
+}
+
+call_newton <- function(problem, control) {
+  result <- core_newton(problem, control, progress_reporter(control, problem), problem$workspace)
+  if (!is.null(result$conflict)) abort_conflict(result$conflict, problem$limits)
+  result
 }
 
 newton_limit <- function(control) {
@@ -121,6 +128,7 @@ named_coefficients <- function(working, problem, design) {
   } else {
     matrix(0, length(design$names), problem$width)
   }
+  if (!is.null(problem$limits)) coefficients <- put_on_bounds(coefficients, working, problem$limits)
   coefficients[basis$aliased, ] <- NA
   attributes(coefficients) <- if (problem$width > 1L) {
     list(dim = dim(coefficients), dimnames = list(design$names, design$classes))
@@ -146,7 +154,8 @@ new_solution <- function(result, problem, design, settings, solver) {
     convergence_fields(result, settings$control),
     list(
       solver = solver, rank = basis$rank, scales = basis$scales,
-      diagnostics = result$diagnostics, by_group = result_groups(design, result)
+      diagnostics = result$diagnostics, by_group = result_groups(design, result),
+      binding = if (!is.null(problem$limits)) binding_table(result, problem)
     )
   )
 }

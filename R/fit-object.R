@@ -95,8 +95,13 @@ check_fit <- function(fit, name = "fit") {
   fit
 }
 
+# A setting that a saved fit lacks is NULL.
+stored_settings <- function(model) {
+  stats::setNames(unclass(model)[setting_names], setting_names)
+}
+
 fit_settings <- function(fit) {
-  settings <- unclass(fit)[setting_names]
+  settings <- stored_settings(fit)
   settings$solver <- fit$requested_solver
   settings$loss <- upgrade_loss(fit$loss)
   settings

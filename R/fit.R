@@ -131,6 +131,10 @@
 #'   or `NULL`. Give one value for each column but the intercept, or name the coefficients or terms
 #'   whose factor is not 1. `Inf` leaves a column out, whatever `lambda` is: its coefficient and
 #'   standard error are 0.
+#' @param lower,upper Numeric vectors of bounds on the coefficients, in the data's units, or `NULL`.
+#'   Give one number for all columns but the intercept, one value for each of those, or name the
+#'   coefficients or terms. The intercept is bounded only by its name.
+#' @param constraints One of the [constraints], a list of them, or `NULL`.
 #' @param sparse A logical value: store only the non-zeros of the model matrix? The fit is the same.
 #'   This pays for factors with many levels.
 #' @return A list of class `lrisk_fit`, which can be saved and used in another session. See
@@ -148,6 +152,7 @@
 #'   * `by_group`: with `groups`, a data frame of each `group`'s `rows`, `mass`, mean `loss` and
 #'     risk `weight`.
 #'   * `fixed_groups`: with `groups`, whether they are fixed.
+#'   * `binding`: with [constraints] or bounds, a data frame of those that bind, and their prices.
 #'   * `diagnostics`: what the warnings on separation, collapse and uniqueness found.
 #'   * `spectrum`, `loss`, `lambda` and the other settings, under their arguments' names.
 #' @references
@@ -175,7 +180,8 @@ lrisk_fit <- function(formula, data, spectrum = superquantile(0.9), loss = NULL,
                       na.action, # nolint: object_name_linter.
                       offset, contrasts = NULL, groups, start = NULL, model = TRUE,
                       control = lrisk_control(), ..., penalty_factor = NULL, sparse = FALSE,
-                      group_weights = c("equal", "size"), fixed_groups = NULL) {
+                      group_weights = c("equal", "size"), fixed_groups = NULL, lower = NULL,
+                      upper = NULL, constraints = NULL) {
   check_dots_empty(...)
   call <- stored_call(match.call(), "lrisk_fit", environment())
   kind <- if (!missing(data) && is_shards(data)) "shards" else "frame"
@@ -195,7 +201,7 @@ lrisk_fit_xy <- function(x, y, spectrum = superquantile(0.9), loss = NULL, lambd
                          solver = "auto", weights = NULL, offset = NULL, groups = NULL,
                          start = NULL, control = lrisk_control(), ..., penalty_factor = NULL,
                          intercept = TRUE, group_weights = c("equal", "size"),
-                         fixed_groups = NULL) {
+                         fixed_groups = NULL, lower = NULL, upper = NULL, constraints = NULL) {
   check_dots_empty(...)
   call <- stored_call(match.call(), "lrisk_fit_xy", environment())
   spec <- call_spec("matrix", own_arguments(environment()), call, parent.frame())

@@ -2,7 +2,7 @@
 
 # A Wald test is used where at least this many units carry a combination; see carrying_units().
 # Placebo terms give it its level from about 5, but samples of heavy-tailed data need more.
-min_wald_units <- 20
+min_wald_units <- 15
 # With fewer units than these, a Wald test from the plain or the corrected sandwich draws a warning.
 min_unwarned_units <- c(plain = 8, corrected = 5)
 
@@ -151,7 +151,11 @@ wald_caveats <- function(units, labels, inference) {
   sandwich <- if (inference$method == "plain") "plain" else "corrected"
   # Those that no unit carries have no standard error, which inference_caveats() explains.
   thin <- which(units > 0 & units < min_unwarned_units[[sandwich]])
-  remedy <- "summary(), confint() and anova() with `method = \"score\"` allow for that."
+  remedy <- if (is.null(inference$work$held)) {
+    "summary(), confint() and anova() with `method = \"score\"` allow for that."
+  } else {
+    "Use lrisk_boot()."
+  }
   c(
     lrisk_thin_tail = if (length(thin) > 0L) {
       paste0(

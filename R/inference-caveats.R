@@ -78,6 +78,7 @@ inference_obstacles <- function(model) {
     lrisk_collapsed = if (isTRUE(found$collapsed)) {
       "There are no standard errors, as the fit ignores its predictors. Use a milder spectrum."
     },
+    lrisk_binding = binding_obstacle(model),
     lrisk_thin_tail = if (has_point_mass(model)) {
       paste(
         "There are no standard errors, as the spectrum puts a point mass on the largest loss.",
@@ -112,6 +113,7 @@ inference_caveats <- function(model, inference) {
         ". Use a milder spectrum, a ridge penalty or lrisk_boot()."
       )
     },
+    lrisk_binding = binding_caveat(model),
     lrisk_not_converged = if (!model$converged) {
       "The fit has not converged, and standard errors assume that it has. See its gap."
     }

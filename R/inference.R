@@ -58,6 +58,7 @@
 #' | Separated classes | `lrisk_separation` | `NA` |
 #' | A classifier that ignores its predictors | `lrisk_collapsed` | `NA` |
 #' | Coefficients that the tail does not determine | `lrisk_not_unique` | only a score test |
+#' | [Constraints][constraints] that bind | `lrisk_binding` | assume that they bind; `NA` for a cap |
 #' | An L1 penalty | `lrisk_l1_penalty` | `NA` |
 #' | A fit on [shards][lrisk_shards] | `lrisk_sharded` | `NA` |
 #' | A fit short of its optimum | `lrisk_not_converged` | unreliable |

@@ -60,8 +60,7 @@ print.lrisk_path <- function(x, digits = max(3L, getOption("digits") - 3L), ...)
   print(points[points$lambda %in% x$lambda[shown], columns], digits = digits)
   writeLines(c("", strwrap(paste0(
     if (length(shown) < length(x$lambda)) "All points are in `$points`. ",
-    if (x$converged) "All" else paste("Only", sum(points$converged)),
-    " converged; the largest relative duality gap is ", format(x$gap, digits = 2L), "."
+    describe_gaps(x)
   ))))
   invisible(x)
 }

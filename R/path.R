@@ -101,8 +101,10 @@ new_path <- function(parts, grid, call) {
   basis <- NULL
   if (is.null(grid$lambda)) {
     counted <- active_design(solver_design(design, settings))
-    basis <- working_basis(counted, replace(settings, "lambda", 1))
-    grid$lambda <- penalty_grid(counted, settings, grid, basis)
+    free <- without_constraints(settings)
+    basis <- working_basis(counted, replace(free, "lambda", 1))
+    grid$lambda <- penalty_grid(counted, free, grid, basis)
+    if (is_constrained(settings)) basis <- NULL
   }
   template <- NULL
   keep <- function(solution, settings) {

@@ -53,7 +53,7 @@ in_tail <- function(fit) {
 
 plot_quantiles <- function(fit, parameters, env) {
   design <- outcome_design(fit_design(fit, env))
-  settings <- fit_settings(fit)
+  settings <- without_caps(fit_settings(fit))
   settings[c("spectrum", "smoothing", "solver", "start")] <- list(uniform(), 0, "auto", NULL)
   settings$control <- lrisk_control(threads = fit$control$threads)
   baseline <- suppressWarnings(solve_design(design, settings), "lrisk_warning")

@@ -23,7 +23,7 @@ pooled_sandwich <- function(work, parts) {
   ratios <- eigen(relative, symmetric = TRUE, only.values = TRUE)$values
   # The median leaves out the directions that a few rows have swollen.
   ratio <- stats::median(ratios[ratios > 1e-9 * ratios[1L]])
-  bread <- pseudo_inverse(max(ratio, 0, na.rm = TRUE) * gram + ridge, work$typical)$inverse
+  bread <- unheld_inverse(max(ratio, 0, na.rm = TRUE) * gram + ridge, work)$inverse
   list(meat = meat, covariance = bread %*% meat %*% bread)
 }
 

@@ -13,7 +13,10 @@ print.lrisk_fit <- function(x, digits = max(3L, getOption("digits") - 3L), ...) 
   print_heading(x$call, describe_objective(x))
   print(x$coefficients, digits = digits, print.gap = 2L)
   cat("\n")
-  writeLines(strwrap(c(describe_result(x, digits), describe_fixed_groups(x), describe_cautions(x))))
+  writeLines(strwrap(c(
+    describe_result(x, digits), describe_binding(x[["binding"]], digits), describe_fixed_groups(x),
+    describe_cautions(x)
+  )))
   invisible(x)
 }
 
@@ -41,7 +44,7 @@ describe_objective <- function(fit) {
     if (fit$smoothing > 0) {
       paste0(", with ", fit$divergence, " smoothing of ", format(fit$smoothing, digits = 4L))
     },
-    describe_penalty(fit), ".",
+    describe_penalty(fit), if (is_constrained(fit)) ", under constraints", ".",
     if (has_trials(fit)) {
       " Models the probability of a success."
     } else if (loss_link(fit$loss)$name %in% probability_links) {
@@ -90,10 +93,22 @@ describe_result <- function(fit, digits) {
       " on ", count_of(fit$nobs, "row"), describe_places(fit),
       if (!is.null(fit$na.action)) paste0(" (", stats::naprint(fit$na.action), ")"), "."
     ),
-    paste0(
-      if (fit$converged) "Converged" else "Not converged", ": relative duality gap ",
-      format(fit$gap, digits = 2L), " after ", count_of(fit$iterations, "iteration"), "."
-    )
+    describe_convergence(fit)
+  )
+}
+
+describe_convergence <- function(result) {
+  paste0(
+    if (result$converged) "Converged" else "Not converged", ": relative duality gap ",
+    format(result$gap, digits = 2L), " after ", count_of(result$iterations, "iteration"), "."
+  )
+}
+
+# For a result of many `points`.
+describe_gaps <- function(result) {
+  paste0(
+    if (result$converged) "All" else paste("Only", sum(result$points$converged)),
+    " converged; the largest relative duality gap is ", format(result$gap, digits = 2L), "."
   )
 }
 

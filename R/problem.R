@@ -23,7 +23,8 @@ engine_problem <- function(design, settings, basis) {
     extent = scale$span + abs(scale$centre - shift), curvature = scale$curvature,
     typical = rep(columns$typical, width), resolution = rep(columns$resolution, width),
     cold_start = cold_start, start_weights = NULL, start_error = 0.05,
-    has_offset = !is.null(design$offset)
+    has_offset = !is.null(design$offset),
+    limits = if (!is.null(basis[["limits"]])) working_limits(basis$limits, basis, shift)
   )
   connect_problem(design, at_point(problem, settings), settings)
 }
@@ -38,10 +39,15 @@ at_point <- function(problem, settings) {
     if (max(wanted, 0) > strongest_penalty) pmin.int(wanted, strongest_penalty) else wanted
   }
   start <- settings$start
-  problem[c("spectrum", "l1", "l2", "start")] <- list(
-    spectrum_core(settings$spectrum), strength(problem$unit_l1), strength(problem$unit_l2),
+  problem[c("l1", "l2", "start")] <- list(
+    strength(problem$unit_l1), strength(problem$unit_l2),
     if (!is.null(start)) working_coefficients(problem$basis, start, problem$shift)
   )
+  with_spectrum(problem, settings$spectrum)
+}
+
+with_spectrum <- function(problem, spectrum) {
+  problem[c("spectrum", "given_spectrum")] <- list(spectrum_core(spectrum), spectrum)
   problem
 }
 

@@ -31,7 +31,8 @@ restricted_fits <- function(hypothesis, inference) {
   dropped <- union(tested, work$basis$aliased)
   shares <- hypothesis$shares[-dropped]
   design <- without_columns(work$design, dropped, shares)
-  settings <- work$settings
+  # No constraint binds at the fit, or this test would not be used.
+  settings <- without_constraints(work$settings)
   settings["penalty_factor"] <- list(settings$penalty_factor[-dropped])
   basis <- if (length(design$names) > 0L) working_basis(design, settings)
   start <- work$point$coefficients[-dropped, , drop = FALSE]

@@ -12,6 +12,9 @@ setting_checks <- list(
   divergence = function(x) check_divergence(x),
   solver = function(x) check_string(x, "solver"),
   start = identity,
+  lower = function(x) check_limits(x, "lower"),
+  upper = function(x) check_limits(x, "upper"),
+  constraints = function(x) check_constraints(x),
   control = function(x) check_control(x)
 )
 
@@ -30,7 +33,7 @@ complete_settings <- function(settings, design) {
     check_penalty_factor(settings$penalty_factor, design),
     check_start(settings$start, design)
   )
-  settings
+  name_constraints(settings, design)
 }
 
 # One factor per coefficient, with 0 for the intercept. Inf holds a coefficient at 0, whatever

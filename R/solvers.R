@@ -51,6 +51,7 @@
 #'
 #' | Problem | Solvers that refuse it |
 #' |---|---|
+#' | Bounds and [constraints] | all but `"newton"` |
 #' | Absolute or quantile loss | `"lsvrg"`, `"lsvrg_prox"` |
 #' | `smoothing`, `groups` | `"sgd"`, `"srda"` |
 #' | Lasso penalty | `"lbfgs"`; the others take proximal steps |
@@ -92,7 +93,7 @@ first_order_solvers <- local({
   entry <- function(stochastic, max_iter, ...) {
     list(
       stochastic = stochastic, max_iter = max_iter,
-      refuses = c(..., if (stochastic) c("custom", "shards", "sparse", "whole"))
+      refuses = c("constraints", ..., if (stochastic) c("custom", "shards", "sparse", "whole"))
     )
   }
   list(
@@ -109,6 +110,7 @@ first_order_solvers <- local({
 })
 
 refusals <- c(
+  constraints = "cannot keep to `lower`, `upper` or `constraints`",
   smoothing = "minimises the exact L-risk of each minibatch, so it cannot take `smoothing`",
   groups = "ranks the rows of a minibatch, so it cannot take `groups`",
   kinks = "needs a differentiable loss, and this one has a kink",
@@ -137,6 +139,7 @@ find_solver <- function(name, settings, design) {
 check_solver_takes <- function(name, settings, others, features) {
   features <- c(
     features,
+    constraints = is_constrained(settings),
     smoothing = settings$smoothing > 0, lasso = settings$lambda * settings$l1_ratio > 0
   )
   refused <- lapply(first_order_solvers, function(x) intersect(x$refuses, names(which(features))))

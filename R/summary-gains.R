@@ -12,7 +12,9 @@ fit_gains <- function(fit, work, env) {
   if (is.null(work)) {
     return(list(baselines = NULL, baseline_rows = NULL, mean_residual = NULL))
   }
-  sampled <- length(work$masses) > max_baseline_rows && is.null(work$groups)
+  # A sample of the rows may not meet a cap.
+  sampled <- length(work$masses) > max_baseline_rows && is.null(work$groups) &&
+    !any(vapply(work$settings$constraints, is_cap, NA))
   row_mean <- function(x) if (has_equal_masses(work)) sum(x) / length(x) else sum(work$masses * x)
   own <- c(fit$risk, row_mean(work$point$losses))
   if (sampled) {
@@ -57,8 +59,10 @@ telling_sample <- function(work) {
 
 # A column with the risk and the mean loss of the fit at `point`, and one for each baseline.
 baseline_scores <- function(design, settings, point, tol) {
-  averaged <- replace(settings, c("spectrum", "smoothing"), list(uniform(), 0))
-  mean_fit <- if (is_mean(settings$spectrum)) point else solve_to(tol, design, averaged)
+  averaged <- replace(without_caps(settings), c("spectrum", "smoothing"), list(uniform(), 0))
+  is_mean_fit <- is_mean(settings$spectrum) && !any(vapply(settings$constraints, is_cap, NA))
+  mean_fit <- if (is_mean_fit) point else solve_to(tol, design, averaged)
+  settings <- without_constraints(settings)
   settings["penalty_factor"] <- list(NULL)
   moved <- mean_fit
   if (design$intercept != "none" && !is_mean(settings$spectrum) && !is.null(mean_fit)) {

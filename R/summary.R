@@ -45,7 +45,8 @@ summary.lrisk_fit <- function(object, ..., vcov = NULL, rows = 5, method = "auto
       collapse = " "
     ),
     notes = c(character(), inference$problems, tests$problems),
-    cautions = describe_cautions(object), ntrials = object[["ntrials"]]
+    cautions = describe_cautions(object), ntrials = object[["ntrials"]],
+    binding = object[["binding"]]
   )
   result <- c(result, fit_gains(object, inference$work, env))
   fields <- c("risk", "objective", "lambda", "nobs", "na.action", "converged", "gap", "iterations")
@@ -68,6 +69,7 @@ describe_errors <- function(fit, vcov, inference) {
   }
   paste0(
     "Standard errors: ", source, ".",
+    if (!is.null(inference$work$held)) " They hold the binding constraints fixed.",
     if (fit$lambda > 0) " They leave out the bias that the penalty causes."
   )
 }
@@ -118,6 +120,7 @@ print.summary.lrisk_fit <- function(x, digits = max(3L, getOption("digits") - 3L
     cat("\nThe top ", count_of(nrow(x$rows), "row"), share, ":\n", sep = "")
     print(x$rows, digits = digits, row.names = FALSE)
   }
-  writeLines(c("", strwrap(c(describe_result(x, digits), x$cautions))))
+  binding <- describe_binding(x[["binding"]], digits)
+  writeLines(c("", strwrap(c(describe_result(x, digits), binding, x$cautions))))
   invisible(x)
 }

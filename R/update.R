@@ -51,6 +51,9 @@ update.lrisk_fit <- function(object, formula., ..., evaluate = TRUE) { # nolint:
   if (!"penalty_factor" %in% names(values)) {
     parts$settings["penalty_factor"] <- list(carried_penalty_factor(object, parts$design))
   }
+  for (side in setdiff(c("lower", "upper"), names(values))) {
+    parts$settings[side] <- list(carried_bounds(settings[[side]], parts$design))
+  }
   fit_model(parts)
 }
 

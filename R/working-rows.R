@@ -8,6 +8,7 @@
 #   groups       NULL, or index_groups()
 #   ridge        for each working coefficient, the penalty's second derivative
 #   typical      for each working coefficient, the size of a typical entry of its column
+#   held         NULL, or held_directions(); sandwich_inference() adds it
 #   settings     the model's
 #   point        the solution; see new_point()
 #
@@ -47,7 +48,7 @@ bare_rows <- function(design, model) {
     } else {
       groups$mass[groups$codes] * groups$shares
     },
-    settings = replace(unclass(model)[setting_names], "loss", list(design$loss)),
+    settings = replace(stored_settings(model), "loss", list(design$loss)),
     point = new_point(
       model$coefficients, own(model$linear_predictors), own(model$losses), own(model$risk_weights)
     )

@@ -29,7 +29,10 @@ lrisk_fit(
   penalty_factor = NULL,
   sparse = FALSE,
   group_weights = c("equal", "size"),
-  fixed_groups = NULL
+  fixed_groups = NULL,
+  lower = NULL,
+  upper = NULL,
+  constraints = NULL
 )
 
 lrisk_fit_xy(
@@ -52,7 +55,10 @@ lrisk_fit_xy(
   penalty_factor = NULL,
   intercept = TRUE,
   group_weights = c("equal", "size"),
-  fixed_groups = NULL
+  fixed_groups = NULL,
+  lower = NULL,
+  upper = NULL,
+  constraints = NULL
 )
 }
 \arguments{
@@ -124,6 +130,12 @@ its rows, or of their \code{weights}.}
 \item{fixed_groups}{A logical value: are the groups the whole population, and their rows the
 sample? \code{NULL} decides by their number and size; see the section on groups.}
 
+\item{lower, upper}{Numeric vectors of bounds on the coefficients, in the data's units, or \code{NULL}.
+Give one number for all columns but the intercept, one value for each of those, or name the
+coefficients or terms. The intercept is bounded only by its name.}
+
+\item{constraints}{One of the \link{constraints}, a list of them, or \code{NULL}.}
+
 \item{x}{A numeric matrix, a sparse matrix from the package Matrix, or a data frame of numeric
 columns, without a column of ones. A sparse matrix is never made dense.}
 
@@ -149,6 +161,7 @@ objective of the rows that can reach the tail.
 \item \code{by_group}: with \code{groups}, a data frame of each \code{group}'s \code{rows}, \code{mass}, mean \code{loss} and
 risk \code{weight}.
 \item \code{fixed_groups}: with \code{groups}, whether they are fixed.
+\item \code{binding}: with \link{constraints} or bounds, a data frame of those that bind, and their prices.
 \item \code{diagnostics}: what the warnings on separation, collapse and uniqueness found.
 \item \code{spectrum}, \code{loss}, \code{lambda} and the other settings, under their arguments' names.
 }

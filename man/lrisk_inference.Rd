@@ -106,6 +106,7 @@ sandwich, lmtest and emmeans build.\tabular{lll}{
    Separated classes \tab \code{lrisk_separation} \tab \code{NA} \cr
    A classifier that ignores its predictors \tab \code{lrisk_collapsed} \tab \code{NA} \cr
    Coefficients that the tail does not determine \tab \code{lrisk_not_unique} \tab only a score test \cr
+   \link[=constraints]{Constraints} that bind \tab \code{lrisk_binding} \tab assume that they bind; \code{NA} for a cap \cr
    An L1 penalty \tab \code{lrisk_l1_penalty} \tab \code{NA} \cr
    A fit on \link[=lrisk_shards]{shards} \tab \code{lrisk_sharded} \tab \code{NA} \cr
    A fit short of its optimum \tab \code{lrisk_not_converged} \tab unreliable \cr

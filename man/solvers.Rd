@@ -58,6 +58,7 @@ standardised columns. A step that diverges is an error of class \code{lrisk_dive
 
 A solver that cannot take a problem says so, in an error of class \code{lrisk_unsupported}.\tabular{ll}{
    Problem \tab Solvers that refuse it \cr
+   Bounds and \link{constraints} \tab all but \code{"newton"} \cr
    Absolute or quantile loss \tab \code{"lsvrg"}, \code{"lsvrg_prox"} \cr
    \code{smoothing}, \code{groups} \tab \code{"sgd"}, \code{"srda"} \cr
    Lasso penalty \tab \code{"lbfgs"}; the others take proximal steps \cr

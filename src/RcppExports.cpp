@@ -52,6 +52,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_multiply
+Rcpp::NumericVector core_multiply(SEXP x, const Rcpp::List& basis, SEXP b, const Rcpp::List& control);
+RcppExport SEXP _lrisk_core_multiply(SEXP xSEXP, SEXP basisSEXP, SEXP bSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type basis(basisSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type b(bSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_multiply(x, basis, b, control));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_inverse_factor
 Rcpp::List core_inverse_factor(SEXP gram, SEXP floors, const Rcpp::List& control);
 RcppExport SEXP _lrisk_core_inverse_factor(SEXP gramSEXP, SEXP floorsSEXP, SEXP controlSEXP) {
@@ -371,6 +384,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_lrisk_core_moments", (DL_FUNC) &_lrisk_core_moments, 5},
     {"_lrisk_core_gram", (DL_FUNC) &_lrisk_core_gram, 5},
     {"_lrisk_core_correlate", (DL_FUNC) &_lrisk_core_correlate, 4},
+    {"_lrisk_core_multiply", (DL_FUNC) &_lrisk_core_multiply, 4},
     {"_lrisk_core_inverse_factor", (DL_FUNC) &_lrisk_core_inverse_factor, 3},
     {"_lrisk_core_independent_levels", (DL_FUNC) &_lrisk_core_independent_levels, 5},
     {"_lrisk_core_batch_weights", (DL_FUNC) &_lrisk_core_batch_weights, 2},

@@ -140,6 +140,17 @@ Rcpp::NumericMatrix core_correlate(SEXP x, const Rcpp::List& basis, SEXP values,
   return to_r(result);
 }
 
+// The scaled columns times `b`. Those with a coefficient of 0 are not read.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector core_multiply(SEXP x, const Rcpp::List& basis, SEXP b,
+                                  const Rcpp::List& control) {
+  const Machine machine = as_machine(control);
+  const auto design = as_scaled_design(machine, x, basis);
+  Rcpp::NumericVector result = new_doubles(design->rows());
+  design->multiply(as_vector(b), 1, result.begin());
+  return result;
+}
+
 // The inverse of the Cholesky factor, and the columns whose pivots are at most their floors. For
 // those the inverse holds the column's residual after the ones before it.
 // [[Rcpp::export(rng = false)]]

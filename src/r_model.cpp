@@ -60,7 +60,15 @@ Risk as_risk(const Rcpp::List& problem) {
 }
 
 Penalty as_penalty(const Rcpp::List& problem) {
-  return {as_vector(problem["l1"]), as_vector(problem["l2"])};
+  if (!problem.containsElementNamed("limits") || Rf_isNull(problem["limits"])) {
+    return {as_vector(problem["l1"]), as_vector(problem["l2"])};
+  }
+  const Rcpp::List limits = problem["limits"];
+  return {as_vector(problem["l1"]),
+          as_vector(problem["l2"]),
+          as_vector(limits["lower"]),
+          as_vector(limits["upper"]),
+          {as_matrix(limits["normals"]), as_vector(limits["least"]), as_vector(limits["most"])}};
 }
 
 Magnitudes as_magnitudes(const Rcpp::List& problem) {

@@ -5,6 +5,7 @@
 #include "losses/expectile.h"
 #include "losses/gamma.h"
 #include "losses/huber.h"
+#include "losses/linear.h"
 #include "losses/logistic.h"
 #include "losses/multinomial.h"
 #include "losses/negbin.h"

@@ -23,6 +23,7 @@ struct LossTraits {
   Index width = 1;           // predictors in a row
   bool of_residual = false;  // it needs no y
   bool quadratic = false;
+  bool linear = false;
   bool nonnegative = true;
   bool calls_back =
       false;        // it must stay on the calling thread, and is best given all rows at once

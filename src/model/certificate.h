@@ -6,6 +6,8 @@
 // so v_j = 0 for a free coefficient. Newton steps on the q-weighted problem find such slopes. The
 // bound does not rest on those steps: the domains are checked, and so is v, up to the rounding of
 // the predictors. Where that fails the slopes are 0, and the bound is 0.
+//
+// Multipliers y of linear constraints add A'y to v, and to the gap each one times its slack.
 #ifndef LRISK_MODEL_CERTIFICATE_H
 #define LRISK_MODEL_CERTIFICATE_H
 
@@ -19,12 +21,20 @@ struct Certificate {
   bool slopes_vanish = false;
   // The rows' q, which goes with the gap, is no longer quite that of their probe.
   bool blended = false;
+  // Under constraints: their multipliers, and the v that goes with them. Empty if there is no gap.
+  Vector multipliers{}, gradient{};
 };
 
-// The rows' last probe was at b, and gave `now` and `gradient`. The gap is left infinite if a cheap
-// estimate shows that it is above `wanted`.
-Certificate certify(const Objective& objective, const Vector& b, Assessment now,
-                    const Vector& gradient, double wanted = infinity);
+// The risk's gradient, and a guess at the multipliers of the linear constraints or nothing.
+struct Slopes {
+  const Vector& gradient;
+  const Vector& multipliers;
+};
+
+// The rows' last probe was at b, and gave `now` and the gradient. The gap is left infinite if a
+// cheap estimate shows that it is above `wanted`.
+Certificate certify(const Objective& objective, const Vector& b, Assessment now, Slopes slopes,
+                    double wanted = infinity);
 
 }  // namespace lrisk
 

@@ -1,5 +1,7 @@
 #include "model/linear_rows.h"
 
+#include "model/dual_weights.h"
+
 namespace lrisk {
 
 LinearRows::LinearRows(const Machine& machine, Observations data, Masses masses)
@@ -73,6 +75,7 @@ void LinearRows::hold() {
 }
 
 Bordered LinearRows::hessian(const Indices& columns, double slack) {
+  if (loss().traits().linear) return Bordered(curvature_.pooled(ranking_.pools(), columns, slack));
   if (state_.has_levels() && ranking_.pools().ends.empty()) {
     return bordered_gram(state_, curvature_.exact_weights(q()), columns);
   }
@@ -120,9 +123,22 @@ void LinearRows::blend(double share) {
   take_weights();
 }
 
+double LinearRows::begin_dual() {
+  moved_rank_gap_ = 0;
+  return dual_.begin(q());
+}
+
+Bordered LinearRows::dual_gram(const Indices& columns, double slack) {
+  if (loss().traits().linear) return Bordered(curvature_.pooled(ranking_.pools(), columns));
+  return dual_.gram(columns, slack);
+}
+
 DualStep LinearRows::dual_step(const Vector& d) {
   ++passes_;
-  return dual_.step(d);
+  if (!loss().traits().linear) return dual_.step(d);
+  state_.set_direction(d);
+  moved_rank_gap_ += move_weights(state_, ranking_);
+  return {1, dual_.begin(q()), 0};
 }
 
 Vector LinearRows::dual_gradient() {

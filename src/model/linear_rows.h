@@ -38,14 +38,14 @@ class LinearRows final : public Rows {
   double pulled_rank_gap(double widest) override;
 
   void blend(double share) override;
-  double begin_dual() override { return dual_.begin(q()); }
-  Bordered dual_gram(const Indices& columns, double slack) override {
-    return dual_.gram(columns, slack);
-  }
+  double begin_dual() override;
+  Bordered dual_gram(const Indices& columns, double slack) override;
   DualStep dual_step(const Vector& d) override;
   Vector dual_gradient() override;
   Vector dual_magnitudes(const Indices& columns) override { return dual_.magnitudes(columns); }
-  double dual_gap(double scale, double cap) override { return dual_.gap(scale, cap); }
+  double dual_gap(double scale, double cap) override {
+    return dual_.gap(scale, cap) + moved_rank_gap_;
+  }
 
   void mark_receding(double limit) override { receding_.mark(q(), limit); }
   Matrix resting_gram(const Indices& columns) override { return receding_.resting_gram(columns); }
@@ -95,6 +95,7 @@ class LinearRows final : public Rows {
   bool is_narrowed_ = false;  // it then holds the rows' q and dual slopes too
   Vector held_row_q_, held_slopes_;
   Indices tail_;
+  double moved_rank_gap_ = 0;  // what the dual steps of a linear loss have added
   double passes_ = 0;
 };
 

@@ -37,7 +37,7 @@ class ModelOracle final : public Oracle {
   void recentre() override { rows_.recentre(); }
   void hold() override { rows_.hold(); }
   double gap(Exact /*exact*/, double wanted) override {
-    certificate_ = certify(objective_, b_, now_, own_gradient(), wanted / now_.scale);
+    certificate_ = certify(objective_, b_, now_, {own_gradient(), {}}, wanted / now_.scale);
     return certificate_.gap * now_.scale;
   }
   double scale(double /*objective*/) const override { return now_.scale; }

@@ -28,8 +28,8 @@ struct Magnitudes {
   }
 };
 
-// The unpenalised coefficients that are not redundant, and their places in a matrix over `columns`.
-struct FreeCoefficients {
+// The loose coefficients that are not redundant, and their places in a matrix over `columns`.
+struct LooseCoefficients {
   Indices columns, places, coefficients;
 };
 
@@ -80,8 +80,14 @@ struct Objective {
     });
   }
 
-  Indices free_columns() const {
-    return columns_where([&](Index j) { return penalty.is_free(j); });
+  // Nothing but the rows holds such a coefficient near b. Classes whose coefficients are
+  // constrained are tied by a sum as well, and do not count.
+  bool is_loose(Index j, const Vector& b) const {
+    return penalty.is_free(j) ||
+           (rows.shape().width == 1 && penalty.is_unpenalised(j) && penalty.is_active(j, b[j]));
+  }
+  Indices loose_columns(const Vector& b) const {
+    return columns_where([&](Index j) { return is_loose(j, b); });
   }
 
   Indices coefficients_of(const Indices& columns) const {
@@ -95,21 +101,23 @@ struct Objective {
            penalty.is_free(j);
   }
 
-  FreeCoefficients free_coefficients(Indices columns) const {
+  LooseCoefficients loose_coefficients(Indices columns, const Vector& b) const {
     const Indices all = coefficients_of(columns);
     const Indices places = machine.which(
-        length(all), [&](Index k) { return penalty.is_free(all[k]) && !is_redundant(all[k]); });
+        length(all), [&](Index k) { return is_loose(all[k], b) && !is_redundant(all[k]); });
     return {std::move(columns), places, pick(all, places)};
   }
 
   // A narrow model can afford dense matrices over all its columns.
   bool is_narrow() const {
-    return rows.shape().size() <= (penalty.has_kinks() ? 256 : dense_limit);
+    return rows.shape().size() <= (penalty.has_breakpoints() ? 256 : dense_limit);
   }
   // Its steps work on them all, so that its Gram matrix can be kept up to date. A lasso on few rows
-  // would gain less by that than by leaving out the columns that are not in use.
+  // would gain less by that than by leaving out the columns that are not in use, and a linear loss
+  // has no such matrix.
   bool steps_on_all() const {
-    return is_narrow() && !(penalty.has_kinks() && rows.shape().has_few_rows());
+    const bool gains_little = rows.shape().has_few_rows() || rows.loss().traits().linear;
+    return is_narrow() && !(penalty.has_breakpoints() && gains_little);
   }
   // How stale a row's share of a Gram matrix may be. Small problems can afford exactness.
   double slack() const { return is_small() ? 0 : large_slack; }

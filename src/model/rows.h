@@ -120,7 +120,7 @@ class Rows {
   // Moves the last probe's q this share of the way to the masses.
   virtual void blend(double share) = 0;
   // The dual slopes u; see DualSlopes. begin_dual() sets them to the losses' own, and gives
-  // sum_i q_i |u_i|. A step spoils the direction.
+  // sum_i q_i |u_i|. A step spoils the direction. For a linear loss it moves q instead.
   virtual double begin_dual() = 0;
   virtual Bordered dual_gram(const Indices& columns, double slack) = 0;
   virtual DualStep dual_step(const Vector& d) = 0;

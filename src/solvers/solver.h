@@ -70,6 +70,10 @@ struct Solution {
   // they can run off because of separation.
   std::vector<Vector> flat{}, separating{};
   double relative_width = 1;  // where Newton's method left it
+  // The coefficients grew as they would if the objective had no lower bound.
+  bool ran_off = false;
+  // If the constraints cannot be met, this is all that there is; see make_feasible().
+  Vector conflict{};
 };
 
 }  // namespace lrisk

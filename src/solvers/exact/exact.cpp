@@ -1,5 +1,6 @@
 #include "solvers/exact/exact.h"
 
+#include "solvers/exact/feasibility.h"
 #include "solvers/exact/flat.h"
 #include "solvers/exact/screening.h"
 #include "solvers/exact/separation.h"
@@ -33,7 +34,7 @@ Start from_sample(const Objective& objective, const Start& cold, Trace& trace) {
   const Stopping roughly{std::max(1e-4, 0.1 * square(error)), 30};
   Solution solution = solve_part(objective, *sample, cold, roughly, own);
   trace.earlier_passes += own.earlier_passes;
-  if (!std::isfinite(solution.objective)) return cold;
+  if (!std::isfinite(solution.objective) || solution.ran_off) return cold;
   // A smooth spectrum needs only enough width for the pools to show its curvature.
   const auto& parts = objective.risk.spectrum.parts;
   const bool smooth = !objective.risk.spectrum.custom &&
@@ -62,6 +63,7 @@ bool solve_tail(const Objective& objective, Start& start, Stopping stopping, Tra
     solution =
         solve_from(objective, start, {std::max(1e-3, stopping.tol), stopping.max_iter}, trace);
     if (!std::isfinite(solution.objective)) return false;
+    if (solution.ran_off) return true;
     start = {solution.coefficients, solution.relative_width};
     fraction = within(std::sqrt(solution.certificate.gap));
   }
@@ -74,7 +76,7 @@ bool solve_tail(const Objective& objective, Start& start, Stopping stopping, Tra
     if (!tail) tail = objective.rows.tail(fraction);
     if (!tail) return false;
     solution = solve_part(objective, *tail, start, {0.9 * tol, stopping.max_iter, false}, trace);
-    if (!std::isfinite(solution.objective)) return false;
+    if (!std::isfinite(solution.objective) || solution.ran_off) return false;
     objective.rows.adopt(*tail);
     // Far rows would hide in their rounding what the tail has missed.
     if (solution.objective > far_objective * solution.scale) {
@@ -93,7 +95,7 @@ bool solve_tail(const Objective& objective, Start& start, Stopping stopping, Tra
     trace.objective.back() = solution.objective = value;
     const double gap = solution.certificate.gap;
     if (gap <= stopping.tol) {
-      solution.flat = loose_directions(objective.on(*tail));
+      solution.flat = loose_directions(objective.on(*tail), solution.coefficients);
       return true;
     }
     const bool complete = tol > stopping.tol && missed <= 0.1 * stopping.tol * solution.scale;
@@ -114,9 +116,9 @@ void settle_zeros(const Objective& objective, Solution& solution, double tol, Tr
   const double least = negligible * objective.rows.loss().span(solution.scale);
   Vector b = solution.coefficients;
   for (Index j = 0; j < length(b); ++j) {
-    if (!objective.penalty.is_active(j, 0) && std::abs(b[j]) < least) b[j] = 0;
+    if (objective.penalty.kink(j) > 0 && std::abs(b[j]) < least) b[j] = 0;
   }
-  if (b == solution.coefficients) return;
+  if (b == solution.coefficients || !objective.penalty.allows(b)) return;
   const double value = objective.at(b);
   const double gap =
       solution.certificate.gap + std::max(0.0, value - solution.objective) / solution.scale;
@@ -147,6 +149,13 @@ Solution solve_exactly(const Objective& objective, ExactOptions options, Stoppin
   rows.set_risk(objective.risk);
   const bool shortcuts =
       options.shortcuts && stopping.tol > 0 && stopping.max_iter > 0 && !objective.is_small();
+  Solution solution;
+  solution.conflict = make_feasible(objective.machine, objective.penalty, options.cold_start);
+  if (!solution.conflict.empty()) return solution;
+  if (!options.start.empty() &&
+      !make_feasible(objective.machine, objective.penalty, options.start).empty()) {
+    options.start.clear();
+  }
   Start start{std::move(options.cold_start), 1};
   const bool close = is_near(objective, options);
   if (close) {
@@ -166,7 +175,6 @@ Solution solve_exactly(const Objective& objective, ExactOptions options, Stoppin
     rows.move_to(start.b);
   }
 
-  Solution solution;
   const bool narrows = shortcuts && objective.risk.smoothing == 0 && rows.shape().rows >= 10000 &&
                        !is_crowded(objective, start);
   if (!(narrows && solve_tail(objective, start, stopping, trace, options.last.tail, solution))) {
@@ -175,7 +183,7 @@ Solution solve_exactly(const Objective& objective, ExactOptions options, Stoppin
                    ? solve_screened(objective, start, options.last.slopes, stopping, trace)
                    : solve_from(objective, start, stopping, trace);
     if (!(solution.certificate.gap <= 1e-4)) return solution;
-    solution.flat = loose_directions(objective);
+    solution.flat = loose_directions(objective, solution.coefficients);
   }
   settle_zeros(objective, solution, stopping.tol, trace);
   confirm_flat(objective, solution);

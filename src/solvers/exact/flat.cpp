@@ -6,20 +6,38 @@ namespace {
 // Each test is a pass over the rows. If one of the first few passes, the others go untested.
 constexpr Index most_tested = 20;
 
+// A null vector is orthogonal to a binding constraint only as nearly as the factor's floor asks.
+bool breaks_constraints(const Penalty& penalty, const Vector& b, const Vector& step) {
+  constexpr double least_share = 1e-8;
+  const Constraints& constraints = penalty.constraints();
+  for (Index r = 0; r < constraints.count(); ++r) {
+    const double change = sized_dot(constraints.normals.column(r), step).value;
+    if (constraints.binds(r, b) && std::abs(change) > least_share * norm(step)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
-std::vector<Vector> loose_directions(const Objective& objective) {
+std::vector<Vector> loose_directions(const Objective& objective, const Vector& b) {
   // A generous floor, since confirm_flat() has the last word.
   constexpr double least_pivot = 1e-7;
-  const Indices free = objective.free_columns();
-  if (free.empty()) return {};
+  const Indices loose = objective.loose_columns(b);
+  if (loose.empty() || objective.rows.loss().traits().linear) return {};
   const Shape shape = objective.rows.shape();
   const bool whole = objective.steps_on_all() && shape.width == 1;
-  const FreeCoefficients own = objective.free_coefficients(whole ? sequence(shape.columns) : free);
+  const LooseCoefficients own =
+      objective.loose_coefficients(whole ? sequence(shape.columns) : loose, b);
   Vector floors = pick(objective.magnitudes.typical, own.coefficients);
   for (double& floor : floors) floor = least_pivot * square(floor);
-  const BorderedFactor factor(objective.machine,
-                              pick(objective.rows.active_gram(own.columns), own.places), floors);
+  Bordered gram = pick(objective.rows.active_gram(own.columns), own.places);
+  const Constraints& constraints = objective.penalty.constraints();
+  for (Index r = 0; r < constraints.count(); ++r) {
+    if (!constraints.binds(r, b)) continue;
+    gram = Bordered(std::move(gram).dense());
+    constraints.add_square(r, 1, own.coefficients, gram.corner);
+  }
+  const BorderedFactor factor(objective.machine, std::move(gram), floors);
   std::vector<Vector> directions = factor.null_vectors(most_tested);
   for (Vector& d : directions) d = spread(d, own.coefficients, shape.size());
   return directions;
@@ -38,6 +56,8 @@ void confirm_flat(const Objective& objective, Solution& solution) {
       // By convexity the slope bounds the rise, which far rows would hide in their rounding.
       const auto rise = [&](double to) {
         const Probe probe = rows.probe(to, {});
+        const Vector step = scaled(solution.flat[k], to);
+        if (breaks_constraints(objective.penalty, solution.coefficients, step)) return infinity;
         return std::isfinite(probe.value) ? to * probe.slope : infinity;
       };
       flat = rise(t) <= 1e-12 * scale || rise(-t) <= 1e-12 * scale;

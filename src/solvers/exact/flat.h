@@ -7,7 +7,7 @@
 namespace lrisk {
 
 // Directions that nothing in the rows' last probe pins down.
-std::vector<Vector> loose_directions(const Objective& objective);
+std::vector<Vector> loose_directions(const Objective& objective, const Vector& b);
 // Keeps those of solution.flat along which the objective does not rise, on at least one side.
 void confirm_flat(const Objective& objective, Solution& solution);
 

@@ -27,8 +27,8 @@ bool suits_interior_point(const Objective& objective, LinearRows& rows) {
   const LossTraits& traits = rows.loss().traits();
   const Predictions& state = rows.predictions();
   const bool has_kinks = traits.is_kinked() || spectrum.peak(rows.ranking().lightest()) > 1 + 1e-9;
-  return spectrum.has_steps_only() && has_kinks && objective.risk.smoothing == 0 &&
-         state.data().groups.empty() &&
+  return !objective.penalty.is_constrained() && !traits.linear && spectrum.has_steps_only() &&
+         has_kinks && objective.risk.smoothing == 0 && state.data().groups.empty() &&
          (rows.shape().size() <= (traits.width == 1 ? most_dense_columns : dense_limit) ||
           state.has_levels());
 }
@@ -45,7 +45,7 @@ Solution certify_centres(const Objective& objective, const Vector& b) {
   };
   probe(wide);
   const Assessment now = assess(objective, b);
-  const Certificate certificate = certify(objective, b, now, rows.gradient());
+  const Certificate certificate = certify(objective, b, now, {rows.gradient(), {}});
   rows.hold();
   probe(narrow * now.scale / scale);
   return {b, now.value, now.exact.risk, now.scale, certificate};

@@ -26,15 +26,14 @@ Searched line_search(const Objective& objective, Vector& b, const Vector& d, Pro
   const auto at = [&](double t) {
     objective.machine.poll();
     Searched trial{t, objective.rows.probe(t, proximal)};
-    Vector point = b;
-    add_scaled(point, t, d);
-    trial.probe.value += objective.penalty.value(point);
+    trial.probe.value += objective.penalty.value(objective.penalty.moved(b, d, t));
     trial.probe.slope += objective.penalty.slope(b, d, t);
     return trial;
   };
   const double noise = 1e-13 * std::abs(here.value), enough = -0.2 * here.slope;
   // A lasso step that ends on exact zeros must not run past them.
-  double longest = 1e4;
+  const double farthest = std::max(1.0, objective.penalty.farthest_step(b, d));
+  double longest = std::min(1e4, farthest);
   for (Index j = 0; j < length(b); ++j) {
     if (objective.penalty.longest_step(j, b[j], d[j]) == 1) longest = 1;
   }
@@ -54,14 +53,15 @@ Searched line_search(const Objective& objective, Vector& b, const Vector& d, Pro
       break;
     }
     if (high.t == infinity) {
-      trial = at(low.t / std::clamp(1 - low.probe.slope / here.slope, 0.125, 0.8));
+      const double share = std::clamp(1 - low.probe.slope / here.slope, 0.125, 0.8);
+      trial = at(std::min(low.t / share, farthest));
       continue;
     }
     const double t = interpolate(low, high, noise), middle = (low.t + high.t) / 2;
     trial = at(streak > 2 ? std::max(t, middle) : streak < -2 ? std::min(t, middle) : t);
   }
   objective.rows.advance(trial.t);
-  add_scaled(b, trial.t, d);
+  b = objective.penalty.moved(b, d, trial.t);
   return trial;
 }
 

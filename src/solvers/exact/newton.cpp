@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "solvers/exact/direction.h"
+#include "solvers/exact/feasibility.h"
 #include "solvers/exact/line_search.h"
 #include "solvers/exact/schedule.h"
 
@@ -11,6 +12,9 @@ namespace {
 
 // Most problems are solved in half as many.
 constexpr int many_steps = 40;
+// Under a linear loss, coefficients that no bound stops have run off at this multiple of their
+// start.
+constexpr double runaway_growth = 1e7;
 
 class Newton {
  public:
@@ -33,15 +37,16 @@ class Newton {
 
     const bool perfect =
         traits_.nonnegative && now_.value <= stopping_.tol * objective_.magnitudes.floor;
-    if (relative_width_ == 1 && peak_ > 1 + 1e-9 && !perfect) fit_mean_roughly();
     // Far responses make up the objective, but matter only where the rows are ranked.
     const bool spans_all = relative_width_ == 1 && peak_ > 1 + 1e-9;
+    if (spans_all && !perfect && !traits_.linear) fit_mean_roughly();
     set_proximal(relative_width_ * (spans_all ? std::max(now_.value, size()) : size()));
     if (entropic_start_ && may_turn_entropic() && !perfect) turn_entropic();
     now_ = assess(objective_, b_);
-    pending_zeros_ = !perfect && !objective_.steps_on_all() && wants_more_columns();
+    pending_ = !perfect && !objective_.steps_on_all() && wants_more_columns();
+    const double runaway = runaway_growth * (objective_.magnitudes.extent + norm(b_));
     while (true) {
-      const bool last = trace_.iterations() >= stopping_.max_iter ||
+      const bool last = trace_.iterations() >= stopping_.max_iter || is_beyond(runaway) ||
                         (schedule_.is_hopeless() && stopping_.tol > 0);
       // Rough Hessians will do while the steps go as predicted.
       if (last || schedule_.inner_steps() > 4 || memory_.share > 0) objective_.large_slack = 0.05;
@@ -59,10 +64,18 @@ class Newton {
       trace_.objective.back() = best_.objective;
     }
     best_.relative_width = std::min(0.5, width_ / scale());
+    best_.ran_off = is_beyond(runaway);
     return best_;
   }
 
  private:
+  bool is_beyond(double distance) const {
+    for (Index j = 0; j < length(b_) && traits_.linear; ++j) {
+      if (std::abs(b_[j]) > distance && std::isinf(objective_.penalty.bound(j, b_[j]))) return true;
+    }
+    return false;
+  }
+
   double scale() const { return now_.scale; }
   // The same, but it follows an objective that falls to zero.
   double size() const { return traits_.nonnegative ? std::min(now_.value, scale()) : scale(); }
@@ -102,10 +115,13 @@ class Newton {
     last_step_ = {};
   }
 
-  // Steps update the predictors, which gathers rounding in proportion to the distance travelled.
+  // Steps update the predictors, which gathers rounding in proportion to the distance travelled. So
+  // do the linear constraints.
   void refresh_predictors() {
     constexpr double longest_journey = 16;
-    if (travelled_ <= longest_journey * (rows_.loss().span(scale()) + norm(b_))) return;
+    const bool drifted = !objective_.penalty.constraints().hold_at(b_);
+    if (!drifted && travelled_ <= longest_journey * (rows_.loss().span(scale()) + norm(b_))) return;
+    if (drifted) make_feasible(objective_.machine, objective_.penalty, b_);
     travelled_ = 0;
     rows_.move_to(b_);
     probe_here();
@@ -133,7 +149,7 @@ class Newton {
   bool wants_more_columns() {
     for (Index j = 0; j < length(b_); ++j) {
       const Penalty& penalty = objective_.penalty;
-      if (!penalty.is_active(j, b_[j]) && std::abs(gradient()[j]) > penalty.kink(j)) return true;
+      if (!penalty.is_active(j, b_[j]) && penalty.pull(j, b_[j], gradient()[j]) > 0) return true;
     }
     return false;
   }
@@ -148,9 +164,8 @@ class Newton {
   // Returns the gain that the step's model promised.
   double step() {
     // Only a squared loss is sure to have curvature wherever it has a slope, and a lasso has none.
-    const double multiple = !traits_.quadratic               ? 300
-                            : objective_.penalty.has_kinks() ? 1e8
-                                                             : infinity;
+    const bool is_plain = !objective_.penalty.has_kinks() && !objective_.penalty.is_constrained();
+    const double multiple = !traits_.quadratic ? 300 : is_plain ? infinity : 1e8;
     const double radius = multiple * (rows_.loss().span(now_.whole) + norm(b_));
     if (!last_step_.move.empty()) {
       add_scaled(last_step_.change, 1, gradient());
@@ -176,10 +191,10 @@ class Newton {
     if (objective_.slack() >= rough_slack) last_step_ = {scaled(d, found.t), scaled(gradient_, -1)};
     here_ = found.probe;
     gradient_.clear();
-    pending_zeros_ = false;
+    pending_ = false;
     for (Index j = 0; j < length(d) && found.t > 0 && found.t < 1; ++j) {
       const double left = objective_.penalty.longest_step(j, b_[j], (1 - found.t) * d[j]);
-      pending_zeros_ |= std::abs(left - 1) < 1e-9;
+      pending_ |= std::abs(left - 1) < 1e-9;
     }
     return promised;
   }
@@ -199,23 +214,30 @@ class Newton {
     if (steps < first || steps % 2 != 0) return;
     const Vector from = std::exchange(waypoint_, b_);
     if (steps == first) return;
-    Vector d = b_;
+    const Penalty& penalty = objective_.penalty;
+    Vector d(b_.size());
     for (Index j = 0; j < length(d); ++j) {
-      if (objective_.penalty.is_active(j, b_[j])) d[j] -= from[j];
+      const bool moves = penalty.is_active(j, b_[j]) || penalty.constraints().count() > 0;
+      d[j] = moves ? b_[j] - from[j] : 0;
     }
+    const double farthest = penalty.farthest_step(b_, d);
+    if (farthest < 1) d = scaled(std::move(d), std::max(0.0, farthest));
     here_.slope = dot(gradient(), d) + objective_.penalty.slope(b_, d, 0);
     if (!(here_.slope < 0)) return;
     const Searched found = line_search(objective_, b_, d, here_, proximal_);
     if (has_gained(found)) schedule_.record_gain();
     here_ = found.probe;
-    pending_zeros_ = objective_.penalty.has_kinks();
+    pending_ = penalty.has_breakpoints();
     gradient_.clear();
   }
 
   bool is_smoothed() const { return proximal_.weights > 0 || proximal_.slopes > 0; }
 
   Standing standing() const {
-    const double active = length(b_) - std::count(b_.begin(), b_.end(), 0.0);
+    double active = 0;
+    for (Index j = 0; j < length(b_); ++j) {
+      active += b_[j] != 0 && !objective_.penalty.is_on_bound(j, b_[j]) ? 1 : 0;
+    }
     // A hard problem makes sure of the tolerance before it goes beyond it.
     const bool hard = steps_ > many_steps && best_gap_ > stopping_.tol;
     const double aim = hard ? stopping_.tol : target_;
@@ -253,8 +275,9 @@ class Newton {
   bool check(bool last) {
     const bool converged = stopping_.tol > 0 && best_gap_ <= stopping_.tol;
     const double wanted = last ? infinity : std::min(best_gap_, stopping_.tol);
-    if (last || (now_.residual <= wanted * scale() && stopping_.tol > 0 && !pending_zeros_)) {
-      const Certificate certificate = certify(objective_, b_, now_, gradient(), wanted);
+    if (last || (now_.residual <= wanted * scale() && stopping_.tol > 0 && !pending_)) {
+      const Certificate certificate =
+          certify(objective_, b_, now_, {gradient(), memory_.multipliers}, wanted);
       const double gap = certificate.gap;
       if (gap < best_gap_ || (last && !converged)) {
         if (gap < 0.5 * best_gap_) schedule_.record_gain();
@@ -285,7 +308,7 @@ class Newton {
   Proximal proximal_;
   Probe here_;
   Assessment now_;
-  bool pending_zeros_ = false;  // some coefficients are on their way to zero, or from it
+  bool pending_ = false;  // some coefficients are on their way to a breakpoint, or from one
   int steps_ = 0, extra_steps_ = 0;
   Solution best_;
   double best_gap_ = infinity;

@@ -62,6 +62,15 @@ class DenseQuadratic final : public Quadratic {
     }
     return spread(factor_.solve(pick(right, order_)), order_, length(right));
   }
+  void substitute(Index j, const Vector& u) override {
+    Vector h(hessian_.column(j), hessian_.column(j) + hessian_.rows);
+    add_scaled(h, h[j] / 2, u);
+    for (Index l = 0; l < hessian_.columns; ++l) {
+      double* column = hessian_.column(l);
+      for (Index k = 0; k < hessian_.rows; ++k) column[k] += h[k] * u[l] + u[k] * h[l];
+    }
+    order_.clear();
+  }
 
  private:
   // False if a new factor is needed, or would be quicker.
@@ -126,7 +135,7 @@ class ImplicitQuadratic final : public Quadratic {
     const Index d = length(columns);
     const bool same = columns == memory.columns && !memory.blocks.empty();
     if (same && !memory.moved_far && memory.extra_products < 30) return;
-    memory = {0, columns, {}, {}, false, -1, 0, {}};
+    memory = {0, columns, {}, {}, false, -1, 0, {}, {}, {}};
     if (d > 400) {
       diagonal_ = pick(objective.rows.hessian_diagonal(), coefficients_);
       add_scaled(diagonal_, 1, ridge_);
@@ -198,11 +207,17 @@ class ImplicitQuadratic final : public Quadratic {
 
 std::unique_ptr<Quadratic> make_quadratic(const Objective& objective, const Indices& columns,
                                           Vector ridge, HessianMemory& memory) {
-  if (length(ridge) > dense_limit && length(columns) > length(objective.free_columns())) {
+  const Penalty& penalty = objective.penalty;
+  const Indices coefficients = objective.coefficients_of(columns);
+  const bool is_linked = penalty.constraints().count() > 0;
+  const auto is_unpenalised = [&](int j) { return penalty.is_unpenalised(j); };
+  if (length(ridge) > dense_limit && !is_linked &&
+      !std::all_of(coefficients.begin(), coefficients.end(), is_unpenalised)) {
     return std::make_unique<ImplicitQuadratic>(objective, columns, std::move(ridge), memory);
   }
   Bordered hessian = objective.rows.hessian(columns, objective.slack());
-  const Vector typical = pick(objective.magnitudes.typical, objective.coefficients_of(columns));
+  const Vector typical = pick(objective.magnitudes.typical, coefficients);
+  if (is_linked) hessian = Bordered(std::move(hessian).dense());
   if (!hessian.shifts.empty()) {
     add_ridge(hessian, ridge.data(), typical);
     return std::make_unique<BorderedQuadratic>(objective.machine, std::move(hessian));

@@ -2,6 +2,8 @@
 #ifndef LRISK_SOLVERS_EXACT_QUADRATIC_H
 #define LRISK_SOLVERS_EXACT_QUADRATIC_H
 
+#include <stdexcept>
+
 #include "model/objective.h"
 #include "numeric/cholesky.h"
 
@@ -27,6 +29,10 @@ struct HessianMemory {
 
   // The steps of this inner problem, which correct a Hessian from a sample of the rows.
   std::vector<Secant> secants;
+
+  // Those of the linear constraints in the last step's model, or empty; see ConstrainedStep.
+  Vector multipliers;
+  Indices basic;
 };
 
 class Quadratic {
@@ -37,10 +43,14 @@ class Quadratic {
   virtual Vector times(const Vector& v) = 0;
   // Solves the equations of the listed places, with zeros at the others.
   virtual Vector solve(const Indices& places, const Vector& right) = 0;
+  // Changes to the variables x for which the old ones are x + e_j u'x.
+  virtual void substitute(Index /*j*/, const Vector& /*u*/) {
+    throw std::logic_error("Linear constraints need a dense Hessian.");
+  }
 };
 
-// The rows' Hessian plus `ridge` on the diagonal: a matrix if it is small enough, and otherwise
-// products for conjugate gradients.
+// The rows' Hessian plus `ridge` on the diagonal: a matrix if it is small enough or there are
+// linear constraints, and otherwise products for conjugate gradients.
 std::unique_ptr<Quadratic> make_quadratic(const Objective& objective, const Indices& columns,
                                           Vector ridge, HessianMemory& memory);
 

@@ -16,11 +16,13 @@ constexpr double later_width = 0.01;
 // How hard the risk pulls on each column that is not in use, as a multiple of its penalty.
 Vector pull_ratios(const Objective& objective, const Vector& b, const Vector& slopes) {
   const Index columns = objective.rows.shape().columns;
+  const Penalty& penalty = objective.penalty;
   Vector ratios(columns, 0.0);
   for (Index first = 0; first < length(b); first += columns) {
     for (Index j = 0, at = first; j < columns; ++j, ++at) {
-      const bool used = objective.penalty.is_active(at, b[at]);
-      const double ratio = used ? infinity : std::abs(slopes[at]) / objective.penalty.kink(at);
+      const bool used = b[at] != 0 || penalty.kink(at) == 0;
+      const double pull = penalty.bound(at, -slopes[at]) == 0 ? 0 : std::abs(slopes[at]);
+      const double ratio = used ? infinity : pull / penalty.kink(at);
       ratios[j] = std::max(ratios[j], ratio);
     }
   }
@@ -56,6 +58,7 @@ Solution solve_columns(const Objective& objective, const Indices& columns, const
   Solution solution = solve_from(narrow, from, {stopping.tol, stopping.max_iter, false}, trace);
   solution.coefficients = spread(solution.coefficients, own, length(start.b));
   if (std::isfinite(solution.objective)) slopes = rows.adopt_narrow(*part);
+  if (objective.penalty.has_bounds()) solution.certificate.gradient = slopes;
   return solution;
 }
 
@@ -63,7 +66,8 @@ Solution solve_columns(const Objective& objective, const Indices& columns, const
 
 bool is_worth_screening(const Objective& objective) {
   return dynamic_cast<LinearRows*>(&objective.rows) != nullptr && objective.penalty.has_kinks() &&
-         !objective.is_narrow() && objective.rows.shape().rows < most_rows;
+         objective.penalty.constraints().count() == 0 && !objective.is_narrow() &&
+         objective.rows.shape().rows < most_rows;
 }
 
 Solution solve_screened(const Objective& objective, Start start, Vector& slopes, Stopping stopping,

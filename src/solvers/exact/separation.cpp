@@ -34,6 +34,13 @@ Vector project(const Machine& machine, const Matrix& gram, const std::vector<Vec
   return result;
 }
 
+// The small entries of d are rounding.
+bool meets_a_limit(const Penalty& penalty, const Vector& b, Vector d) {
+  const double least = least_move * norm(d);
+  for (double& entry : d) entry = std::abs(entry) > least ? entry : 0;
+  return penalty.farthest_step(b, d) < infinity;
+}
+
 }  // namespace
 
 // The losses of separated rows add up to no more than the gap, which marks the candidates. The
@@ -41,10 +48,10 @@ Vector project(const Machine& machine, const Matrix& gram, const std::vector<Vec
 // the other rows at rest.
 std::vector<Vector> separating_directions(const Objective& objective, const Solution& solution) {
   Rows& rows = objective.rows;
-  const FreeCoefficients free = objective.free_coefficients(objective.free_columns());
+  Vector b = solution.coefficients;
+  const LooseCoefficients free = objective.loose_coefficients(objective.loose_columns(b), b);
   if (free.places.empty()) return {};
   const Index size = rows.shape().size();
-  Vector b = solution.coefficients;
   for (Index j = 0; j < size && rows.loss().coupling() != nullptr; ++j) {
     b[j] -= solution.coefficients[size - rows.shape().columns + j % rows.shape().columns];
   }
@@ -65,7 +72,7 @@ std::vector<Vector> separating_directions(const Objective& objective, const Solu
     const Recession found = rows.test_recession(d, least_move * objective.typical_norm(d));
     if (found.receding == 0) break;
     if (found.stopped > 0) continue;
-    if (found.strayed > 0) break;
+    if (found.strayed > 0 || meets_a_limit(objective.penalty, solution.coefficients, d)) break;
     for (Vector& direction : basis) direction = spread(direction, free.coefficients, size);
     return basis;
   }

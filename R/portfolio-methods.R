@@ -1,0 +1,141 @@
+#' Use a portfolio
+#'
+#' `summary()` shares the risk out among the assets. An asset's contribution is its position's loss
+#' and cost under the worst-case weights of the scenarios, so the contributions add up to the risk.
+#' With a benchmark, each position is measured against as much of the benchmark.
+#'
+#' @param object,x A result of [lrisk_portfolio()], or its summary.
+#' @param newdata Returns as for [lrisk_portfolio()], whose columns are matched by name if they have
+#'   any; a numeric vector for one scenario; or `NULL` for the portfolio's own scenarios.
+#' @param type A string: `"prior"` for the scenarios' probabilities as they were given, or `"risk"`
+#'   for their worst-case weights.
+#' @param digits A whole number: the significant digits to show.
+#' @param ... Must be empty, except in `print()` and `nobs()`, which ignore it.
+#' @return `coef()` gives the holdings. `predict()` gives their return in each scenario, before costs
+#'   and not relative to a benchmark, and `NA` where a return is missing. `summary()` gives a list
+#'   whose `assets` is a data frame of each one's `holding`, `mean_return`, `contribution` and
+#'   `share` of the risk.
+#' @examples
+#' returns <- diff(log(EuStockMarkets))
+#' early <- lrisk_portfolio(returns[1:1000, ])
+#' summary(early)$assets
+#'
+#' # Its CVaR on later days
+#' lrisk(-predict(early, returns[-(1:1000), ]), superquantile(0.95))
+#' @name lrisk_portfolio_methods
+NULL
+
+#' @rdname lrisk_portfolio_methods
+#' @export
+coef.lrisk_portfolio <- function(object, ...) {
+  check_dots_empty(...)
+  object$coefficients
+}
+
+#' @rdname lrisk_frontier
+#' @export
+coef.lrisk_frontier <- coef.lrisk_portfolio
+
+#' @rdname lrisk_portfolio_methods
+#' @export
+predict.lrisk_portfolio <- function(object, newdata = NULL, ...) {
+  check_dots_empty(...)
+  check_format(object, "portfolio")
+  if (is.null(newdata)) {
+    return(stats::setNames(object$scenario_returns, object$row_names))
+  }
+  returns <- new_returns(newdata, names(object$coefficients))
+  stats::setNames(drop(returns %*% object$coefficients), rownames(returns))
+}
+
+# New scenarios of the assets with these `names`.
+new_returns <- function(newdata, names) {
+  if (is.atomic(newdata) && is.null(dim(newdata)) && length(names) > 1L) newdata <- t(newdata)
+  unnamed <- identical(names, paste0("x", seq_along(names)))
+  returns <- read_returns(select_columns(newdata, if (!unnamed) names), "newdata")
+  if (ncol(returns) != length(names)) {
+    abort_data("`newdata` needs ", count_of(length(names), "column"), ", not ", ncol(returns), ".")
+  }
+  if (!is_complete(returns)) {
+    for (j in seq_along(names)) check_missing_or_finite(returns[, j], names[j])
+  } else {
+    check_are_returns(returns, column_moments(list(x = returns, intercept = "none", names = names), lrisk_control()), names)
+  }
+  returns
+}
+
+#' @rdname lrisk_portfolio_methods
+#' @export
+weights.lrisk_portfolio <- function(object, type = c("prior", "risk"), ...) {
+  check_dots_empty(...)
+  risk <- check_choice(type, "type", c("prior", "risk")) == "risk"
+  values <- if (risk) object$risk_weights else object$weights
+  if (!is.null(values)) stats::setNames(values, object$row_names)
+}
+
+#' @rdname lrisk_portfolio_methods
+#' @export
+nobs.lrisk_portfolio <- nobs.lrisk_fit
+
+#' @rdname lrisk_portfolio_methods
+#' @export
+summary.lrisk_portfolio <- function(object, ...) {
+  check_dots_empty(...)
+  check_format(object, "portfolio")
+  assets <- data.frame(
+    holding = object$coefficients, mean_return = object$means, contribution = object$contributions,
+    share = object$contributions / object$risk, row.names = make.unique(names(object$means))
+  )
+  kept <- unclass(object)[setdiff(names(object), c("scenario_returns", "risk_weights", "row_names"))]
+  structure(c(list(assets = assets), kept), class = "summary.lrisk_portfolio")
+}
+
+#' @rdname lrisk_portfolio_methods
+#' @export
+print.lrisk_portfolio <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  print_portfolio(x, x$coefficients, x$coefficients != 0, digits)
+}
+
+#' @rdname lrisk_portfolio_methods
+#' @export
+print.summary.lrisk_portfolio <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  print_portfolio(x, x$assets, x$assets$holding != 0 | x$assets$contribution != 0, digits)
+}
+
+# Up to this many assets are shown whether they are held or not.
+max_listed_assets <- 10L
+
+# `table` has an element or a row for each asset, of which some are `held`.
+print_portfolio <- function(x, table, held, digits) {
+  shown <- held | length(held) <= max_listed_assets
+  print_grid_heading(x$call, describe_portfolio(x))
+  cat("Holdings", if (!all(shown)) paste0(" (", sum(!shown), " more are 0)"), ":\n", sep = "")
+  print(take_rows(table, which(shown)), digits = digits, print.gap = 2L)
+  figures <- c(x$expected_return, x$value_at_risk, x$risk, if (any(x$cost > 0)) x$costs)
+  labels <- c("Expected return", paste("Value at risk,", format_percent(x$level)), "Risk", "Costs")
+  # The bounds that bind show in the holdings.
+  sums <- x$binding[!x$binding$constraint %in% c("budget", names(x$coefficients)), ]
+  writeLines(c(
+    "", paste0(format(labels[seq_along(figures)]), "  ", format(figures, digits = digits)), "",
+    strwrap(c(if (nrow(sums) > 0L) describe_binding(sums, digits), describe_convergence(x)))
+  ))
+  invisible(x)
+}
+
+describe_portfolio <- function(x) {
+  risk <- describe_portfolio_risk(x)
+  paste0(
+    if (is.null(x$max_risk)) {
+      paste("Minimises", risk)
+    } else {
+      paste0("Maximises the expected return, keeping ", risk, " at most ", format(x$max_risk))
+    },
+    if (!is.null(x$min_return)) paste(", for an expected return of at least", format(x$min_return)),
+    "."
+  )
+}
+
+describe_portfolio_risk <- function(x) {
+  losses <- if (is.null(x$benchmark)) "losses" else "losses against the benchmark"
+  paste(describe_spectrum(x$spectrum, losses), "in", count_of(x$nobs, "scenario"))
+}

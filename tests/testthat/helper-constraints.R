@@ -1,0 +1,236 @@
+# Seeded fits and portfolios under constraints, and the same problems as cone programmes.
+# tools/stress-constraints.R runs thousands of them.
+
+# Fits --------------------------------------------------------------------------------------------
+
+# Bounds and linear constraints that `anchor` meets, many of them with no room to spare.
+random_limits <- function(anchor, slopes, sizes) {
+  size <- length(anchor)
+  room <- function(k) abs(stats::rnorm(k)) * sample(c(0, 0.3, 1, Inf, Inf), k, replace = TRUE)
+  kind <- one_of("signs", "box", "sums", "both", "both")
+  limits <- switch(kind,
+    signs = list(lower = ifelse(anchor >= 0, 0, -Inf), upper = ifelse(anchor < 0, 0, Inf)),
+    sums = list(lower = rep(-Inf, size), upper = rep(Inf, size)),
+    list(lower = anchor - sizes * room(size), upper = anchor + sizes * room(size))
+  )
+  free <- !slopes & stats::runif(1) > 0.15
+  limits$lower[free] <- -Inf
+  limits$upper[free] <- Inf
+  count <- if (kind %in% c("sums", "both")) one_of(1L, 2L, 5L, size + 2L) else 0L
+  a <- matrix(one_of(stats::rnorm, function(k) sample(-1:1, k, TRUE))(count * size), count, size)
+  a <- a * rep(!free / sizes, each = count) * (stats::runif(count * size) < one_of(0.3, 1))
+  sums <- drop(a %*% anchor)
+  c(limits, list(a = a, least = sums - room(count), most = sums + pmin(room(count), 1e3)))
+}
+
+# A random_problem() with limits around a shrunken copy of a ridge fit, and perhaps caps that this
+# copy just meets.
+constrained_problem <- function(seed, sizes = c(8, 30, 30, 100, 300), columns = NULL) {
+  set.seed(-seed)
+  loss <- sample(c("squared", "squared", basic_losses, further_losses), 1L)
+  problem <- random_problem(seed, sizes, loss, columns)
+  problem[c("smoothing", "divergence", "penalty_factor")] <- NULL
+  if (!all(problem$spectrum$kind == "superquantile")) problem$weights <- NULL
+  ridge <- list(spectrum = uniform(), lambda = 0.1, l1_ratio = 0, standardize = TRUE)
+  rough <- fit_problem(replace(problem, names(ridge), ridge))
+  b <- as.matrix(coef(rough))
+  b[is.na(b)] <- 0
+  slopes <- row(b) > problem$intercept
+  anchor <- b * ifelse(slopes, sample(c(0, 0.3, 0.3, 1, -0.2), nrow(b), TRUE), 1)
+  if (ncol(b) > 1L) anchor <- anchor - rowMeans(anchor)
+  scales <- rough$scales * (rough$scales > 0) + (rough$scales == 0)
+  limits <- random_limits(c(anchor), c(slopes), max(abs(b * scales)[slopes], 1e-300) / scales[row(b)])
+  names <- names(lrisk:::flat_coefficients(rough))
+  problem$lower <- stats::setNames(limits$lower, names)
+  problem$upper <- stats::setNames(limits$upper, names)
+  problem$constraints <- c(
+    if (nrow(limits$a) > 0L) list(linear_constraint(limits$a, limits$least, limits$most)),
+    random_caps(problem_losses(problem, rough, anchor), problem$weights)
+  )
+  problem
+}
+
+random_caps <- function(losses, weights) {
+  lapply(seq_len(one_of(0L, 0L, 0L, 1L, 1L, 2L)), function(k) {
+    spectrum <- superquantile(one_of(0, 0.5, 0.9, 1))
+    risk_constraint(spectrum, lrisk(losses, spectrum, weights) * one_of(1.001, 1.1))
+  })
+}
+
+with_intercept <- function(problem) {
+  if (problem$intercept) cbind(1, problem$x) else problem$x
+}
+
+# `fit` gives the loss and its coding of the response.
+problem_losses <- function(problem, fit, b) {
+  y <- if (is.factor(problem$y)) factor(problem$y) else problem$y
+  eta <- with_intercept(problem) %*% b + if (is.null(problem$offset)) 0 else problem$offset
+  reference_losses(fit$loss, y, eta)
+}
+
+problem_masses <- function(weights, n) {
+  if (is.null(weights)) rep(1 / n, n) else weights / sum(weights)
+}
+
+weighted_risk <- function(losses, spectrum, weights) {
+  kept <- which(problem_masses(weights, length(losses)) > 0)
+  reference_risk(losses[kept], spectrum, problem_masses(weights, length(losses))[kept])
+}
+
+# The objective at `b` in plain R, and how far `b` is outside the limits, relative to their terms.
+judge_point <- function(problem, fit, b) {
+  losses <- problem_losses(problem, fit, b)
+  scaled <- (b * fit$scales)[row(b) > problem$intercept]
+  penalty <- sum(fit$l1_ratio * abs(scaled) + (1 - fit$l1_ratio) * scaled^2 / 2)
+  outside <- vapply(problem$constraints, function(one) {
+    if (is.null(one[["a"]])) {
+      return(weighted_risk(losses, one$spectrum, problem$weights) / one$at_most - 1)
+    }
+    sums <- one$a %*% c(b)
+    max(pmax(one$lower - sums, sums - one$upper) / (abs(one$a) %*% abs(c(b)) + 1e-300))
+  }, 0)
+  list(
+    objective = weighted_risk(losses, fit$spectrum, problem$weights) + fit$lambda * penalty,
+    outside = max(outside, 0, na.rm = TRUE), in_bounds = all(b >= problem$lower, b <= problem$upper)
+  )
+}
+
+# Rows of a programme that keep the expressions `e` within limits.
+add_limits <- function(programme, e, lower, upper) {
+  lower <- rep_len(lower, nrow(e))
+  upper <- rep_len(upper, nrow(e))
+  equal <- lower == upper
+  some <- function(rows, limits) plus(e[rows, , drop = FALSE], -limits[rows])
+  programme$zero <- rbind(programme$zero, some(equal, lower))
+  programme$linear <- rbind(
+    programme$linear, some(!equal & lower > -Inf, lower), -some(!equal & upper < Inf, upper)
+  )
+}
+
+add_constraints <- function(programme, constraints, b, losses, weights) {
+  for (one in constraints) {
+    if (is.null(one[["a"]])) {
+      add_limits(programme, above_weighted_risk(programme, losses, one$spectrum, weights), -Inf, one$at_most)
+    } else {
+      add_limits(programme, times(one$a, b), one$lower, one$upper)
+    }
+  }
+}
+
+# ECOS's coefficients and lower `bound` for the problem that `fit` solved.
+cone_fit <- function(problem, fit) {
+  programme <- new_programme()
+  x <- with_intercept(problem)
+  units <- 1 / sqrt(colMeans(x^2) + (colSums(x^2) == 0))
+  b <- lapply(seq_len(NCOL(coef(fit))), function(class) units * variables(programme, ncol(x)))
+  etas <- lapply(b, function(e) plus(times(x, e), if (is.null(problem$offset)) 0 else problem$offset))
+  y <- if (is.factor(problem$y)) factor(problem$y) else problem$y
+  losses <- above_losses(programme, fit$loss, y, etas)
+  objective <- above_weighted_risk(programme, losses, fit$spectrum, problem$weights)
+  flat <- do.call(rbind, b)
+  slopes <- rep(seq_len(ncol(x)) > problem$intercept, length(b))
+  scaled <- (fit$scales * flat)[slopes, , drop = FALSE]
+  l1 <- fit$lambda * fit$l1_ratio
+  if (l1 > 0) objective <- objective + l1 * total(above_max(programme, scaled, -scaled))
+  if (fit$lambda > l1) objective <- objective + (fit$lambda - l1) / 2 * total(above_square(programme, scaled))
+  unpenalised <- fit$lambda == 0 | seq_len(ncol(x)) <= problem$intercept
+  if (length(b) > 1L) add_limits(programme, Reduce(`+`, b)[unpenalised, , drop = FALSE], 0, 0)
+  add_limits(programme, flat, problem$lower, problem$upper)
+  add_constraints(programme, problem$constraints, flat, losses, problem$weights)
+  solution <- solve_programme(programme, objective, 1 / max(fit$objective, 1e-12))
+  found <- pmin(pmax(as.vector(flat %*% solution$point), problem$lower), problem$upper)
+  list(coefficients = matrix(found, ncol(x)), bound = solution$bound)
+}
+
+# Portfolios --------------------------------------------------------------------------------------
+
+# Heavy-tailed returns with three common factors.
+factor_returns <- function(n, assets) {
+  loadings <- rbind(stats::runif(assets, 0.5, 1.5), matrix(stats::rnorm(2 * assets, sd = 0.5), 2))
+  own <- matrix(stats::rt(n * assets, 4), n) * rep(stats::runif(assets, 0.5, 2), each = n)
+  returns <- 0.007 * (matrix(stats::rt(3 * n, 4), n) %*% loadings + own)
+  returns <- returns + rep(stats::runif(assets, 0, 1e-3), each = n)
+  `colnames<-`(returns, paste0("a", seq_len(assets)))
+}
+
+# Arguments for lrisk_portfolio() that equal holdings can meet.
+random_portfolio <- function(seed, sizes = c(12, 30, 100, 300), widths = c(2, 5, 12, 40)) {
+  set.seed(seed)
+  n <- sizes[sample.int(length(sizes), 1L)]
+  assets <- widths[sample.int(length(widths), 1L)]
+  unit <- one_of(1, 1, 100)
+  returns <- unit * factor_returns(n, assets)
+  returns <- one_of(
+    returns, returns, returns, unit * round(returns / unit, 2),
+    replace(returns, seq_len(n), unit * one_of(0, 1e-4)), replace(returns, seq_len(n), returns[, 2])
+  )
+  steps <- one_of(superquantile(one_of(0.5, 0.9, 0.95, 1)), mix_spectra(superquantile(0.9), uniform()))
+  even <- rep(1 / assets, assets)
+  sectors <- outer(1:3, sample(3, assets, TRUE), "==") + 0
+  given <- list(
+    returns = returns, spectrum = if (n <= 30) one_of(steps, extremile(5), esrm(4)) else steps,
+    lower = one_of(0, 0, -0.2, -Inf, 0.3 / assets), upper = one_of(1, 2 / assets, Inf),
+    benchmark = one_of(NULL, NULL, drop(returns %*% even) + unit * stats::rnorm(n, sd = 0.002)),
+    constraints = one_of(NULL, NULL, list(linear_constraint(
+      sectors, rowMeans(sectors) * one_of(0, 0.8, 1), rowMeans(sectors) * one_of(1, 1.1)
+    )))
+  )
+  if (all(given$spectrum$kind == "superquantile")) {
+    given$weights <- one_of(NULL, c(1, stats::rpois(n - 1, 2)), 0.99^seq_len(n))
+  }
+  trading <- list(
+    current = one_of(even, replace(0 * even, 1, 1), 0 * even),
+    cost = unit * one_of(1e-4, 0.003, stats::rpois(assets, 1) * 1e-3)
+  )
+  given <- Filter(Negate(is.null), c(given, one_of(NULL, trading)))
+  at_even <- judge_holdings(given, even)
+  c(given, one_of(
+    NULL, list(min_return = at_even$return), list(max_risk = at_even$risk + 1e-3 * unit),
+    list(min_return = at_even$return, max_risk = at_even$risk + 0.01 * unit)
+  ))
+}
+
+# The `risk` and `return` of holdings in plain R, and how far they are `outside` the other limits.
+judge_holdings <- function(given, holdings) {
+  costs <- if (is.null(given$cost)) 0 else sum(given$cost * abs(holdings - given$current))
+  net <- drop(given$returns %*% holdings) - costs
+  losses <- (if (is.null(given$benchmark)) 0 else given$benchmark) - net
+  found <- list(
+    risk = weighted_risk(losses, given$spectrum, given$weights),
+    return = sum(problem_masses(given$weights, length(net)) * net)
+  )
+  sums <- lapply(given$constraints, function(one) {
+    c(one$lower - one$a %*% holdings, one$a %*% holdings - one$upper)
+  })
+  c(found, list(
+    objective = if (is.null(given$max_risk)) found$risk else found$return,
+    outside = max(
+      abs(sum(holdings) - 1), unlist(sums), given$min_return - found$return, found$risk - given$max_risk
+    ),
+    in_bounds = all(holdings >= given$lower, holdings <= given$upper)
+  ))
+}
+
+# The optimum of the usual linear programme by GLPK, or NA if that is unbounded.
+simplex_portfolio <- function(given) {
+  programme <- new_programme()
+  n <- nrow(given$returns)
+  holdings <- variables(programme, ncol(given$returns))
+  net <- times(given$returns, holdings)
+  if (!is.null(given$cost)) {
+    trades <- plus(holdings, -given$current)
+    net <- net - total(given$cost * above_max(programme, trades, -trades))[rep(1L, n), ]
+  }
+  losses <- plus(-net, if (is.null(given$benchmark)) 0 else given$benchmark)
+  risk <- above_weighted_risk(programme, losses, given$spectrum, given$weights)
+  return <- total(problem_masses(given$weights, n) * net)
+  add_limits(programme, holdings, given$lower, given$upper)
+  add_limits(programme, total(holdings), 1, 1)
+  add_constraints(programme, given$constraints, holdings, losses, given$weights)
+  if (!is.null(given$min_return)) add_limits(programme, 100 * return, 100 * given$min_return, Inf)
+  if (is.null(given$max_risk)) {
+    return(solve_by_simplex(programme, risk))
+  }
+  add_limits(programme, risk, -Inf, given$max_risk)
+  -solve_by_simplex(programme, -return)
+}

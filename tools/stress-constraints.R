@@ -1,0 +1,80 @@
+# Solves seeded random fits and portfolios under constraints with the installed lrisk, and the same
+# problems with ECOS and GLPK.
+#   Rscript tools/stress-constraints.R [first seed] [last seed] [fit | portfolio]
+# It lists what did not pass, and fails on any wrong answer or error, or if more than one solve in
+# 500 says that it has not converged. It uses two cores, or as many as MC_CORES says.
+
+library(lrisk)
+options(lrisk.threads = 1)
+pattern <- "^helper-(cones|constraints|random|reference)"
+for (helper in list.files("tests/testthat", pattern, full.names = TRUE)) source(helper)
+
+given <- commandArgs(trailingOnly = TRUE)
+seeds <- if (length(given) >= 2) as.integer(given[1]):as.integer(given[2]) else 1:2000
+kinds <- if (length(given) > 2) given[3] else c("fit", "portfolio")
+accuracy <- 1e-7
+tolerated_share <- 1 / 500
+
+verdict <- function(kind, ...) c(kind = kind, text = paste(...))
+
+concluded <- function(result, confirmed) {
+  kind <- if (!result$converged) "unconverged" else if (confirmed) "matched" else "unconfirmed"
+  verdict(kind, "gap", signif(result$gap, 2), "after", result$iterations, "steps")
+}
+
+# ECOS often stalls on badly scaled problems. Its point still refutes a bound if it is feasible.
+judge_fit <- function(seed) {
+  problem <- constrained_problem(seed)
+  fit <- fit_problem(problem)
+  own <- judge_point(problem, fit, replace(as.matrix(coef(fit)), is.na(coef(fit)), 0))
+  if (!own$in_bounds || (own$outside > 1e-9 && fit$converged)) {
+    return(verdict("wrong", "outside the limits by", own$outside))
+  }
+  if (length(fit$losses) > 30 && !all(fit$spectrum$kind == "superquantile")) {
+    return(concluded(fit, FALSE))
+  }
+  cone <- cone_fit(problem, fit)
+  other <- judge_point(problem, fit, cone$coefficients)
+  # A perfect fit's gap is relative to a floor.
+  size <- max(own$objective, 1e-6 * mean(problem_losses(problem, fit, 0 * cone$coefficients)))
+  lower <- (own$objective - other$objective) / size
+  if (isTRUE(other$outside < 1e-11 && lower > fit$gap + accuracy)) {
+    return(verdict("wrong", "ECOS is lower by", lower))
+  }
+  concluded(fit, isTRUE(abs(own$objective - cone$bound) < accuracy * size))
+}
+
+judge_portfolio <- function(seed) {
+  given <- random_portfolio(seed)
+  optimum <- simplex_portfolio(given)
+  found <- tryCatch(
+    suppressWarnings(do.call(lrisk_portfolio, given), classes = "lrisk_not_converged"),
+    lrisk_unbounded = function(error) NULL
+  )
+  if (is.null(found) || is.na(optimum)) {
+    return(verdict(if (is.null(found) && is.na(optimum)) "matched" else "wrong", "unbounded?"))
+  }
+  own <- judge_holdings(given, coef(found))
+  error <- abs(own$objective - optimum) / max(abs(optimum), 1e-3 * stats::sd(given$returns))
+  if (!own$in_bounds || own$outside > 1e-9 || error > accuracy + found$gap) {
+    return(verdict("wrong", "outside by", own$outside, "and off by", error))
+  }
+  concluded(found, TRUE)
+}
+
+failed <- FALSE
+for (kind in kinds) {
+  outcomes <- do.call(rbind, parallel::mclapply(seeds, function(seed) {
+    tryCatch(
+      get(paste0("judge_", kind))(seed),
+      error = function(error) verdict("error", conditionMessage(error))
+    )
+  }))
+  listed <- !outcomes[, "kind"] %in% c("matched", "unconfirmed")
+  cat(sprintf("%s %d: %s, %s\n", kind, seeds, outcomes[, "kind"], outcomes[, "text"])[listed], sep = "")
+  counts <- table(outcomes[, "kind"])
+  cat(kind, "s: ", toString(paste(counts, names(counts))), "\n", sep = "")
+  failed <- failed || any(names(counts) %in% c("wrong", "error")) ||
+    mean(outcomes[, "kind"] == "unconverged") > tolerated_share
+}
+quit(status = as.integer(failed))
