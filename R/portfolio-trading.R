@@ -26,7 +26,6 @@ open_trading <- function(market) {
   problem <- engine_problem(design, settings, basis)
   problem$extent <- problem$span <- unit * position_size(market)
   problem[c("floor", "small_loss")] <- list(portfolio_floor * problem$span, Inf)
-  problem$cold_start <- unit * first_trades(market, trades)
   list(
     market = market, trades = trades, problem = problem, unit = unit,
     workspace = core_workspace(market$control)
@@ -62,12 +61,6 @@ market_trades <- function(market) {
       replace(market$upper[asset], upper != above[asset], NA)
     )
   )
-}
-
-# The search starts from an even spread of what the budget leaves, which the solver makes feasible.
-first_trades <- function(market, trades) {
-  left <- if (is.null(market$budget)) 0 else market$budget - sum(trades$origin)
-  rep(left / length(trades$asset), length(trades$asset))
 }
 
 # The limits on the trades, with a `target` for the expected return or NULL.

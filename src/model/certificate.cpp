@@ -103,7 +103,7 @@ class Balance {
     pull_sizes_.assign(moving_.size(), 0.0);
     for (Index r = 0; r < constraints_.count(); ++r) {
       for (Index k = 0; k < length(moving_); ++k) {
-        pull_sizes_[k] += std::abs(multipliers_[r] * constraints_.normals(moving_[k], r));
+        pull_sizes_[k] += std::abs(multipliers_[r] * constraints_.normal(r)[moving_[k]]);
       }
     }
     magnitudes_.assign(moving_.size(), 0.0);
@@ -188,8 +188,7 @@ class Balance {
   // An inequality's multiplier that would change its sign is dropped.
   void move_multipliers(const Vector& d) {
     for (const int r : binding_) {
-      const double next =
-          multipliers_[r] + stiffness_ * sized_dot(constraints_.normals.column(r), d).value;
+      const double next = multipliers_[r] + stiffness_ * sized_dot(constraints_.normal(r), d).value;
       const bool dropped = !constraints_.is_equality(r) && next * multipliers_[r] <= 0;
       multipliers_[r] = dropped ? 0 : next;
       last_.dropped += dropped ? 1 : 0;

@@ -26,37 +26,75 @@ inline SizedSum sized_dot(const double* a, const Vector& b) {
 }
 
 // A multiplier y_r adds y_r a_r to the gradient, so it is positive at an upper limit.
-struct Constraints {
-  Matrix normals;  // a column for each a_r, whose largest entry is about 1
-  Vector lower, upper;
-
-  Index count() const { return length(lower); }
-  bool is_equality(Index r) const { return lower[r] == upper[r]; }
-
-  // a_r'b, or the limit that it is on.
-  double value(Index r, const Vector& b) const {
-    const SizedSum sum = sized_dot(normals.column(r), b);
-    return sum.is_at(lower[r]) ? lower[r] : sum.is_at(upper[r]) ? upper[r] : sum.value;
+class Constraints {
+ public:
+  Constraints() = default;
+  // `normals` has a column for each a_r, whose largest entry is about 1.
+  Constraints(Matrix normals, Vector lower, Vector upper)
+      : normals_(std::move(normals)),
+        lower_(std::move(lower)),
+        upper_(std::move(upper)),
+        involved_(count() > 0 ? normals_.rows : 0, 0.0) {
+    for (Index r = 0; r < count(); ++r) {
+      for (Index j = 0; j < normals_.rows; ++j)
+        involved_[j] = normals_(j, r) != 0 ? 1 : involved_[j];
+    }
   }
-  bool binds(Index r, const Vector& b) const {
-    const double own = value(r, b);
-    return own <= lower[r] || own >= upper[r];
+
+  Index count() const { return length(lower_); }
+  const Vector& lower() const { return lower_; }
+  const Vector& upper() const { return upper_; }
+  const double* normal(Index r) const { return normals_.column(r); }
+  bool is_equality(Index r) const { return lower_[r] == upper_[r]; }
+  bool involves(Index j) const { return count() > 0 && involved_[j] != 0; }
+
+  // Each a_r'b. Constraints pass their rounding on to each other, so no size is far below the
+  // largest coefficient in any of them.
+  std::vector<SizedSum> sums(const Vector& b) const {
+    constexpr double least_share = 1e-3;
+    double largest = 0;
+    for (Index j = 0; j < length(involved_); ++j)
+      largest = std::max(largest, involved_[j] * std::abs(b[j]));
+    std::vector<SizedSum> result(count());
+    for (Index r = 0; r < count(); ++r) {
+      result[r] = sized_dot(normal(r), b);
+      result[r].size += least_share * largest;
+    }
+    return result;
+  }
+  // The same, or the limit that a sum is on.
+  Vector values(const Vector& b) const {
+    Vector result;
+    for (const SizedSum& sum : sums(b)) {
+      const double least = lower_[result.size()], most = upper_[result.size()];
+      result.push_back(sum.is_at(least) ? least : sum.is_at(most) ? most : sum.value);
+    }
+    return result;
+  }
+  Indices binding(const Vector& b) const {
+    const Vector own = values(b);
+    Indices result;
+    for (int r = 0; r < count(); ++r) {
+      if (own[r] <= lower_[r] || own[r] >= upper_[r]) result.push_back(r);
+    }
+    return result;
   }
   bool hold_at(const Vector& b) const {
+    const Vector own = values(b);
     for (Index r = 0; r < count(); ++r) {
-      const double own = value(r, b);
-      if (!(own >= lower[r] && own <= upper[r])) return false;
+      if (!(own[r] >= lower_[r] && own[r] <= upper_[r])) return false;
     }
     return true;
   }
 
   // The t at which b + t d would break one.
   double farthest_step(const Vector& b, const Vector& d) const {
+    const Vector own = values(b);
+    const std::vector<SizedSum> rates = sums(d);
     double t = infinity;
     for (Index r = 0; r < count(); ++r) {
-      const SizedSum rate = sized_dot(normals.column(r), d);
-      if (rate.is_at(0)) continue;
-      t = std::min(t, ((rate.value > 0 ? upper[r] : lower[r]) - value(r, b)) / rate.value);
+      const double limit = rates[r].value > 0 ? upper_[r] : lower_[r];
+      if (!rates[r].is_at(0)) t = std::min(t, (limit - own[r]) / rates[r].value);
     }
     return t;
   }
@@ -65,7 +103,7 @@ struct Constraints {
   Vector add_pulls(Vector gradient, const Vector& multipliers) const {
     for (Index r = 0; r < length(multipliers); ++r) {
       for (Index j = 0; j < length(gradient) && multipliers[r] != 0; ++j) {
-        gradient[j] += multipliers[r] * normals(j, r);
+        gradient[j] += multipliers[r] * normals_(j, r);
       }
     }
     return gradient;
@@ -74,9 +112,9 @@ struct Constraints {
   // Adds strength * a_r a_r' to a matrix over some coefficients.
   void add_square(Index r, double strength, const Indices& coefficients, Matrix& matrix) const {
     for (Index l = 0; l < matrix.columns; ++l) {
-      const double own = strength * normals(coefficients[l], r);
+      const double own = strength * normals_(coefficients[l], r);
       for (Index k = 0; k < matrix.rows && own != 0; ++k) {
-        matrix(k, l) += own * normals(coefficients[k], r);
+        matrix(k, l) += own * normals_(coefficients[k], r);
       }
     }
   }
@@ -86,11 +124,16 @@ struct Constraints {
     double gap = 0;
     for (Index r = 0; r < length(multipliers); ++r) {
       if (multipliers[r] == 0) continue;
-      const double limit = multipliers[r] > 0 ? upper[r] : lower[r];
-      gap += multipliers[r] * (limit - sized_dot(normals.column(r), b).value);
+      const double limit = multipliers[r] > 0 ? upper_[r] : lower_[r];
+      gap += multipliers[r] * (limit - sized_dot(normal(r), b).value);
     }
     return gap;
   }
+
+ private:
+  Matrix normals_;
+  Vector lower_, upper_;
+  Vector involved_;  // 1 for the coefficients that any of them has
 };
 
 }  // namespace lrisk

@@ -16,12 +16,7 @@ class Penalty {
         l2_(std::move(l2)),
         lower_(std::move(lower)),
         upper_(std::move(upper)),
-        constraints_(std::move(constraints)),
-        in_constraints_(constraints_.count() > 0 ? size() : 0, 0) {
-    for (Index at = 0; at < length(constraints_.normals.values); ++at) {
-      if (constraints_.normals.values[at] != 0) in_constraints_[at % size()] = 1;
-    }
-  }
+        constraints_(std::move(constraints)) {}
 
   Index size() const { return length(l1_); }
   // It leaves out the linear constraints.
@@ -38,8 +33,10 @@ class Penalty {
     if (count == own) return result;
     result.lower_.resize(own, -infinity);
     result.upper_.resize(own, infinity);
-    result.lower_.insert(result.lower_.end(), constraints_.lower.begin(), constraints_.lower.end());
-    result.upper_.insert(result.upper_.end(), constraints_.upper.begin(), constraints_.upper.end());
+    result.lower_.insert(result.lower_.end(), constraints_.lower().begin(),
+                         constraints_.lower().end());
+    result.upper_.insert(result.upper_.end(), constraints_.upper().begin(),
+                         constraints_.upper().end());
     return result;
   }
 
@@ -63,8 +60,7 @@ class Penalty {
   bool is_unpenalised(Index j) const { return l1_[j] == 0 && l2_[j] == 0; }
   // Neither penalised nor constrained.
   bool is_free(Index j) const {
-    return is_unpenalised(j) && !is_bounded(j) &&
-           (in_constraints_.empty() || in_constraints_[j] == 0);
+    return is_unpenalised(j) && !is_bounded(j) && !constraints_.involves(j);
   }
   bool is_absent() const { return largest_curvature() == 0 && !has_kinks(); }
   bool has_kinks() const {
@@ -176,7 +172,6 @@ class Penalty {
  private:
   Vector l1_, l2_, lower_, upper_;
   Constraints constraints_;
-  Indices in_constraints_;
 };
 
 }  // namespace lrisk

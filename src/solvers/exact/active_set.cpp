@@ -1,19 +1,25 @@
 #include "solvers/exact/active_set.h"
 
+#include "numeric/gram.h"
 #include "solvers/exact/tableau.h"
 
 namespace lrisk {
 namespace {
 
-// A round may bring many coefficients to their breakpoints, but under linear constraints it seldom
-// brings more than one. Those get so many more rounds for each variable.
-constexpr Index dense_rounds = 40, implicit_rounds = 3, rounds_per_variable = 5;
+// Each linear constraint may need a few rounds of its own, for exchanges.
+constexpr Index dense_rounds = 40, implicit_rounds = 3, rounds_per_constraint = 10;
+// A bent path is tried at so many lengths before the step stops at its first breakpoint. Bounds are
+// met in greater numbers than zeros, and repay more.
+constexpr int lasso_tries = 4, bounded_tries = 10;
+// Times that the bend's effect on the basic variables is shared out.
+constexpr int most_sharings = 4;
+constexpr double least_gain = 1e-3;  // as a share of what the straight path promises
 // After this many rounds that went nowhere, variables enter one at a time, by Bland's rule.
-constexpr int tolerated_stalls = 5;
+// That may take so many more rounds for each variable.
+constexpr int tolerated_stalls = 30, stalled_rounds = 10;
 // A slope below this share of the gradient is the rounding of exchanges.
 constexpr double slope_rounding = 1e-14;
-// A variable becomes basic ahead of need only with a pivot of this share of its row's largest. One
-// on a breakpoint would soon block again, so its pivot counts for as little.
+// An active variable becomes basic only with a pivot of this share of its row's largest.
 constexpr double sound_pivot = 1e-3;
 
 // It steps in the nonbasic variables, to which the Hessian and the gradient refer. A basic variable
@@ -39,14 +45,16 @@ class ActiveSets {
   ConstrainedStep solve() {
     hold_binding_constraints();
     const Index rounds = (hessian_.is_dense() ? dense_rounds : implicit_rounds) +
-                         (pieces_.empty() ? 0 : rounds_per_variable * length(x_));
+                         rounds_per_constraint * length(pieces_);
     bool settled = false;
-    for (Index round = 0; round < rounds; ++round) {
+    for (Index round = 0; round < rounds + (stalls_ > 0 ? stalled_rounds * length(x_) : 0);
+         ++round) {
       machine_.poll();
       Vector right(size_);
       const bool entering = set_descent(right, settled);
       if (settled && !entering) break;
-      settled = take(face_step(right));
+      const Vector step = face_step(right);
+      settled = take(step, dot(step, right));
     }
     Indices basic;
     std::copy_if(tableau_.basic().begin(), tableau_.basic().end(), std::back_inserter(basic),
@@ -138,7 +146,8 @@ class ActiveSets {
   }
 
   // Nonbasic variables that would pass a breakpoint stop at it. True if none did in a full step.
-  bool take(const Vector& step) {
+  // The model falls along the step at the rate `descent`.
+  bool take(const Vector& step, double descent) {
     const Block block = first_block(step);
     double first = block.t;
     bool moves_held = false;
@@ -148,9 +157,14 @@ class ActiveSets {
     }
     for (int count = 0; count < 40; ++count) {
       double t = std::pow(0.3, count);
-      if (count == 4 || (count > 0 && t < first && t > 0.3 * first)) t = std::min(t / 0.3, first);
-      if (try_length(step, t, first)) {
-        if (t == 0) ++stalls_;
+      if (count == (limits_.has_bounds() ? bounded_tries : lasso_tries) ||
+          (count > 0 && t < first && t > 0.3 * first))
+        t = std::min(t / 0.3, first);
+      // A breakpoint that is only rounding away must not end the method, and a bend that leaves
+      // little of the step must not stand in for an exchange.
+      const double needed = pieces_.empty() ? 0 : t == first ? -infinity : least_gain * t * descent;
+      if (try_length(t > first ? bent(step, t) : step, t, t > first, needed)) {
+        if (t == 0 && !pieces_.empty()) ++stalls_;
         if (t > 0 && moves_held) stalls_ = 0;
         if (t == block.t && t == first) leave(block, step);
         return t == 1 && first > 1;
@@ -164,9 +178,56 @@ class ActiveSets {
     return limits_.longest_step(variable(j), x(j), step[j]);
   }
 
-  // Moves if that lowers the model. Past the `first` breakpoint the path is bent, and may take a
-  // basic variable out of its piece.
-  bool try_length(const Vector& step, double t, double first) {
+  // A step that, once stopped at its breakpoints, leaves the basic variables in their pieces. What
+  // the stopped variables would have done to those is shared among the others, by least squares.
+  Vector bent(const Vector& straight, double t) const {
+    Vector step = straight;
+    Indices rows;
+    for (int count = 0; count < most_sharings && !pieces_.empty(); ++count) {
+      Vector change(size_), is_free(size_);
+      for (Index j = 0; j < size_; ++j) {
+        change[j] = step[j] * std::min(t, crossing(j, step));
+        is_free[j] = straight[j] != 0 && crossing(j, step) > t ? 1 : 0;
+      }
+      bool strays = false;
+      for (int i = 0; i < length(pieces_); ++i) {
+        if (excess(i, change, 1) == 0) continue;
+        strays = true;
+        if (std::find(rows.begin(), rows.end(), i) == rows.end()) rows.push_back(i);
+      }
+      if (!strays) break;
+      Matrix multiples(size_, length(rows));
+      Vector wanted(rows.size());
+      for (Index k = 0; k < length(rows); ++k) {
+        for (Index j = 0; j < size_; ++j)
+          multiples(j, k) = is_free[j] * tableau_.multiple(rows[k], j);
+        wanted[k] = -excess(rows[k], change, 0.5) / t;
+      }
+      const Matrix gram = gram_of(machine_, multiples);
+      const Vector shares =
+          Cholesky(machine_, gram, scaled(diagonal_of(gram), sound_pivot)).solve(wanted);
+      for (Index k = 0; k < length(rows); ++k) {
+        for (Index j = 0; j < size_; ++j) step[j] += shares[k] * multiples(j, k);
+      }
+      // A held variable goes only the way that it chose.
+      for (Index j = 0; j < size_; ++j)
+        step[j] = is_held(j) && step[j] * straight[j] <= 0 ? 0 : step[j];
+    }
+    return step;
+  }
+
+  // How far a `change` would take basic variable i beyond this share of the room in its piece.
+  double excess(Index i, const Vector& change, double share) const {
+    const SizedSum own = tableau_.change(i, change);
+    const double here = x_[tableau_.basic()[i]];
+    const double allowed = std::clamp(own.value, share * (pieces_[i].lowest - here),
+                                      share * (pieces_[i].highest - here));
+    return own.is_at(allowed) ? 0 : own.value - allowed;
+  }
+
+  // Moves if that lowers the model by what is `needed`, and keeps the basic variables in their
+  // pieces.
+  bool try_length(const Vector& step, double t, bool is_bent, double needed) {
     Vector to(size_), moved(size_), change(size_);
     double rise = 0;
     for (Index j = 0; j < size_; ++j) {
@@ -181,11 +242,9 @@ class ActiveSets {
       change[j] = moved[j] - d_[own];
       rise += change[j] * (g_[j] + limits_.derivative(own, x(j), change[j]));
     }
-    if (t > first && first_block(change).t < 1) return false;
+    if (is_bent && first_block(change).t < 1) return false;
     const Vector product = hessian_.times(change);
-    // A breakpoint that is only rounding away must not end the method.
-    const bool is_forced = t == first && !pieces_.empty();
-    if (!(rise + dot(change, product) / 2 <= 0 || is_forced)) return false;
+    if (!(rise + dot(change, product) / 2 <= -needed)) return false;
     for (Index j = 0; j < size_; ++j) {
       const int own = variable(j);
       x_[own] = std::clamp(to[j], limits_.lower(own), limits_.upper(own));
@@ -218,15 +277,22 @@ class ActiveSets {
   // The blocking variable gives its place to one that was moving it.
   void leave(const Block& block, const Vector& step) {
     put_at(tableau_.basic()[block.row], pieces_[block.row].end(block.rate));
-    Index best = -1;
-    double pivot = 0;
+    // An active one can go either way. Failing that, the one that pushed hardest is likely to move.
+    Index active = -1, pushing = -1;
+    double pivot = 0, largest = 0, push = 0;
     for (Index j = 0; j < size_; ++j) {
-      const double size =
-          std::abs(tableau_.multiple(block.row, j)) * (is_held(j) ? sound_pivot : 1);
-      if (step[j] == 0 || size <= pivot) continue;
-      best = j;
-      pivot = size;
+      const double multiple = step[j] == 0 ? 0 : tableau_.multiple(block.row, j);
+      largest = std::max(largest, std::abs(multiple));
+      if (!is_held(j) && std::abs(multiple) > pivot) {
+        active = j;
+        pivot = std::abs(multiple);
+      }
+      if (multiple * step[j] / block.rate > push) {
+        pushing = j;
+        push = multiple * step[j] / block.rate;
+      }
     }
+    const Index best = pivot > sound_pivot * largest ? active : pushing;
     // One that has just reached a breakpoint keeps the piece that it came through.
     if (best >= 0) exchange(block.row, best, block.t > 0 ? -step[best] : step[best]);
   }

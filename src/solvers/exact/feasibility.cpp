@@ -17,9 +17,8 @@ class Repair {
       : machine_(machine),
         limits_(penalty.breakpoints_of(sequence(length(b)))),
         tableau_(penalty.constraints(), sequence(length(b))),
-        x_(variable_values(penalty.constraints(), sequence(length(b)), b)),
-        sizes_(penalty.constraints().count()) {
-    for (Index i = 0; i < length(sizes_); ++i) sizes_[i] = tableau_.change(i, b).size;
+        x_(variable_values(penalty.constraints(), sequence(length(b)), b)) {
+    for (const SizedSum& sum : penalty.constraints().sums(b)) sizes_.push_back(sum.size);
   }
 
   // As make_feasible().

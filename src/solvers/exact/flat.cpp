@@ -10,11 +10,10 @@ constexpr Index most_tested = 20;
 bool breaks_constraints(const Penalty& penalty, const Vector& b, const Vector& step) {
   constexpr double least_share = 1e-8;
   const Constraints& constraints = penalty.constraints();
-  for (Index r = 0; r < constraints.count(); ++r) {
-    const double change = sized_dot(constraints.normals.column(r), step).value;
-    if (constraints.binds(r, b) && std::abs(change) > least_share * norm(step)) return true;
-  }
-  return false;
+  const Indices binding = constraints.binding(b);
+  return std::any_of(binding.begin(), binding.end(), [&](int r) {
+    return std::abs(sized_dot(constraints.normal(r), step).value) > least_share * norm(step);
+  });
 }
 
 }  // namespace
@@ -32,8 +31,7 @@ std::vector<Vector> loose_directions(const Objective& objective, const Vector& b
   for (double& floor : floors) floor = least_pivot * square(floor);
   Bordered gram = pick(objective.rows.active_gram(own.columns), own.places);
   const Constraints& constraints = objective.penalty.constraints();
-  for (Index r = 0; r < constraints.count(); ++r) {
-    if (!constraints.binds(r, b)) continue;
+  for (const int r : constraints.binding(b)) {
     gram = Bordered(std::move(gram).dense());
     constraints.add_square(r, 1, own.coefficients, gram.corner);
   }

@@ -48,12 +48,14 @@ Stopping within(Index steps, Stopping stopping, const Trace& trace) {
 }
 
 // A steep spectrum over few rows for each coefficient leaves some of those to very light rows.
+// Under a linear loss a light row gives no curvature, so there is no use in keeping it in view.
 bool is_steep(const Objective& objective) {
   constexpr double steep_peak = 8, heavy_units_each = 50;
   const Shape shape = objective.rows.shape();
   const double peak = objective.risk.spectrum.peak(1.0 / shape.units);
   return !objective.risk.spectrum.has_steps_only() && objective.risk.smoothing == 0 &&
-         peak > steep_peak && shape.units < heavy_units_each * peak * shape.size();
+         !objective.rows.loss().traits().linear && peak > steep_peak &&
+         shape.units < heavy_units_each * peak * shape.size();
 }
 
 // Newton's method from where another attempt `ended`. If that point leads nowhere, it begins again.

@@ -164,8 +164,12 @@ class Newton {
   // Returns the gain that the step's model promised.
   double step() {
     // Only a squared loss is sure to have curvature wherever it has a slope, and a lasso has none.
+    // A linear loss has it only where rows tie, so its model says little of a long step.
     const bool is_plain = !objective_.penalty.has_kinks() && !objective_.penalty.is_constrained();
-    const double multiple = !traits_.quadratic ? 300 : is_plain ? infinity : 1e8;
+    const double multiple = traits_.linear       ? 3
+                            : !traits_.quadratic ? 300
+                            : is_plain           ? infinity
+                                                 : 1e8;
     const double radius = multiple * (rows_.loss().span(now_.whole) + norm(b_));
     if (!last_step_.move.empty()) {
       add_scaled(last_step_.change, 1, gradient());

@@ -18,7 +18,7 @@ class Tableau {
     std::iota(basic_.begin(), basic_.end(), static_cast<int>(coefficients.size()));
     for (Index i = 0; i < length(basic_); ++i) {
       for (Index j = 0; j < length(nonbasic_); ++j) {
-        multiples_(j, i) = constraints.normals(coefficients[j], i);
+        multiples_(j, i) = constraints.normal(i)[coefficients[j]];
       }
     }
   }
@@ -62,7 +62,7 @@ class Tableau {
 inline Vector variable_values(const Constraints& constraints, const Indices& coefficients,
                               const Vector& b) {
   Vector values = pick(b, coefficients);
-  for (Index r = 0; r < constraints.count(); ++r) values.push_back(constraints.value(r, b));
+  for (const double value : constraints.values(b)) values.push_back(value);
   return values;
 }
 
