@@ -114,7 +114,8 @@ mix_trials <- function(trials, ceiling) {
   bounds <- c(gather("bound"))
   list(
     weights = weights, objective = sum(weights * objectives), excess = drop(excess %*% weights),
-    mu = pmin(pmax(-solved$duals[seq_len(k)], 0), ceiling), mean_mu = drop(gather("mu") %*% weights),
+    mu = pmin(pmax(-solved$duals[seq_len(k)], 0), ceiling),
+    mean_mu = drop(gather("mu") %*% weights),
     bound = max(bounds), best = max(which(bounds == max(bounds)))
   )
 }
@@ -141,7 +142,9 @@ simplex <- function(costs, columns, right, basis) {
 mixed_result <- function(trials, plan, allowed, problem, control) {
   # What the trials agree on, such as a zero or a bound, stays exact.
   b <- heaviest <- trials[[which.max(plan$weights)]]$coefficients
-  for (i in which(plan$weights > 0)) b <- b + plan$weights[i] * (trials[[i]]$coefficients - heaviest)
+  for (i in which(plan$weights > 0)) {
+    b <- b + plan$weights[i] * (trials[[i]]$coefficients - heaviest)
+  }
   problem[c("start", "start_weights", "start_error")] <- list(b, NULL, 0)
   result <- call_newton(problem, replace(control, "max_iter", 0L))
   best <- trials[[plan$best]]

@@ -2,7 +2,7 @@
 # then each of some sums of them.
 #   a             the sums, a row each
 #   lower, upper  the limits on all of those
-#   stated        a matrix of the same two as the user knows them, with NA for any that is not theirs
+#   stated        a matrix of those two as the user knows them, with NA for any that is not theirs
 #   rule          NULL, or a sentence on why there are such limits
 #   labels        what to call each
 #   caps          a list of risk_constraint(), named by their labels
@@ -33,7 +33,9 @@ limited_sums <- function(a, lower, upper, labels) {
 # What the arguments can call each coefficient, from the most general label to its own.
 coefficient_labels <- function(design) {
   k <- link_columns(design)
-  own <- if (k > 1L) paste(rep(design$classes, each = length(design$names)), design$names, sep = ":")
+  own <- if (k > 1L) {
+    paste(rep(design$classes, each = length(design$names)), design$names, sep = ":")
+  }
   slopes <- rep(seq_along(design$names) > (design$intercept != "none"), k)
   list(
     names = if (k > 1L) own else design$names, slopes = slopes, noun = "coefficient",
@@ -92,7 +94,9 @@ check_known <- function(given, argument, labels, aliases = NULL) {
   }
   shared <- intersect(given, labels$names[duplicated(labels$names)])
   if (length(shared) > 0L) {
-    abort_argument("`", argument, "` names ", enumerate(shared), ", which several columns are called.")
+    abort_argument(
+      "`", argument, "` names ", enumerate(shared), ", which several columns are called."
+    )
   }
 }
 
@@ -192,6 +196,8 @@ name_constraints <- function(settings, design) {
 # A fit's `bounds` for another design: one on a column that has gone goes with it.
 carried_bounds <- function(bounds, design) {
   labels <- coefficient_labels(design)
-  if (!is.null(names(bounds))) bounds <- bounds[names(bounds) %in% c(labels$names, unlist(labels$aliases))]
+  if (!is.null(names(bounds))) {
+    bounds <- bounds[names(bounds) %in% c(labels$names, unlist(labels$aliases))]
+  }
   if (length(bounds) > 0L) bounds
 }

@@ -130,7 +130,8 @@ abort_conflict <- function(sides, working) {
     parts <- c(parts[seq_len(max_named_limits)], paste(length(parts) - max_named_limits, "more"))
   }
   abort_infeasible(
-    labels, if (length(labels) > 1L) "These constraints cannot all hold: " else "This cannot hold: ",
+    labels,
+    if (length(labels) > 1L) "These constraints cannot all hold: " else "This cannot hold: ",
     paste(parts, collapse = "; "), ". Relax ", if (length(labels) > 1L) "one of them." else "it.",
     if (anyNA(limit) && !is.null(given$rule)) paste("", given$rule)
   )

@@ -26,14 +26,14 @@
 #' @section Inference:
 #' Limits that do not bind leave standard errors as they are. Bounds and linear constraints that
 #' bind are taken to hold exactly in the population too, so a coefficient that they fix has no
-#' standard error, and the tests are Wald's. That is right for an equality, but leaves out the chance
-#' that an inequality does not bind, and a warning of class `lrisk_binding` says so. Under a cap that
-#' binds, use [lrisk_boot()].
+#' standard error, and the tests are Wald's. That is right for an equality, but leaves out the
+#' chance that an inequality does not bind, and a warning of class `lrisk_binding` says so. Under a
+#' cap that binds, use [lrisk_boot()].
 #'
 #' @param a A numeric vector of multiples, named by coefficient; or a matrix with a row for each
 #'   constraint and such column names. Coefficients that are not named count 0 times. Without names
-#'   it needs a value for each coefficient, or for each but the intercept. Row names, or names in the
-#'   list of constraints, label them in results.
+#'   it needs a value for each coefficient, or for each but the intercept. Row names, or names in
+#'   the list of constraints, label them in results.
 #' @param lower,upper Numeric vectors, with one value or one for each row of `a`: the limits on the
 #'   sums. Equal limits make an equality.
 #' @param spectrum A [spectrum][spectra] whose density never decreases.
@@ -104,7 +104,9 @@ check_limit_names <- function(names, argument) {
     abort_argument("`", argument, "` must name all of its values, or none.")
   }
   if (anyDuplicated(names) > 0L) {
-    abort_argument("`", argument, "` names ", enumerate(unique(names[duplicated(names)])), " twice.")
+    abort_argument(
+      "`", argument, "` names ", enumerate(unique(names[duplicated(names)])), " twice."
+    )
   }
 }
 
@@ -143,8 +145,8 @@ check_constraints <- function(constraints) {
   other <- Position(function(x) !inherits(x, "lrisk_constraint"), constraints)
   if (!is.na(other)) {
     abort_argument(
-      "`constraints` must come from linear_constraint() or risk_constraint(), alone or in a list(), ",
-      "not be ", describe_value(constraints[[other]]), "."
+      "`constraints` must come from linear_constraint() or risk_constraint(), alone or in a ",
+      "list(), not be ", describe_value(constraints[[other]]), "."
     )
   }
   if (length(constraints) > 0L) constraints
@@ -163,7 +165,8 @@ without_constraints <- function(settings) {
 }
 
 without_caps <- function(settings) {
-  replace(settings, "constraints", list(check_constraints(Filter(Negate(is_cap), settings$constraints))))
+  others <- check_constraints(Filter(Negate(is_cap), settings$constraints))
+  replace(settings, "constraints", list(others))
 }
 
 #' @rdname constraints

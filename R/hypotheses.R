@@ -1,7 +1,8 @@
 # Tests and intervals, and the choice between Wald's and the score test for each.
 
 # A Wald test is used where at least this many units carry a combination; see carrying_units().
-# Placebo terms give it its level from about 5, but samples of heavy-tailed data need more.
+# Placebo terms give it its level from about 5, but skewed errors need more: from 10, an
+# intercept's interval covered only 90%.
 min_wald_units <- 15
 # With fewer units than these, a Wald test from the plain or the corrected sandwich draws a warning.
 min_unwarned_units <- c(plain = 8, corrected = 5)

@@ -34,7 +34,9 @@ held_directions <- function(model, work) {
     limits$a[places[places > size] - size, , drop = FALSE]
   )
   known <- !is.na(c(model$coefficients))
-  parts <- qr(t(sums[, known, drop = FALSE] %*% coefficient_loadings(work$coordinates)), tol = 1e-10)
+  parts <- qr(
+    t(sums[, known, drop = FALSE] %*% coefficient_loadings(work$coordinates)), tol = 1e-10
+  )
   if (parts$rank > 0L) qr.Q(parts)[, seq_len(parts$rank), drop = FALSE]
 }
 
@@ -48,7 +50,10 @@ unheld_inverse <- function(matrix, work) {
     return(list(inverse = 0 * matrix, root = axes, flat = axes))
   }
   inner <- pseudo_inverse(crossprod(axes, matrix %*% axes), min(work$typical))
-  list(inverse = tcrossprod(axes %*% inner$root), root = axes %*% inner$root, flat = axes %*% inner$flat)
+  list(
+    inverse = tcrossprod(axes %*% inner$root), root = axes %*% inner$root,
+    flat = axes %*% inner$flat
+  )
 }
 
 # Whether the constraints fix each combination of the working coefficients.

@@ -31,7 +31,7 @@
 #' | `"plain"` | the sandwich | Wald's |
 #' | `"corrected"` | the sandwich corrected for leverage | Wald's |
 #' | `"score"` | corrected | the score test, and the values that it does not reject |
-#' | `"auto"` | corrected | Wald's where 20 rows or more carry the estimate, else the score test |
+#' | `"auto"` | corrected | Wald's where 15 rows or more carry the estimate, else the score test |
 #'
 #' For `uniform()` with a smooth loss, `"auto"` is `"plain"`. Where the losses take few distinct
 #' values, it is `"score"`.
@@ -58,7 +58,7 @@
 #' | Separated classes | `lrisk_separation` | `NA` |
 #' | A classifier that ignores its predictors | `lrisk_collapsed` | `NA` |
 #' | Coefficients that the tail does not determine | `lrisk_not_unique` | only a score test |
-#' | [Constraints][constraints] that bind | `lrisk_binding` | assume that they bind; `NA` for a cap |
+#' | [Constraints][constraints] that bind | `lrisk_binding` | hold them; `NA` for a cap |
 #' | An L1 penalty | `lrisk_l1_penalty` | `NA` |
 #' | A fit on [shards][lrisk_shards] | `lrisk_sharded` | `NA` |
 #' | A fit short of its optimum | `lrisk_not_converged` | unreliable |

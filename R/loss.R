@@ -18,6 +18,11 @@ new_loss <- function(name, parameter = 0, link = "identity", support = "real", l
   loss
 }
 
+# The signed residual, for portfolios and for Rockafellar's regression. A fit has no use for it.
+linear_loss <- function() {
+  new_loss("linear")
+}
+
 # A loss of format 1 has only its name and parameter, and those with a parameter are of residuals.
 upgrade_loss <- function(loss) {
   if (!is.null(.subset2(loss, "link"))) {

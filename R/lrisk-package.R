@@ -10,7 +10,8 @@
 #'   [lrisk_shards()] the limit holds for each worker.
 #'   The same limit holds for the points of a path and for replicates.
 #' * At most 4,000 coefficients may be unpenalised, as their certificate needs a dense matrix.
-#'   Penalised ones have no limit: past 1,200, conjugate gradients replace the Hessian.
+#'   That is also the limit on a portfolio's assets. Penalised ones have no limit: past 1,200,
+#'   conjugate gradients replace the Hessian, unless there are linear constraints.
 #' * [lrisk_minimize()] takes at most 2,000 parameters.
 #'
 #' Beside the predictors, the default solver holds 10 to 20 numbers a row, for each class, and a

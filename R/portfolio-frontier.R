@@ -4,8 +4,8 @@
 #' the least risk to the one with the greatest return. Each starts from its neighbours, and has its
 #' own duality gap.
 #'
-#' `min_return` and `max_risk` move the two ends. Where no bound limits the return, the frontier ends
-#' as far above its start as the assets' mean returns are apart.
+#' `min_return` and `max_risk` move the two ends. Where no bound limits the return, the frontier
+#' ends as far above its start as the assets' mean returns are apart.
 #'
 #' @inheritParams lrisk_portfolio
 #' @param ... Must be empty; a misspelt argument is an error. `plot()` takes graphical parameters.
@@ -13,8 +13,8 @@
 #'   also has the greatest return.
 #' @param object,x A frontier.
 #' @param newdata Returns as for [predict.lrisk_portfolio()].
-#' @param type A string: `"frontier"` plots the return against the risk, and `"holdings"` the largest
-#'   positions against the risk.
+#' @param type A string: `"frontier"` plots the return against the risk, and `"holdings"` the
+#'   largest positions against the risk.
 #' @param digits A whole number: the significant digits to show.
 #' @return A list of class `lrisk_frontier`. Its fields include:
 #'   * `points`: a data frame with each portfolio's `expected_return`, `risk`, `value_at_risk`,
@@ -45,7 +45,9 @@ lrisk_frontier <- function(returns, spectrum = superquantile(0.95), ..., points 
   on.exit(core_workspace_close(trading$workspace))
   traced <- trace_frontier(trading, count)
   fields <- stats::setNames(nm = names(traced[[1L]]$figures))
-  points <- list2DF(lapply(fields, function(field) unlist(lapply(traced, `[[`, c("figures", field)))))
+  points <- list2DF(
+    lapply(fields, function(field) unlist(lapply(traced, `[[`, c("figures", field))))
+  )
   frontier <- list(
     points = points, coefficients = do.call(cbind, lapply(traced, `[[`, "holdings")),
     gap = max(points$gap), converged = all(points$converged), spectrum = market$spectrum,
@@ -83,7 +85,11 @@ trace_frontier <- function(trading, count) {
 # NULL if there is none.
 highest_return <- function(trading) {
   market <- trading$market
-  top <- if (is.null(market$max_risk)) greatest_return(trading, market$control) else best_return(trading)
+  top <- if (is.null(market$max_risk)) {
+    greatest_return(trading, market$control)
+  } else {
+    best_return(trading)
+  }
   top$expected_return
 }
 
@@ -134,5 +140,7 @@ plot_holdings <- function(risk, holdings, parameters, label) {
   ))
   graphics::matlines(risk, t(holdings), lty = 1, col = "grey80")
   graphics::matlines(risk, t(holdings[named, , drop = FALSE]), lty = 1, lwd = 2, col = colours)
-  graphics::legend("topright", legend = rownames(holdings)[named], col = colours, lwd = 2, bty = "n")
+  graphics::legend(
+    "topright", legend = rownames(holdings)[named], col = colours, lwd = 2, bty = "n"
+  )
 }

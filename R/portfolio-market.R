@@ -19,7 +19,9 @@ read_market <- function(given) {
     list(returns = given("returns"), benchmark = given("benchmark"), weights = given("weights"))
   )
   y <- if (is.null(benchmark)) numeric(nrow(returns)) else benchmark
-  design <- new_design(returns, list(y = y, loss = linear_loss()), weights, NULL, "none", labels$names)
+  design <- new_design(
+    returns, list(y = y, loss = linear_loss()), weights, NULL, "none", labels$names
+  )
   design <- active_design(design)
   moments <- column_moments(design, market$control)
   check_are_returns(design$x, moments, labels$names)
@@ -30,10 +32,6 @@ read_market <- function(given) {
     size = core_quantile(sqrt(moments$sd^2 + moments$mean^2), 0.75),
     sums = constraint_sums(constraints, labels), caps = cap_list(constraints)
   ))
-}
-
-linear_loss <- function() {
-  new_loss("linear")
 }
 
 # A matrix of doubles.
@@ -80,7 +78,8 @@ read_positions <- function(given, labels) {
 # A finite number for each asset, which is 0 where none is given.
 read_amounts <- function(amounts, name, labels) {
   if (inherits(amounts, "lrisk_portfolio")) amounts <- amounts$coefficients
-  if (!is.null(amounts) && !(is.numeric(amounts) && length(amounts) > 0L && all(is.finite(amounts)))) {
+  valid <- is.numeric(amounts) && length(amounts) > 0L && all(is.finite(amounts))
+  if (!is.null(amounts) && !valid) {
     abort_argument("`", name, "` must hold finite numbers, not ", describe_value(amounts), ".")
   }
   if (is.matrix(amounts)) amounts <- drop(amounts)
@@ -108,7 +107,9 @@ read_benchmark <- function(benchmark, returns, labels, control) {
   }
   values <- check_finite(as_numbers(benchmark, "benchmark"), "benchmark", rownames(returns))
   if (count > 1L) {
-    check_are_returns(matrix(values), list(mean = mean(values), sd = stats::sd(values)), "benchmark")
+    check_are_returns(
+      matrix(values), list(mean = mean(values), sd = stats::sd(values)), "benchmark"
+    )
   }
   rep_len(values, nrow(returns))
 }
@@ -135,7 +136,8 @@ check_are_returns <- function(x, moments, names) {
   if (any(large)) {
     warn(
       paste0(
-        "No scenario has a loss in ", enumerate(names[positive[large]]), ", so those may be prices ",
+        "No scenario has a loss in ", enumerate(names[positive[large]]),
+        ", so those may be prices ",
         "or gross returns. A gain of 1% should be 0.01, or 1 in percent."
       ),
       "lrisk_not_returns",

@@ -11,9 +11,9 @@
 #'   for their worst-case weights.
 #' @param digits A whole number: the significant digits to show.
 #' @param ... Must be empty, except in `print()` and `nobs()`, which ignore it.
-#' @return `coef()` gives the holdings. `predict()` gives their return in each scenario, before costs
-#'   and not relative to a benchmark, and `NA` where a return is missing. `summary()` gives a list
-#'   whose `assets` is a data frame of each one's `holding`, `mean_return`, `contribution` and
+#' @return `coef()` gives the holdings. `predict()` gives their return in each scenario, before
+#'   costs and not relative to a benchmark, and `NA` where a return is missing. `summary()` gives a
+#'   list whose `assets` is a data frame of each one's `holding`, `mean_return`, `contribution` and
 #'   `share` of the risk.
 #' @examples
 #' returns <- diff(log(EuStockMarkets))
@@ -59,7 +59,8 @@ new_returns <- function(newdata, names) {
   if (!is_complete(returns)) {
     for (j in seq_along(names)) check_missing_or_finite(returns[, j], names[j])
   } else {
-    check_are_returns(returns, column_moments(list(x = returns, intercept = "none", names = names), lrisk_control()), names)
+    design <- list(x = returns, intercept = "none", names = names)
+    check_are_returns(returns, column_moments(design, lrisk_control()), names)
   }
   returns
 }
@@ -86,7 +87,8 @@ summary.lrisk_portfolio <- function(object, ...) {
     holding = object$coefficients, mean_return = object$means, contribution = object$contributions,
     share = object$contributions / object$risk, row.names = make.unique(names(object$means))
   )
-  kept <- unclass(object)[setdiff(names(object), c("scenario_returns", "risk_weights", "row_names"))]
+  by_scenario <- c("scenario_returns", "risk_weights", "row_names")
+  kept <- unclass(object)[setdiff(names(object), by_scenario)]
   structure(c(list(assets = assets), kept), class = "summary.lrisk_portfolio")
 }
 

@@ -14,7 +14,12 @@ neighbour_error <- 0.02
 #'   `bound` on the risk.
 #' @noRd
 least_risk <- function(trading, target, start = NULL, control = trading$market$control) {
-  solution <- solve_trading(trading, trading$market$spectrum, target, start, control)
+  solution <- withCallingHandlers(
+    solve_trading(trading, trading$market$spectrum, target, start, control),
+    lrisk_infeasible = function(error) {
+      if ("min_return" %in% error$constraints) abort_min_return(error, trading, control)
+    }
+  )
   if (is.null(solution)) abort_unbounded("the risk falls")
   solution$slope <- if (is.null(target)) 0 else solution$target_price
   solution$bound <- solution$risk - solution$gap * max(abs(solution$risk), trading$problem$floor)
@@ -32,7 +37,9 @@ solve_trading <- function(trading, spectrum, target, start, control) {
   problem$limits <- working_limits(trading_limits(trading, target), problem$basis, 0)
   problem[c("start", "start_error", "workspace")] <- list(start, neighbour_error, trading$workspace)
   result <- run_newton(problem, list(control = control))
-  if (!is.finite(result$objective)) abort_data("The losses overflow. Change the units of `returns`.")
+  if (!is.finite(result$objective)) {
+    abort_data("The losses overflow. Change the units of `returns`.")
+  }
   if (result$gap > control$tol && is_unbounded(problem, trading, control)) {
     return(NULL)
   }
@@ -105,17 +112,24 @@ best_return <- function(trading) {
     target <- next_target(search, reached, size * 2^step)
   }
   if (search$bound == Inf) abort_unbounded("the return rises")
-  if (reached > search$low$expected_return) search <- try_target(search, reached, allowed, trading, control)
+  if (reached > search$low$expected_return) {
+    search <- try_target(search, reached, allowed, trading, control)
+  }
   capped_solution(search, top, floor, market)
 }
 
 # No portfolio returns more than this.
 return_bound <- function(top, trading) {
-  if (is.null(top)) Inf else top$expected_return + top$gap * max(abs(top$risk), trading$problem$floor)
+  if (is.null(top)) {
+    Inf
+  } else {
+    top$expected_return + top$gap * max(abs(top$risk), trading$problem$floor)
+  }
 }
 
 # A search has the best solution that meets the cap (`low`), the nearest that does not (`high`), an
-# upper `bound` on the return and a count of `steps`. This adds what the least risk at `target` shows.
+# upper `bound` on the return and a count of `steps`. This adds what the least risk at `target`
+# shows.
 try_target <- function(search, target, allowed, trading, control) {
   start <- (if (is.null(search$high)) search$low else search$high)$coefficients
   solution <- least_risk(trading, target, start, control)
@@ -161,6 +175,14 @@ capped_solution <- function(search, top, floor, market) {
   }
   gap <- max(search$bound - solution$expected_return, 0) / max(abs(solution$expected_return), floor)
   replace(solution, c("binding", "gap", "iterations"), list(binding, gap, search$steps))
+}
+
+abort_min_return <- function(error, trading, control) {
+  greatest <- greatest_return(trading, control)$expected_return
+  abort_infeasible(
+    error$constraints, error$message, " The other limits allow an expected return of at most ",
+    format(greatest, digits = 7L), "."
+  )
 }
 
 # `safest` has the least risk that the other limits allow.

@@ -25,7 +25,7 @@ open_trading <- function(market) {
   )
   problem <- engine_problem(design, settings, basis)
   problem$extent <- problem$span <- unit * position_size(market)
-  problem[c("floor", "small_loss")] <- list(portfolio_floor * problem$span, Inf)
+  problem$floor <- portfolio_floor * problem$span
   list(
     market = market, trades = trades, problem = problem, unit = unit,
     workspace = core_workspace(market$control)

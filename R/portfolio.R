@@ -2,8 +2,8 @@
 #'
 #' Finds the holdings whose losses over a set of scenarios have the least L-risk, such as the
 #' conditional value at risk (CVaR, or expected shortfall), and certifies them with a duality gap.
-#' With `max_risk` it finds those with the greatest expected return instead. [lrisk_frontier()] gives
-#' the whole range of such portfolios.
+#' With `max_risk` it finds those with the greatest expected return instead. [lrisk_frontier()]
+#' gives the whole range of such portfolios.
 #'
 #' For holdings \eqn{w}, a scenario with the returns \eqn{r} has the loss
 #' \deqn{b - r'w + \sum_j c_j |w_j - w^0_j|,}

@@ -41,37 +41,9 @@ least_deviation <- function(x, y, weights, spectrum, settings) {
   if (ncol(x) == 0L || found$deviation <= 0) {
     return(found)
   }
-  settings[c("spectrum", "loss")] <- list(spectrum, check_loss("absolute"))
-  for (round in 1:10) {
-    found <- solve_shifted(x, y, weights, settings, found)
-    if (found$final) break
-  }
-  if (settings$control$tol > 0 && found$gap > settings$control$tol) {
-    warn_not_converged(found, settings, found$iterations >= newton_limit(settings$control))
-  }
-  found
-}
-
-# Where a shift keeps r positive, r + shift is the absolute loss, so both problems have the same
-# minimum and, by convexity, the same gap. The shift and the tolerance are set at the point `from`.
-# The result is `final` unless they turn out not to leave a margin of the largest absolute residual,
-# or to be too loose.
-solve_shifted <- function(x, y, weights, settings, from) {
-  tol <- settings$control$tol
-  shift <- 3 * max(abs(y - x %*% from$slopes))
-  settings$control$tol <- tol * from$deviation / (from$deviation + shift) / 2
-  settings$start <- from$slopes
-  shifted <- xy_design(x, y + shift, settings$loss, weights, intercept = FALSE)
-  solution <- suppressWarnings(solve_design(shifted, settings), "lrisk_warning")
-  slopes <- replace(unname(solution$coefficients), is.na(solution$coefficients), 0)
-  residuals <- y - drop(x %*% slopes)
-  deviation <- lrisk(residuals, settings$spectrum, weights)
-  valid <- min(residuals) + shift >= max(abs(residuals))
-  gap <- if (valid) min(1, solution$gap * solution$objective / deviation) else 1
-  c(solution[c("iterations", "solver")], list(
-    slopes = slopes, deviation = deviation, gap = gap,
-    final = valid && (gap <= tol || !solution$converged)
-  ))
+  settings[c("spectrum", "loss")] <- list(spectrum, linear_loss())
+  solution <- solve_design(xy_design(x, y, settings$loss, weights, intercept = FALSE), settings)
+  list(slopes = as_start(solution$coefficients), deviation = solution$risk, gap = solution$gap)
 }
 
 # Each row's share of the error of the intercept and the slopes, which solve

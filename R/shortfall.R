@@ -11,8 +11,7 @@
 #' `"rockafellar"` picks the slopes that minimise a deviation of the residuals: the average of their
 #' superquantiles at the levels from `p` to 1, less their mean. The intercept is their
 #' `p`-superquantile. This estimates the shortfall only if the errors do not depend on the
-#' predictors. Its duality gap is a bound unless the optimum moves a fitted value by more than the
-#' largest absolute residual.
+#' predictors.
 #'
 #' Standard errors are sandwich estimates that treat weights as sampling weights. They need about 10
 #' rows in the tail for each coefficient; with fewer there is a warning of class `lrisk_thin_tail`,

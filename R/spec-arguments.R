@@ -69,7 +69,9 @@ dots_expressions <- function(frame) {
 # A misspelt name may have been meant for one of the caller's `own` arguments.
 check_passed <- function(passed, allowed, own) {
   known <- setdiff(allowed, "...")
-  unknown <- passed[is.na(pmatch(passed, known, duplicates.ok = TRUE))]
+  # As in R itself, only the arguments before `...` may be abbreviated.
+  short <- allowed[cumsum(allowed == "...") == 0L]
+  unknown <- passed[!passed %in% known & is.na(pmatch(passed, short, duplicates.ok = TRUE))]
   if (length(unknown) > 0L) abort_unknown(unknown, union(own, known))
 }
 

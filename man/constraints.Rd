@@ -19,8 +19,8 @@ risk_constraint(spectrum, at_most)
 \arguments{
 \item{a}{A numeric vector of multiples, named by coefficient; or a matrix with a row for each
 constraint and such column names. Coefficients that are not named count 0 times. Without names
-it needs a value for each coefficient, or for each but the intercept. Row names, or names in the
-list of constraints, label them in results.}
+it needs a value for each coefficient, or for each but the intercept. Row names, or names in
+the list of constraints, label them in results.}
 
 \item{lower, upper}{Numeric vectors, with one value or one for each row of \code{a}: the limits on the
 sums. Equal limits make an equality.}
@@ -70,9 +70,9 @@ class. Unpenalised ones still sum to 0 over the classes, so \code{lower = 0} mak
 
 Limits that do not bind leave standard errors as they are. Bounds and linear constraints that
 bind are taken to hold exactly in the population too, so a coefficient that they fix has no
-standard error, and the tests are Wald's. That is right for an equality, but leaves out the chance
-that an inequality does not bind, and a warning of class \code{lrisk_binding} says so. Under a cap that
-binds, use \code{\link[=lrisk_boot]{lrisk_boot()}}.
+standard error, and the tests are Wald's. That is right for an equality, but leaves out the
+chance that an inequality does not bind, and a warning of class \code{lrisk_binding} says so. Under a
+cap that binds, use \code{\link[=lrisk_boot]{lrisk_boot()}}.
 }
 
 \examples{

@@ -22,7 +22,8 @@ A model past a limit is refused before it is allocated, with an error of class \
 \code{\link[=lrisk_shards]{lrisk_shards()}} the limit holds for each worker.
 The same limit holds for the points of a path and for replicates.
 \item At most 4,000 coefficients may be unpenalised, as their certificate needs a dense matrix.
-Penalised ones have no limit: past 1,200, conjugate gradients replace the Hessian.
+That is also the limit on a portfolio's assets. Penalised ones have no limit: past 1,200,
+conjugate gradients replace the Hessian, unless there are linear constraints.
 \item \code{\link[=lrisk_minimize]{lrisk_minimize()}} takes at most 2,000 parameters.
 }
 

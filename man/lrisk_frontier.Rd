@@ -80,8 +80,8 @@ unit of each asset.}
 
 \item{digits}{A whole number: the significant digits to show.}
 
-\item{type}{A string: \code{"frontier"} plots the return against the risk, and \code{"holdings"} the largest
-positions against the risk.}
+\item{type}{A string: \code{"frontier"} plots the return against the risk, and \code{"holdings"} the
+largest positions against the risk.}
 }
 \value{
 A list of class \code{lrisk_frontier}. Its fields include:
@@ -100,8 +100,8 @@ the least risk to the one with the greatest return. Each starts from its neighbo
 own duality gap.
 }
 \details{
-\code{min_return} and \code{max_risk} move the two ends. Where no bound limits the return, the frontier ends
-as far above its start as the assets' mean returns are apart.
+\code{min_return} and \code{max_risk} move the two ends. Where no bound limits the return, the frontier
+ends as far above its start as the assets' mean returns are apart.
 }
 \examples{
 frontier <- lrisk_frontier(diff(log(EuStockMarkets)), points = 8)

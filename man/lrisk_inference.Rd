@@ -77,7 +77,7 @@ plain sandwich is then far too small.\tabular{lll}{
    \code{"plain"} \tab the sandwich \tab Wald's \cr
    \code{"corrected"} \tab the sandwich corrected for leverage \tab Wald's \cr
    \code{"score"} \tab corrected \tab the score test, and the values that it does not reject \cr
-   \code{"auto"} \tab corrected \tab Wald's where 20 rows or more carry the estimate, else the score test \cr
+   \code{"auto"} \tab corrected \tab Wald's where 15 rows or more carry the estimate, else the score test \cr
 }
 
 
@@ -106,7 +106,7 @@ sandwich, lmtest and emmeans build.\tabular{lll}{
    Separated classes \tab \code{lrisk_separation} \tab \code{NA} \cr
    A classifier that ignores its predictors \tab \code{lrisk_collapsed} \tab \code{NA} \cr
    Coefficients that the tail does not determine \tab \code{lrisk_not_unique} \tab only a score test \cr
-   \link[=constraints]{Constraints} that bind \tab \code{lrisk_binding} \tab assume that they bind; \code{NA} for a cap \cr
+   \link[=constraints]{Constraints} that bind \tab \code{lrisk_binding} \tab hold them; \code{NA} for a cap \cr
    An L1 penalty \tab \code{lrisk_l1_penalty} \tab \code{NA} \cr
    A fit on \link[=lrisk_shards]{shards} \tab \code{lrisk_sharded} \tab \code{NA} \cr
    A fit short of its optimum \tab \code{lrisk_not_converged} \tab unreliable \cr

@@ -75,8 +75,8 @@ otherwise 0.95.
 \description{
 Finds the holdings whose losses over a set of scenarios have the least L-risk, such as the
 conditional value at risk (CVaR, or expected shortfall), and certifies them with a duality gap.
-With \code{max_risk} it finds those with the greatest expected return instead. \code{\link[=lrisk_frontier]{lrisk_frontier()}} gives
-the whole range of such portfolios.
+With \code{max_risk} it finds those with the greatest expected return instead. \code{\link[=lrisk_frontier]{lrisk_frontier()}}
+gives the whole range of such portfolios.
 }
 \details{
 For holdings \eqn{w}, a scenario with the returns \eqn{r} has the loss

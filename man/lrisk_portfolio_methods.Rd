@@ -39,9 +39,9 @@ for their worst-case weights.}
 \item{digits}{A whole number: the significant digits to show.}
 }
 \value{
-\code{coef()} gives the holdings. \code{predict()} gives their return in each scenario, before costs
-and not relative to a benchmark, and \code{NA} where a return is missing. \code{summary()} gives a list
-whose \code{assets} is a data frame of each one's \code{holding}, \code{mean_return}, \code{contribution} and
+\code{coef()} gives the holdings. \code{predict()} gives their return in each scenario, before
+costs and not relative to a benchmark, and \code{NA} where a return is missing. \code{summary()} gives a
+list whose \code{assets} is a data frame of each one's \code{holding}, \code{mean_return}, \code{contribution} and
 \code{share} of the risk.
 }
 \description{

@@ -52,8 +52,7 @@ predictors, provided that both the quantile and the shortfall are linear in the 
 \code{"rockafellar"} picks the slopes that minimise a deviation of the residuals: the average of their
 superquantiles at the levels from \code{p} to 1, less their mean. The intercept is their
 \code{p}-superquantile. This estimates the shortfall only if the errors do not depend on the
-predictors. Its duality gap is a bound unless the optimum moves a fitted value by more than the
-largest absolute residual.
+predictors.
 
 Standard errors are sandwich estimates that treat weights as sampling weights. They need about 10
 rows in the tail for each coefficient; with fewer there is a warning of class \code{lrisk_thin_tail},

@@ -9,8 +9,6 @@ source("tests/testthat/helper-cones.R")
 
 # The optima must be this close to the dual bounds: ten times closer than the tests ask.
 accuracy <- 1e-8
-# Where the solver stalls on exponential cones depends on the objective's scale, so it gets several.
-objective_scales <- 10^c(0, 1, 2, -1, 3, 0.5, 1.5, 2.5)
 
 # The problems ------------------------------------------------------------------------------------
 

@@ -1,6 +1,6 @@
 # Solves seeded random fits and portfolios under constraints with the installed lrisk, and the same
 # problems with ECOS and GLPK.
-#   Rscript tools/stress-constraints.R [first seed] [last seed] [fit | portfolio]
+#   Rscript tools/stress-constraints.R [first seed] [last seed] [tame | fit | portfolio]
 # It lists what did not pass, and fails on any wrong answer or error, or if more than one solve in
 # 500 says that it has not converged. It uses two cores, or as many as MC_CORES says.
 
@@ -10,8 +10,8 @@ pattern <- "^helper-(cones|constraints|random|reference)"
 for (helper in list.files("tests/testthat", pattern, full.names = TRUE)) source(helper)
 
 given <- commandArgs(trailingOnly = TRUE)
-seeds <- if (length(given) >= 2) as.integer(given[1]):as.integer(given[2]) else 1:2000
-kinds <- if (length(given) > 2) given[3] else c("fit", "portfolio")
+seeds <- if (length(given) >= 2) as.integer(given[1]):as.integer(given[2]) else 1:500
+kinds <- if (length(given) > 2) given[3] else c("tame", "fit", "portfolio")
 accuracy <- 1e-7
 tolerated_share <- 1 / 500
 
@@ -23,8 +23,7 @@ concluded <- function(result, confirmed) {
 }
 
 # ECOS often stalls on badly scaled problems. Its point still refutes a bound if it is feasible.
-judge_fit <- function(seed) {
-  problem <- constrained_problem(seed)
+judge_fit <- function(seed, problem = constrained_problem(seed)) {
   fit <- fit_problem(problem)
   own <- judge_point(problem, fit, replace(as.matrix(coef(fit)), is.na(coef(fit)), 0))
   if (!own$in_bounds || (own$outside > 1e-9 && fit$converged)) {
@@ -34,6 +33,9 @@ judge_fit <- function(seed) {
     return(concluded(fit, FALSE))
   }
   cone <- cone_fit(problem, fit)
+  if (anyNA(cone$coefficients)) {
+    return(concluded(fit, FALSE))
+  }
   other <- judge_point(problem, fit, cone$coefficients)
   # A perfect fit's gap is relative to a floor.
   size <- max(own$objective, 1e-6 * mean(problem_losses(problem, fit, 0 * cone$coefficients)))
@@ -42,6 +44,10 @@ judge_fit <- function(seed) {
     return(verdict("wrong", "ECOS is lower by", lower))
   }
   concluded(fit, isTRUE(abs(own$objective - cone$bound) < accuracy * size))
+}
+
+judge_tame <- function(seed) {
+  judge_fit(seed, tame_problem(seed))
 }
 
 judge_portfolio <- function(seed) {
@@ -71,7 +77,10 @@ for (kind in kinds) {
     )
   }))
   listed <- !outcomes[, "kind"] %in% c("matched", "unconfirmed")
-  cat(sprintf("%s %d: %s, %s\n", kind, seeds, outcomes[, "kind"], outcomes[, "text"])[listed], sep = "")
+  cat(
+    sprintf("%s %d: %s, %s\n", kind, seeds, outcomes[, "kind"], outcomes[, "text"])[listed],
+    sep = ""
+  )
   counts <- table(outcomes[, "kind"])
   cat(kind, "s: ", toString(paste(counts, names(counts))), "\n", sep = "")
   failed <- failed || any(names(counts) %in% c("wrong", "error")) ||

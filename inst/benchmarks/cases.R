@@ -129,10 +129,7 @@ case_memory <- function() {
                  "extremile(2)" = with_lrisk(data, extremile(2)))
     cbind(race(describe_data(data, "freed memory returned"), methods), bytes = 8 * length(data$x))
   }
-  table <- in_fresh_process(
-    in_child, modifyList(settings, list(runs = 1)),
-    env = c(MALLOC_MMAP_THRESHOLD_ = "65536", MALLOC_TRIM_THRESHOLD_ = "65536")
-  )
+  table <- in_fresh_process(in_child, modifyList(settings, list(runs = 1)), env = returned_memory)
   memory_verdict("x", 0.5, max(table$extra_mb), table$bytes[1])
 }
 
@@ -228,5 +225,8 @@ cases <- list(
   quantile_path = case_quantile_path,
   crowded_formula = function() against_lm_formula(2000, 500),
   small_formula = function() against_lm_formula(1000, 8),
-  levels = case_levels
+  levels = case_levels,
+  portfolio = case_portfolio,
+  portfolio_kinds = case_portfolio_kinds,
+  portfolio_tall = case_portfolio_tall
 )

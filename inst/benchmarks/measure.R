@@ -50,12 +50,17 @@ measure <- function(run) {
   )
 }
 
+# Variables under which malloc hands freed blocks back to the system at once.
+returned_memory <- c(MALLOC_MMAP_THRESHOLD_ = "65536", MALLOC_TRIM_THRESHOLD_ = "65536")
+
 # Calls `run` in a new R process that has the benchmark's functions and these settings.
 in_fresh_process <- function(run, own = settings, ...) {
   callr::r(function(run, folder, settings) {
     library(lrisk)
     assign("settings", settings, globalenv())
-    for (part in c("measure.R", "data.R", "peers.R")) source(file.path(folder, part))
+    for (part in c("measure.R", "data.R", "peers.R", "cases-portfolio.R")) {
+      source(file.path(folder, part))
+    }
     set.seed(1)
     run()
   }, list(`environment<-`(run, globalenv()), folder, own), show = TRUE, ...)
@@ -78,7 +83,7 @@ race <- function(title, methods, objective = function(value) NA_real_) {
     objectives[[name]] <- objective(result$value)
     row <- data.frame(method = name, seconds = result$seconds, extra_mb = round(result$extra_mb, 1),
                       peak_mb = result$peak_mb, gap = NA_real_, converged = TRUE)
-    if (inherits(result$value, c("lrisk_fit", "lrisk_path"))) {
+    if (startsWith(class(result$value)[1], "lrisk_")) {
       row$gap <- max(result$value$gap)
       row$converged <- length(result$value$converged) > 0 && all(result$value$converged)
     }

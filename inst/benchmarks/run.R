@@ -6,9 +6,10 @@ library(lrisk)
 
 script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
 folder <- normalizePath(dirname(gsub("~+~", " ", script, fixed = TRUE)))
-for (part in c("measure.R", "data.R", "peers.R", "cases-crowded.R", "cases.R")) {
+for (part in setdiff(list.files(folder, "[.]R$"), c("run.R", "shards.R", "cases.R"))) {
   source(file.path(folder, part))
 }
+source(file.path(folder, "cases.R"))
 
 parse_settings <- function(flags) {
   given <- list(scale = "1", runs = "3", threads = "2", kernels = "auto", peers = "all")

@@ -1,5 +1,7 @@
 # L-risk problems as cone programmes, which ECOS or GLPK solves with no help from lrisk.
 
+# Where the solver stalls on exponential cones depends on the objective's scale, so it gets several.
+objective_scales <- 10^c(0, 1, 2, -1, 3, 0.5, 1.5, 2.5)
 # Room for the variables of a programme. A smooth spectrum takes one for each pair of rows.
 capacity <- 10000L
 

@@ -39,7 +39,9 @@ constrained_problem <- function(seed, sizes = c(8, 30, 30, 100, 300), columns = 
   anchor <- b * ifelse(slopes, sample(c(0, 0.3, 0.3, 1, -0.2), nrow(b), TRUE), 1)
   if (ncol(b) > 1L) anchor <- anchor - rowMeans(anchor)
   scales <- rough$scales * (rough$scales > 0) + (rough$scales == 0)
-  limits <- random_limits(c(anchor), c(slopes), max(abs(b * scales)[slopes], 1e-300) / scales[row(b)])
+  limits <- random_limits(
+    c(anchor), c(slopes), max(abs(b * scales)[slopes], 1e-300) / scales[row(b)]
+  )
   names <- names(lrisk:::flat_coefficients(rough))
   problem$lower <- stats::setNames(limits$lower, names)
   problem$upper <- stats::setNames(limits$upper, names)
@@ -47,6 +49,46 @@ constrained_problem <- function(seed, sizes = c(8, 30, 30, 100, 300), columns = 
     if (nrow(limits$a) > 0L) list(linear_constraint(limits$a, limits$least, limits$most)),
     random_caps(problem_losses(problem, rough, anchor), problem$weights)
   )
+  problem
+}
+
+# A problem that is scaled well enough for ECOS to solve. The seeds take the losses in turn.
+tame_problem <- function(seed) {
+  set.seed(seed)
+  names <- c(basic_losses, further_losses)
+  name <- names[(seed - 1) %% length(names) + 1]
+  x <- matrix(stats::rnorm(24 * 4), 24)
+  means <- exp(drop(x %*% c(0.5, -0.5, 0.3, 0)))
+  y <- switch(name,
+    logistic = stats::rbinom(24, 1, means^2 / (1 + means^2)),
+    multinomial = cut(rank(log(means) + stats::rnorm(24, sd = 0.5)), 3),
+    poisson = , negbin = stats::rpois(24, 3 * means),
+    means * stats::rgamma(24, 4, 4)
+  )
+  loss <- switch(name,
+    quantile = loss_quantile(0.7), huber = loss_huber(0.5), expectile = loss_expectile(0.8),
+    tweedie = loss_tweedie(1.5), negbin = loss_negbin(3), name
+  )
+  problem <- list(
+    x = x, y = y, loss = loss, intercept = TRUE, lambda = one_of(0, 0.01), l1_ratio = one_of(0, 1),
+    spectrum = one_of(uniform(), superquantile(0.25), extremile(1.5), esrm(1))
+  )
+  # ECOS stalls on exponential cones under a sum of many superquantiles.
+  if (name %in% c(class_losses, log_link_losses)) problem$spectrum <- superquantile(one_of(0, 0.25))
+  size <- 5 * max(nlevels(y), 1)
+  slopes <- seq_len(size) %% 5 != 1
+  names <- names(lrisk:::flat_coefficients(fit_problem(problem)))
+  a <- matrix(stats::rnorm(2 * size), 2) * rep(slopes, each = 2)
+  problem$lower <- stats::setNames(ifelse(slopes, -0.2, -Inf), names)
+  problem$upper <- stats::setNames(ifelse(slopes, 0.4, Inf), names)
+  problem$constraints <- list(linear_constraint(a, c(0, -Inf), c(0, 0.1)))
+  # The cap lies between the least that the tail can be and what the objective would leave.
+  tail <- superquantile(0.8)
+  ends <- c(
+    fit_problem(replace(problem, c("spectrum", "lambda"), list(tail, 0)))$risk,
+    lrisk(fit_problem(problem)$losses, tail)
+  )
+  problem$constraints[[2]] <- risk_constraint(tail, mean(ends) + 1e-3)
   problem
 }
 
@@ -110,7 +152,9 @@ add_limits <- function(programme, e, lower, upper) {
 add_constraints <- function(programme, constraints, b, losses, weights) {
   for (one in constraints) {
     if (is.null(one[["a"]])) {
-      add_limits(programme, above_weighted_risk(programme, losses, one$spectrum, weights), -Inf, one$at_most)
+      add_limits(
+        programme, above_weighted_risk(programme, losses, one$spectrum, weights), -Inf, one$at_most
+      )
     } else {
       add_limits(programme, times(one$a, b), one$lower, one$upper)
     }
@@ -123,7 +167,9 @@ cone_fit <- function(problem, fit) {
   x <- with_intercept(problem)
   units <- 1 / sqrt(colMeans(x^2) + (colSums(x^2) == 0))
   b <- lapply(seq_len(NCOL(coef(fit))), function(class) units * variables(programme, ncol(x)))
-  etas <- lapply(b, function(e) plus(times(x, e), if (is.null(problem$offset)) 0 else problem$offset))
+  etas <- lapply(
+    b, function(e) plus(times(x, e), if (is.null(problem$offset)) 0 else problem$offset)
+  )
   y <- if (is.factor(problem$y)) factor(problem$y) else problem$y
   losses <- above_losses(programme, fit$loss, y, etas)
   objective <- above_weighted_risk(programme, losses, fit$spectrum, problem$weights)
@@ -132,12 +178,17 @@ cone_fit <- function(problem, fit) {
   scaled <- (fit$scales * flat)[slopes, , drop = FALSE]
   l1 <- fit$lambda * fit$l1_ratio
   if (l1 > 0) objective <- objective + l1 * total(above_max(programme, scaled, -scaled))
-  if (fit$lambda > l1) objective <- objective + (fit$lambda - l1) / 2 * total(above_square(programme, scaled))
+  if (fit$lambda > l1) {
+    objective <- objective + (fit$lambda - l1) / 2 * total(above_square(programme, scaled))
+  }
   unpenalised <- fit$lambda == 0 | seq_len(ncol(x)) <= problem$intercept
   if (length(b) > 1L) add_limits(programme, Reduce(`+`, b)[unpenalised, , drop = FALSE], 0, 0)
   add_limits(programme, flat, problem$lower, problem$upper)
   add_constraints(programme, problem$constraints, flat, losses, problem$weights)
-  solution <- solve_programme(programme, objective, 1 / max(fit$objective, 1e-12))
+  for (scale in objective_scales) {
+    solution <- solve_programme(programme, objective, scale / max(fit$objective, 1e-12))
+    if (isTRUE(abs(sum(objective %*% solution$point) / solution$bound - 1) < 1e-8)) break
+  }
   found <- pmin(pmax(as.vector(flat %*% solution$point), problem$lower), problem$upper)
   list(coefficients = matrix(found, ncol(x)), bound = solution$bound)
 }
@@ -164,7 +215,9 @@ random_portfolio <- function(seed, sizes = c(12, 30, 100, 300), widths = c(2, 5,
     returns, returns, returns, unit * round(returns / unit, 2),
     replace(returns, seq_len(n), unit * one_of(0, 1e-4)), replace(returns, seq_len(n), returns[, 2])
   )
-  steps <- one_of(superquantile(one_of(0.5, 0.9, 0.95, 1)), mix_spectra(superquantile(0.9), uniform()))
+  steps <- one_of(
+    superquantile(one_of(0.5, 0.9, 0.95, 1)), mix_spectra(superquantile(0.9), uniform())
+  )
   even <- rep(1 / assets, assets)
   sectors <- outer(1:3, sample(3, assets, TRUE), "==") + 0
   given <- list(
@@ -205,7 +258,8 @@ judge_holdings <- function(given, holdings) {
   c(found, list(
     objective = if (is.null(given$max_risk)) found$risk else found$return,
     outside = max(
-      abs(sum(holdings) - 1), unlist(sums), given$min_return - found$return, found$risk - given$max_risk
+      abs(sum(holdings) - 1), unlist(sums), given$min_return - found$return,
+      found$risk - given$max_risk
     ),
     in_bounds = all(holdings >= given$lower, holdings <= given$upper)
   ))

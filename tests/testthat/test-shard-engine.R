@@ -91,3 +91,17 @@ test_that("the bootstrap on shards has the spread of the sandwich", {
   )
   expect_error(lrisk_boot(fit, cluster = cluster), class = "lrisk_unsupported")
 })
+
+test_that("shards keep bounds and linear constraints, and refuse a cap by name", {
+  limit <- linear_constraint(c(a = 1, b = 1), 0.1, 0.1)
+  expect_identical(
+    expect_as_local(
+      y ~ a + b + f, shards, data, upper = c(f = 0.2), constraints = limit
+    )$binding$side,
+    lrisk_fit(y ~ a + b + f, data, upper = c(f = 0.2), constraints = limit)$binding$side
+  )
+  cap <- risk_constraint(uniform(), 100)
+  expect_error(
+    lrisk_fit(y ~ a, shards, constraints = cap), "sharded data", class = "lrisk_unsupported"
+  )
+})

@@ -9,6 +9,7 @@ namespace {
 constexpr double breakpoint_preference = 1e3;
 // A pass leaves the rounding of its own moves, which the next one mends.
 constexpr int most_passes = 5;
+constexpr double harmless_drift = limit_resolution / 100;
 
 // The simplex method, for one broken constraint after another. Those that hold keep holding.
 class Repair {
@@ -76,6 +77,11 @@ class Repair {
       if (rate == 0 || (row != i && excess(row) != 0)) continue;
       const double limit = limits_.bound(basic[row], row == i ? -rate : rate);
       const double room = std::max(0.0, (limit - x_[basic[row]]) / rate);
+      // A sum that would stay on its limit over the whole move does not stop it.
+      const double drift = std::abs(rate * excess(i) / tableau_.multiple(i, j));
+      if (row != i && basic[row] >= length(tableau_.nonbasic()) &&
+          drift < harmless_drift * sizes_[row])
+        continue;
       if (room > distance || (room == distance && basic[row] > stopped)) continue;
       stopped = basic[row];
       end = limit;

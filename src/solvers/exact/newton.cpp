@@ -14,7 +14,7 @@ namespace {
 constexpr int many_steps = 40;
 // Under a linear loss, coefficients that no bound stops have run off at this multiple of their
 // start.
-constexpr double runaway_growth = 1e7;
+constexpr double runaway_growth = 1e5;
 
 class Newton {
  public:
