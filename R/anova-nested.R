@@ -1,6 +1,6 @@
 # anova() of several fits. `infer` gives a fit's inference, and `env` is as for fit_design().
 compare_nested <- function(fits, infer, env) {
-  fits <- lapply(fits, check_fit, "...")
+  fits <- lapply(fits, check_model, "...")
   steps <- lapply(seq_along(fits)[-1L], function(k) {
     pair <- fits[c(k - 1L, k)]
     pair <- pair[order(vapply(pair, `[[`, 0, "rank"))]
@@ -17,10 +17,11 @@ compare_nested <- function(fits, infer, env) {
     "Model ", seq_along(fits), ": ", vapply(fits, describe_terms, ""),
     c("", paste0(" (", tests$method[-1L], " test)"))
   )
-  anova_table(
-    tests, seq_along(fits), c(describe_objective(fits[[1L]]), models),
-    Risk = vapply(fits, `[[`, 0, "risk")
-  )
+  heading <- c(describe_objective(fits[[1L]]), models)
+  if (is_shortfall(fits[[1L]])) {
+    return(anova_table(tests, seq_along(fits), heading))
+  }
+  anova_table(tests, seq_along(fits), heading, Risk = vapply(fits, `[[`, 0, "risk"))
 }
 
 describe_terms <- function(fit) {
@@ -31,7 +32,7 @@ check_same_problem <- function(smaller, larger) {
   fields <- list(
     rows = c("nobs", "na.action"), responses = c("y", "counts", "classes"), weights = "weights",
     groups = c("groups", "group_weights"), spectra = c("spectrum", "smoothing", "divergence"),
-    losses = "loss", penalties = c("lambda", "l1_ratio")
+    "tails or methods" = target_fields, losses = "loss", penalties = c("lambda", "l1_ratio")
   )
   parts <- function(fit, names) {
     fit$loss <- upgrade_loss(fit$loss)

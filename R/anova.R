@@ -30,7 +30,7 @@ anova.lrisk_fit <- function(object, ..., vcov = NULL, method = "auto", cluster =
   env <- parent.frame()
   infer <- function(fit) fit_inference(fit, vcov, env, method, cluster)
   fits <- list(object, ...)
-  if (length(fits) > 1L && all(vapply(fits, inherits, NA, "lrisk_fit"))) {
+  if (length(fits) > 1L && all(vapply(fits, is_model, NA))) {
     return(compare_nested(unname(fits), infer, env))
   }
   check_dots_empty(...)
@@ -44,7 +44,7 @@ drop1.lrisk_fit <- function(object, scope, ..., vcov = NULL, method = "auto", cl
                             test = "Chisq") {
   check_dots_empty(...)
   check_choice(test, "test", "Chisq")
-  labels <- term_labels(check_fit(object, "object"))
+  labels <- term_labels(check_model(object, "object"))
   if (missing(scope)) {
     scope <- if (is_xy_fit(object)) labels else intersect(stats::drop.scope(object$terms), labels)
   } else if (inherits(scope, "formula")) {

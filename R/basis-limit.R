@@ -4,12 +4,13 @@ max_free_coefficients <- 4000
 # The rows in which a product of numeric columns is seen to vary.
 inspected_rows <- 200L
 
-check_free_count <- function(count, bound = NULL) {
+check_free_count <- function(count, bound = NULL, kind = "unpenalised coefficients") {
   if (count > max_free_coefficients) {
     abort(
       paste0(
-        "The model has ", bound, format_count(count), " unpenalised coefficients, past the limit ",
-        "of ", format_count(max_free_coefficients), ". Add a penalty with `lambda`, or drop terms."
+        "The model has ", bound, format_count(count), " ", kind, ", past the limit of ",
+        format_count(max_free_coefficients), ". ",
+        if (missing(kind)) "Add a penalty with `lambda`, or drop terms." else "Drop terms."
       ),
       "lrisk_too_large"
     )

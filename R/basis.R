@@ -7,6 +7,8 @@
 #   aliased, rank              the places of the coefficients that are NA, and how many are fitted
 #   free                       how many are neither penalised nor constrained
 #   shares                     for each coefficient, its multiple of lambda
+#   ridge, unpenalised         for each coefficient, its smooth_strengths(), and whether it has no
+#                              penalty of either kind
 #   scales, spreads            what the penalty multiplies it by, and its column's typical size
 #   typical                    for each working column before the transform, the size of a typical
 #                              entry: 1, unless a few far rows make up its spread
@@ -36,6 +38,8 @@ working_basis <- function(design, settings) {
   # A far column's mean is far from its typical entries, whose differences it would round away.
   centres <- replace(moments$mean, far, moments$median[far]) * intercept
   shares <- penalty_shares(design, settings)
+  ridge <- smooth_strengths(design, settings)
+  unpenalised <- shares == 0 & ridge == 0
   scales <- if (settings$standardize) ifelse(moments$sd > 0, moments$sd, spread) else 1
   columns <- function(chosen) {
     list(
@@ -44,18 +48,19 @@ working_basis <- function(design, settings) {
       typical = c(if (intercept) 1, typical[chosen] / spread[chosen])
     )
   }
-  unpenalised <- spread > 0 & shares[slopes] == 0
-  check_free_count((sum(unpenalised) + intercept) * link_columns(design))
-  free <- unpenalised & !limited
+  free <- spread > 0 & unpenalised[slopes]
+  check_free_count((sum(free) + intercept) * link_columns(design))
+  free <- free & !limited
   independent <- independent_columns(design, columns, which(free), settings$control)
   chosen <- c(independent$free, which(spread > 0 & !free & shares[slopes] < Inf))
   basis <- c(columns(chosen), list(
     kept = c(if (intercept) 1L, slopes[chosen]), free = length(independent$free) + intercept,
-    shares = shares, scales = c(if (intercept) 1, rep_len(scales, length(slopes))),
+    shares = shares, ridge = ridge, unpenalised = unpenalised,
+    scales = c(if (intercept) 1, rep_len(scales, length(slopes))),
     spreads = c(if (intercept) 1, typical), means = moments$mean[chosen] * intercept
   ))
   basis[c("transform", "limits")] <- list(independent$transform, limits)
-  basis$aliased <- which(replace(shares == 0, basis$kept, FALSE))
+  basis$aliased <- which(replace(unpenalised, basis$kept, FALSE))
   basis$rank <- sum(shares < Inf) - length(basis$aliased)
   basis
 }
@@ -67,7 +72,25 @@ penalty_shares <- function(design, settings) {
   if (settings$lambda > 0) {
     shares[slopes] <- if (is.null(settings$penalty_factor)) 1 else settings$penalty_factor[slopes]
   }
+  shares[design$ridge > 0] <- 0
   replace(shares, settings$penalty_factor == Inf, Inf)
+}
+
+# For each coefficient, the ridge penalty that a smooth term puts on it in a fit to the mean.
+smooth_strengths <- function(design, settings) {
+  if (is.null(design$ridge)) {
+    numeric(length(design$names))
+  } else {
+    settings$smooth_penalty * design$ridge
+  }
+}
+
+# The same for the working coefficients of one class under a `spectrum`, or 0 if there is none.
+working_ridge <- function(basis, spectrum) {
+  if (!any(basis$ridge > 0)) {
+    return(0)
+  }
+  tail_inflation(spectrum) * basis$ridge[basis$kept] * c(if (basis$intercept) 1, basis$factors)^2
 }
 
 # The weighted mean and standard deviation of each column but the intercept, its median and a

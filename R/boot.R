@@ -68,7 +68,7 @@
 #' @export
 lrisk_boot <- function(fit, reps = 999, cluster = NULL, ..., groups = NULL, block = NULL) {
   check_dots_empty(...)
-  check_fit(fit)
+  fit <- check_model(fit)
   reps <- check_count(reps, "reps", 2L)
   block <- check_block(block)
   if (length(fit$diagnostics$separation) > 0L) {
@@ -122,7 +122,7 @@ check_labels <- function(groups, fit, name = "groups") {
     )
   }
   check_storage(groups, name)
-  n <- length(fit$losses)
+  n <- length(fit$y)
   if (length(groups) > n && length(groups) == n + length(fit$na.action)) {
     groups <- groups[-fit$na.action]
   }
@@ -143,7 +143,7 @@ replicate_settings <- function(settings, cluster) {
 
 # A solution whose coefficients mean what the original's do, or an error.
 solve_replicate <- function(design, settings, aliased) {
-  solution <- suppressWarnings(solve_design(design, settings), "lrisk_warning")
+  solution <- suppressWarnings(solve_model(design, settings), "lrisk_warning")
   lost <- is.na(c(solution$coefficients)) != aliased
   if (any(lost)) {
     abort(paste0(

@@ -50,9 +50,10 @@ check_function <- function(f, name, of = "n") {
   f
 }
 
-# As match.arg(): the whole of `choices` means its first, and an abbreviation is enough.
+# As match.arg(): the whole of `choices` means its first, and an abbreviation is enough. So does
+# what was the whole before later choices were added.
 check_choice <- function(x, name, choices) {
-  if (identical(x, choices)) {
+  if (length(x) > 1L && identical(x, choices[seq_along(x)])) {
     return(choices[1L])
   }
   index <- if (is.character(x) && length(x) == 1L) pmatch(x, choices) else NA

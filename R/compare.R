@@ -22,6 +22,17 @@
 #' * The fits differ in `group_weights` or `fixed_groups`. The first value is used.
 #' * The new rows lack some of the fits' fixed groups, or add others.
 #'
+#' @section Shortfalls:
+#' Results of [lrisk_shortfall()] at one level are compared with each other, with no `spectrum`. The
+#' `score` is the mean of Fissler and Ziegel's \eqn{z / e + \log e - 1}, with \eqn{e} the shortfall
+#' and \eqn{z} the adjusted response, which is least for the true quantile and shortfall. `exceeded`
+#' is the share of rows beyond their quantile. A last row is the constant model, fitted to the first
+#' one's rows with its offset.
+#'
+#' A lower tail is scored as the upper one of the negated response. If that has no positive
+#' shortfall, it is measured from its least value. Below 1% of the responses' own shortfall the
+#' logarithm goes on as a parabola, so a negative forecast scores badly but not infinitely.
+#'
 #' @section Other models:
 #' Fits from [lm()], [glm()], `MASS::glm.nb()`, `mgcv::gam()` and `mgcv::bam()` can stand in any
 #' place. Their own loss is that of their family; of mgcv's own families, `nb()` and `tw()` are
@@ -49,6 +60,9 @@
 #' @return A data frame with a row for each `model`: its `mean_loss` and `risk`, the `difference` of
 #'   that risk from the baseline's (negative is better), and the `std.error`, `conf.low`,
 #'   `conf.high` and `p.value` of the difference.
+#' @references
+#' Fissler, T. and Ziegel, J. F. (2016). Higher order elicitability and Osband's principle.
+#' *Annals of Statistics*.
 #' @examples
 #' train <- quakes[c(TRUE, FALSE), ]
 #' mean_fit <- lrisk_fit(stations ~ mag + depth, train, spectrum = uniform())
@@ -70,8 +84,14 @@ lrisk_compare <- function(..., newdata, spectrum, loss = NULL, level = 0.95, wei
                           fixed_groups = NULL) {
   fits <- compared_fits(list(...), as.list(substitute(list(...)))[-1L])
   if (missing(newdata)) abort_argument("`newdata` is missing. Pass rows that no fit has seen.")
-  risk_settings(spectrum, 0, "chi2")
   level <- check_level(level)
+  if (any(vapply(fits, is_shortfall, NA))) {
+    check_shortfalls_compared(fits, names(match.call(expand.dots = FALSE)))
+    return(
+      compare_shortfalls(lapply(fits, check_model), newdata, level, weights, offset, parent.frame())
+    )
+  }
+  risk_settings(spectrum, 0, "chi2")
   loss <- scoring_loss(fits, check_loss(loss))
   env <- parent.frame()
   given <- list(
@@ -81,14 +101,34 @@ lrisk_compare <- function(..., newdata, spectrum, loss = NULL, level = 0.95, wei
   parts <- compared_predictions(fits, newdata, loss, y, offset)
   rows <- scored_rows(parts, loss, weights, compared_groups(fits, newdata, given, env))
   losses <- scored_losses(parts, loss, rows)
+  data.frame(
+    model = names(fits), mean_loss = held_out_risks(losses, rows, uniform()),
+    paired_table(losses, rows, spectrum, level)
+  )
+}
 
+# `given` names the arguments of the call.
+check_shortfalls_compared <- function(fits, given) {
+  if (!all(vapply(fits, is_shortfall, NA))) {
+    abort_argument("A shortfall can be compared only with other shortfalls.")
+  }
+  unused <- intersect(given, c("spectrum", "loss", "y", "groups", "group_weights", "fixed_groups"))
+  if (length(unused) > 0L) {
+    abort_argument(
+      "Shortfalls have their own score, and take no ", enumerate(unused, last = "or"), "."
+    )
+  }
+}
+
+# The risk of each column of `losses`, and its difference from that of the first.
+paired_table <- function(losses, rows, spectrum, level) {
   risk <- held_out_risks(losses, rows, spectrum)
   se <- c(NA, held_out_errors(losses, rows, spectrum, 1L)[2L, -1L])
   difference <- risk - risk[1L]
   limits <- risk_limits(difference, se, 0, level, "normal")
   data.frame(
-    model = names(fits), mean_loss = held_out_risks(losses, rows, uniform()), risk = risk,
-    difference = difference, std.error = se, conf.low = limits[, 1L], conf.high = limits[, 2L],
+    risk = risk, difference = difference, std.error = se, conf.low = limits[, 1L],
+    conf.high = limits[, 2L],
     p.value = 2 * stats::pnorm(-abs(difference) / pmax(se, .Machine$double.xmin)), row.names = NULL
   )
 }
@@ -110,17 +150,17 @@ compared_fits <- function(fits, expressions) {
 }
 
 check_compared <- function(fit, label) {
-  if (inherits(fit, "lrisk_fit")) {
-    return(check_fit(fit))
+  if (is_model(fit) || has_levels(fit)) {
+    return(check_model(fit))
   }
   if (inherits(fit, "lm")) {
     return(check_lm(fit))
   }
-  is_model <- is.list(fit) && is.object(fit) && !is.data.frame(fit) && !is.null(fit[["call"]])
-  if (nzchar(label) && !is_model) abort_unknown(label, names(formals(lrisk_compare)))
+  is_other <- is.list(fit) && is.object(fit) && !is.data.frame(fit) && !is.null(fit[["call"]])
+  if (nzchar(label) && !is_other) abort_unknown(label, names(formals(lrisk_compare)))
   abort_argument(
     "lrisk_compare() takes fits from lrisk_fit(), lm(), glm() and mgcv::gam(), not ",
-    describe_value(fit), ".", if (!is_model) " Name `newdata` and `spectrum`."
+    describe_value(fit), ".", if (!is_other) " Name `newdata` and `spectrum`."
   )
 }
 
@@ -182,15 +222,21 @@ scored_rows <- function(parts, loss, weights, grouping) {
   if (!is.null(grouping$groups)) {
     complete <- complete & !is.na(check_length(grouping$groups, "groups", length(complete)))
   }
-  if (!any(complete)) abort_data("`newdata` has no complete row.")
+  check_some_complete(complete, "`newdata`")
+  weights <- check_weights(weights, length(complete))
+  with_compared_groups(compared_units(parts[[1L]], loss, weights, complete), grouping)
+}
+
+# `complete` marks the rows of the `source` that can be scored.
+check_some_complete <- function(complete, source) {
+  if (!any(complete)) abort_data("There is no complete row in ", source, ".")
   if (!all(complete)) {
     warn(
-      paste0("Left out ", count_of(sum(!complete), "row"), " of `newdata` with missing values."),
+      paste0("Left out ", count_of(sum(!complete), "row"), " of ", source, " with missing values."),
       "lrisk_rows_dropped"
     )
   }
-  weights <- check_weights(weights, length(complete))
-  with_compared_groups(compared_units(parts[[1L]], loss, weights, complete), grouping)
+  complete
 }
 
 # A matrix with a column for each fit.

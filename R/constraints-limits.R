@@ -162,7 +162,8 @@ limited_columns <- function(limits, design) {
 # The solver holds one class's coefficient of a free column at 0, and their mean is then taken out.
 # A constrained column needs that rule as a constraint.
 with_class_sums <- function(limits, design, settings) {
-  columns <- which(limited_columns(limits, design)$any & penalty_shares(design, settings) == 0)
+  unpenalised <- penalty_shares(design, settings) + smooth_strengths(design, settings) == 0
+  columns <- which(limited_columns(limits, design)$any & unpenalised)
   sums <- outer(columns, rep(seq_along(design$names), link_columns(design)), "==") + 0
   limits$a <- rbind(limits$a, sums)
   limits$lower <- c(limits$lower, numeric(length(columns)))

@@ -5,7 +5,8 @@
 # counts a row's score is the sum over its trials, so that product takes the rows as the independent
 # units.
 fit_sandwich <- function(fit, env = parent.frame()) {
-  b <- flat_coefficients(check_has_rows(check_fit(fit)))
+  fit <- check_has_rows(check_model(fit))
+  b <- flat_coefficients(fit)
   if (!is.null(fit$by_group)) {
     abort_unsupported("A fit with `groups` has no scores by row. Its vcov() allows for them.")
   }
@@ -14,8 +15,11 @@ fit_sandwich <- function(fit, env = parent.frame()) {
   problems <- inference_obstacles(fit)
   scores <- matrix(NA_real_, n, length(names), dimnames = list(fit$row_names, names))
   bread <- matrix(NA_real_, length(names), length(names), dimnames = list(names, names))
+  if (is_rockafellar(fit)) {
+    return(rockafellar_sandwich(fit, env, list(scores = scores, bread = bread)))
+  }
   if (length(problems) == 0L && length(names) > 0L) {
-    inference <- sandwich_inference(fit_design(fit, env), fit, "plain")
+    inference <- sandwich_inference(estimating_design(fit, env), fit, "plain")
     problems <- c(inference$problems, coefficient_caveats(inference, fit))
     loadings <- coefficient_loadings(inference$basis)
     scores[] <- -n * row_scores(inference, fit)

@@ -1,6 +1,7 @@
 # An inference is what is known of the error of a fit's coefficients:
 #   basis       the working coordinates; see basis_coordinates()
 #   covariance  in those coordinates, or NULL where there is none
+#   bias        absent, or what smooth terms add to that; see error_covariance()
 #   free        a column for each direction in which the coefficients are not determined
 #   problems    messages on why it may not hold, each named by the class of its warning
 #   method      "plain", "corrected", "given", or "auto" or "score" where score tests may be used
@@ -11,11 +12,17 @@ inference_methods <- c("auto", "corrected", "score", "plain")
 
 # `vcov`, `method` and `cluster` are the user's arguments, and `env` is as for fit_design().
 fit_inference <- function(fit, vcov = NULL, env = parent.frame(), method = "auto", cluster = NULL) {
-  check_fit(fit, "object")
+  fit <- check_model(fit, "object")
   method <- check_choice(method, "method", inference_methods)
   if (is.null(vcov)) {
     if (!is.null(cluster)) cluster <- check_clusters(cluster, fit)
-    return(sandwich_inference(fit_design(fit, env), fit, method, cluster))
+    if (is_rockafellar(fit)) {
+      if (!method %in% c("auto", "plain")) {
+        abort_unsupported("The method \"rockafellar\" has only the plain sandwich.")
+      }
+      return(rockafellar_inference(fit_design(fit, env), fit, cluster))
+    }
+    return(sandwich_inference(estimating_design(fit, env), fit, method, cluster))
   }
   if (method != "auto" || !is.null(cluster)) {
     abort_argument("`vcov` replaces the package's own methods. Leave out `method` and `cluster`.")
@@ -29,7 +36,7 @@ warn_problems <- function(problems) {
 
 # Least squares and generalised linear models have the sandwich that other packages give them.
 is_smooth_mean <- function(model) {
-  is_mean(model$spectrum) && !is_kinked(model$loss)
+  is_mean(model$spectrum) && !is_kinked(model$loss) && !is_shortfall(model)
 }
 
 # `design` is evaluated only if standard errors exist. `cluster` is NULL or labels the rows.
@@ -43,6 +50,7 @@ sandwich_inference <- function(design, model, method = "auto", cluster = NULL) {
       method = "plain"
     ))
   }
+  work$of_shortfall <- is_shortfall(model)
   work$held <- held_directions(model, work)
   # A score test would refit without the constraints.
   if (binds(model) && method != "plain") method <- "corrected"
@@ -70,6 +78,7 @@ with_covariance <- function(inference, measured) {
   meat <- total_gram(scores) * cluster_factor(inference$clusters)
   bread <- inference$inverse$inverse
   inference$covariance <- bread %*% meat %*% bread
+  inference$bias <- smoothing_bias(inference, meat)
   if (!measured) {
     return(inference)
   }
@@ -114,7 +123,7 @@ combination_errors <- function(loadings, inference) {
   se <- rep(NA_real_, nrow(loadings))
   if (length(known) > 0L) {
     loadings <- loadings[known, , drop = FALSE]
-    se[known] <- sqrt(pmax(rowSums((loadings %*% inference$covariance) * loadings), 0))
+    se[known] <- sqrt(pmax(rowSums((loadings %*% error_covariance(inference)) * loadings), 0))
   }
   se
 }
@@ -132,7 +141,7 @@ coefficient_covariance <- function(inference, model) {
   known <- is_determined(loadings, inference)
   if (any(known)) {
     loadings <- loadings[known, , drop = FALSE]
-    product <- loadings %*% tcrossprod(inference$covariance, loadings)
+    product <- loadings %*% tcrossprod(error_covariance(inference), loadings)
     diag(product) <- pmax(diag(product), 0)
     places <- which(!is.na(b))[known]
     covariance[places, places] <- (product + t(product)) / 2

@@ -51,7 +51,14 @@ check_groups_in_folds <- function(groups, folds) {
 }
 
 categorical_columns <- function(parts) {
-  if (!is.null(parts$frame)) categorical_predictors(parts$frame)
+  if (is.null(parts$frame)) {
+    return(NULL)
+  }
+  # A level of `by` has a smooth of its own, but a new level of a random effect is simply 0.
+  terms <- attr(parts$frame, "terms")
+  by <- lapply(attr(terms, "smooths"), function(smooth) smooth$inputs[[smooth$spec$by]])
+  by <- parts$frame[variable_places(Filter(Negate(is.null), by), terms)]
+  union(categorical_predictors(parts$frame), names(Filter(is_categorical, by)))
 }
 
 # Deals the units out in turn, stratum by stratum.
@@ -136,16 +143,19 @@ fold_source <- function(parts) {
   list(
     frame = parts$frame, learnt = learnt, variables = variables, loss = design$loss,
     contrasts = design$contrasts, sparse = isS4(design$x), group_weights = design$group_weights,
-    fixed_groups = design$fixed_groups, inactive = which(design$weights == 0)
+    smooths = design$smooths, fixed_groups = design$fixed_groups,
+    inactive = which(design$weights == 0)
   )
 }
 
 # The design of all rows, coded without a look at those in `test`.
 fold_design <- function(source, test) {
+  design <- if (is.null(source$frame)) source$design else recoded_design(source, test)
+  pick_smoothness(design, design_rows(design, -test))
+}
+
+recoded_design <- function(source, test) {
   frame <- source$frame
-  if (is.null(frame)) {
-    return(source$design)
-  }
   terms <- attr(frame, "terms")
   unseen <- c(test, source$inactive)
   training <- lapply(source$variables, take_rows, -unseen)
@@ -160,7 +170,9 @@ fold_design <- function(source, test) {
     )
   }
   design <- without_count_warnings(
-    frame_design(frame, source$loss, source$contrasts, source$sparse, source$group_weights)
+    frame_design(
+      frame, source$loss, source$contrasts, source$sparse, source$group_weights, source$smooths
+    )
   )
   with_fixed_groups(design, source$fixed_groups)
 }

@@ -57,14 +57,18 @@ print.lrisk_cv <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
     rows <- match(names(x$path$spectra), ranked$spectrum)
     print(ranked[rows, ], digits = digits, row.names = FALSE)
   }
-  unscored <- template$nobs - sum(!is.na(x$folds))
-  failed <- sum(!x$points$converged)
+  print_cv_notes(x, template$nobs)
+  invisible(x)
+}
+
+print_cv_notes <- function(cv, rows) {
+  unscored <- rows - sum(!is.na(cv$folds))
+  failed <- sum(!cv$points$converged)
   notes <- c(
     if (unscored > 0L) paste0("Not scored, for a rare level: ", count_of(unscored, "row"), "."),
     if (failed > 0L) paste0("Not converged in every fit: ", count_of(failed, "point"), ".")
   )
   if (length(notes) > 0L) writeLines(c("", notes))
-  invisible(x)
 }
 
 #' @rdname lrisk_cv_methods

@@ -11,6 +11,19 @@
 #' one paired standard error of it and with no smaller penalty, `"one_se"` has the mildest spectrum,
 #' and then the largest penalty.
 #'
+#' @section Fitted models:
+#' In place of a formula, give any result of [lrisk_fit()], [lrisk_fit_xy()] or [lrisk_shortfall()].
+#' Its rows and settings are used, and its spectrum unless you give others. To score it as it is,
+#' with no grid, pass its own `lambda`.
+#'
+#' A shortfall is scored by the mean over the held-out rows of Fissler and Ziegel's
+#' \eqn{z / e + \log e - 1}, with \eqn{e} the shortfall and \eqn{z} the adjusted response; see
+#' [lrisk_compare()]. Its default grid has 15 penalties and 0. The constant model, with any offset,
+#' is scored beside them.
+#'
+#' With [smooth terms][smooths], their smoothness is picked again without each fold. Unless `lambda`
+#' or a lasso is asked for, the grid is of `smooth_penalty`, from 1,000 down to 0.1.
+#'
 #' @section Folds:
 #' * Random folds differ in size by at most one row, and hold each class in equal shares. Call
 #'   [set.seed()] to repeat them; `cluster` does not change the result.
@@ -21,6 +34,7 @@
 #' * With binomial counts, folds hold whole rows, since trials of one row often share more than
 #'   their predictors. `measure` scores the losses of the held-out trials.
 #' * Standardising, and terms such as `poly()` and `splines::ns()`, use the training rows alone.
+#'   The knots of smooth terms, which do not depend on the response, are those of all rows.
 #' * If all rows of a class, or of a predictor's level, fall in one fold, no model without that fold
 #'   could predict them. They stay in every training set and are not scored, with a warning of class
 #'   `lrisk_rare_level` that names them.
@@ -29,6 +43,10 @@
 #' draws a warning of class `lrisk_grid_edge` if the grid could go further.
 #'
 #' @inheritParams lrisk_path
+#' @param formula A formula with a response, or a fitted model.
+#' @param smooth_penalty A non-negative numeric vector of multiples of the smooths' penalties to
+#'   try, or `NULL`.
+#' @param fit A fitted model, if it is not given first; or `NULL`.
 #' @param measure A [spectrum][spectra] that scores the held-out losses. It can be left out if there
 #'   is only one `spectrum`, which is then used.
 #' @param folds A whole number of at least 2, or a vector with a fold label for each row of the
@@ -43,7 +61,9 @@
 #'     (its paired standard error), `mean_loss` (held out) and `converged` (in every fit).
 #'   * `best`, `one_se`: the two choices, as row numbers of `points`.
 #'   * `folds`: a factor with the fold of each row of the model, or `NA` if it was not scored.
-#'   * `path`: the path on all rows.
+#'   * `path`: the path on all rows. For a shortfall or a grid of `smooth_penalty` there is none,
+#'     and `points` has that column in place of `nonzero`.
+#'   * `baseline`: for a shortfall, the constant model's `estimate` and `excess`, with their errors.
 #' @examples
 #' set.seed(1)
 #' cv <- lrisk_cv(
@@ -55,12 +75,50 @@
 #' coef(cv, rule = "one_se")
 #' @export
 lrisk_cv <- function(formula, data, spectrum = superquantile(0.9), lambda = NULL, measure,
-                     folds = 10, cluster = NULL, ..., nlambda = 50, lambda_min_ratio = NULL) {
+                     folds = 10, cluster = NULL, ..., nlambda = 50, lambda_min_ratio = NULL,
+                     smooth_penalty = NULL, fit = NULL) {
+  if (is.null(fit) && !missing(formula) && (is_model(formula) || has_levels(formula))) {
+    fit <- formula
+  }
+  if (!is.null(smooth_penalty)) smooth_penalty <- check_penalties(smooth_penalty, "smooth_penalty")
+  if (!is.null(fit)) {
+    fit <- check_model(fit)
+    chosen <- c(data = !missing(data), spectrum = !missing(spectrum), measure = !missing(measure))
+    check_model_cv(fit, names(which(chosen)), ...)
+    if (missing(spectrum)) spectrum <- fit$spectrum
+    if (missing(nlambda) && is_shortfall(fit)) nlambda <- shortfall_penalties
+  }
   grid <- check_grid(spectrum, lambda, nlambda, lambda_min_ratio)
   measure <- check_measure(if (!missing(measure)) measure, grid)
-  spec <- passed_spec("lrisk_cv", "frame", match.call(), parent.frame())
-  parts <- read_spec(spec, traced = TRUE)
-  new_cv(parts, grid, measure, folds, check_cluster(cluster), spec$caller_call)
+  if (is.null(fit)) {
+    spec <- passed_spec("lrisk_cv", "frame", match.call(), parent.frame())
+    parts <- read_spec(spec, traced = TRUE)
+  } else {
+    spec <- list(caller_call = stored_call(match.call(), "lrisk_cv", environment()))
+    parts <- model_parts(check_has_rows(fit), parent.frame())
+  }
+  cluster <- check_cluster(cluster)
+  if (is_shortfall(fit) || refines_smoothness(parts, grid, smooth_penalty)) {
+    return(new_refit_cv(parts, grid, smooth_penalty, measure, folds, cluster, spec$caller_call))
+  }
+  new_cv(parts, grid, measure, folds, cluster, spec$caller_call)
+}
+
+# A fitted model brings its own rows and settings. `chosen` names the other arguments given.
+check_model_cv <- function(fit, chosen, ...) {
+  own <- c(intersect(chosen, "data"), names(dots_expressions(environment())))
+  if (length(own) > 0L) {
+    known <- changeable_arguments(fit, lrisk_fit)
+    if (!all(own %in% known)) abort_unknown(setdiff(own, known), c(names(formals(lrisk_cv)), known))
+    abort_argument(
+      "A fitted model has its own ", enumerate(own), ". Change that with update() first."
+    )
+  }
+  if (is_shortfall(fit) && length(chosen) > 0L) {
+    abort_argument(
+      "A shortfall has its own score, so it takes no ", enumerate(chosen, last = "or"), "."
+    )
+  }
 }
 
 #' @rdname lrisk_cv
@@ -111,28 +169,36 @@ new_cv <- function(parts, grid, measure, folds, cluster, call) {
 
 # The held-out `losses`, fold by fold with a column a point, and which points always `converged`.
 cross_validate <- function(parts, path, folds, cluster) {
-  settings <- fit_settings(path$template)
+  outcomes <- run_folds(
+    fit_fold, parts, folds, fit_settings(path$template), cluster, point_labels(path$points),
+    grid = path[c("spectra", "lambda")]
+  )
+  gather <- function(field) lapply(outcomes, `[[`, field)
+  list(losses = do.call(rbind, gather("losses")), converged = Reduce(`&`, gather("converged")))
+}
+
+# What `task` gives for each fold, with `...` as its last arguments. Its `warnings` are raised here,
+# by the `labels` of their points.
+run_folds <- function(task, parts, folds, settings, cluster, labels, ...) {
   if (!settings$control$progress) {
     options <- pbapply::pboptions(type = "none")
     on.exit(pbapply::pboptions(options))
   }
   settings <- replicate_settings(settings, cluster)
   settings["start"] <- list(NULL)
+  solver <- find_solver(settings$solver, settings, parts$design)$name
   outcomes <- map_tasks(
-    levels(folds), fit_fold,
-    source = fold_source(parts), folds = folds, settings = settings,
-    grid = path[c("spectra", "lambda")], cluster = cluster,
-    random = isTRUE(first_order_solvers[[path$template$solver]]$stochastic)
+    levels(folds), task,
+    source = fold_source(parts), folds = folds, settings = settings, ..., cluster = cluster,
+    random = isTRUE(first_order_solvers[[solver]]$stochastic)
   )
-  gather <- function(field) lapply(outcomes, `[[`, field)
   # Flat or collapsed fits on part of the rows are scored as any other.
   warnings <- Filter(
     function(warning) !inherits(warning, c("lrisk_not_unique", "lrisk_collapsed")),
-    do.call(c, gather("warnings"))
+    do.call(c, lapply(outcomes, `[[`, "warnings"))
   )
-  total <- nlevels(folds) * nrow(path$points)
-  warn_of_points(warnings, point_labels(path$points), total, "fits to folds")
-  list(losses = do.call(rbind, gather("losses")), converged = Reduce(`&`, gather("converged")))
+  warn_of_points(warnings, labels, nlevels(folds) * length(labels), "fits to folds")
+  outcomes
 }
 
 fit_fold <- function(fold, source, folds, settings, grid) {
@@ -173,11 +239,12 @@ score_points <- function(losses, rows, measure) {
   )
 }
 
-simplest_point <- function(points, best, path) {
+simplest_point <- function(points, best, grid) {
   close <- union(best, which(points$excess <= points$excess.se))
-  close <- close[points$lambda[close] >= points$lambda[best]]
-  rows <- vapply(path$spectra, function(x) effective_rows(spectrum_weights(x, 1000L)), 0)
-  close[order(-rows[points$spectrum[close]], -points$lambda[close])[1L]]
+  multiples <- if (is.null(points$smooth_penalty)) 0 * points$lambda else points$smooth_penalty
+  close <- close[points$lambda[close] >= points$lambda[best] & multiples[close] >= multiples[best]]
+  rows <- vapply(grid$spectra, function(x) effective_rows(spectrum_weights(x, 1000L)), 0)
+  close[order(-rows[points$spectrum[close]], -points$lambda[close], -multiples[close])[1L]]
 }
 
 warn_of_penalty_edge <- function(best, lambda) {

@@ -9,6 +9,7 @@
 #   fixed_groups            with groups, whether they are the population; see groups-fixed.R
 #   shards                  NULL, or where the rows are; see read_shards()
 #   loss                    the loss that y is coded for
+#   smooths, ridge          absent, or the smooth terms and their penalty; see smooth-penalty.R
 #   xlevels, contrasts      how factors were coded
 #   unknown_x, unknown_y    NULL, or marks on rows of weight zero that have a level or a response
 #                           outside the model. They hold placeholders, and get no result.
@@ -16,21 +17,28 @@
 # A design whose rows are on workers has the class "sharded_design". Any other has no class, and
 # takes the default method of each generic.
 
+# `smooths` are those of an earlier design of the same terms, or NULL to build any anew.
 frame_design <- function(frame, loss = NULL, contrasts = NULL, sparse = FALSE,
-                         group_weights = "equal") {
+                         group_weights = "equal", smooths = NULL) {
   rows <- attr(frame, "row.names")
   weights <- check_weights(.subset2(frame, "(weights)"), nrow(frame), rows)
   response <- read_response(.subset2(frame, 1L), names(frame)[1L], loss, weights, rows)
   weights <- response$weights
   active <- active_rows(weights)
   xlevels <- frame_levels(frame, active)
-  x <- model_matrix(frame, xlevels, check_contrasts(contrasts, frame), as_training_factor, sparse)
+  terms <- attr(frame, "terms")
+  picks <- is.null(smooths) && !is.null(attr(terms, "smooths"))
+  if (picks) smooths <- new_smooths(frame, active)
+  contrasts <- check_contrasts(contrasts, frame)
+  x <- model_matrix(frame, xlevels, contrasts, as_training_factor, sparse, smooths)
   unknown_x <- NULL
   if (!is.null(active) && anyNA(x)) {
     unknown_x <- !active & is.na(as.vector(x %*% numeric(ncol(x))))
     if (sparse) x@x[unknown_x[x@i + 1L]] <- 0 else x[unknown_x, ] <- 0
   }
   design <- matrix_design(x, frame, response, weights, xlevels, unknown_x)
+  design <- with_smooths(design, smooths, terms)
+  if (picks) design <- pick_smoothness(design)
   with_groups(design, .subset2(frame, "(groups)"), group_weights, rows)
 }
 
@@ -151,8 +159,9 @@ as_training_factor <- function(x, levels, name) {
 
 # The one call to model.matrix(), for fitting and for predicting. `code(x, levels, name)` makes a
 # factor of a column.
-model_matrix <- function(frame, xlevels, contrasts, code, sparse = FALSE) {
+model_matrix <- function(frame, xlevels, contrasts, code, sparse = FALSE, smooths = NULL) {
   terms <- attr(frame, "terms")
+  if (!is.null(smooths)) frame <- smooth_columns(frame, smooths, code)
   # model.matrix() would code even the columns that no term uses.
   for (j in which(!in_terms(terms))) {
     if (is_categorical(.subset2(frame, j))) frame[[j]] <- numeric(nrow(frame))
@@ -235,7 +244,9 @@ newdata_design <- function(fit, newdata, response = FALSE, offset = NULL) {
     }
   } else {
     frame <- new_frame(fit, newdata, response, offset)
-    x <- model_matrix(frame, fit$xlevels, fit$contrasts, as_known_factor, isTRUE(fit$sparse))
+    x <- model_matrix(
+      frame, fit$xlevels, fit$contrasts, as_known_factor, isTRUE(fit$sparse), fit[["smooths"]]
+    )
     if (ncol(x) != NROW(fit$coefficients)) {
       abort_data("`newdata` gives other columns than the fit's: ", enumerate(colnames(x)), ".")
     }
@@ -246,7 +257,8 @@ newdata_design <- function(fit, newdata, response = FALSE, offset = NULL) {
     x = x, y = coded$y, weights = coded$weights, counts = coded$counts, trial_weights = NULL,
     offset = if (!is.null(offset)) check_offset(offset, nrow(x), link_columns(fit)),
     intercept = fit$intercept, names = coefficient_names(fit), terms = fit$coefficient_terms,
-    classes = fit$classes, groups = NULL, loss = fit$loss
+    classes = fit$classes, groups = NULL, loss = fit$loss,
+    ridge = smooth_ridge(fit[["smooths"]], NROW(fit$coefficients))
   )
 }
 

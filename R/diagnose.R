@@ -66,7 +66,7 @@ solve_again <- function(problem, settings, spectrum, task, from = NULL, start_er
 # verifies it under the mean loss, which sees every row.
 separated <- function(result, problem, settings) {
   suspect <- result$slopes_vanish || length(result$flat) > 0L
-  all_penalised <- all(problem$basis$shares[problem$basis$kept] > 0)
+  all_penalised <- !any(problem$basis$unpenalised[problem$basis$kept])
   if (!suspect || is_residual_loss(problem$loss) || all_penalised) {
     return(FALSE)
   }
@@ -76,7 +76,7 @@ separated <- function(result, problem, settings) {
     if (!is.null(problem$limits)) problem$limits$given$caps <- list()
     result <- solve_again(problem, settings, uniform(), "Checking for separation")
   }
-  moved_by(result$separating, problem$basis) & problem$basis$shares == 0
+  moved_by(result$separating, problem$basis) & problem$basis$unpenalised
 }
 
 # The user's coefficients that any of the working directions changes.

@@ -24,7 +24,8 @@ new_fit <- function(design, settings, solution, origin) {
       fixed_groups = design$fixed_groups,
       counts = design$counts, trial_weights = design$trial_weights, ntrials = count_trials(design),
       intercept = design$intercept, coefficient_terms = design$terms,
-      xlevels = design$xlevels, contrasts = design$contrasts, sparse = isS4(design$x)
+      xlevels = design$xlevels, contrasts = design$contrasts, sparse = isS4(design$x),
+      smooths = design$smooths, sp = smoothing_parameters(design$smooths)
     ),
     origin,
     list(format_version = format_version)
@@ -89,21 +90,42 @@ check_fit <- function(fit, name = "fit") {
   if (!inherits(fit, "lrisk_fit")) {
     abort_argument("`", name, "` must come from lrisk_fit(), not be ", describe_value(fit), ".")
   }
+  check_model(fit, name)
+}
+
+is_model <- function(x) {
+  inherits(x, c("lrisk_fit", "lrisk_shortfall"))
+}
+
+# A fit or a shortfall, in today's format.
+check_model <- function(fit, name = "fit") {
+  if (has_levels(fit)) {
+    abort_argument("This takes one level of a shortfall. Choose it with lrisk_extract(fit, p = ).")
+  }
+  if (!is_model(fit)) {
+    abort_argument(
+      "`", name, "` must come from lrisk_fit() or lrisk_shortfall(), not be ", describe_value(fit),
+      "."
+    )
+  }
   check_format(fit, "fit")
   # A saved fit's sparse matrix has no methods until its package is loaded.
   if (isTRUE(fit$sparse)) loadNamespace("Matrix")
-  fit
+  if (is_shortfall(fit)) upgrade_shortfall(fit) else fit
 }
 
-# A setting that a saved fit lacks is NULL.
+# A saved fit may lack the newer settings.
 stored_settings <- function(model) {
-  stats::setNames(unclass(model)[setting_names], setting_names)
+  settings <- stats::setNames(unclass(model)[setting_names], setting_names)
+  if (is.null(settings$smooth_penalty)) settings$smooth_penalty <- 1
+  settings
 }
 
 fit_settings <- function(fit) {
   settings <- stored_settings(fit)
   settings$solver <- fit$requested_solver
   settings$loss <- upgrade_loss(fit$loss)
+  if (is_shortfall(fit)) settings$target <- unclass(fit)[target_fields]
   settings
 }
 
@@ -116,7 +138,8 @@ fit_design <- function(fit, env = parent.frame()) {
     )
   } else {
     frame_design(
-      fit_frame(fit, env), fit$loss, fit$contrasts, isTRUE(fit$sparse), fit$group_weights
+      fit_frame(fit, env), fit$loss, fit$contrasts, isTRUE(fit$sparse), fit$group_weights,
+      fit[["smooths"]]
     )
   })
   with_fixed_groups(design, has_fixed_groups(fit))

@@ -89,7 +89,7 @@
 #'   warning.
 #' * `lrisk_unknown_units`: new rows for a matrix fit have units, but its `x` had none.
 #'
-#' @param formula A formula with a response, as for [lm()].
+#' @param formula A formula with a response, as for [lm()]. It may have [smooth terms][smooths].
 #' @param data A data frame, list or environment that holds the variables, or the result of
 #'   [lrisk_shards()]. Those not in it are taken from the formula's environment.
 #' @param spectrum A [spectrum][spectra] whose density never decreases.
@@ -135,6 +135,8 @@
 #'   Give one number for all columns but the intercept, one value for each of those, or name the
 #'   coefficients or terms. The intercept is bounded only by its name.
 #' @param constraints One of the [constraints], a list of them, or `NULL`.
+#' @param smooth_penalty A non-negative number that multiplies the penalties of all
+#'   [smooth terms][smooths].
 #' @param sparse A logical value: store only the non-zeros of the model matrix? The fit is the same.
 #'   This pays for factors with many levels.
 #' @return A list of class `lrisk_fit`, which can be saved and used in another session. See
@@ -153,6 +155,7 @@
 #'     risk `weight`.
 #'   * `fixed_groups`: with `groups`, whether they are fixed.
 #'   * `binding`: with [constraints] or bounds, a data frame of those that bind, and their prices.
+#'   * `sp`: with [smooths], their smoothing parameters.
 #'   * `diagnostics`: what the warnings on separation, collapse and uniqueness found.
 #'   * `spectrum`, `loss`, `lambda` and the other settings, under their arguments' names.
 #' @references
@@ -181,7 +184,7 @@ lrisk_fit <- function(formula, data, spectrum = superquantile(0.9), loss = NULL,
                       offset, contrasts = NULL, groups, start = NULL, model = TRUE,
                       control = lrisk_control(), ..., penalty_factor = NULL, sparse = FALSE,
                       group_weights = c("equal", "size"), fixed_groups = NULL, lower = NULL,
-                      upper = NULL, constraints = NULL) {
+                      upper = NULL, constraints = NULL, smooth_penalty = 1) {
   check_dots_empty(...)
   call <- stored_call(match.call(), "lrisk_fit", environment())
   kind <- if (!missing(data) && is_shards(data)) "shards" else "frame"
@@ -213,5 +216,8 @@ fit_model <- function(parts) {
   design <- parts$design
   on.exit(release_design(design))
   settings <- complete_settings(parts$settings, design)
+  if (!is.null(settings$target)) {
+    return(fit_shortfall(design, settings, parts$origin))
+  }
   new_fit(design, settings, solve_design(design, settings), parts$origin)
 }

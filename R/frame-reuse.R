@@ -2,7 +2,7 @@
 # `call` holds only the arguments that change, and `changed` names constants with new values.
 reuse_frame <- function(fit, formula, call, env, changed = character()) {
   stored <- fit$model
-  terms <- stats::terms(formula)
+  terms <- model_terms(formula)
   variables <- as.list(attr(terms, "variables"))[-1L]
   old <- as.list(attr(fit$terms, "variables"))[-1L]
   index <- vapply(variables, function(variable) {
@@ -25,9 +25,10 @@ reuse_frame <- function(fit, formula, call, env, changed = character()) {
   frame <- training_frame(terms, stored, extras, eval(call[["na.action"]], env))
 
   predvars[reused] <- as.list(attr(fit$terms, "predvars"))[-1L][index[reused]]
-  predvars[!reused] <- lapply(variables[!reused], function(variable) {
-    stats::makepredictcall(eval(variable, stored, environment(formula)), variable)
-  })
+  made <- as.list(with_smooth_placeholders(attr(terms, "variables"), terms))[-1L]
+  predvars[!reused] <- Map(function(variable, made) {
+    stats::makepredictcall(eval(made, stored, environment(formula)), variable)
+  }, variables[!reused], made[!reused])
   attr(attr(frame, "terms"), "predvars") <- as.call(c(quote(list), predvars))
   if (nrow(frame) == nrow(stored)) frame <- structure(frame, na.action = fit$na.action)
   offset <- if ("offset" %in% names(given)) given$offset else fit$inputs$offset

@@ -13,7 +13,7 @@ row_expressions <- function(call) {
 formula_frame <- function(formula, data, expressions, na_action, env, traced = FALSE) {
   formula <- check_formula(formula, env)
   data <- check_data(data, "data")
-  terms <- with_context(stats::terms(formula, data = data), "The formula is not valid")
+  terms <- model_terms(formula, data)
   extras <- frame_extras(expressions, data, environment(terms), env)
   if (traced) {
     response <- with_context(eval(terms[[2L]], data, environment(terms)), "The response failed")
@@ -121,7 +121,7 @@ training_frame <- function(terms, data, extras, na_action) {
   if (.row_names_info(frame) == 0L) {
     abort_data("No rows are left to fit. Check `data` and `subset`.")
   }
-  used <- c(1L, which(in_terms(terms)), which(names(frame) == "(groups)"))
+  used <- c(1L, which(in_terms(terms) | in_smooths(terms)), which(names(frame) == "(groups)"))
   for (j in used[vapply(.subset(frame, used), is.character, NA)]) {
     warn_of_spellings(frame[[j]], column_label(frame, j))
   }
@@ -138,7 +138,8 @@ build_frame <- function(terms, data, extras, na_action, drop_levels = FALSE) {
   variables <- attr(terms, "variables")
   predvars <- attr(terms, "predvars")
   calls <- if (is.null(predvars)) variables else predvars
-  columns <- with_context(eval_columns(calls, data, environment(terms)), context)
+  made <- with_smooth_placeholders(calls, terms)
+  columns <- with_context(eval_columns(made, data, environment(terms)), context)
   if (is.null(predvars)) {
     predvars <- variables
     for (j in which(vapply(as.list(variables), is.call, NA))) {

@@ -38,7 +38,7 @@ choose_score_tests <- function(units, inference, refits = 1) {
 #'
 #' @param combinations A list of `loadings`, a matrix with a row for each; their `estimates` and
 #'   `labels`; and `restriction`, a function of a row's number that says how to fit under its
-#'   hypothesis, as in `restricted_fits()`.
+#'   hypothesis, as in `restricted_fits()`. `linear` may mark those that concern no smooth.
 #' @param inference A list from `fit_inference()`.
 #' @param level `NULL`, or a number: the level of the intervals.
 #' @param null `NULL` for no tests, or a numeric vector: the value to test for each.
@@ -50,6 +50,10 @@ test_combinations <- function(combinations, inference, level = NULL, null = NULL
   z <- if (!is.null(null)) replace((estimates - null) / se, se == 0 & estimates == null, NA)
   limits <- if (!is.null(level)) risk_limits(estimates, se, 0, level, "normal")
   units <- carrying_units(combinations$loadings, inference)
+  # Where a smooth's penalty has a part, it and not the rows may carry the estimate.
+  if (!is.null(inference[["bias"]])) {
+    units[if (is.null(combinations$linear)) TRUE else !combinations$linear] <- NA
+  }
   refits <- refits_per_interval * length(level) + !is.null(null)
   scored <- if (refits > 0) choose_score_tests(units, inference, refits) else logical(length(units))
   if (any(scored)) inference <- with_pooled_sandwich(inference)
@@ -86,6 +90,7 @@ test_coefficients <- function(inference, model, level = NULL, null = NULL, place
   loadings <- coefficient_loadings(inference$basis)[match(known, which(!is.na(b))), , drop = FALSE]
   combinations <- list(
     loadings = loadings, estimates = unname(b[known]), labels = names(b)[known],
+    linear = is_linear_coefficient(model)[known],
     # A class's coefficient is tied to the other classes', so the solver cannot hold it alone.
     restriction = function(i) if (!is.matrix(model$coefficients)) list(columns = known[i])
   )

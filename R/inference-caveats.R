@@ -5,6 +5,10 @@ free_coefficients <- function(model) {
   length(estimated_columns(model)) * free_classes(model$coefficients)
 }
 
+is_penalised <- function(model) {
+  model$lambda > 0 || any(model[["sp"]] > 0)
+}
+
 # Where coefficients have a column for each class, the last follows from the others.
 free_classes <- function(coefficients) {
   max(NCOL(coefficients) - 1L, 1L)
@@ -39,10 +43,10 @@ tail_rows <- function(model) {
 # This many runs of ranks give the size of a tail to three digits, in about a millisecond.
 max_listed_ranks <- 20000L
 
-describe_tail_size <- function(model) {
+describe_tail_size <- function(model, count = free_coefficients(model)) {
   paste(
     "The risk rests on about", count_of(round(tail_rows(model), 1L), independent_units(model)$unit),
-    "for", count_of(free_coefficients(model), "coefficient")
+    "for", count_of(count, "coefficient")
   )
 }
 
@@ -60,7 +64,7 @@ inference_obstacles <- function(model) {
     )))
   }
   found <- model$diagnostics
-  saturated <- model$lambda == 0 && has_rows(model) &&
+  saturated <- !is_penalised(model) && has_rows(model) &&
     tail_rows(model) <= free_coefficients(model)
   problems <- c(
     lrisk_l1_penalty = if (model$lambda * model$l1_ratio > 0) {
@@ -84,6 +88,8 @@ inference_obstacles <- function(model) {
         "There are no standard errors, as the spectrum puts a point mass on the largest loss.",
         "Use one with a density, such as superquantile(0.9)."
       )
+    } else if (is_shortfall(model)) {
+      if (!is_penalised(model)) thin_shortfall(model, free_coefficients(model), 1 + 1e-6)
     } else if (saturated) {
       paste0(
         describe_tail_size(model), ", so there are no standard errors. Use a milder spectrum, ",
@@ -94,15 +100,25 @@ inference_obstacles <- function(model) {
   utils::head(problems, 1L)
 }
 
+# For each coefficient.
+reliable_tail_rows <- 10
+
 # Why any test or interval may mislead.
 inference_caveats <- function(model, inference) {
   free <- ncol(inference$free) > 0L
-  thin <- inference$work$tail_units < 10 * free_coefficients(model) &&
+  count <- if (has_smooths(model)) {
+    round(sum(effective_shares(inference)))
+  } else {
+    free_coefficients(model)
+  }
+  thin <- inference$work$tail_units < reliable_tail_rows * count &&
     (!is_mean(model$spectrum) || has_sampled_groups(inference$work$design))
   c(
+    lrisk_thin_tail = thin_shortfall(model, count, reliable_tail_rows - 1e-6),
     lrisk_thin_tail = if (thin) {
       paste0(
-        describe_tail_size(model), ". Standard errors need 10 ", independent_units(model)$unit,
+        describe_tail_size(model, count), ". Standard errors need ", reliable_tail_rows, " ",
+        independent_units(model)$unit,
         "s a coefficient to be reliable. Use lrisk_boot(), or a milder spectrum."
       )
     },

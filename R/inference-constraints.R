@@ -16,7 +16,7 @@ binding_obstacle <- function(model) {
       "There are no standard errors, as the cap on ", enumerate(capped), " binds, and how hard it ",
       "does depends on the sample. Use lrisk_boot()."
     )
-  } else if (is.matrix(model$coefficients) && model$lambda > 0) {
+  } else if (is.matrix(model$coefficients) && is_penalised(model)) {
     "A penalised multinomial fit has no standard errors where constraints bind. Use lrisk_boot()."
   }
 }

@@ -133,15 +133,16 @@ label_limits <- function(limits, names, level, parm = NULL) {
   limits[chosen_places(names, parm), , drop = FALSE]
 }
 
-# The places among `names` that confint()'s `parm` chooses.
-chosen_places <- function(names, parm) {
+# The places among `names` that an `argument` such as confint()'s `parm` chooses.
+chosen_places <- function(names, parm, argument = "parm", noun = "coefficients") {
   if (is.null(parm)) {
     return(seq_along(names))
   }
   known <- if (is.numeric(parm)) abs(parm) %in% seq_along(names) else parm %in% names
   if (!all(known)) {
     abort_argument(
-      "`parm` has ", enumerate(parm[!known]), ", but the coefficients are ", enumerate(names), "."
+      "`", argument, "` has ", enumerate(parm[!known]), ", but the ", noun, " are ",
+      enumerate(names), "."
     )
   }
   if (is.numeric(parm)) seq_along(names)[parm] else match(as.character(parm), names)

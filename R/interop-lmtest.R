@@ -104,9 +104,7 @@ refit_stored <- function(fit, formula, stored, env) {
     data = stored, weights = fit$model[["(weights)"]], offset = fit$model[["(offset)"]],
     contrasts = fit$contrasts[names(fit$contrasts) %in% factors]
   )
-  if (inherits(fit, "lrisk_shortfall")) {
-    return(do.call(lrisk_shortfall, c(formula, arguments, unclass(fit)[c("p", "method", "tail")])))
-  }
-  rows <- list(subset = NULL, groups = fit$model[["(groups)"]], na.action = NULL)
+  rows <- list(subset = NULL, na.action = NULL)
+  rows$groups <- fit$model[["(groups)"]]
   do.call(stats::update, c(list(fit, formula), arguments, rows), envir = env)
 }

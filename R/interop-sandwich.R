@@ -12,13 +12,6 @@ estfun.lrisk_fit <- function(x, ...) {
   stats::naresid(x$na.action, scores)
 }
 
-#' @exportS3Method sandwich::estfun
-estfun.lrisk_shortfall <- function(x, ...) {
-  abort_unsupported(
-    "A shortfall has no scores by row. Use vcov(), or for clustered rows sandwich::vcovBS()."
-  )
-}
-
 #' @exportS3Method sandwich::bread
 bread.lrisk_fit <- function(x, ...) {
   fit_sandwich(x, parent.frame())$bread
@@ -78,35 +71,38 @@ vcovHAC.lrisk_fit <- function(x, order.by = NULL, ..., sandwich = TRUE, data = l
 # The default method refits the call with `subset`, whose numbers then point into other rows.
 #' @exportS3Method sandwich::vcovBS
 vcovBS.lrisk_fit <- function(x, cluster = NULL, ...) {
-  if (!is.null(check_fit(x, "x")$by_group)) {
+  x <- check_model(x, "x")
+  if (!is.null(x$by_group)) {
     abort_unsupported("vcovBS() does not resample the `groups` of a fit. Use lrisk_boot().")
   }
   design <- fit_design(x, parent.frame())
   settings <- fit_settings(x)
   settings["start"] <- list(NULL)
-  view <- resampling_view(x, design, function(resample) solve_design(resample, settings))
+  view <- resampling_view(x, design, function(resample) solve_model(resample, settings))
   sandwich::vcovBS(view, counted_clusters(cluster, x), ...)
 }
 
+#' @exportS3Method sandwich::estfun
+estfun.lrisk_shortfall <- estfun.lrisk_fit
+
+#' @exportS3Method sandwich::bread
+bread.lrisk_shortfall <- bread.lrisk_fit
+
+#' @exportS3Method sandwich::vcovHC
+vcovHC.lrisk_shortfall <- vcovHC.lrisk_fit
+
+#' @exportS3Method sandwich::vcovHAC
+vcovHAC.lrisk_shortfall <- vcovHAC.lrisk_fit
+
 #' @exportS3Method sandwich::vcovBS
-vcovBS.lrisk_shortfall <- function(x, cluster = NULL, ...) {
-  design <- fit_design(x)
-  defaults <- lapply(stats::setNames(nm = setting_names), default_argument, lrisk_fit)
-  defaults$spectrum <- uniform()
-  settings <- complete_settings(new_settings(defaults), design)
-  estimator <- if (x$method == "two_step") two_step_shortfall else rockafellar_shortfall
-  view <- resampling_view(x, design, function(resample) {
-    estimator(resample, settings, unclass(x)[c("p", "tail", "method")])
-  })
-  sandwich::vcovBS(view, counted_clusters(cluster, x), ...)
-}
+vcovBS.lrisk_shortfall <- vcovBS.lrisk_fit
 
 # nolint end
 
 # For callers that recover a row's residual by dividing its scores by its predictors. Rounding error
 # over a predictor of 0 would be infinite.
 divisible_scores <- function(scores, fit) {
-  if (!is_smooth_mean(fit) || fit$lambda > 0 || is.matrix(fit$coefficients)) {
+  if (!is_smooth_mean(fit) || is_penalised(fit) || is.matrix(fit$coefficients)) {
     abort_unsupported(
       "vcovPC() and meatHC() take each score for a residual times the row's predictors, which ",
       "holds only for uniform() with a smooth loss, one linear predictor and no penalty. Use ",

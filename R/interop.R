@@ -9,7 +9,7 @@
 #' `estfun()` and `bread()` include the [rank term][lrisk_inference], so `sandwich()`, `vcovHC()`,
 #' `vcovCL()`, `vcovPL()`, `vcovHAC()` and `NeweyWest()` hold for any spectrum. They build on the
 #' plain sandwich. Pass the result as `vcov` to [summary.lrisk_fit()], or as `vcov.` to lmtest and
-#' emmeans. `vcovBS()` and `vcovJK()` refit on the stored rows, and also take a
+#' emmeans. `vcovBS()` and `vcovJK()` refit on the stored rows. All of them also take a
 #' [shortfall][lrisk_shortfall()].
 #' * The types of covariance are `"HC0"` and `"HC1"`. `vcovPC()` takes only an unpenalised
 #'   `uniform()` fit with a smooth loss.

@@ -9,9 +9,9 @@
 #'
 #' @param object,x,formula A fit from [lrisk_fit()] or [lrisk_fit_xy()].
 #' @param type A string. For `residuals()`, `"response"` is the response minus the fitted value (for
-#'   classes, the indicator minus the probability) and `"loss"` is each row's loss. For `weights()`,
-#'   `"prior"` is the weights that were given and `"risk"` is the worst-case distribution over the
-#'   rows, which sums to 1 and certifies the fit.
+#'   classes, the indicator minus the probability), `"loss"` is each row's loss, and `"partial"` is
+#'   as for [glm()]. For `weights()`, `"prior"` is the weights that were given and `"risk"` is the
+#'   worst-case distribution over the rows, which sums to 1 and certifies the fit.
 #' @param complete A logical value: keep the `NA` coefficients of aliased columns?
 #' @param ... Must be empty, except in the methods that take no other argument, which ignore it.
 #' @return
@@ -59,10 +59,14 @@ fitted.lrisk_fit <- function(object, ...) {
 #' @rdname lrisk_fit_methods
 #' @importFrom stats residuals
 #' @export
-residuals.lrisk_fit <- function(object, type = c("response", "loss"), ...) {
+residuals.lrisk_fit <- function(object, type = c("response", "loss", "partial"), ...) {
   check_dots_empty(...)
   check_has_rows(object)
-  if (check_choice(type, "type", c("response", "loss")) == "loss") {
+  type <- check_choice(type, "type", c("response", "loss", "partial"))
+  if (type == "partial") {
+    return(partial_residuals(object, parent.frame()))
+  }
+  if (type == "loss") {
     return(by_row(object, object$losses))
   }
   fitted <- inverse_link(object$loss, object$linear_predictors)

@@ -3,7 +3,7 @@
 # The frame of new rows, one for each row of `newdata`. An `offset` replaces the fit's own argument.
 new_frame <- function(fit, newdata, response = FALSE, offset = NULL) {
   terms <- if (response) fit$terms else stats::delete.response(fit$terms)
-  needed <- in_terms(terms)
+  needed <- in_terms(terms) | in_smooths(terms)
   needed[c(attr(terms, "response"), attr(terms, "offset"))] <- TRUE
   offset_expr <- if (is.null(offset)) fit$inputs$offset
   if (identical(offset_expr, NA)) abort_offset_needed()

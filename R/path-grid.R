@@ -11,7 +11,19 @@ check_grid_size <- function(spectra, penalties) {
   )
 }
 
-# For a design without rows of weight zero, and its `basis` under a penalty.
+# For a design without rows of weight zero: the grid's `lambda`, and the `basis` of its points or
+# NULL. The grid is that of the linear terms without constraints.
+default_penalties <- function(design, settings, grid) {
+  plain <- replace(without_constraints(settings), "lambda", 1)
+  if (has_smooths(design)) {
+    plain$penalty_factor <- replace(penalty_shares(design, plain), design$ridge > 0, Inf)
+  }
+  basis <- working_basis(design, plain)
+  is_plain <- !is_constrained(settings) && !has_smooths(design)
+  list(lambda = penalty_grid(design, plain, grid, basis), basis = if (is_plain) basis)
+}
+
+# For such a design, and its `basis` under a penalty.
 penalty_grid <- function(design, settings, grid, basis) {
   settings[c("lambda", "solver", "start")] <- list(1, "auto", NULL)
   settings$control <- lrisk_control(threads = settings$control$threads, progress = FALSE)
@@ -85,7 +97,7 @@ null_model <- function(design, settings, basis) {
   } else {
     design$x <- as.matrix(design$x[, if (implicit) free[-1L] - 1L else free, drop = FALSE])
   }
-  design[c("names", "terms")] <- list(design$names[free], design$terms[free])
+  design[c("names", "terms", "ridge")] <- list(design$names[free], design$terms[free], NULL)
   settings[c("lambda", "penalty_factor")] <- list(0, NULL)
   c(suppressWarnings(solve_design(design, settings), "lrisk_warning"), settings)
 }

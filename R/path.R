@@ -72,10 +72,10 @@ check_grid <- function(spectrum, lambda, nlambda, ratio) {
   )
 }
 
-check_penalties <- function(lambda) {
+check_penalties <- function(lambda, name = "lambda") {
   if (!is.numeric(lambda) || length(lambda) == 0L || !all(is.finite(lambda), lambda >= 0)) {
     abort_argument(
-      "`lambda` must hold finite, non-negative numbers, not ", describe_value(lambda), "."
+      "`", name, "` must hold finite, non-negative numbers, not ", describe_value(lambda), "."
     )
   }
   as.double(lambda)
@@ -100,11 +100,9 @@ new_path <- function(parts, grid, call) {
   settings <- complete_settings(parts$settings, design)
   basis <- NULL
   if (is.null(grid$lambda)) {
-    counted <- active_design(solver_design(design, settings))
-    free <- without_constraints(settings)
-    basis <- working_basis(counted, replace(free, "lambda", 1))
-    grid$lambda <- penalty_grid(counted, free, grid, basis)
-    if (is_constrained(settings)) basis <- NULL
+    found <- default_penalties(active_design(solver_design(design, settings)), settings, grid)
+    grid$lambda <- found$lambda
+    basis <- found$basis
   }
   template <- NULL
   keep <- function(solution, settings) {

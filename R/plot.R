@@ -8,6 +8,8 @@
 #'   groups in place of rows.
 #' * `"residuals"`: residuals against fitted values. For the multinomial loss, one minus the
 #'   probability of the true class against the largest probability.
+#' * `"terms"`: each term's effect on the scale of the link, against its variable and with a 95%
+#'   band. A term of two numeric variables is drawn in colours at the rows. `terms =` chooses some.
 #' * `"trace"`: the solver's convergence; see [lrisk_plot_trace()].
 #'
 #' The tail is the rows with any risk weight or, where all have some, those with more than in the
@@ -30,9 +32,11 @@ plot.lrisk_fit <- function(x, type = if (is.null(x$by_group)) "quantiles" else "
     weights = plot_weights,
     residuals = plot_residuals,
     groups = plot_groups,
+    terms = plot_terms,
     trace = plot_trace
   )
-  type <- check_choice(type, "type", names(plots))
+  # "t" was short for "trace" before there were terms.
+  type <- check_choice(if (identical(type, "t")) "trace" else type, "type", names(plots))
   if (!type %in% c("groups", "trace")) check_has_rows(x)
   plots[[type]](x, list(...), parent.frame())
   invisible(x)
@@ -41,6 +45,18 @@ plot.lrisk_fit <- function(x, type = if (is.null(x$by_group)) "quantiles" else "
 # plot(x, y), with the user's graphical `parameters` in place of the `defaults`.
 draw_plot <- function(x, y, parameters, defaults) {
   do.call(graphics::plot, c(list(x, y), utils::modifyList(defaults, parameters)), quote = TRUE)
+}
+
+# A page has at most this many panels.
+panels_a_page <- 9L
+
+# Divides the page for several panels, and gives the graphical parameters to restore.
+panel_layout <- function(count) {
+  if (count > 1L) {
+    graphics::par(mfrow = grDevices::n2mfrow(min(count, panels_a_page), 1.5), mar = c(4, 4, 1.5, 1))
+  } else {
+    list()
+  }
 }
 
 tail_colour <- "#D55E00"

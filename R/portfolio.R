@@ -107,16 +107,6 @@ value_at_risk_level <- function(spectrum) {
   if (is.na(p) || p == 0) usual_level else p
 }
 
-# The least loss that at most 1 - `level` of the probability lies above.
-value_at_risk <- function(losses, level, weights) {
-  if (is.null(weights)) {
-    rank <- max(ceiling(level * length(losses) * (1 - 4 * .Machine$double.eps)), 1)
-    return(sort(losses, partial = rank)[rank])
-  }
-  ranked <- order(losses)
-  losses[ranked[which.max(cumsum(weights[ranked]) >= level * sum(weights) * (1 - 1e-12))]]
-}
-
 # What the holdings of a `solution` give, as a list of numbers.
 portfolio_figures <- function(solution, market) {
   level <- value_at_risk_level(market$spectrum)

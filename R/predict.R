@@ -10,7 +10,8 @@
 #' @param newdata A data frame, or `NULL` for the training rows. For a fit from `lrisk_fit_xy()`, a
 #'   numeric matrix or data frame, whose columns are taken in order if either side has no names.
 #' @param type A string: `"response"` for the scale of the response (probabilities for classes),
-#'   `"link"` for the linear predictor, or `"class"` for the most probable class.
+#'   `"link"` for the linear predictor, `"class"` for the most probable class, or `"terms"` for each
+#'   term's part of the linear predictor.
 #' @param ... Must be empty; a misspelt argument is an error.
 #' @param offset A numeric vector or matrix, or `NULL`: the value of the fit's `offset` argument for
 #'   the new rows. A formula fit needs it only if that argument cannot be computed from `newdata`.
@@ -18,11 +19,17 @@
 #' @param interval A string: `"none"`, or `"confidence"` for limits on the value that the
 #'   population's minimiser predicts. They are found on the scale of the link (of the log odds, for
 #'   a multinomial probability), and do not bound a new response.
+#' @param terms A character or numeric vector that chooses some for `type = "terms"`, or `NULL`.
 #' @inheritParams lrisk_inference
 #' @return One result for each row: a numeric vector, a matrix with a column for each class under
 #'   the multinomial loss, or for `type = "class"` a factor, which is ordered if the response was.
 #'   An `interval` adds a last dimension, with `fit`, `lwr` and `upr`. With `se.fit`, a list of that
 #'   result, as `fit`, and `se.fit`.
+#'
+#'   `type = "terms"` gives what it does for [lm()], so [termplot()] works: a matrix with a column
+#'   for each term, centred on the training rows, and the attribute `"constant"`. With `se.fit` or
+#'   an `interval` it gives a list of such matrices. A multinomial fit adds a dimension for the
+#'   classes.
 #' @examples
 #' fit <- lrisk_fit(Species ~ ., iris, spectrum = extremile(2), lambda = 0.01)
 #' predict(fit, iris[c(1, 51, 101), ])
@@ -32,38 +39,63 @@
 #' predict(fit, data.frame(mag = c(4.5, 5.5)), interval = "confidence")
 #' @importFrom stats predict
 #' @export
-predict.lrisk_fit <- function(object, newdata = NULL, type = c("response", "link", "class"), ...,
+predict.lrisk_fit <- function(object, newdata = NULL,
+                              type = c("response", "link", "class", "terms"), ...,
                               offset = NULL, se.fit = FALSE, # nolint: object_name_linter.
                               interval = c("none", "confidence"), level = 0.95, vcov = NULL,
-                              method = "auto", cluster = NULL) {
+                              method = "auto", cluster = NULL, terms = NULL) {
   check_dots_empty(...)
   check_fit(object, "object")
+  type <- check_choice(type, "type", c("response", "link", "class", "terms"))
+  env <- parent.frame()
+  infer <- function() fit_inference(object, vcov, env, method, cluster)
+  wanted <- check_uncertainty(se.fit, interval, level)
+  if (is_terms_type(type, terms)) {
+    return(predict_terms(object, newdata, terms, wanted$se, wanted$level, infer, env))
+  }
   type <- check_prediction_type(type, object)
   if (!is.null(offset)) check_offset_wanted(object, newdata)
+  design <- if (!is.null(newdata)) newdata_design(object, newdata, offset = offset)
+  predict_rows(object, design, type, wanted, infer, env)
+}
+
+# Whether standard errors are wanted (`se`), and the `level` of the limits or NULL for none.
+check_uncertainty <- function(se, interval, level) {
   limits <- check_choice(interval, "interval", c("none", "confidence")) == "confidence"
-  uncertain <- check_flag(se.fit, "se.fit") || limits
   level <- check_level(level)
+  list(se = check_flag(se, "se.fit"), level = if (limits) level)
+}
+
+is_terms_type <- function(type, terms) {
+  if (type != "terms" && !is.null(terms)) abort_argument("`terms` needs `type = \"terms\"`.")
+  type == "terms"
+}
+
+# `design` is NULL for the fit's own rows. `wanted` comes from check_uncertainty(), and `infer` is a
+# function that gives the inference.
+predict_rows <- function(object, design, type, wanted, infer, env) {
+  own <- is.null(design)
+  uncertain <- wanted$se || !is.null(wanted$level)
   if (uncertain && type == "class") {
     abort_argument("A class has no standard error or interval. Use `type = \"response\"`.")
   }
-  if (is.null(newdata)) {
-    design <- if (uncertain) fit_design(object, parent.frame())
+  if (own) {
+    design <- if (uncertain) fit_design(object, env)
     eta <- by_row(object, object$linear_predictors)
   } else {
-    design <- newdata_design(object, newdata, offset = offset)
     eta <- design_link(design, object$coefficients)
   }
   fit <- link_to_type(eta, type, object)
   if (!uncertain) {
     return(fit)
   }
-  inference <- fit_inference(object, vcov, parent.frame(), method, cluster)
-  x <- prediction_rows(design, inference$basis, if (is.null(newdata)) object$na.action)
+  inference <- infer()
+  x <- prediction_rows(design, inference$basis, if (own) object$na.action)
   x[!stats::complete.cases(eta), ] <- NA
-  errors <- prediction_errors(x, eta, type, object, inference, if (limits) level)
+  errors <- prediction_errors(x, eta, type, object, inference, wanted$level)
   warn_problems(c(inference$problems, errors$problems))
-  if (limits) fit <- with_methods(bind_limits(fit, errors$limits), errors$method)
-  if (se.fit) list(fit = fit, se.fit = errors$se) else fit
+  if (!is.null(wanted$level)) fit <- with_methods(bind_limits(fit, errors$limits), errors$method)
+  if (wanted$se) list(fit = fit, se.fit = errors$se) else fit
 }
 
 check_prediction_type <- function(type, fit) {

@@ -11,7 +11,7 @@
 #' @export
 print.lrisk_fit <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   print_heading(x$call, describe_objective(x))
-  print(x$coefficients, digits = digits, print.gap = 2L)
+  print_coefficients(x, digits)
   cat("\n")
   writeLines(strwrap(c(
     describe_result(x, digits), describe_binding(x[["binding"]], digits), describe_fixed_groups(x),
@@ -38,6 +38,9 @@ format_call <- function(call) {
 }
 
 describe_objective <- function(fit) {
+  if (is_shortfall(fit)) {
+    return(describe_shortfall(check_model(fit)))
+  }
   paste0(
     "Minimises ", describe_spectrum(fit$spectrum, describe_losses(fit)),
     describe_tail(by_unit(fit)),
@@ -89,7 +92,7 @@ describe_result <- function(fit, digits) {
   c(
     paste0(
       "Risk ", format(fit$risk, digits = digits),
-      if (fit$lambda > 0) paste(" and objective", format(fit$objective, digits = digits)),
+      if (is_penalised(fit)) paste(" and objective", format(fit$objective, digits = digits)),
       " on ", count_of(fit$nobs, "row"), describe_places(fit),
       if (!is.null(fit$na.action)) paste0(" (", stats::naprint(fit$na.action), ")"), "."
     ),

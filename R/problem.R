@@ -40,7 +40,8 @@ at_point <- function(problem, settings) {
   }
   start <- settings$start
   problem[c("l1", "l2", "start")] <- list(
-    strength(problem$unit_l1), strength(problem$unit_l2),
+    strength(problem$unit_l1),
+    strength(problem$unit_l2) + working_ridge(problem$basis, settings$spectrum),
     if (!is.null(start)) working_coefficients(problem$basis, start, problem$shift)
   )
   with_spectrum(problem, settings$spectrum)

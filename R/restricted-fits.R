@@ -67,7 +67,7 @@ without_columns <- function(design, columns, shares = NULL) {
   design$x <- design$x[, stored, drop = FALSE]
   if (!is.null(shares)) design$x <- design$x - rep(shares, each = nrow(design$x))
   if (1L %in% columns) design$intercept <- "none"
-  design[c("names", "terms")] <- list(design$names[-columns], design$terms[-columns])
+  for (field in c("names", "terms", "ridge")) design[[field]] <- design[[field]][-columns]
   design
 }
 

@@ -88,3 +88,13 @@ risk_sample <- function(x, weights, drop_missing = FALSE, name = "x") {
     list(x = x[active], weights = weights[active], active = active)
   }
 }
+
+# The least loss that at most 1 - `level` of the probability lies above.
+value_at_risk <- function(losses, level, weights) {
+  if (is.null(weights)) {
+    rank <- max(ceiling(level * length(losses) * (1 - 4 * .Machine$double.eps)), 1)
+    return(sort(losses, partial = rank)[rank])
+  }
+  ranked <- order(losses)
+  losses[ranked[which.max(cumsum(weights[ranked]) >= level * sum(weights) * (1 - 1e-12))]]
+}

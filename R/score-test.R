@@ -19,8 +19,12 @@ least_pooled_share <- 1e-6
 broad_pooled_share <- 0.25
 thin_tail <- 0.25
 
-floor_share <- function(units, spectrum) {
-  weighted <- mean(spectrum_weights(spectrum, 100L) > 1e-12)
+floor_share <- function(units, work) {
+  # A shortfall's scores are the extreme case: all are alike and negative but for the exceedances.
+  if (work$of_shortfall) {
+    return(pooling_share(units))
+  }
+  weighted <- mean(spectrum_weights(work$settings$spectrum, 100L) > 1e-12)
   if (weighted > thin_tail) broad_pooled_share * pooling_share(units) else 0
 }
 
@@ -41,7 +45,7 @@ score_test <- function(hypothesis, inference) {
   fits <- restricted_fits(hypothesis, inference)
   units <- jointly_carrying_units(loadings, inference)
   inflation <- small_sample_factor(units, nrow(loadings))
-  share <- floor_share(units, inference$work$settings$spectrum)
+  share <- floor_share(units, inference$work)
   at <- function(value) {
     distance <- hypothesis$estimate - value
     if (all(abs(distance) <= negligible_distance * scale)) {

@@ -63,7 +63,7 @@ is_perfect <- function(work, point) {
 
 # A standardised ridge penalty depends on the rows too, through the variance of each column.
 has_scale_scores <- function(work) {
-  work$settings$standardize && any(work$ridge > 0)
+  work$settings$standardize && any(work$scaled_ridge > 0)
 }
 
 add_scale_scores <- function(scores, work, point) {
@@ -73,7 +73,7 @@ add_scale_scores <- function(scores, work, point) {
   variances <- penalty_units(basis)^2
   shifts <- all_rows(work, matrix(0, n, ncol(work$coordinates$classes)))
   shifts$squares <- list(
-    multiples = masses, pulls = work$ridge / variances * working_point(work, point),
+    multiples = masses, pulls = work$scaled_ridge / variances * working_point(work, point),
     means = vector_total(all_rows(work, masses))
   )
   centring <- block_term(rep(1L, n), masses, t(-vector_total(shifts)))

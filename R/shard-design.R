@@ -18,6 +18,11 @@ read_shards <- function(spec) {
   request["group_weights"] <- list(
     check_group_weights(request$group_weights, request$extras$groups)
   )
+  if (length(smooth_calls(stats::terms(request$formula, allowDotAsName = TRUE))) > 0L) {
+    abort_unsupported(
+      "Smooth terms cannot be fitted on shards. Use splines::ns() with given knots."
+    )
+  }
   described <- shard_terms(shards, request, spec$env)
   terms <- attr(described, "terms")
   na_action <- check_na_action(request$na.action)

@@ -1,29 +1,70 @@
-# The superquantile regression of Rockafellar, Royset and Miranda (2014). A lower tail is the upper
-# tail of the negated response.
-rockafellar_shortfall <- function(design, settings, target) {
+# The superquantile regression of Rockafellar, Royset and Miranda (2014).
+rockafellar_shortfall <- function(design, settings) {
+  check_rockafellar(design, settings)
+  target <- settings$target
+  sign <- tail_sign(target)
+  settings["start"] <- list(NULL)
+  solution <- solve_design(design, settings)
+  active <- active_design(design)
+  columns <- whitened_columns(active, solution$coefficients)
+  x <- centred_slopes(columns)
+  residuals <- sign * (active$y - unname(design_link(active, solution$coefficients)))
+  spectrum <- averaged_superquantiles(tail_share(target))
+  found <- least_deviation(x, residuals, active$weights, spectrum, settings)
+  residuals <- residuals - drop(x %*% found$slopes)
+  level <- lrisk(residuals, superquantile(1 - tail_share(target)), active$weights)
+  change <- coefficient_loadings(columns$basis) %*% (sign * c(level / columns$x[1L], found$slopes))
+  kept <- columns$basis$kept
+  solution$coefficients[kept] <- solution$coefficients[kept] + drop(change)
+  solution$linear_predictors <- unname(design_link(design, solution$coefficients))
+  solution[c("objective", "gap")] <- found[c("deviation", "gap")]
+  solution$converged <- found$gap <= settings$control$tol
+  c(solution, list(
+    quantile_coefficients = NULL,
+    quantile_shift = quantile_shift(sign * (residuals - level), active$weights, target)
+  ))
+}
+
+check_rockafellar <- function(design, settings) {
   if (design$intercept == "none") {
     abort_argument("The method \"rockafellar\" needs an intercept. Add one, or use \"two_step\".")
   }
-  sign <- if (target$tail == "upper") 1 else -1
-  tail <- superquantile(1 - tail_share(target))
-  spectrum <- averaged_superquantiles(tail_share(target))
-  least_squares <- solve_design(design, settings)
-  columns <- whitened_columns(design, least_squares$coefficients)
-  # A second centring removes what rounding left of the first.
-  x <- columns$x[, -1L, drop = FALSE]
-  x <- sweep(x, 2L, drop(columns$masses %*% x))
-  residuals <- sign * (design$y - least_squares$linear_predictors)
-  found <- least_deviation(x, residuals, design$weights, spectrum, settings)
-  residuals <- residuals - drop(x %*% found$slopes)
-  change <- sign * c(lrisk(residuals, tail, design$weights) / columns$x[1L], found$slopes)
-  coefficients <- least_squares$coefficients
-  kept <- columns$basis$kept
-  coefficients[kept] <- coefficients[kept] + drop(coefficient_loadings(columns$basis) %*% change)
-  errors <- rockafellar_errors(x, residuals, columns$masses, spectrum, tail)
-  list(
-    coefficients = coefficients, quantile_coefficients = NULL, objective = found$deviation,
-    gap = found$gap, inference = influence_inference(columns$basis, errors)
+  refused <- c(
+    "log link" = settings$target$link == "log", "smooth terms" = has_smooths(design),
+    penalty = settings$lambda > 0 || any(settings$penalty_factor == Inf)
   )
+  if (any(refused)) {
+    abort_unsupported(
+      "The method \"rockafellar\" takes no ", names(which(refused))[1L], ". Use \"two_step\"."
+    )
+  }
+}
+
+# The errors do not depend on the predictors, so the quantile is the shortfall plus that of the
+# `residuals`.
+quantile_shift <- function(residuals, weights, target) {
+  sign <- tail_sign(target)
+  counted <- if (is.null(weights)) TRUE else weights > 0
+  sign * value_at_risk(sign * residuals[counted], 1 - tail_share(target), weights[counted])
+}
+
+# The columns that are not aliased, orthonormal under the `masses`, and their `basis`.
+whitened_columns <- function(design, coefficients) {
+  kept <- which(!is.na(coefficients))
+  masses <- masses_of(design$weights, length(design$y))
+  x <- dense_columns(design, seq_along(masses), kept)
+  centre <- if (design$intercept != "none") c(0, drop(masses %*% x)[-1L])
+  basis <- list(kept = kept, centre = centre, transform = diag(ncol(x)), classes = matrix(1))
+  gram <- crossprod(sqrt(masses) * to_basis(x, basis))
+  diag(gram) <- diag(gram) * (1 + 1e-12)
+  basis$transform <- backsolve(chol(gram), diag(ncol(x)))
+  list(x = to_basis(x, basis), masses = masses, basis = basis)
+}
+
+# Those but the intercept. A second centring removes what rounding left of the first.
+centred_slopes <- function(columns) {
+  x <- columns$x[, -1L, drop = FALSE]
+  sweep(x, 2L, drop(columns$masses %*% x))
 }
 
 # The mean of the superquantiles whose tails hold at most `share` of the rows.
@@ -41,7 +82,7 @@ least_deviation <- function(x, y, weights, spectrum, settings) {
   if (ncol(x) == 0L || found$deviation <= 0) {
     return(found)
   }
-  settings[c("spectrum", "loss")] <- list(spectrum, linear_loss())
+  settings[c("spectrum", "loss", "penalty_factor")] <- list(spectrum, linear_loss(), NULL)
   solution <- solve_design(xy_design(x, y, settings$loss, weights, intercept = FALSE), settings)
   list(slopes = as_start(solution$coefficients), deviation = solution$risk, gap = solution$gap)
 }

@@ -4,34 +4,52 @@
 #' or expected shortfall. The line runs through one tail of the data. [lrisk_fit()] answers another
 #' question: it minimises the superquantile of the *losses*, so large errors of either sign count.
 #'
-#' `"two_step"` fits the `p`-quantile \eqn{q(x)}, and then least squares to
+#' `"two_step"` fits the `p`-quantile \eqn{q(x)}, and then least squares to the *adjusted response*
 #' \eqn{q + (y - q)_+ / (1 - p)}. It stays right when the spread of the response changes with the
 #' predictors, provided that both the quantile and the shortfall are linear in the model's columns.
+#'
+#' With `link = "log"` their logarithms are linear instead. Both are then positive, the coefficients
+#' are log ratios, and `offset(log(exposure))` makes both proportional to the exposure. The first
+#' step fits `log(y)`, with zeros put below every other value, and the second is a gamma regression.
 #'
 #' `"rockafellar"` picks the slopes that minimise a deviation of the residuals: the average of their
 #' superquantiles at the levels from `p` to 1, less their mean. The intercept is their
 #' `p`-superquantile. This estimates the shortfall only if the errors do not depend on the
-#' predictors.
+#' predictors. It takes no log link, penalty or smooth term.
 #'
-#' Standard errors are sandwich estimates that treat weights as sampling weights. They need about 10
-#' rows in the tail for each coefficient; with fewer there is a warning of class `lrisk_thin_tail`,
-#' and with at most one they are `NA`. In simulations with three coefficients, `p = 0.9`, normal or
-#' exponential errors and 500 or 2,000 rows, 95% intervals covered 91% to 97% of the time.
+#' A penalty is that of [lrisk_fit()] on the second step. The first gets the same, times `1 - p`
+#' over the response's mean excess beyond its quantile, which shrinks both steps alike. [lrisk_cv()]
+#' chooses `lambda`; far in the tail, a model may need that to beat a constant.
+#'
+#' The two steps are fitted apart, so in places the shortfall may come out milder than its own
+#' quantile, which cannot be right. A warning of class `lrisk_crossing` says how often.
+#'
+#' @section Standard errors:
+#' The second step does not depend on the first to first order, so the methods of [lrisk_inference]
+#' apply to it, with their corrections and score tests. Under `"rockafellar"` the tests are Wald's,
+#' from a plain sandwich. Weights are sampling weights. Standard errors need about 10 rows in the
+#' tail for each coefficient; with fewer there is a warning of class `lrisk_thin_tail`, and with at
+#' most one they are `NA`.
 #'
 #' @inheritParams lrisk_fit
 #' @param data A data frame, list or environment that holds the variables. Those not in it are taken
 #'   from the formula's environment.
 #' @param p A number strictly between 0 and 1: the level of the quantile at which the tail begins.
-#'   The top tenth is `p = 0.9`, and the bottom tenth is `p = 0.1, tail = "lower"`.
+#'   The top tenth is `p = 0.9`, and the bottom tenth is `p = 0.1, tail = "lower"`. Several numbers
+#'   give a [model for each][lrisk_shortfall_levels].
 #' @param method A string: `"two_step"` or `"rockafellar"`.
-#' @param ... Any of `weights`, `subset`, `na.action`, `offset`, `contrasts` and `control`, as for
+#' @param ... Any of `weights`, `subset`, `na.action`, `offset`, `contrasts`, `control`, `lambda`,
+#'   `l1_ratio`, `penalty_factor`, `standardize`, `smooth_penalty` and `sparse`, as for
 #'   [lrisk_fit()].
 #' @param tail A string: `"upper"` for the mean above the quantile, `"lower"` for that below it.
+#' @param link A string: `"identity"`, or `"log"` for the upper tail of a response that is never
+#'   negative.
 #' @return A list of class `lrisk_shortfall`; see its [methods][lrisk_shortfall_methods]. Its fields
 #'   include:
 #'   * `coefficients`: a named vector, with `NA` for aliased columns.
 #'   * `quantile_coefficients`: those of the first step, or `NULL` for `"rockafellar"`.
-#'   * `objective`: the mean quantile loss of the first step, or the least deviation.
+#'   * `objective`: the mean quantile loss of the first step with its penalty, or the least
+#'     deviation.
 #'   * `gap`, `converged`: the largest relative duality gap, and whether it is within the tolerance.
 #' @references
 #' He, X., Tan, K. M. and Zhou, W.-X. (2023). Robust estimation and inference for expected shortfall
@@ -40,94 +58,148 @@
 #' Rockafellar, R. T., Royset, J. O. and Miranda, S. I. (2014). Superquantile regression with
 #' applications to buffered reliability, uncertainty quantification, and conditional value-at-risk.
 #' *European Journal of Operational Research*.
+#' @seealso [lrisk_cv()], [lrisk_compare()] and [lrisk_backtest()] validate a shortfall, and
+#'   `vignette("shortfall", package = "lrisk")` shows them.
+#' @concept expected shortfall
+#' @concept value at risk
 #' @examples
-#' top <- lrisk_shortfall(stations ~ mag, quakes, p = 0.9)
+#' top <- lrisk_shortfall(stations ~ mag, quakes, p = 0.9, link = "log")
 #' summary(top)
 #' predict(top, data.frame(mag = 5), interval = "confidence")
 #' lrisk_shortfall(stations ~ mag, quakes, p = 0.1, tail = "lower")
 #' @export
 lrisk_shortfall <- function(formula, data, p, method = c("two_step", "rockafellar"), ...,
-                            tail = c("upper", "lower")) {
+                            tail = c("upper", "lower"), link = c("identity", "log")) {
   if (missing(p)) abort_argument("`p` is missing. Say where the tail begins, such as `p = 0.9`.")
-  target <- list(
-    p = check_number(p, "p", 0, 1, open = TRUE),
-    tail = check_choice(tail, "tail", c("upper", "lower")),
-    method = check_choice(method, "method", c("two_step", "rockafellar"))
-  )
+  target <- check_target(list(p = p, tail = tail, method = method, link = link))
   spec <- passed_spec(
     "lrisk_shortfall", "frame", match.call(), parent.frame(),
-    allowed = c("weights", "subset", "na.action", "offset", "contrasts", "control"),
-    fixed = list(loss = "squared", spectrum = uniform())
+    allowed = shortfall_arguments, fixed = list(spectrum = uniform())
   )
+  spec$settings <- with_target(spec$settings, target)
   parts <- read_spec(spec)
-  settings <- complete_settings(parts$settings, parts$design)
-  estimator <- if (target$method == "two_step") two_step_shortfall else rockafellar_shortfall
-  estimate <- estimator(active_design(parts$design), settings, target)
   parts$origin$call <- spec$caller_call
-  new_shortfall(parts, settings, target, estimate)
+  fit_model(parts)
 }
 
-# The fields that describe the rows are those of a fit, so new data is coded in the same way.
-new_shortfall <- function(parts, settings, target, estimate) {
-  design <- parts$design
-  fitted <- unname(design_link(design, estimate$coefficients))
-  solution <- list(linear_predictors = fitted, losses = fitted)
-  fit <- unclass(new_fit(design, settings, solution, parts$origin))
-  fit[c("losses", "requested_solver", setdiff(setting_names, "loss"))] <- NULL
-  estimate$converged <- estimate$gap <= settings$control$tol
-  rows <- tail_share(target) * effective_rows(masses_of(design$weights, length(design$y)))
-  count <- sum(!is.na(estimate$coefficients))
-  if (rows < 10 * count - 1e-6) {
-    none <- rows <= count + 1e-6
-    if (none) estimate$inference["covariance"] <- list(NULL)
-    estimate$inference$problems <- c(lrisk_thin_tail = paste0(
-      "The tail holds about ", count_of(round(rows, 1L), "row"), " for ",
-      count_of(count, "coefficient"), ", so the standard errors are ",
-      if (none) "missing" else "unreliable", ". Use a wider tail, fewer terms or more rows."
-    ))
+# What a shortfall takes of the arguments of lrisk_fit().
+shortfall_arguments <- c(
+  "weights", "subset", "na.action", "offset", "contrasts", "control", "lambda", "l1_ratio",
+  "penalty_factor", "standardize", "smooth_penalty", "sparse"
+)
+
+# A target says which shortfall is wanted, and how it is fitted. Its `p` may have several levels.
+target_fields <- c("p", "tail", "method", "link")
+
+check_target <- function(target) {
+  levels <- if (is.numeric(target$p) && length(target$p) > 1L) unique(target$p) else list(target$p)
+  target <- list(
+    p = vapply(levels, check_number, 0, "p", 0, 1, open = TRUE, USE.NAMES = FALSE),
+    tail = check_choice(target$tail, "tail", c("upper", "lower")),
+    method = check_choice(target$method, "method", c("two_step", "rockafellar")),
+    link = check_choice(target$link, "link", c("identity", "log"))
+  )
+  if (target$link == "log" && target$tail == "lower") {
+    abort_unsupported(
+      "The log link is for the upper tail. For the lower one, model log(y) with the identity link."
+    )
   }
-  structure(c(estimate, target, fit), class = "lrisk_shortfall")
+  target
+}
+
+# The settings of a shortfall are those of its second step, and its `target`.
+with_target <- function(settings, target) {
+  # The response may be 0, though the adjusted one is positive.
+  log_loss <- new_loss("gamma", link = "log", support = "nonnegative")
+  settings$loss <- if (target$link == "log") log_loss else check_loss("squared")
+  settings$target <- target
+  settings
+}
+
+is_shortfall <- function(model) {
+  inherits(model, "lrisk_shortfall")
 }
 
 tail_share <- function(target) {
   if (target$tail == "upper") 1 - target$p else target$p
 }
 
-# The second step's equations do not change with the quantile to first order, so its own sandwich is
-# the covariance.
-two_step_shortfall <- function(design, settings, target) {
-  first <- design
-  first$loss <- settings$loss <- loss_quantile(target$p)
-  quantile <- suppressWarnings(solve_design(first, settings), "lrisk_not_unique")
-  beyond <- if (target$tail == "upper") pmax else pmin
-  q <- quantile$linear_predictors
-  design$y <- q + beyond(design$y - q, 0) / tail_share(target)
-  settings$loss <- design$loss
-  second <- solve_design(design, settings)
-  columns <- whitened_columns(design, second$coefficients)
-  errors <- columns$masses * (design$y - second$linear_predictors) * columns$x
-  list(
-    coefficients = second$coefficients, quantile_coefficients = quantile$coefficients,
-    objective = quantile$objective, gap = max(quantile$gap, second$gap),
-    inference = influence_inference(columns$basis, errors)
-  )
+# 1 for an upper tail and -1 for a lower one, which is the upper tail of the negated response.
+tail_sign <- function(target) {
+  if (target$tail == "upper") 1 else -1
 }
 
-# The columns that are not aliased, orthonormal under the `masses`, and their `basis`.
-whitened_columns <- function(design, coefficients) {
-  kept <- which(!is.na(coefficients))
-  masses <- masses_of(design$weights, length(design$y))
-  x <- dense_columns(design, seq_along(masses), kept)
-  centre <- if (design$intercept != "none") c(0, drop(masses %*% x)[-1L])
-  basis <- list(kept = kept, centre = centre, transform = diag(ncol(x)), classes = matrix(1))
-  gram <- crossprod(sqrt(masses) * to_basis(x, basis))
-  diag(gram) <- diag(gram) * (1 + 1e-12)
-  basis$transform <- backsolve(chol(gram), diag(ncol(x)))
-  list(x = to_basis(x, basis), masses = masses, basis = basis)
+# As solve_design(), for a fit or a shortfall.
+solve_model <- function(design, settings) {
+  if (is.null(settings$target)) {
+    solve_design(design, settings)
+  } else if (settings$target$method == "two_step") {
+    two_step_shortfall(design, settings)
+  } else {
+    rockafellar_shortfall(design, settings)
+  }
 }
 
-# `errors` holds each row's share of the error of the working coefficients.
-influence_inference <- function(basis, errors) {
-  covariance <- if (!anyNA(errors)) crossprod(errors)
-  list(basis = basis, covariance = covariance, free = matrix(0, ncol(errors), 0L), problems = NULL)
+# A shortfall has the fields of a fit, for its second step, so that it shares a fit's methods.
+fit_shortfall <- function(design, settings, origin) {
+  target <- settings$target
+  if (length(target$p) > 1L) {
+    return(fit_levels(design, settings, origin))
+  }
+  solution <- solve_model(design, settings)
+  fit <- unclass(new_fit(design, settings[setting_names], solution, origin))
+  fit <- structure(c(fit, target), class = "lrisk_shortfall")
+  fit["inference"] <- list(plain_inference(fit, design))
+  warn_of_crossing(shortfall_forecast(fit, active_design(design)), target, "fitted")
+  fit
+}
+
+# A shortfall of format 1 or 2 has no settings, and of its solution only the coefficients.
+upgrade_shortfall <- function(fit) {
+  if (!is.null(fit[["link"]])) {
+    return(fit)
+  }
+  defaults <- lapply(stats::setNames(nm = setting_names), default_argument, lrisk_fit)
+  defaults[c("spectrum", "loss")] <- list(uniform(), fit$loss)
+  masses <- masses_of(fit$weights, length(fit$y))
+  added <- c(new_settings(defaults), list(
+    link = "identity", requested_solver = "auto", rank = sum(!is.na(fit$coefficients)),
+    losses = (fit$y - fit$linear_predictors)^2 / 2, risk_weights = masses
+  ))
+  fit[names(added)] <- added
+  if (fit$method == "rockafellar") {
+    fit$quantile_shift <- quantile_shift(fit$y - fit$linear_predictors, fit$weights, fit)
+  }
+  fit
+}
+
+# The `quantile` and the `shortfall` of a design's rows, by a shortfall or the solution of one.
+shortfall_forecast <- function(model, design) {
+  eta <- design_link(design, model$coefficients)
+  quantile <- if (is.null(model$quantile_coefficients)) {
+    eta + model$quantile_shift
+  } else {
+    design_link(design, model$quantile_coefficients)
+  }
+  lapply(list(quantile = quantile, shortfall = eta), inverse_link, loss = design$loss)
+}
+
+# `kind` says which rows these are.
+warn_of_crossing <- function(forecast, target, kind) {
+  margin <- tail_sign(target) * (forecast$shortfall - forecast$quantile)
+  rounding <- 1e-7 * mean(abs(margin), na.rm = TRUE) + 1e-12 * abs(forecast$quantile)
+  crossed <- which(margin < -rounding)
+  if (length(crossed) > 0L) {
+    warn(
+      paste0(
+        "At p = ", target$p, " the ", kind, " shortfall is milder than its own quantile in ",
+        format_count(length(crossed)), " of ", count_of(length(margin), "row"), ", so the model ",
+        "does not suit those. Use ",
+        if (target$link == "identity" && target$tail == "upper") "`link = \"log\"`, ",
+        "a penalty from lrisk_cv(), fewer terms or a wider tail."
+      ),
+      "lrisk_crossing",
+      rows = unname(crossed)
+    )
+  }
 }

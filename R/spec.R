@@ -25,7 +25,9 @@ new_spec <- function(kind, settings, rows, call, env) {
 #' @param given A function from the name of an argument to its value; see `own_arguments()`.
 #' @noRd
 call_spec <- function(kind, given, call, env) {
-  settings <- new_settings(lapply(stats::setNames(nm = setting_names), given))
+  # A matrix has no smooth terms.
+  setting <- function(name) if (kind == "matrix" && name == "smooth_penalty") 1 else given(name)
+  settings <- new_settings(lapply(stats::setNames(nm = setting_names), setting))
   rows <- if (kind == "matrix") matrix_arguments(given) else formula_arguments(given, call)
   if (kind == "shards") {
     rows$formula <- check_formula(rows$formula, env)

@@ -87,7 +87,7 @@ baseline_scores <- function(design, settings, point, tol) {
 constant_design <- function(design, offset) {
   design$x <- matrix(0, length(design$y), 0L)
   design[c("intercept", "names", "terms")] <- list("implicit", "(Intercept)", "(Intercept)")
-  replace(design, "offset", list(offset))
+  replace(design, c("offset", "ridge"), list(offset, NULL))
 }
 
 baseline_labels <- c(

@@ -19,6 +19,8 @@
 #'   * `coefficients`: a matrix of estimates, standard errors, z values and p-values, without the
 #'     aliased coefficients.
 #'   * `tests`: a character vector with each one's test, `"Wald"` or `"score"`.
+#'   * `smooths`: `NULL`, or a matrix with each [smooth][smooths]'s effective degrees of freedom and
+#'     its test. `coefficients` leaves those terms out.
 #'   * `baselines`: a data frame of the `risk` and `mean_loss` of the `fit`, the `constant`, the fit
 #'     to the `mean` and the `moved_mean`. It is `NULL` for a fit on shards.
 #'   * `mean_residual`: on the scale of the response. It is `NULL` for a multinomial fit too.
@@ -34,24 +36,48 @@ summary.lrisk_fit <- function(object, ..., vcov = NULL, rows = 5, method = "auto
   rows <- check_count(rows, "rows", 0L)
   env <- parent.frame()
   inference <- fit_inference(object, vcov, env, method, cluster)
-  b <- flat_coefficients(object)
-  tests <- test_coefficients(inference, object, null = 0)
-  result <- list(
+  result <- c(test_tables(object, vcov, inference), list(
     call = object$call, description = describe_objective(object),
-    coefficients = coefficient_table(b, tests$se, tests$z)[!is.na(b), , drop = FALSE],
-    tests = tests$method[!is.na(b)], rows = riskiest_rows(object, rows), listed = rows,
-    method = paste(
-      c(describe_errors(object, vcov, inference), describe_score_tests(tests$method, inference)),
-      collapse = " "
-    ),
-    notes = c(character(), inference$problems, tests$problems),
+    rows = riskiest_rows(object, rows), listed = rows,
     cautions = describe_cautions(object), ntrials = object[["ntrials"]],
-    binding = object[["binding"]]
-  )
+    binding = object[["binding"]], sp = object[["sp"]]
+  ))
   result <- c(result, fit_gains(object, inference$work, env))
   fields <- c("risk", "objective", "lambda", "nobs", "na.action", "converged", "gap", "iterations")
   fields <- c(fields, "by_group", "group_weights", "shards")
   structure(c(result, unclass(object)[fields]), class = "summary.lrisk_fit")
+}
+
+# The fields of a summary that give its tests.
+test_tables <- function(fit, vcov, inference) {
+  b <- flat_coefficients(fit)
+  shown <- which(!is.na(b) & is_linear_coefficient(fit))
+  tests <- test_coefficients(inference, fit, null = 0, places = shown)
+  smooths <- summarise_smooths(fit, inference)
+  choice <- describe_score_tests(c(tests$method, smooths$method), inference)
+  list(
+    coefficients = coefficient_table(b[shown], tests$se, tests$z), tests = tests$method,
+    smooths = smooths$table,
+    method = paste(c(describe_errors(fit, vcov, inference), choice), collapse = " "),
+    notes = c(character(), inference$problems, tests$problems, smooths$problems)
+  )
+}
+
+coefficient_table <- function(b, se, z = b / se) {
+  cbind(Estimate = b, "Std. Error" = se, "z value" = z, "Pr(>|z|)" = 2 * stats::pnorm(-abs(z)))
+}
+
+# Prints a summary's heading and test_tables().
+print_tests <- function(x, digits, ...) {
+  print_heading(x$call, x$description)
+  tested <- !all(is.na(x$coefficients[, 2L]))
+  if (tested) {
+    stats::printCoefmat(x$coefficients, digits = digits, ...)
+  } else {
+    print(x$coefficients[, 1L, drop = FALSE], digits = digits)
+  }
+  print_smooths(x[["smooths"]], digits)
+  writeLines(c("", strwrap(c(if (tested) x$method, x$notes))))
 }
 
 describe_errors <- function(fit, vcov, inference) {
@@ -103,14 +129,7 @@ row_labels <- function(fit, places) {
 #' @rdname summary.lrisk_fit
 #' @export
 print.summary.lrisk_fit <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
-  print_heading(x$call, x$description)
-  if (all(is.na(x$coefficients[, 2L]))) {
-    print(x$coefficients[, 1L, drop = FALSE], digits = digits)
-    writeLines(c("", strwrap(x$notes)))
-  } else {
-    stats::printCoefmat(x$coefficients, digits = digits, ...)
-    writeLines(c("", strwrap(c(x$method, x$notes))))
-  }
+  print_tests(x, digits, ...)
   if (!is.null(x[["baselines"]])) print_gains(x, digits)
   if (!is.null(x$by_group)) {
     print_groups(x$by_group, x$listed, digits)

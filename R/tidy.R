@@ -54,9 +54,20 @@ tidy.lrisk_fit <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate 
 #' @rdname lrisk_tidiers
 #' @exportS3Method generics::tidy
 tidy.lrisk_shortfall <- function(x, conf.int = FALSE, conf.level = 0.95, ...,
-                                 exponentiate = FALSE) {
-  check_foreign_dots(..., .fixed = list(vcov = NULL))
-  tidy_coefficients(x, shortfall_inference(x), conf.int, conf.level, exponentiate)
+                                 exponentiate = FALSE, vcov = NULL, method = "auto",
+                                 cluster = NULL) {
+  tidy.lrisk_fit(
+    check_model(x, "x"), conf.int, conf.level, exponentiate, ...,
+    vcov = vcov, method = method, cluster = cluster
+  )
+}
+
+#' @exportS3Method generics::tidy
+tidy.lrisk_shortfall_levels <- function(x, ...) {
+  tables <- lapply(x$fits, tidy.lrisk_shortfall, ...)
+  new_tibble(
+    c(list(p = rep(x$p, each = nrow(tables[[1L]]))), do.call(Map, c(list(c), unname(tables))))
+  )
 }
 
 #' @rdname lrisk_tidiers
@@ -84,7 +95,10 @@ tidy.lrisk_cv <- function(x, conf.level = 0.95, ...) {
   limits <- risk_limits(points$estimate, points$std.error, 0, check_level(conf.level), "normal")
   new_tibble(c(
     points[c("spectrum", "lambda", "estimate", "std.error")],
-    list(conf.low = limits[, 1L], conf.high = limits[, 2L], nzero = points$nonzero),
+    list(
+      conf.low = limits[, 1L], conf.high = limits[, 2L], nzero = points$nonzero,
+      smooth_penalty = points$smooth_penalty
+    ),
     points[c("excess", "excess.se")]
   ))
 }
@@ -127,7 +141,8 @@ glance.lrisk_cv <- function(x, ...) {
   new_tibble(list(
     lambda.min = best$lambda, lambda.1se = simple$lambda, spectrum.min = best$spectrum,
     spectrum.1se = simple$spectrum, measure = format(x$measure), estimate = best$estimate,
-    std.error = best$std.error, folds = nlevels(x$folds), nobs = x$path$template$nobs
+    std.error = best$std.error, folds = nlevels(x$folds),
+    nobs = (if (is.null(x$path)) x$fits[[1L]] else x$path$template)$nobs
   ))
 }
 
@@ -165,7 +180,8 @@ augment.lrisk_path <- function(x, ..., lambda = NULL, spectrum = NULL) {
 #' @rdname lrisk_tidiers
 #' @exportS3Method generics::augment
 augment.lrisk_cv <- function(x, ..., rule = c("best", "one_se")) {
-  augment.lrisk_fit(lrisk_extract(x, rule), ...)
+  fit <- lrisk_extract(x, rule)
+  (if (is_shortfall(fit)) augment.lrisk_shortfall else augment.lrisk_fit)(fit, ...)
 }
 
 # nolint end

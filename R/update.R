@@ -9,7 +9,7 @@
 #' original data if it still gives exactly those rows, and the stored rows otherwise. If they lack a
 #' variable, the error has the class `lrisk_data_unavailable`.
 #'
-#' @param object A fit from [lrisk_fit()] or [lrisk_fit_xy()].
+#' @param object A fit from [lrisk_fit()], [lrisk_fit_xy()] or [lrisk_shortfall()].
 #' @param formula. A formula of changes, as for [update.formula()].
 #' @param ... Named arguments of the function that made the fit. `NULL` restores a default.
 #' @param evaluate A logical value: fit the model, or only return the changed call?
@@ -21,10 +21,12 @@
 #' @importFrom stats update
 #' @export
 update.lrisk_fit <- function(object, formula., ..., evaluate = TRUE) { # nolint: object_name_linter.
-  check_fit(object, "object")
+  object <- check_model(if (has_levels(object)) first_of_levels(object) else object, "object")
   env <- parent.frame()
   fitter <- if (is_xy_fit(object)) lrisk_fit_xy else lrisk_fit
-  changes <- check_changes(as.list(substitute(list(...)))[-1L], fitter)
+  changes <- check_changes(
+    as.list(substitute(list(...)))[-1L], changeable_arguments(object, fitter)
+  )
   formula <- if (!missing(formula.)) updated_formula(check_formula_fit(object), formula., env)
   call <- object$call
   call$start <- NULL
@@ -57,8 +59,20 @@ update.lrisk_fit <- function(object, formula., ..., evaluate = TRUE) { # nolint:
   fit_model(parts)
 }
 
-check_changes <- function(changes, fitter) {
-  known <- setdiff(names(formals(fitter)), c("...", "formula"))
+#' @export
+update.lrisk_shortfall <- update.lrisk_fit
+
+#' @export
+update.lrisk_shortfall_levels <- update.lrisk_fit
+
+changeable_arguments <- function(fit, fitter) {
+  if (is_shortfall(fit)) {
+    return(c("data", target_fields, shortfall_arguments))
+  }
+  setdiff(names(formals(fitter)), c("...", "formula"))
+}
+
+check_changes <- function(changes, known) {
   given <- if (is.null(names(changes))) character(length(changes)) else names(changes)
   if (!all(given %in% known)) abort_unknown(setdiff(given, known), known)
   changes
@@ -79,7 +93,16 @@ updated_settings <- function(fit, values) {
   arguments["start"] <- list(NULL)
   if (is.null(fit$call[["loss"]])) arguments["loss"] <- list(NULL)
   arguments[names(values)] <- values
-  new_settings(arguments)
+  settings <- new_settings(arguments)
+  if (!is_shortfall(fit)) {
+    return(settings)
+  }
+  target <- arguments$target
+  for (name in intersect(target_fields, names(values))) {
+    default <- if (name != "p") eval(formals(lrisk_shortfall)[[name]])
+    target[name] <- list(if (is.null(values[[name]])) default else values[[name]])
+  }
+  with_target(settings, check_target(target))
 }
 
 carried_penalty_factor <- function(fit, design) {

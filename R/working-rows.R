@@ -6,25 +6,28 @@
 #   coordinates  how working coefficients become the user's; see coefficient_loadings()
 #   masses       each row's share of the mean loss
 #   groups       NULL, or index_groups()
-#   ridge        for each working coefficient, the penalty's second derivative
+#   ridge        for each working coefficient, the penalty's second derivative. It is the sum of
+#                `scaled_ridge`, which lambda gives, and `smooth_ridge`.
 #   typical      for each working coefficient, the size of a typical entry of its column
-#   held         NULL, or held_directions(); sandwich_inference() adds it
+#   held         NULL, or held_directions(). sandwich_inference() adds it, and `of_shortfall`.
 #   settings     the model's
 #   point        the solution; see new_point()
 #
 # `model` is a fit, or a solution joined with its settings.
 working_rows <- function(design, model) {
   work <- bare_rows(design, model)
-  basis <- working_basis(work$design, model)
+  basis <- working_basis(work$design, work$settings)
   classes <- class_contrasts(link_columns(work$design))
   size <- length(basis$kept) * ncol(classes)
   check_matrix_size(size, size, "The covariance matrix", "Use lrisk_boot().")
   factors <- c(if (basis$intercept) 1, basis$factors)
   strengths <- model$lambda * (1 - model$l1_ratio) * basis$shares[basis$kept]
+  scaled_ridge <- rep(strengths * (factors * basis$scales[basis$kept])^2, ncol(classes))
+  smooth_ridge <- rep_len(working_ridge(basis, model$spectrum), size)
   c(work, list(
     basis = basis, columns = working_columns(work$design, basis, model$control),
     coordinates = basis_coordinates(basis, classes),
-    ridge = rep(strengths * (factors * basis$scales[basis$kept])^2, ncol(classes)),
+    ridge = scaled_ridge + smooth_ridge, scaled_ridge = scaled_ridge, smooth_ridge = smooth_ridge,
     typical = rep(column_magnitudes(basis)$typical, ncol(classes)),
     tail_units = tail_rows(outcome_fit(model))
   ))

@@ -80,6 +80,19 @@ A warning of class \code{lrisk_other_groups} says that:
 }
 }
 
+\section{Shortfalls}{
+
+Results of \code{\link[=lrisk_shortfall]{lrisk_shortfall()}} at one level are compared with each other, with no \code{spectrum}. The
+\code{score} is the mean of Fissler and Ziegel's \eqn{z / e + \log e - 1}, with \eqn{e} the shortfall
+and \eqn{z} the adjusted response, which is least for the true quantile and shortfall. \code{exceeded}
+is the share of rows beyond their quantile. A last row is the constant model, fitted to the first
+one's rows with its offset.
+
+A lower tail is scored as the upper one of the negated response. If that has no positive
+shortfall, it is measured from its least value. Below 1\% of the responses' own shortfall the
+logarithm goes on as a parabola, so a negative forecast scores badly but not infinitely.
+}
+
 \section{Other models}{
 
 Fits from \code{\link[=lm]{lm()}}, \code{\link[=glm]{glm()}}, \code{MASS::glm.nb()}, \code{mgcv::gam()} and \code{mgcv::bam()} can stand in any
@@ -103,4 +116,8 @@ lrisk_compare(
   lm = lm(stations ~ mag + depth, train), by_depth,
   newdata = quakes[c(FALSE, TRUE), ], spectrum = superquantile(0.5)
 )
+}
+\references{
+Fissler, T. and Ziegel, J. F. (2016). Higher order elicitability and Osband's principle.
+\emph{Annals of Statistics}.
 }

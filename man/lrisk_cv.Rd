@@ -15,7 +15,9 @@ lrisk_cv(
   cluster = NULL,
   ...,
   nlambda = 50,
-  lambda_min_ratio = NULL
+  lambda_min_ratio = NULL,
+  smooth_penalty = NULL,
+  fit = NULL
 )
 
 lrisk_cv_xy(
@@ -32,7 +34,7 @@ lrisk_cv_xy(
 )
 }
 \arguments{
-\item{formula}{A formula with a response, as for \code{\link[=lm]{lm()}}.}
+\item{formula}{A formula with a response, or a fitted model.}
 
 \item{data}{A data frame, list or environment that holds the variables. Those not in it are taken
 from the formula's environment.}
@@ -59,6 +61,11 @@ data. Use labels to keep related rows together.}
 \item{lambda_min_ratio}{A number strictly between 0 and 1: the grid's last value over its first.
 \code{NULL} gives 1e-4, or 1e-2 if the columns outnumber the rows; for a ridge, a hundredth of that.}
 
+\item{smooth_penalty}{A non-negative numeric vector of multiples of the smooths' penalties to
+try, or \code{NULL}.}
+
+\item{fit}{A fitted model, if it is not given first; or \code{NULL}.}
+
 \item{x}{A numeric matrix, a sparse matrix from the package Matrix, or a data frame of numeric
 columns, without a column of ones. A sparse matrix is never made dense.}
 
@@ -74,7 +81,9 @@ Its fields include:
 (its paired standard error), \code{mean_loss} (held out) and \code{converged} (in every fit).
 \item \code{best}, \code{one_se}: the two choices, as row numbers of \code{points}.
 \item \code{folds}: a factor with the fold of each row of the model, or \code{NA} if it was not scored.
-\item \code{path}: the path on all rows.
+\item \code{path}: the path on all rows. For a shortfall or a grid of \code{smooth_penalty} there is none,
+and \code{points} has that column in place of \code{nonzero}.
+\item \code{baseline}: for a shortfall, the constant model's \code{estimate} and \code{excess}, with their errors.
 }
 }
 \description{
@@ -90,6 +99,21 @@ held-out losses as independent. The choice \code{"best"} has the lowest score. A
 one paired standard error of it and with no smaller penalty, \code{"one_se"} has the mildest spectrum,
 and then the largest penalty.
 }
+\section{Fitted models}{
+
+In place of a formula, give any result of \code{\link[=lrisk_fit]{lrisk_fit()}}, \code{\link[=lrisk_fit_xy]{lrisk_fit_xy()}} or \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}.
+Its rows and settings are used, and its spectrum unless you give others. To score it as it is,
+with no grid, pass its own \code{lambda}.
+
+A shortfall is scored by the mean over the held-out rows of Fissler and Ziegel's
+\eqn{z / e + \log e - 1}, with \eqn{e} the shortfall and \eqn{z} the adjusted response; see
+\code{\link[=lrisk_compare]{lrisk_compare()}}. Its default grid has 15 penalties and 0. The constant model, with any offset,
+is scored beside them.
+
+With \link[=smooths]{smooth terms}, their smoothness is picked again without each fold. Unless \code{lambda}
+or a lasso is asked for, the grid is of \code{smooth_penalty}, from 1,000 down to 0.1.
+}
+
 \section{Folds}{
 
 \itemize{
@@ -102,6 +126,7 @@ the standard errors are those of the groups' means, combined by their risk weigh
 \item With binomial counts, folds hold whole rows, since trials of one row often share more than
 their predictors. \code{measure} scores the losses of the held-out trials.
 \item Standardising, and terms such as \code{poly()} and \code{splines::ns()}, use the training rows alone.
+The knots of smooth terms, which do not depend on the response, are those of all rows.
 \item If all rows of a class, or of a predictor's level, fall in one fold, no model without that fold
 could predict them. They stay in every training set and are not scored, with a warning of class
 \code{lrisk_rare_level} that names them.

@@ -32,7 +32,8 @@ lrisk_fit(
   fixed_groups = NULL,
   lower = NULL,
   upper = NULL,
-  constraints = NULL
+  constraints = NULL,
+  smooth_penalty = 1
 )
 
 lrisk_fit_xy(
@@ -62,7 +63,7 @@ lrisk_fit_xy(
 )
 }
 \arguments{
-\item{formula}{A formula with a response, as for \code{\link[=lm]{lm()}}.}
+\item{formula}{A formula with a response, as for \code{\link[=lm]{lm()}}. It may have \link[=smooths]{smooth terms}.}
 
 \item{data}{A data frame, list or environment that holds the variables, or the result of
 \code{\link[=lrisk_shards]{lrisk_shards()}}. Those not in it are taken from the formula's environment.}
@@ -136,6 +137,9 @@ coefficients or terms. The intercept is bounded only by its name.}
 
 \item{constraints}{One of the \link{constraints}, a list of them, or \code{NULL}.}
 
+\item{smooth_penalty}{A non-negative number that multiplies the penalties of all
+\link[=smooths]{smooth terms}.}
+
 \item{x}{A numeric matrix, a sparse matrix from the package Matrix, or a data frame of numeric
 columns, without a column of ones. A sparse matrix is never made dense.}
 
@@ -162,6 +166,7 @@ objective of the rows that can reach the tail.
 risk \code{weight}.
 \item \code{fixed_groups}: with \code{groups}, whether they are fixed.
 \item \code{binding}: with \link{constraints} or bounds, a data frame of those that bind, and their prices.
+\item \code{sp}: with \link{smooths}, their smoothing parameters.
 \item \code{diagnostics}: what the warnings on separation, collapse and uniqueness found.
 \item \code{spectrum}, \code{loss}, \code{lambda} and the other settings, under their arguments' names.
 }

@@ -18,7 +18,7 @@
 
 \method{fitted}{lrisk_fit}(object, ...)
 
-\method{residuals}{lrisk_fit}(object, type = c("response", "loss"), ...)
+\method{residuals}{lrisk_fit}(object, type = c("response", "loss", "partial"), ...)
 
 \method{weights}{lrisk_fit}(object, type = c("prior", "risk"), ...)
 
@@ -42,9 +42,9 @@
 \item{...}{Must be empty, except in the methods that take no other argument, which ignore it.}
 
 \item{type}{A string. For \code{residuals()}, \code{"response"} is the response minus the fitted value (for
-classes, the indicator minus the probability) and \code{"loss"} is each row's loss. For \code{weights()},
-\code{"prior"} is the weights that were given and \code{"risk"} is the worst-case distribution over the
-rows, which sums to 1 and certifies the fit.}
+classes, the indicator minus the probability), \code{"loss"} is each row's loss, and \code{"partial"} is
+as for \code{\link[=glm]{glm()}}. For \code{weights()}, \code{"prior"} is the weights that were given and \code{"risk"} is the
+worst-case distribution over the rows, which sums to 1 and certifies the fit.}
 }
 \value{
 \itemize{

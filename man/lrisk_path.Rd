@@ -26,7 +26,7 @@ lrisk_path_xy(
 )
 }
 \arguments{
-\item{formula}{A formula with a response, as for \code{\link[=lm]{lm()}}.}
+\item{formula}{A formula with a response, as for \code{\link[=lm]{lm()}}. It may have \link[=smooths]{smooth terms}.}
 
 \item{data}{A data frame, list or environment that holds the variables. Those not in it are taken
 from the formula's environment.}

@@ -10,24 +10,30 @@ lrisk_shortfall(
   p,
   method = c("two_step", "rockafellar"),
   ...,
-  tail = c("upper", "lower")
+  tail = c("upper", "lower"),
+  link = c("identity", "log")
 )
 }
 \arguments{
-\item{formula}{A formula with a response, as for \code{\link[=lm]{lm()}}.}
+\item{formula}{A formula with a response, as for \code{\link[=lm]{lm()}}. It may have \link[=smooths]{smooth terms}.}
 
 \item{data}{A data frame, list or environment that holds the variables. Those not in it are taken
 from the formula's environment.}
 
 \item{p}{A number strictly between 0 and 1: the level of the quantile at which the tail begins.
-The top tenth is \code{p = 0.9}, and the bottom tenth is \verb{p = 0.1, tail = "lower"}.}
+The top tenth is \code{p = 0.9}, and the bottom tenth is \verb{p = 0.1, tail = "lower"}. Several numbers
+give a \link[=lrisk_shortfall_levels]{model for each}.}
 
 \item{method}{A string: \code{"two_step"} or \code{"rockafellar"}.}
 
-\item{...}{Any of \code{weights}, \code{subset}, \code{na.action}, \code{offset}, \code{contrasts} and \code{control}, as for
+\item{...}{Any of \code{weights}, \code{subset}, \code{na.action}, \code{offset}, \code{contrasts}, \code{control}, \code{lambda},
+\code{l1_ratio}, \code{penalty_factor}, \code{standardize}, \code{smooth_penalty} and \code{sparse}, as for
 \code{\link[=lrisk_fit]{lrisk_fit()}}.}
 
 \item{tail}{A string: \code{"upper"} for the mean above the quantile, \code{"lower"} for that below it.}
+
+\item{link}{A string: \code{"identity"}, or \code{"log"} for the upper tail of a response that is never
+negative.}
 }
 \value{
 A list of class \code{lrisk_shortfall}; see its \link[=lrisk_shortfall_methods]{methods}. Its fields
@@ -35,7 +41,8 @@ include:
 \itemize{
 \item \code{coefficients}: a named vector, with \code{NA} for aliased columns.
 \item \code{quantile_coefficients}: those of the first step, or \code{NULL} for \code{"rockafellar"}.
-\item \code{objective}: the mean quantile loss of the first step, or the least deviation.
+\item \code{objective}: the mean quantile loss of the first step with its penalty, or the least
+deviation.
 \item \code{gap}, \code{converged}: the largest relative duality gap, and whether it is within the tolerance.
 }
 }
@@ -45,22 +52,37 @@ or expected shortfall. The line runs through one tail of the data. \code{\link[=
 question: it minimises the superquantile of the \emph{losses}, so large errors of either sign count.
 }
 \details{
-\code{"two_step"} fits the \code{p}-quantile \eqn{q(x)}, and then least squares to
+\code{"two_step"} fits the \code{p}-quantile \eqn{q(x)}, and then least squares to the \emph{adjusted response}
 \eqn{q + (y - q)_+ / (1 - p)}. It stays right when the spread of the response changes with the
 predictors, provided that both the quantile and the shortfall are linear in the model's columns.
+
+With \code{link = "log"} their logarithms are linear instead. Both are then positive, the coefficients
+are log ratios, and \code{offset(log(exposure))} makes both proportional to the exposure. The first
+step fits \code{log(y)}, with zeros put below every other value, and the second is a gamma regression.
 
 \code{"rockafellar"} picks the slopes that minimise a deviation of the residuals: the average of their
 superquantiles at the levels from \code{p} to 1, less their mean. The intercept is their
 \code{p}-superquantile. This estimates the shortfall only if the errors do not depend on the
-predictors.
+predictors. It takes no log link, penalty or smooth term.
 
-Standard errors are sandwich estimates that treat weights as sampling weights. They need about 10
-rows in the tail for each coefficient; with fewer there is a warning of class \code{lrisk_thin_tail},
-and with at most one they are \code{NA}. In simulations with three coefficients, \code{p = 0.9}, normal or
-exponential errors and 500 or 2,000 rows, 95\% intervals covered 91\% to 97\% of the time.
+A penalty is that of \code{\link[=lrisk_fit]{lrisk_fit()}} on the second step. The first gets the same, times \code{1 - p}
+over the response's mean excess beyond its quantile, which shrinks both steps alike. \code{\link[=lrisk_cv]{lrisk_cv()}}
+chooses \code{lambda}; far in the tail, a model may need that to beat a constant.
+
+The two steps are fitted apart, so in places the shortfall may come out milder than its own
+quantile, which cannot be right. A warning of class \code{lrisk_crossing} says how often.
 }
+\section{Standard errors}{
+
+The second step does not depend on the first to first order, so the methods of \link{lrisk_inference}
+apply to it, with their corrections and score tests. Under \code{"rockafellar"} the tests are Wald's,
+from a plain sandwich. Weights are sampling weights. Standard errors need about 10 rows in the
+tail for each coefficient; with fewer there is a warning of class \code{lrisk_thin_tail}, and with at
+most one they are \code{NA}.
+}
+
 \examples{
-top <- lrisk_shortfall(stations ~ mag, quakes, p = 0.9)
+top <- lrisk_shortfall(stations ~ mag, quakes, p = 0.9, link = "log")
 summary(top)
 predict(top, data.frame(mag = 5), interval = "confidence")
 lrisk_shortfall(stations ~ mag, quakes, p = 0.1, tail = "lower")
@@ -73,3 +95,9 @@ Rockafellar, R. T., Royset, J. O. and Miranda, S. I. (2014). Superquantile regre
 applications to buffered reliability, uncertainty quantification, and conditional value-at-risk.
 \emph{European Journal of Operational Research}.
 }
+\seealso{
+\code{\link[=lrisk_cv]{lrisk_cv()}}, \code{\link[=lrisk_compare]{lrisk_compare()}} and \code{\link[=lrisk_backtest]{lrisk_backtest()}} validate a shortfall, and
+\code{vignette("shortfall", package = "lrisk")} shows them.
+}
+\concept{expected shortfall}
+\concept{value at risk}

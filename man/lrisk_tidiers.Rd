@@ -32,7 +32,10 @@ tidy.lrisk_shortfall(
   conf.int = FALSE,
   conf.level = 0.95,
   ...,
-  exponentiate = FALSE
+  exponentiate = FALSE,
+  vcov = NULL,
+  method = "auto",
+  cluster = NULL
 )
 
 tidy.lrisk_path(x, return_zeros = FALSE, ...)

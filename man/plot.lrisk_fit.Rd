@@ -26,6 +26,8 @@ with \code{uniform()}. The axis stretches the tail, which is shaded.
 groups in place of rows.
 \item \code{"residuals"}: residuals against fitted values. For the multinomial loss, one minus the
 probability of the true class against the largest probability.
+\item \code{"terms"}: each term's effect on the scale of the link, against its variable and with a 95\%
+band. A term of two numeric variables is drawn in colours at the rows. \verb{terms =} chooses some.
 \item \code{"trace"}: the solver's convergence; see \code{\link[=lrisk_plot_trace]{lrisk_plot_trace()}}.
 }
 }

@@ -7,7 +7,7 @@
 \method{predict}{lrisk_fit}(
   object,
   newdata = NULL,
-  type = c("response", "link", "class"),
+  type = c("response", "link", "class", "terms"),
   ...,
   offset = NULL,
   se.fit = FALSE,
@@ -15,7 +15,8 @@
   level = 0.95,
   vcov = NULL,
   method = "auto",
-  cluster = NULL
+  cluster = NULL,
+  terms = NULL
 )
 }
 \arguments{
@@ -25,7 +26,8 @@
 numeric matrix or data frame, whose columns are taken in order if either side has no names.}
 
 \item{type}{A string: \code{"response"} for the scale of the response (probabilities for classes),
-\code{"link"} for the linear predictor, or \code{"class"} for the most probable class.}
+\code{"link"} for the linear predictor, \code{"class"} for the most probable class, or \code{"terms"} for each
+term's part of the linear predictor.}
 
 \item{...}{Must be empty; a misspelt argument is an error.}
 
@@ -49,12 +51,19 @@ either, such as \code{sandwich::NeweyWest}.}
 
 \item{cluster}{\code{NULL}, or labels of dependent rows: a vector with one for each row, or a formula
 such as \code{~id}. The clusters are then the independent draws.}
+
+\item{terms}{A character or numeric vector that chooses some for \code{type = "terms"}, or \code{NULL}.}
 }
 \value{
 One result for each row: a numeric vector, a matrix with a column for each class under
 the multinomial loss, or for \code{type = "class"} a factor, which is ordered if the response was.
 An \code{interval} adds a last dimension, with \code{fit}, \code{lwr} and \code{upr}. With \code{se.fit}, a list of that
 result, as \code{fit}, and \code{se.fit}.
+
+\code{type = "terms"} gives what it does for \code{\link[=lm]{lm()}}, so \code{\link[=termplot]{termplot()}} works: a matrix with a column
+for each term, centred on the training rows, and the attribute \code{"constant"}. With \code{se.fit} or
+an \code{interval} it gives a list of such matrices. A multinomial fit adds a dimension for the
+classes.
 }
 \description{
 Columns of \code{newdata} are matched by name and must be of the type that they had in training; text

@@ -36,6 +36,8 @@ A list of class \code{summary.lrisk_fit}. Its fields include:
 \item \code{coefficients}: a matrix of estimates, standard errors, z values and p-values, without the
 aliased coefficients.
 \item \code{tests}: a character vector with each one's test, \code{"Wald"} or \code{"score"}.
+\item \code{smooths}: \code{NULL}, or a matrix with each \link[=smooths]{smooth}'s effective degrees of freedom and
+its test. \code{coefficients} leaves those terms out.
 \item \code{baselines}: a data frame of the \code{risk} and \code{mean_loss} of the \code{fit}, the \code{constant}, the fit
 to the \code{mean} and the \code{moved_mean}. It is \code{NULL} for a fit on shards.
 \item \code{mean_residual}: on the scale of the response. It is \code{NULL} for a multinomial fit too.

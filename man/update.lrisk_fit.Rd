@@ -7,7 +7,7 @@
 \method{update}{lrisk_fit}(object, formula., ..., evaluate = TRUE)
 }
 \arguments{
-\item{object}{A fit from \code{\link[=lrisk_fit]{lrisk_fit()}} or \code{\link[=lrisk_fit_xy]{lrisk_fit_xy()}}.}
+\item{object}{A fit from \code{\link[=lrisk_fit]{lrisk_fit()}}, \code{\link[=lrisk_fit_xy]{lrisk_fit_xy()}} or \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}.}
 
 \item{formula.}{A formula of changes, as for \code{\link[=update.formula]{update.formula()}}.}
 

@@ -203,6 +203,19 @@ case_sparse <- function() {
   verdict("peak memory / 1 GB", 1, table, value = table$peak_mb / 1000)
 }
 
+# Both include the bases and the choice of smoothness.
+case_smooths <- function() {
+  need_packages("mgcv")
+  data <- simulate_data(1e5, 5)
+  frame <- data.frame(data$x, y = data$y + rowSums(sin(2 * data$x)))
+  formula <- y ~ s(x1) + s(x2) + s(x3) + s(x4) + s(x5)
+  methods <- c(
+    lrisk = function() lrisk_fit(formula, frame, superquantile(0.9), control = bench_control()),
+    bam = function() mgcv::bam(formula, data = frame)
+  )
+  verdict("lrisk / bam", 2, race(describe_data(data, "five smooths"), methods))
+}
+
 cases <- list(
   tall = case_tall,
   tall_correlated = case_tall_correlated,
@@ -226,6 +239,7 @@ cases <- list(
   crowded_formula = function() against_lm_formula(2000, 500),
   small_formula = function() against_lm_formula(1000, 8),
   levels = case_levels,
+  smooths = case_smooths,
   portfolio = case_portfolio,
   portfolio_kinds = case_portfolio_kinds,
   portfolio_tall = case_portfolio_tall

@@ -50,7 +50,7 @@ test_that("waldtest() takes classes, shortfalls, matrices and a model without an
   test <- lmtest::waldtest(classes, "z")
   expect_equal(c(-test$Df[2], test$Chisq[2]), unlist(anova(classes)["z", 1:2], use.names = FALSE))
   top <- make(lrisk_shortfall, y ~ log(x) + z, 0.5, weights = w)
-  expect_equal(lmtest::waldtest(top, "z")$Chisq[2], summary(top)$coefficients["z", 3]^2)
+  expect_equal(lmtest::waldtest(top, "z")$Chisq[2], coef(top)[["z"]]^2 / vcov(top)["z", "z"])
   slope <- lrisk_fit(y ~ 0 + x, d, uniform())
   expect_equal(lmtest::waldtest(slope)$Chisq[2], anova(slope)$Chisq)
   both <- lrisk_fit_xy(d[c("x", "w")], d$y, uniform())

@@ -102,11 +102,3 @@ test_that("vcovPC() is that of lm(), and is refused where scores are not residua
     expect_error(sandwich::meatHC(tilted, "HC0"), class = "lrisk_unsupported")
   })
 })
-
-test_that("covariances that need scores point a shortfall to vcovBS()", {
-  skip_if_not_installed("sandwich")
-  top <- lrisk_shortfall(y ~ x, panel_data(), 0.5)
-  for (covariance in list(sandwich::vcovHC, sandwich::vcovCL, sandwich::NeweyWest)) {
-    expect_error(covariance(top), "vcovBS", class = "lrisk_unsupported")
-  }
-})

@@ -3,10 +3,12 @@ test_that("intervals follow from the covariance, and missing rows are padded", {
   x <- cbind(1, c(60, NA, 90))
   se <- sqrt(rowSums((x %*% vcov(fit)) * x))
   new <- data.frame(Temp = x[, 2])
-  predicted <- predict(fit, new, se.fit = TRUE, interval = "conf", level = 0.9)
+  predicted <- predict(
+    fit, new, se.fit = TRUE, interval = "conf", level = 0.9, method = "corrected"
+  )
   expect_equal(unname(predicted$se.fit), se)
   expect_equal(unname(predicted$fit[, "upr"]), drop(x %*% coef(fit)) + qnorm(0.95) * se)
-  expect_equal(confint(fit, "Temp", 0.9), confint.default(fit, "Temp", 0.9))
+  expect_equal(confint(fit, "Temp", 0.9, method = "corrected"), confint.default(fit, "Temp", 0.9))
   expect_equal(unname(fitted(fit) + residuals(fit)), airquality$Ozone)
   expect_equal(predict(fit, interval = "confidence")[, "fit"], fitted(fit))
   expect_equal(summary(fit)$coefficients[, 2], sqrt(diag(vcov(fit))))

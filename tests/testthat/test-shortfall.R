@@ -17,21 +17,24 @@ test_that("two steps are rq() and then lm(), with weights and an offset", {
   skip_if_not_installed("quantreg")
   skip_if_not_installed("sandwich")
   d <- transform(quakes, w = 1 + abs(sin(1:1000)))
-  fit <- lrisk_shortfall(stations ~ mag + lat + offset(depth / 99), d, 0.8, weights = w)
+  formula <- stations ~ mag + lat + offset(depth / 99)
+  fit <- without_crossing(lrisk_shortfall(formula, d, 0.8, weights = w))
   first <- quantreg::rq(I(stations - depth / 99) ~ mag + lat, 0.8, d, weights = w)
   q <- predict(first, d) + d$depth / 99
   d$z <- q + pmax(d$stations - q, 0) / 0.2
   second <- lm(z ~ mag + lat + offset(depth / 99), d, weights = w)
   expect_equal(fit$quantile_coefficients, coef(first), tolerance = 1e-6)
   expect_equal(coef(fit), coef(second), tolerance = 1e-6)
-  expect_equal(vcov(fit), sandwich::sandwich(second), tolerance = 1e-5)
+  expect_equal(vcov(fit, method = "plain"), sandwich::sandwich(second), tolerance = 1e-5)
   expect_equal(predict(fit, d[1:3, ]), fitted(second)[1:3], tolerance = 1e-6)
 })
 
 test_that("both methods keep the invariances of a shortfall", {
   d <- transform(quakes[1:400, ], w = rep(0:3, 100), twice = 2 * mag, one = 1)
   for (method in c("two_step", "rockafellar")) {
-    fit <- function(formula, data = d, p = 0.8, ...) lrisk_shortfall(formula, data, p, method, ...)
+    fit <- function(formula, data = d, p = 0.8, ...) {
+      without_crossing(lrisk_shortfall(formula, data, p, method, ...))
+    }
     plain <- fit(stations ~ mag + lat)
     expect_equal(unname(coef(fit(stations ~ 1))), lrisk(d$stations, superquantile(0.8)))
     expect_equal(coef(fit(-stations ~ mag + lat, p = 0.2, tail = "lower")), -coef(plain))
@@ -51,8 +54,8 @@ test_that("both methods keep the invariances of a shortfall", {
 })
 
 test_that("a thin tail is reported", {
-  fit <- lrisk_shortfall(dist ~ speed, cars, 0.9)
-  expect_warning(vcov(fit), "5 rows", class = "lrisk_thin_tail")
+  fit <- without_crossing(lrisk_shortfall(dist ~ speed, cars, 0.9))
+  expect_warning(confint(fit), "5 rows", class = "lrisk_thin_tail")
   fit <- lrisk_shortfall(dist ~ speed, cars, 0.99)
   expect_true(all(is.na(summary(fit)$coefficients[, 2])))
   expect_match(printed(summary(fit)), "standard errors are missing")
@@ -63,4 +66,61 @@ test_that("bad input is refused", {
   expect_bad_argument(lrisk_shortfall(dist ~ speed, cars, 90), "between 0 and 1")
   expect_bad_argument(lrisk_shortfall(dist ~ 0 + speed, cars, 0.5, "rockafellar"), "intercept")
   expect_bad_data(lrisk_shortfall(Species ~ ., iris, 0.5), "Species")
+})
+
+test_that("the log link recovers the true coefficients of costs with many zeros", {
+  withr::local_seed(1)
+  d <- data.frame(x = rnorm(30000), exposure = runif(30000, 0.5, 2))
+  d$y <- d$exposure * exp(1 + d$x / 2) * rexp(30000) * rbinom(30000, 1, 0.3)
+  # The tail begins among the positive costs at 0.9, and among the zeros at 0.5.
+  for (case in list(c(0.9, 1 + log(3)), c(0.5, 0.3 / 0.5))) {
+    fit <- lrisk_shortfall(y ~ x + offset(log(exposure)), d, case[1], link = "log")
+    expect_lt(max(abs(coef(fit) - c(1 + log(case[2]), 0.5)) / sqrt(diag(vcov(fit)))), 3)
+  }
+  expect_bad_data(lrisk_shortfall(x ~ y, d, 0.9, link = "log"), "`x`.*cannot be negative")
+  expect_bad_argument(lrisk_shortfall(y ~ x, d, 0.1, tail = "lower", link = "log"), "upper tail")
+  expect_bad_argument(lrisk_shortfall(y ~ x, d, 0.9, "rockafellar", link = "log"), "no log link")
+})
+
+test_that("a penalty is glmnet's on the adjusted response, and a strong one gives the constant", {
+  skip_if_not_installed("glmnet")
+  fit <- lrisk_shortfall(stations ~ ., quakes, 0.8, lambda = 1.5, l1_ratio = 1)
+  q <- predict(fit, type = "quantile")
+  z <- q + pmax(quakes$stations - q, 0) / 0.2
+  peer <- glmnet::glmnet(as.matrix(quakes[1:4]), z, lambda = 1.5, thresh = 1e-16)
+  expect_equal(unname(coef(fit)), as.vector(coef(peer)), tolerance = 1e-6)
+  flat <- update(fit, lambda = 1e4)
+  expect_equal(unname(coef(flat)), c(lrisk(quakes$stations, superquantile(0.8)), numeric(4)))
+})
+
+test_that("a shortfall milder than its quantile draws a warning with a remedy", {
+  fit <- lrisk_shortfall(stations ~ mag, quakes, 0.9)
+  warning <- expect_warning(
+    predict(fit, data.frame(mag = c(5, -10))), "1 of 2 rows.*link = ", class = "lrisk_crossing"
+  )
+  expect_identical(warning$rows, 2L)
+  expect_warning(
+    lrisk_shortfall(stations ~ .^2, quakes, 0.99), class = "lrisk_crossing"
+  )
+  own <- lrisk_shortfall(stations ~ mag, quakes, 0.9, "rockafellar")
+  expect_equal(
+    mean(quakes$stations > predict(own, type = "quantile") + 1e-8), 0.1, tolerance = 0.05
+  )
+})
+
+test_that("several levels are the shortfalls at each", {
+  tails <- lrisk_shortfall(stations ~ mag, quakes, c(0.9, 0.5), link = "log")
+  top <- lrisk_shortfall(stations ~ mag, quakes, 0.9, link = "log")
+  expect_identical(coef(tails)[, "0.9"], coef(top))
+  expect_identical(
+    predict(tails, quakes[1:2, ], "quantile")[, 2], predict(top, quakes[1:2, ], "quantile")
+  )
+  expect_identical(confint(lrisk_extract(tails, p = 0.9)), confint(top))
+  expect_identical(dim(coef(update(tails, . ~ . + depth))), c(3L, 2L))
+  expect_match(printed(tails), "highest 50% and 10%")
+  expect_bad_argument(lrisk_boot(tails), "lrisk_extract")
+  withr::local_pdf(NULL)
+  plot(tails, "mag")
+  expect_lte(par("usr")[3], confint(top)["mag", 1])
+  for (type in c("response", "residuals")) expect_invisible(plot(top, type))
 })

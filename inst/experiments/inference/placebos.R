@@ -16,21 +16,24 @@ placebos <- list(
   dummy = function(n) sample(rep(1:0, c(30, n - 30))),
   eight = function(n) matrix(rnorm(8 * n), n)
 )
+with_objective <- function(...) function(formula, data) lrisk_fit(formula, data, ...)
+with_link <- function(link) function(formula, data) lrisk_shortfall(formula, data, 0.9, link = link)
 objectives <- list(
-  superquantile = list(superquantile(0.9), "squared"),
-  extremile = list(extremile(2), "squared"),
-  absolute = list(superquantile(0.9), "absolute"),
-  poisson = list(superquantile(0.9), "poisson")
+  superquantile = with_objective(superquantile(0.9), "squared"),
+  extremile = with_objective(extremile(2), "squared"),
+  absolute = with_objective(superquantile(0.9), "absolute"),
+  poisson = with_objective(superquantile(0.9), "poisson"),
+  shortfall = with_link("identity"),
+  log_shortfall = with_link("log")
 )
 
 # A missing p-value counts as a rejection, but for the plain sandwich.
 rejections <- function(term, model, objective) {
   data <- models[[model]]
   formula <- update(formula(data), . ~ . + placebo)
-  settings <- objectives[[objective]]
   p <- replicate(replicates, {
     data$placebo <- placebos[[term]](nrow(data))
-    fit <- lrisk_fit(formula, data, settings[[1]], settings[[2]])
+    fit <- objectives[[objective]](formula, data)
     vapply(c("auto", "plain"), function(method) {
       drop1(fit, "placebo", method = method)[["Pr(>Chisq)"]]
     }, 0)
