@@ -9,6 +9,11 @@ pilot_tolerance <- 0.02
 # A penalty's eigenvalue below this share of its largest is zero.
 null_penalty_share <- 1e-11
 
+# Generalised cross-validation now and then leaves a curve far too rough, which a tail's fit then
+# bends to its few rows. So each degree of freedom costs twice, as with `gamma = 2` in mgcv. On 20
+# real data sets that gave a smaller held-out tail than 1 or 1.4, and the same as 3.
+edf_cost <- 2
+
 # A tail has fewer rows to learn from than the mean, so its penalties are stronger by that factor:
 # 10 for superquantile(0.9). Past the greatest, a smooth would lose even its clearest features.
 max_inflation <- 100
@@ -166,12 +171,14 @@ penalised_squares <- function(design, x, y, weights) {
   upper <- rbind(qr.R(factor), matrix(0, max(p + 1L - nrow(x), 0L), p + 1L))
   penalties <- penalty_list(design$smooths, p)
   open <- penalties$sp < 0
+  rows <- sum(frequencies_of(design, nrow(x)))
   search <- with_context(
     mgcv::magic(
       upper[own, p + 1L], upper[own, own, drop = FALSE], penalties$sp[open],
       penalties$matrices[open], penalties$starts[open], H = penalties$fixed / weight_unit,
       extra.rss = max(upper[p + 1L, p + 1L]^2, 1e-20 * sum(upper[, p + 1L]^2), 1e-20),
-      n.score = sum(frequencies_of(design, nrow(x)))
+      # The score has a pole where the cost of the degrees of freedom reaches the number of rows.
+      n.score = rows, gamma = min(edf_cost, max(rows / p, 1))
     ),
     "The smoothness could not be picked"
   )

@@ -51,7 +51,7 @@ and rows that it has not seen, or from anywhere else. Rows are taken to be in or
 \tabular{lll}{
    \code{test} \tab A small p-value says that \tab Statistic \cr
    \code{"rate"} \tab the quantile is exceeded too often, or too seldom \tab likelihood ratio (Kupiec 1995) \cr
-   \code{"independence"} \tab one exceedance changes the chance of the next \tab the same (Christoffersen 1998) \cr
+   \code{"independence"} \tab exceedances follow each other \tab likelihood ratio (Christoffersen 1998) \cr
    \code{"shortfall"} \tab the shortfall is too mild (positive), or too severe \tab z \cr
 }
 

@@ -14,7 +14,7 @@ test that one with \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}. See al
 \code{estfun()} and \code{bread()} include the \link[=lrisk_inference]{rank term}, so \code{sandwich()}, \code{vcovHC()},
 \code{vcovCL()}, \code{vcovPL()}, \code{vcovHAC()} and \code{NeweyWest()} hold for any spectrum. They build on the
 plain sandwich. Pass the result as \code{vcov} to \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}, or as \code{vcov.} to lmtest and
-emmeans. \code{vcovBS()} and \code{vcovJK()} refit on the stored rows, and also take a
+emmeans. \code{vcovBS()} and \code{vcovJK()} refit on the stored rows. All of them also take a
 \link[=lrisk_shortfall]{shortfall}.
 \itemize{
 \item The types of covariance are \code{"HC0"} and \code{"HC1"}. \code{vcovPC()} takes only an unpenalised

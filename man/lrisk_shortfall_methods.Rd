@@ -25,7 +25,7 @@
   terms = NULL
 )
 
-\method{residuals}{lrisk_shortfall}(object, ..., type = c("response", "partial"))
+\method{residuals}{lrisk_shortfall}(object, type = c("response", "partial"), ...)
 
 \method{summary}{lrisk_shortfall}(object, ..., vcov = NULL, method = "auto", cluster = NULL)
 

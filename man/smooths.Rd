@@ -10,10 +10,12 @@ is a random effect. mgcv must be installed, and need not be attached.
 }
 \details{
 The bases and their penalties are mgcv's. Smoothing parameters that a term does not give as \code{sp}
-are those that generalised cross-validation picks for a fit to the mean, so there is nothing to
+are those that generalised cross-validation picks for a fit to the mean, with mgcv's \code{gamma = 2}
+against rough curves (or less, with fewer than two rows a coefficient). So there is nothing to
 tune. With \code{uniform()} and the same parameters, the fit is that of \code{\link[mgcv:gam]{mgcv::gam()}}. A tail has
 fewer rows to learn from, so all the parameters are multiplied by the number of rows over the
-effective number in the tail, up to 100: by 10 for \code{superquantile(0.9)} or a shortfall at \code{p = 0.9}.
+effective number in the tail, up to 100: by 10 for \code{superquantile(0.9)}, and for a shortfall at
+that level.
 
 The argument \code{smooth_penalty} multiplies them further, and \code{\link[=lrisk_cv]{lrisk_cv()}} can choose it. \code{lambda}
 concerns only the linear terms, which include the part of each smooth that its own penalty leaves

@@ -1,6 +1,7 @@
 # Scores lm(), gam(), and the linear and the smooth superquantile(0.9) fit by five-fold
 # cross-validation on real data: the mean of the worst 10% of the held-out squared errors. Fails if
-# the smooth fit's is above 0.95 of gam()'s in the geometric mean.
+# the smooth fit's is above 0.95 of gam()'s in the geometric mean. The smooth fit to the mean,
+# with uniform(), tells the gain of the spectrum from that of the choice of smoothness.
 
 source(
   file.path(dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))), "common.R")
@@ -45,6 +46,7 @@ held_out_tails <- function(response, data) {
     test <- data[folds == fold, ]
     fits <- list(
       lm = lm(linear, train), gam = gam(smooth, data = train),
+      mean = lrisk_fit(smooth, train, uniform()),
       linear = lrisk_fit(linear, train, tail), smooth = lrisk_fit(smooth, train, tail)
     )
     sapply(fits, function(fit) (test[[response]] - predict(fit, test))^2)
@@ -54,7 +56,7 @@ held_out_tails <- function(response, data) {
 
 risks <- t(sapply(sets, function(set) suppressWarnings(held_out_tails(set[[1]], set[[2]]))))
 ratios <- cbind(
-  risks[, c("linear", "gam", "smooth")] / risks[, "lm"],
+  risks[, c("linear", "gam", "mean", "smooth")] / risks[, "lm"],
   "smooth / gam" = risks[, "smooth"] / risks[, "gam"]
 )
 cat("Held-out tail risk over that of lm()\n")

@@ -42,7 +42,7 @@ test_that("with uniform() and the same smoothing parameters a fit is gam's", {
 test_that("for least squares the smoothness, its degrees of freedom and its bands are gam's", {
   formula <- y ~ s(a) + s(b, sp = 0.5) + f
   fit <- lrisk_fit(formula, d, uniform())
-  peer <- gam_of(formula)
+  peer <- gam_of(formula, gamma = 2)
   expect_equal(unname(fit$sp), unname(peer$full.sp), tolerance = 1e-3)
   expect_equal(summary(fit)$smooths[, "edf"], summary(peer)$s.table[, "edf"], tolerance = 1e-3)
   expect_identical(rownames(coef(summary(fit))), c("(Intercept)", "fv"))
