@@ -14,7 +14,8 @@ reference:
       - lrisk_ci
       - lrisk_population
   - title: Fitting
-    contents: [lrisk_fit, losses, custom_loss, lrisk_control, lrisk_shards, lrisk_clusters]
+    contents:
+      [lrisk_fit, losses, custom_loss, smooths, constraints, lrisk_control, lrisk_shards, lrisk_clusters]
   - title: Using a fit
     contents:
       - print.lrisk_fit
@@ -33,7 +34,11 @@ reference:
       - lrisk_cv_methods
       - lrisk_extract
   - title: Expected shortfall of a response
-    contents: [lrisk_shortfall, lrisk_shortfall_methods]
+    contents: [lrisk_shortfall, lrisk_shortfall_methods, lrisk_shortfall_levels, lrisk_backtest]
+  - title: Portfolios
+    contents: [lrisk_portfolio, lrisk_portfolio_methods, lrisk_frontier]
+  - title: Outliers
+    contents: [trimmed, lrisk_kmeans, lrisk_kmeans_methods]
   - title: Solvers and your own losses
     contents: [solvers, lrisk_plot_trace, lrisk_minimize, lrisk_check_gradients]
   - title: Simulation studies
@@ -44,4 +49,4 @@ reference:
 articles:
   - title: Guides
     navbar: ~
-    contents: [lrisk, workflow, inference, consistency, solvers, performance]
+    contents: [lrisk, workflow, inference, smooths, shortfall, portfolios, outliers, consistency, solvers, performance]

@@ -113,6 +113,18 @@ core_rank_blocks <- function(units, margin, most, control) {
     .Call(`_lrisk_core_rank_blocks`, units, margin, most, control)
 }
 
+core_trimmed <- function(problem, plan, control) {
+    .Call(`_lrisk_core_trimmed`, problem, plan, control)
+}
+
+core_kmeans <- function(rows, weights, count, given, plan, control) {
+    .Call(`_lrisk_core_kmeans`, rows, weights, count, given, plan, control)
+}
+
+core_nearest <- function(rows, centres) {
+    .Call(`_lrisk_core_nearest`, rows, centres)
+}
+
 core_worker_open <- function(problem, control) {
     .Call(`_lrisk_core_worker_open`, problem, control)
 }

@@ -73,7 +73,7 @@ lrisk_backtest.lrisk_shortfall <- function(fit, newdata, ..., offset = NULL) {
 lrisk_backtest.default <- function(y, quantile, shortfall, p, tail = c("upper", "lower"), ...) {
   check_dots_empty(...)
   if (!missing(y) && has_levels(y)) check_model(y)
-  if (missing(y) || missing(quantile) || missing(shortfall) || missing(p)) {
+  if (any(missing(y), missing(quantile), missing(shortfall), missing(p))) {
     abort_argument(
       "lrisk_backtest() takes a result of lrisk_shortfall() and `newdata`, or else `y`, ",
       "`quantile`, `shortfall` and `p`."
@@ -91,9 +91,8 @@ lrisk_backtest.default <- function(y, quantile, shortfall, p, tail = c("upper", 
   }, given, names(given))
   if (isTRUE(mean(tail_sign(target) * (rows$shortfall - rows$quantile) < 0, na.rm = TRUE) > 0.9)) {
     abort_argument(
-      "`shortfall` is milder than `quantile` for the ", target$tail,
-      " tail. Check `tail`, and that ",
-      "both have the sign of `y`."
+      "`shortfall` is milder than `quantile` for the ", target$tail, " tail. Check `tail`, and ",
+      "that both have the sign of `y`."
     )
   }
   new_backtest(rows, target)

@@ -1,40 +1,102 @@
-# The user's `losses` and `gradients`, wrapped so that they return doubles of the right shape or
-# raise an error that names them. Both take the parameters and `rows`, which is NULL for all.
-checked_callbacks <- function(start, losses, gradients) {
+# The user's functions, wrapped so that they return doubles of the right shape or raise an error
+# that names them. Each takes `rows`, which is NULL for all. One of `gradients` and `weighted` is
+# NULL.
+checked_callbacks <- function(start, losses, gradients, weighted_gradient = NULL) {
   check_function(losses, "losses", "the parameters")
-  if (missing(gradients)) {
-    abort_argument(
-      "`gradients` is missing. It must be a function of the parameters that returns a matrix, ",
-      "with the gradient of each loss in a row."
-    )
-  }
-  check_function(gradients, "gradients", "the parameters")
-  call <- function(f, name, w, rows) {
+  if (missing(gradients)) gradients <- NULL
+  check_gradient_functions(gradients, weighted_gradient)
+  call <- function(f, name, w, rows, ...) {
     names(w) <- names(start)
     with_context(
-      if (is.null(rows)) f(w) else f(w, rows), paste0("`", name, "` failed"), "lrisk_bad_callback"
+      if (is.null(rows)) f(w, ...) else f(w, ..., rows), paste0("`", name, "` failed"),
+      "lrisk_bad_callback"
     )
   }
   first <- call(losses, "losses", start, NULL)
   n <- NROW(first)
+  by_row <- function(w, rows = NULL) {
+    count <- if (is.null(rows)) n else length(rows)
+    values <- check_returned(call(gradients, "gradients", w, rows), "gradients", count, length(w))
+    dim(values) <- c(count, length(w))
+    values
+  }
+  summed <- function(w, q, rows = NULL) {
+    values <- call(weighted_gradient, "weighted_gradient", w, rows, q)
+    check_returned(c(values), "weighted_gradient", length(w), 1L)
+  }
   list(
-    first = check_returned(first, "losses", max(n, 1L), 1L), count = n,
-    take_rows = takes_rows(losses) && takes_rows(gradients),
+    first = check_returned(first, "losses", max(n, 1L), 1L), count = n, size = length(start),
+    take_rows = arity(losses) > 1L && (arity(gradients) > 1L || arity(weighted_gradient) > 2L),
     losses = function(w, rows = NULL) {
       values <- call(losses, "losses", w, rows)
       check_returned(values, "losses", if (is.null(rows)) n else length(rows), 1L)
     },
-    gradients = function(w, rows = NULL) {
-      count <- if (is.null(rows)) n else length(rows)
-      values <- check_returned(call(gradients, "gradients", w, rows), "gradients", count, length(w))
-      dim(values) <- c(count, length(w))
-      values
+    gradients = if (!is.null(gradients)) by_row, weighted = if (is.null(gradients)) summed
+  )
+}
+
+check_gradient_functions <- function(gradients, weighted_gradient) {
+  if (is.null(weighted_gradient)) {
+    if (is.null(gradients)) {
+      abort_argument(
+        "`gradients` is missing. It must be a function of the parameters that returns a matrix, ",
+        "with the gradient of each loss in a row. Or give `weighted_gradient`."
+      )
+    }
+    check_function(gradients, "gradients", "the parameters")
+  } else if (is.null(gradients)) {
+    check_function(weighted_gradient, "weighted_gradient", "the parameters and the rows' weights")
+  } else {
+    abort_argument("Give only one of `gradients` and `weighted_gradient`.")
+  }
+}
+
+arity <- function(f) {
+  if (is.null(f)) 0L else length(setdiff(names(formals(f)), "..."))
+}
+
+# The callbacks of groups' mean losses. `index` is an index_groups() of the `active` rows.
+grouped_callbacks <- function(callbacks, index, active) {
+  means <- function(values) unname(rowsum(index$shares * values, index$codes))
+  list(
+    first = c(means(callbacks$first[active])), count = length(index$rows), take_rows = FALSE,
+    losses = function(w) c(means(callbacks$losses(w)[active])),
+    gradients = if (!is.null(callbacks$gradients)) {
+      function(w) means(callbacks$gradients(w)[active, , drop = FALSE])
+    },
+    weighted = if (!is.null(callbacks$weighted)) {
+      function(w, q) weighted_sum(callbacks, w, index$shares * q[index$codes], active)
     }
   )
 }
 
-takes_rows <- function(f) {
-  length(setdiff(names(formals(f)), "...")) > 1L
+# The gradient of the sum of q times the losses of the `active` rows.
+weighted_sum <- function(callbacks, w, q, active) {
+  if (is.null(callbacks$weighted)) {
+    drop(q %*% callbacks$gradients(w)[active, , drop = FALSE])
+  } else {
+    callbacks$weighted(w, replace(numeric(callbacks$count), active, q))
+  }
+}
+
+# Enough for each parameter's scale to within a factor of about 1.5.
+sketch_size <- 16L
+
+# A matrix of scattered signs, with a column for each of the sketch's rows. It leaves the seed
+# alone.
+sketch_signs <- function(count) {
+  sign(cos(outer(as.double(seq_len(count))^2, seq_len(sketch_size)))) / sqrt(sketch_size)
+}
+
+# The `active` rows' gradients times `scales` or, if the user gives only their sums, a sketch: a few
+# signed sums whose cross-product is on average the same. The user's weights are never negative.
+gradient_sketch <- function(callbacks, w, active, scales = 1) {
+  if (is.null(callbacks$weighted)) {
+    return(scales * callbacks$gradients(w)[active, , drop = FALSE])
+  }
+  signs <- scales * sketch_signs(length(active))
+  sum_of <- function(q) weighted_sum(callbacks, w, pmax(q, 0), active)
+  do.call(rbind, lapply(seq_len(sketch_size), function(k) sum_of(signs[, k]) - sum_of(-signs[, k])))
 }
 
 # A vector will do for a matrix of one row or column.
@@ -44,11 +106,11 @@ check_returned <- function(values, name, rows, columns) {
   if (!numbers || !shape || length(values) != as.double(rows) * columns) {
     abort_callback(
       "`", name, "` must return ",
-      if (name == "losses") {
-        paste0("a numeric vector with one value a row (", rows, ")")
-      } else {
-        paste("a numeric", rows, "x", columns, "matrix, with a row for each loss")
-      },
+      switch(name,
+        losses = paste0("a numeric vector with one value a row (", rows, ")"),
+        gradients = paste("a numeric", rows, "x", columns, "matrix, with a row for each loss"),
+        paste0("a numeric vector with one value a parameter (", rows, ")")
+      ),
       ", not ", describe_value(values), "."
     )
   }
@@ -71,6 +133,12 @@ check_returned_finite <- function(values, name, where, rows = seq_len(NROW(value
   values
 }
 
+check_sum_finite <- function(values, where) {
+  index <- core_first_nonfinite(values)
+  if (index > 0) abort_callback("`weighted_gradient` returned ", values[index], " ", where, ".")
+  values
+}
+
 check_parameters <- function(start) {
   if (missing(start)) abort_argument("`start` is missing. It must be a vector of finite numbers.")
   if (!is.numeric(start) || length(start) == 0L || !all(is.finite(start))) {
@@ -78,86 +146,4 @@ check_parameters <- function(start) {
   }
   check_storage(start, "start")
   stats::setNames(as.double(start), names(start))
-}
-
-#' Check gradients numerically
-#'
-#' Compares what `gradients` returns with central differences of `losses`. [lrisk_minimize()] does
-#' this at its start. A start of zeros can hide a mistake, so try another point too.
-#'
-#' @inheritParams lrisk_minimize
-#' @param start A numeric vector: the parameters at which to check.
-#' @return A data frame with a row for each parameter: its name or number, the relative `error` of
-#'   its column of gradients, the `row` where they differ most, and `ok`, which is whether the error
-#'   is below 1e-4.
-#' @examples
-#' losses <- function(w) (cars$dist - w[1] * cars$speed^w[2])^2 / 2
-#' wrong <- function(w) {
-#'   power <- cars$speed^w[2]
-#'   (w[1] * power - cars$dist) * cbind(power, w[1] * power) # lacks log(speed)
-#' }
-#' lrisk_check_gradients(c(size = 1, exponent = 1.5), losses, wrong)
-#' @export
-lrisk_check_gradients <- function(start, losses, gradients) {
-  start <- check_parameters(start)
-  callbacks <- checked_callbacks(start, losses, gradients)
-  compare_gradients(callbacks, start, seq_len(callbacks$count))
-}
-
-compare_gradients <- function(callbacks, w, rows) {
-  first <- starting_values(callbacks, w, rows)
-  size <- root_mean_square(first$losses)
-  found <- vapply(seq_along(w), function(j) {
-    losses <- function(value) callbacks$losses(replace(w, j, value))[rows]
-    compare_column(losses, w[[j]], first$gradients[, j], size)
-  }, numeric(2L))
-  data.frame(
-    parameter = if (is.null(names(w))) as.character(seq_along(w)) else names(w),
-    error = found[1L, ], row = rows[found[2L, ]], ok = found[1L, ] < 1e-4
-  )
-}
-
-starting_values <- function(callbacks, start, rows) {
-  losses <- check_returned_finite(callbacks$first[rows], "losses", "at `start`", rows)
-  gradients <- callbacks$gradients(start)[rows, , drop = FALSE]
-  check_returned_finite(gradients, "gradients", "at `start`", rows)
-  if (!is.finite(sum(losses^2, gradients^2))) {
-    abort_callback("The losses or gradients at `start` are too large to square. Rescale them.")
-  }
-  list(losses = losses, gradients = gradients)
-}
-
-# The relative error of the `claimed` derivatives at one parameter's `value`, and its worst row. No
-# one width of difference suits every scale, so the best of several counts.
-compare_column <- function(losses, value, claimed, size) {
-  slope <- root_mean_square(claimed)
-  best <- c(Inf, NA)
-  for (width in c(if (slope * size > 0) size / slope, max(abs(value), 1)) %o% 10^c(-5, -7, -3)) {
-    ends <- value + c(width, -width)
-    numerical <- (losses(ends[1L]) - losses(ends[2L])) / (ends[1L] - ends[2L])
-    wrong <- abs(numerical - claimed)
-    least <- if (slope > 0) slope else max(1e-9 * size / width, 1e-300)
-    error <- root_mean_square(wrong) / max(least, root_mean_square(numerical))
-    if (isTRUE(error < best[1L])) best <- c(error, which.max(wrong))
-    if (best[1L] < 1e-4) break
-  }
-  best
-}
-
-root_mean_square <- function(x) {
-  sqrt(mean(x^2))
-}
-
-warn_of_gradients <- function(check) {
-  if (!all(check$ok)) {
-    warn(
-      paste0(
-        "At `start`, `gradients` differs from the numerical derivatives of `losses` for parameter ",
-        enumerate(check$parameter[!check$ok]), ", so the result may be wrong. See ",
-        "lrisk_check_gradients(), or set `check = FALSE` if a loss has a kink there."
-      ),
-      "lrisk_bad_gradients",
-      check = check
-    )
-  }
 }

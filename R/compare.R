@@ -156,7 +156,7 @@ check_compared <- function(fit, label) {
   if (inherits(fit, "lm")) {
     return(check_lm(fit))
   }
-  is_other <- is.list(fit) && is.object(fit) && !is.data.frame(fit) && !is.null(fit[["call"]])
+  is_other <- all(is.list(fit), is.object(fit), !is.data.frame(fit)) && !is.null(fit[["call"]])
   if (nzchar(label) && !is_other) abort_unknown(label, names(formals(lrisk_compare)))
   abort_argument(
     "lrisk_compare() takes fits from lrisk_fit(), lm(), glm() and mgcv::gam(), not ",

@@ -32,30 +32,37 @@ solve_capped <- function(problem, control) {
   if (all(trials[[1L]]$excess <= 0)) {
     return(free)
   }
+  search_multipliers(trials, problem, control)
+}
+
+search_multipliers <- function(trials, problem, control) {
+  caps <- problem$limits$given$caps
   allowed <- cap_resolution * pmax(abs(cap_levels(caps)), problem$floor)
   ceiling <- 1
   for (round in seq_len(max_cap_solves * length(caps))) {
     plan <- mix_trials(trials, ceiling)
     met <- all(plan$excess <= allowed)
     size <- max(abs(plan$objective), problem$floor)
-    if (met && plan$objective - plan$bound <= control$tol * size / 2) break
+    if (all(met, plan$objective - plan$bound <= control$tol * size / 2)) break
     paid <- ceiling * sum(pmax(plan$excess, 0))
     if (!met && plan$bound >= plan$objective + paid / 2) {
       if (ceiling >= highest_ceiling) abort_caps(plan, trials[[length(trials)]], problem)
       ceiling <- ceiling * ceiling_growth
       next
     }
-    # Where the risks change smoothly, the mean of the trials' multipliers is the better guess.
-    mu <- if (met && round %% 2L == 0L) plan$mean_mu else plan$mu
-    if (is_tried(mu, trials)) mu <- plan$mu
-    if (is_tried(mu, trials)) break
+    mu <- untried_multipliers(plan, trials, met && round %% 2L == 0L)
+    if (is.null(mu)) break
     trials <- c(trials, list(try_multipliers(mu, trials, size, problem, control)))
   }
   mixed_result(trials, mix_trials(trials, ceiling), allowed, problem, control)
 }
 
-is_tried <- function(mu, trials) {
-  any(vapply(trials, function(trial) all(abs(trial$mu - mu) <= 1e-14 * mu), NA))
+# Where the risks change smoothly, the mean of the trials' multipliers is the better guess.
+untried_multipliers <- function(plan, trials, mean_first) {
+  is_new <- function(mu) {
+    !any(vapply(trials, function(trial) all(abs(trial$mu - mu) <= 1e-14 * mu), NA))
+  }
+  Find(is_new, c(if (mean_first) list(plan$mean_mu), list(plan$mu)))
 }
 
 # What the solution for the multipliers `mu` shows.

@@ -183,7 +183,7 @@ name_constraints <- function(settings, design) {
   columns <- design$names[labels$slopes[seq_along(design$names)]]
   for (side in c("lower", "upper")) {
     bounds <- settings[[side]]
-    if (is.null(names(bounds)) && length(bounds) == length(columns) && length(bounds) > 1L) {
+    if (all(is.null(names(bounds)), length(bounds) == length(columns), length(bounds) > 1L)) {
       names(settings[[side]]) <- columns
     }
   }

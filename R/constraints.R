@@ -86,7 +86,7 @@ is_cap <- function(constraint) {
 # A matrix of doubles with a row for each constraint.
 check_multiples <- function(a) {
   if (is.data.frame(a) || is_matrix_object(a)) a <- as.matrix(a)
-  if (!(is.numeric(a) || is.logical(a)) || length(a) == 0L || length(dim(a)) > 2L) {
+  if (any(!(is.numeric(a) || is.logical(a)), length(a) == 0L, length(dim(a)) > 2L)) {
     abort_argument(
       "`a` must be a numeric vector, such as c(x1 = 1, x2 = -1), or a matrix, not ",
       describe_value(a), "."

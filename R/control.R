@@ -25,6 +25,10 @@
 #' @param average A logical value: should `"sgd"` and `"srda"` report the mean of their iterates?
 #' @param sampling A string: `"lsvrg"` and `"lsvrg_prox"` draw rows by their weight under the
 #'   `"spectrum"`, or `"uniform"`ly.
+#' @param keep_iterates A logical value: should a first-order solver keep its coefficients after
+#'   each epoch or iteration, as the result's `iterates`?
+#' @param starts A positive whole number, or `NULL` for the default: the starts of the search under
+#'   a [falling spectrum][trimmed].
 #' @return A list of class `lrisk_control`.
 #' @examples
 #' fit <- lrisk_fit(dist ~ speed, cars, control = lrisk_control(tol = 1e-10, threads = 1))
@@ -34,7 +38,8 @@ lrisk_control <- function(tol = 1e-8, max_iter = NULL, step = NULL, batch_size =
                           epoch_length = NULL, threads = getOption("lrisk.threads", 2),
                           progress = interactive(), ..., kernels = c("auto", "portable"),
                           shortcuts = TRUE, decay = c("none", "inverse", "sqrt"), average = FALSE,
-                          sampling = c("spectrum", "uniform")) {
+                          sampling = c("spectrum", "uniform"), keep_iterates = FALSE,
+                          starts = NULL) {
   check_dots_empty(...)
   control <- list(
     tol = check_number(tol, "tol", 0),
@@ -48,7 +53,9 @@ lrisk_control <- function(tol = 1e-8, max_iter = NULL, step = NULL, batch_size =
     shortcuts = check_flag(shortcuts, "shortcuts"),
     decay = check_choice(decay, "decay", c("none", "inverse", "sqrt")),
     average = check_flag(average, "average"),
-    sampling = check_choice(sampling, "sampling", c("spectrum", "uniform"))
+    sampling = check_choice(sampling, "sampling", c("spectrum", "uniform")),
+    keep_iterates = check_flag(keep_iterates, "keep_iterates"),
+    starts = if (!is.null(starts)) check_count(starts, "starts")
   )
   class(control) <- "lrisk_control"
   control

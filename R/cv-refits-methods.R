@@ -1,7 +1,8 @@
 # The methods of ?lrisk_cv_methods, for a cross-validation that has its chosen `fits` and no path.
 
 #' @export
-lrisk_extract.lrisk_refit_cv <- function(object, rule = c("best", "one_se"), ...) {
+lrisk_extract.lrisk_refit_cv <- function(object, # nolint: object_name_linter.
+                                         rule = c("best", "one_se"), ...) {
   check_dots_empty(...)
   check_format(object, "cross-validation")
   object$fits[[as.character(object[[check_choice(rule, "rule", c("best", "one_se"))]])]]

@@ -1,5 +1,5 @@
-# Cross-validation of models that make no path: shortfalls, and fits whose smoothness is to be
-# refined. Each point is a refit with other settings.
+# Cross-validation of models that make no path: shortfalls, falling spectra, and fits whose
+# smoothness is to be refined. Each point is a refit with other settings.
 
 # The multiples of the picked smoothness to try. A shortfall's penalties are fewer and closer than a
 # path's, as each costs a quantile regression from the start.
@@ -38,12 +38,25 @@ refit_points <- function(design, settings, grid, multiples) {
   } else {
     multiples <- settings$smooth_penalty
   }
-  if (is.null(grid$lambda)) grid$lambda <- shortfall_grid(design, settings, grid)
+  if (is.null(grid$lambda)) {
+    choose <- if (is.null(settings$target)) falling_grid else shortfall_grid
+    grid$lambda <- choose(design, settings, grid)
+  }
   points <- expand.grid(
     lambda = grid$lambda, smooth_penalty = sort(unique(multiples), decreasing = TRUE),
     spectrum = names(grid$spectra), stringsAsFactors = FALSE, KEEP.OUT.ATTRS = FALSE
   )
   points[c("spectrum", "lambda", "smooth_penalty")]
+}
+
+has_falling <- function(grid) {
+  any(vapply(grid$spectra, is_falling, NA))
+}
+
+# The penalties of a fit to the mean, and few of them, as each costs a search.
+falling_grid <- function(design, settings, grid) {
+  grid[c("spectra", "count")] <- list(list(uniform()), min(grid$count, shortfall_penalties))
+  default_penalties(active_design(outcome_design(design)), settings, grid)$lambda
 }
 
 # The penalties of the second step where the quantile is constant, and 0 if the rows allow it.

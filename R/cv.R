@@ -77,9 +77,7 @@
 lrisk_cv <- function(formula, data, spectrum = superquantile(0.9), lambda = NULL, measure,
                      folds = 10, cluster = NULL, ..., nlambda = 50, lambda_min_ratio = NULL,
                      smooth_penalty = NULL, fit = NULL) {
-  if (is.null(fit) && !missing(formula) && (is_model(formula) || has_levels(formula))) {
-    fit <- formula
-  }
+  if (is.null(fit) && !missing(formula)) fit <- model_or_null(formula)
   if (!is.null(smooth_penalty)) smooth_penalty <- check_penalties(smooth_penalty, "smooth_penalty")
   if (!is.null(fit)) {
     fit <- check_model(fit)
@@ -97,11 +95,22 @@ lrisk_cv <- function(formula, data, spectrum = superquantile(0.9), lambda = NULL
     spec <- list(caller_call = stored_call(match.call(), "lrisk_cv", environment()))
     parts <- model_parts(check_has_rows(fit), parent.frame())
   }
-  cluster <- check_cluster(cluster)
-  if (is_shortfall(fit) || refines_smoothness(parts, grid, smooth_penalty)) {
-    return(new_refit_cv(parts, grid, smooth_penalty, measure, folds, cluster, spec$caller_call))
+  validate(parts, grid, smooth_penalty, measure, folds, check_cluster(cluster), spec$caller_call)
+}
+
+model_or_null <- function(x) {
+  if (is_model(x) || has_levels(x)) x
+}
+
+# Along paths where there are any, and otherwise by refits.
+validate <- function(parts, grid, multiples, measure, folds, cluster, call) {
+  is_refitted <- !is.null(parts$settings$target) || has_falling(grid) ||
+    refines_smoothness(parts, grid, multiples)
+  if (is_refitted) {
+    new_refit_cv(parts, grid, multiples, measure, folds, cluster, call)
+  } else {
+    new_cv(parts, grid, measure, folds, cluster, call)
   }
-  new_cv(parts, grid, measure, folds, cluster, spec$caller_call)
 }
 
 # A fitted model brings its own rows and settings. `chosen` names the other arguments given.
@@ -129,7 +138,7 @@ lrisk_cv_xy <- function(x, y, spectrum = superquantile(0.9), lambda = NULL, meas
   measure <- check_measure(if (!missing(measure)) measure, grid)
   spec <- passed_spec("lrisk_cv_xy", "matrix", match.call(), parent.frame())
   parts <- read_spec(spec)
-  new_cv(parts, grid, measure, folds, check_cluster(cluster), spec$caller_call)
+  validate(parts, grid, NULL, measure, folds, check_cluster(cluster), spec$caller_call)
 }
 
 check_measure <- function(measure, grid) {

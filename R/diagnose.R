@@ -3,6 +3,8 @@
 # moves it to zero or to the tie's winner.
 diagnose <- function(result, problem, design, settings) {
   found <- list(separation = character(), not_unique = character(), collapsed = FALSE)
+  # A search ends with a fit to the mean of the rows that it keeps.
+  if (is_searched(result)) settings$spectrum <- uniform()
   if (is_collapsed(result, problem, settings)) {
     result <- collapse(result, problem)
     found$collapsed <- TRUE
@@ -29,8 +31,9 @@ gap_at_zero <- function(result, problem) {
 
 is_collapsed <- function(result, problem, settings) {
   tol <- settings$control$tol
-  is_class_loss(problem$loss) && !is_custom_loss(problem$loss) && !problem$has_offset &&
-    !is_mean(settings$spectrum) && max(result$gap, gap_at_zero(result, problem)) <= tol &&
+  can_collapse <- is_class_loss(problem$loss) && !is_custom_loss(problem$loss) &&
+    !problem$has_offset && !is_mean(settings$spectrum)
+  can_collapse && max(result$gap, gap_at_zero(result, problem)) <= tol &&
     allows_zero(problem$limits)
 }
 
@@ -71,7 +74,7 @@ separated <- function(result, problem, settings) {
     return(FALSE)
   }
   verified <- is_mean(settings$spectrum) && settings$solver %in% c("auto", "newton")
-  if (!verified || result$gap > 1e-8) {
+  if (!is_searched(result) && (!verified || result$gap > 1e-8)) {
     # A direction that raises no loss breaks no cap.
     if (!is.null(problem$limits)) problem$limits$given$caps <- list()
     result <- solve_again(problem, settings, uniform(), "Checking for separation")
@@ -163,7 +166,7 @@ warn_not_converged <- function(solution, settings, out_of_steps) {
       } else {
         "Its steps had stopped gaining. Look for extreme values, or raise `tol` in lrisk_control()"
       },
-      if (solution$solver != "newton") ", or use solver = \"newton\"", "."
+      if (solution$solver %in% names(first_order_solvers)) ", or use solver = \"newton\"", "."
     ),
     "lrisk_not_converged",
     gap = solution$gap

@@ -155,7 +155,11 @@ new_solution <- function(result, problem, design, settings, solver) {
     list(
       solver = solver, rank = basis$rank, scales = basis$scales,
       diagnostics = result$diagnostics, by_group = result_groups(design, result),
-      binding = if (!is.null(problem$limits)) binding_table(result, problem)
+      binding = if (!is.null(problem$limits)) binding_table(result, problem),
+      search = result[["search"]],
+      iterates = iterate_matrix(result, function(b) {
+        flat_coefficients(list(coefficients = named_coefficients(b, problem, design)))
+      })
     )
   )
 }

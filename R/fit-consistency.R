@@ -42,7 +42,7 @@ lrisk_fit_consistency <- function(generate, formula, spectrum, n, reps = 200, tr
                                   cluster = NULL, ..., level = 0.95, reference_n = 50 * max(n)) {
   check_function(generate, "generate")
   formula <- check_formula(formula, parent.frame())
-  check_spectrum(spectrum, "A fit")
+  check_spectrum(spectrum, "A study of fits")
   n <- check_sizes(n, "n", 2L)
   reps <- check_count(reps, "reps", 2L)
   level <- check_level(level)

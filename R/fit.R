@@ -92,7 +92,8 @@
 #' @param formula A formula with a response, as for [lm()]. It may have [smooth terms][smooths].
 #' @param data A data frame, list or environment that holds the variables, or the result of
 #'   [lrisk_shards()]. Those not in it are taken from the formula's environment.
-#' @param spectrum A [spectrum][spectra] whose density never decreases.
+#' @param spectrum A [spectrum][spectra] whose density never decreases, or a
+#'   [falling one][trimmed], which ignores outliers and has no certified optimum.
 #' @param loss A string or an object that names one of the [losses]. `NULL` picks `"squared"` for a
 #'   numeric response, `"logistic"` for two classes and `"multinomial"` for more.
 #' @param lambda A non-negative number: the strength of the penalty.
@@ -156,6 +157,9 @@
 #'   * `fixed_groups`: with `groups`, whether they are fixed.
 #'   * `binding`: with [constraints] or bounds, a data frame of those that bind, and their prices.
 #'   * `sp`: with [smooths], their smoothing parameters.
+#'   * `search`: under a [falling spectrum][trimmed], its `starts` and how many `reached` the
+#'     result. `gap` then shows only a local minimum.
+#'   * `iterates`: see `keep_iterates` in [lrisk_control()].
 #'   * `diagnostics`: what the warnings on separation, collapse and uniqueness found.
 #'   * `spectrum`, `loss`, `lambda` and the other settings, under their arguments' names.
 #' @references

@@ -57,6 +57,12 @@ has_point_mass <- function(model) {
 
 # Why there are no standard errors at all.
 inference_obstacles <- function(model) {
+  if (is_searched(model)) {
+    return(c(lrisk_not_convex = paste(
+      "The sandwich does not hold under a falling spectrum. For standard errors use lrisk_boot(),",
+      "and pass its result as `vcov`."
+    )))
+  }
   if (!has_rows(model) && length(model$diagnostics$separation) == 0L) {
     return(c(lrisk_sharded = paste(
       "The sandwich needs the rows, which stay on the workers. For standard errors use",

@@ -5,18 +5,29 @@
 #'
 #' `losses` may return `Inf` or `NaN` away from the start, and a solver that picks its own step then
 #' backs off. A function that fails or returns the wrong shape raises an error of class
-#' `lrisk_bad_callback`. There can be up to 2,000 parameters.
+#' `lrisk_bad_callback`.
+#'
+#' @section Large models:
+#' `gradients` takes memory for the rows times the parameters. A `weighted_gradient` in its place
+#' takes only their sum, and sets no limit on the parameters. It is one pass of backpropagation.
+#'
+#' @section Falling spectra:
+#' Under a [falling spectrum][trimmed], the solver descends from `start` and from 49 fits to a few
+#' random rows, or from as many `starts` in all as `control` gives. The result is the best local
+#' minimum found. These descents call R, so they take one thread.
 #'
 #' @section Row indices:
 #' The stochastic solvers need functions with a second argument. `losses(w, rows)` and
 #' `gradients(w, rows)` must then return the listed rows, and still return all of them when `rows`
-#' is left out. Each step calls them, so in R these solvers are rarely the fastest.
+#' is left out. `"sgd"` and `"srda"` can instead take `weighted_gradient(w, q, rows)`, with a weight
+#' for each listed row. Each step calls them, so in R these solvers are rarely the fastest.
 #'
 #' @section The gap:
 #' The gap has two parts. One is exact: how far the weights `q` are from attaining the L-risk. The
 #' other is how far the `q`-weighted objective is above its minimum, which is *estimated* from a
-#' Newton step, with a Hessian from differences of `gradients`. It is relative to the larger of the
-#' objective's size and the mean absolute loss.
+#' Newton step, with a Hessian from differences of gradients. Past 200 parameters, or with a
+#' `weighted_gradient`, conjugate gradients stand in for the matrix. The gap is relative to the
+#' larger of the objective's size and the mean absolute loss.
 #'
 #' If every loss is convex in the parameters, a small gap means the global minimum. Otherwise it
 #' only means a stationary point, usually a local minimum, so try several starts.
@@ -31,6 +42,11 @@
 #' @param losses A function of the parameters that returns a numeric vector of `n` losses.
 #' @param gradients A function of the parameters that returns a numeric matrix with `n` rows and a
 #'   column for each parameter. Row `i` is the gradient of loss `i`.
+#' @param weighted_gradient `NULL`, or a function to use in place of `gradients`. It takes the
+#'   parameters and a numeric vector `q` of `n` non-negative weights with any sum, and returns the
+#'   gradient of `sum(q * losses(w))` as a numeric vector.
+#' @param groups A vector or factor that labels each loss, or `NULL`. The L-risk is then that of the
+#'   groups' mean losses.
 #' @inheritParams lrisk_fit
 #' @param weights A non-negative numeric vector with one value for each loss, or `NULL`.
 #' @param lambda A non-negative number: the strength of the penalty, which acts on all parameters as
@@ -43,7 +59,8 @@
 #'   `"risk"` is each row's worst-case weight. `residuals()` has only `"loss"`, each row's loss.
 #' @param digits A whole number: the significant digits to show.
 #' @return A list of class `lrisk_minimum`. Its fields `coefficients`, `objective`, `risk`, `gap`,
-#'   `converged`, `iterations`, `solver` and `trace` are those of [lrisk_fit()]. `losses` and
+#'   `converged`, `iterations`, `solver`, `trace`, `by_group`, `search` and `iterates` are those of
+#'   [lrisk_fit()]. `losses` and
 #'   `risk_weights` hold each row's loss and worst-case weight, and `unbounded` says whether the
 #'   objective was found to have no minimum.
 #' @examples
@@ -76,29 +93,36 @@
 lrisk_minimize <- function(start, losses, gradients, spectrum = superquantile(0.9), ...,
                            weights = NULL, lambda = 0, l1_ratio = 0, smoothing = 0,
                            divergence = "chi2", solver = "auto", check = TRUE,
-                           control = lrisk_control()) {
+                           control = lrisk_control(), weighted_gradient = NULL, groups = NULL,
+                           group_weights = c("equal", "size")) {
   check_dots_empty(...)
   start <- check_parameters(start)
-  check_parameter_count(length(start))
   settings <- new_settings(list(
     spectrum = spectrum, lambda = lambda, l1_ratio = l1_ratio, standardize = FALSE,
-    smoothing = smoothing, divergence = divergence, solver = solver, control = control
+    smoothing = smoothing, divergence = divergence, solver = solver, smooth_penalty = 1,
+    control = control
   ))
   check_flag(check, "check")
-  callbacks <- checked_callbacks(start, losses, gradients)
-  settings$solver <- user_solver(settings, callbacks)
+  callbacks <- checked_callbacks(start, losses, gradients, weighted_gradient)
+  settings$solver <- user_solver(settings, callbacks, !is.null(groups))
   weights <- check_weights(weights, callbacks$count)
-  active <- if (is.null(weights)) seq_len(callbacks$count) else which(weights > 0)
-  if (check) warn_of_gradients(compare_gradients(callbacks, start, active))
-  result <- minimize_callbacks(callbacks, start, active, weights[active], settings)
+  model <- list(
+    weights = weights, groups = as_groups(read_column(groups, "groups"), callbacks$count),
+    group_weights = check_group_weights(group_weights, groups),
+    active = if (is.null(weights)) seq_len(callbacks$count) else which(weights > 0)
+  )
+  if (check) warn_of_gradients(compare_gradients(callbacks, start, model$active))
+  result <- minimize_model(callbacks, start, model, settings)
+  values <- callbacks$losses(result$coefficients)
   minimum <- c(
     list(coefficients = stats::setNames(result$coefficients, names(start))),
     convergence_fields(result, settings$control),
     list(
-      losses = callbacks$losses(result$coefficients),
-      risk_weights = replace(numeric(callbacks$count), active, result$risk_weights),
-      nobs = length(active), weights = weights, unbounded = result$unbounded
+      losses = values, risk_weights = result$risk_weights, nobs = length(model$active),
+      unbounded = result$unbounded, by_group = group_table(model, values, result$risk_weights),
+      search = result[["search"]], iterates = result[["iterates"]]
     ),
+    model[c("weights", "groups", "group_weights")],
     settings[c("spectrum", "lambda", "l1_ratio", "smoothing", "divergence", "solver", "control")],
     list(format_version = format_version)
   )
@@ -111,23 +135,30 @@ lrisk_minimize <- function(start, losses, gradients, spectrum = superquantile(0.
   minimum
 }
 
-# The estimate of the gap takes a dense Hessian.
-check_parameter_count <- function(count, limit = 2000L) {
-  if (count > limit) {
-    abort(
-      paste0(
-        "`start` has ", format_count(count), " parameters, past the limit of ", format_count(limit),
-        ". For a linear model use lrisk_fit_xy()."
-      ),
-      "lrisk_too_large"
-    )
+# For a `model` of the rows' `weights`, `groups` and `group_weights`: the solver's result, with a
+# risk weight for each row.
+minimize_model <- function(callbacks, start, model, settings) {
+  active <- model$active
+  minimize <- if (is_falling(settings$spectrum)) search_callbacks else minimize_callbacks
+  if (is.null(model$groups)) {
+    result <- minimize(callbacks, start, active, model$weights[active], settings)
+  } else {
+    index <- index_groups(model$groups[active], model$weights[active], model$group_weights)
+    units <- grouped_callbacks(callbacks, index, active)
+    result <- minimize(units, start, seq_len(units$count), index$mass, settings)
+    result$risk_weights <- index$shares * result$risk_weights[index$codes]
   }
+  result$risk_weights <- replace(numeric(callbacks$count), active, result$risk_weights)
+  result
 }
 
-user_solver <- function(settings, callbacks) {
+user_solver <- function(settings, callbacks, is_grouped = FALSE) {
   name <- check_choice(settings$solver, "solver", c("auto", names(first_order_solvers)))
   if (name == "auto") name <- if (settings$lambda * settings$l1_ratio > 0) "nesterov" else "lbfgs"
-  check_solver_takes(name, settings, NULL, c(whole = !callbacks$take_rows))
+  check_solver_takes(name, settings, NULL, c(
+    averaged = is_grouped, whole = !callbacks$take_rows, summed = is.null(callbacks$gradients)
+  ))
+  if (name == "prospect") check_prospect_size(callbacks$count, callbacks$size)
   name
 }
 
@@ -137,15 +168,20 @@ minimize_callbacks <- function(callbacks, start, active, weights, settings) {
   size <- if (any(first$losses != 0)) mean(abs(first$losses)) else 1
   penalty <- as.list(settings$lambda * c(l1 = settings$l1_ratio, l2 = 1 - settings$l1_ratio))
   control <- first_order_control(settings$solver, settings$control)
-  space <- user_space(first$gradients, size, penalty, control$step)
+  is_summed <- is.null(callbacks$gradients)
+  shape <- space_shape(callbacks, start, active, first$gradients, settings$solver)
+  space <- user_space(first, size, penalty, control$step, shape)
   masses <- if (is.null(weights)) 1 / length(active) else weights / sum(weights)
-  oracle <- user_oracle(callbacks, active, masses, space, penalty)
+  oracle <- user_oracle(
+    callbacks, active, if (!is_falling(settings$spectrum)) masses, space, penalty
+  )
   problem <- list(
     count = length(active), weights = weights, spectrum = spectrum_core(settings$spectrum),
     smoothing = settings$smoothing, divergence = settings$divergence,
     l1 = penalty$l1 * space$scales,
     l2 = if (is.null(space$l2)) penalty$l2 * space$scales^2 else space$l2,
-    floor = 1e-16 * size, start = space_coordinates(space, start)
+    floor = 1e-16 * size, start = space_coordinates(space, start),
+    gap_cost = min(length(start), max_hessian_products) + is_summed * 2L * sketch_size
   )
   objective <- distant_objective(callbacks, active, weights, settings$spectrum, penalty)
   is_unbounded <- unbounded_test(objective, start)
@@ -156,6 +192,9 @@ minimize_callbacks <- function(callbacks, start, active, weights, settings) {
   if (is.null(result)) abort_diverged(settings$solver, control$step)
   if (!is.finite(result$objective)) abort_callback("The objective is not finite next to `start`.")
   w <- result$coefficients <- oracle$parameters(result$coefficients)
+  result["iterates"] <- list(iterate_matrix(result, function(b) {
+    stats::setNames(oracle$parameters(b), names(start))
+  }))
   stopped_short <- control$tol > 0 && result$gap > control$tol
   result$unbounded <- gave_up || has_run_away(objective, w, result$objective, size) ||
     (stopped_short && is_unbounded(w))
@@ -180,7 +219,9 @@ warn_no_minimum <- function(minimum) {
 #' @export
 print.lrisk_minimum <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   writeLines(strwrap(paste0(
-    "Minimises ", describe_spectrum(x$spectrum, "losses"), describe_tail(replace(x, "unit", "row")),
+    "Minimises ",
+    describe_spectrum(x$spectrum, paste0(if (!is.null(x$by_group)) "group-mean ", "losses")),
+    describe_tail(by_group_or_row(x)),
     if (x$smoothing > 0) ", smoothed", describe_penalty(x), "."
   )))
   cat("\nParameters:\n")

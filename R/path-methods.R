@@ -175,7 +175,7 @@ refit_point <- function(path, spectrum, lambda, design) {
 
 # The call that makes a built-in spectrum. Any other stands for itself.
 spectrum_call <- function(spectrum) {
-  if (length(spectrum$kind) > 1L || spectrum$kind == "custom") {
+  if (length(spectrum$kind) > 1L || !spectrum$kind %in% c(core_kinds, "trimmed")) {
     spectrum
   } else if (is_mean(spectrum)) {
     quote(uniform())

@@ -88,7 +88,7 @@ check_spectra <- function(spectrum) {
   if (is.numeric(spectrum) && length(spectrum) > 1L) {
     abort_argument("`spectrum` must hold spectra. For levels `p`, use lapply(p, superquantile).")
   }
-  labels <- vapply(spectra, function(x) format(check_spectrum(x, "A fit")), "", USE.NAMES = FALSE)
+  labels <- vapply(spectra, function(x) format(check_fit_spectrum(x)), "", USE.NAMES = FALSE)
   named <- which(nzchar(names(spectra)) & !is.na(names(spectra)))
   labels[named] <- names(spectra)[named]
   stats::setNames(spectra, make.unique(labels))
@@ -96,6 +96,11 @@ check_spectra <- function(spectrum) {
 
 # `template` is the first point as an ordinary fit. It holds the rows, and codes new ones.
 new_path <- function(parts, grid, call) {
+  if (has_falling(grid)) {
+    abort_unsupported(
+      "A falling spectrum has many local minima, and no path. Use lrisk_cv() to choose `lambda`."
+    )
+  }
   design <- parts$design
   settings <- complete_settings(parts$settings, design)
   basis <- NULL

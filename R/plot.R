@@ -13,10 +13,12 @@
 #' * `"trace"`: the solver's convergence; see [lrisk_plot_trace()].
 #'
 #' The tail is the rows with any risk weight or, where all have some, those with more than in the
-#' mean. They are drawn in colour.
+#' mean. They are drawn in colour. Under a [falling spectrum][trimmed], the colour marks the rows
+#' that are left out or, where none is, those with less weight than in the mean.
 #'
 #' @param x A fit from [lrisk_fit()] or [lrisk_fit_xy()].
-#' @param type A string: which plot to draw.
+#' @param type A string: which plot to draw. `NULL` is `"groups"` if there are any, and otherwise
+#'   `"quantiles"`, or `"residuals"` under a falling spectrum.
 #' @param ... Graphical parameters.
 #' @return `x`, invisibly.
 #' @examples
@@ -24,8 +26,11 @@
 #' plot(fit)
 #' plot(fit, type = "residuals")
 #' @export
-plot.lrisk_fit <- function(x, type = if (is.null(x$by_group)) "quantiles" else "groups", ...) {
+plot.lrisk_fit <- function(x, type = NULL, ...) {
   check_fit(x, "x")
+  if (is.null(type)) {
+    type <- if (!is.null(x$by_group)) "groups" else if (is_searched(x)) "residuals" else "quantiles"
+  }
   # Each takes the fit, the user's graphical parameters and where to look for unstored data.
   plots <- list(
     quantiles = plot_quantiles,
@@ -64,6 +69,9 @@ tail_colour <- "#D55E00"
 in_tail <- function(fit) {
   q <- fit$risk_weights
   masses <- masses_of(fit$weights, length(q))
+  if (is_searched(fit)) {
+    return(is_discounted(q, masses))
+  }
   if (any(q == 0 & masses > 0)) q > 0 else q > masses * (1 + 1e-6)
 }
 
@@ -86,7 +94,7 @@ plot_quantiles <- function(fit, parameters, env) {
   other <- quantiles(unit_losses(design, baseline$losses)$losses)
   style <- utils::modifyList(list(col = tail_colour, lty = 1, lwd = 2), parameters)
   draw_plot(depth, own, parameters, list(
-    type = "n", xaxt = "n", ylim = range(own, other), xlab = "Quantile",
+    type = "n", xaxt = "n", ylim = range(own, other, finite = TRUE), xlab = "Quantile",
     ylab = paste0("Loss (", format(fit$loss), ")")
   ))
   share <- sum(masses[in_tail(fit)])
@@ -134,7 +142,7 @@ plot_residuals <- function(fit, parameters, env) {
   graphics::abline(h = 0, lty = 3L, col = "grey40")
 }
 
-# The rows that count, with the tail in colour and the three that carry most risk labelled.
+# The rows that count, with the tail in colour and the three that weigh most on it labelled.
 draw_rows <- function(fit, x, y, parameters, defaults) {
   if (!is.null(fit$weights)) x[fit$weights == 0] <- y[fit$weights == 0] <- NA
   tail <- in_tail(by_group_or_row(fit))
@@ -143,7 +151,7 @@ draw_rows <- function(fit, x, y, parameters, defaults) {
     main = format(fit$spectrum), cex = 0.7, pch = ifelse(tail, 19L, 1L),
     col = ifelse(tail, tail_colour, "grey55")
   )))
-  top <- core_largest(risk_parts(fit), 3L)
+  top <- core_largest(if (is_searched(fit)) tail * fit$losses else risk_parts(fit), 3L)
   if (length(top) > 0L) {
     sides <- c(4L, 2L, 3L)[seq_along(top)]
     graphics::text(x[top], y[top], row_labels(fit, top), pos = sides, cex = 0.75, xpd = TRUE)

@@ -57,6 +57,9 @@ describe_objective <- function(fit) {
 }
 
 describe_tail <- function(fit) {
+  if (is_searched(fit)) {
+    return(describe_left_out(fit))
+  }
   p <- superquantile_level(fit$spectrum)
   if (is.na(p) || p %in% 0:1) {
     return(NULL)
@@ -101,6 +104,9 @@ describe_result <- function(fit, digits) {
 }
 
 describe_convergence <- function(result) {
+  if (is_searched(result)) {
+    return(describe_search(result))
+  }
   paste0(
     if (result$converged) "Converged" else "Not converged", ": relative duality gap ",
     format(result$gap, digits = 2L), " after ", count_of(result$iterations, "iteration"), "."

@@ -15,7 +15,8 @@
 #'   labels that differ only in case, outer spaces or a full stop give a warning.
 #' * The formula, `weights`, `subset`, `offset` and `groups` are evaluated on the workers. They can
 #'   use the columns, constants, and `.source`, a factor that names each row's source. So
-#'   `groups = .source` makes each shard a group.
+#'   `groups = .source` makes each shard a group. With a superquantile, that is the federated
+#'   objective of Laguel et al. (2020): the mean loss of the worst-served sites.
 #' * A term whose value depends on other rows, such as `poly(x, 2)`, `scale(x)`, `ns(x, df = 4)` or
 #'   `x - mean(x)`, is refused by name. Fix its constants: `poly(x, 2, raw = TRUE)`,
 #'   `scale(x, center = 50, scale = 10)`, `ns(x, knots = c(2, 5), Boundary.knots = c(0, 9))`.

@@ -51,6 +51,8 @@ first_of_levels <- function(levels) {
   fit
 }
 
+# nolint start: object_name_linter, object_length_linter.
+
 #' @rdname lrisk_shortfall_levels
 #' @export
 lrisk_extract.lrisk_shortfall_levels <- function(object, p, ...) {
@@ -59,6 +61,8 @@ lrisk_extract.lrisk_shortfall_levels <- function(object, p, ...) {
   if (length(place) != 1L) abort_argument("`p` must be ", enumerate(object$p, "", "or", 20L), ".")
   object$fits[[place]]
 }
+
+# nolint end
 
 # What a `generic` gives for each level.
 by_level <- function(levels, generic, ...) {

@@ -18,6 +18,11 @@
 #' * `"lsvrg_prox"`: `"lsvrg"`, but an epoch only moves `z = n * q` to the projection of
 #'   `z + losses / nu`, for a `nu` that adapts. It adds up to half of the resulting change in `g0`
 #'   once more, which damps oscillations.
+#' * `"prospect"`: tables hold each row's last loss, gradient `G[i]` and weight `r[i]`, and `q` is
+#'   the weights of the tabled losses. For a row `i` drawn uniformly,
+#'   `v = n * q[i] * g[i](b) - n * r[i] * G[i] + sum(r * G)` and
+#'   `b <- (b - step * v) / (1 + step * mu)`. Row `i`'s entries become those used in `v`. It is
+#'   meant for a positive `smoothing`, however small.
 #' * `"subgradient"`: the step of `"sgd"` with `g` and `step / sqrt(t)`.
 #' * `"dual_averaging"`: `b <- -step / beta * sum(g / norm(g))` over all iterates, where `beta`
 #'   starts at 1 and grows by `1 / beta`.
@@ -31,11 +36,12 @@
 #' their previous values, and so ends at the exact optimum.
 #'
 #' `"sgd"` and `"srda"` are biased: they settle on the minimiser of the L-risk that a minibatch has
-#' on average (see [lrisk_batch_bias()]). `"lsvrg"` can stall on the exact superquantile, which
-#' `"lsvrg_prox"` does not. The stochastic solvers follow [set.seed()].
+#' on average (see [lrisk_batch_bias()]). `smoothing` acts within each minibatch. `"lsvrg"` can
+#' stall on the exact superquantile, which `"lsvrg_prox"` does not. The stochastic solvers follow
+#' [set.seed()].
 #'
-#' By default `max_iter` is 128 epochs for `"sgd"` and `"srda"`, 512 for the two kinds of LSVRG,
-#' 10,000 iterations for the last three solvers and 2,000 for the others.
+#' By default `max_iter` is 128 epochs for `"sgd"` and `"srda"`, 512 for the other stochastic
+#' solvers, 10,000 iterations for the last three and 2,000 for the rest.
 #'
 #' @section The step:
 #' Without a `step` in [lrisk_control()], a solver picks one and adapts it, takes back an iteration
@@ -52,11 +58,13 @@
 #' | Problem | Solvers that refuse it |
 #' |---|---|
 #' | Bounds and [constraints] | all but `"newton"` |
-#' | Absolute or quantile loss | `"lsvrg"`, `"lsvrg_prox"` |
-#' | `smoothing`, `groups` | `"sgd"`, `"srda"` |
+#' | Absolute or quantile loss | `"lsvrg"`, `"lsvrg_prox"`, `"prospect"` |
+#' | `groups` | `"sgd"`, `"srda"`, `"prospect"` |
 #' | Lasso penalty | `"lbfgs"`; the others take proximal steps |
-#' | Sparse predictors | the four stochastic ones, which keep a dense copy of the rows |
-#' | [Sharded data][lrisk_shards], [custom_loss()] | the four stochastic ones |
+#' | Sparse predictors | the five stochastic ones, which keep a dense copy of the rows |
+#' | [Sharded data][lrisk_shards], [custom_loss()] | the five stochastic ones |
+#' | More than 20,000 rows | `"prospect"`, whose epoch takes a time of the order of `n^2` |
+#' | A [falling spectrum][trimmed] | all but `"newton"`, except in [lrisk_minimize()] |
 #'
 #' With unequal weights, `"sgd"` and `"srda"` draw rows with replacement, in proportion to them.
 #' Only `"newton"` warns of a minimiser that is not unique.
@@ -66,10 +74,14 @@
 #' `seconds` run from the choice of working columns to the end of the checks for ties and
 #' separation, which count with the last step. For a first-order solver, `passes` counts the rows
 #' evaluated, over `n`. That includes the search for a step, and leaves out the work for the trace
-#' and the gap.
+#' and the gap. With `keep_iterates = TRUE` in [lrisk_control()], a first-order fit's `iterates` is
+#' a matrix of the coefficients in each row of the trace.
 #' @references
 #' Mehta, R., Roulet, V., Pillutla, K., Liu, L. and Harchaoui, Z. (2023). Stochastic optimization
 #' for spectral risk measures. *AISTATS*.
+#'
+#' Mehta, R., Roulet, V., Pillutla, K. and Harchaoui, Z. (2024). Distributionally robust
+#' optimization with bias and variance reduction. *ICLR*.
 #'
 #' Laguel, Y., Malick, J. and Harchaoui, Z. (2020). First-order optimization for
 #' superquantile-based supervised learning. *IEEE MLSP*.
@@ -90,17 +102,19 @@ NULL
 # What each first-order solver is: does it draw rows, what does it refuse, and its limit on
 # iterations.
 first_order_solvers <- local({
+  row_refusals <- c("custom", "shards", "sparse", "averaged", "whole")
   entry <- function(stochastic, max_iter, ...) {
     list(
       stochastic = stochastic, max_iter = max_iter,
-      refuses = c("constraints", ..., if (stochastic) c("custom", "shards", "sparse", "whole"))
+      refuses = c("constraints", ..., if (stochastic) row_refusals)
     )
   }
   list(
-    sgd = entry(TRUE, 128L, "smoothing", "groups"),
-    srda = entry(TRUE, 128L, "smoothing", "groups"),
-    lsvrg = entry(TRUE, 512L, "kinks"),
-    lsvrg_prox = entry(TRUE, 512L, "kinks"),
+    sgd = entry(TRUE, 128L, "groups"),
+    srda = entry(TRUE, 128L, "groups"),
+    lsvrg = entry(TRUE, 512L, "kinks", "summed"),
+    lsvrg_prox = entry(TRUE, 512L, "kinks", "summed"),
+    prospect = entry(TRUE, 512L, "kinks", "summed", "groups"),
     subgradient = entry(FALSE, 2000L),
     dual_averaging = entry(FALSE, 2000L),
     gradient = entry(FALSE, 10000L),
@@ -111,19 +125,24 @@ first_order_solvers <- local({
 
 refusals <- c(
   constraints = "cannot keep to `lower`, `upper` or `constraints`",
-  smoothing = "minimises the exact L-risk of each minibatch, so it cannot take `smoothing`",
-  groups = "ranks the rows of a minibatch, so it cannot take `groups`",
+  groups = "ranks the rows that it draws, so it cannot take `groups`",
+  averaged = "draws single rows, so with your own losses it cannot take `groups`",
   kinks = "needs a differentiable loss, and this one has a kink",
   custom = "would call R once for each row, so it cannot take a custom_loss()",
   lasso = "needs a differentiable penalty, which the lasso (`l1_ratio` > 0) is not",
   sparse = "keeps a dense copy of the rows, so it cannot take sparse predictors",
   shards = "draws one row after another, so it cannot take sharded data",
-  whole = "draws rows, so `losses` and `gradients` must take row indices as a second argument"
+  whole = "draws rows, so `losses` and the gradients' function must also take row indices",
+  summed = "picks its steps from each row's gradient, so it needs `gradients`"
 )
 
 # A solver has a name, a function that picks its working columns, and one that runs it on a problem.
 find_solver <- function(name, settings, design) {
   name <- check_choice(name, "solver", c("auto", "newton", names(first_order_solvers)))
+  if (is_falling(settings$spectrum)) {
+    check_search_takes(name, settings, design)
+    return(list(name = "search", basis = working_basis, run = run_search))
+  }
   if (name %in% c("auto", "newton")) {
     return(list(name = "newton", basis = working_basis, run = run_newton))
   }
@@ -139,8 +158,7 @@ find_solver <- function(name, settings, design) {
 check_solver_takes <- function(name, settings, others, features) {
   features <- c(
     features,
-    constraints = is_constrained(settings),
-    smoothing = settings$smoothing > 0, lasso = settings$lambda * settings$l1_ratio > 0
+    constraints = is_constrained(settings), lasso = settings$lambda * settings$l1_ratio > 0
   )
   refused <- lapply(first_order_solvers, function(x) intersect(x$refuses, names(which(features))))
   if (length(refused[[name]]) > 0L) {

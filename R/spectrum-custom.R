@@ -1,9 +1,9 @@
 #' A spectrum of your own
 #'
-#' Builds a [spectrum][spectra] from a density or a distribution function on (0, 1). Neither needs
-#' to be normalised. A density may have steps, and may be unbounded at either end if its integral is
-#' finite. [lrisk()] takes any such spectrum; a fit, and smoothing, need a density that never
-#' decreases.
+#' Builds a [spectrum][spectra] from a density or a distribution function on (0, 1), or from a
+#' vector of weights. None needs to be normalised. A density may have steps, and may be unbounded at
+#' either end if its integral is finite. [lrisk()] takes any such spectrum. A fit needs a density
+#' that never decreases or one that [never increases][trimmed], and smoothing needs the first.
 #'
 #' The function is tabulated once, to about 12 digits of the distribution function, and is not
 #' kept. A saved fit therefore does not depend on it or on the variables that it uses. A bump in the
@@ -13,21 +13,31 @@
 #' @param cdf A vectorised, non-decreasing function of `t` from 0 to 1, or `NULL`. One of `density`
 #'   and `cdf` is enough; if both are given they must agree.
 #' @param name A string that labels the spectrum in print and plots.
+#' @param sigma A non-negative numeric vector, or `NULL`: the weights of that many losses, from the
+#'   smallest up. For any other number of losses they are the steps of a density.
 #' @return An object of class `lrisk_spectrum`.
 #' @examples
 #' wang <- custom_spectrum(cdf = function(t) pnorm(qnorm(t) - 0.5), name = "Wang(0.5)")
 #' lrisk(precip, wang)
 #'
-#' trimmed <- custom_spectrum(density = function(t) t > 0.1 & t < 0.9)
-#' c(lrisk(precip, trimmed), mean(precip, trim = 0.1))
+#' middle <- custom_spectrum(density = function(t) t > 0.1 & t < 0.9)
+#' c(lrisk(precip, middle), mean(precip, trim = 0.1))
+#'
+#' lrisk(c(10, 0), custom_spectrum(sigma = c(0.3, 0.7)))
 #' @export
-custom_spectrum <- function(density = NULL, cdf = NULL, name = "custom spectrum") {
+custom_spectrum <- function(density = NULL, cdf = NULL, name = "custom spectrum", sigma = NULL) {
   check_string(name, "name")
+  if (!is.null(sigma) && !(is.null(density) && is.null(cdf))) {
+    abort_argument("Give `sigma` alone, without a `density` or a `cdf`.")
+  }
   tables <- c(
     if (!is.null(density)) list(tabulate_density(checked_function(density, "density"))),
-    if (!is.null(cdf)) list(tabulate_cdf(checked_function(cdf, "cdf")))
+    if (!is.null(cdf)) list(tabulate_cdf(checked_function(cdf, "cdf"))),
+    if (!is.null(sigma)) list(tabulate_steps(sigma))
   )
-  if (length(tables) == 0L) abort_argument("custom_spectrum() needs a `density` or a `cdf`.")
+  if (length(tables) == 0L) {
+    abort_argument("custom_spectrum() needs a `density` or a `cdf`, or weights as `sigma`.")
+  }
   if (length(tables) == 2L) {
     v <- check_points(tables[[1L]]$edges)
     if (max(abs(table_tail(tables[[1L]], v) - table_tail(tables[[2L]], v))) > 1e-6) {
@@ -40,7 +50,10 @@ custom_spectrum <- function(density = NULL, cdf = NULL, name = "custom spectrum"
 # The user's function of t, as a function of the top fraction v = 1 - t.
 checked_function <- function(f, name) {
   if (!is.function(f)) {
-    abort_argument("`", name, "` must be a function, not ", describe_value(f), ".")
+    abort_argument(
+      "`", name, "` must be a function, not ", describe_value(f), ".",
+      if (is.numeric(f)) " Pass a vector of weights as `sigma = `."
+    )
   }
   function(v) {
     t <- 1 - as.vector(v)
@@ -79,7 +92,7 @@ tabulate_density <- function(density) {
   top <- end_mass(density(end_width * c(1, 0.5)))
   bottom <- end_mass(density(1 - end_width * c(1, 0.5)))
   rises <- rbind(c(top, numeric(4L)), rises, c(bottom, numeric(4L)))
-  new_table(cells$left, c(0, cumsum(rowSums(rises))), rises, "density")
+  new_table(cell_edges(cells), c(0, cumsum(rowSums(rises))), rises, "density")
 }
 
 # The mass of an end cell, from the density at its inner edge and its middle, taking the density to
@@ -101,13 +114,35 @@ tabulate_cdf <- function(cdf) {
     abort_argument("`cdf` must be non-decreasing.")
   }
   rises <- rbind(c(step[1L], numeric(3L)), cells$rises, c(step[length(step)], numeric(3L)))
-  new_table(cells$left, mass, rises, "cdf")
+  new_table(cell_edges(cells), mass, rises, "cdf")
 }
 
-new_table <- function(left, mass, rises, name) {
+cell_edges <- function(cells) {
+  c(0, cells$left, 1 - end_width, 1)
+}
+
+tabulate_steps <- function(sigma) {
+  if (!is.numeric(sigma) || length(sigma) == 0L || !all(is.finite(sigma), sigma >= 0)) {
+    abort_argument(
+      "`sigma` must hold finite, non-negative numbers, not ", describe_value(sigma), "."
+    )
+  }
+  rises <- rev(as.double(sigma))
+  new_table(c(0, seq_along(rises)) / length(rises), c(0, cumsum(rises)), matrix(rises), "sigma")
+}
+
+# The table of 1 - T(1 - v). Each cell's polynomial is expanded in 1 - u.
+reverse_table <- function(table) {
+  powers <- do.call(cbind, table$powers)
+  degrees <- seq_len(ncol(powers) - 1L)
+  turn <- outer(degrees, degrees, function(k, j) -choose(k, j) * (-1)^j)
+  rises <- powers[rev(seq_len(nrow(powers) - 1L)), -1L, drop = FALSE] %*% turn
+  new_table(1 - rev(table$edges), 1 - rev(powers[, 1L]), rises, "spectrum")
+}
+
+new_table <- function(edges, mass, rises, name) {
   total <- mass[length(mass)]
   if (total <= 0) abort_argument("`", name, "` must put some mass on (0, 1).")
-  edges <- c(0, left, 1 - end_width, 1)
   # A last, constant cell makes T(1) exactly 1.
   powers <- unname(cbind(mass, rbind(rises, 0))) / total
   table <- list(

@@ -13,7 +13,7 @@
 #' @export
 plot.lrisk_spectrum <- function(x, type = c("density", "cdf"), add = FALSE, ...) {
   density <- check_choice(type, "type", c("density", "cdf")) == "density"
-  levels <- x$parameter[x$kind == "superquantile" & x$weight > 0]
+  levels <- x$parameter[x$kind %in% c("superquantile", "trimmed") & x$weight > 0]
   jumps <- levels[levels > 0 & levels < 1]
   t <- sort(c(seq_len(999L) / 1000, 1e-4, 1 - 1e-4, jumps, jumps * (1 - 1e-12), (1 + jumps) / 2))
   if (!density) t <- c(0, t, 1)
@@ -47,6 +47,9 @@ print.lrisk_spectrum <- function(x, ...) {
 
 # The L-risk in words.
 describe_spectrum <- function(spectrum, losses = "losses") {
+  if (is_falling(spectrum)) {
+    return(describe_falling(spectrum, losses))
+  }
   core <- spectrum_core(spectrum)
   kind <- if (length(core$kind) == 1L && is.null(core$tail)) core$kind else "other"
   a <- core$parameter

@@ -20,7 +20,8 @@
 #' @param weights A non-negative numeric vector with one value for each spectrum, scaled to sum
 #'   to 1. `NULL` weighs them equally.
 #' @return An object of class `lrisk_spectrum`.
-#' @seealso [custom_spectrum()], [spectrum_weights()], [plot.lrisk_spectrum()], [lrisk()]
+#' @seealso [trimmed()], [custom_spectrum()], [spectrum_weights()], [plot.lrisk_spectrum()],
+#'   [lrisk()]
 #' @examples
 #' superquantile(0.9)
 #' spectrum_weights(extremile(2), 4)
@@ -131,7 +132,9 @@ new_spectrum <- function(kind, parameter, weight = 1, tables = list(NULL), label
 
 builtin_spectrum <- function(kind, parameter) {
   label <- sprintf("%s(%.15g)", kind, parameter)
-  flat <- switch(kind, extremile = parameter == 1, esrm = parameter < .Machine$double.eps, FALSE)
+  flat <- switch(kind,
+    extremile = , trimmed = parameter == 1, esrm = parameter < .Machine$double.eps, FALSE
+  )
   if (flat) {
     new_spectrum("superquantile", 0, label = label)
   } else {
@@ -161,76 +164,85 @@ check_spectrum <- function(spectrum, convex_for = NULL, name = "spectrum") {
   if (!is.null(convex_for) && !spectrum_is_monotone(spectrum)) {
     abort_argument(
       convex_for, " needs a spectrum whose density never decreases, or the risk is not convex. ",
-      "Change the custom spectrum so that a larger loss never weighs less."
+      "Use one under which a larger loss never weighs less."
     )
   }
   spectrum
 }
 
 spectrum_is_monotone <- function(spectrum) {
-  if (!any(spectrum$kind == "custom")) {
+  if (all(spectrum$kind %in% core_kinds)) {
     return(TRUE)
   }
   tables <- spectrum$tables[spectrum$kind == "custom" & spectrum$weight > 0]
-  if (all(vapply(tables, `[[`, NA, "monotone"))) {
+  if (all(vapply(tables, `[[`, NA, "monotone"), spectrum$kind %in% c(core_kinds, "custom"))) {
     return(TRUE)
   }
-  # Another part's rise may make up for a custom part's fall.
+  # Another part's rise may make up for a part's fall.
   edges <- check_points(unlist(lapply(tables, `[[`, "edges")))
   is_concave(edges, 1 - spectrum_cdf(spectrum, 1 - edges))
 }
 
-# The form that the C++ core takes: distinct built-in parts, and one function for the weighted mass
-# that the custom parts put on the top fraction v.
+# The kinds of part that the C++ core evaluates itself.
+core_kinds <- c("superquantile", "extremile", "esrm")
+
+# The form that the C++ core takes: its own distinct parts, and one function for the weighted mass
+# that the others put on the top fraction v.
 spectrum_core <- function(spectrum) {
   spectrum <- unclass(spectrum)
-  custom <- spectrum$kind == "custom"
-  if (identical(custom, FALSE)) {
+  own <- spectrum$kind %in% core_kinds
+  if (identical(own, TRUE)) {
     return(c(spectrum[c("kind", "parameter", "weight")], list(tail = NULL)))
   }
-  parts <- which(!custom & spectrum$weight > 0)
+  parts <- which(own & spectrum$weight > 0)
   key <- sprintf("%s %a", spectrum$kind[parts], spectrum$parameter[parts])
   first <- !duplicated(key)
   weight <- vapply(key[first], function(k) sum(spectrum$weight[parts[key == k]]), 0)
-  tabled <- custom & spectrum$weight > 0
+  spectrum$weight[own] <- 0
   list(
     kind = spectrum$kind[parts[first]],
     parameter = spectrum$parameter[parts[first]],
     weight = unname(weight),
-    tail = if (any(tabled)) tail_function(spectrum$tables[tabled], spectrum$weight[tabled])
+    tail = if (any(spectrum$weight > 0)) tail_function(spectrum)
   )
 }
 
-tail_function <- function(tables, weights) {
-  force(tables)
-  force(weights)
+tail_function <- function(spectrum) {
+  force(spectrum)
   function(v) {
-    mass <- 0
-    for (i in seq_along(tables)) mass <- mass + weights[i] * table_tail(tables[[i]], v)
-    mass
+    sum_parts(spectrum, function(kind, a, table) {
+      if (kind == "custom") table_tail(table, v) else reversed_tail(kind, a, v)
+    })
   }
 }
 
 spectrum_cdf <- function(spectrum, t) {
-  sum_parts(spectrum, function(kind, a, table) {
-    switch(kind,
-      superquantile = if (a == 1) as.double(t >= 1) else pmax(t - a, 0) / (1 - a),
-      extremile = t^a,
-      esrm = exp(a * (t - 1)) * expm1(-a * t) / expm1(-a),
-      custom = 1 - table_tail(table, 1 - t)
-    )
-  })
+  sum_parts(spectrum, function(kind, a, table) part_cdf(kind, a, table, t))
+}
+
+part_cdf <- function(kind, a, table, t) {
+  switch(kind,
+    superquantile = if (a == 1) as.double(t >= 1) else pmax(t - a, 0) / (1 - a),
+    extremile = t^a,
+    esrm = exp(a * (t - 1)) * expm1(-a * t) / expm1(-a),
+    custom = 1 - table_tail(table, 1 - t),
+    1 - reversed_tail(kind, a, 1 - t)
+  )
 }
 
 spectrum_density <- function(spectrum, t) {
-  sum_parts(spectrum, function(kind, a, table) {
-    switch(kind,
-      superquantile = ifelse(t >= a, 1 / (1 - a), 0),
-      extremile = a * t^(a - 1),
-      esrm = -a * exp(a * (t - 1)) / expm1(-a),
-      custom = table_density(table, 1 - t)
-    )
-  })
+  sum_parts(spectrum, function(kind, a, table) part_density(kind, a, table, t))
+}
+
+part_density <- function(kind, a, table, t) {
+  switch(kind,
+    superquantile = ifelse(t >= a, 1 / (1 - a), 0),
+    extremile = a * t^(a - 1),
+    esrm = -a * exp(a * (t - 1)) / expm1(-a),
+    custom = table_density(table, 1 - t),
+    trimmed = ifelse(t < a, 1 / a, 0),
+    part_density(reversed_kinds[[kind]], a, table, 1 - t)
+  )
 }
 
 sum_parts <- function(spectrum, part) {
@@ -252,7 +264,9 @@ superquantile_level <- function(spectrum) {
 # tiny cell that outweighs its neighbours by far.
 spectrum_atoms <- function(spectrum) {
   maximum <- spectrum$kind == "superquantile" & spectrum$parameter == 1 & spectrum$weight > 0
-  atoms <- data.frame(from = 0, to = 0, mass = spectrum$weight)[maximum, ]
+  minimum <- spectrum$kind == "trimmed" & spectrum$parameter == 0 & spectrum$weight > 0
+  end <- as.double(minimum)
+  atoms <- data.frame(from = end, to = end, mass = spectrum$weight)[maximum | minimum, ]
   for (i in which(spectrum$kind == "custom")) {
     edges <- spectrum$tables[[i]]$edges
     mass <- spectrum$weight[i] * diff(spectrum$tables[[i]]$powers[[1L]])

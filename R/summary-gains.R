@@ -1,9 +1,9 @@
 # What a fit has bought, beside simpler fits to the same rows.
 
-# The fields of a summary on that, which are NULL without the fit's rows. `work` is its
-# working_rows(), or NULL if they have not been made.
+# The fields of a summary on that, which are NULL without the fit's rows or after a search.
+# `work` is its working_rows(), or NULL if they have not been made.
 fit_gains <- function(fit, work, env) {
-  if (is.null(work) && has_rows(fit)) {
+  if (is.null(work) && has_rows(fit) && !is_searched(fit)) {
     work <- tryCatch(
       bare_rows(fit_design(fit, env), fit),
       lrisk_data_unavailable = function(error) NULL

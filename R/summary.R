@@ -22,10 +22,11 @@
 #'   * `smooths`: `NULL`, or a matrix with each [smooth][smooths]'s effective degrees of freedom and
 #'     its test. `coefficients` leaves those terms out.
 #'   * `baselines`: a data frame of the `risk` and `mean_loss` of the `fit`, the `constant`, the fit
-#'     to the `mean` and the `moved_mean`. It is `NULL` for a fit on shards.
+#'     to the `mean` and the `moved_mean`. It is `NULL` on shards and for a falling spectrum.
 #'   * `mean_residual`: on the scale of the response. It is `NULL` for a multinomial fit too.
 #'   * `rows`: a data frame with each listed `row`'s name, `loss`, risk `weight` and `share` of the
-#'     weighted sum of the losses.
+#'     weighted sum of the losses. Under a [falling spectrum][trimmed] it lists the rows with the
+#'     least weight, worst first, and has no `share`.
 #'   * `by_group`: the fit's table of all groups, or `NULL`.
 #'   * `notes`: a character vector on the standard errors, named by the class of each warning.
 #' @examples
@@ -38,7 +39,8 @@ summary.lrisk_fit <- function(object, ..., vcov = NULL, rows = 5, method = "auto
   inference <- fit_inference(object, vcov, env, method, cluster)
   result <- c(test_tables(object, vcov, inference), list(
     call = object$call, description = describe_objective(object),
-    rows = riskiest_rows(object, rows), listed = rows,
+    rows = if (is_searched(object)) left_out_rows(object, rows) else riskiest_rows(object, rows),
+    listed = rows, search = object[["search"]],
     cautions = describe_cautions(object), ntrials = object[["ntrials"]],
     binding = object[["binding"]], sp = object[["sp"]]
   ))
@@ -133,6 +135,8 @@ print.summary.lrisk_fit <- function(x, digits = max(3L, getOption("digits") - 3L
   if (!is.null(x[["baselines"]])) print_gains(x, digits)
   if (!is.null(x$by_group)) {
     print_groups(x$by_group, x$listed, digits)
+  } else if (is_searched(x)) {
+    print_left_out(x$rows, digits)
   } else if (nrow(x$rows) > 0L) {
     share <- sum(x$rows$share)
     share <- if (!is.na(share)) paste0(", with ", format_percent(share, 2L), " of the risk")

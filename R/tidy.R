@@ -5,6 +5,7 @@
 #' | | `tidy()`: one row a | `glance()`: one row with |
 #' |---|---|---|
 #' | fit, shortfall | coefficient, with its test | the settings, the objective and the gap |
+#' | shortfall at several levels | coefficient at a level `p` | |
 #' | path | coefficient at a point | the number of points and the largest gap |
 #' | cross-validation | point, with its score | the two choices |
 #'
@@ -110,7 +111,7 @@ glance.lrisk_fit <- function(x, ...) {
   fields <- c("lambda", "l1_ratio", "risk", "objective", "gap", "converged", "iterations", "nobs")
   new_tibble(c(
     list(spectrum = format(x$spectrum), loss = format(x$loss)), unclass(x)[fields],
-    list(df.residual = stats::df.residual(x))
+    list(df.residual = stats::df.residual(x)), x[["search"]]
   ))
 }
 
@@ -230,7 +231,10 @@ augment_rows <- function(fit, data, newdata, env, predicted) {
     data <- newdata
     scores <- new_scores(fit, newdata)
   }
-  columns <- c(prediction_columns(predicted(fit)), scores)
+  with_columns(data, c(prediction_columns(predicted(fit)), scores))
+}
+
+with_columns <- function(data, columns) {
   if (is.matrix(data)) data <- as.data.frame(data)
   labels <- if (is.data.frame(data) && is.character(attr(data, "row.names"))) row.names(data)
   kept <- if (!isS4(data)) as.list(data)[!names(data) %in% names(columns)]

@@ -50,13 +50,18 @@ update.lrisk_fit <- function(object, formula., ..., evaluate = TRUE) { # nolint:
   settings <- updated_settings(object, values)
   change <- list(call = call, formula = formula, expressions = changes, values = values)
   parts <- read_spec(fit_spec(object, env, settings, change))
+  fit_model(with_carried(parts, object, settings, values))
+}
+
+# The settings by column that the new `values` leave alone follow the columns that remain.
+with_carried <- function(parts, object, settings, values) {
   if (!"penalty_factor" %in% names(values)) {
     parts$settings["penalty_factor"] <- list(carried_penalty_factor(object, parts$design))
   }
   for (side in setdiff(c("lower", "upper"), names(values))) {
     parts$settings[side] <- list(carried_bounds(settings[[side]], parts$design))
   }
-  fit_model(parts)
+  parts
 }
 
 #' @export

@@ -4,7 +4,12 @@
 \alias{custom_spectrum}
 \title{A spectrum of your own}
 \usage{
-custom_spectrum(density = NULL, cdf = NULL, name = "custom spectrum")
+custom_spectrum(
+  density = NULL,
+  cdf = NULL,
+  name = "custom spectrum",
+  sigma = NULL
+)
 }
 \arguments{
 \item{density}{A vectorised function of \code{t} in (0, 1) with non-negative values, or \code{NULL}.}
@@ -13,15 +18,18 @@ custom_spectrum(density = NULL, cdf = NULL, name = "custom spectrum")
 and \code{cdf} is enough; if both are given they must agree.}
 
 \item{name}{A string that labels the spectrum in print and plots.}
+
+\item{sigma}{A non-negative numeric vector, or \code{NULL}: the weights of that many losses, from the
+smallest up. For any other number of losses they are the steps of a density.}
 }
 \value{
 An object of class \code{lrisk_spectrum}.
 }
 \description{
-Builds a \link[=spectra]{spectrum} from a density or a distribution function on (0, 1). Neither needs
-to be normalised. A density may have steps, and may be unbounded at either end if its integral is
-finite. \code{\link[=lrisk]{lrisk()}} takes any such spectrum; a fit, and smoothing, need a density that never
-decreases.
+Builds a \link[=spectra]{spectrum} from a density or a distribution function on (0, 1), or from a
+vector of weights. None needs to be normalised. A density may have steps, and may be unbounded at
+either end if its integral is finite. \code{\link[=lrisk]{lrisk()}} takes any such spectrum. A fit needs a density
+that never decreases or one that \link[=trimmed]{never increases}, and smoothing needs the first.
 }
 \details{
 The function is tabulated once, to about 12 digits of the distribution function, and is not
@@ -32,6 +40,8 @@ density narrower than 1e-4 can be missed: give such a spectrum by its \code{cdf}
 wang <- custom_spectrum(cdf = function(t) pnorm(qnorm(t) - 0.5), name = "Wang(0.5)")
 lrisk(precip, wang)
 
-trimmed <- custom_spectrum(density = function(t) t > 0.1 & t < 0.9)
-c(lrisk(precip, trimmed), mean(precip, trim = 0.1))
+middle <- custom_spectrum(density = function(t) t > 0.1 & t < 0.9)
+c(lrisk(precip, middle), mean(precip, trim = 0.1))
+
+lrisk(c(10, 0), custom_spectrum(sigma = c(0.3, 0.7)))
 }

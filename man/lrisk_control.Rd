@@ -17,7 +17,9 @@ lrisk_control(
   shortcuts = TRUE,
   decay = c("none", "inverse", "sqrt"),
   average = FALSE,
-  sampling = c("spectrum", "uniform")
+  sampling = c("spectrum", "uniform"),
+  keep_iterates = FALSE,
+  starts = NULL
 )
 }
 \arguments{
@@ -56,6 +58,12 @@ covers all rows and columns either way.}
 
 \item{sampling}{A string: \code{"lsvrg"} and \code{"lsvrg_prox"} draw rows by their weight under the
 \code{"spectrum"}, or \code{"uniform"}ly.}
+
+\item{keep_iterates}{A logical value: should a first-order solver keep its coefficients after
+each epoch or iteration, as the result's \code{iterates}?}
+
+\item{starts}{A positive whole number, or \code{NULL} for the default: the starts of the search under
+a \link[=trimmed]{falling spectrum}.}
 }
 \value{
 A list of class \code{lrisk_control}.

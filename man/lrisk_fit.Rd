@@ -68,7 +68,8 @@ lrisk_fit_xy(
 \item{data}{A data frame, list or environment that holds the variables, or the result of
 \code{\link[=lrisk_shards]{lrisk_shards()}}. Those not in it are taken from the formula's environment.}
 
-\item{spectrum}{A \link[=spectra]{spectrum} whose density never decreases.}
+\item{spectrum}{A \link[=spectra]{spectrum} whose density never decreases, or a
+\link[=trimmed]{falling one}, which ignores outliers and has no certified optimum.}
 
 \item{loss}{A string or an object that names one of the \link{losses}. \code{NULL} picks \code{"squared"} for a
 numeric response, \code{"logistic"} for two classes and \code{"multinomial"} for more.}
@@ -167,6 +168,9 @@ risk \code{weight}.
 \item \code{fixed_groups}: with \code{groups}, whether they are fixed.
 \item \code{binding}: with \link{constraints} or bounds, a data frame of those that bind, and their prices.
 \item \code{sp}: with \link{smooths}, their smoothing parameters.
+\item \code{search}: under a \link[=trimmed]{falling spectrum}, its \code{starts} and how many \code{reached} the
+result. \code{gap} then shows only a local minimum.
+\item \code{iterates}: see \code{keep_iterates} in \code{\link[=lrisk_control]{lrisk_control()}}.
 \item \code{diagnostics}: what the warnings on separation, collapse and uniqueness found.
 \item \code{spectrum}, \code{loss}, \code{lambda} and the other settings, under their arguments' names.
 }

@@ -20,7 +20,10 @@ lrisk_minimize(
   divergence = "chi2",
   solver = "auto",
   check = TRUE,
-  control = lrisk_control()
+  control = lrisk_control(),
+  weighted_gradient = NULL,
+  groups = NULL,
+  group_weights = c("equal", "size")
 )
 
 \method{print}{lrisk_minimum}(x, digits = max(3L, getOption("digits") - 3L), ...)
@@ -37,7 +40,8 @@ lrisk_minimize(
 \item{gradients}{A function of the parameters that returns a numeric matrix with \code{n} rows and a
 column for each parameter. Row \code{i} is the gradient of loss \code{i}.}
 
-\item{spectrum}{A \link[=spectra]{spectrum} whose density never decreases.}
+\item{spectrum}{A \link[=spectra]{spectrum} whose density never decreases, or a
+\link[=trimmed]{falling one}, which ignores outliers and has no certified optimum.}
 
 \item{...}{Must be empty; a misspelt argument is an error.}
 
@@ -61,6 +65,16 @@ exact L-risk.}
 
 \item{control}{A list from \code{\link[=lrisk_control]{lrisk_control()}}.}
 
+\item{weighted_gradient}{\code{NULL}, or a function to use in place of \code{gradients}. It takes the
+parameters and a numeric vector \code{q} of \code{n} non-negative weights with any sum, and returns the
+gradient of \code{sum(q * losses(w))} as a numeric vector.}
+
+\item{groups}{A vector or factor that labels each loss, or \code{NULL}. The L-risk is then that of the
+groups' mean losses.}
+
+\item{group_weights}{\code{"equal"} gives every group the same mass. \code{"size"} gives it the share of
+its rows, or of their \code{weights}.}
+
 \item{x, object}{A result of \code{lrisk_minimize()}.}
 
 \item{digits}{A whole number: the significant digits to show.}
@@ -70,7 +84,8 @@ exact L-risk.}
 }
 \value{
 A list of class \code{lrisk_minimum}. Its fields \code{coefficients}, \code{objective}, \code{risk}, \code{gap},
-\code{converged}, \code{iterations}, \code{solver} and \code{trace} are those of \code{\link[=lrisk_fit]{lrisk_fit()}}. \code{losses} and
+\code{converged}, \code{iterations}, \code{solver}, \code{trace}, \code{by_group}, \code{search} and \code{iterates} are those of
+\code{\link[=lrisk_fit]{lrisk_fit()}}. \code{losses} and
 \code{risk_weights} hold each row's loss and worst-case weight, and \code{unbounded} says whether the
 objective was found to have no minimum.
 }
@@ -81,21 +96,36 @@ Finds the parameters that minimise the L-risk of any differentiable losses, with
 \details{
 \code{losses} may return \code{Inf} or \code{NaN} away from the start, and a solver that picks its own step then
 backs off. A function that fails or returns the wrong shape raises an error of class
-\code{lrisk_bad_callback}. There can be up to 2,000 parameters.
+\code{lrisk_bad_callback}.
 }
+\section{Large models}{
+
+\code{gradients} takes memory for the rows times the parameters. A \code{weighted_gradient} in its place
+takes only their sum, and sets no limit on the parameters. It is one pass of backpropagation.
+}
+
+\section{Falling spectra}{
+
+Under a \link[=trimmed]{falling spectrum}, the solver descends from \code{start} and from 49 fits to a few
+random rows, or from as many \code{starts} in all as \code{control} gives. The result is the best local
+minimum found. These descents call R, so they take one thread.
+}
+
 \section{Row indices}{
 
 The stochastic solvers need functions with a second argument. \code{losses(w, rows)} and
 \code{gradients(w, rows)} must then return the listed rows, and still return all of them when \code{rows}
-is left out. Each step calls them, so in R these solvers are rarely the fastest.
+is left out. \code{"sgd"} and \code{"srda"} can instead take \code{weighted_gradient(w, q, rows)}, with a weight
+for each listed row. Each step calls them, so in R these solvers are rarely the fastest.
 }
 
 \section{The gap}{
 
 The gap has two parts. One is exact: how far the weights \code{q} are from attaining the L-risk. The
 other is how far the \code{q}-weighted objective is above its minimum, which is \emph{estimated} from a
-Newton step, with a Hessian from differences of \code{gradients}. It is relative to the larger of the
-objective's size and the mean absolute loss.
+Newton step, with a Hessian from differences of gradients. Past 200 parameters, or with a
+\code{weighted_gradient}, conjugate gradients stand in for the matrix. The gap is relative to the
+larger of the objective's size and the mean absolute loss.
 
 If every loss is convex in the parameters, a small gap means the global minimum. Otherwise it
 only means a stationary point, usually a local minimum, so try several starts.

@@ -55,7 +55,8 @@ and columns that hold only \code{NA} go with any type. Factor levels are merged.
 labels that differ only in case, outer spaces or a full stop give a warning.
 \item The formula, \code{weights}, \code{subset}, \code{offset} and \code{groups} are evaluated on the workers. They can
 use the columns, constants, and \code{.source}, a factor that names each row's source. So
-\code{groups = .source} makes each shard a group.
+\code{groups = .source} makes each shard a group. With a superquantile, that is the federated
+objective of Laguel et al. (2020): the mean loss of the worst-served sites.
 \item A term whose value depends on other rows, such as \code{poly(x, 2)}, \code{scale(x)}, \code{ns(x, df = 4)} or
 \code{x - mean(x)}, is refused by name. Fix its constants: \code{poly(x, 2, raw = TRUE)},
 \code{scale(x, center = 50, scale = 10)}, \code{ns(x, knots = c(2, 5), Boundary.knots = c(0, 9))}.

@@ -128,6 +128,7 @@ Methods for \code{tidy()}, \code{glance()} and \code{augment()} of the packages 
 \tabular{lll}{
     \tab \code{tidy()}: one row a \tab \code{glance()}: one row with \cr
    fit, shortfall \tab coefficient, with its test \tab the settings, the objective and the gap \cr
+   shortfall at several levels \tab coefficient at a level \code{p} \tab  \cr
    path \tab coefficient at a point \tab the number of points and the largest gap \cr
    cross-validation \tab point, with its score \tab the two choices \cr
 }

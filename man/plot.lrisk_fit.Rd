@@ -4,12 +4,13 @@
 \alias{plot.lrisk_fit}
 \title{Plot a fit}
 \usage{
-\method{plot}{lrisk_fit}(x, type = if (is.null(x$by_group)) "quantiles" else "groups", ...)
+\method{plot}{lrisk_fit}(x, type = NULL, ...)
 }
 \arguments{
 \item{x}{A fit from \code{\link[=lrisk_fit]{lrisk_fit()}} or \code{\link[=lrisk_fit_xy]{lrisk_fit_xy()}}.}
 
-\item{type}{A string: which plot to draw.}
+\item{type}{A string: which plot to draw. \code{NULL} is \code{"groups"} if there are any, and otherwise
+\code{"quantiles"}, or \code{"residuals"} under a falling spectrum.}
 
 \item{...}{Graphical parameters.}
 }
@@ -33,7 +34,8 @@ band. A term of two numeric variables is drawn in colours at the rows. \verb{ter
 }
 \details{
 The tail is the rows with any risk weight or, where all have some, those with more than in the
-mean. They are drawn in colour.
+mean. They are drawn in colour. Under a \link[=trimmed]{falling spectrum}, the colour marks the rows
+that are left out or, where none is, those with less weight than in the mean.
 }
 \examples{
 fit <- lrisk_fit(stations ~ mag, quakes, spectrum = superquantile(0.9))

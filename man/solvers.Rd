@@ -23,6 +23,11 @@ from \code{q} and takes the step of \code{"sgd"} with \code{v = g[i](b) - g[i](b
 \item \code{"lsvrg_prox"}: \code{"lsvrg"}, but an epoch only moves \code{z = n * q} to the projection of
 \code{z + losses / nu}, for a \code{nu} that adapts. It adds up to half of the resulting change in \code{g0}
 once more, which damps oscillations.
+\item \code{"prospect"}: tables hold each row's last loss, gradient \code{G[i]} and weight \code{r[i]}, and \code{q} is
+the weights of the tabled losses. For a row \code{i} drawn uniformly,
+\code{v = n * q[i] * g[i](b) - n * r[i] * G[i] + sum(r * G)} and
+\code{b <- (b - step * v) / (1 + step * mu)}. Row \code{i}'s entries become those used in \code{v}. It is
+meant for a positive \code{smoothing}, however small.
 \item \code{"subgradient"}: the step of \code{"sgd"} with \code{g} and \code{step / sqrt(t)}.
 \item \code{"dual_averaging"}: \code{b <- -step / beta * sum(g / norm(g))} over all iterates, where \code{beta}
 starts at 1 and grows by \code{1 / beta}.
@@ -37,11 +42,12 @@ is positive. Otherwise they run inside the \emph{recentring loop}, which smooths
 their previous values, and so ends at the exact optimum.
 
 \code{"sgd"} and \code{"srda"} are biased: they settle on the minimiser of the L-risk that a minibatch has
-on average (see \code{\link[=lrisk_batch_bias]{lrisk_batch_bias()}}). \code{"lsvrg"} can stall on the exact superquantile, which
-\code{"lsvrg_prox"} does not. The stochastic solvers follow \code{\link[=set.seed]{set.seed()}}.
+on average (see \code{\link[=lrisk_batch_bias]{lrisk_batch_bias()}}). \code{smoothing} acts within each minibatch. \code{"lsvrg"} can
+stall on the exact superquantile, which \code{"lsvrg_prox"} does not. The stochastic solvers follow
+\code{\link[=set.seed]{set.seed()}}.
 
-By default \code{max_iter} is 128 epochs for \code{"sgd"} and \code{"srda"}, 512 for the two kinds of LSVRG,
-10,000 iterations for the last three solvers and 2,000 for the others.
+By default \code{max_iter} is 128 epochs for \code{"sgd"} and \code{"srda"}, 512 for the other stochastic
+solvers, 10,000 iterations for the last three and 2,000 for the rest.
 }
 \section{The step}{
 
@@ -59,11 +65,13 @@ standardised columns. A step that diverges is an error of class \code{lrisk_dive
 A solver that cannot take a problem says so, in an error of class \code{lrisk_unsupported}.\tabular{ll}{
    Problem \tab Solvers that refuse it \cr
    Bounds and \link{constraints} \tab all but \code{"newton"} \cr
-   Absolute or quantile loss \tab \code{"lsvrg"}, \code{"lsvrg_prox"} \cr
-   \code{smoothing}, \code{groups} \tab \code{"sgd"}, \code{"srda"} \cr
+   Absolute or quantile loss \tab \code{"lsvrg"}, \code{"lsvrg_prox"}, \code{"prospect"} \cr
+   \code{groups} \tab \code{"sgd"}, \code{"srda"}, \code{"prospect"} \cr
    Lasso penalty \tab \code{"lbfgs"}; the others take proximal steps \cr
-   Sparse predictors \tab the four stochastic ones, which keep a dense copy of the rows \cr
-   \link[=lrisk_shards]{Sharded data}, \code{\link[=custom_loss]{custom_loss()}} \tab the four stochastic ones \cr
+   Sparse predictors \tab the five stochastic ones, which keep a dense copy of the rows \cr
+   \link[=lrisk_shards]{Sharded data}, \code{\link[=custom_loss]{custom_loss()}} \tab the five stochastic ones \cr
+   More than 20,000 rows \tab \code{"prospect"}, whose epoch takes a time of the order of \code{n^2} \cr
+   A \link[=trimmed]{falling spectrum} \tab all but \code{"newton"}, except in \code{\link[=lrisk_minimize]{lrisk_minimize()}} \cr
 }
 
 
@@ -77,7 +85,8 @@ A fit's \code{trace} has a row for each epoch or iteration, which \code{\link[=l
 \code{seconds} run from the choice of working columns to the end of the checks for ties and
 separation, which count with the last step. For a first-order solver, \code{passes} counts the rows
 evaluated, over \code{n}. That includes the search for a step, and leaves out the work for the trace
-and the gap.
+and the gap. With \code{keep_iterates = TRUE} in \code{\link[=lrisk_control]{lrisk_control()}}, a first-order fit's \code{iterates} is
+a matrix of the coefficients in each row of the trace.
 }
 
 \examples{
@@ -94,6 +103,9 @@ fit$gap
 \references{
 Mehta, R., Roulet, V., Pillutla, K., Liu, L. and Harchaoui, Z. (2023). Stochastic optimization
 for spectral risk measures. \emph{AISTATS}.
+
+Mehta, R., Roulet, V., Pillutla, K. and Harchaoui, Z. (2024). Distributionally robust
+optimization with bias and variance reduction. \emph{ICLR}.
 
 Laguel, Y., Malick, J. and Harchaoui, Z. (2020). First-order optimization for
 superquantile-based supervised learning. \emph{IEEE MLSP}.

@@ -57,5 +57,6 @@ spectrum_weights(extremile(2), 4)
 mix_spectra(uniform(), superquantile(0.95), weights = c(3, 1))
 }
 \seealso{
-\code{\link[=custom_spectrum]{custom_spectrum()}}, \code{\link[=spectrum_weights]{spectrum_weights()}}, \code{\link[=plot.lrisk_spectrum]{plot.lrisk_spectrum()}}, \code{\link[=lrisk]{lrisk()}}
+\code{\link[=trimmed]{trimmed()}}, \code{\link[=custom_spectrum]{custom_spectrum()}}, \code{\link[=spectrum_weights]{spectrum_weights()}}, \code{\link[=plot.lrisk_spectrum]{plot.lrisk_spectrum()}},
+\code{\link[=lrisk]{lrisk()}}
 }

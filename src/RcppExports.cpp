@@ -348,6 +348,44 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_trimmed
+Rcpp::List core_trimmed(const Rcpp::List& problem, const Rcpp::List& plan, const Rcpp::List& control);
+RcppExport SEXP _lrisk_core_trimmed(SEXP problemSEXP, SEXP planSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type plan(planSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_trimmed(problem, plan, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_kmeans
+Rcpp::List core_kmeans(SEXP rows, SEXP weights, int count, SEXP given, const Rcpp::List& plan, const Rcpp::List& control);
+RcppExport SEXP _lrisk_core_kmeans(SEXP rowsSEXP, SEXP weightsSEXP, SEXP countSEXP, SEXP givenSEXP, SEXP planSEXP, SEXP controlSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type given(givenSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type plan(planSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_kmeans(rows, weights, count, given, plan, control));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_nearest
+Rcpp::List core_nearest(SEXP rows, SEXP centres);
+RcppExport SEXP _lrisk_core_nearest(SEXP rowsSEXP, SEXP centresSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type centres(centresSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_nearest(rows, centres));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_worker_open
 SEXP core_worker_open(const Rcpp::List& problem, const Rcpp::List& control);
 RcppExport SEXP _lrisk_core_worker_open(SEXP problemSEXP, SEXP controlSEXP) {
@@ -409,6 +447,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_lrisk_core_product_fourths", (DL_FUNC) &_lrisk_core_product_fourths, 2},
     {"_lrisk_core_gather_rows", (DL_FUNC) &_lrisk_core_gather_rows, 3},
     {"_lrisk_core_rank_blocks", (DL_FUNC) &_lrisk_core_rank_blocks, 4},
+    {"_lrisk_core_trimmed", (DL_FUNC) &_lrisk_core_trimmed, 3},
+    {"_lrisk_core_kmeans", (DL_FUNC) &_lrisk_core_kmeans, 6},
+    {"_lrisk_core_nearest", (DL_FUNC) &_lrisk_core_nearest, 2},
     {"_lrisk_core_worker_open", (DL_FUNC) &_lrisk_core_worker_open, 2},
     {"_lrisk_core_worker_answer", (DL_FUNC) &_lrisk_core_worker_answer, 2},
     {"_lrisk_core_worker_close", (DL_FUNC) &_lrisk_core_worker_close, 1},

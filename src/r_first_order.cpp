@@ -44,6 +44,7 @@ RunOptions as_run_options(const Rcpp::List& control) {
                              : Decay::none,
           Rcpp::as<bool>(control["average"]),
           Rcpp::as<std::string>(control["sampling"]) == "uniform",
+          Rcpp::as<bool>(control["keep_iterates"]),
           {draw_uniforms, draw_places}};
 }
 
@@ -74,5 +75,9 @@ SEXP core_first_order(const Rcpp::List& problem, const Rcpp::List& space, const 
                           outcome.risk,
                           run.scale(),
                           {outcome.gap, oracle.last_certificate().slopes_vanish}};
-  return source->with_results(to_r(solution, trace));
+  Rcpp::List result = source->with_results(to_r(solution, trace));
+  std::vector<Vector> iterates = run.iterates();
+  for (Vector& own : iterates) own = coordinates.to_model(own);
+  result.push_back(to_r(Machine::concatenate<Vector>(iterates)), "iterates");
+  return result;
 }

@@ -38,7 +38,7 @@ SEXP core_minimize(const Rcpp::List& problem, const Rcpp::List& functions,
   const Index count = Rcpp::as<int>(problem["count"]);
   UserOracle oracle(machine, as_functions(functions), count,
                     masses_of(values_or_null(problem["weights"]), count), as_risk(problem),
-                    as_penalty(problem), problem["floor"]);
+                    as_penalty(problem), problem["floor"], Rcpp::as<int>(problem["gap_cost"]));
   Run run(machine, oracle, &oracle, as_run_options(control), trace);
   const Rcpp::Function give_up = functions["give_up"];
   run.give_up_if([&](const Vector& b) { return Rcpp::as<bool>(give_up(to_r(b))); });
@@ -50,6 +50,7 @@ SEXP core_minimize(const Rcpp::List& problem, const Rcpp::List& functions,
   result["risk"] = outcome.risk;
   result["gap"] = outcome.gap;
   result["risk_weights"] = to_r(oracle.held());
+  result["iterates"] = to_r(Machine::concatenate<Vector>(run.iterates()));
   result["passes"] = to_r(trace.passes);
   result["objectives"] = to_r(trace.objective);
   result["seconds"] = to_r(trace.seconds);

@@ -26,7 +26,7 @@ concluded <- function(result, confirmed) {
 judge_fit <- function(seed, problem = constrained_problem(seed)) {
   fit <- fit_problem(problem)
   own <- judge_point(problem, fit, replace(as.matrix(coef(fit)), is.na(coef(fit)), 0))
-  if (!own$in_bounds || (own$outside > 1e-9 && fit$converged)) {
+  if (any(!own$in_bounds, own$outside > 1e-9 & fit$converged)) {
     return(verdict("wrong", "outside the limits by", own$outside))
   }
   if (length(fit$losses) > 30 && !all(fit$spectrum$kind == "superquantile")) {

@@ -240,6 +240,8 @@ cases <- list(
   small_formula = function() against_lm_formula(1000, 8),
   levels = case_levels,
   smooths = case_smooths,
+  trimmed = case_trimmed,
+  kmeans = case_kmeans,
   portfolio = case_portfolio,
   portfolio_kinds = case_portfolio_kinds,
   portfolio_tall = case_portfolio_tall

@@ -3,11 +3,10 @@
 namespace lrisk {
 
 UserOracle::UserOracle(const Machine& machine, UserFunctions functions, Index count, Masses masses,
-                       Risk risk, Penalty penalty, double floor)
+                       Risk risk, Penalty penalty, double floor, Index gap_cost)
     : functions_(std::move(functions)), ranking_(machine, count, std::move(masses)), floor_(floor) {
   ranking_.set_risk(risk);
-  const Index size = penalty.size();
-  traits_ = {std::move(penalty), std::move(risk), ranking_.peak(), 0, size};
+  traits_ = {std::move(penalty), std::move(risk), ranking_.peak(), 0, gap_cost};
 }
 
 Probe UserOracle::evaluate(const Vector& b, Proximal proximal) {
@@ -30,10 +29,13 @@ double UserOracle::gap(Exact exact, double /*wanted*/) {
   return exact.rank_gap + functions_.excess(b_, weights(), size);
 }
 
-// Losses of both signs may have a risk near zero.
+// Losses of both signs may have a risk near zero. Those that a falling spectrum leaves out do not
+// count.
 double UserOracle::scale(double objective) const {
   double size = 0;
-  for (Index i = 0; i < count(); ++i) size += masses()[i] * std::abs(losses_[i]);
+  for (Index i = 0; i < count(); ++i) {
+    size += (traits_.peak < 1 ? weights()[i] : masses()[i]) * std::abs(losses_[i]);
+  }
   return std::max({std::abs(objective), size, floor_});
 }
 

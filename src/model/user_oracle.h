@@ -23,7 +23,7 @@ class UserOracle final : public Oracle, public RowOracle {
  public:
   // Gaps are relative to no less than `floor`.
   UserOracle(const Machine& machine, UserFunctions functions, Index count, Masses masses, Risk risk,
-             Penalty penalty, double floor);
+             Penalty penalty, double floor, Index gap_cost);
 
   const OracleTraits& traits() const override { return traits_; }
   Probe evaluate(const Vector& b, Proximal proximal) override;

@@ -24,6 +24,14 @@ class Machine {
   // `poll` may throw to abandon the work. It is called on the calling thread only.
   Machine(int threads, Width widest, std::function<void()> poll);
 
+  // The same kernels, with no other thread.
+  Machine one_thread(std::function<void()> poll) const {
+    Machine result = *this;
+    result.pool_ = nullptr;
+    result.poll_ = std::move(poll);
+    return result;
+  }
+
   const Kernels& kernels() const { return *kernels_; }
   void poll() const { poll_(); }
 

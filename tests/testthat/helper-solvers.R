@@ -2,8 +2,8 @@
 # returns its iterates, the zero start first, as a list.
 
 first_order_names <- c(
-  "sgd", "srda", "lsvrg", "lsvrg_prox", "subgradient", "dual_averaging", "gradient", "nesterov",
-  "lbfgs"
+  "sgd", "srda", "lsvrg", "lsvrg_prox", "prospect", "subgradient", "dual_averaging", "gradient",
+  "nesterov", "lbfgs"
 )
 
 plain_model <- function(smoothing = 0, divergence = "chi2", l1_ratio = 0) {
@@ -26,7 +26,8 @@ plain_model <- function(smoothing = 0, divergence = "chi2", l1_ratio = 0) {
   shrink <- function(b, step) sign(b) * pmax(abs(b) - step * l1, 0)
   list(
     n = n, mu = mu, zero = numeric(4), spectrum = spectrum, losses = losses, gradients = gradients,
-    weights = weights, shrink = shrink,
+    weights = weights, shrink = shrink, smoothing = smoothing,
+    weigh = function(losses) lrisk_weights(losses, spectrum, NULL, smoothing, divergence),
     gradient = function(b) colSums(weights(b) * gradients(b)),
     descend = function(b, step, v) shrink((1 - step * mu) * b - step * v, step),
     objective = function(b) {
@@ -50,7 +51,9 @@ plain_iterates <- function(model, count, move) {
 plain_batch_gradient <- function(model, b, size) {
   rows <- sample.int(model$n, size)
   rows <- rows[order(model$losses(b)[rows])]
-  colSums(reference_sigma(model$spectrum, rep(1 / size, size)) * model$gradients(b)[rows, ])
+  q <- reference_sigma(model$spectrum, rep(1 / size, size))
+  if (model$smoothing > 0) q <- model$weigh(model$losses(b)[rows])
+  colSums(q * model$gradients(b)[rows, ])
 }
 
 plain_sgd <- function(model, count, size, step_at) {
@@ -103,6 +106,22 @@ plain_lsvrg_prox <- function(model, count, step) {
     q <<- moved
     push <<- change * left / 2
     b
+  })
+}
+
+plain_prospect <- function(model, count, step) {
+  losses <- model$losses(model$zero)
+  tabled <- model$gradients(model$zero)
+  r <- model$weigh(losses)
+  plain_iterates(model, count, function(b, t) {
+    i <- sample.int(model$n, 1L)
+    q <- model$weigh(losses)
+    g <- model$gradients(b)[i, ]
+    v <- model$n * (q[i] * g - r[i] * tabled[i, ]) + colSums(r * tabled)
+    losses[i] <<- model$losses(b)[i]
+    tabled[i, ] <<- g
+    r[i] <<- q[i]
+    model$shrink(b - step * v, step) / (1 + step * model$mu)
   })
 }
 

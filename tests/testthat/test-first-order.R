@@ -12,7 +12,8 @@ expect_steps <- function(model, solver, iterates, ...) {
 }
 
 test_that("SGD and SRDA take the published steps", {
-  for (model in list(plain_model(), plain_model(l1_ratio = 0.8))) {
+  models <- list(plain_model(), plain_model(l1_ratio = 0.8), plain_model(2), plain_model(2, "kl"))
+  for (model in models) {
     batches <- function(solver, iterates, ...) {
       expect_steps(model, solver, iterates[c(1, 6, 11)], step = 0.03, batch_size = 8, ...)
     }
@@ -27,6 +28,39 @@ test_that("SGD and SRDA take the published steps", {
     model, "sgd", plain_sgd(model, 200, 5, function(t) min(0.03, 1 / (0.3 * t)))[c(1, 101, 201)],
     step = 0.03, batch_size = 5, epoch_length = 100, decay = "inverse"
   )
+})
+
+test_that("Prospect takes the published steps", {
+  for (model in list(plain_model(2), plain_model(2, "kl"), plain_model(0.1, l1_ratio = 0.8))) {
+    expect_steps(model, "prospect", plain_prospect(model, 74, 0.004)[c(1, 38, 75)], step = 0.004)
+  }
+})
+
+test_that("Prospect reaches the smoothed optimum in 128 epochs with no step given", {
+  set.seed(1)
+  for (spectrum in list(superquantile(0.5), extremile(2), esrm(1))) {
+    fit <- function(...) {
+      lrisk_fit(mag ~ ., quakes[1:300, ], spectrum, lambda = 0.01, smoothing = 0.01, ...)
+    }
+    found <- fit(solver = "prospect", control = lrisk_control(max_iter = 128))
+    expect_true(found$converged)
+    expect_equal(found$objective, fit()$objective, tolerance = 1e-8)
+  }
+})
+
+test_that("the iterates are kept on request, in the user's units", {
+  model <- plain_model()
+  set.seed(5)
+  expected <- do.call(rbind, plain_sgd(model, 10, 8, function(t) 0.03)[c(1, 6, 11)])
+  set.seed(5)
+  fit <- model$fit("sgd", max_iter = 2, step = 0.03, batch_size = 8, keep_iterates = TRUE)
+  expect_equal(fit$iterates, expected, ignore_attr = TRUE)
+  expect_identical(colnames(fit$iterates), names(coef(fit)))
+  expect_null(model$fit("sgd", max_iter = 2)$iterates)
+  classes <- lrisk_fit(
+    Species ~ Sepal.Width, iris, uniform(), solver = "lbfgs", control = list(keep_iterates = TRUE)
+  )
+  expect_equal(unname(classes$iterates[classes$iterations + 1L, ]), c(coef(classes)))
 })
 
 test_that("LSVRG takes the published steps, exact or smoothed, with either sampling", {

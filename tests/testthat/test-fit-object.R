@@ -5,11 +5,11 @@ test_that("a fit holds all that is needed to solve it again", {
   )
   for (fit in fits) {
     fit <- unserialize(serialize(fit, NULL))
-    expect_identical(fit$format_version, 2L)
+    expect_identical(fit$format_version, 3L)
     expect_identical(anyDuplicated(names(fit)), 0L)
     expect_identical(solve_design(fit_design(fit), fit_settings(fit))$coefficients, coef(fit))
   }
-  fit$format_version <- 3L
+  fit$format_version <- 4L
   expect_bad_argument(predict(fit), "newer version")
 })
 

@@ -118,7 +118,6 @@ test_that("bad arguments are refused", {
   expect_bad_data(minimize_squares(x, cars$dist, weights = 1:3), "`weights`")
   expect_bad_argument(lrisk_minimize(NA, sin, cos), "`start`")
   expect_bad_argument(lrisk_minimize(1, 2, cos), "`losses`")
-  expect_error(lrisk_minimize(numeric(2001), sin, cos), "2,000", class = "lrisk_too_large")
   expect_error(lrisk_minimize(1, sin, cos, solver = "sgd"), "row indices",
                class = "lrisk_unsupported")
   expect_error(

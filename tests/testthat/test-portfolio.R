@@ -93,13 +93,9 @@ test_that("contributions, the value at risk and predictions are what they say", 
   found <- lrisk_portfolio(stocks, extremile(10), upper = 0.4)
   holdings <- coef(found)
   risk <- function(w) reference_risk(-drop(stocks %*% w), extremile(10))
-  euler <- vapply(
-    1:4,
-    function(j) (risk(
-      holdings * (1 + 1e-4 * (1:4 == j))
-    ) - risk(holdings * (1 - 1e-4 * (1:4 == j)))) / 2e-4,
-    0
-  )
+  euler <- vapply(1:4, function(j) {
+    (risk(holdings * (1 + 1e-4 * (1:4 == j))) - risk(holdings * (1 - 1e-4 * (1:4 == j)))) / 2e-4
+  }, 0)
   expect_equal(summary(found)$assets$contribution, euler, tolerance = 1e-4)
   expect_equal(found$value_at_risk, quantile(-stocks %*% holdings, 0.95, type = 1, names = FALSE))
   expect_equal(predict(found), drop(stocks %*% holdings))

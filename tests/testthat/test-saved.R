@@ -75,3 +75,17 @@ test_that("the results of format 2 give what they gave when they were saved", {
   expect_true(old$fixed_groups$result$fixed_groups)
   expect_identical(old$counts$result$ntrials, 120)
 })
+
+test_that("the results of format 3 give what they gave when they were saved", {
+  skip_if_not_installed("mgcv")
+  old <- saved("results-v3")
+  for (case in old) {
+    expect_identical(case$result$format_version, 3L)
+    expect_output(print(case$result), "[0-9]")
+    if (!is.null(case$newdata)) expect_equal(predict(case$result, case$newdata), case$predicted)
+    if (is_model(case$result)) {
+      set.seed(1)
+      expect_equal(predict(update(case$result), case$newdata), case$predicted, tolerance = 1e-4)
+    }
+  }
+})

@@ -5,7 +5,10 @@ test_that("a solver refuses what its method cannot take, and names those that ca
   }
   refused("lsvrg", "differentiable loss.*\"sgd\"", loss = "absolute")
   refused("lsvrg_prox", "differentiable loss", loss = loss_quantile(0.2))
-  refused("srda", "`smoothing`.*\"lsvrg\"", smoothing = 1)
+  refused("prospect", "differentiable loss", loss = "absolute")
+  many <- seq_len(20001)
+  expect_error(lrisk_fit_xy(many, sqrt(many), solver = "prospect"), "20,000",
+               class = "lrisk_too_large")
   refused("lbfgs", "lasso.*\"nesterov\"", lambda = 1, l1_ratio = 0.5)
   expect_bad_argument(lrisk_fit(dist ~ speed, cars, solver = "adam"), "\"lbfgs\"")
   expect_bad_argument(

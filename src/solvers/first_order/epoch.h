@@ -13,6 +13,7 @@ class Epoch {
         rows_(run.rows()),
         steps_(run.options().epoch_length > 0 ? run.options().epoch_length : rows_.count()) {}
 
+  Index steps() const { return steps_; }
   // The run's own step if it has one. Otherwise `epoch_step` over the number of steps, or less if
   // single rows would make that unstable.
   double step_for(double epoch_step) const;

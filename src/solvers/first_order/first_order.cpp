@@ -9,6 +9,7 @@ Outcome solve_first_order(const std::string& name, Run& run, const Vector& start
                                                                  {"srda", srda},
                                                                  {"lsvrg", lsvrg},
                                                                  {"lsvrg_prox", lsvrg_prox},
+                                                                 {"prospect", prospect},
                                                                  {"subgradient", subgradient},
                                                                  {"dual_averaging", dual_averaging},
                                                                  {"gradient", gradient_descent},

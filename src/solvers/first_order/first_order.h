@@ -11,6 +11,7 @@ void sgd(Run& run, Vector b);
 void srda(Run& run, Vector b);
 void lsvrg(Run& run, Vector b);
 void lsvrg_prox(Run& run, Vector b);
+void prospect(Run& run, Vector b);
 void subgradient(Run& run, Vector b);
 void dual_averaging(Run& run, Vector b);
 void gradient_descent(Run& run, Vector b);

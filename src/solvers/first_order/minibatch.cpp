@@ -1,5 +1,7 @@
 #include "solvers/first_order/minibatch.h"
 
+#include "risk/ranking.h"
+
 namespace lrisk {
 namespace {
 
@@ -15,7 +17,9 @@ class Minibatches {
         factors_(size_),
         batch_(size_),
         order_(size_),
-        pool_(sequence(rows_.count())) {
+        pool_(sequence(rows_.count())),
+        smoothed_(run.machine(), size_, masses_of(nullptr, size_)) {
+    smoothed_.set_risk(run.oracle().traits().risk);
     if (!rows_.masses().equal()) weighted_.set_weights(rows_.masses().values);
   }
 
@@ -28,16 +32,25 @@ class Minibatches {
     used_ += size_;
     rows_.batch_losses(b, batch_, losses_);
     if (!std::isfinite(dot(losses_, losses_))) return false;
+    rows_.batch_gradient(batch_, weigh(), v);
+    return true;
+  }
+
+ private:
+  // Without smoothing, tied losses rank in the order of their draws.
+  const Vector& weigh() {
+    if (smoothed_.risk().smoothing > 0) {
+      smoothed_.weigh(losses_.data(), 0);
+      return smoothed_.weights();
+    }
     std::iota(order_.begin(), order_.end(), 0);
     std::sort(order_.begin(), order_.end(), [&](int i, int j) {
       return losses_[i] < losses_[j] || (losses_[i] == losses_[j] && i < j);
     });
     for (Index k = 0; k < size_; ++k) factors_[order_[k]] = sigma_[k];
-    rows_.batch_gradient(batch_, factors_, v);
-    return true;
+    return factors_;
   }
 
- private:
   void draw(Index batches) {
     run_.machine().poll();
     used_ = 0;
@@ -67,6 +80,7 @@ class Minibatches {
   Vector sigma_, losses_, factors_;
   Indices batch_, order_, pool_, draws_;
   WeightedDraws weighted_;
+  Ranking smoothed_;
 };
 
 // A batch's gradient is about as noisy as it is long when its tail has a row for each coefficient.

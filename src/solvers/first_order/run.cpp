@@ -22,6 +22,7 @@ bool Run::record(const Vector& b) {
   if (trace_.objective.empty() && !adapts()) ceiling_ = last_.objective + 1e10 * scale_;
   if (last_.objective <= best_.objective) best_ = last_;
   trace_.record(passes_, last_.objective);
+  if (options_.keep_iterates) iterates_.push_back(b);
 
   const Index iteration = trace_.iterations();
   const double wanted = options_.stopping.tol * scale_;

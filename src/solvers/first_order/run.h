@@ -16,7 +16,7 @@ struct RunOptions {
   Index batch_size;
   Index epoch_length;  // 0 for one pass
   Decay decay;
-  bool average, uniform_sampling;
+  bool average, uniform_sampling, keep_iterates;
   Random random;
 };
 
@@ -65,6 +65,8 @@ class Run {
   // Differences of objectives below this are rounding.
   double noise() const { return 1e-14 * std::max(scale_, std::abs(last_.objective)); }
   const Outcome& best() const { return best_; }
+  // One for each row of the trace, if they are kept.
+  const std::vector<Vector>& iterates() const { return iterates_; }
 
   // Proximal terms that take about `relative_width` times the objective off the risk.
   Proximal proximal(double relative_width) const;
@@ -87,6 +89,7 @@ class Run {
   Proximal proximal_;
   Exact exact_;
   Outcome last_, best_;
+  std::vector<Vector> iterates_;
   double passes_ = 0, scale_ = 1, ceiling_ = infinity;
   Index next_gap_ = 0, unmoved_ = 0;
 };

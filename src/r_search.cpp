@@ -1,0 +1,73 @@
+// Fits and clusters under a spectrum that never rises.
+#include "r_model.h"
+#include "solvers/search/clusters.h"
+#include "solvers/search/trimmed.h"
+
+using namespace lrisk;
+
+namespace {
+
+// `plan` is a search_plan().
+SearchOptions as_search_options(const Rcpp::List& plan) {
+  return {as_risk(plan["reversed"], 0, "chi2"), Rcpp::as<int>(plan["starts"]),
+          static_cast<std::uint64_t>(Rcpp::as<int>(plan["seed"]))};
+}
+
+int reached(const Candidate& best) { return std::max(1, static_cast<int>(best.starts)); }
+
+Descent last_descent(const Crew& crew, const Landscape& landscape, const SearchOptions& options) {
+  return {crew.machine(),   landscape.units(), landscape.masses(),
+          options.reversed, max_descent_steps, options.seed};
+}
+
+}  // namespace
+
+// The result is that of core_newton(), with the count of the starts that `reached` it.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_trimmed(const Rcpp::List& problem, const Rcpp::List& plan,
+                        const Rcpp::List& control) {
+  const Machine machine = as_machine(control);
+  const SearchOptions options = as_search_options(plan);
+  Crew crew(machine, !options.reversed.spectrum.custom && !as_loss(problem)->traits().calls_back);
+  const TrimmedSettings settings{as_penalty(problem), as_magnitudes(problem),
+                                 as_vector(problem["cold_start"]), as_vector(problem["start"])};
+  TrimmedModel model(crew.machine(), as_observations(crew.machine(), problem), as_masses(problem),
+                     settings);
+  Trace trace;
+  const Candidate best = search(crew, model, options);
+  Descent descent = last_descent(crew, model, options);
+  Vector q;
+  const Solution solution = model.settle(
+      best.point, descent, {control["tol"], Rcpp::as<int>(control["max_iter"])}, trace, q);
+  LinearRows rows(crew.machine(), model.release(), as_masses(problem));
+  rows.move_to(solution.coefficients);
+  Rcpp::List result = with_row_results(to_r(solution, trace), rows, problem);
+  result.push_back(to_r(q), "risk_weights");
+  result.push_back(reached(best), "reached");
+  return result;
+}
+
+// `rows` and the `given` centres have a column for each of theirs, as the centres found do.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_kmeans(SEXP rows, SEXP weights, int count, SEXP given, const Rcpp::List& plan,
+                       const Rcpp::List& control) {
+  const Machine machine = as_machine(control);
+  const SearchOptions options = as_search_options(plan);
+  Crew crew(machine, !options.reversed.spectrum.custom);
+  const Clusters clusters(as_matrix(rows), masses_of(values_or_null(weights), Rf_ncols(rows)),
+                          count, as_vector(given));
+  const Candidate best = search(crew, clusters, options);
+  Descent descent = last_descent(crew, clusters, options);
+  clusters.descend(best.point, descent);
+  return Rcpp::List::create(Rcpp::Named("centres") = to_r(descent.best().point),
+                            Rcpp::Named("steps") = static_cast<int>(best.steps + 1),
+                            Rcpp::Named("converged") = !descent.is_out_of_steps(),
+                            Rcpp::Named("reached") = reached(best));
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_nearest(SEXP rows, SEXP centres) {
+  const Assignment found = assign_rows(as_matrix(rows), as_vector(centres));
+  return Rcpp::List::create(Rcpp::Named("nearest") = to_r(found.nearest),
+                            Rcpp::Named("losses") = to_r(found.losses));
+}
