@@ -21,6 +21,7 @@
 #'   * `risk_weights`: each row's weight in it.
 #'   * `radius`: the distance past which rows are left out, or `Inf`.
 #'   * `search`: the number of `starts`, and how many `reached` this result.
+#'   * `x`: the rows, which `plot()` and `augment()` use.
 #' @references
 #' Cuesta-Albertos, J. A., Gordaliza, A. and Matran, C. (1997). Trimmed k-means: an attempt to
 #' robustify quantizers. *Annals of Statistics*, 25, 553-576.
@@ -62,6 +63,12 @@ lrisk_kmeans <- function(x, centers, spectrum = trimmed(0.75), ..., weights = NU
     search = list(starts = plan$starts, reached = found$reached), spectrum = spectrum,
     weights = weights, x = x, nobs = length(active), call = call, format_version = format_version
   ))
+  if (any(clusters$size == 0L)) {
+    warn(
+      "A cluster is empty, as the rows that are kept have too few distinct values. Ask for fewer.",
+      "lrisk_empty_cluster"
+    )
+  }
   structure(clusters, class = c("lrisk_kmeans", "kmeans"))
 }
 
@@ -69,6 +76,9 @@ lrisk_kmeans <- function(x, centers, spectrum = trimmed(0.75), ..., weights = NU
 largest_coordinate <- 1e140
 
 cluster_rows <- function(x, name) {
+  if (inherits(x, "dist")) {
+    abort_data("`", name, "` must hold the rows themselves, not their distances.", column = name)
+  }
   x <- as_predictors(x, name)
   if (isS4(x)) abort_unsupported("lrisk_kmeans() needs a dense matrix. Use as.matrix().")
   if (length(x) == 0L) abort_data("`", name, "` is empty.", column = name)

@@ -58,7 +58,8 @@ panels_a_page <- 9L
 # Divides the page for several panels, and gives the graphical parameters to restore.
 panel_layout <- function(count) {
   if (count > 1L) {
-    graphics::par(mfrow = grDevices::n2mfrow(min(count, panels_a_page), 1.5), mar = c(4, 4, 1.5, 1))
+    shape <- if (count <= 3L) c(1L, count) else grDevices::n2mfrow(min(count, panels_a_page), 1.5)
+    graphics::par(mfrow = shape, mar = c(4, 4, 1.5, 1))
   } else {
     list()
   }

@@ -135,8 +135,12 @@ plot.lrisk_frontier <- function(x, type = c("frontier", "holdings"), ...) {
 plot_holdings <- function(risk, holdings, parameters, label) {
   colours <- grDevices::palette.colors(8L)
   named <- utils::head(order(-apply(abs(holdings), 1L, max)), length(colours))
+  line_and_margins <- 4 * graphics::par("cin")[1L]
+  inches <- max(graphics::strwidth(rownames(holdings)[named], "inches")) + line_and_margins
+  share <- min(inches / graphics::par("pin")[1L], 0.6)
+  room <- c(0, share / (1 - share) * diff(range(risk)))
   draw_plot(range(risk), range(holdings), parameters, list(
-    type = "n", xlim = range(risk) + c(0, 0.25 * diff(range(risk))), xlab = label, ylab = "Holding"
+    type = "n", xlim = range(risk) + room, xlab = label, ylab = "Holding"
   ))
   graphics::matlines(risk, t(holdings), lty = 1, col = "grey80")
   graphics::matlines(risk, t(holdings[named, , drop = FALSE]), lty = 1, lwd = 2, col = colours)

@@ -36,6 +36,7 @@ that is fully kept counts as 1, or as its weight. Further fields are:
 \item \code{risk_weights}: each row's weight in it.
 \item \code{radius}: the distance past which rows are left out, or \code{Inf}.
 \item \code{search}: the number of \code{starts}, and how many \code{reached} this result.
+\item \code{x}: the rows, which \code{plot()} and \code{augment()} use.
 }
 }
 \description{

@@ -77,4 +77,6 @@ test_that("bad input is named", {
   expect_bad_argument(lrisk_kmeans(cars, 3, superquantile()), "never increases")
   expect_bad_argument(lrisk_kmeans(rep(1:2, 20), 3), "2 distinct rows")
   expect_bad_argument(lrisk_kmeans(cars, 6, trimmed(0.1)), "keeps only 5")
+  expect_error(lrisk_kmeans(dist(cars), 2), "distances", class = "lrisk_bad_data")
+  expect_warning(lrisk_kmeans(rep(1:3, c(50, 3, 2)), matrix(c(1, 1, 2))), "empty")
 })

@@ -64,6 +64,21 @@ test_that("it withstands bad leverage rows, and threads change no bit", {
   }
 })
 
+test_that("the size of an outlier does not matter, nor does the loss being the user's", {
+  set.seed(11)
+  clean <- coef(lrisk_fit(dist ~ speed, cars[-(1:3), ], trimmed(40 / 47)))
+  for (column in names(cars)) {
+    wrong <- cars
+    wrong[1:3, column] <- 1e100
+    expect_equal(coef(lrisk_fit(dist ~ speed, wrong, trimmed(0.8))), clean)
+  }
+  own <- custom_loss(
+    function(eta, y) (y - eta)^2 / 2, function(eta, y) eta - y, function(eta, y) rep(1, length(y))
+  )
+  fit <- lrisk_fit(dist ~ speed, cars[-(1:3), ], trimmed(40 / 47), own, control = few)
+  expect_equal(coef(fit), clean)
+})
+
 test_that("logistic and Poisson fits withstand 10% of corrupted rows", {
   set.seed(6)
   d <- data.frame(x = rnorm(2000))
