@@ -133,6 +133,10 @@ core_worker_answer <- function(session, request) {
     .Call(`_lrisk_core_worker_answer`, session, request)
 }
 
+core_worker_results <- function(session) {
+    .Call(`_lrisk_core_worker_results`, session)
+}
+
 core_worker_close <- function(session) {
     invisible(.Call(`_lrisk_core_worker_close`, session))
 }

@@ -36,6 +36,13 @@ check_same_problem <- function(smaller, larger) {
   )
   parts <- function(fit, names) {
     fit$loss <- upgrade_loss(fit$loss)
+    # Of rows on workers, a fit knows only how they were asked for.
+    if (!has_rows(fit)) {
+      asked <- lapply(fit$shards$extras, `[[`, 2L)
+      fit[c("y", "na.action", "weights", "groups")] <- list(
+        fit$terms[[2L]], list(fit$shards$data$id, asked$subset), asked$weights, asked$groups
+      )
+    }
     lapply(names, function(name) fit[[name]])
   }
   for (kind in names(fields)) {

@@ -181,8 +181,6 @@ plot.lrisk_backtest <- function(x, ...) {
   ))
   colours <- c(Quantile = "#0072B2", Shortfall = "black")
   graphics::matlines(rows[c("quantile", "shortfall")], lty = 1L, col = colours)
-  graphics::legend(
-    "bottom", names(colours), col = colours, lty = 1L, horiz = TRUE, bty = "n", inset = 1, xpd = NA
-  )
+  draw_legend(names(colours), col = colours, lty = 1L)
   invisible(x)
 }

@@ -21,6 +21,7 @@ far_spread <- 1e3
 column_resolution <- 1e-14
 
 working_basis <- function(design, settings) {
+  design <- place_design(design)
   intercept <- design$intercept != "none"
   moments <- column_moments(design, settings$control)
   spread <- if (intercept) moments$sd else sqrt(moments$sd^2 + moments$mean^2)

@@ -65,6 +65,6 @@ plot.lrisk_batch_bias <- function(x, ...) {
     ylim = range(abs(table$bias), table$bound, finite = TRUE), xlab = "Batch size",
     ylab = "Size of the bias"
   ))
-  if (!anyNA(table$bound)) draw_guides(table$batch_size, list(Bound = table$bound), "bottomleft")
+  if (!anyNA(table$bound)) draw_guides(table$batch_size, list(Bound = table$bound))
   invisible(x)
 }

@@ -14,6 +14,9 @@ checked_callbacks <- function(start, losses, gradients, weighted_gradient = NULL
   }
   first <- call(losses, "losses", start, NULL)
   n <- NROW(first)
+  if (!is.null(gradients)) {
+    check_matrix_size(n, length(start), "The gradients", "Give a `weighted_gradient` instead.")
+  }
   by_row <- function(w, rows = NULL) {
     count <- if (is.null(rows)) n else length(rows)
     values <- check_returned(call(gradients, "gradients", w, rows), "gradients", count, length(w))

@@ -43,7 +43,7 @@ row_scores <- function(inference, fit) {
   back <- t(coordinates$classes) %x% back
   rest <- if (is.null(parts$rest)) numeric(nrow(back)) else parts$rest$score
   found <- work$masses %*% crossprod(rest, back)
-  found[parts$scores$rows, ] <- core_vector_products(parts$scores, back)
+  found[parts$scores$rows, ] <- vector_products(parts$scores, back)
   rows <- source_rows(fit, work)
   scores <- matrix(0, length(fit$losses), ncol(found))
   scores[unique(rows), ] <- if (has_trials(fit)) rowsum(found, rows) else found

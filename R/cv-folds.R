@@ -23,9 +23,14 @@ assign_folds <- function(folds, parts) {
     given_folds(folds, parts$source, n, rows)
   }
   if (whole) check_groups_in_folds(design$groups[rows], labels)
-  categories <- lapply(as.list(parts$frame)[categorical_columns(parts)], `[`, rows)
+  categories <- if (is_remote(design$x)) {
+    gather_rare_levels(design$x, rows, labels)
+  } else {
+    lapply(as.list(parts$frame)[categorical_columns(parts)], `[`, rows)
+  }
   if (!is.null(design$classes)) {
-    response <- if (is.null(parts$frame)) "y" else names(parts$frame)[1L]
+    terms <- parts$origin$terms
+    response <- if (is.null(terms)) "y" else names(attr(terms, "dataClasses"))[1L]
     categories[[response]] <- design$classes[y + 1]
   }
   without_rare_levels(labels, categories, units, rows)[match(seq_len(n), rows)]
@@ -94,7 +99,7 @@ given_folds <- function(folds, source, n, rows) {
 without_rare_levels <- function(folds, categories, units, rows) {
   rare <- lapply(categories, function(x) {
     straddling <- x[folds != folds[match(x, x)]]
-    unique(x[!x %in% straddling])
+    unique(x[!x %in% straddling & !is.na(x)])
   })
   rare <- Filter(length, rare)
   if (length(rare) == 0L) {

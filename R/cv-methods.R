@@ -93,10 +93,9 @@ plot.lrisk_cv <- function(x, ...) {
   chosen <- c(x$best, x$one_se)
   graphics::points(places[chosen], points$estimate[chosen], pch = 1:0, cex = 2, lwd = 1.5)
   labels <- if (lines > 1L) names(path$spectra)
-  graphics::legend(
-    "top", c(labels, "best", "one_se"),
-    col = c(colours[seq_along(labels)], "black", "black"), pch = c(rep(19L, length(labels)), 1:0),
-    bty = "n", cex = 0.85
+  draw_legend(
+    c(labels, "best", "one_se"),
+    col = c(colours[seq_along(labels)], "black", "black"), pch = c(rep(19L, length(labels)), 1:0)
   )
   invisible(x)
 }

@@ -83,9 +83,6 @@ plot.lrisk_refit_cv <- function(x, ...) {
   if (length(lines) > 1L) {
     key <- rbind(key, data.frame(label = names(lines), pch = 19, lty = 0, col = colours))
   }
-  graphics::legend(
-    "bottom", key$label, pch = key$pch, lty = key$lty, col = key$col, horiz = TRUE, bty = "n",
-    inset = 1, xpd = NA, cex = 0.85
-  )
+  draw_legend(key$label, pch = key$pch, lty = key$lty, col = key$col)
   invisible(x)
 }

@@ -89,13 +89,15 @@ lrisk_cv <- function(formula, data, spectrum = superquantile(0.9), lambda = NULL
   grid <- check_grid(spectrum, lambda, nlambda, lambda_min_ratio)
   measure <- check_measure(if (!missing(measure)) measure, grid)
   if (is.null(fit)) {
-    spec <- passed_spec("lrisk_cv", "frame", match.call(), parent.frame())
+    spec <- passed_spec("lrisk_cv", data_kind(data), match.call(), parent.frame())
     parts <- read_spec(spec, traced = TRUE)
   } else {
     spec <- list(caller_call = stored_call(match.call(), "lrisk_cv", environment()))
-    parts <- model_parts(check_has_rows(fit), parent.frame())
+    parts <- model_parts(fit, parent.frame())
   }
-  validate(parts, grid, smooth_penalty, measure, folds, check_cluster(cluster), spec$caller_call)
+  on.exit(release_design(parts$design))
+  cluster <- check_fold_cluster(cluster, parts$design)
+  validate(gather_parts(parts), grid, smooth_penalty, measure, folds, cluster, spec$caller_call)
 }
 
 model_or_null <- function(x) {
@@ -139,6 +141,13 @@ lrisk_cv_xy <- function(x, y, spectrum = superquantile(0.9), lambda = NULL, meas
   spec <- passed_spec("lrisk_cv_xy", "matrix", match.call(), parent.frame())
   parts <- read_spec(spec)
   validate(parts, grid, NULL, measure, folds, check_cluster(cluster), spec$caller_call)
+}
+
+check_fold_cluster <- function(cluster, design) {
+  if (!is.null(cluster) && design_storage(design)[["shards"]]) {
+    abort_unsupported("Folds of shards are fitted on the shards' own workers. Leave out `cluster`.")
+  }
+  check_cluster(cluster)
 }
 
 check_measure <- function(measure, grid) {

@@ -49,6 +49,7 @@ predictor_names <- function(x) {
 # A matrix of doubles or a dgCMatrix. If a column had units, the attribute "column_types" has the
 # column_type() of each, for new rows to match.
 as_predictors <- function(x, name) {
+  check_not_shards(x, name)
   if (is_matrix_object(x)) {
     if (methods::is(x, "sparseMatrix")) {
       return(as_sparse(x))

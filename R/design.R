@@ -90,7 +90,7 @@ design_storage <- function(design) {
 
 #' @export
 design_storage.default <- function(design) {
-  c(sparse = isS4(design$x))
+  c(sparse = is_sparse(design$x), shards = is_remote(design$x))
 }
 
 frame_offset <- function(frame) {
@@ -270,9 +270,9 @@ abort_offset_needed <- function() {
 design_link <- function(design, coefficients) {
   b <- as.matrix(replace(coefficients, is.na(coefficients), 0))
   eta <- if (design$intercept == "implicit") {
-    as.matrix(design$x %*% b[-1L, , drop = FALSE]) + rep(unname(b[1L, ]), each = nrow(design$x))
+    matrix_product(design$x, b[-1L, , drop = FALSE]) + rep(unname(b[1L, ]), each = nrow(design$x))
   } else {
-    as.matrix(design$x %*% b)
+    matrix_product(design$x, b)
   }
   if (!is.null(design$offset)) eta <- eta + design$offset
   if (is.matrix(coefficients)) eta else stats::setNames(as.vector(eta), rownames(design$x))

@@ -73,7 +73,7 @@ separated <- function(result, problem, settings) {
   if (!suspect || is_residual_loss(problem$loss) || all_penalised) {
     return(FALSE)
   }
-  verified <- is_mean(settings$spectrum) && settings$solver %in% c("auto", "newton")
+  verified <- all(is_mean(settings$spectrum), settings$solver %in% c("auto", "newton"))
   if (!is_searched(result) && (!verified || result$gap > 1e-8)) {
     # A direction that raises no loss breaks no cap.
     if (!is.null(problem$limits)) problem$limits$given$caps <- list()

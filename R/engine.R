@@ -72,7 +72,8 @@ active_design <- function(design) {
 
 # The solver finds non-finite predictors in the rows that it sees; this covers the others.
 check_columns_finite <- function(design) {
-  if (core_first_nonfinite(if (isS4(design$x)) design$x@x else design$x) == 0) {
+  x <- design$x
+  if (is_remote(x) || core_first_nonfinite(if (isS4(x)) x@x else x) == 0) {
     return()
   }
   names <- utils::tail(design$names, ncol(design$x))

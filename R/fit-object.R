@@ -24,12 +24,13 @@ new_fit <- function(design, settings, solution, origin) {
       fixed_groups = design$fixed_groups,
       counts = design$counts, trial_weights = design$trial_weights, ntrials = count_trials(design),
       intercept = design$intercept, coefficient_terms = design$terms,
-      xlevels = design$xlevels, contrasts = design$contrasts, sparse = isS4(design$x),
+      xlevels = design$xlevels, contrasts = design$contrasts, sparse = is_sparse(design$x),
       smooths = design$smooths, sp = smoothing_parameters(design$smooths)
     ),
     origin,
     list(format_version = format_version)
   )
+  if (is_remote(design$x)) fit[fit_row_fields] <- list(NULL)
   class(fit) <- "lrisk_fit"
   fit
 }
@@ -131,6 +132,9 @@ fit_settings <- function(fit) {
 
 # The design that the fit was solved on. `env` is where to look for data that it did not store.
 fit_design <- function(fit, env = parent.frame()) {
+  if (!is.null(fit[["gathered"]])) {
+    return(fit$gathered$design)
+  }
   design <- without_count_warnings(if (is_xy_fit(fit)) {
     xy_design(
       fit$x, fit$response, fit$loss, given_weights(fit), fit$offset, fit$intercept != "none",
@@ -143,6 +147,11 @@ fit_design <- function(fit, env = parent.frame()) {
     )
   })
   with_fixed_groups(design, has_fixed_groups(fit))
+}
+
+# The same for another solve, for which the rows may stay on workers.
+refit_design <- function(fit, env) {
+  if (has_rows(fit)) fit_design(fit, env) else read_spec(fit_spec(fit, env))$design
 }
 
 # Whether the rows of a fit, or of its summary, are in this process.
@@ -162,8 +171,8 @@ has_worker_weights <- function(fit) {
 check_has_rows <- function(fit) {
   if (!has_rows(fit)) {
     abort_unsupported(
-      "This needs the fit's rows, which stay on the workers. Use predict() with `newdata`, and ",
-      "lrisk_boot() for standard errors."
+      "This needs the fit's rows, which stay on the workers. Use predict() with `newdata`. While ",
+      "the shards are loaded, summary() and vcov() give standard errors."
     )
   }
   fit

@@ -191,8 +191,7 @@ lrisk_fit <- function(formula, data, spectrum = superquantile(0.9), loss = NULL,
                       upper = NULL, constraints = NULL, smooth_penalty = 1) {
   check_dots_empty(...)
   call <- stored_call(match.call(), "lrisk_fit", environment())
-  kind <- if (!missing(data) && is_shards(data)) "shards" else "frame"
-  spec <- call_spec(kind, own_arguments(environment()), call, parent.frame())
+  spec <- call_spec(data_kind(data), own_arguments(environment()), call, parent.frame())
   fit_model(read_spec(spec))
 }
 

@@ -77,10 +77,17 @@ find_bar <- function(term) {
   }
 }
 
-check_data <- function(data, name) {
+check_not_shards <- function(data, name) {
   if (is_shards(data)) {
-    abort_unsupported("`", name, "` cannot be shards here. Only lrisk_fit() takes them, as `data`.")
+    abort_unsupported(
+      "`", name, "` cannot be shards here. Only lrisk_fit(), lrisk_path() and lrisk_cv() take ",
+      "them, as `data`."
+    )
   }
+}
+
+check_data <- function(data, name) {
+  check_not_shards(data, name)
   if (is.matrix(data) || is.table(data)) {
     as.data.frame(data)
   } else if (is.environment(data) || inherits(data, c("NULL", "list", "data.frame"))) {

@@ -72,29 +72,3 @@ print_groups <- function(groups, count, digits) {
     sep = ""
   )
 }
-
-# The groups by increasing loss. Names are shown for as many as fit.
-plot_groups <- function(fit, parameters, env) {
-  if (is.null(fit$by_group)) abort_argument("`type = \"groups\"` needs a fit with `groups`.")
-  units <- by_unit(fit)
-  rank <- order(units$losses)
-  tail <- in_tail(units)[rank]
-  mean <- sum(units$weights * units$losses)
-  named <- units$nobs <= 60L
-  draw_plot(seq_along(rank), units$losses[rank], parameters, list(
-    main = format(fit$spectrum), xlab = if (named) "" else "Group, by increasing loss",
-    ylab = paste0("Mean loss (", format(fit$loss), ")"), xaxt = if (named) "n" else "s",
-    ylim = range(units$losses, fit$risk), pch = ifelse(tail, 19L, 1L),
-    col = ifelse(tail, tail_colour, "grey55")
-  ))
-  if (named) {
-    labels <- units$row_names[rank]
-    long <- which(nchar(labels, allowNA = TRUE) > 12L)
-    labels[long] <- paste0("..", substring(labels[long], nchar(labels[long]) - 9L))
-    graphics::axis(1L, seq_along(rank), labels, las = 2L, cex.axis = 0.7, gap.axis = -1)
-  }
-  graphics::abline(h = c(fit$risk, mean), lty = 1:2, col = c(tail_colour, "grey40"))
-  graphics::legend(
-    "topleft", c("Risk", "Mean"), lty = 1:2, col = c(tail_colour, "grey40"), bg = "white"
-  )
-}

@@ -65,13 +65,11 @@ inference_obstacles <- function(model) {
   }
   if (!has_rows(model) && length(model$diagnostics$separation) == 0L) {
     return(c(lrisk_sharded = paste(
-      "The sandwich needs the rows, which stay on the workers. For standard errors use",
-      "lrisk_boot(), and pass its result as `vcov`."
+      "Standard errors need the rows, and the shards are no longer loaded. Keep the result of",
+      "vcov() or lrisk_boot() while they are, and pass it as `vcov`."
     )))
   }
   found <- model$diagnostics
-  saturated <- !is_penalised(model) && has_rows(model) &&
-    tail_rows(model) <= free_coefficients(model)
   problems <- c(
     lrisk_l1_penalty = if (model$lambda * model$l1_ratio > 0) {
       paste(
@@ -89,21 +87,27 @@ inference_obstacles <- function(model) {
       "There are no standard errors, as the fit ignores its predictors. Use a milder spectrum."
     },
     lrisk_binding = binding_obstacle(model),
-    lrisk_thin_tail = if (has_point_mass(model)) {
-      paste(
-        "There are no standard errors, as the spectrum puts a point mass on the largest loss.",
-        "Use one with a density, such as superquantile(0.9)."
-      )
-    } else if (is_shortfall(model)) {
-      if (!is_penalised(model)) thin_shortfall(model, free_coefficients(model), 1 + 1e-6)
-    } else if (saturated) {
-      paste0(
-        describe_tail_size(model), ", so there are no standard errors. Use a milder spectrum, ",
-        "fewer terms or more ", independent_units(model)$unit, "s."
-      )
-    }
+    lrisk_thin_tail = thin_tail_obstacle(model)
   )
   utils::head(problems, 1L)
+}
+
+thin_tail_obstacle <- function(model) {
+  if (has_point_mass(model)) {
+    paste(
+      "There are no standard errors, as the spectrum puts a point mass on the largest loss.",
+      "Use one with a density, such as superquantile(0.9)."
+    )
+  } else if (is_penalised(model) || !has_rows(model)) {
+    NULL
+  } else if (is_shortfall(model)) {
+    thin_shortfall(model, free_coefficients(model), 1 + 1e-6)
+  } else if (tail_rows(model) <= free_coefficients(model)) {
+    paste0(
+      describe_tail_size(model), ", so there are no standard errors. Use a milder spectrum, ",
+      "fewer terms or more ", independent_units(model)$unit, "s."
+    )
+  }
 }
 
 # For each coefficient.

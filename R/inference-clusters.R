@@ -17,6 +17,9 @@ check_clusters <- function(cluster, fit) {
 
 # The variables of a formula, on the fit's rows.
 cluster_frame <- function(cluster, fit) {
+  if (!is.null(fit[["gathered"]])) {
+    return(gather_variables(cluster, fit$gathered))
+  }
   frame <- expanded_frame(check_formula_fit(fit), cluster[[length(cluster)]])
   stats::model.frame(cluster, frame, na.action = stats::na.pass)
 }

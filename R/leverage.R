@@ -19,7 +19,7 @@ max_leverage <- 0.8
 hessian_leverage <- function(parts, work, root) {
   measure <- function(roots) {
     frequencies <- listed_frequencies(roots, work)
-    squares <- core_product_squares(roots, root)
+    squares <- product_squares(roots, root)
     if (is.null(frequencies)) squares else squares / frequencies
   }
   curvature <- lapply(parts$curvature_roots, measure)
@@ -52,7 +52,7 @@ new_carriers <- function(matrix, heavy, root, largest) {
 
 # The sum of the squared leverages of a list of row vectors, in the directions of `root`.
 squared_leverage <- function(vectors, root) {
-  sum(unlist(lapply(vectors, core_product_squares, root))^2)
+  sum(unlist(lapply(vectors, product_squares, root))^2)
 }
 
 # Scales vectors so that their fourth powers add up as those of the equal units that they stand for.
@@ -64,7 +64,7 @@ spread_over_units <- function(vectors, frequencies) {
 score_carriers <- function(scores, meat, work, clusters) {
   frequencies <- if (is.null(clusters)) listed_frequencies(scores, work)
   root <- pseudo_inverse(meat, work$typical)$root
-  leverage <- core_product_squares(scores, root)
+  leverage <- product_squares(scores, root)
   if (!is.null(frequencies)) leverage <- leverage / frequencies
   heavy <- which(leverage > negligible_leverage)
   heavy <- spread_over_units(pick_vectors(scores, heavy), frequencies[heavy])
@@ -92,7 +92,7 @@ count_carriers <- function(loadings, inference) {
   counts <- lapply(inference$carriers, function(carrier) {
     totals <- colSums(directions * (carrier$matrix %*% directions))
     units <- directions * rep(1 / sqrt(pmax(totals, .Machine$double.xmin)), each = nrow(directions))
-    1 / Reduce(`+`, lapply(carrier$heavy, core_product_fourths, units))
+    1 / Reduce(`+`, lapply(carrier$heavy, product_fourths, units))
   })
   replace(do.call(pmin, counts), !is_determined(loadings, inference), 0)
 }

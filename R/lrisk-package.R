@@ -12,7 +12,8 @@
 #' * At most 4,000 coefficients may be unpenalised, as their certificate needs a dense matrix.
 #'   That is also the limit on a portfolio's assets. Penalised ones have no limit: past 1,200,
 #'   conjugate gradients replace the Hessian, unless there are linear constraints.
-#' * [lrisk_minimize()] takes at most 2,000 parameters.
+#' * The limit on a matrix holds for the `gradients` of [lrisk_minimize()]. A `weighted_gradient`
+#'   has none.
 #'
 #' Beside the predictors, the default solver holds 10 to 20 numbers a row, for each class, and a
 #' copy of the rows that can reach a thin tail. It also copies nearly collinear predictors. The

@@ -111,6 +111,6 @@ penalised_slopes <- function(design, model, basis) {
     core_loss_derivatives(design$loss, design$y, eta)$slopes
   }
   pull <- model$risk_weights * matrix(derivatives, length(design$y))
-  slopes <- core_correlate(design$x, basis, pull, model$control)
+  slopes <- correlate(design$x, basis, pull, model$control)
   (slopes / penalty_units(basis))[seq_along(basis$kept) > basis$free, , drop = FALSE]
 }

@@ -121,7 +121,8 @@ lrisk_extract.lrisk_path <- function(object, lambda = NULL, spectrum = NULL, ...
   if (length(grid$spectra) > 1L) {
     abort_argument("Give one `spectrum`: ", enumerate(names(grid$spectra), "\"", "or"), ".")
   }
-  refit_point(object, grid$spectra[[1L]], grid$lambda, fit_design(object$template, parent.frame()))
+  design <- refit_design(object$template, parent.frame())
+  refit_point(object, grid$spectra[[1L]], grid$lambda, design)
 }
 
 #' @rdname lrisk_extract
@@ -130,7 +131,7 @@ lrisk_extract.lrisk_cv <- function(object, rule = c("best", "one_se"), ...) {
   check_dots_empty(...)
   point <- object$points[chosen_point(object, rule), ]
   path <- object$path
-  design <- fit_design(path$template, parent.frame())
+  design <- refit_design(path$template, parent.frame())
   refit_point(path, path$spectra[[point$spectrum]], point$lambda, design)
 }
 
@@ -187,7 +188,7 @@ spectrum_call <- function(spectrum) {
 # A list of the coefficients that were asked for, named by what tells the points apart. `design` is
 # evaluated only for a point off the path.
 path_coefficients <- function(path, lambda, spectrum, env,
-                              design = fit_design(path$template, env)) {
+                              design = refit_design(path$template, env)) {
   grid <- picked_grid(path, lambda, spectrum)
   points <- grid_points(grid)
   picked <- Map(function(spectrum, lambda) {

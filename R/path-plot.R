@@ -149,10 +149,7 @@ plot_tradeoff <- function(design, grid, picked, measure, parameters) {
   if (single) graphics::lines(risks[1L, ], risks[2L, ], col = "grey60")
   by_spectrum <- function(row) matrix(risks[row, ], length(grid$lambda))
   graphics::matlines(by_spectrum(1L), by_spectrum(2L), "o", lty = 1L, pch = 19L, col = colours)
-  graphics::legend(
-    if (single) "topright" else "bottomright", names(grid$spectra),
-    col = colours, pch = 19L, bty = "n", cex = 0.85
-  )
+  draw_legend(names(grid$spectra), col = colours, pch = 19L)
 }
 
 design_losses <- function(design, coefficients) {

@@ -37,7 +37,8 @@ walk_path <- function(design, settings, grid, keep, basis = NULL) {
 
 shared_work <- function(design, settings, penalised_basis) {
   work <- prepare_design(design, settings, if (settings$lambda > 0) penalised_basis)
-  c(work, workspace = core_workspace(settings$control))
+  # Workers keep the state of one solve only.
+  c(work, if (!is_remote(design$x)) list(workspace = core_workspace(settings$control)))
 }
 
 # The solution at `settings`, started from the `previous` one. `earlier` is the one before that, if

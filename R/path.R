@@ -46,8 +46,10 @@
 lrisk_path <- function(formula, data, spectrum = superquantile(0.9), lambda = NULL, ...,
                        nlambda = 50, lambda_min_ratio = NULL) {
   grid <- check_grid(spectrum, lambda, nlambda, lambda_min_ratio)
-  spec <- passed_spec("lrisk_path", "frame", match.call(), parent.frame())
-  new_path(read_spec(spec), grid, spec$caller_call)
+  spec <- passed_spec("lrisk_path", data_kind(data), match.call(), parent.frame())
+  parts <- read_spec(spec)
+  on.exit(release_design(parts$design))
+  new_path(gather_parts(parts), grid, spec$caller_call)
 }
 
 #' @rdname lrisk_path

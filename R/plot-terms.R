@@ -80,11 +80,7 @@ draw_term <- function(panel, carriers, label, parameters) {
       all(coded)
     )
   }
-  if (length(curves) %in% 2:panels_a_page) {
-    graphics::legend(
-      "top", names(curves), col = colours, lwd = 2, bty = "n", cex = 0.8, horiz = TRUE
-    )
-  }
+  if (length(curves) %in% 2:panels_a_page) draw_legend(names(curves), col = colours, lwd = 2)
 }
 
 draw_band <- function(x, y, limits, colour, discrete) {

@@ -13,7 +13,8 @@
 #'   parameters.
 #' @param against A string: `"passes"`, `"seconds"` or `"iteration"`.
 #' @param optimum A number, a converged fit of the same problem, or `NULL`.
-#' @param legend A position for [graphics::legend()], or `NULL` for none.
+#' @param legend A string: `"above"` the plot, or a position for [graphics::legend()]. `NULL` draws
+#'   none.
 #' @param x A result of [lrisk_minimize()].
 #' @param type A string: `"trace"`.
 #' @return Invisibly, a data frame of the traces, with the columns `fit` and `suboptimality` added.
@@ -29,7 +30,7 @@
 #' lrisk_plot_trace(fits, optimum = lrisk_fit(stations ~ ., quakes, superquantile(0.5)))
 #' @export
 lrisk_plot_trace <- function(..., against = c("passes", "seconds", "iteration"), optimum = NULL,
-                             legend = "topright") {
+                             legend = "above") {
   against <- check_choice(against, "against", c("passes", "seconds", "iteration"))
   given <- list(...)
   if (is.null(names(given))) names(given) <- character(length(given))
@@ -123,7 +124,9 @@ draw_traces <- function(traces, against, legend, parameters) {
       col = style$col[k], lty = style$lty[k], lwd = style$lwd[k]
     )
   }
-  if (!is.null(legend)) {
+  if (identical(legend, "above")) {
+    do.call(draw_legend, c(list(labels), style))
+  } else if (!is.null(legend)) {
     do.call(graphics::legend, c(list(legend, legend = labels, bty = "n"), style))
   }
 }

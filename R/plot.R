@@ -2,10 +2,12 @@
 #'
 #' Draws one of these, by `type`:
 #' * `"quantiles"`: the quantiles of the training losses, beside those of the same model fitted
-#'   with `uniform()`. The axis stretches the tail, which is shaded.
+#'   with `uniform()`. The axis stretches the tail, which is shaded. Bars beneath give the change in
+#'   the mean loss of each band of quantiles: what the other rows pay, and what the tail gains. They
+#'   are left out if you set `ylim` or `log`.
 #' * `"weights"`: each row's risk weight. The heaviest carriers of risk are labelled.
-#' * `"groups"`: for a fit with `groups`, each group's mean loss. The first two plots then show
-#'   groups in place of rows.
+#' * `"groups"`: for a fit with `groups`, each group's mean loss, beside that under `uniform()` if
+#'   the rows can still be had. The first two plots then show groups in place of rows.
 #' * `"residuals"`: residuals against fitted values. For the multinomial loss, one minus the
 #'   probability of the true class against the largest probability.
 #' * `"terms"`: each term's effect on the scale of the link, against its variable and with a 95%
@@ -48,8 +50,26 @@ plot.lrisk_fit <- function(x, type = NULL, ...) {
 }
 
 # plot(x, y), with the user's graphical `parameters` in place of the `defaults`.
+# A title goes to the top of the margin, which leaves room for draw_legend().
 draw_plot <- function(x, y, parameters, defaults) {
-  do.call(graphics::plot, c(list(x, y), utils::modifyList(defaults, parameters)), quote = TRUE)
+  chosen <- utils::modifyList(defaults, parameters)
+  do.call(graphics::plot, c(list(x, y), chosen[names(chosen) != "main"]), quote = TRUE)
+  if (!isFALSE(chosen[["ann"]])) {
+    title <- c(chosen[endsWith(names(chosen), "main")], line = graphics::par("mar")[3L] - 1.2)
+    do.call(graphics::title, title, quote = TRUE)
+  }
+}
+
+# A legend in the margin above the plot, where it covers no data. `...` goes to legend().
+draw_legend <- function(labels, ...) {
+  inches <- max(graphics::strwidth(labels, "inches")) + 4 * graphics::par("cin")[1L]
+  lines <- max(floor(graphics::par("mar")[3L]), 1)
+  wanted <- ceiling(length(labels) / lines)
+  size <- min(0.8, graphics::par("pin")[1L] / (wanted * inches))
+  columns <- min(max(floor(graphics::par("pin")[1L] / (size * inches)), wanted), length(labels))
+  graphics::legend(
+    "bottom", legend = labels, ncol = columns, cex = size, inset = c(0, 1), xpd = NA, bty = "n", ...
+  )
 }
 
 # A page has at most this many panels.
@@ -74,47 +94,6 @@ in_tail <- function(fit) {
     return(is_discounted(q, masses))
   }
   if (any(q == 0 & masses > 0)) q > 0 else q > masses * (1 + 1e-6)
-}
-
-plot_quantiles <- function(fit, parameters, env) {
-  design <- outcome_design(fit_design(fit, env))
-  settings <- without_caps(fit_settings(fit))
-  settings[c("spectrum", "smoothing", "solver", "start")] <- list(uniform(), 0, "auto", NULL)
-  settings$control <- lrisk_control(threads = fit$control$threads)
-  baseline <- suppressWarnings(solve_design(design, settings), "lrisk_warning")
-  fit <- by_unit(fit)
-  masses <- masses_of(fit$weights, length(fit$losses))
-  # A depth d stands for the quantile of level 1 - 10^-d.
-  depth <- seq(0, log10(2 * fit$nobs), length.out = 500L)
-  quantiles <- function(losses) {
-    rows <- which(masses > 0)
-    rows <- rows[order(losses[rows], decreasing = TRUE)]
-    losses[rows[pmin(findInterval(10^-depth, cumsum(masses[rows])) + 1L, length(rows))]]
-  }
-  own <- quantiles(fit$losses)
-  other <- quantiles(unit_losses(design, baseline$losses)$losses)
-  style <- utils::modifyList(list(col = tail_colour, lty = 1, lwd = 2), parameters)
-  draw_plot(depth, own, parameters, list(
-    type = "n", xaxt = "n", ylim = range(own, other, finite = TRUE), xlab = "Quantile",
-    ylab = paste0("Loss (", format(fit$loss), ")")
-  ))
-  share <- sum(masses[in_tail(fit)])
-  if (share > 0) {
-    sides <- graphics::grconvertY(0:1, "npc")
-    graphics::rect(
-      -log10(share), sides[1L], graphics::grconvertX(1, "npc"), sides[2L],
-      col = "#FBEBDD", border = NA
-    )
-    graphics::box()
-  }
-  ticks <- c(0, log10(2), seq_len(ceiling(max(depth))))
-  graphics::axis(1L, ticks, vapply(1 - 10^-ticks, format_percent, "", 12L))
-  graphics::lines(depth, other, lty = 2L)
-  graphics::lines(depth, own, col = style$col, lty = style$lty, lwd = style$lwd)
-  graphics::legend(
-    "topleft", c(format(fit$spectrum), "uniform()"),
-    col = c(style$col[1L], "black"), lty = c(1L, 2L), lwd = c(style$lwd[1L], 1), bty = "n"
-  )
 }
 
 plot_weights <- function(fit, parameters, env) {

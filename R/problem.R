@@ -1,6 +1,7 @@
 # A problem is what the C++ core takes: a design without rows of weight zero, its basis, and the
 # settings in working units.
 engine_problem <- function(design, settings, basis) {
+  design <- place_design(design)
   width <- link_columns(design)
   scale <- response_scale(design, basis$intercept)
   shift <- if (basis$intercept && is_residual_loss(design$loss)) scale$centre else 0

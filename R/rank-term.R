@@ -27,7 +27,7 @@ rank_parts <- function(gradients, masses, weights, ranked, work) {
   bent <- window$slope > 0
   if (!all(bent)) roots <- pick_vectors(roots, which(bent[blocks]))
   list(
-    scores = scores, hessian = core_vector_gram(roots), roots = list(roots),
+    scores = scores, hessian = vector_gram(roots), roots = list(roots),
     rest = if (length(blocks) < ranked$count) {
       list(score = carried[1L, ], squares = ranked$unlisted_squares)
     },
@@ -55,7 +55,7 @@ rank_units <- function(units, work, all) {
 
 # For each block, the mean gradient over its window.
 window_means <- function(gradients, masses, ranked, window) {
-  sums <- core_vector_sums(scale_vectors(gradients, masses), ranked$blocks, length(ranked$losses))
+  sums <- vector_sums(scale_vectors(gradients, masses), ranked$blocks, length(ranked$losses))
   sums <- column_cumsums(rbind(0, cbind(window$masses, sums * (window$masses / ranked$masses))))
   sums <- sums[window$last + 1L, , drop = FALSE] - sums[window$first, , drop = FALSE]
   sums[, -1L, drop = FALSE] / pmax(sums[, 1L], .Machine$double.xmin)

@@ -65,7 +65,7 @@ without_columns <- function(design, columns, shares = NULL) {
   implicit <- design$intercept == "implicit"
   stored <- setdiff(seq_along(design$names), c(columns, if (implicit) 1L)) - implicit
   design$x <- design$x[, stored, drop = FALSE]
-  if (!is.null(shares)) design$x <- design$x - rep(shares, each = nrow(design$x))
+  if (!is.null(shares)) design$x <- shift_columns(design$x, shares)
   if (1L %in% columns) design$intercept <- "none"
   for (field in c("names", "terms", "ridge")) design[[field]] <- design[[field]][-columns]
   design

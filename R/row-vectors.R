@@ -62,13 +62,46 @@ pick_vectors <- function(vectors, places) {
   vectors
 }
 
+# The passes over the vectors, which src/r_scores.cpp describes.
+vector_gram <- function(vectors) {
+  vector_pass(vectors, "core_vector_gram")
+}
+
+vector_sums <- function(vectors, blocks, count) {
+  vector_pass(vectors, "core_vector_sums", count = count, blocks = blocks)
+}
+
+vector_products <- function(vectors, directions) {
+  vector_pass(vectors, "core_vector_products", directions, by_vector = TRUE)
+}
+
+product_squares <- function(vectors, directions) {
+  vector_pass(vectors, "core_product_squares", directions, by_vector = TRUE)
+}
+
+product_fourths <- function(vectors, directions) {
+  vector_pass(vectors, "core_product_fourths", directions)
+}
+
+# Runs the function named `pass` where the columns are. `blocks` has a number for each vector. The
+# result has a row for each if it is `by_vector`, and otherwise is a sum over them.
+vector_pass <- function(vectors, pass, ..., blocks = NULL, by_vector = FALSE) {
+  UseMethod("vector_pass", vectors$columns$x)
+}
+
+#' @export
+vector_pass.default <- function(vectors, pass, ..., blocks = NULL, by_vector = FALSE) {
+  pass <- get(pass, topenv(), mode = "function")
+  if (is.null(blocks)) pass(vectors, ...) else pass(vectors, blocks, ...)
+}
+
 # The sum of the outer products, over a list of sets of vectors.
 total_gram <- function(sets) {
-  Reduce(`+`, lapply(sets, core_vector_gram))
+  Reduce(`+`, lapply(sets, vector_gram))
 }
 
 vector_total <- function(vectors) {
-  drop(core_vector_sums(vectors, rep(1L, length(vectors$rows)), 1L))
+  drop(vector_sums(vectors, rep(1L, length(vectors$rows)), 1L))
 }
 
 # Unlike scale_vectors(), this leaves alone the terms that are added later.

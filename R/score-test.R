@@ -99,9 +99,9 @@ balance_kink <- function(point, loadings, work) {
   }
   gradient <- objective_gradient(work, point, seq_along(slopes), point$weights * slopes)
   on_kink <- row_vectors(work$columns, rows, rep(1, length(rows)))
-  gram <- core_vector_gram(scale_vectors(on_kink, sqrt(point$weights[rows])))
+  gram <- vector_gram(scale_vectors(on_kink, sqrt(point$weights[rows])))
   step <- restricted_inverse(loadings, gram, work$typical) %*% gradient
-  balanced <- slopes[rows] - drop(core_vector_products(on_kink, step))
+  balanced <- slopes[rows] - drop(vector_products(on_kink, step))
   replace(slopes, rows, pmin(pmax(balanced, kink_slopes(loss, 1)), kink_slopes(loss, -1)))
 }
 
@@ -117,7 +117,7 @@ score_spreads <- function(parts, directions, gradient, inference) {
   grouped <- has_sampled_groups(work$design)
   sets <- independent_scores(parts, work, clusters)
   check_matrix_size(length(sets[[1L]]$rows), ncol(directions), "The scores", "Use lrisk_boot().")
-  products <- lapply(sets, core_vector_products, directions)
+  products <- lapply(sets, vector_products, directions)
   scores <- products[[1L]]
   root <- pseudo_inverse(crossprod(directions, parts$hessian %*% directions), 0)$root
   step <- root %*% crossprod(root, gradient)
@@ -125,7 +125,7 @@ score_spreads <- function(parts, directions, gradient, inference) {
   shares <- function(roots, of_rows) {
     units <- if (of_rows && grouped) work$groups$codes[roots$rows] else roots$rows
     units <- if (is.null(clusters)) findInterval(units, parts$scores$rows) else clusters[units]
-    z <- core_vector_products(roots, directions)
+    z <- vector_products(roots, directions)
     sums <- matrix(0, nrow(scores), ncol(z) + 1L)
     values <- cbind(rowSums((z %*% root)^2), z * drop(z %*% step))
     sums[unique(units), ] <- rowsum(values, units, reorder = FALSE)

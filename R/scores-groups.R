@@ -9,7 +9,7 @@ group_means <- function(gradients, work, point) {
   list(
     losses = group_sums(groups$shares * point$losses, groups$codes), masses = groups$mass,
     weights = group_sums(point$weights, groups$codes), frequencies = NULL,
-    gradients = core_vector_sums(scale_vectors(gradients, groups$shares), groups$codes, count)
+    gradients = vector_sums(scale_vectors(gradients, groups$shares), groups$codes, count)
   )
 }
 

@@ -80,7 +80,7 @@ add_scale_scores <- function(scores, work, point) {
   shifts$terms <- list(centring)
   if (has_sampled_groups(work$design)) {
     count <- length(work$groups$mass)
-    sums <- core_vector_sums(shifts, work$groups$codes, count)
+    sums <- vector_sums(shifts, work$groups$codes, count)
     scores$terms <- c(scores$terms, list(block_term(seq_len(count), rep(1, count), sums)))
   } else {
     scores$terms <- c(scores$terms, list(centring))
@@ -98,7 +98,7 @@ independent_scores <- function(parts, work, clusters = NULL, scales = NULL) {
   if (!is.null(clusters)) {
     count <- max(clusters)
     check_matrix_size(count, nrow(parts$hessian), "The clusters' scores", "Use lrisk_boot().")
-    sums <- core_vector_sums(scores, clusters[scores$rows], count)
+    sums <- vector_sums(scores, clusters[scores$rows], count)
     if (!is.null(parts$rest)) {
       unlisted <- replace(work$masses, scores$rows, 0)
       sums <- sums + tcrossprod(group_sums(unlisted, clusters), parts$rest$score)

@@ -33,7 +33,7 @@ check_search_takes <- function(solver, settings, design = NULL) {
   refused <- c(
     "`smoothing`" = settings$smoothing > 0,
     "`lower`, `upper` or `constraints`" = is_constrained(settings),
-    "sharded data" = inherits(design, "sharded_design"),
+    "sharded data" = !is.null(design) && design_storage(design)[["shards"]],
     "a first-order `solver`" = !is.null(design) && solver %in% names(first_order_solvers)
   )
   if (any(refused)) {

@@ -10,7 +10,7 @@ boot_runs.sharded_design <- function(fit, reps, cluster, groups, # nolint: objec
       "`groups` and `block`."
     )
   }
-  design <- read_spec(fit_spec(fit, env))$design
+  design <- refit_design(fit, env)
   on.exit(release_design(design))
   units <- sampled_unit(fit)
   if (units$nobs < 2L) abort_data("A bootstrap needs at least two ", units$unit, "s.")

@@ -5,6 +5,7 @@
 #   link, workers       where the rows are; workers without any are left out
 #   rows, sizes         each of those workers' count of rows, and sum of weights
 #   nobs, trials        the user's rows, and NULL or their trials. With those, `rows` are outcomes.
+#   gathered            NULL, or for a design from place_design(), each worker's rows of it
 #   has_offset          whether the rows have an offset
 #   groups              NULL, or their `labels`, `rows`, `trials`, `size` and `mass`, and for each
 #                       worker the `codes` and `pieces` (sums of weights) of those that it has
@@ -87,8 +88,10 @@ worker_frame <- function(state, terms, extras, na_action, loss, sparse) {
     return(list(rows = 0, dropped = dropped))
   }
   state$frame <- frame
+  state$rows <- frame[["(row)"]]
   weights <- frame[["(weights)"]]
   coded <- vapply(frame, is_categorical, NA)[seq_along(in_terms(terms))] & in_terms(terms)
+  state$categories <- .subset(frame, which(coded))
   frequencies <- frame[["(frequencies)"]]
   first <- if (is.null(frequencies)) rep(TRUE, nrow(frame)) else frame[["(first)"]]
   has_classes <- !is.null(frequencies) || (!is.null(loss) && is_class_loss(loss))
@@ -143,6 +146,7 @@ complete_rows <- function(frame, na_action) {
 
 counted_rows <- function(frame, loss) {
   rows <- attr(frame, "row.names")
+  frame[["(row)"]] <- as.integer(rows)
   weights <- frame[["(weights)"]]
   if (!is.null(weights)) {
     weights <- frame[["(weights)"]] <- as_numbers(weights, "weights")
@@ -285,4 +289,5 @@ worker_design <- function(state, loss, classes, xlevels, contrasts, default_cont
 worker_finish <- function(state) {
   if (!is.null(state$session)) core_worker_close(state$session)
   state$session <- state$design <- state$frame <- state$groups <- state$weights <- NULL
+  state$matrix <- state$rows <- state$categories <- NULL
 }

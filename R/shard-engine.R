@@ -23,7 +23,8 @@ worker_response_summary <- function(state) {
 }
 
 # The functions through which the core reaches the workers. open() starts a run and gives each
-# worker's groups; exchange() is one round trip.
+# worker's groups; exchange() is one round trip; gather(), where there is one, gives the results by
+# row.
 cluster_callbacks <- function(problem, design, settings) {
   cluster <- design$shards
   shared <- problem[c("basis", "shift", "width", "span")]
@@ -44,7 +45,8 @@ cluster_callbacks <- function(problem, design, settings) {
     exchange = function(requests, iterate) {
       if (length(iterate) > 0L) latest <<- iterate
       ask(latest, "worker_answer", each = lapply(requests, list))
-    }
+    },
+    gather = if (!is.null(cluster$gathered)) function() gather_results(cluster)
   )
 }
 

@@ -62,7 +62,7 @@ count_by_group.sharded_design <- function(design) {
 
 #' @export
 design_storage.sharded_design <- function(design) {
-  c(NextMethod(), shards = TRUE)
+  replace(NextMethod(), "shards", TRUE)
 }
 
 #' @export

@@ -103,7 +103,7 @@ rockafellar_errors <- function(x, residuals, masses, spectrum, tail) {
     units <- list(losses = losses, masses = masses, weights = q, frequencies = NULL)
     gradients <- matrix_vectors(x, work$columns$control)
     scores <- rank_parts(gradients, masses, q, rank_units(units, work, all = TRUE), work)$scores
-    scores <- core_vector_products(scores, diag(ncol(x))) - masses * x
+    scores <- vector_products(scores, diag(ncol(x))) - masses * x
     hessian <- secant_hessian(x, residuals, masses, spectrum, in_tail)
     slopes <- t(qr.coef(qr(hessian), t(scores)))
   }

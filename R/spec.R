@@ -36,6 +36,11 @@ call_spec <- function(kind, given, call, env) {
   new_spec(kind, settings, rows, call, env)
 }
 
+# The kind of a specification with a formula and this argument, which may be missing.
+data_kind <- function(data) {
+  if (!missing(data) && is_shards(data)) "shards" else "frame"
+}
+
 # Arguments can draw random numbers, so a seeded result depends on this order.
 matrix_arguments <- function(given) {
   list(

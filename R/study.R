@@ -119,7 +119,7 @@ plot_study <- function(study, column, parameters) {
     ylab = labels[[column]]
   ))
   graphics::segments(n, low, n, y + margin)
-  draw_guides(n, guides, if (logarithmic) "bottomleft" else "bottomright")
+  draw_guides(n, guides)
   invisible(study)
 }
 
@@ -135,8 +135,8 @@ study_guides <- function(study, column, logarithmic) {
   )
 }
 
-draw_guides <- function(x, guides, position) {
+draw_guides <- function(x, guides) {
   styles <- c(3L, 2L)[seq_along(guides)]
   for (i in seq_along(guides)) graphics::lines(x, guides[[i]], lty = styles[i], col = "grey40")
-  graphics::legend(position, names(guides), lty = styles, col = "grey40", bty = "n")
+  draw_legend(names(guides), lty = styles, col = "grey40")
 }

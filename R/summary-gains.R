@@ -12,9 +12,7 @@ fit_gains <- function(fit, work, env) {
   if (is.null(work)) {
     return(list(baselines = NULL, baseline_rows = NULL, mean_residual = NULL))
   }
-  # A sample of the rows may not meet a cap.
-  sampled <- length(work$masses) > max_baseline_rows && is.null(work$groups) &&
-    !any(vapply(work$settings$constraints, is_cap, NA))
+  sampled <- needs_baseline_sample(work)
   row_mean <- function(x) if (has_equal_masses(work)) sum(x) / length(x) else sum(work$masses * x)
   own <- c(fit$risk, row_mean(work$point$losses))
   if (sampled) {
@@ -42,6 +40,12 @@ kept_baseline_rows <- 1000
 drawn_baseline_rows <- 5000
 # Well under the error that the sample brings.
 sample_tolerance <- 1e-4
+
+# A sample of the rows may not meet a cap.
+needs_baseline_sample <- function(work) {
+  length(work$masses) > max_baseline_rows && is.null(work$groups) &&
+    !any(vapply(work$settings$constraints, is_cap, NA))
+}
 
 # A weighted design that stands for all of the working rows. It uses no random numbers.
 telling_sample <- function(work) {

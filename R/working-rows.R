@@ -25,7 +25,7 @@ working_rows <- function(design, model) {
   scaled_ridge <- rep(strengths * (factors * basis$scales[basis$kept])^2, ncol(classes))
   smooth_ridge <- rep_len(working_ridge(basis, model$spectrum), size)
   c(work, list(
-    basis = basis, columns = working_columns(work$design, basis, model$control),
+    basis = basis, columns = working_columns(work$design$x, basis, model$control),
     coordinates = basis_coordinates(basis, classes),
     ridge = scaled_ridge + smooth_ridge, scaled_ridge = scaled_ridge, smooth_ridge = smooth_ridge,
     typical = rep(column_magnitudes(basis)$typical, ncol(classes)),
@@ -73,14 +73,15 @@ new_point <- function(coefficients, eta, losses, weights) {
 }
 
 # Nearly collinear columns are whitened in a copy, so that their cross-products lose no digits.
-working_columns <- function(design, basis, control) {
-  columns <- list(x = design$x, basis = basis, control = control)
-  if (is.null(basis$transform)) {
+# Workers make that copy of their own rows.
+working_columns <- function(x, basis, control) {
+  columns <- list(x = x, basis = basis, control = control)
+  if (is.null(basis$transform) || is_remote(x)) {
     return(columns)
   }
-  n <- length(design$y)
+  n <- nrow(x)
   rows <- row_vectors(columns, seq_len(n), rep(1, n))
-  plain_columns(core_vector_products(rows, whole_transform(basis)), control)
+  plain_columns(vector_products(rows, whole_transform(basis)), control)
 }
 
 whole_transform <- function(basis) {

@@ -24,7 +24,8 @@ The same limit holds for the points of a path and for replicates.
 \item At most 4,000 coefficients may be unpenalised, as their certificate needs a dense matrix.
 That is also the limit on a portfolio's assets. Penalised ones have no limit: past 1,200,
 conjugate gradients replace the Hessian, unless there are linear constraints.
-\item \code{\link[=lrisk_minimize]{lrisk_minimize()}} takes at most 2,000 parameters.
+\item The limit on a matrix holds for the \code{gradients} of \code{\link[=lrisk_minimize]{lrisk_minimize()}}. A \code{weighted_gradient}
+has none.
 }
 
 Beside the predictors, the default solver holds 10 to 20 numbers a row, for each class, and a

@@ -9,7 +9,7 @@ lrisk_plot_trace(
   ...,
   against = c("passes", "seconds", "iteration"),
   optimum = NULL,
-  legend = "topright"
+  legend = "above"
 )
 
 \method{plot}{lrisk_minimum}(x, type = "trace", ...)
@@ -23,7 +23,8 @@ parameters.}
 
 \item{optimum}{A number, a converged fit of the same problem, or \code{NULL}.}
 
-\item{legend}{A position for \code{\link[graphics:legend]{graphics::legend()}}, or \code{NULL} for none.}
+\item{legend}{A string: \code{"above"} the plot, or a position for \code{\link[graphics:legend]{graphics::legend()}}. \code{NULL} draws
+none.}
 
 \item{x}{A result of \code{\link[=lrisk_minimize]{lrisk_minimize()}}.}
 

@@ -21,10 +21,12 @@
 Draws one of these, by \code{type}:
 \itemize{
 \item \code{"quantiles"}: the quantiles of the training losses, beside those of the same model fitted
-with \code{uniform()}. The axis stretches the tail, which is shaded.
+with \code{uniform()}. The axis stretches the tail, which is shaded. Bars beneath give the change in
+the mean loss of each band of quantiles: what the other rows pay, and what the tail gains. They
+are left out if you set \code{ylim} or \code{log}.
 \item \code{"weights"}: each row's risk weight. The heaviest carriers of risk are labelled.
-\item \code{"groups"}: for a fit with \code{groups}, each group's mean loss. The first two plots then show
-groups in place of rows.
+\item \code{"groups"}: for a fit with \code{groups}, each group's mean loss, beside that under \code{uniform()} if
+the rows can still be had. The first two plots then show groups in place of rows.
 \item \code{"residuals"}: residuals against fitted values. For the multinomial loss, one minus the
 probability of the true class against the largest probability.
 \item \code{"terms"}: each term's effect on the scale of the link, against its variable and with a 95\%

@@ -408,6 +408,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_worker_results
+Rcpp::List core_worker_results(SEXP session);
+RcppExport SEXP _lrisk_core_worker_results(SEXP sessionSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type session(sessionSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_worker_results(session));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_worker_close
 void core_worker_close(SEXP session);
 RcppExport SEXP _lrisk_core_worker_close(SEXP sessionSEXP) {
@@ -452,6 +462,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_lrisk_core_nearest", (DL_FUNC) &_lrisk_core_nearest, 2},
     {"_lrisk_core_worker_open", (DL_FUNC) &_lrisk_core_worker_open, 2},
     {"_lrisk_core_worker_answer", (DL_FUNC) &_lrisk_core_worker_answer, 2},
+    {"_lrisk_core_worker_results", (DL_FUNC) &_lrisk_core_worker_results, 1},
     {"_lrisk_core_worker_close", (DL_FUNC) &_lrisk_core_worker_close, 1},
     {NULL, NULL, 0}
 };

@@ -54,7 +54,7 @@ Rcpp::List core_newton(const Rcpp::List& problem, const Rcpp::List& control, SEX
   const Objective objective{machine, rows, risk, penalty, magnitudes};
   rows.set_risk(risk);
   if (!Rf_isNull(problem["start_weights"]))
-    source->local().ranking().centre_on(as_vector(problem["start_weights"]));
+    source->suggest_weights(as_vector(problem["start_weights"]));
   const ExactOptions options{as_vector(problem["cold_start"]), as_vector(problem["start"]),
                              problem["start_error"], control["shortcuts"], last};
   const Stopping stopping{control["tol"], Rcpp::as<int>(control["max_iter"])};

@@ -125,6 +125,7 @@ class LocalSource final : public Source {
 
   Rows& rows() override { return rows_; }
   LinearRows& local() override { return rows_; }
+  void suggest_weights(const Vector& q) override { rows_.ranking().centre_on(q); }
   Rcpp::List with_results(Rcpp::List result) override {
     return with_row_results(result, rows_, problem_);
   }

@@ -38,6 +38,8 @@ class Source {
   virtual Rows& rows() = 0;
   // For the work that needs the rows themselves. It throws if they are on workers.
   virtual LinearRows& local() = 0;
+  // Risk weights to start from. They are a hint, which rows on workers do without.
+  virtual void suggest_weights(const Vector& /*q*/) {}
   // Adds what is known of the rows or groups, which are at the solution.
   virtual Rcpp::List with_results(Rcpp::List result) = 0;
 };

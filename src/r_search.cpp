@@ -15,8 +15,9 @@ SearchOptions as_search_options(const Rcpp::List& plan) {
 
 int reached(const Candidate& best) { return std::max(1, static_cast<int>(best.starts)); }
 
-Descent last_descent(const Crew& crew, const Landscape& landscape, const SearchOptions& options) {
-  return {crew.machine(),   landscape.units(), landscape.masses(),
+Descent last_descent(const TaskRunner& runner, const Landscape& landscape,
+                     const SearchOptions& options) {
+  return {runner.machine(), landscape.units(), landscape.masses(),
           options.reversed, max_descent_steps, options.seed};
 }
 
@@ -28,18 +29,19 @@ Rcpp::List core_trimmed(const Rcpp::List& problem, const Rcpp::List& plan,
                         const Rcpp::List& control) {
   const Machine machine = as_machine(control);
   const SearchOptions options = as_search_options(plan);
-  Crew crew(machine, !options.reversed.spectrum.custom && !as_loss(problem)->traits().calls_back);
+  TaskRunner runner(machine,
+                    !options.reversed.spectrum.custom && !as_loss(problem)->traits().calls_back);
   const TrimmedSettings settings{as_penalty(problem), as_magnitudes(problem),
                                  as_vector(problem["cold_start"]), as_vector(problem["start"])};
-  TrimmedModel model(crew.machine(), as_observations(crew.machine(), problem), as_masses(problem),
-                     settings);
+  TrimmedModel model(runner.machine(), as_observations(runner.machine(), problem),
+                     as_masses(problem), settings);
   Trace trace;
-  const Candidate best = search(crew, model, options);
-  Descent descent = last_descent(crew, model, options);
+  const Candidate best = search(runner, model, options);
+  Descent descent = last_descent(runner, model, options);
   Vector q;
   const Solution solution = model.settle(
       best.point, descent, {control["tol"], Rcpp::as<int>(control["max_iter"])}, trace, q);
-  LinearRows rows(crew.machine(), model.release(), as_masses(problem));
+  LinearRows rows(runner.machine(), model.release(), as_masses(problem));
   rows.move_to(solution.coefficients);
   Rcpp::List result = with_row_results(to_r(solution, trace), rows, problem);
   result.push_back(to_r(q), "risk_weights");
@@ -53,11 +55,11 @@ Rcpp::List core_kmeans(SEXP rows, SEXP weights, int count, SEXP given, const Rcp
                        const Rcpp::List& control) {
   const Machine machine = as_machine(control);
   const SearchOptions options = as_search_options(plan);
-  Crew crew(machine, !options.reversed.spectrum.custom);
+  TaskRunner runner(machine, !options.reversed.spectrum.custom);
   const Clusters clusters(as_matrix(rows), masses_of(values_or_null(weights), Rf_ncols(rows)),
                           count, as_vector(given));
-  const Candidate best = search(crew, clusters, options);
-  Descent descent = last_descent(crew, clusters, options);
+  const Candidate best = search(runner, clusters, options);
+  Descent descent = last_descent(runner, clusters, options);
   clusters.descend(best.point, descent);
   return Rcpp::List::create(Rcpp::Named("centres") = to_r(descent.best().point),
                             Rcpp::Named("steps") = static_cast<int>(best.steps + 1),

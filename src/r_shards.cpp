@@ -54,7 +54,8 @@ class ShardedSource final : public Source {
  public:
   ShardedSource(const Machine& machine, const Rcpp::List& problem, const Rcpp::List& pieces,
                 const Rcpp::Function& exchange)
-      : loss_(as_loss(problem)),
+      : gather_(Rcpp::List(problem["cluster"])["gather"]),
+        loss_(as_loss(problem)),
         cluster_(pieces.size(), as_exchange(exchange)),
         rows_(
             {machine, cluster_, *loss_, Rf_xlength(problem["cold_start"]) / loss_->traits().width},
@@ -65,6 +66,7 @@ class ShardedSource final : public Source {
     throw std::logic_error("This needs rows that are not on shards.");
   }
   Rcpp::List with_results(Rcpp::List result) override {
+    if (!gather_.isNULL()) return with_gathered(result);
     const auto groups = rows_.group_results();
     result["group_losses"] = to_r(groups[0]);
     result["group_risk_weights"] = to_r(groups[1]);
@@ -72,6 +74,15 @@ class ShardedSource final : public Source {
   }
 
  private:
+  Rcpp::List with_gathered(Rcpp::List result) {
+    cluster_.send();  // the commands that are still waiting
+    const Rcpp::List by_row = Rcpp::Function(gather_)();
+    for (const std::string& name : Rcpp::as<std::vector<std::string>>(by_row.names())) {
+      result.push_back(by_row[name], name);
+    }
+    return result;
+  }
+
   static std::vector<Indices> groups_of(const Rcpp::List& lists) {
     std::vector<Indices> groups;
     for (SEXP own : lists) {
@@ -80,6 +91,7 @@ class ShardedSource final : public Source {
     return groups;
   }
 
+  Rcpp::RObject gather_;
   std::shared_ptr<const Loss> loss_;
   Cluster cluster_;
   ShardedRows rows_;
@@ -102,6 +114,13 @@ SEXP core_worker_open(const Rcpp::List& problem, const Rcpp::List& control) {
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericVector core_worker_answer(SEXP session, SEXP request) {
   return to_r(Rcpp::XPtr<Session>(session)->worker.answer(Packet(as_vector(request))).values());
+}
+
+// The linear predictors, losses and risk weights of the worker's rows, after a solve.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List core_worker_results(SEXP session) {
+  return with_row_results(Rcpp::List(), Rcpp::XPtr<Session>(session)->worker.rows(),
+                          R_ExternalPtrProtected(session));
 }
 
 // [[Rcpp::export(rng = false)]]

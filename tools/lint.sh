@@ -16,11 +16,13 @@ while IFS= read -r file; do
   case $file in
     */RcppExports.*) ;;
     *.R | *.Rmd) r_files+=("$file") ;;
+    src/r_all.cpp | src/*/all.cpp) cpp_files+=("$file") ;;
     src/*.cpp)
       cpp_files+=("$file")
       if [ $# -eq 0 ]; then whole+=("${file#src/}"); else tidy_files+=("${file#src/}"); fi
       ;;
     tests/*.cpp) cpp_files+=("$file") tidy_files+=("../$file") ;;
+    tests/*.h) cpp_files+=("$file") ;;
     src/*.h)
       cpp_files+=("$file")
       # A full run reaches the headers through the files that include them.

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what lrisk needs to be built, and what each named task needs besides.
 #
-#   tools/setup.sh [test] [lint] [check] [benchmark] [sweep]
+#   tools/setup.sh [test] [lint] [check] [benchmark] [sweep] [platforms] [enhances]
 #
 # R packages are read from DESCRIPTION. On Debian and its derivatives, missing programs and built R
 # packages come from apt. Elsewhere missing programs are named, and R packages come from CRAN.
@@ -22,9 +22,16 @@ for task in "$@"; do
       fields+=(Suggests Config/Needs/check)
       programs+=(git:git pandoc:pandoc qpdf:qpdf ccache:ccache)
       ;;
+    enhances) fields+=(Enhances Config/Needs/enhances) ;;
+    platforms)
+      programs+=(x86_64-w64-mingw32-g++-posix:g++-mingw-w64-x86-64-posix wine:wine git:git)
+      programs+=(aarch64-linux-gnu-g++:g++-aarch64-linux-gnu qemu-aarch64-static:qemu-user-static)
+      programs+=(mmdebstrap:mmdebstrap arch-test:arch-test update-binfmts:binfmt-support)
+      libraries+=(libeigen3-dev wine64)
+      ;;
     benchmark | sweep) fields+=("Config/Needs/$task") ;;
     *)
-      echo "Unknown task '$task'. The tasks are test, lint, check, benchmark and sweep." >&2
+      echo "Unknown task '$task'. The top of tools/setup.sh lists them." >&2
       exit 2
       ;;
   esac

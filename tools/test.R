@@ -3,9 +3,14 @@
 # Otherwise callr's children keep R from noticing that its own forks have ended.
 Sys.setenv(PROCESSX_NOTIFY_OLD_SIGCHLD = "true")
 
+# Files run side by side, the slowest first.
+Sys.setenv(TESTTHAT_PARALLEL = "true")
+options(Ncpus = min(parallel::detectCores(), 4L))
+
 pattern <- commandArgs(trailingOnly = TRUE)
 results <- as.data.frame(testthat::test_dir(
-  "tests/testthat", filter = if (length(pattern) > 0) pattern[1], reporter = "summary",
+  Sys.getenv("LRISK_TEST_DIR", "tests/testthat"),
+  filter = if (length(pattern) > 0) pattern[1], reporter = "summary",
   package = "lrisk", load_package = "installed", stop_on_failure = FALSE
 ))
 

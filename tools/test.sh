@@ -10,9 +10,10 @@ cd "$(dirname "$0")/.."
 bash tools/setup.sh test
 library=$(mktemp -d)
 trap 'rm -rf "$library"' EXIT
-MAKEFLAGS=${MAKEFLAGS:--j$(getconf _NPROCESSORS_ONLN)} R CMD INSTALL --library="$library" .
-# The compiler's name may come with options, so it stays unquoted.
-$(R CMD config CXX17) -std=c++17 -Isrc -o "$library/core-tests" tests/core/*.cpp \
-  src/solvers/exact/schedule.cpp src/numeric/memory.cpp
-export LRISK_CORE_TESTS=$library/core-tests
+export MAKEFLAGS=${MAKEFLAGS:--j$(getconf _NPROCESSORS_ONLN)}
+R CMD INSTALL --library="$library" .
+# The core's own tests are linked with the objects that the installation has left.
+make -s -C "$library" -f "$PWD/tests/core/Makefile" CXX="$(R CMD config CXX17)" CXXFLAGS=-O0 \
+  CORE="$(find "$PWD/src" -mindepth 2 -name '*.o' | tr '\n' ' ')"
+export LRISK_CORE_TESTS=$library/core-tests.exe
 R_LIBS=$library${R_LIBS:+:$R_LIBS} NOT_CRAN=true Rscript tools/test.R "$@"

@@ -63,7 +63,7 @@ Indices stepping_columns(const Objective& objective, const Vector& b, const Vect
                          const Indices& marks, double wanted) {
   const Shape shape = objective.rows.shape();
   if (objective.steps_on_all()) return sequence(shape.columns);
-  const Indices unpenalised = objective.columns_where(
+  Indices unpenalised = objective.columns_where(
       [&](Index j) { return marks[j] != 0 && objective.penalty.is_unpenalised(j); });
   if (is_lasso_balanced(objective.penalty, b, gradient, wanted)) return unpenalised;
   const Indices support = objective.columns_where([&](Index j) { return marks[j] != 0; });

@@ -2,9 +2,19 @@
 
 #include "numeric/kernel_loops.h"
 
-// MinGW misaligns the wide registers that it spills.
-#if defined(__x86_64__) && !defined(_WIN32)
-#define LRISK_WIDE_KERNELS
+#ifdef __x86_64__
+#define LRISK_AVX2_KERNELS
+#ifndef _WIN32
+// Not on Windows, where older GCCs cannot describe its 32 registers to the unwinder.
+#define LRISK_AVX512_KERNELS
+#elif !defined(__clang__)
+// On Windows, GCC spills wide registers by aligned moves to a stack that it does not align (GCC bug
+// 54412). These macros make the assembler write the unaligned moves, which are as fast. No other
+// AVX instruction that GCC spills with needs alignment. tools/check-platforms.sh tests this.
+asm(".macro vmovapd operands:vararg\n vmovupd \\operands\n .endm\n"
+    ".macro vmovaps operands:vararg\n vmovups \\operands\n .endm\n"
+    ".macro vmovdqa operands:vararg\n vmovdqu \\operands\n .endm");
+#endif
 #endif
 
 namespace lrisk {
@@ -44,8 +54,10 @@ namespace {
   }
 
 LRISK_KERNELS(portable, 16, )
-#ifdef LRISK_WIDE_KERNELS
+#ifdef LRISK_AVX2_KERNELS
 LRISK_KERNELS(avx2, 32, __attribute__((target("avx2,fma"))))
+#endif
+#ifdef LRISK_AVX512_KERNELS
 LRISK_KERNELS(avx512, 64, __attribute__((target("avx512f,avx2,fma"))))
 #endif
 // NOLINTEND(bugprone-macro-parentheses)
@@ -53,11 +65,13 @@ LRISK_KERNELS(avx512, 64, __attribute__((target("avx512f,avx2,fma"))))
 }  // namespace
 
 const Kernels& choose_kernels([[maybe_unused]] Width widest) {
-#ifdef LRISK_WIDE_KERNELS
+#ifdef LRISK_AVX2_KERNELS
   if (widest != Width::portable && __builtin_cpu_supports("avx2") &&
       __builtin_cpu_supports("fma")) {
-    const bool wider = widest == Width::any && __builtin_cpu_supports("avx512f");
-    return wider ? avx512::kernels : avx2::kernels;
+#ifdef LRISK_AVX512_KERNELS
+    if (widest == Width::any && __builtin_cpu_supports("avx512f")) return avx512::kernels;
+#endif
+    return avx2::kernels;
   }
 #endif
   return portable::kernels;

@@ -17,6 +17,7 @@ class Worker {
   Worker(const Machine& machine, std::unique_ptr<LinearRows> rows);
 
   Packet answer(Packet request);
+  LinearRows& rows() { return *parts_.at(0).rows; }
 
  private:
   struct Part {

@@ -1,18 +1,10 @@
-// The exact solver's schedule, on made-up steps. test-core.R runs this program.
-#include <cstdio>
-
+// The exact solver's schedule, on made-up steps.
+#include "expect.h"
 #include "solvers/exact/schedule.h"
 
 using namespace lrisk;
 
 namespace {
-
-int passed = 0, failed = 0;
-
-void expect(bool holds, const char* claim) {
-  ++(holds ? passed : failed);
-  if (!holds) std::printf("Failed: %s\n", claim);
-}
 
 constexpr double residual = 1e-3;
 constexpr Standing biased{residual, 1e-4, true, 5, 1000}, unbiased{1e-12, 1e-13, false, 5, 1000};
@@ -74,10 +66,8 @@ void test_failures() {
 
 }  // namespace
 
-int main() {
+void test_schedule() {
   test_status();
   test_width();
   test_failures();
-  std::printf("%d passed, %d failed\n", passed, failed);
-  return failed > 0 ? 1 : 0;
 }

@@ -54,10 +54,11 @@ test_that("emmeans() reads a transformed variable from the fit's own rows", {
     (function(d) lrisk_shortfall(y ~ f + log(x), d, 0.5))(whole)
   )
   new <- data.frame(f = c("a", "b", "c"), x = mean(whole$x))
-  for (fit in fits) expect_equal(marginal_means(fit, "f")[, 1], unname(predict(fit, new)))
+  means <- function(...) suppressWarnings(marginal_means(...)[, 1], "lrisk_thin_tail")
+  for (fit in fits) expect_equal(means(fit, "f"), unname(predict(fit, new)))
   fit$variables$columns <- list()
   expect_error(emmeans::emmeans(fit, "f"), "did not store `x`")
-  expect_equal(marginal_means(fit, "f", data = whole)[, 1], unname(predict(fit, new)))
+  expect_equal(means(fit, "f", data = whole), unname(predict(fit, new)))
 })
 
 test_that("the workspace is read only for what a fit of its data did not store", {

@@ -32,7 +32,7 @@ test_that("models past the stated limits are refused under a memory cap", {
     )
   })
   for (error in errors) expect_s3_class(error, "lrisk_too_large")
-  expect_match(sapply(errors, conditionMessage), "limit of (8 GB|4,000|2,000)")
+  expect_match(sapply(errors, conditionMessage), "limit of (8 GB|4,000)")
 })
 
 test_that("models at the limit, or with too many coefficients for a Hessian, fit under the cap", {

@@ -23,7 +23,30 @@ test_that("the quantile plot spans the losses of the fit and of least squares", 
   on.exit(grDevices::dev.off())
   fit <- lrisk_fit(dist ~ speed, cars)
   plot(fit, yaxs = "i")
-  expect_equal(par("usr")[3:4], range(fit$losses, residuals(lm(dist ~ speed, cars))^2 / 2))
+  limits <- range(fit$losses, residuals(lm(dist ~ speed, cars))^2 / 2)
+  expect_equal(grconvertY(c(changes_height, 1), "npc"), limits)
+})
+
+test_that("its bars give what the other rows pay, and what the tail gains", {
+  fit <- lrisk_fit(stations ~ mag, quakes)
+  own <- sort(fit$losses)
+  other <- sort(unname(residuals(lm(stations ~ mag, quakes)))^2 / 2)
+  band <- rep(1:5, c(500, 400, 90, 9, 1))
+  bands <- band_changes(own, mean_fit_losses(fit, environment()), rep(0.001, 1000), 1000)
+  expect_equal(bands$change, as.vector(tapply(own, band, sum) / tapply(other, band, sum) - 1))
+  expect_gt(bands$change[1L], 0)
+})
+
+test_that("a legend stays above the data and within the figure", {
+  grDevices::pdf(NULL, 5, 4)
+  on.exit(grDevices::dev.off())
+  plot(1:10)
+  for (count in c(1, 4, 9)) {
+    box <- draw_legend(rep("superquantile(0.9)", count), lty = 1)$rect
+    expect_gte(grconvertY(box$top - box$h, "user", "npc"), 1 - 1e-9)
+    expect_lte(grconvertY(box$top, "user", "nfc"), 1)
+    expect_gte(grconvertX(box$left, "user", "nfc"), 0)
+  }
 })
 
 test_that("the tail is the rows with weight, or with more than their mass", {

@@ -80,7 +80,8 @@ test_that("the results of format 3 give what they gave when they were saved", {
   skip_if_not_installed("mgcv")
   old <- saved("results-v3")
   for (case in old) {
-    expect_identical(case$result$format_version, 3L)
+    version <- c(case$result[["format_version"]], attr(case$result, "format_version"))
+    expect_identical(version, 3L)
     expect_output(print(case$result), "[0-9]")
     if (!is.null(case$newdata)) expect_equal(predict(case$result, case$newdata), case$predicted)
     if (is_model(case$result)) {

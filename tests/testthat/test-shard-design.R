@@ -77,10 +77,6 @@ test_that("a fit holds no rows, and its methods work or say why not", {
   for (method in list(fitted, residuals, predict, model.frame, model.matrix, plot)) {
     expect_error(method(fit), "stay on the workers", class = "lrisk_unsupported")
   }
-  expect_warning(vcov(fit), "lrisk_boot", class = "lrisk_sharded")
-  expect_match(printed(summary(fit)), "For standard errors use lrisk_boot")
-  expect_error(lrisk_path(y ~ a, shards), class = "lrisk_unsupported")
-  expect_error(lrisk_cv(y ~ a, shards), class = "lrisk_unsupported")
 
   saved <- serialize(fit, NULL)
   expect_lt(length(saved), 1e4)

@@ -4,7 +4,7 @@ test_that("a misspelt argument is named, with the caller's own among the candida
   expect_bad_argument(lrisk_path(dist ~ speed, cars, alpha = 1), "l1_ratio")
   expect_bad_argument(lrisk_path(dist ~ speed, cars, p = 0.9), "superquantile")
   expect_bad_argument(lrisk_path(dist ~ speed, cars, uniform(), 1, "squared"), "unnamed")
-  expect_bad_argument(lrisk_shortfall(dist ~ speed, cars, 0.5, lambda = 1), "`lambda`")
+  expect_bad_argument(lrisk_shortfall(dist ~ speed, cars, 0.5, smoothing = 1), "`smoothing`")
   expect_bad_argument(lrisk_path_xy(cars[1], cars[2], subset = 1:5), "`subset`")
 })
 

@@ -34,8 +34,8 @@ void keep_best(std::vector<Candidate>& candidates, Index count) {
 
 class Race {
  public:
-  Race(Crew& crew, const SearchOptions& options)
-      : crew_(crew), options_(options), seed_(options.seed << 32U) {}
+  Race(TaskRunner& runner, const SearchOptions& options)
+      : runner_(runner), options_(options), seed_(options.seed << 32U) {}
 
   void begin(const Landscape& rows) {
     field_ = descend(rows, options_.starts, trial_steps,
@@ -78,8 +78,8 @@ class Race {
   template <class Start>
   std::vector<Candidate> descend(const Landscape& rows, Index count, Index steps, Start&& start) {
     std::vector<Candidate> ends(count);
-    crew_.run(count, [&](Index k) {
-      Descent descent(crew_.machine(), rows.units(), rows.masses(), options_.reversed, steps,
+    runner_.run(count, [&](Index k) {
+      Descent descent(runner_.machine(), rows.units(), rows.masses(), options_.reversed, steps,
                       seed_ + k);
       rows.descend(start(k, descent), descent);
       ends[k] = descent.best();
@@ -88,7 +88,7 @@ class Race {
     return ends;
   }
 
-  Crew& crew_;
+  TaskRunner& runner_;
   const SearchOptions& options_;
   std::uint64_t seed_;
   std::vector<Candidate> field_;
@@ -96,13 +96,13 @@ class Race {
 
 }  // namespace
 
-Crew::Crew(const Machine& whole, bool threaded)
+TaskRunner::TaskRunner(const Machine& whole, bool threaded)
     : whole_(whole), threaded_(threaded), single_(whole.one_thread([this] {
         if (stopped_) throw Stopped{};
         if (std::this_thread::get_id() == caller_) whole_.poll();
       })) {}
 
-void Crew::run(Index count, const std::function<void(Index)>& task) {
+void TaskRunner::run(Index count, const std::function<void(Index)>& task) {
   whole_.run(count, threaded_ ? infinity : 0, [&](Index k) {
     try {
       single_.poll();
@@ -116,8 +116,8 @@ void Crew::run(Index count, const std::function<void(Index)>& task) {
   });
 }
 
-Candidate search(Crew& crew, const Landscape& landscape, const SearchOptions& options) {
-  Race race(crew, options);
+Candidate search(TaskRunner& runner, const Landscape& landscape, const SearchOptions& options) {
+  Race race(runner, options);
   const Index n = landscape.units();
   bool is_whole = false;
   for (Index size = landscape.least_sample(); !is_whole; size *= sample_growth) {

@@ -32,11 +32,11 @@ class Landscape {
 };
 
 // Shares whole tasks among the threads of a machine, and stops them all if one fails.
-class Crew {
+class TaskRunner {
  public:
   // Tasks that call back to R are not `threaded`.
-  Crew(const Machine& whole, bool threaded);
-  Crew(const Crew&) = delete;
+  TaskRunner(const Machine& whole, bool threaded);
+  TaskRunner(const TaskRunner&) = delete;
 
   // The machine that a task must use. It has one thread, and any thread may poll it.
   const Machine& machine() const { return single_; }
@@ -61,7 +61,7 @@ struct SearchOptions {
 // A descent that has not ended after this many steps is left where it is.
 constexpr Index max_descent_steps = 1000;
 
-Candidate search(Crew& crew, const Landscape& landscape, const SearchOptions& options);
+Candidate search(TaskRunner& runner, const Landscape& landscape, const SearchOptions& options);
 
 }  // namespace lrisk
 

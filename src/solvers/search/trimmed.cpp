@@ -13,7 +13,7 @@ constexpr Index start_newton_steps = 8, refit_newton_steps = 2, kinked_newton_st
 // A column whose pivot is below this share of its diagonal depends on the others.
 constexpr double dependent_pivot = 1e-10;
 // Working columns have a scale of 1, so a row that a direction moves less is moved by rounding.
-constexpr double least_move = 1e-5;
+constexpr double least_row_move = 1e-5;
 
 Indices weighted_rows(const Machine& machine, const Vector& q) {
   return machine.which(length(q), [&](Index i) { return q[i] > 0; });
@@ -125,7 +125,7 @@ Cholesky TrimmedModel::complete_rank(Vector& q, Descent& descent) const {
       data_.design->multiply(spread(factor.inverse_column(j), columns_, data_.design->columns()), 1,
                              moves.data());
       const Indices moved = machine_.which(
-          rows(), [&](Index i) { return q[i] == 0 && std::abs(moves[i]) > least_move; });
+          rows(), [&](Index i) { return q[i] == 0 && std::abs(moves[i]) > least_row_move; });
       if (moved.empty()) continue;
       q[moved[descent.draw(length(moved))]] = 1.0 / length(terms.rows);
       added = true;

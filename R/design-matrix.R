@@ -1,0 +1,35 @@
+# What is asked of a design's matrix, which is dense, sparse or a remote_matrix().
+
+is_sparse <- function(x) {
+  isS4(if (is_remote(x)) x$empty else x)
+}
+
+# x %*% b, as a dense matrix.
+matrix_product <- function(x, b) {
+  UseMethod("matrix_product")
+}
+
+#' @export
+matrix_product.default <- function(x, b) {
+  as.matrix(x %*% b)
+}
+
+# The cross-product of the working columns of a `basis` with `values`, a matrix.
+correlate <- function(x, basis, values, control) {
+  UseMethod("correlate")
+}
+
+#' @export
+correlate.default <- function(x, basis, values, control) {
+  core_correlate(x, basis, values, control)
+}
+
+# Takes a number from each column.
+shift_columns <- function(x, shifts) {
+  UseMethod("shift_columns")
+}
+
+#' @export
+shift_columns.default <- function(x, shifts) {
+  x - rep(shifts, each = nrow(x))
+}

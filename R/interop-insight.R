@@ -1,0 +1,164 @@
+# Methods for the packages insight and marginaleffects; see ?lrisk_reporting.
+
+# The names that stats and mgcv give to the families of these losses.
+family_names <- c(
+  squared = "gaussian", logistic = "binomial", multinomial = "multinomial", poisson = "poisson",
+  gamma = "Gamma", tweedie = "Tweedie", negbin = "Negative Binomial"
+)
+
+# insight tells the kind of a model by its family. A loss with none goes by its link.
+#' @importFrom stats family
+#' @export
+family.lrisk_fit <- function(object, ...) {
+  link <- loss_link(object$loss)
+  name <- unname(family_names[object$loss$name])
+  if (is.na(name)) name <- if (link$name == "identity") "gaussian" else "quasi"
+  forward <- if (link$name == "softmax") log else stats::make.link(link$name)$linkfun
+  structure(
+    list(
+      family = name, link = link$name, linkfun = forward, linkinv = link$inverse,
+      mu.eta = link$derivative
+    ),
+    class = "family"
+  )
+}
+
+#' @export
+family.lrisk_shortfall <- family.lrisk_fit
+
+# nolint start: object_name_linter, object_length_linter.
+
+# The default method would read whatever now has the data's name.
+#' @exportS3Method insight::get_data
+get_data.lrisk_fit <- function(x, ..., additional_variables = FALSE) {
+  stored <- names(stored_variables(check_formula_fit(x)))
+  further <- if (isTRUE(additional_variables)) stored else intersect(additional_variables, stored)
+  weights <- intersect(all.vars(x$call[["weights"]]), stored)
+  wanted <- unique(c(names(x$inputs$prototypes), weights, further))
+  data <- fit_variables(x, wanted, "Refit with `model = TRUE`.")
+  # A row of weight zero can have a level that the model lacks.
+  droplevels(data[stats::complete.cases(x$linear_predictors), , drop = FALSE])
+}
+
+#' @exportS3Method insight::get_weights
+get_weights.lrisk_fit <- function(x, ..., null_as_ones = FALSE) {
+  known <- stats::complete.cases(check_has_rows(x)$linear_predictors)
+  if (!is.null(x$weights)) x$weights[known] else if (null_as_ones) rep(1, sum(known))
+}
+
+#' @exportS3Method insight::get_parameters
+get_parameters.lrisk_fit <- function(x, ...) {
+  parameter_frame(x, Estimate = c(x$coefficients))
+}
+
+#' @exportS3Method insight::find_parameters
+find_parameters.lrisk_fit <- function(x, flatten = FALSE, ...) {
+  names <- unique(term_columns(x, "Response")$term)
+  if (flatten) names else list(conditional = names)
+}
+
+#' @exportS3Method insight::get_statistic
+get_statistic.lrisk_fit <- function(x, ...) {
+  statistics <- parameter_frame(x, Statistic = tidy.lrisk_fit(x)$statistic)
+  structure(statistics, statistic = "z-statistic")
+}
+
+#' @exportS3Method insight::get_predicted
+get_predicted.lrisk_fit <- function(x, data = NULL, predict = "expectation", ci = NULL, ...,
+                                    newdata = data, type = NULL, vcov = NULL) {
+  types <- c(
+    expectation = "response", response = "response", link = "link", classification = "class"
+  )
+  if (is.null(type)) type <- types[[check_choice(predict, "predict", names(types))]]
+  if (is.null(newdata)) newdata <- get_data.lrisk_fit(x)
+  if (is.null(ci)) {
+    return(structure(stats::predict(x, newdata, type), data = newdata, predict = predict))
+  }
+  if (is.matrix(x$coefficients)) {
+    abort_unsupported("For the limits of a multinomial fit, use predict() with `interval`.")
+  }
+  found <- stats::predict(
+    x, newdata, type, se.fit = TRUE, interval = "confidence", level = ci, vcov = vcov
+  )
+  limits <- data.frame(SE = found$se.fit, CI_low = found$fit[, 2L], CI_high = found$fit[, 3L])
+  structure(
+    found$fit[, 1L], class = c("get_predicted", "numeric"), ci_data = limits, ci = ci,
+    data = newdata, predict = predict
+  )
+}
+
+#' @exportS3Method marginaleffects::get_coef
+get_coef.lrisk_fit <- function(model, ...) {
+  b <- flat_coefficients(model)
+  b[!is.na(b)]
+}
+
+#' @exportS3Method marginaleffects::set_coef
+set_coef.lrisk_fit <- function(model, coefs, ...) {
+  model$coefficients[!is.na(model$coefficients)] <- coefs
+  model
+}
+
+# A string, such as "HC1", or a formula of clusters asks for a covariance of the package sandwich.
+#' @exportS3Method marginaleffects::get_vcov
+get_vcov.lrisk_fit <- function(model, vcov = NULL, ...) {
+  if (isFALSE(vcov)) {
+    return(NULL)
+  }
+  covariance <- if (is.null(vcov) || isTRUE(vcov)) {
+    stats::vcov(model)
+  } else if (inherits(vcov, "formula")) {
+    stats::vcov(model, cluster = vcov)
+  } else if (is.character(vcov)) {
+    insight::get_varcov(model, vcov = vcov)
+  } else {
+    covariance_from(model, vcov)
+  }
+  covariance_part(covariance, model, !is.na(flat_coefficients(model)))
+}
+
+# A shortfall's quantile is left out: it does not move with the coefficients, so the delta method
+# would give it no error.
+#' @exportS3Method marginaleffects::get_predict
+get_predict.lrisk_fit <- function(model, newdata = get_data.lrisk_fit(model), type = "response",
+                                  ...) {
+  type <- check_choice(type, "type", c("response", "link"))
+  design <- newdata_design(check_formula_fit(model), as.data.frame(newdata))
+  values <- link_to_type(design_link(design, model$coefficients), type, model)
+  rows <- if (is.null(newdata[["rowid"]])) seq_len(NROW(values)) else newdata[["rowid"]]
+  predictions <- data.frame(rowid = rows, estimate = as.vector(values))
+  if (is.matrix(values)) predictions$group <- factor(model$classes[col(values)], model$classes)
+  predictions
+}
+
+#' @exportS3Method insight::get_data
+get_data.lrisk_shortfall <- get_data.lrisk_fit
+
+#' @exportS3Method insight::get_weights
+get_weights.lrisk_shortfall <- get_weights.lrisk_fit
+
+#' @exportS3Method insight::get_statistic
+get_statistic.lrisk_shortfall <- get_statistic.lrisk_fit
+
+#' @exportS3Method insight::get_predicted
+get_predicted.lrisk_shortfall <- get_predicted.lrisk_fit
+
+#' @exportS3Method marginaleffects::get_coef
+get_coef.lrisk_shortfall <- get_coef.lrisk_fit
+
+#' @exportS3Method marginaleffects::set_coef
+set_coef.lrisk_shortfall <- set_coef.lrisk_fit
+
+#' @exportS3Method marginaleffects::get_vcov
+get_vcov.lrisk_shortfall <- get_vcov.lrisk_fit
+
+#' @exportS3Method marginaleffects::get_predict
+get_predict.lrisk_shortfall <- get_predict.lrisk_fit
+
+# nolint end
+
+# insight's table of one value, in `...`, for each coefficient.
+parameter_frame <- function(fit, ...) {
+  columns <- term_columns(fit, "Response")
+  data.frame(c(list(Parameter = columns$term, ...), columns[-length(columns)]), row.names = NULL)
+}

@@ -1,0 +1,105 @@
+#' Use lrisk in tidymodels
+#'
+#' Once lrisk is loaded, `"lrisk"` is an engine of parsnip's `linear_reg()`, `logistic_reg()` and
+#' `multinom_reg()`. Their `penalty` is [lrisk_fit()]'s `lambda` and their `mixture` its `l1_ratio`;
+#' both are 0 unless given. These two and the engine's `level` can be tuned. Tune on a
+#' [tail metric][tail_rmse()], since the RMSE favours the level 0, which is the mean loss.
+#'
+#' Case weights are the fit's `weights`. A classifier needs a low level, as at a high one it can do
+#' no better than to give each class the same probability.
+#'
+#' `lrisk_engine()` is the function that parsnip calls, and `tail_level()` describes `level` to
+#' dials.
+#'
+#' @param formula A formula.
+#' @param data A data frame.
+#' @param level A number from 0 to 1: the level of the superquantile.
+#' @param spectrum A [spectrum][spectra] to use in its place.
+#' @param weights A numeric vector, or `NULL`.
+#' @param ... Further values for [lrisk_fit()], such as `loss`, from `set_engine()`.
+#' @param range A numeric vector: the least and the greatest level to try.
+#' @return `lrisk_engine()` gives a fit, and `tail_level()` a parameter of dials.
+#' @examplesIf requireNamespace("parsnip", quietly = TRUE)
+#' model <- parsnip::set_engine(parsnip::linear_reg(penalty = 0.01), "lrisk", level = 0.8)
+#' fitted <- parsnip::fit(model, stations ~ mag + depth, quakes)
+#' predict(fitted, quakes[1:3, ])
+#' @export
+lrisk_engine <- function(formula, data, level = 0.9, spectrum = superquantile(level),
+                         weights = NULL, ...) {
+  if (!missing(level) && !missing(spectrum)) abort_argument("Give `level` or `spectrum`, not both.")
+  # As values, so that no column of the data can be taken for one of them.
+  given <- c(list(formula = formula, spectrum = spectrum), list(...))
+  given$weights <- weights
+  eval(as.call(c(quote(lrisk_fit), data = quote(data), given)))
+}
+
+#' @rdname lrisk_engine
+#' @export
+tail_level <- function(range = c(0, 0.95)) {
+  dials::new_quant_param(
+    "double", range, inclusive = c(TRUE, TRUE), label = c(tail_level = "Level of the superquantile")
+  )
+}
+
+register_with_parsnip <- function(...) {
+  register_engine("linear_reg", "regression", list())
+  register_engine("logistic_reg", "classification", list(loss = "logistic"))
+  register_engine("multinom_reg", "classification", list(loss = "multinomial"))
+}
+
+register_engine <- function(model, mode, defaults) {
+  # parsnip refuses a second registration, as when lrisk is loaded again.
+  if ("lrisk" %in% parsnip::show_engines(model)$engine) {
+    return(invisible())
+  }
+  parsnip::set_model_engine(model, mode, "lrisk")
+  parsnip::set_dependency(model, "lrisk", "lrisk", mode)
+  tunable <- function(name, own, package, parameter) {
+    parsnip::set_model_arg(model, "lrisk", name, own, list(pkg = package, fun = parameter), FALSE)
+  }
+  tunable("penalty", "lambda", "dials", "penalty")
+  tunable("mixture", "l1_ratio", "dials", "mixture")
+  # set_engine() drops any argument that is listed here as the engine's own name for one. This entry
+  # only tells dials of `level`, so it gives a name that is not used.
+  tunable("level", ".level", "lrisk", "tail_level")
+  parsnip::set_fit(model, mode, "lrisk", list(
+    interface = "formula", protect = c("formula", "data", "weights"),
+    func = c(pkg = "lrisk", fun = "lrisk_engine"), defaults = defaults
+  ))
+  parsnip::set_encoding(model, mode, "lrisk", list(
+    predictor_indicators = "none", compute_intercept = FALSE, remove_intercept = FALSE,
+    allow_sparse_x = FALSE
+  ))
+  predictions <- parsnip_predictions(mode)
+  for (type in names(predictions)) parsnip::set_pred(model, mode, "lrisk", type, predictions[[type]])
+}
+
+# For each of parsnip's types: the arguments of predict(), and a function that reshapes its result.
+parsnip_predictions <- function(mode) {
+  prediction <- function(post, ...) {
+    list(
+      pre = NULL, post = post, func = c(fun = "predict"),
+      args = list(object = quote(object$fit), newdata = quote(new_data), ...)
+    )
+  }
+  if (mode == "classification") {
+    return(list(
+      class = prediction(function(x, object) as.character(x), type = "class"),
+      prob = prediction(class_probabilities), raw = prediction(NULL)
+    ))
+  }
+  limits <- function(x, object) new_tibble(list(.pred_lower = x[, 2L], .pred_upper = x[, 3L]))
+  list(
+    numeric = prediction(NULL), raw = prediction(NULL),
+    conf_int = prediction(limits, interval = "confidence", level = quote(level))
+  )
+}
+
+# A column for each level of the outcome, also for one that a resample lacks.
+class_probabilities <- function(x, object) {
+  known <- if (is.matrix(x)) x else cbind(1 - x, x)
+  columns <- lapply(match(object$lvl, object$fit$classes), function(place) {
+    if (is.na(place)) 0 * known[, 1L] else known[, place]
+  })
+  new_tibble(stats::setNames(columns, object$lvl))
+}

@@ -1,0 +1,112 @@
+#' Effects and tables with marginaleffects, modelsummary, texreg, insight and car
+#'
+#' These packages take a formula fit or a [shortfall][lrisk_shortfall()] once lrisk is loaded.
+#'
+#' @section Tables:
+#' `modelsummary::modelsummary()` and texreg's `screenreg()`, `texreg()` and `htmlreg()` show the
+#' tests of [summary.lrisk_fit()]. Beneath them stand these statistics, all of the training rows:
+#'
+#' | For a fit | |
+#' |---|---|
+#' | Spectrum | Not in texreg, which takes only numbers. |
+#' | Risk | The L-risk of the losses. |
+#' | Risk explained | One less its ratio to that of the best constant. For `uniform()` and the squared loss it is R squared. A trimmed fit and a fit on shards have none. |
+#' | Mean loss | With the prior weights. |
+#'
+#' | For a shortfall | |
+#' |---|---|
+#' | Tail level | Its `p`. |
+#' | Beyond the quantile | The share of the rows, which should be near that of the tail. |
+#' | Gain in score | How far its [Fissler-Ziegel score][lrisk_compare()] is below the constant's. |
+#'
+#' @section Effects:
+#' marginaleffects gives predictions, comparisons and slopes, of `type = "response"` or `"link"`.
+#' Its errors come from [vcov()][lrisk_inference] by the delta method, and `vcov = ~id` gives the
+#' package's own clustered ones. It takes models by a list of classes, so loading lrisk adds to
+#' `options(marginaleffects_model_classes)`.
+#'
+#' car's `Anova()`, `linearHypothesis()`, `deltaMethod()` and `vif()` use `vcov()` too. All these
+#' tests are Wald's, so a coefficient that rests on a few rows draws a warning that names it. Test
+#' that one with [summary.lrisk_fit()] or [anova.lrisk_fit()].
+#'
+#' insight's `get_data()` gives the rows that the fit holds, whatever has become of the data since.
+#' Its `model_info()` reads `family()`, which names the family whose deviance is the loss; a fit
+#' assumes no such distribution. `is_model()` knows only insight's own list of classes, so the
+#' easystats packages that ask it refuse a fit.
+#'
+#' @seealso [lrisk_interop] for sandwich, lmtest, emmeans and mice, and [lrisk_engine()] for
+#'   tidymodels.
+#' @examples
+#' fit <- lrisk_fit(stations ~ mag + depth, quakes)
+#' top <- lrisk_shortfall(stations ~ mag + depth, quakes, p = 0.9, link = "log")
+#' if (requireNamespace("texreg", quietly = TRUE)) texreg::screenreg(list(fit, top))
+#' if (requireNamespace("marginaleffects", quietly = TRUE)) marginaleffects::avg_slopes(top)
+#' @name lrisk_reporting
+NULL
+
+# A named list of the numbers that stand beneath a model's coefficients.
+table_statistics <- function(model, env) {
+  if (is_shortfall(model)) {
+    return(shortfall_statistics(check_model(model, "model"), env))
+  }
+  baselines <- fit_gains(model, NULL, env)$baselines
+  Filter(Negate(is.null), list(
+    Risk = model$risk,
+    "Risk explained" = if (!is.null(baselines)) 1 - model$risk / baselines["constant", "risk"],
+    "Mean loss" = baselines["fit", "mean_loss"]
+  ))
+}
+
+shortfall_statistics <- function(model, env) {
+  design <- active_design(fit_design(model, env))
+  own <- shortfall_forecast(model, design)
+  constant <- constant_forecast(design, design, fit_settings(model))
+  scores <- shortfall_scores(list(own, constant), design$y, design$weights, model)
+  masses <- masses_of(design$weights, length(design$y))
+  # The rows that the quantile passes through are on it, whatever the rounding.
+  excess <- tail_sign(model) * (design$y - own$quantile)
+  list(
+    "Tail level" = model$p,
+    "Beyond the quantile" = sum(masses[excess > 1e-6 * sum(masses * abs(excess))]),
+    "Gain in score" = sum(masses * (scores[, 2L] - scores[, 1L]))
+  )
+}
+
+# nolint start: object_name_linter, object_length_linter.
+
+# modelsummary asks this before glance(), and adds the number of rows.
+#' @exportS3Method performance::model_performance
+model_performance.lrisk_fit <- function(model, ...) {
+  spectrum <- if (!is_shortfall(model)) list(Spectrum = format(model$spectrum))
+  # modelsummary prints every digit of a statistic that it does not know.
+  statistics <- lapply(table_statistics(model, parent.frame()), signif, 4L)
+  table <- data.frame(c(spectrum, statistics), check.names = FALSE)
+  structure(table, class = c("performance_model", "data.frame"))
+}
+
+#' @exportS3Method performance::model_performance
+model_performance.lrisk_shortfall <- model_performance.lrisk_fit
+
+# nolint end
+
+# texreg's extract(). `...` may hold the `vcov`, `method` and `cluster` of tidy().
+extract_for_texreg <- function(model, ...) {
+  tests <- tidy.lrisk_fit(model, ...)
+  known <- !is.na(tests$estimate)
+  statistics <- c(unlist(table_statistics(model, parent.frame())), "Num. obs." = model$nobs)
+  texreg::createTexreg(
+    names(flat_coefficients(model))[known], tests$estimate[known], tests$std.error[known],
+    tests$p.value[known], gof.names = names(statistics), gof = unname(statistics),
+    gof.decimal = names(statistics) != "Num. obs."
+  )
+}
+
+# extract() is an S4 generic, for which NAMESPACE has no delayed registration.
+register_with_texreg <- function(...) {
+  table <- new.env()
+  methods::setPackageName("lrisk", table)
+  for (class in c("lrisk_fit", "lrisk_shortfall")) {
+    methods::setOldClass(class, where = table)
+    methods::setMethod(texreg::extract, class, extract_for_texreg, where = table)
+  }
+}

@@ -1,0 +1,3 @@
+// These files are compiled as one; see Makevars.
+#include "losses/custom.cpp"
+#include "losses/factory.cpp"

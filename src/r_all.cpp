@@ -1,0 +1,13 @@
+// These files are compiled as one; see Makevars.
+#include "r_basis.cpp"
+#include "r_batch.cpp"
+#include "r_convert.cpp"
+#include "r_first_order.cpp"
+#include "r_fit.cpp"
+#include "r_loss.cpp"
+#include "r_minimize.cpp"
+#include "r_model.cpp"
+#include "r_risk.cpp"
+#include "r_scores.cpp"
+#include "r_search.cpp"
+#include "r_shards.cpp"

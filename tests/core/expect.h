@@ -1,0 +1,15 @@
+// The tests of the C++ core, which need no R.
+#ifndef LRISK_TESTS_EXPECT_H
+#define LRISK_TESTS_EXPECT_H
+
+#include <string>
+
+// Counts the claim as passed or failed, and prints it if it fails.
+void expect(bool holds, const std::string& claim);
+
+void test_schedule();
+void test_kernels();
+// `file` is problems.txt.
+void test_fits(const std::string& file);
+
+#endif
