@@ -44,9 +44,12 @@ reference:
   - title: Simulation studies
     contents: [lrisk_consistency, lrisk_fit_consistency, lrisk_batch_bias, lrisk_study]
   - title: Other packages
-    contents: [lrisk_tidiers, lrisk_interop]
+    contents: [lrisk_tidiers, lrisk_interop, lrisk_reporting, lrisk_engine, tail_rmse]
 
 articles:
-  - title: Guides
+  - title: Tasks
     navbar: ~
-    contents: [lrisk, workflow, inference, smooths, shortfall, portfolios, outliers, consistency, solvers, performance]
+    contents: [lrisk, workflow, inference, smooths, groups, shortfall, portfolios, outliers]
+  - title: Methods and measurements
+    navbar: Methods and measurements
+    contents: [consistency, solvers, experiments, performance]

@@ -162,6 +162,9 @@
 #'   * `iterates`: see `keep_iterates` in [lrisk_control()].
 #'   * `diagnostics`: what the warnings on separation, collapse and uniqueness found.
 #'   * `spectrum`, `loss`, `lambda` and the other settings, under their arguments' names.
+#' @concept CVaR
+#' @concept superquantile regression
+#' @concept worst group
 #' @references
 #' Mehta, R., Roulet, V., Pillutla, K., Liu, L. and Harchaoui, Z. (2023). Stochastic optimization
 #' for spectral risk measures. *AISTATS*.

@@ -60,7 +60,7 @@
 #' | Coefficients that the tail does not determine | `lrisk_not_unique` | only a score test |
 #' | [Constraints][constraints] that bind | `lrisk_binding` | hold them; `NA` for a cap |
 #' | An L1 penalty | `lrisk_l1_penalty` | `NA` |
-#' | A fit on [shards][lrisk_shards] | `lrisk_sharded` | `NA` |
+#' | [Shards][lrisk_shards] that are no longer loaded | `lrisk_sharded` | `NA` |
 #' | A fit short of its optimum | `lrisk_not_converged` | unreliable |
 #'
 #' One failure draws no warning, since a sample cannot show it: the population's fit may hang on

@@ -22,6 +22,7 @@
 #'   * `radius`: the distance past which rows are left out, or `Inf`.
 #'   * `search`: the number of `starts`, and how many `reached` this result.
 #'   * `x`: the rows, which `plot()` and `augment()` use.
+#' @concept trimmed k-means
 #' @references
 #' Cuesta-Albertos, J. A., Gordaliza, A. and Matran, C. (1997). Trimmed k-means: an attempt to
 #' robustify quantizers. *Annals of Statistics*, 25, 553-576.

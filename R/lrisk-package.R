@@ -1,7 +1,8 @@
 #' @details
 #' An L-risk is a weighted sum of sorted losses. A [spectrum][spectra] says how much each rank
 #' weighs, [lrisk()] gives the L-risk of a sample, and [lrisk_fit()] finds the coefficients that
-#' minimise the L-risk of a model's losses.
+#' minimise the L-risk of a model's losses. See also [lrisk_shortfall()] for the tail of a response,
+#' [lrisk_portfolio()] for holdings, and [trimmed()] for fits that ignore outliers.
 #'
 #' @section Limits on size:
 #' A model past a limit is refused before it is allocated, with an error of class `lrisk_too_large`.

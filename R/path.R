@@ -17,8 +17,6 @@
 #' effect.
 #'
 #' @inheritParams lrisk_fit
-#' @param data A data frame, list or environment that holds the variables. Those not in it are taken
-#'   from the formula's environment.
 #' @param spectrum A [spectrum][spectra], or a list of spectra. Its names, if any, label them.
 #' @param lambda A non-negative numeric vector of penalties, in any order, or `NULL` for a grid.
 #' @param ... Other named arguments of [lrisk_fit()] or `lrisk_fit_xy()`, such as `l1_ratio`,

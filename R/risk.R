@@ -24,6 +24,9 @@
 #' @return `lrisk()` gives a number, or one for each column under its name. `lrisk_weights()` gives
 #'   the distribution \eqn{q}, a numeric vector in the order of `x` that sums to 1. Tied values
 #'   share their weight in proportion to their masses.
+#' @concept CVaR
+#' @concept conditional value at risk
+#' @concept expected shortfall
 #' @examples
 #' x <- c(1, 3, 4, 7, 10)
 #' lrisk(x, superquantile(0.75))

@@ -1,13 +1,18 @@
 #' Fit on rows that stay on workers
 #'
 #' `lrisk_shards()` has the workers of a cluster read the data, a source at a time. Pass the result
-#' as `data` to [lrisk_fit()]. The fit is that of all rows together, with its duality gap: ranks are
-#' global, whichever way the rows are split. `lrisk_release()` frees the workers' memory, and leaves
-#' the cluster running.
+#' as `data` to [lrisk_fit()], [lrisk_path()] or [lrisk_cv()]. The result is that of all rows
+#' together, with its duality gap: ranks are global, whichever way the rows are split.
+#' `lrisk_release()` frees the workers' memory, and leaves the cluster running.
 #'
 #' Source `i` goes to worker `i`, starting again from the first worker when there are more sources
 #' than workers. Every worker needs the same version of lrisk. The workers keep the rows until they
-#' are released, and during a fit also the model matrix.
+#' are released. They also hold the model matrix during a fit, and keep the last one that a path,
+#' folds or standard errors have used.
+#'
+#' Weights, groups, penalties, bounds, linear constraints and custom losses work as on local rows.
+#' These are refused, with an error of class `lrisk_unsupported`: smooth terms, falling spectra, caps
+#' on a risk, the stochastic solvers, [lrisk_shortfall()], [lrisk_portfolio()] and [lrisk_kmeans()].
 #'
 #' @section The data:
 #' * All shards must have the same columns, in any order, with the same types. Shards without rows
@@ -25,8 +30,11 @@
 #' The workers send sums over their rows: gradients, cross-products and column means. They also send
 #' factor levels and group labels. For `superquantile()` and `uniform()` the losses travel as
 #' histograms, and the driver holds nothing per row. For other spectra the driver gathers each row's
-#' loss and sends back its weight. With `groups` it does that for each group. No row of predictors
-#' is sent, but a sum may have a single term, so this is not a guarantee of privacy.
+#' loss and sends back its weight. With `groups` it does that for each group.
+#'
+#' For paths, cross-validation and standard errors the driver gathers a few numbers for each row,
+#' such as its response, weight, fitted value and leverage. [lrisk_boot()] needs none. No row of
+#' predictors is sent, but a sum may have a single term, so this is not a guarantee of privacy.
 #'
 #' A fit takes some hundreds of round trips. On a socket cluster, a message past 32 kB can wait
 #' 40 ms unless both ends have `options(socketOptions = "no-delay")` when they connect, as in the
@@ -34,9 +42,9 @@
 #'
 #' @section The fit:
 #' A fit on shards holds no rows and no connection, so it can be saved. `print()`, `coef()` and
-#' `predict()` on new data always work. `update()` and [lrisk_boot()] work while the shards are
-#' loaded. Standard errors come from the bootstrap: `summary(fit, vcov = lrisk_boot(fit))`. What
-#' needs the rows themselves, such as `residuals()`, gives an error of class `lrisk_unsupported`.
+#' `predict()` on new data always work. `update()`, [lrisk_boot()] and the [standard errors and
+#' tests][lrisk_inference] work while the shards are loaded. For later use, keep `vcov(fit)` and pass
+#' it as `vcov`. What returns the rows themselves, such as `residuals()`, is refused.
 #'
 #' @section When a worker fails:
 #' The error has the class `lrisk_worker_failed`, and names the worker and its sources. Its field

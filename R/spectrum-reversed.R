@@ -39,6 +39,8 @@
 #' @param spectrum A [spectrum][spectra].
 #' @param ... Must be empty.
 #' @return An object of class `lrisk_spectrum`.
+#' @concept least trimmed squares
+#' @concept robust regression
 #' @references
 #' Rousseeuw, P. J. and Van Driessen, K. (2006). Computing LTS regression for large data sets. *Data
 #' Mining and Knowledge Discovery*, 12, 29-45.

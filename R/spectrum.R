@@ -26,6 +26,9 @@
 #' superquantile(0.9)
 #' spectrum_weights(extremile(2), 4)
 #' mix_spectra(uniform(), superquantile(0.95), weights = c(3, 1))
+#' @concept CVaR
+#' @concept conditional value at risk
+#' @concept expected shortfall
 #' @name spectra
 NULL
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs R CMD check --as-cran in the current folder, without the parts that need a network. Any
-# warning fails, and any note but that on size.
+# warning fails, and any note but those on size and on packages under Enhances that are absent here.
 #
 #   tools/check-cran.sh TARBALL [OPTION...]
 #
@@ -23,4 +23,5 @@ env -u LRISK_REFERENCE_DIR -u NOT_CRAN R_PROFILE_USER="$PWD/Rprofile" \
 
 Rscript -e 'found <- tools::check_packages_in_dir_details(logs = "lrisk.Rcheck/00check.log")' \
   -e 'bad <- found$Status %in% c("ERROR", "WARNING", "NOTE")' \
-  -e 'quit(status = as.integer(any(bad & found$Check != "installed package size")))'
+  -e 'absent <- grepl("^Packages? which this enhances but not available[^.]*$", found$Output)' \
+  -e 'quit(status = as.integer(any(bad & !absent & found$Check != "installed package size")))'

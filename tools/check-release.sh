@@ -5,8 +5,8 @@
 #   tools/check-release.sh [g++] [clang++] [depends-only]
 #
 # Any other word is taken as a compiler's command. The R of conda-forge needs
-# 'clang++ -Qunused-arguments', as it gives the compiler a linker's flag. `tools/setup.sh check`
-# installs what is needed, apart from clang++.
+# 'clang++ -Qunused-arguments', as it gives the compiler a linker's flag. `tools/setup.sh check
+# enhances` installs what is needed, apart from clang++.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
