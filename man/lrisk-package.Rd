@@ -6,12 +6,13 @@
 \alias{_PACKAGE}
 \title{lrisk: Exact Superquantile and Other L-Risk Regression}
 \description{
-Fits linear and generalised linear models that minimise an L-risk, a weighted sum of the sorted losses, such as the superquantile (conditional value at risk). The default solver reaches the exact non-smooth optimum and certifies it with a duality gap. Provides standard errors, penalty paths, cross-validation, consistency studies and fits on data that stays on the workers of a cluster. The methods follow Mehta, Roulet, Pillutla, Liu and Harchaoui (2023) and Laguel, Malick and Harchaoui (2020).
+Fits linear, generalised linear and additive models that minimise an L-risk, a weighted sum of the sorted losses, such as the superquantile (conditional value at risk). The default solver reaches the exact non-smooth optimum and certifies it with a duality gap. Provides standard errors, constraints, penalty paths, cross-validation, regression of the expected shortfall, portfolios, trimmed fits, and fits on data that stays on the workers of a cluster. The methods follow Mehta, Roulet, Pillutla, Liu and Harchaoui (2023) \doi{10.48550/arXiv.2212.05149} and Laguel, Malick and Harchaoui (2020) \doi{10.48550/arXiv.2009.14575}.
 }
 \details{
 An L-risk is a weighted sum of sorted losses. A \link[=spectra]{spectrum} says how much each rank
 weighs, \code{\link[=lrisk]{lrisk()}} gives the L-risk of a sample, and \code{\link[=lrisk_fit]{lrisk_fit()}} finds the coefficients that
-minimise the L-risk of a model's losses.
+minimise the L-risk of a model's losses. See also \code{\link[=lrisk_shortfall]{lrisk_shortfall()}} for the tail of a response,
+\code{\link[=lrisk_portfolio]{lrisk_portfolio()}} for holdings, and \code{\link[=trimmed]{trimmed()}} for fits that ignore outliers.
 }
 \section{Limits on size}{
 

@@ -58,3 +58,6 @@ lrisk_weights(x, superquantile(0.75))
 lrisk(x, superquantile(0.75), smoothing = 1, divergence = "kl")
 lrisk(trees, superquantile(0.75))
 }
+\concept{CVaR}
+\concept{conditional value at risk}
+\concept{expected shortfall}

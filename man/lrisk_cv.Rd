@@ -36,8 +36,8 @@ lrisk_cv_xy(
 \arguments{
 \item{formula}{A formula with a response, or a fitted model.}
 
-\item{data}{A data frame, list or environment that holds the variables. Those not in it are taken
-from the formula's environment.}
+\item{data}{A data frame, list or environment that holds the variables, or the result of
+\code{\link[=lrisk_shards]{lrisk_shards()}}. Those not in it are taken from the formula's environment.}
 
 \item{spectrum}{A \link[=spectra]{spectrum}, or a list of spectra. Its names, if any, label them.}
 
@@ -47,11 +47,12 @@ from the formula's environment.}
 is only one \code{spectrum}, which is then used.}
 
 \item{folds}{A whole number of at least 2, or a vector with a fold label for each row of the
-data. Use labels to keep related rows together.}
+data. Use labels to keep related rows together. The rows of
+\link[=lrisk_shards]{shards} are in the order of their sources.}
 
 \item{cluster}{Where to fit the folds: \code{NULL} for this process, a number of forks, a cluster from
-\code{\link[parallel:makeCluster]{parallel::makeCluster()}}, or \code{"future"}. A progress bar shows unless \code{control} has
-\code{progress = FALSE}.}
+\code{\link[parallel:makeCluster]{parallel::makeCluster()}}, or \code{"future"}. With shards it must be \code{NULL}, as their workers fit
+every fold. A progress bar shows unless \code{control} has \code{progress = FALSE}.}
 
 \item{...}{Other named arguments of \code{\link[=lrisk_fit]{lrisk_fit()}} or \code{lrisk_fit_xy()}, such as \code{l1_ratio},
 \code{loss}, \code{weights} and \code{penalty_factor}.}

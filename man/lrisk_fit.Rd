@@ -304,3 +304,6 @@ for spectral risk measures. \emph{AISTATS}.
 Laguel, Y., Malick, J. and Harchaoui, Z. (2020). First-order optimization for
 superquantile-based supervised learning. \emph{IEEE MLSP}.
 }
+\concept{CVaR}
+\concept{superquantile regression}
+\concept{worst group}

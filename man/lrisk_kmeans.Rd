@@ -61,3 +61,4 @@ robustify quantizers. \emph{Annals of Statistics}, 25, 553-576.
 \seealso{
 \link{lrisk_kmeans_methods}
 }
+\concept{trimmed k-means}

@@ -140,18 +140,6 @@ towards a finite point, like that of \code{log(w)} at 0, is reported only as a f
 }
 
 \examples{
-# The fully invested portfolio of four stock indices with the least CVaR. The last index takes
-# what the others leave, and short positions are allowed.
-returns <- 100 * diff(log(EuStockMarkets))
-excess <- unclass(returns[, 1:3] - returns[, 4])
-portfolio <- lrisk_minimize(
-  c(DAX = 0.25, SMI = 0.25, CAC = 0.25),
-  losses = function(w) -(c(returns[, 4]) + excess \%*\% w),
-  gradients = function(w) -excess,
-  spectrum = superquantile(0.95)
-)
-portfolio
-
 # A non-linear model: the Michaelis-Menten curve
 treated <- Puromycin[Puromycin$state == "treated", ]
 share <- function(w) treated$conc / (w["half"] + treated$conc)
@@ -165,4 +153,20 @@ curve <- lrisk_minimize(
   spectrum = extremile(2)
 )
 coef(curve)
+
+# A net with one hidden layer. Its losses are not convex, so a fixed number of steps is usual.
+inputs <- cbind(1, scale(quakes[1:4]))
+layer <- function(w) tanh(inputs \%*\% matrix(w[1:20], 5))
+errors <- function(w) c(layer(w) \%*\% w[21:24] - scale(quakes$stations))
+set.seed(1)
+net <- lrisk_minimize(
+  rnorm(24, sd = 0.3),
+  losses = function(w) errors(w)^2 / 2,
+  weighted_gradient = function(w, q) {
+    pull <- q * errors(w)
+    c(crossprod(inputs, (1 - layer(w)^2) * outer(pull, w[21:24])), crossprod(layer(w), pull))
+  },
+  control = lrisk_control(max_iter = 100, tol = 0)
+)
+net$risk
 }

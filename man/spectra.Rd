@@ -60,3 +60,6 @@ mix_spectra(uniform(), superquantile(0.95), weights = c(3, 1))
 \code{\link[=trimmed]{trimmed()}}, \code{\link[=custom_spectrum]{custom_spectrum()}}, \code{\link[=spectrum_weights]{spectrum_weights()}}, \code{\link[=plot.lrisk_spectrum]{plot.lrisk_spectrum()}},
 \code{\link[=lrisk]{lrisk()}}
 }
+\concept{CVaR}
+\concept{conditional value at risk}
+\concept{expected shortfall}

@@ -75,3 +75,5 @@ Mining and Knowledge Discovery}, 12, 29-45.
 \seealso{
 \code{vignette("outliers", package = "lrisk")}
 }
+\concept{least trimmed squares}
+\concept{robust regression}
