@@ -65,9 +65,9 @@ metric_risk <- function(losses, spectrum, case_weights, na_rm) {
 
 # What yardstick's new_numeric_metric() and new_prob_metric() add. They cannot be called here, as
 # the package need not be there when lrisk is built.
-as_metric <- function(score, class) {
-  structure(score, direction = "minimize", range = c(0, Inf), class = c(class, "metric", "function"))
+metric_attributes <- function(class) {
+  list(direction = "minimize", range = c(0, Inf), class = c(class, "metric", "function"))
 }
 
-tail_rmse <- as_metric(tail_rmse, "numeric_metric")
-tail_log_loss <- as_metric(tail_log_loss, "prob_metric")
+attributes(tail_rmse) <- metric_attributes("numeric_metric")
+attributes(tail_log_loss) <- metric_attributes("prob_metric")

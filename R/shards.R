@@ -11,8 +11,9 @@
 #' folds or standard errors have used.
 #'
 #' Weights, groups, penalties, bounds, linear constraints and custom losses work as on local rows.
-#' These are refused, with an error of class `lrisk_unsupported`: smooth terms, falling spectra, caps
-#' on a risk, the stochastic solvers, [lrisk_shortfall()], [lrisk_portfolio()] and [lrisk_kmeans()].
+#' These are refused, with an error of class `lrisk_unsupported`: smooth terms, falling spectra,
+#' caps on a risk, the stochastic solvers, [lrisk_shortfall()], [lrisk_portfolio()] and
+#' [lrisk_kmeans()].
 #'
 #' @section The data:
 #' * All shards must have the same columns, in any order, with the same types. Shards without rows
@@ -43,8 +44,8 @@
 #' @section The fit:
 #' A fit on shards holds no rows and no connection, so it can be saved. `print()`, `coef()` and
 #' `predict()` on new data always work. `update()`, [lrisk_boot()] and the [standard errors and
-#' tests][lrisk_inference] work while the shards are loaded. For later use, keep `vcov(fit)` and pass
-#' it as `vcov`. What returns the rows themselves, such as `residuals()`, is refused.
+#' tests][lrisk_inference] work while the shards are loaded. For later use, keep `vcov(fit)` and
+#' pass it as `vcov`. What returns the rows themselves, such as `residuals()`, is refused.
 #'
 #' @section When a worker fails:
 #' The error has the class `lrisk_worker_failed`, and names the worker and its sources. Its field

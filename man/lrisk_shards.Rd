@@ -49,8 +49,9 @@ are released. They also hold the model matrix during a fit, and keep the last on
 folds or standard errors have used.
 
 Weights, groups, penalties, bounds, linear constraints and custom losses work as on local rows.
-These are refused, with an error of class \code{lrisk_unsupported}: smooth terms, falling spectra, caps
-on a risk, the stochastic solvers, \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}, \code{\link[=lrisk_portfolio]{lrisk_portfolio()}} and \code{\link[=lrisk_kmeans]{lrisk_kmeans()}}.
+These are refused, with an error of class \code{lrisk_unsupported}: smooth terms, falling spectra,
+caps on a risk, the stochastic solvers, \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}, \code{\link[=lrisk_portfolio]{lrisk_portfolio()}} and
+\code{\link[=lrisk_kmeans]{lrisk_kmeans()}}.
 }
 \section{The data}{
 
@@ -87,8 +88,8 @@ example. \code{lrisk_shards()} warns of that delay, with the class \code{lrisk_s
 \section{The fit}{
 
 A fit on shards holds no rows and no connection, so it can be saved. \code{print()}, \code{coef()} and
-\code{predict()} on new data always work. \code{update()}, \code{\link[=lrisk_boot]{lrisk_boot()}} and the \link[=lrisk_inference]{standard errors and tests} work while the shards are loaded. For later use, keep \code{vcov(fit)} and pass
-it as \code{vcov}. What returns the rows themselves, such as \code{residuals()}, is refused.
+\code{predict()} on new data always work. \code{update()}, \code{\link[=lrisk_boot]{lrisk_boot()}} and the \link[=lrisk_inference]{standard errors and tests} work while the shards are loaded. For later use, keep \code{vcov(fit)} and
+pass it as \code{vcov}. What returns the rows themselves, such as \code{residuals()}, is refused.
 }
 
 \section{When a worker fails}{
