@@ -5,8 +5,8 @@
 #
 #   windows   the core's tests, built with MinGW and run under Wine
 #   aarch64   the core's tests, run under qemu
-#   arm64-r   the R tests, or those whose file names match, on Debian's arm64 R under qemu. It needs
-#             root. LRISK_ARM64_ROOT may name a folder in which to keep that system for later runs.
+#   arm64-r   the R tests, or those whose file names match, on Debian's arm64 R under qemu.
+#             LRISK_ARM64_ROOT may name a folder in which to keep that R for later runs.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
@@ -48,26 +48,41 @@ windows() {
 
 aarch64() {
   build_core aarch64 aarch64-linux-gnu-g++
-  qemu-aarch64-static core-tests.exe "$problems"
+  qemu-aarch64 core-tests.exe "$problems"
+}
+
+# Unpacks Debian's arm64 R into a folder, and makes it start from there under qemu, as do the
+# processes that it starts. Tests that need other suggested packages skip.
+unpack_arm64_r() {
+  local system=$1 home=$1/usr/lib/R linear_algebra=$1/usr/lib/aarch64-linux-gnu
+  mmdebstrap --arch=arm64 --variant=extract \
+    --include=r-base-core,r-recommended,r-cran-{rcpp,pbapply,testthat,quantreg,sandwich,broom} \
+    "$(. /etc/os-release && echo "$VERSION_CODENAME")" "$system"
+  rm "$home"/etc/{Renviron,Renviron.site,ldpaths} # links to this machine's settings
+  cp "$home/etc/Renviron.ucf" "$home/etc/Renviron"
+  echo "export LD_LIBRARY_PATH=$home/lib:$linear_algebra/blas:$linear_algebra/lapack" \
+    >"$home/etc/ldpaths"
+  sed -i "s|^R_HOME_DIR=.*|R_HOME_DIR=$home|" "$home/bin/R"
+  mv "$home/bin/exec/R" "$home/bin/exec/R.arm64"
+  printf '#!/bin/sh\nexec qemu-aarch64 -L %s "$0.arm64" "$@"\n' "$system" >"$home/bin/exec/R"
+  chmod +x "$home/bin/exec/R"
+  # Rscript only starts the R that RHOME names.
+  cp "$(R RHOME)/bin/Rscript" "$home/bin/Rscript"
 }
 
 arm64_r() {
   local system=${LRISK_ARM64_ROOT:-$work/arm64}
-  update-binfmts --enable qemu-aarch64
-  # Tests that need other suggested packages skip.
-  [ -d "$system/usr/lib/R" ] || mmdebstrap --arch=arm64 --variant=essential \
-    --include=r-base-core,r-recommended,r-cran-{rcpp,pbapply,testthat,quantreg,sandwich,broom} \
-    "$(. /etc/os-release && echo "$VERSION_CODENAME")" "$system"
-  rm -rf "$system/lrisk" && mkdir "$system/lrisk"
-  (cd "$root" && git ls-files -z | xargs -0 cp --parents -t "$system/lrisk")
+  local home=$system/usr/lib/R
+  [ -x "$home/bin/exec/R.arm64" ] || unpack_arm64_r "$system"
+  mkdir "$work/lrisk"
+  (cd "$root" && git ls-files -z | xargs -0 cp --parents -t "$work/lrisk")
+  cd "$work/lrisk"
   # This machine's R drives a cross-compiler, which is far faster than an emulated one.
-  printf 'CXX17 = aarch64-linux-gnu-g++\nCXX17FLAGS = -O2 -w\nLIBR = -L%s -lR\n' \
-    "$system/usr/lib/R/lib" >"$work/Makevars"
-  R_MAKEVARS_USER=$work/Makevars R CMD INSTALL --no-test-load \
-    --library="$system/usr/local/lib/R/site-library" "$system/lrisk" >"$work/install.log"
-  # The mounts end with the command.
-  unshare --mount sh -c 'mount --rbind /dev "$0/dev" && mount -t proc proc "$0/proc" &&
-    exec chroot "$0" env -C /lrisk LANG=C.UTF-8 Rscript tools/test.R "$@"' "$system" "$@"
+  printf 'CXX17 = aarch64-linux-gnu-g++\nCXX17FLAGS = -O2 -w\nLIBR = -L%s -lR\n' "$home/lib" \
+    >"$work/Makevars"
+  R_MAKEVARS_USER=$work/Makevars R CMD INSTALL --no-test-load --library="$home/site-library" . \
+    >"$work/install.log"
+  RHOME=$home R_LIBS=$home/site-library "$home/bin/Rscript" tools/test.R "$@"
 }
 
 bash "$root/tools/setup.sh" platforms
@@ -76,7 +91,7 @@ while [ $# -gt 0 ]; do
   case $1 in
     windows | aarch64) ("$1") ;;
     arm64-r)
-      arm64_r "${@:2}"
+      (arm64_r "${@:2}")
       break
       ;;
     *) echo "Unknown platform '$1'." >&2 && exit 2 ;;

@@ -25,8 +25,8 @@ for task in "$@"; do
     enhances) fields+=(Enhances Config/Needs/enhances) ;;
     platforms)
       programs+=(x86_64-w64-mingw32-g++-posix:g++-mingw-w64-x86-64-posix wine:wine git:git)
-      programs+=(aarch64-linux-gnu-g++:g++-aarch64-linux-gnu qemu-aarch64-static:qemu-user-static)
-      programs+=(mmdebstrap:mmdebstrap arch-test:arch-test update-binfmts:binfmt-support)
+      programs+=(aarch64-linux-gnu-g++:g++-aarch64-linux-gnu qemu-aarch64:qemu-user)
+      programs+=(mmdebstrap:mmdebstrap)
       libraries+=(libeigen3-dev wine64)
       ;;
     benchmark | sweep) fields+=("Config/Needs/$task") ;;
