@@ -71,7 +71,9 @@ register_engine <- function(model, mode, defaults) {
     allow_sparse_x = FALSE
   ))
   predictions <- parsnip_predictions(mode)
-  for (type in names(predictions)) parsnip::set_pred(model, mode, "lrisk", type, predictions[[type]])
+  for (type in names(predictions)) {
+    parsnip::set_pred(model, mode, "lrisk", type, predictions[[type]])
+  }
 }
 
 # For each of parsnip's types: the arguments of predict(), and a function that reshapes its result.

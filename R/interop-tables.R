@@ -10,8 +10,11 @@
 #' |---|---|
 #' | Spectrum | Not in texreg, which takes only numbers. |
 #' | Risk | The L-risk of the losses. |
-#' | Risk explained | One less its ratio to that of the best constant. For `uniform()` and the squared loss it is R squared. A trimmed fit and a fit on shards have none. |
+#' | Risk explained | One less its ratio to that of the best constant. |
 #' | Mean loss | With the prior weights. |
+#'
+#' For `uniform()` and the squared loss, the risk explained is R squared. A trimmed fit and a fit on
+#' shards have none.
 #'
 #' | For a shortfall | |
 #' |---|---|

@@ -95,7 +95,9 @@ vector_pass.remote_matrix <- function(vectors, pass, ..., blocks = NULL, by_vect
   rows <- rows_by_worker(x, vectors$stored_rows)
   vectors$stored_rows <- x$places[vectors$stored_rows]
   vectors$columns$x <- NULL
-  each <- lapply(rows, function(own) list(vectors = pick_vectors(vectors, own), blocks = blocks[own]))
+  each <- lapply(rows, function(own) {
+    list(vectors = pick_vectors(vectors, own), blocks = blocks[own])
+  })
   parts <- ask_cluster(x$cluster, "worker_vector_pass", pass, ..., each = each)
   if (by_vector) merge_rows(parts, rows) else Reduce(`+`, parts)
 }

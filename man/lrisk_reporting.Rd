@@ -13,10 +13,13 @@ tests of \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}. Beneath them sta
    For a fit \tab  \cr
    Spectrum \tab Not in texreg, which takes only numbers. \cr
    Risk \tab The L-risk of the losses. \cr
-   Risk explained \tab One less its ratio to that of the best constant. For \code{uniform()} and the squared loss it is R squared. A trimmed fit and a fit on shards have none. \cr
+   Risk explained \tab One less its ratio to that of the best constant. \cr
    Mean loss \tab With the prior weights. \cr
 }
-\tabular{ll}{
+
+
+For \code{uniform()} and the squared loss, the risk explained is R squared. A trimmed fit and a fit on
+shards have none.\tabular{ll}{
    For a shortfall \tab  \cr
    Tail level \tab Its \code{p}. \cr
    Beyond the quantile \tab The share of the rows, which should be near that of the tail. \cr

@@ -5,7 +5,8 @@
 #
 # A line `table ROWS COLUMNS` is followed by the rows: the response, the weight, the group (from 0,
 # or -1) and the predictors. The problems on that table come next, one to a line:
-#   KIND "LABEL" LOSS PARAMETER WIDTH L1 L2 OPTIMUM PARTS, and each part's kind, parameter and weight
+#   KIND "LABEL" LOSS PARAMETER WIDTH L1 L2 OPTIMUM PARTS
+# The line ends with the kind, parameter and weight of each part of the spectrum.
 # A portfolio's parameter is its greatest holding, and the width of k-means its number of centres.
 
 library(lrisk)
@@ -13,7 +14,8 @@ source("tests/testthat/helper-reference.R")
 source("tests/testthat/helper-cones.R")
 
 table_lines <- function(x, y = 0, weights = 1, groups = -1) {
-  c(paste("table", nrow(x), ncol(x)), apply(cbind(y, weights, groups, x), 1L, paste, collapse = " "))
+  rows <- apply(cbind(y, weights, groups, x), 1L, paste, collapse = " ")
+  c(paste("table", nrow(x), ncol(x)), rows)
 }
 
 problem_line <- function(kind, label, spectrum, optimum, loss = "squared", parameter = 0, width = 1,
@@ -68,7 +70,9 @@ portfolio_lines <- function(most = 0.4, p = 0.9) {
 trimmed_lines <- function(kept = 13L) {
   x <- as.matrix(stackloss[1:3])
   y <- stackloss$stack.loss
-  sums <- combn(nrow(x), kept, function(rows) sum(.lm.fit(cbind(1, x[rows, ]), y[rows])$residuals^2))
+  sums <- combn(nrow(x), kept, function(rows) {
+    sum(.lm.fit(cbind(1, x[rows, ]), y[rows])$residuals^2)
+  })
   reversed <- superquantile(1 - kept / nrow(x))
   c(table_lines(x, y), problem_line("trimmed", "stackloss", reversed, min(sums) / (2 * kept)))
 }
