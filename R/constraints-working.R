@@ -46,16 +46,15 @@ working_limits <- function(limits, basis, shift) {
 
 # A sum within this share of its terms' sizes from a limit is on it. The core's share is a tenth.
 binding_share <- 1e-11
-# As in the core, no size is below this share of the largest coefficient that any sum has.
+# As in the core, no size is below this share of the largest.
 least_size_share <- 1e-3
 
 # For each working limit at the coefficients `b`: -1 if they are on the lower one, 1 if on the
 # upper, and else 0.
 binding_sides <- function(b, working) {
   sums <- drop(b %*% working$normals)
-  involved <- rowSums(working$normals != 0) > 0
-  sizes <- drop(abs(b) %*% abs(working$normals)) + least_size_share * max(abs(b[involved]), 0)
-  slack <- binding_share * sizes
+  sizes <- drop(abs(b) %*% abs(working$normals))
+  slack <- binding_share * (sizes + least_size_share * max(sizes, 0))
   c(
     if (is.null(working$lower)) 0 * b else ifelse(b <= working$lower, -1, b >= working$upper),
     ifelse(sums <= working$least + slack, -1, sums >= working$most - slack)

@@ -5,9 +5,10 @@
 #' [lrisk_cv()] or [lrisk_portfolio()]. For bounds on single coefficients, those take `lower` and
 #' `upper`.
 #'
-#' Bounds hold exactly. A linear constraint holds to about 1e-12 of the size of its terms, and a cap
-#' to 1e-10 of its own. The duality gap is that of the constrained problem. Limits that cannot all
-#' hold are an error of class `lrisk_infeasible`, which names them.
+#' Bounds hold exactly. A linear constraint holds to about 1e-12 of the size of its terms, or to the
+#' rounding of a much larger constraint beside it. A cap holds to 1e-10 of its size. The duality gap
+#' is that of the constrained problem. Limits that cannot all hold are an error of class
+#' `lrisk_infeasible`, which names them.
 #'
 #' A result's `binding` is a data frame of the limits that it is on. It has each one's `constraint`,
 #' `side`, `limit` and `shadow_price`: the rate at which the objective changes as that limit is

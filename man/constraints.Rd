@@ -44,9 +44,10 @@ L-risk of the losses. Pass one, or a list, as \code{constraints} to \code{\link[
 \code{upper}.
 }
 \details{
-Bounds hold exactly. A linear constraint holds to about 1e-12 of the size of its terms, and a cap
-to 1e-10 of its own. The duality gap is that of the constrained problem. Limits that cannot all
-hold are an error of class \code{lrisk_infeasible}, which names them.
+Bounds hold exactly. A linear constraint holds to about 1e-12 of the size of its terms, or to the
+rounding of a much larger constraint beside it. A cap holds to 1e-10 of its size. The duality gap
+is that of the constrained problem. Limits that cannot all hold are an error of class
+\code{lrisk_infeasible}, which names them.
 
 A result's \code{binding} is a data frame of the limits that it is on. It has each one's \code{constraint},
 \code{side}, \code{limit} and \code{shadow_price}: the rate at which the objective changes as that limit is

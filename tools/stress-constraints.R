@@ -29,7 +29,9 @@ judge_fit <- function(seed, problem = constrained_problem(seed)) {
   if (any(!own$in_bounds, own$outside > 1e-9 & fit$converged)) {
     return(verdict("wrong", "outside the limits by", own$outside))
   }
-  if (length(fit$losses) > 30 && !all(fit$spectrum$kind == "superquantile")) {
+  too_large <- length(fit$losses) > 30 && !all(fit$spectrum$kind == "superquantile")
+  # No point is below an objective of 0, and ECOS may never return from such a problem.
+  if (too_large || own$objective == 0) {
     return(concluded(fit, FALSE))
   }
   cone <- cone_fit(problem, fit)

@@ -49,17 +49,16 @@ class Constraints {
   bool involves(Index j) const { return count() > 0 && involved_[j] != 0; }
 
   // Each a_r'b. Constraints pass their rounding on to each other, so no size is far below the
-  // largest coefficient in any of them.
+  // largest.
   std::vector<SizedSum> sums(const Vector& b) const {
     constexpr double least_share = 1e-3;
     double largest = 0;
-    for (Index j = 0; j < length(involved_); ++j)
-      largest = std::max(largest, involved_[j] * std::abs(b[j]));
     std::vector<SizedSum> result(count());
     for (Index r = 0; r < count(); ++r) {
       result[r] = sized_dot(normal(r), b);
-      result[r].size += least_share * largest;
+      largest = std::max(largest, result[r].size);
     }
+    for (SizedSum& sum : result) sum.size += least_share * largest;
     return result;
   }
   // The same, or the limit that a sum is on.

@@ -73,6 +73,14 @@ test_that("awkward random problems converge within their limits", {
   }
 })
 
+test_that("a column in huge units does not loosen a constraint on small ones", {
+  # The columns' spreads run from 5e-6 to 4e5, and the ridge penalty is not standardised.
+  problem <- constrained_problem(96)
+  fit <- fit_problem(problem)
+  expect_true(fit$converged)
+  expect_lt(judge_point(problem, fit, as.matrix(coef(fit)))$outside, 1e-11)
+})
+
 test_that("a fit that is cut short still has a true bound, and keeps its limits", {
   arguments <- list(
     mpg ~ ., mtcars, lower = -0.5, constraints = linear_constraint(c(am = 1, vs = 1), upper = 1)
