@@ -130,10 +130,11 @@ test_that("a higher max_iter is advised only if the steps ran out", {
   expect_warning(
     lrisk_fit(mpg ~ ., mtcars, control = lrisk_control(max_iter = 2)), "Raise `max_iter`"
   )
-  # No gap is this small, so the steps stop gaining.
-  stalled <- expect_warning(
-    lrisk_fit(stations ~ ., quakes, loss = "absolute", control = lrisk_control(tol = 1e-300)),
-    class = "lrisk_not_converged"
-  )
-  expect_no_match(conditionMessage(stalled), "max_iter")
+  # The steps stop gaining long before this tolerance, where the gap does not round to 0 first.
+  control <- lrisk_control(tol = 1e-300)
+  stalled <- capture_warnings(for (p in 51:90 / 100) {
+    lrisk_fit(stations ~ ., quakes, superquantile(p), loss = "absolute", control = control)
+  })
+  expect_match(stalled, "stopped gaining", all = FALSE)
+  expect_no_match(stalled, "max_iter")
 })
