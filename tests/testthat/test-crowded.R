@@ -130,11 +130,14 @@ test_that("a higher max_iter is advised only if the steps ran out", {
   expect_warning(
     lrisk_fit(mpg ~ ., mtcars, control = lrisk_control(max_iter = 2)), "Raise `max_iter`"
   )
-  # The steps stop gaining long before this tolerance, where the gap does not round to 0 first.
+  # Most gaps round to 0 before this tolerance. In one fit in ten the steps stop gaining first.
   control <- lrisk_control(tol = 1e-300)
-  stalled <- capture_warnings(for (p in 51:90 / 100) {
-    lrisk_fit(stations ~ ., quakes, superquantile(p), loss = "absolute", control = control)
-  })
-  expect_match(stalled, "stopped gaining", all = FALSE)
+  for (p in 501:900 / 1000) {
+    stalled <- capture_warnings(
+      lrisk_fit(stations ~ ., quakes, superquantile(p), loss = "absolute", control = control)
+    )
+    if (length(stalled) > 0L) break
+  }
+  expect_match(stalled, "stopped gaining")
   expect_no_match(stalled, "max_iter")
 })
