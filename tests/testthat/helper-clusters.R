@@ -46,3 +46,24 @@ validate_cars <- function(cluster = NULL) {
     dist ~ speed, datasets::cars, uniform(), c(1, 0), folds = rep(1:5, 10), cluster = cluster
   ))$points
 }
+
+# Ctrl-C in these processes, in this order.
+interrupt_of <- function(processes) {
+  bquote(tools::pskill(.(processes), tools::SIGINT))
+}
+
+is_interrupted <- function(code) {
+  tryCatch({
+    force(code)
+    FALSE
+  }, interrupt = function(signal) TRUE)
+}
+
+# A shell's background job may ignore them.
+skip_without_interrupts <- function() {
+  skip_without_signals()
+  testthat::skip_if_not(message = "this process ignores interrupts", is_interrupted({
+    eval(interrupt_of(Sys.getpid()))
+    Sys.sleep(1)
+  }))
+}

@@ -2,29 +2,8 @@ first <- lrisk_fit(dist ~ speed, cars, extremile(2))
 second <- lrisk_fit(mpg ~ wt, mtcars, extremile(2))
 data <- sorted_rows(300)
 
-# Ctrl-C in these processes, in this order.
-interrupt_of <- function(processes) {
-  bquote(tools::pskill(.(processes), tools::SIGINT))
-}
-
-is_interrupted <- function(code) {
-  tryCatch({
-    force(code)
-    FALSE
-  }, interrupt = function(signal) TRUE)
-}
-
 expect_interrupt <- function(code) {
   testthat::expect_true(is_interrupted(code))
-}
-
-# A shell's background job may ignore them.
-skip_without_interrupts <- function() {
-  skip_without_signals()
-  testthat::skip_if_not(message = "this process ignores interrupts", is_interrupted({
-    eval(interrupt_of(Sys.getpid()))
-    Sys.sleep(1)
-  }))
 }
 
 expect_in_step <- function(cluster) {

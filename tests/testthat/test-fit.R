@@ -52,8 +52,7 @@ test_that("a fit leaves the random seed and the options alone", {
 
 test_that("Ctrl-C ends a long fit and frees its memory", {
   skip_without_child()
-  skip_on_cran()
-  skip_on_os("windows")
+  skip_without_interrupts()
   session <- callr::r_session$new()
   on.exit(session$close())
   endless <- function() {
