@@ -74,15 +74,15 @@ arm64_r() {
   local system=${LRISK_ARM64_ROOT:-$work/arm64}
   local home=$system/usr/lib/R
   [ -x "$home/bin/exec/R.arm64" ] || unpack_arm64_r "$system"
-  mkdir "$work/lrisk"
+  mkdir "$work/lrisk" "$work/library"
   (cd "$root" && git ls-files -z | xargs -0 cp --parents -t "$work/lrisk")
   cd "$work/lrisk"
   # This machine's R drives a cross-compiler, which is far faster than an emulated one.
   printf 'CXX17 = aarch64-linux-gnu-g++\nCXX17FLAGS = -O2 -w\nLIBR = -L%s -lR\n' "$home/lib" \
     >"$work/Makevars"
-  R_MAKEVARS_USER=$work/Makevars R CMD INSTALL --no-test-load --library="$home/site-library" . \
+  R_MAKEVARS_USER=$work/Makevars R CMD INSTALL --no-test-load --library="$work/library" . \
     >"$work/install.log"
-  RHOME=$home R_LIBS=$home/site-library "$home/bin/Rscript" tools/test.R "$@"
+  RHOME=$home R_LIBS=$work/library:$home/site-library "$home/bin/Rscript" tools/test.R "$@"
 }
 
 bash "$root/tools/setup.sh" platforms
