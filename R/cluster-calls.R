@@ -20,7 +20,8 @@
 #' @section Interrupts:
 #' After Ctrl-C, or an error from [setTimeLimit()], a socket cluster and its [shards][lrisk_shards]
 #' are ready for the next call, whether of lrisk or of parallel. A worker that was not interrupted
-#' itself first finishes the replicate or fold that it is on.
+#' itself first finishes the replicate or fold that it is on. Rarely, Ctrl-C in a terminal ends a
+#' worker, by reaching it just as parallel's own loop reads a message. The next call says so.
 #'
 #' The replies that your own interrupted calls leave unread are discarded. But if one of those calls
 #' was cut off while it was sending, as [parallel::clusterExport()] can be, the worker ends or waits

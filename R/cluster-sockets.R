@@ -58,7 +58,8 @@ serve_request <- quote({
   signalCondition(structure(list(), class = c("interrupt", "condition")))
 })
 
-# The loop reads this with no guard against interrupts, so it has to fit in one read.
+# The loop reads this with no guard against interrupts, so it has to fit in one read. R then acts on
+# one only if it collects garbage meanwhile, which no message can rule out.
 request_header <- serialize(connection = NULL, list(type = "EXEC", data = list(
   fun = "eval", args = list(utils::removeSource(serve_request), list(), baseenv())
 )))

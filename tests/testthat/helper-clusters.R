@@ -3,8 +3,10 @@ local_cluster <- function(size = 2L, env = parent.frame(), ...) {
   skip_without_child()
   testthat::skip_if_not_installed("withr")
   withr::local_options(socketOptions = "no-delay")
+  # Test processes that have set the same seed would draw the same port.
   cluster <- parallel::makeCluster(
-    size, ..., rscript_args = c("-e", shQuote("options(socketOptions='no-delay')"))
+    size, ..., port = 11000L + Sys.getpid() %% 1000L,
+    rscript_args = c("-e", shQuote("options(socketOptions='no-delay')"))
   )
   # A test may have stopped a worker itself.
   withr::defer(envir = env, for (k in seq_len(size)) {
@@ -50,6 +52,12 @@ validate_cars <- function(cluster = NULL) {
 # Ctrl-C in these processes, in this order.
 interrupt_of <- function(processes) {
   bquote(tools::pskill(.(processes), tools::SIGINT))
+}
+
+# The same from a worker, which pauses before and after so that the others are idle or in a job. An
+# interrupt ends a worker if it lands in parallel's own loop just as that reads a message.
+calm_interrupt_of <- function(processes) {
+  call("{", quote(Sys.sleep(0.3)), interrupt_of(processes), quote(Sys.sleep(0.3)))
 }
 
 is_interrupted <- function(code) {

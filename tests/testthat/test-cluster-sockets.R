@@ -21,7 +21,8 @@ test_that("after Ctrl-C in a bootstrap, the next call gets its own results", {
     expect_interrupt(lrisk_boot(first, 1500, cluster))
     expect_identical(seeded_replicates(second, 6, cluster), expected)
 
-    sabotage(cluster[1L], "solve_replicate", 3, interrupt_of(c(Sys.getpid(), worker_ids(cluster))))
+    everyone <- c(Sys.getpid(), worker_ids(cluster))
+    sabotage(cluster[1L], "solve_replicate", 3, calm_interrupt_of(everyone))
     expect_interrupt(lrisk_boot(first, 1500, cluster))
     expect_in_step(cluster)
     expect_identical(seeded_replicates(second, 6, cluster), expected)
@@ -32,23 +33,23 @@ test_that("cross-validation and shards survive Ctrl-C, even when it is pressed t
   skip_without_interrupts()
   cluster <- local_cluster()
   shards <- as_shards(cluster, data)
-  everyone <- interrupt_of(c(Sys.getpid(), worker_ids(cluster)))
+  everyone <- c(Sys.getpid(), worker_ids(cluster))
 
-  sabotage(cluster[2L], "walk_path", 1, everyone)
+  sabotage(cluster[2L], "walk_path", 1, calm_interrupt_of(everyone))
   expect_interrupt(validate_cars(cluster))
   expect_identical(validate_cars(cluster), validate_cars())
 
-  sabotage(cluster[2L], "worker_answer", 20, everyone)
+  sabotage(cluster[2L], "worker_answer", 20, calm_interrupt_of(everyone))
   expect_interrupt(lrisk_fit(y ~ a + b, shards))
   expect_as_local(y ~ a, shards, data)
 
   # The second lands while the driver is discarding replies.
-  sabotage(cluster[2L], "worker_answer", 20, interrupt_of(Sys.getpid()))
+  sabotage(cluster[2L], "worker_answer", 20, calm_interrupt_of(Sys.getpid()))
   pressed <- 0L
   press_again <- function() {
     if (pressed == 1L) {
       pressed <<- 2L
-      eval(everyone)
+      eval(interrupt_of(everyone))
       Sys.sleep(0.01)
     }
   }

@@ -133,11 +133,12 @@ test_that("a higher max_iter is advised only if the steps ran out", {
   # Most gaps round to 0 before this tolerance. In one fit in ten the steps stop gaining first.
   control <- lrisk_control(tol = 1e-300)
   for (p in 501:900 / 1000) {
-    stalled <- capture_warnings(
+    stalled <- capture_warning(
       lrisk_fit(stations ~ ., quakes, superquantile(p), loss = "absolute", control = control)
     )
-    if (length(stalled) > 0L) break
+    if (!is.null(stalled)) break
   }
-  expect_match(stalled, "stopped gaining")
-  expect_no_match(stalled, "max_iter")
+  expect_s3_class(stalled, "lrisk_not_converged")
+  expect_match(conditionMessage(stalled), "stopped gaining")
+  expect_no_match(conditionMessage(stalled), "max_iter")
 })

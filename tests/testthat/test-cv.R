@@ -72,9 +72,7 @@ test_that("workers change nothing, and labelled folds leave the seed alone", {
              cluster = cluster, sparse = TRUE)$points
   }
   serial <- withr::with_seed(1, run(NULL))
-  cluster <- parallel::makeCluster(1)
-  withr::defer(parallel::stopCluster(cluster))
-  parallel::clusterCall(cluster, eval, call(".libPaths", .libPaths()))
+  cluster <- local_cluster(1L)
   expect_identical(withr::with_seed(1, run(cluster)), serial)
   if (.Platform$OS.type == "unix") expect_identical(withr::with_seed(1, run(2)), serial)
   withr::local_seed(1)

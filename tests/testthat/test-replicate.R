@@ -17,9 +17,7 @@ test_that("forks, sockets and futures give the serial results", {
   skip_without_child()
   serial <- seeded_draws(NULL)
   expect_identical(seeded_draws(2), serial)
-  workers <- parallel::makeCluster(2L)
-  on.exit(parallel::stopCluster(workers))
-  parallel::clusterCall(workers, eval, call(".libPaths", .libPaths()))
+  workers <- local_cluster()
   expect_identical(seeded_draws(workers), serial)
   expect_identical(parallel::clusterEvalQ(workers, RNGkind()[1L])[[1L]], "Mersenne-Twister")
 
