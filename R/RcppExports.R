@@ -89,6 +89,10 @@ core_vector_gram <- function(vectors) {
     .Call(`_lrisk_core_vector_gram`, vectors)
 }
 
+core_vector_total <- function(vectors) {
+    .Call(`_lrisk_core_vector_total`, vectors)
+}
+
 core_vector_sums <- function(vectors, blocks, count) {
     .Call(`_lrisk_core_vector_sums`, vectors, blocks, count)
 }

@@ -74,7 +74,7 @@ with_covariance <- function(inference, measured) {
   parts <- inference$parts
   corrected <- inference$method != "plain"
   leverage <- if (measured) hessian_leverage(parts, work, inference$inverse$root)
-  scales <- if (corrected) 1 / (1 - pmin(leverage$values, max_leverage))
+  scales <- if (corrected) 1 / (1 - leverage$values)
   scores <- independent_scores(parts, work, inference$clusters, scales)
   meat <- total_gram(scores) * cluster_factor(inference$clusters)
   bread <- inference$inverse$inverse

@@ -13,8 +13,8 @@ max_leverage <- 0.8
 #' @param work A list from `working_rows()`.
 #' @param root A numeric matrix, the root of the inverse Hessian.
 #' @return A list of `values`, the trace of the inverse Hessian times each scored unit's own part of
-#'   the Hessian, and the Hessian's `carriers`: its `matrix`, the roots of the `heavy` parts, which
-#'   are not negligible, and the `fewest` units that can carry a combination.
+#'   the Hessian, up to `max_leverage`; and the Hessian's `carriers`: its `matrix`, the roots of its
+#'   `heavy` parts, which are not negligible, and the `fewest` units that can carry a combination.
 #' @noRd
 hessian_leverage <- function(parts, work, root) {
   measure <- function(roots) {
@@ -39,10 +39,20 @@ hessian_leverage <- function(parts, work, root) {
     }
   }
   heavy <- Map(function(roots, leverage) {
-    roots <- pick_vectors(roots, which(leverage > negligible_leverage))
+    roots <- pick_vectors(roots, heavy_places(leverage))
     spread_over_units(roots, listed_frequencies(roots, work))
   }, c(parts$curvature_roots, parts$rank_roots), c(curvature, rank))
-  list(values = values, carriers = new_carriers(parts$hessian, heavy, root, max(values)))
+  largest <- max(values)
+  list(
+    values = if (isTRUE(largest > max_leverage)) pmin(values, max_leverage) else values,
+    carriers = new_carriers(parts$hessian, heavy, root, largest)
+  )
+}
+
+# In tall data there are seldom any, which max() finds without allocating.
+heavy_places <- function(leverage) {
+  largest <- max(leverage, 0, na.rm = TRUE)
+  if (largest > negligible_leverage) which(leverage > negligible_leverage) else integer()
 }
 
 # No unit's share of a combination is above its leverage, which bounds count_carriers() in two ways.
@@ -66,7 +76,7 @@ score_carriers <- function(scores, meat, work, clusters) {
   root <- pseudo_inverse(meat, work$typical)$root
   leverage <- product_squares(scores, root)
   if (!is.null(frequencies)) leverage <- leverage / frequencies
-  heavy <- which(leverage > negligible_leverage)
+  heavy <- heavy_places(leverage)
   heavy <- spread_over_units(pick_vectors(scores, heavy), frequencies[heavy])
   new_carriers(meat, list(heavy), root, max(leverage))
 }

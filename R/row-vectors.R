@@ -67,6 +67,10 @@ vector_gram <- function(vectors) {
   vector_pass(vectors, "core_vector_gram")
 }
 
+vector_total <- function(vectors) {
+  vector_pass(vectors, "core_vector_total")
+}
+
 vector_sums <- function(vectors, blocks, count) {
   vector_pass(vectors, "core_vector_sums", count = count, blocks = blocks)
 }
@@ -98,10 +102,6 @@ vector_pass.default <- function(vectors, pass, ..., blocks = NULL, by_vector = F
 # The sum of the outer products, over a list of sets of vectors.
 total_gram <- function(sets) {
   Reduce(`+`, lapply(sets, vector_gram))
-}
-
-vector_total <- function(vectors) {
-  drop(vector_sums(vectors, rep(1L, length(vectors$rows)), 1L))
 }
 
 # Unlike scale_vectors(), this leaves alone the terms that are added later.

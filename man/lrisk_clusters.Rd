@@ -25,7 +25,8 @@ seeds are left as they were.
 
 After Ctrl-C, or an error from \code{\link[=setTimeLimit]{setTimeLimit()}}, a socket cluster and its \link[=lrisk_shards]{shards}
 are ready for the next call, whether of lrisk or of parallel. A worker that was not interrupted
-itself first finishes the replicate or fold that it is on.
+itself first finishes the replicate or fold that it is on. Rarely, Ctrl-C in a terminal ends a
+worker, by reaching it just as parallel's own loop reads a message. The next call says so.
 
 The replies that your own interrupted calls leave unread are discarded. But if one of those calls
 was cut off while it was sending, as \code{\link[parallel:clusterApply]{parallel::clusterExport()}} can be, the worker ends or waits

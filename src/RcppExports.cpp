@@ -278,6 +278,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_vector_total
+Rcpp::NumericVector core_vector_total(const Rcpp::List& vectors);
+RcppExport SEXP _lrisk_core_vector_total(SEXP vectorsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type vectors(vectorsSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_vector_total(vectors));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_vector_sums
 Rcpp::NumericMatrix core_vector_sums(const Rcpp::List& vectors, const Rcpp::IntegerVector& blocks, int count);
 RcppExport SEXP _lrisk_core_vector_sums(SEXP vectorsSEXP, SEXP blocksSEXP, SEXP countSEXP) {
@@ -451,6 +461,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_lrisk_core_quantile", (DL_FUNC) &_lrisk_core_quantile, 2},
     {"_lrisk_core_largest", (DL_FUNC) &_lrisk_core_largest, 2},
     {"_lrisk_core_vector_gram", (DL_FUNC) &_lrisk_core_vector_gram, 1},
+    {"_lrisk_core_vector_total", (DL_FUNC) &_lrisk_core_vector_total, 1},
     {"_lrisk_core_vector_sums", (DL_FUNC) &_lrisk_core_vector_sums, 3},
     {"_lrisk_core_vector_products", (DL_FUNC) &_lrisk_core_vector_products, 2},
     {"_lrisk_core_product_squares", (DL_FUNC) &_lrisk_core_product_squares, 2},

@@ -42,6 +42,11 @@ Rcpp::NumericMatrix core_vector_gram(const Rcpp::List& vectors) {
 }
 
 // [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector core_vector_total(const Rcpp::List& vectors) {
+  return to_r(with_vectors(vectors, [](const RowVectors& own) { return own.total(); }));
+}
+
+// [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix core_vector_sums(const Rcpp::List& vectors, const Rcpp::IntegerVector& blocks,
                                      int count) {
   return to_r(with_vectors(

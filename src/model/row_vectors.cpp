@@ -42,14 +42,12 @@ void RowVectors::pack(Index begin, Index length, double* out, Index stride) cons
       multiples[i] = values[begin + i] * (scales == nullptr ? 1 : scales[begin + i]);
     }
   };
+  std::vector<const double*> added(length);
   for (const BlockTerm& term : block_terms) {
     scale(term.multiples);
-    const int* blocks = term.blocks + begin;
-    for (Index i = 0; i < length; ++i) {
-      const double* column = term.table.column(blocks[i] - 1);
-      const double multiple = multiples[i];
-      for (Index j = 0; j < term.table.rows; ++j) out[i + j * stride] += multiple * column[j];
-    }
+    for (Index i = 0; i < length; ++i) added[i] = term.table.column(term.blocks[begin + i] - 1);
+    machine.kernels().add_rows(added.data(), multiples.data(), length, term.table.rows, out,
+                               stride);
   }
   if (squares.multiples == nullptr) return;
   scale(squares.multiples);
@@ -93,20 +91,33 @@ Matrix RowVectors::gram() const {
   });
 }
 
-Matrix RowVectors::block_sums(const int* blocks, Index block_count) const {
-  std::vector<Matrix> sums(slice_count, Matrix(block_count, size()));
-  for_panels(0, [&](Index slice, Index begin, Index length, Panel panel) {
-    for (Index i = 0; i < length; ++i) {
-      double* target = &sums[slice](blocks[begin + i] - 1, 0);
-      for (Index j = 0; j < panel.columns; ++j) {
-        target[j * block_count] += panel.values[i + j * panel.stride];
-      }
+Vector RowVectors::total() const {
+  const Vector ones(panel_rows, 1.0);
+  Matrix sums(size(), slice_count);
+  for_panels(0, [&](Index slice, Index /*begin*/, Index length, Panel panel) {
+    for (Index j = 0; j < panel.columns; ++j) {
+      sums(j, slice) += machine.kernels().dot(panel.values + j * panel.stride, ones.data(), length);
     }
   });
-  for (Index slice = 1; slice < slice_count; ++slice) {
-    add_scaled(sums[0].values, 1, sums[slice].values);
+  return row_sums(sums);
+}
+
+Matrix RowVectors::block_sums(const int* blocks, Index block_count) const {
+  // With a column for each block, a vector is added to adjacent numbers.
+  std::vector<Matrix> sums(slice_count, Matrix(size(), block_count));
+  for_panels(0, [&](Index slice, Index begin, Index length, Panel panel) {
+    for (Index i = 0; i < length; ++i) {
+      double* target = &sums[slice](0, blocks[begin + i] - 1);
+      for (Index j = 0; j < panel.columns; ++j) target[j] += panel.values[i + j * panel.stride];
+    }
+  });
+  Matrix result(block_count, size());
+  for (const Matrix& own : sums) {
+    for (Index block = 0; block < block_count; ++block) {
+      for (Index j = 0; j < size(); ++j) result(block, j) += own(j, block);
+    }
   }
-  return std::move(sums[0]);
+  return result;
 }
 
 // Calls use(slice, begin, length, products) on the products of each panel with the directions.

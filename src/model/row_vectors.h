@@ -37,6 +37,7 @@ struct RowVectors {
 
   // The sum of the outer products.
   Matrix gram() const;
+  Vector total() const;
   // Row b - 1 is the sum of the vectors in block b.
   Matrix block_sums(const int* blocks, Index block_count) const;
   // Writes the products with the directions, count x directions.

@@ -148,6 +148,28 @@ struct KernelLoops {
     for (; i < count; ++i) out[i] = (x.values[i] - x.centre) * scale * factors[i];
   }
 
+  LRISK_INLINE void add_rows(const double* const* rows, const double* multiples, Index count,
+                             Index columns, double* out, Index stride) {
+    Index i = 0;
+    for (; i + width <= count; i += width) {
+      const double* own[width];
+      std::copy_n(rows + i, width, own);
+      Lanes multiple;
+      load(multiple, multiples + i);
+      for (Index j = 0; j < columns; ++j) {
+        Lanes value = {}, sum;
+        LRISK_UNROLL
+        for (Index lane = 0; lane < width; ++lane) value[lane] = own[lane][j];
+        load(sum, out + i + j * stride);
+        sum += multiple * value;
+        store(out + i + j * stride, sum);
+      }
+    }
+    for (; i < count; ++i) {
+      for (Index j = 0; j < columns; ++j) out[i + j * stride] += multiples[i] * rows[i][j];
+    }
+  }
+
   LRISK_INLINE void row_squares(Panel a, Index rows, double* out) {
     Index i = 0;
     for (; i + width <= rows; i += width) {

@@ -41,6 +41,10 @@ namespace {
   target void pack(Centred x, double scale, const double* factors, Index n, double* out) {     \
     Loops::pack(x, scale, factors, n, out);                                                    \
   }                                                                                            \
+  target void add_rows(const double* const* rows, const double* multiples, Index n, Index d,   \
+                       double* out, Index stride) {                                            \
+    Loops::add_rows(rows, multiples, n, d, out, stride);                                       \
+  }                                                                                            \
   target void row_squares(Panel a, Index n, double* out) { Loops::row_squares(a, n, out); }    \
   target void cross(Panel a, Panel b, Index n, double sign, bool upper, double* out,           \
                     Index stride) {                                                            \
@@ -49,8 +53,8 @@ namespace {
   target void product(Panel a, Panel b, Index n, double* out, Index stride) {                  \
     Loops::product(a, b, n, out, stride);                                                      \
   }                                                                                            \
-  constexpr Kernels kernels = {                                                                \
-      dot, combine, correlate, moments, pack, row_squares, cross, product};                    \
+  constexpr Kernels kernels = {dot,      combine,     correlate, moments, pack,                \
+                               add_rows, row_squares, cross,     product};                     \
   }
 
 LRISK_KERNELS(portable, 16, )

@@ -31,6 +31,9 @@ struct Kernels {
   void (*moments)(Centred x, const double* w, Index count, double* out);
   // out[i] = scale * factors[i] * x[i]
   void (*pack)(Centred x, double scale, const double* factors, Index count, double* out);
+  // out[i, j] += multiples[i] * rows[i][j]
+  void (*add_rows)(const double* const* rows, const double* multiples, Index count, Index columns,
+                   double* out, Index stride);
   // out[i] = sum_j a[i, j]^2
   void (*row_squares)(Panel a, Index rows, double* out);
   // out += sign * a'b. With `upper`, entries below the diagonal may be left out.

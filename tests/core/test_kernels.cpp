@@ -39,6 +39,18 @@ bool panels_agree(const Kernels& kernels) {
   return vanishes(cross.values) && vanishes(product.values) && vanishes(squares);
 }
 
+bool added_rows_agree(const Kernels& kernels) {
+  const Matrix table = whole_numbers(columns, 5), multiples = whole_numbers(rows, 6);
+  Matrix sums = whole_numbers(rows, 7), expected = sums;
+  std::vector<const double*> added(rows);
+  for (Index i = 0; i < rows; ++i) {
+    added[i] = table.column(i * i % columns);
+    for (Index j = 0; j < columns; ++j) expected(i, j) += multiples(i, 0) * added[i][j];
+  }
+  kernels.add_rows(added.data(), multiples.column(0), rows, columns, sums.values.data(), rows);
+  return sums.values == expected.values;
+}
+
 bool columns_agree(const Kernels& kernels) {
   const Matrix a = whole_numbers(rows, 3), others = whole_numbers(rows, 4);
   const double *r = others.column(0), *b = others.column(1), centre = 2, scale = 3;
@@ -70,7 +82,7 @@ bool columns_agree(const Kernels& kernels) {
 __attribute__((noinline)) bool agree_below(const Kernels& kernels, Index offset) {
   auto* const volatile padding = static_cast<char*>(__builtin_alloca(offset));
   padding[0] = 0;
-  return panels_agree(kernels) && columns_agree(kernels);
+  return panels_agree(kernels) && added_rows_agree(kernels) && columns_agree(kernels);
 }
 
 }  // namespace
