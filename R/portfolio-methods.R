@@ -2,7 +2,9 @@
 #'
 #' `summary()` shares the risk out among the assets. An asset's contribution is its position's loss
 #' and cost under the worst-case weights of the scenarios, so the contributions add up to the risk.
-#' With a benchmark, each position is measured against as much of the benchmark.
+#' With a benchmark, each position is measured against as much of the benchmark. `plot()` draws the
+#' largest holdings, 20 at most, beside their shares of the risk. At the least risk the two are
+#' equal, unless limits, a target, costs or a benchmark pull them apart.
 #'
 #' @param object,x A result of [lrisk_portfolio()], or its summary.
 #' @param newdata Returns as for [lrisk_portfolio()], whose columns are matched by name if they have
@@ -10,7 +12,8 @@
 #' @param type A string: `"prior"` for the scenarios' probabilities as they were given, or `"risk"`
 #'   for their worst-case weights.
 #' @param digits A whole number: the significant digits to show.
-#' @param ... Must be empty, except in `print()` and `nobs()`, which ignore it.
+#' @param ... Graphical parameters for `plot()`. `print()` and `nobs()` ignore it, and elsewhere it
+#'   must be empty.
 #' @return `coef()` gives the holdings. `predict()` gives their return in each scenario, before
 #'   costs and not relative to a benchmark, and `NA` where a return is missing. `summary()` gives a
 #'   list whose `assets` is a data frame of each one's `holding`, `mean_return`, `contribution` and
@@ -19,6 +22,7 @@
 #' returns <- diff(log(EuStockMarkets))
 #' early <- lrisk_portfolio(returns[1:1000, ])
 #' summary(early)$assets
+#' plot(early)
 #'
 #' # Its CVaR on later days
 #' lrisk(-predict(early, returns[-(1:1000), ]), superquantile(0.95))
@@ -90,6 +94,27 @@ summary.lrisk_portfolio <- function(object, ...) {
   by_scenario <- c("scenario_returns", "risk_weights", "row_names")
   kept <- unclass(object)[setdiff(names(object), by_scenario)]
   structure(c(list(assets = assets), kept), class = "summary.lrisk_portfolio")
+}
+
+# The names of more would not fit along an axis.
+max_plotted_assets <- 20L
+
+#' @rdname lrisk_portfolio_methods
+#' @export
+plot.lrisk_portfolio <- function(x, ...) {
+  assets <- summary(x)$assets
+  assets <- utils::head(assets[order(-abs(assets$holding)), ], max_plotted_assets)
+  heights <- rbind(assets$holding, replace(assets$share, !is.finite(assets$share), NA))
+  bars <- utils::modifyList(
+    list(
+      height = heights, beside = TRUE, names.arg = row.names(assets), las = 2L, border = NA,
+      col = c(mean_colour, tail_colour)
+    ),
+    list(...)
+  )
+  do.call(graphics::barplot, bars, quote = TRUE)
+  draw_legend(c("Holding", "Share of the risk"), fill = bars$col, border = NA)
+  invisible(x)
 }
 
 #' @rdname lrisk_portfolio_methods

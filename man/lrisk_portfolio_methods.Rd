@@ -7,6 +7,7 @@
 \alias{weights.lrisk_portfolio}
 \alias{nobs.lrisk_portfolio}
 \alias{summary.lrisk_portfolio}
+\alias{plot.lrisk_portfolio}
 \alias{print.lrisk_portfolio}
 \alias{print.summary.lrisk_portfolio}
 \title{Use a portfolio}
@@ -21,6 +22,8 @@
 
 \method{summary}{lrisk_portfolio}(object, ...)
 
+\method{plot}{lrisk_portfolio}(x, ...)
+
 \method{print}{lrisk_portfolio}(x, digits = max(3L, getOption("digits") - 3L), ...)
 
 \method{print}{summary.lrisk_portfolio}(x, digits = max(3L, getOption("digits") - 3L), ...)
@@ -28,7 +31,8 @@
 \arguments{
 \item{object, x}{A result of \code{\link[=lrisk_portfolio]{lrisk_portfolio()}}, or its summary.}
 
-\item{...}{Must be empty, except in \code{print()} and \code{nobs()}, which ignore it.}
+\item{...}{Graphical parameters for \code{plot()}. \code{print()} and \code{nobs()} ignore it, and elsewhere it
+must be empty.}
 
 \item{newdata}{Returns as for \code{\link[=lrisk_portfolio]{lrisk_portfolio()}}, whose columns are matched by name if they have
 any; a numeric vector for one scenario; or \code{NULL} for the portfolio's own scenarios.}
@@ -47,12 +51,15 @@ list whose \code{assets} is a data frame of each one's \code{holding}, \code{mea
 \description{
 \code{summary()} shares the risk out among the assets. An asset's contribution is its position's loss
 and cost under the worst-case weights of the scenarios, so the contributions add up to the risk.
-With a benchmark, each position is measured against as much of the benchmark.
+With a benchmark, each position is measured against as much of the benchmark. \code{plot()} draws the
+largest holdings, 20 at most, beside their shares of the risk. At the least risk the two are
+equal, unless limits, a target, costs or a benchmark pull them apart.
 }
 \examples{
 returns <- diff(log(EuStockMarkets))
 early <- lrisk_portfolio(returns[1:1000, ])
 summary(early)$assets
+plot(early)
 
 # Its CVaR on later days
 lrisk(-predict(early, returns[-(1:1000), ]), superquantile(0.95))

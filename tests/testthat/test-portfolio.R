@@ -212,3 +212,11 @@ test_that("a frontier's points are the portfolios of their returns", {
   expect_equal(mean(par("usr")[1:2]), mean(range(frontier$points$risk)))
   expect_invisible(plot(frontier, type = "holdings"))
 })
+
+test_that("the plot of a portfolio spans its holdings and their shares of the risk", {
+  short <- lrisk_portfolio(stocks, lower = -1)
+  withr::local_pdf(NULL)
+  expect_invisible(plot(short, main = "Four indices"))
+  spanned <- range(summary(short)$assets[c("holding", "share")])
+  expect_equal(par("usr")[3:4], spanned, tolerance = 0.02)
+})
