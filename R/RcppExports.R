@@ -5,6 +5,10 @@ core_moments <- function(x, rows, columns, weights, control) {
     .Call(`_lrisk_core_moments`, x, rows, columns, weights, control)
 }
 
+core_column_ranges <- function(x) {
+    .Call(`_lrisk_core_column_ranges`, x)
+}
+
 core_gram <- function(x, basis, weights, count, control) {
     .Call(`_lrisk_core_gram`, x, basis, weights, count, control)
 }
@@ -59,6 +63,14 @@ core_loss_traits <- function(loss) {
 
 core_minimize <- function(problem, functions, solver, control, progress) {
     .Call(`_lrisk_core_minimize`, problem, functions, solver, control, progress)
+}
+
+core_weak_reference <- function(key, value) {
+    .Call(`_lrisk_core_weak_reference`, key, value)
+}
+
+core_weak_value <- function(reference) {
+    .Call(`_lrisk_core_weak_value`, reference)
 }
 
 core_risk <- function(x, spectrum, weights, smoothing, divergence) {

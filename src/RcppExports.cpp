@@ -25,6 +25,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_column_ranges
+Rcpp::NumericMatrix core_column_ranges(SEXP x);
+RcppExport SEXP _lrisk_core_column_ranges(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_column_ranges(x));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_gram
 Rcpp::NumericMatrix core_gram(SEXP x, const Rcpp::List& basis, SEXP weights, double count, const Rcpp::List& control);
 RcppExport SEXP _lrisk_core_gram(SEXP xSEXP, SEXP basisSEXP, SEXP weightsSEXP, SEXP countSEXP, SEXP controlSEXP) {
@@ -197,6 +207,27 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// core_weak_reference
+SEXP core_weak_reference(SEXP key, SEXP value);
+RcppExport SEXP _lrisk_core_weak_reference(SEXP keySEXP, SEXP valueSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type key(keySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type value(valueSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_weak_reference(key, value));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_weak_value
+SEXP core_weak_value(SEXP reference);
+RcppExport SEXP _lrisk_core_weak_value(SEXP referenceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type reference(referenceSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_weak_value(reference));
+    return rcpp_result_gen;
+END_RCPP
+}
 // core_risk
 double core_risk(SEXP x, const Rcpp::List& spectrum, SEXP weights, double smoothing, const std::string& divergence);
 RcppExport SEXP _lrisk_core_risk(SEXP xSEXP, SEXP spectrumSEXP, SEXP weightsSEXP, SEXP smoothingSEXP, SEXP divergenceSEXP) {
@@ -237,11 +268,11 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_first_nonfinite
-double core_first_nonfinite(const Rcpp::NumericVector& x);
+double core_first_nonfinite(SEXP x);
 RcppExport SEXP _lrisk_core_first_nonfinite(SEXP xSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     rcpp_result_gen = Rcpp::wrap(core_first_nonfinite(x));
     return rcpp_result_gen;
 END_RCPP
@@ -440,6 +471,7 @@ END_RCPP
 
 static const R_CallMethodDef CallEntries[] = {
     {"_lrisk_core_moments", (DL_FUNC) &_lrisk_core_moments, 5},
+    {"_lrisk_core_column_ranges", (DL_FUNC) &_lrisk_core_column_ranges, 1},
     {"_lrisk_core_gram", (DL_FUNC) &_lrisk_core_gram, 5},
     {"_lrisk_core_correlate", (DL_FUNC) &_lrisk_core_correlate, 4},
     {"_lrisk_core_multiply", (DL_FUNC) &_lrisk_core_multiply, 4},
@@ -454,6 +486,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_lrisk_core_loss_derivatives", (DL_FUNC) &_lrisk_core_loss_derivatives, 3},
     {"_lrisk_core_loss_traits", (DL_FUNC) &_lrisk_core_loss_traits, 1},
     {"_lrisk_core_minimize", (DL_FUNC) &_lrisk_core_minimize, 5},
+    {"_lrisk_core_weak_reference", (DL_FUNC) &_lrisk_core_weak_reference, 2},
+    {"_lrisk_core_weak_value", (DL_FUNC) &_lrisk_core_weak_value, 1},
     {"_lrisk_core_risk", (DL_FUNC) &_lrisk_core_risk, 5},
     {"_lrisk_core_risk_weights", (DL_FUNC) &_lrisk_core_risk_weights, 5},
     {"_lrisk_core_spectrum_weights", (DL_FUNC) &_lrisk_core_spectrum_weights, 2},

@@ -80,8 +80,9 @@ Rcpp::NumericMatrix core_moments(SEXP x, int rows, int columns, SEXP weights,
                                  const Rcpp::List& control) {
   const Masses masses = masses_of(values_or_null(weights), rows);
   Matrix result(columns, 4);
+  Buffers buffers;
   if (Rf_isS4(x)) {
-    const SparseColumns sparse = as_sparse(x);
+    const SparseColumns sparse = as_sparse(x, buffers);
     sparse_moments(sparse, masses, result);
     for (Index j = 0; j < columns; ++j) {
       const Index first = sparse.starts[j];
@@ -89,10 +90,28 @@ Rcpp::NumericMatrix core_moments(SEXP x, int rows, int columns, SEXP weights,
     }
   } else {
     const Machine machine = as_machine(control);
-    const double* values = REAL_RO(x);
+    const double* values = buffers.doubles(x);
     dense_moments(machine, values, rows, masses, result);
     machine.run(columns, 1000.0 * columns,
                 [&](Index j) { robust_moments(values + j * rows, rows, rows, j, result); });
+  }
+  return to_r(result);
+}
+
+// For each column of a matrix of finite doubles, a row with its least and its greatest value.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix core_column_ranges(SEXP x) {
+  const Index rows = Rf_nrows(x), columns = Rf_ncols(x);
+  Matrix result(columns, 2);
+  const double* values = REAL_RO(x);
+  for (Index j = 0; j < columns; ++j) {
+    double least = HUGE_VAL, greatest = -HUGE_VAL;
+    for (Index i = j * rows; i < (j + 1) * rows; ++i) {
+      least = std::min(least, values[i]);
+      greatest = std::max(greatest, values[i]);
+    }
+    result.column(0)[j] = least;
+    result.column(1)[j] = greatest;
   }
   return to_r(result);
 }

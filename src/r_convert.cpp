@@ -14,8 +14,9 @@ Spectrum::Kind as_kind(const std::string& name) {
 
 Vector as_vector(SEXP values) {
   if (Rf_isNull(values)) return {};
-  const Rcpp::NumericVector doubles(values);
-  return {doubles.begin(), doubles.end()};
+  const Rcpp::RObject doubles(Rcpp::r_cast<REALSXP>(values));
+  const double* begin = REAL_RO(doubles);
+  return {begin, begin + Rf_xlength(doubles)};
 }
 
 Indices as_indices(SEXP places) {

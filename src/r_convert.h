@@ -13,7 +13,7 @@ namespace lrisk {
 Vector as_vector(SEXP values);
 // From R's indices, which start at 1.
 Indices as_indices(SEXP places);
-// The values of a double vector, or null for NULL.
+// The values of a double vector, or null for NULL. They may move once R code runs; see r_buffers.h.
 const double* values_or_null(SEXP values);
 // `spectrum` is what spectrum_core() returns.
 Risk as_risk(const Rcpp::List& spectrum, double smoothing, const std::string& divergence);

@@ -2,9 +2,10 @@
 
 namespace lrisk {
 
-SparseColumns as_sparse(SEXP x) {
+SparseColumns as_sparse(SEXP x, Buffers& buffers) {
   const auto slot = [&](const char* name) { return R_do_slot(x, Rf_install(name)); };
-  return {INTEGER(slot("Dim"))[0], INTEGER(slot("p")), INTEGER(slot("i")), REAL_RO(slot("x"))};
+  return {INTEGER_RO(slot("Dim"))[0], buffers.integers(slot("p")), buffers.integers(slot("i")),
+          buffers.doubles(slot("x"))};
 }
 
 Matrix as_matrix(SEXP x) {
@@ -16,8 +17,11 @@ Matrix as_matrix(SEXP x) {
 std::unique_ptr<Design> as_scaled_design(const Machine& machine, SEXP x, const Rcpp::List& basis) {
   const Basis own{Rcpp::as<bool>(basis["intercept"]), as_indices(basis["stored"]),
                   as_vector(basis["centres"]), as_vector(basis["factors"])};
-  if (Rf_isS4(x)) return sparse_design(machine, as_sparse(x), own);
-  return dense_design(machine, REAL_RO(x), Rf_nrows(x), own);
+  const auto buffers = std::make_shared<Buffers>();
+  auto design = Rf_isS4(x) ? sparse_design(machine, as_sparse(x, *buffers), own)
+                           : dense_design(machine, buffers->doubles(x), Rf_nrows(x), own);
+  design->keep(buffers);
+  return design;
 }
 
 std::unique_ptr<Design> as_design(const Machine& machine, SEXP x, const Rcpp::List& basis) {

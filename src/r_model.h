@@ -3,16 +3,18 @@
 #define LRISK_R_MODEL_H
 
 #include "model/linear_rows.h"
+#include "r_buffers.h"
 #include "r_convert.h"
 #include "solvers/solver.h"
 
 namespace lrisk {
 
-// `x` is a double matrix or a dgCMatrix, and must outlive the design. `basis` is a working_basis().
+// `x` is a double matrix or a dgCMatrix, whose values the design keeps without a copy. `basis` is a
+// working_basis().
 std::unique_ptr<Design> as_design(const Machine& machine, SEXP x, const Rcpp::List& basis);
 // The same without the basis's transform, which needs a copy.
 std::unique_ptr<Design> as_scaled_design(const Machine& machine, SEXP x, const Rcpp::List& basis);
-SparseColumns as_sparse(SEXP x);
+SparseColumns as_sparse(SEXP x, Buffers& buffers);
 Matrix as_matrix(SEXP x);
 // The loss of a problem, which has the `loss`, its `width` and, for a custom one, its `span`.
 std::shared_ptr<const Loss> as_loss(const Rcpp::List& problem);

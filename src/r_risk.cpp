@@ -1,4 +1,5 @@
 // The risk of a sample.
+#include "r_buffers.h"
 #include "r_convert.h"
 #include "risk/ranking.h"
 
@@ -13,7 +14,8 @@ auto with_ranking(SEXP x, const lrisk::Risk& risk, SEXP weights, Use&& use) {
   const lrisk::Machine machine(1, lrisk::Width::any, lrisk::check_interrupt);
   lrisk::Ranking ranking(machine, n, lrisk::masses_of(lrisk::values_or_null(weights), n));
   ranking.set_risk(risk);
-  return use(ranking, REAL_RO(x));
+  lrisk::Buffers buffers;  // a custom spectrum calls R
+  return use(ranking, buffers.doubles(x));
 }
 
 }  // namespace
@@ -43,10 +45,12 @@ Rcpp::NumericVector core_spectrum_weights(const Rcpp::List& spectrum, int n) {
 
 // The place of the first value that is NA, NaN or infinite, or 0.
 // [[Rcpp::export(rng = false)]]
-double core_first_nonfinite(const Rcpp::NumericVector& x) {
-  const double* first =
-      std::find_if(x.begin(), x.end(), [](double v) { return !std::isfinite(v); });
-  return first == x.end() ? 0 : static_cast<double>(first - x.begin() + 1);
+double core_first_nonfinite(SEXP x) {
+  // Rcpp's vectors ask for a writable pointer, which would make a wrapper copy its values.
+  const Rcpp::RObject doubles(Rcpp::r_cast<REALSXP>(x));
+  const double *begin = REAL_RO(doubles), *end = begin + Rf_xlength(doubles);
+  const double* first = std::find_if(begin, end, [](double v) { return !std::isfinite(v); });
+  return first == end ? 0 : static_cast<double>(first - begin + 1);
 }
 
 // The value that about `fraction` of the others lie below, without interpolation.

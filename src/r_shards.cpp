@@ -105,7 +105,7 @@ std::unique_ptr<Source> lrisk::sharded_source(const Machine& machine, const Rcpp
   return std::make_unique<ShardedSource>(machine, problem, Rcpp::List(open()), exchange);
 }
 
-// The pointer keeps `problem` alive, since the rows do not copy its matrix.
+// The pointer keeps `problem` for core_worker_results().
 // [[Rcpp::export(rng = false)]]
 SEXP core_worker_open(const Rcpp::List& problem, const Rcpp::List& control) {
   return Rcpp::XPtr<Session>(new Session(problem, control), true, R_NilValue, problem);

@@ -37,6 +37,8 @@ class Design {
 
   Index rows() const { return rows_; }
   Index columns() const { return columns_; }
+  // Keeps whatever owns the values that this design reads in place, for as long as it lives.
+  void keep(std::shared_ptr<const void> storage) { storage_ = std::move(storage); }
 
   // out = X b
   virtual void multiply(const Vector& b, Index width, double* out) const = 0;
@@ -63,6 +65,9 @@ class Design {
  protected:
   const Machine& machine_;
   Index rows_, columns_;
+
+ private:
+  std::shared_ptr<const void> storage_;
 };
 
 // Compressed sparse columns.
