@@ -15,7 +15,8 @@ reference:
       - lrisk_population
   - title: Fitting
     contents:
-      [lrisk_fit, losses, custom_loss, smooths, constraints, lrisk_control, lrisk_shards, lrisk_clusters]
+      [lrisk_fit, losses, custom_loss, smooths, constraints, lrisk_control, lrisk_shards, lrisk_clusters,
+       lrisk_saving]
   - title: Using a fit
     contents:
       - print.lrisk_fit

@@ -1,10 +1,11 @@
 # anova() of several fits. `infer` gives a fit's inference, and `env` is as for fit_design().
 compare_nested <- function(fits, infer, env) {
-  fits <- lapply(fits, check_model, "...")
+  fits <- lapply(fits, function(fit) if (is_sharded(fit)) check_model(fit) else with_rows(fit, env))
   steps <- lapply(seq_along(fits)[-1L], function(k) {
     pair <- fits[c(k - 1L, k)]
     pair <- pair[order(vapply(pair, `[[`, 0, "rank"))]
     check_same_problem(pair[[1L]], pair[[2L]])
+    check_solved(pair[[1L]], pair[[1L]]$control, "the optimum of the smaller model")
     inference <- infer(pair[[2L]])
     hypothesis <- nested_hypothesis(pair[[1L]], pair[[2L]], inference$basis, env)
     tests <- test_hypotheses(stats::setNames(list(hypothesis), paste("model", k)), inference)
@@ -35,9 +36,8 @@ check_same_problem <- function(smaller, larger) {
     "tails or methods" = target_fields, losses = "loss", penalties = c("lambda", "l1_ratio")
   )
   parts <- function(fit, names) {
-    fit$loss <- upgrade_loss(fit$loss)
     # Of rows on workers, a fit knows only how they were asked for.
-    if (!has_rows(fit)) {
+    if (is_sharded(fit)) {
       asked <- lapply(fit$shards$extras, `[[`, 2L)
       fit[c("y", "na.action", "weights", "groups")] <- list(
         fit$terms[[2L]], list(fit$shards$data$id, asked$subset), asked$weights, asked$groups
@@ -64,7 +64,7 @@ nested_hypothesis <- function(smaller, larger, coordinates, env) {
   loadings <- coefficient_loadings(coordinates)
   own <- estimated_columns(smaller)
   shared <- match(coefficient_names(smaller)[own], coefficient_names(larger))
-  designs <- if (has_rows(larger)) lapply(list(smaller, larger), fit_design, env)
+  designs <- if (!is_sharded(larger)) lapply(list(smaller, larger), fit_design, env)
   if (all(shared %in% estimated_columns(larger)) && has_same_columns(designs, own, shared)) {
     return(columns_hypothesis(larger, setdiff(estimated_columns(larger), shared), loadings))
   }

@@ -34,6 +34,7 @@ anova.lrisk_fit <- function(object, ..., vcov = NULL, method = "auto", cluster =
     return(compare_nested(unname(fits), infer, env))
   }
   check_dots_empty(...)
+  object <- check_model(object, "object")
   test_terms(object, term_labels(object), infer(object))
 }
 
@@ -44,7 +45,8 @@ drop1.lrisk_fit <- function(object, scope, ..., vcov = NULL, method = "auto", cl
                             test = "Chisq") {
   check_dots_empty(...)
   check_choice(test, "test", "Chisq")
-  labels <- term_labels(check_model(object, "object"))
+  object <- check_model(object, "object")
+  labels <- term_labels(object)
   if (missing(scope)) {
     scope <- if (is_xy_fit(object)) labels else intersect(stats::drop.scope(object$terms), labels)
   } else if (inherits(scope, "formula")) {

@@ -83,10 +83,9 @@ lrisk_backtest.default <- function(y, quantile, shortfall, p, tail = c("upper", 
     p = check_number(p, "p", 0, 1, open = TRUE),
     tail = check_choice(tail, "tail", c("upper", "lower"))
   )
-  given <- list(y = y, quantile = quantile, shortfall = shortfall)
-  warn_of_misalignment(given)
+  given <- paired_rows(list(y = y, quantile = quantile, shortfall = shortfall))
   rows <- Map(function(x, name) {
-    x <- as_numbers(if (is.data.frame(x) && ncol(x) == 1L) x[[1L]] else x, name)
+    x <- as_numbers(x, name)
     check_length(if (length(x) == 1L) rep(x, NROW(y)) else x, name, NROW(y))
   }, given, names(given))
   if (isTRUE(mean(tail_sign(target) * (rows$shortfall - rows$quantile) < 0, na.rm = TRUE) > 0.9)) {
@@ -118,6 +117,7 @@ new_backtest <- function(rows, target) {
     test = names(statistic), statistic = unname(statistic),
     p.value = stats::pchisq(unname(statistic)^c(1, 1, 2), 1, lower.tail = FALSE)
   )
+  rows[!complete, ] <- NA
   rows$beyond <- replace(complete, complete, beyond)
   structure(
     tests,

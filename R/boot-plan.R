@@ -9,17 +9,16 @@
 boot_plan <- function(design, clusters, block) {
   rows <- if (is.null(design$weights)) seq_along(design$y) else which(design$weights > 0)
   clusters <- cluster_codes(design, clusters, block)
-  has_groups <- !is.null(design$groups)
   whole <- holds_whole_groups(clusters[rows], design$groups[rows])
   strata <- list(rows)
-  if (has_groups && !whole) strata <- group_strata(design$groups, rows, clusters, block)
+  if (has_groups(design) && !whole) strata <- group_strata(design$groups, rows, clusters, block)
   if (!is.null(clusters)) {
     strata <- lapply(strata, function(rows) unname(split(rows, clusters[rows])))
   }
   if (sum(lengths(strata)) < 2L) {
     abort_data("A bootstrap needs at least two ", if (is.null(clusters)) "rows." else "groups.")
   }
-  if (has_groups && whole == has_fixed_groups(design)) warn_of_other_sampling(whole)
+  if (has_groups(design) && whole == has_fixed_groups(design)) warn_of_other_sampling(whole)
   list(
     strata = strata, block = block_length(block, lengths(strata)), grouped = !is.null(clusters),
     whole = whole

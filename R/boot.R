@@ -83,7 +83,7 @@ lrisk_boot <- function(fit, reps = 999, cluster = NULL, ..., groups = NULL, bloc
     reps = reps, failures = runs$failures, units = drawn$units, grouped = drawn$grouped,
     by_trial = has_trials(fit) && !drawn$grouped && is.null(block), block = drawn$block,
     strata = drawn$strata, selects = fit$lambda * fit$l1_ratio > 0,
-    on_limit = !is.null(binding_caveat(fit))
+    on_limit = !is.null(binding_caveat(fit)), format_version = format_version
   )
   colnames(result$replicates) <- names(b)
   structure(result, class = "lrisk_boot")
@@ -92,13 +92,16 @@ lrisk_boot <- function(fit, reps = 999, cluster = NULL, ..., groups = NULL, bloc
 # The `runs` of run_replicates(), the count of `units`, whether those are `grouped`, the length of a
 # `block` of them, and the count of `strata` within which they are drawn.
 boot_runs <- function(fit, reps, cluster, groups, block, env) {
-  UseMethod("boot_runs", design_prototype(fit))
+  UseMethod("boot_runs", if (is_sharded(fit)) as_sharded_design(list()) else list())
 }
 
 #' @export
 boot_runs.default <- function(fit, reps, cluster, groups, block, env) {
+  if (!is.null(groups)) {
+    fit <- with_rows(fit, env)
+    groups <- check_labels(groups, fit)
+  }
   design <- fit_design(fit, env)
-  if (!is.null(groups)) groups <- check_labels(groups, fit)
   settings <- replicate_settings(fit_settings(fit), cluster)
   settings$start <- check_start(fit$coefficients, design)
   aliased <- is.na(c(fit$coefficients))
@@ -127,7 +130,8 @@ check_labels <- function(groups, fit, name = "groups") {
     groups <- groups[-fit$na.action]
   }
   check_complete(check_length(groups, name, n), name, fit$row_names)
-  groups
+  rows <- stats::setNames(integer(n), if (is.character(fit$row_names)) fit$row_names)
+  align_rows(stats::setNames(list(rows, groups), c("fit", name)))[[2L]]
 }
 
 boot_replicate <- function(index, design, settings, plan, aliased) {
@@ -154,7 +158,9 @@ solve_replicate <- function(design, settings, aliased) {
   if (length(solution$diagnostics$separation) > 0L) {
     abort("The sample's classes are separated. Add a ridge penalty with `lambda`.")
   }
-  if (!solution$converged) abort("The fit did not converge within `max_iter` and `tol`.")
+  if (!is_solved(solution$gap, settings$control)) {
+    abort("The fit did not converge within `max_iter` and `tol`.")
+  }
   solution
 }
 
@@ -188,7 +194,7 @@ confint.lrisk_boot <- function(object, parm, level = 0.95, ...,
 #' @export
 print.lrisk_boot <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   cat(
-    count_of(nrow(x$replicates), "bootstrap replicate"), " of ", describe_draws(x),
+    count_of(nrow(x$replicates), "bootstrap replicate"), " of ", describe_draws(upgrade(x)),
     ", with percentile intervals:\n\n",
     sep = ""
   )
@@ -199,7 +205,7 @@ print.lrisk_boot <- function(x, digits = max(3L, getOption("digits") - 3L), ...)
   ))
   notes <- c(
     if (x$selects) "Under an L1 penalty the intervals do not have their nominal level.",
-    if (isTRUE(x[["on_limit"]])) {
+    if (upgrade(x)$on_limit) {
       "The fit is on a limit. Intervals have their level only if it binds firmly in the population."
     },
     describe_failures(x$failures, x$reps)
@@ -208,13 +214,13 @@ print.lrisk_boot <- function(x, digits = max(3L, getOption("digits") - 3L), ...)
   invisible(x)
 }
 
-# A bootstrap that was saved in format 1 has only `grouped` and `units`.
+# What a replicate draws, in words.
 describe_draws <- function(boot) {
-  unit <- if (boot$grouped) "group" else if (isTRUE(boot[["by_trial"]])) "trial" else "row"
-  within <- isTRUE(boot[["strata"]] > 1L)
+  unit <- if (boot$grouped) "group" else if (boot$by_trial) "trial" else "row"
+  within <- boot$strata > 1L
   paste0(
     count_of(boot$units, if (within && boot$grouped) "cluster" else unit),
-    if (!is.null(boot[["block"]])) paste(" in blocks of", format_count(boot$block)),
+    if (!is.null(boot$block)) paste(" in blocks of", format_count(boot$block)),
     if (within) paste(" within", count_of(boot$strata, "fixed group"))
   )
 }

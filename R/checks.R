@@ -50,10 +50,9 @@ check_function <- function(f, name, of = "n") {
   f
 }
 
-# As match.arg(): the whole of `choices` means its first, and an abbreviation is enough. So does
-# what was the whole before later choices were added.
+# As match.arg(): the whole of `choices` means its first, and an abbreviation is enough.
 check_choice <- function(x, name, choices) {
-  if (length(x) > 1L && identical(x, choices[seq_along(x)])) {
+  if (identical(x, choices)) {
     return(choices[1L])
   }
   index <- if (is.character(x) && length(x) == 1L) pmatch(x, choices) else NA
@@ -109,10 +108,19 @@ check_finite <- function(x, name, rows = NULL, advice = "Mend or remove such row
 }
 
 abort_value <- function(x, index, name, rows, advice) {
-  row <- (index - 1) %% NROW(x) + 1
-  if (!is.null(rows)) row <- rows[row]
+  row <- row_label((index - 1) %% NROW(x) + 1, rows)
+  value <- .subset(x, index)
+  count <- if (is.na(value) && !is.nan(value) && is_one_column(x)) sum(is.na(x)) else 1
+  if (count > 1 && count == NROW(x)) {
+    abort_data(
+      enumerate(name), " is empty: it is NA in all ", count_of(count, "row"),
+      ", so no row is complete. Leave it out.",
+      column = name, row = row
+    )
+  }
   abort_data(
-    enumerate(name), " is ", format(.subset(x, index)), " in row ", format(row, scientific = FALSE),
+    enumerate(name), " is ", format(value), " in row ", format(row, scientific = FALSE),
+    if (count > 1) paste0(", and in ", format_count(count - 1), " more of ", format_count(NROW(x))),
     ". ", advice,
     column = name, row = row
   )
@@ -153,4 +161,14 @@ check_memory <- function(bytes, what, advice) {
       "lrisk_too_large"
     )
   }
+}
+
+# A vector of at least one number, none of them missing.
+is_plain_numbers <- function(x) {
+  is.numeric(x) && is.null(dim(x)) && length(x) > 0L && !anyNA(x)
+}
+
+# What to call the row at this `place`. `rows` is NULL or has their names, which may be blank.
+row_label <- function(place, rows) {
+  if (is.null(rows) || !grepl("[^[:space:]]", rows[place], useBytes = TRUE)) place else rows[place]
 }

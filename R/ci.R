@@ -68,6 +68,7 @@ lrisk_ci <- function(x, spectrum, level = 0.95, ..., method = NULL, weights = NU
   if (!is.null(method)) method <- check_interval_method(method)
   if (!is.null(dependent)) check_flag(dependent, "dependent")
   check_flag(na.rm, "na.rm")
+  weights <- weights_for(x, weights)
   interval <- function(values, name) {
     if (is.null(dependent)) dependent <- is_time_series(x) || is_time_series(values)
     if (is.null(method)) method <- if (dependent) "skew" else "normal"

@@ -36,5 +36,5 @@ with_bindings <- function(bindings, code) {
 
 # A user's function with the variables that it reads, which other processes do not have.
 portable_function <- function(f, cluster) {
-  if (is.null(cluster) || is.numeric(cluster)) f else capture_function(f, new.env())
+  if (is.null(cluster) || is.numeric(cluster)) f else travelling_function(f)
 }

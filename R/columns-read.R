@@ -92,8 +92,11 @@ reveal_numbers <- function(x, name) {
 
 # The numbers that a numeric or logical vector stands for, as plain doubles. A plain double vector
 # is not copied.
-as_numbers <- function(x, name) {
+as_numbers <- function(x, name, rows = NULL) {
+  if (is_matrix_object(x)) x <- as.matrix(x)
+  if (is.data.frame(x) && ncol(x) == 1L) x <- x[[1L]]
   values <- read_column(x, name)
+  if (is.character(values) || is.factor(values)) check_no_bad_cells(values, name, rows)
   if (!holds_amounts(values) || !is_one_column(values)) {
     abort_data("`", name, "` must be a numeric vector, not ", describe_value(x), ".", column = name)
   }
@@ -119,7 +122,7 @@ check_weights <- function(weights, n, rows = NULL) {
   if (is.null(weights)) {
     return(NULL)
   }
-  weights <- check_length(as_numbers(weights, "weights"), "weights", n)
+  weights <- check_length(as_numbers(weights, "weights", rows), "weights", n)
   check_finite(weights, "weights", rows)
   if (min(weights) < 0) {
     abort_value(weights, which.max(weights < 0), "weights", rows, "Weights cannot be negative.")

@@ -1,5 +1,5 @@
-# Time series: ts, zoo and xts. A model pairs values by their position, and never by their time.
-# Attributes are read directly, as the series' package need not be loaded.
+# Time series in a model: ts, zoo and xts. Their values are read without their times, so those must
+# agree first; see util-dates.R.
 
 is_series <- function(x) {
   is.atomic(x) && (!is.null(attr(x, "tsp")) || inherits(x, "zoo"))
@@ -18,65 +18,36 @@ series_values <- function(x) {
   `attributes<-`(x, kept)
 }
 
-seconds_a_day <- 86400
-
-# The `times` of a series as numbers, and the `clock` that they are on. Those of different clocks
-# cannot be compared.
-series_times <- function(x) {
-  index <- attr(x, "index")
-  if (!inherits(x, "zoo")) {
-    tsp <- attr(x, "tsp")
-    list(clock = "periods", times = seq(tsp[1L], tsp[2L], length.out = NROW(x)))
-  } else if (inherits(x, "xts") || inherits(index, "POSIXct")) {
-    list(clock = "seconds", times = as.double(unclass(index)))
-  } else if (inherits(index, "Date")) {
-    list(clock = "seconds", times = seconds_a_day * as.double(unclass(index)))
-  } else {
-    list(clock = "periods", times = if (is.numeric(unclass(index))) as.double(unclass(index)))
-  }
-}
-
-are_misaligned <- function(a, b) {
-  if (NROW(a) != NROW(b)) {
-    return(FALSE)
-  }
-  a <- series_times(a)
-  b <- series_times(b)
-  a$clock == b$clock && any(abs(a$times - b$times) > getOption("ts.eps", 1e-5), na.rm = TRUE)
-}
-
 # stats::lag() gives a plain vector times that do not start at 1, and no class.
 is_lagged_vector <- function(x) {
   !is.object(x) && attr(x, "tsp")[1L] != 1
 }
 
-# `columns` is a named list of what is paired by row, and `sources` holds the variables that a
-# formula made them from.
-warn_of_misalignment <- function(columns, sources = list()) {
+# Refuses a lag that has moved only the times. `columns` is a named list of what is paired by row,
+# and `sources` holds the variables that a formula made them from.
+check_lags <- function(columns, sources = list()) {
   series <- columns[vapply(columns, is_series, NA)]
-  if (length(series) == 0L) {
-    return()
-  }
-  # Beside a column with no times, a series shows that it was moved only against its source.
-  others <- c(series, if (length(series) < length(columns)) Filter(is_series, sources))
   for (j in seq_along(series)) {
     name <- names(series)[j]
     if (is_lagged_vector(series[[j]])) {
-      return(warn_misaligned(
-        name, enumerate(name), " is not lagged: stats::lag() moves the times of a series, and ",
-        "leaves each value in its row. Shift the values instead, as in c(NA, head(x, -1))."
-      ))
+      abort(
+        paste0(
+          enumerate(name), " is not lagged: stats::lag() moves the times of a series, and leaves ",
+          "each value in its row. Shift the values instead, as in c(NA, head(x, -1))."
+        ),
+        c("lrisk_misaligned_series", "lrisk_bad_data"),
+        column = name
+      )
     }
-    other <- Position(function(x) is.object(x) && are_misaligned(series[[j]], x), others)
-    if (!is.na(other)) {
-      pair <- c(name, names(others)[other])
-      return(warn_misaligned(
-        pair, enumerate(pair), " are series at different times, but their values were paired by ",
-        "position, so any lag between them is lost. Align them first with ts.intersect() or ",
-        "merge(). To pair them by position, use as.numeric()."
-      ))
-    }
+    # Beside a column with no times, a series shows that it was moved only against its source.
+    if (length(series) < length(columns)) align_rows(c(series[j], Filter(is_series, sources)))
   }
+}
+
+# align_rows() of the arguments that give a model's rows.
+paired_rows <- function(columns, any_labels = FALSE) {
+  check_lags(columns)
+  align_rows(columns, any_labels)
 }
 
 # The lag() calls inside those `variables` whose `columns` have lost their times, as in
@@ -102,6 +73,13 @@ lag_calls <- function(expr) {
   }
 }
 
-warn_misaligned <- function(column, ...) {
-  warn(paste0(...), "lrisk_misaligned_series", column = column)
+# The `others`, a named list, in the order of the dates of `x`, which is called `name`.
+paired_with <- function(x, name, others, any_labels = FALSE) {
+  first <- stats::setNames(list(x), name)
+  if (is.data.frame(x)) first <- c(first, Filter(is_series, as.list(x)))
+  utils::tail(paired_rows(c(first, others), any_labels), length(others))
+}
+
+weights_for <- function(x, weights, name = "x") {
+  if (!is.null(weights)) paired_with(x, name, list(weights = weights))$weights
 }

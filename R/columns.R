@@ -34,7 +34,8 @@ as_known_factor <- function(x, levels, name, ordered = is.ordered(x)) {
       paste0(
         enumerate(name), " has the level", if (length(unknown) > 1L) "s", " ",
         enumerate(unknown, "\""), ", which no training row had. The known levels are ",
-        enumerate(levels, "\""), ". Recode those rows, or set them to NA."
+        enumerate(levels[!grepl(hidden_level, levels, fixed = TRUE)], "\""),
+        ". Recode those rows, or set them to NA."
       ),
       "lrisk_new_level",
       column = name, levels = unknown
@@ -73,7 +74,7 @@ check_complete <- function(x, name, rows = NULL) {
   if (is.double(x)) {
     check_finite(x, name, rows)
   } else if (anyNA(x)) {
-    abort_value(is.na(x) & NA, which.max(is.na(x)), name, rows, "Mend or remove such rows.")
+    abort_value(ifelse(is.na(x), NA, 0), which.max(is.na(x)), name, rows, "Mend or remove such rows.")
   }
 }
 
@@ -88,12 +89,56 @@ check_missing_or_finite <- function(x, name, rows = NULL, allow_infinite = FALSE
   }
 }
 
-# Where to find each of `wanted`: by name if `given` holds the same names, otherwise by position.
-name_order <- function(given, wanted, n = length(wanted)) {
-  named <- length(wanted) > 0L && setequal(given, wanted) && !anyDuplicated(wanted)
-  if (named) match(wanted, given) else seq_len(n)
-}
-
 take_rows <- function(x, rows) {
   if (length(dim(x)) == 2L) x[rows, , drop = FALSE] else x[rows]
+}
+
+# Levels that only other rows had keep their places, which as.integer() reads, but lose their
+# labels, unless the formula has them among its `strings`. Ordered levels are a scale, and stay.
+hide_unused_levels <- function(x, strings = NULL, used = observed_levels(x)) {
+  if (is.factor(x) && !is.ordered(x)) {
+    unused <- which(!levels(x) %in% c(used, strings))
+    if (length(unused) > 0L) {
+      attr(x, "levels")[unused] <- paste0(hidden_level, unused)
+      if (!is.character(attr(x, "contrasts"))) attr(x, "contrasts") <- NULL
+    }
+  }
+  x
+}
+
+hidden_level <- "(unused level) "
+
+# `count` values of the type of `x`, none of them taken from a row: its levels, or round numbers
+# across its range. Text is missing.
+made_up_rows <- function(x, count) {
+  rows <- unname(take_rows(x, rep(NA_integer_, count)))
+  if (is.matrix(x)) colnames(rows) <- colnames(x)
+  if (is.factor(x) || is.logical(x)) {
+    rows[] <- rep_len(observed_levels(x), length(rows))
+  } else if (holds_numbers(x) && any(is.finite(unclass(x)))) {
+    ends <- range(unclass(x), finite = TRUE)
+    steps <- pretty(ends, max(count, made_up_steps))
+    if (all(unclass(x) %% 1 == 0, na.rm = TRUE)) steps <- unique(round(steps))
+    inside <- steps[steps >= ends[1L] & steps <= ends[2L]]
+    if (length(inside) > 0L) steps <- inside
+    values <- as.vector(rep_len(steps, length(rows)), typeof(x))
+    rows <- `attributes<-`(values, attributes(rows))
+  }
+  rows
+}
+
+made_up_steps <- 20L
+
+holds_numbers <- function(x) {
+  is.numeric(unclass(x)) && !is.factor(x)
+}
+
+# What data with these column `names` has, for a message on one that it lacks.
+describe_columns <- function(names) {
+  if (length(names) > 0L) {
+    paste0(
+      " Its column", if (length(names) > 1L) "s are " else " is ", enumerate(names, most = 12L), ".",
+      if (length(names) == 1L) " If it comes from a file, was that read with the right `sep`?"
+    )
+  }
 }

@@ -1,10 +1,29 @@
-# The groups by which lrisk_compare() scores new rows.
+# The weights and groups by which lrisk_compare() scores new rows.
 
-# The argument `groups`, which was written as `expr`. Its `value` is forced only if it reads no
-# column.
-given_groups <- function(expr, value, newdata, env) {
+# The argument `name`, which was written as `expr`. Its `value` is forced only if it reads no column.
+given_by_row <- function(expr, value, name, newdata, env) {
   in_data <- is.list(newdata) && any(expression_variables(expr) %in% names(newdata))
-  with_context(if (in_data) eval(expr, newdata, env) else value, "`groups` could not be evaluated")
+  found <- with_context(
+    if (in_data) eval_columns(expr, newdata, env) else value,
+    paste0("`", name, "` could not be evaluated")
+  )
+  paired_with(newdata, "newdata", stats::setNames(list(found), name))[[1L]]
+}
+
+# The weights of the new rows, or NULL. Unless they are `given`, they are those that the fits' own
+# `weights` make of `newdata`.
+compared_weights <- function(fits, newdata, given, env) {
+  if (!is.null(given)) {
+    return(if (!isFALSE(given)) given)
+  }
+  own <- lapply(Filter(function(fit) !is.null(fit$call[["weights"]]), fits), function(fit) {
+    if (!is.null(fit[["terms"]])) new_row_values(fit$call[["weights"]], newdata, env, baseenv())
+  })
+  is_proportional <- function(a, b) {
+    shares <- lapply(list(a, b), function(w) as.double(w) / sum(as.double(w), na.rm = TRUE))
+    isTRUE(all.equal(shares[[1L]], shares[[2L]]))
+  }
+  common_values(own, "weights", is_proportional, "rows count equally")
 }
 
 #' The groups of the new rows
@@ -20,10 +39,10 @@ compared_groups <- function(fits, newdata, given, env) {
   if (isFALSE(given$groups)) {
     return(replace(given, "groups", list(NULL)))
   }
-  grouped <- Filter(function(fit) !is.null(fit[["by_group"]]), fits)
+  grouped <- Filter(has_groups, fits)
   own <- lapply(grouped, own_groups, newdata, env)
   if (is.null(given$groups)) {
-    given["groups"] <- list(common_groups(own))
+    given["groups"] <- list(common_values(own, "groups", is_same_partition, "rows are scored"))
     if (is.null(given$groups)) grouped <- list()
   } else {
     check_group_vector(given$groups)
@@ -61,30 +80,33 @@ new_row_values <- function(expr, newdata, env, constants = env) {
     exists(name, constants) && !is.function(get(name, constants))
   }, NA)
   if (length(outside) < length(variables) && all(known)) {
-    with_context(eval(expr, data, env), paste(enumerate(deparse1(expr)), "failed in `newdata`"))
+    with_context(
+      eval_columns(expr, data, env), paste(enumerate(deparse1(expr)), "failed in `newdata`")
+    )
   }
 }
 
-# `own` has the labels that each fit with groups gives the new rows. NULL means scoring by row.
-common_groups <- function(own) {
+# The values that the fits agree on for the argument `name`, or NULL. `own` has what each fit with
+# that argument gives the new rows, and `otherwise` says what happens without them.
+common_values <- function(own, name, agree, otherwise) {
   if (length(own) == 0L) {
     return(NULL)
   }
   found <- Filter(Negate(is.null), own)
-  if (length(found) > 0L && all(vapply(found, is_same_partition, NA, found[[1L]]))) {
+  if (length(found) > 0L && all(vapply(found, agree, NA, found[[1L]]))) {
     return(found[[1L]])
   }
   cause <- if (length(found) > 0L) {
-    "The fits have different `groups`"
+    paste0("The fits have different `", name, "`")
   } else {
-    paste(enumerate(names(own)[1L]), "has `groups` that `newdata` alone does not give")
+    paste0(enumerate(names(own)[1L]), " has `", name, "` that `newdata` alone does not give")
   }
   warn(
     paste0(
-      cause, ", so rows are scored, which can reverse the verdict by group. Pass the new rows' ",
-      "labels as `groups`, or `groups = FALSE`."
+      cause, ", so ", otherwise, ", which can reverse the verdict. Pass the new rows' ",
+      if (name == "groups") "labels" else "weights", " as `", name, "`, or `", name, " = FALSE`."
     ),
-    "lrisk_other_groups"
+    paste0("lrisk_other_", name)
   )
   NULL
 }
@@ -98,7 +120,8 @@ has_these_groups <- function(fit, own, labels) {
   if (!is.null(own)) {
     return(is_same_partition(own, labels))
   }
-  !has_fixed_groups(fit) || any(group_labels(unique(labels)) %in% fit$by_group$group)
+  known <- fit$by_group$group
+  !has_fixed_groups(fit) || is.null(known) || any(group_labels(unique(labels)) %in% known)
 }
 
 common_setting <- function(values, name) {

@@ -48,9 +48,12 @@
 #'   the linear predictor as this package's fits do: `"absolute"` can score a `"squared"` fit, but
 #'   not a `"poisson"` one.
 #' @param level A number strictly between 0 and 1: the confidence level.
-#' @param weights A non-negative numeric vector of sampling weights for the new rows, or `NULL`. If
-#'   their response is a proportion, it is the number of trials. For binomial counts in either form,
-#'   the trials are scored, and are the independent draws.
+#' @param weights A non-negative numeric vector of sampling weights for the new rows, which is looked
+#'   for in `newdata` first. `NULL` evaluates the fits' own `weights` there. If those differ or
+#'   `newdata` does not give them, rows count equally, with a warning of class `lrisk_other_weights`.
+#'   `FALSE` weighs the rows equally. If the response is a proportion, the weights are the numbers
+#'   of trials. For binomial counts in either form, the trials are scored, and are the independent
+#'   draws.
 #' @param y The new rows' response, for fits from `lrisk_fit_xy()`; otherwise `NULL`.
 #' @param offset The new rows' offset, for fits that need it, as in [predict.lrisk_fit()].
 #' @param groups A vector or factor with a label for each new row, which is looked for in `newdata`
@@ -85,18 +88,18 @@ lrisk_compare <- function(..., newdata, spectrum, loss = NULL, level = 0.95, wei
   fits <- compared_fits(list(...), as.list(substitute(list(...)))[-1L])
   if (missing(newdata)) abort_argument("`newdata` is missing. Pass rows that no fit has seen.")
   level <- check_level(level)
+  env <- parent.frame()
+  weights <- given_by_row(substitute(weights), weights, "weights", newdata, env)
+  weights <- compared_weights(fits, newdata, weights, env)
   if (any(vapply(fits, is_shortfall, NA))) {
     check_shortfalls_compared(fits, names(match.call(expand.dots = FALSE)))
-    return(
-      compare_shortfalls(lapply(fits, check_model), newdata, level, weights, offset, parent.frame())
-    )
+    return(compare_shortfalls(fits, newdata, level, weights, offset, env))
   }
   risk_settings(spectrum, 0, "chi2")
   loss <- scoring_loss(fits, check_loss(loss))
-  env <- parent.frame()
   given <- list(
-    groups = given_groups(substitute(groups), groups, newdata, env), group_weights = group_weights,
-    fixed_groups = check_fixed_groups(fixed_groups)
+    groups = given_by_row(substitute(groups), groups, "groups", newdata, env),
+    group_weights = group_weights, fixed_groups = check_fixed_groups(fixed_groups)
   )
   parts <- compared_predictions(fits, newdata, loss, y, offset)
   rows <- scored_rows(parts, loss, weights, compared_groups(fits, newdata, given, env))
@@ -142,7 +145,7 @@ compared_fits <- function(fits, expressions) {
   if (length(fits) == 0L) abort_argument("lrisk_compare() needs at least one fit.")
   labels <- if (is.null(names(fits))) character(length(fits)) else names(fits)
   for (i in seq_along(fits)) {
-    check_compared(fits[[i]], labels[i])
+    fits[[i]] <- check_compared(fits[[i]], labels[i])
     written <- if (is.name(expressions[[i]])) as.character(expressions[[i]]) else paste("fit", i)
     if (!nzchar(labels[i])) labels[i] <- written
   }
@@ -169,7 +172,7 @@ is_lrisk_fit <- function(fit) {
 }
 
 scoring_loss <- function(fits, loss) {
-  own <- lapply(fits, function(fit) if (is_lrisk_fit(fit)) upgrade_loss(fit$loss) else lm_loss(fit))
+  own <- lapply(fits, function(fit) if (is_lrisk_fit(fit)) fit$loss else lm_loss(fit))
   # Other models are scored by their means, so their links do not matter.
   linked <- distinct_losses(c(own[vapply(fits, is_lrisk_fit, NA)], if (!is.null(loss)) list(loss)))
   describe <- function(losses) enumerate(vapply(losses, format, ""), "")
@@ -205,7 +208,7 @@ compared_predictions <- function(fits, newdata, loss, y, offset) {
     # The new responses must suit the loss that scores them.
     fit$loss <- loss
     design <- newdata_design(fit, newdata, if (is_xy_fit(fit)) y else TRUE, if (has_offset) offset)
-    c(design[c("y", "counts", "classes")], list(eta = design_link(design, fit$coefficients)))
+    c(design[c("y", "counts", "classes")], list(eta = estimable_link(design, fit)))
   }, fits, names(fits), has_offset)
   if (length(unique(lapply(parts, compared_response))) > 1L) {
     abort_argument("The fits have different responses, so their losses cannot be compared.")
@@ -221,6 +224,11 @@ scored_rows <- function(parts, loss, weights, grouping) {
   }))
   if (!is.null(grouping$groups)) {
     complete <- complete & !is.na(check_length(grouping$groups, "groups", length(complete)))
+  }
+  if (!is.null(weights)) {
+    weights <- check_length(as_numbers(weights, "weights"), "weights", length(complete))
+    complete <- complete & !is.na(weights)
+    weights[is.na(weights)] <- 0
   }
   check_some_complete(complete, "`newdata`")
   weights <- check_weights(weights, length(complete))

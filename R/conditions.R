@@ -73,3 +73,7 @@ format_count <- function(n, digits = 7L) {
 count_of <- function(n, noun) {
   paste0(format_count(n), " ", noun, if (n != 1) "s")
 }
+
+plural_of <- function(noun) {
+  switch(noun, class = "classes", spectrum = "spectra", paste0(noun, "s"))
+}

@@ -45,14 +45,19 @@ search_multipliers <- function(trials, problem, control) {
     size <- max(abs(plan$objective), problem$floor)
     if (all(met, plan$objective - plan$bound <= control$tol * size / 2)) break
     paid <- ceiling * sum(pmax(plan$excess, 0))
-    if (!met && plan$bound >= plan$objective + paid / 2) {
-      if (ceiling >= highest_ceiling) abort_caps(plan, trials[[length(trials)]], problem)
+    # The bound shows that multipliers under the ceiling cannot meet the caps.
+    is_too_low <- !met && plan$bound >= plan$objective + paid / 2
+    mu <- if (!is_too_low) untried_multipliers(plan, trials, met && round %% 2L == 0L)
+    if (!is.null(mu)) {
+      trials <- c(trials, list(try_multipliers(mu, trials, size, problem, control)))
+    } else if (!met && ceiling < highest_ceiling) {
+      # That is also the remedy if every trial was unbounded, and so gave no bound.
       ceiling <- ceiling * ceiling_growth
-      next
+    } else if (is_too_low) {
+      abort_caps(plan, trials[[length(trials)]], problem)
+    } else {
+      break
     }
-    mu <- untried_multipliers(plan, trials, met && round %% 2L == 0L)
-    if (is.null(mu)) break
-    trials <- c(trials, list(try_multipliers(mu, trials, size, problem, control)))
   }
   mixed_result(trials, mix_trials(trials, ceiling), allowed, problem, control)
 }
@@ -94,10 +99,12 @@ try_multipliers <- function(mu, trials, size, problem, control) {
   spectra <- c(list(problem$given_spectrum), lapply(problem$limits$given$caps, `[[`, "spectrum"))
   last <- trials[[length(trials)]]
   whole <- 1 + sum(mu)
+  # A trial without a bound may have run far off, and is no place to start from.
+  start <- Find(function(trial) trial$bound > -Inf, trials, right = TRUE)$coefficients
   inner <- problem
   inner[c("spectrum", "l1", "l2", "start", "start_weights", "start_error")] <- list(
     spectrum_core(mix_spectra(unname(spectra), weights = c(1, mu))), problem$l1 / whole,
-    problem$l2 / whole, last$coefficients, NULL, 0.05
+    problem$l2 / whole, start, NULL, 0.05
   )
   levels <- cap_levels(problem$limits$given$caps)
   share <- inner_gap_share * size / (size + sum(mu * pmax(abs(levels), abs(levels + last$excess))))
@@ -179,11 +186,17 @@ abort_caps <- function(plan, last, problem) {
       paste0(
         "The cap of ", format(caps[[failed]]$at_most), " on ", enumerate(names(caps)[failed]),
         " cannot be met: that risk is at least ",
-        format(caps[[failed]]$at_most + plan$excess[failed], digits = 7L)
+        format_rounded_up(caps[[failed]]$at_most + plan$excess[failed])
       )
     } else {
       paste("The caps on", enumerate(names(caps)[failed]), "cannot all be met")
     },
     if (length(others) > 0L) paste(" within the limits on", enumerate(others)), "."
   )
+}
+
+# So that the number can be given as the cap.
+format_rounded_up <- function(x, digits = 7L) {
+  unit <- 10^(floor(log10(max(abs(x), .Machine$double.xmin))) + 1 - digits)
+  format(unit * ceiling(x / unit), digits = digits)
 }

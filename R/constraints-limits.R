@@ -56,48 +56,11 @@ fit_limits <- function(design, settings) {
       if (settings$smoothing > 0) "`smoothing`." else "sharded data."
     )
   }
-  lower <- expand_bounds(settings$lower, "lower", labels, -Inf)
-  upper <- expand_bounds(settings$upper, "upper", labels, Inf)
+  lower <- align_values(settings$lower, labels, "lower", -Inf)
+  upper <- align_values(settings$upper, labels, "upper", Inf)
   sums <- constraint_sums(settings$constraints, labels)
   limits <- new_limits(labels$names, lower, upper, sums, caps)
   if (labels$classes == 1L) limits else with_class_sums(limits, design, settings)
-}
-
-# One bound for each coefficient, which is `otherwise` where `bounds` gives none.
-expand_bounds <- function(bounds, argument, labels, otherwise) {
-  result <- rep(otherwise, length(labels$names))
-  if (is.null(names(bounds))) {
-    count <- sum(labels$slopes) / labels$classes
-    if (length(bounds) > 1L && length(bounds) != count) {
-      abort_argument(
-        "`", argument, "` must be one number, be named, or have one value for each ", labels$noun,
-        if (!all(labels$slopes)) " but the intercept", ": ", count, ", not ", length(bounds), "."
-      )
-    }
-    return(if (is.null(bounds)) result else replace(result, labels$slopes, bounds))
-  }
-  check_known(names(bounds), argument, labels, unlist(labels$aliases))
-  for (names in c(labels$aliases, list(labels$names))) {
-    index <- match(names, names(bounds))
-    result[!is.na(index)] <- bounds[index[!is.na(index)]]
-  }
-  result
-}
-
-check_known <- function(given, argument, labels, aliases = NULL) {
-  unknown <- setdiff(given, c(labels$names, aliases))
-  if (length(unknown) > 0L) {
-    abort_argument(
-      "`", argument, "` names ", enumerate(unknown), ", but the ", labels$noun, "s are ",
-      enumerate(labels$names), "."
-    )
-  }
-  shared <- intersect(given, labels$names[duplicated(labels$names)])
-  if (length(shared) > 0L) {
-    abort_argument(
-      "`", argument, "` names ", enumerate(shared), ", which several columns are called."
-    )
-  }
 }
 
 # The multiples `a` with a column for each coefficient.
@@ -113,7 +76,7 @@ expand_multiples <- function(a, labels) {
     }
     places <- if (ncol(a) == size) seq_len(size) else which(labels$slopes)
   } else {
-    check_known(colnames(a), "constraints", labels)
+    check_labels_known(colnames(a), labels[c("names", "noun")], "constraints")
     places <- match(colnames(a), labels$names)
   }
   full <- matrix(0, nrow(a), size, dimnames = list(rownames(a), labels$names))

@@ -36,7 +36,8 @@
 #'   it needs a value for each coefficient, or for each but the intercept. Row names, or names in
 #'   the list of constraints, label them in results.
 #' @param lower,upper Numeric vectors, with one value or one for each row of `a`: the limits on the
-#'   sums. Equal limits make an equality.
+#'   sums. Named ones are matched to the row names, and the other rows get no limit. Equal limits
+#'   make an equality.
 #' @param spectrum A [spectrum][spectra] whose density never decreases.
 #' @param at_most A number, in the units of the loss: the cap. The squared loss is half the squared
 #'   residual.
@@ -59,8 +60,8 @@ NULL
 linear_constraint <- function(a, lower = -Inf, upper = Inf) {
   a <- check_multiples(a)
   constraint <- list(
-    a = a, lower = check_row_limits(lower, "lower", nrow(a)),
-    upper = check_row_limits(upper, "upper", nrow(a))
+    a = a, lower = check_row_limits(lower, "lower", a),
+    upper = check_row_limits(upper, "upper", a)
   )
   if (all(constraint$lower == -Inf, constraint$upper == Inf)) {
     abort_argument("A linear constraint needs a finite `lower` or `upper`.")
@@ -86,7 +87,11 @@ is_cap <- function(constraint) {
 
 # A matrix of doubles with a row for each constraint.
 check_multiples <- function(a) {
-  if (is.data.frame(a) || is_matrix_object(a)) a <- as.matrix(a)
+  if (is.data.frame(a)) a <- labelled_matrix(a, "a")
+  if (is_matrix_object(a)) a <- as.matrix(a)
+  # A single column whose rows have names is one constraint, as cbind() of a named vector is.
+  is_column <- NCOL(a) == 1L && NROW(a) > 1L && !is.null(rownames(a))
+  if (!is.matrix(a) || is_column) a <- labelled_vector(a, "a")
   if (any(!(is.numeric(a) || is.logical(a)), length(a) == 0L, length(dim(a)) > 2L)) {
     abort_argument(
       "`a` must be a numeric vector, such as c(x1 = 1, x2 = -1), or a matrix, not ",
@@ -96,30 +101,28 @@ check_multiples <- function(a) {
   if (!is.matrix(a)) a <- matrix(a, 1L, dimnames = list(NULL, names(a)))
   a <- matrix(as.double(a), nrow(a), dimnames = dimnames(a))
   if (!all(is.finite(a))) abort_argument("`a` must hold finite numbers.")
-  check_limit_names(colnames(a), "a")
+  check_distinct_labels(colnames(a), "a")
   a
 }
 
-check_limit_names <- function(names, argument) {
-  if (!all(nzchar(names) & !is.na(names))) {
-    abort_argument("`", argument, "` must name all of its values, or none.")
+# A limit for each row of `a`. The rows that named `limits` leave out have none.
+check_row_limits <- function(limits, name, a) {
+  open <- if (name == "lower") -Inf else Inf
+  # c() can name some values, by the rows that they stand at anyway.
+  labels <- if (is.numeric(limits) && length(limits) == nrow(a)) names(limits)
+  if (!is.null(rownames(a)) && !is.null(labels) && all(labels == rownames(a) | !nzchar(labels))) {
+    names(limits) <- NULL
   }
-  if (anyDuplicated(names) > 0L) {
+  limits <- check_limits(limits, name)
+  if (is.null(rownames(a)) && length(limits) == 1L && nrow(a) == 1L) names(limits) <- NULL
+  if (is.null(rownames(a)) && !is.null(names(limits))) {
     abort_argument(
-      "`", argument, "` names ", enumerate(unique(names[duplicated(names)])), " twice."
+      "`", name, "` names ", enumerate(names(limits)), ", but the rows of `a` have no names. Name ",
+      "them, or use unname()."
     )
   }
-}
-
-check_row_limits <- function(limits, name, count) {
-  limits <- check_limits(unname(limits), name)
-  if (!length(limits) %in% c(1L, count)) {
-    abort_argument(
-      "`", name, "` must have one value, or one for each row of `a`: ", count, ", not ",
-      length(limits), "."
-    )
-  }
-  rep_len(limits, count)
+  rows <- if (is.null(rownames(a))) character(nrow(a)) else rownames(a)
+  align_values(limits, plain_items(rows, "constraint"), name, open)
 }
 
 # `name` is "lower" or "upper".
@@ -128,13 +131,14 @@ check_limits <- function(limits, name) {
     return(NULL)
   }
   open <- if (name == "lower") -Inf else Inf
-  if (!is.numeric(limits) || length(limits) == 0L || anyNA(limits) || any(limits == -open)) {
+  limits <- labelled_vector(limits, name)
+  if (!is_plain_numbers(limits) || any(limits == -open)) {
     abort_argument(
       "`", name, "` must hold numbers, with ", open, " for no limit, not ", describe_value(limits),
       "."
     )
   }
-  check_limit_names(names(limits), name)
+  check_distinct_labels(names(limits), name)
   stats::setNames(as.double(limits), names(limits))
 }
 

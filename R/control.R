@@ -68,3 +68,27 @@ check_control <- function(control) {
   }
   do.call(lrisk_control, unclass(control), quote = TRUE)
 }
+
+# The default `tol`.
+usual_tolerance <- 1e-8
+
+# Whether a result with this `gap` can be built on. `tol = 0` asks for every iteration, and not for
+# a gap of 0.
+is_solved <- function(gap, control) {
+  !is.na(gap) & gap <= max(control$tol, usual_tolerance)
+}
+
+# `subject` says what was being solved for.
+check_solved <- function(result, control, subject) {
+  if (!is_solved(result$gap, control)) {
+    abort(
+      paste0(
+        "The solver did not reach ", subject, ": its relative duality gap is ",
+        format(result$gap, digits = 2L), ". Raise `max_iter` or `tol` in lrisk_control()."
+      ),
+      "lrisk_not_converged",
+      gap = result$gap
+    )
+  }
+  result
+}

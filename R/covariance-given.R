@@ -27,14 +27,18 @@ covariance_from <- function(fit, vcov, ...) {
 covariance_part <- function(covariance, fit, wanted) {
   b <- flat_coefficients(fit)
   held <- if (nrow(covariance) == length(b)) rep(TRUE, length(b)) else !is.na(b)
-  valid <- is.numeric(covariance) && all(dim(covariance) == sum(held)) &&
-    all(rownames(covariance) == names(b)[held])
-  if (!valid) {
+  if (!is.numeric(covariance) || any(dim(covariance) != sum(held))) {
     abort_argument(
       "`vcov` must be a covariance matrix with a row and a column for ",
-      enumerate(names(b)[!is.na(b)]), ", in that order; the result of lrisk_boot() for this fit; ",
-      "or a function of the fit that gives either."
+      enumerate(names(b)[!is.na(b)]), "; the result of lrisk_boot() for this fit; or a function of ",
+      "the fit that gives either."
     )
   }
-  covariance[wanted[held], wanted[held], drop = FALSE]
+  # A symmetric matrix may be named on one side only.
+  sides <- list(rownames(covariance), colnames(covariance))
+  sides[lengths(sides) == 0L] <- list(unlist(sides))
+  places <- lapply(sides, function(labels) {
+    label_order(labels, names(b)[held], "coefficient", "vcov")[wanted[held]]
+  })
+  covariance[places[[1L]], places[[2L]], drop = FALSE]
 }

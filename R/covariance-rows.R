@@ -3,11 +3,11 @@
 # row of the fit, 0 where the weight is, and a column for each coefficient that is not aliased. It
 # warns of what few rows carry, and the bread is NA if any standard error is missing. For binomial
 # counts a row's score is the sum over its trials, so that product takes the rows as the independent
-# units.
-fit_sandwich <- function(fit, env = parent.frame()) {
-  fit <- check_has_rows(check_model(fit))
+# units. On request it also has each row's `leverage`.
+fit_sandwich <- function(fit, env = parent.frame(), leverage = FALSE) {
+  fit <- with_rows(fit, env)
   b <- flat_coefficients(fit)
-  if (!is.null(fit$by_group)) {
+  if (has_groups(fit)) {
     abort_unsupported("A fit with `groups` has no scores by row. Its vcov() allows for them.")
   }
   names <- names(b)[!is.na(b)]
@@ -15,6 +15,7 @@ fit_sandwich <- function(fit, env = parent.frame()) {
   problems <- inference_obstacles(fit)
   scores <- matrix(NA_real_, n, length(names), dimnames = list(fit$row_names, names))
   bread <- matrix(NA_real_, length(names), length(names), dimnames = list(names, names))
+  hat <- numeric(n)
   if (is_rockafellar(fit)) {
     return(rockafellar_sandwich(fit, env, list(scores = scores, bread = bread)))
   }
@@ -23,12 +24,22 @@ fit_sandwich <- function(fit, env = parent.frame()) {
     problems <- c(inference$problems, coefficient_caveats(inference, fit))
     loadings <- coefficient_loadings(inference$basis)
     scores[] <- -n * row_scores(inference, fit)
+    if (leverage) hat <- row_leverage(inference, fit)
     if (ncol(inference$free) == 0L) {
       bread[] <- loadings %*% tcrossprod(inference$inverse$inverse, loadings)
     }
   }
   warn_problems(problems)
-  list(scores = scores, bread = bread)
+  list(scores = scores, bread = bread, leverage = hat)
+}
+
+# For a fit to the mean these are the hat values. A tail's rows may each have a leverage near 1,
+# which stops where the package's own correction does.
+row_leverage <- function(inference, fit) {
+  work <- inference$work
+  most <- if (is_smooth_mean(fit)) 1 else max_leverage
+  values <- hessian_leverage(inference$parts, work, inference$inverse$root, most)$values
+  replace(numeric(length(fit$losses)), source_rows(fit, work)[inference$parts$scores$rows], values)
 }
 
 # The scores of the fit's own rows, with respect to its own coefficients.

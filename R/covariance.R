@@ -15,7 +15,7 @@ fit_inference <- function(fit, vcov = NULL, env = parent.frame(), method = "auto
   fit <- check_model(fit, "object")
   method <- check_choice(method, "method", inference_methods)
   if (is.null(vcov)) {
-    fit <- gather_fit(fit, env)
+    fit <- if (is.null(cluster)) with_available_rows(fit, env) else with_rows(fit, env)
     if (!is.null(cluster)) cluster <- check_clusters(cluster, fit)
     if (is_rockafellar(fit)) {
       if (!method %in% c("auto", "plain")) {

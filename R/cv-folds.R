@@ -20,7 +20,7 @@ assign_folds <- function(folds, parts) {
     strata <- fold_strata(design, rows[first], y[first])
     random_folds(folds, strata, if (whole) "group" else "row")[match(units, units[first])]
   } else {
-    given_folds(folds, parts$source, n, rows)
+    given_folds(dated_folds(folds, design), parts$source, n, rows)
   }
   if (whole) check_groups_in_folds(design$groups[rows], labels)
   categories <- if (is_remote(design$x)) {
@@ -29,9 +29,7 @@ assign_folds <- function(folds, parts) {
     lapply(as.list(parts$frame)[categorical_columns(parts)], `[`, rows)
   }
   if (!is.null(design$classes)) {
-    terms <- parts$origin$terms
-    response <- if (is.null(terms)) "y" else names(attr(terms, "dataClasses"))[1L]
-    categories[[response]] <- design$classes[y + 1]
+    categories[[response_label(parts$origin)]] <- design$classes[y + 1]
   }
   without_rare_levels(labels, categories, units, rows)[match(seq_len(n), rows)]
 }
@@ -77,6 +75,10 @@ random_folds <- function(count, strata, noun = "row") {
     )
   }
   factor(replace(integer(n), order(strata, sample.int(n)), rep_len(seq_len(count), n)))
+}
+
+dated_folds <- function(folds, design) {
+  if (is_remote(design$x)) folds else align_rows(list(data = design$x, folds = folds))$folds
 }
 
 given_folds <- function(folds, source, n, rows) {
@@ -133,24 +135,32 @@ without_rare_levels <- function(folds, categories, units, rows) {
 # rows as ns() does its knots, the `frame` and the `variables` that such terms read.
 fold_source <- function(parts) {
   design <- parts$design
-  terms <- as.list(attributes(attr(parts$frame, "terms")))
-  learnt <- which(!vapply(Map(identical, terms$variables, terms$predvars), isTRUE, NA)) - 1L
-  # Losses are comparable only if the response is the same in all folds.
-  learnt <- setdiff(learnt, 1L)
+  frame <- parts$frame
+  variables <- if (!is.null(frame)) stored_data(frame)
+  learnt <- if (!is.null(frame)) learnt_variables(parts$origin, names(variables))
   if (length(learnt) == 0L) {
     return(list(design = design, sparse = isS4(design$x)))
   }
-  reads <- expression_variables(terms$variables[c(1L, learnt + 1L)])
-  names <- intersect(reads, names(parts$origin$inputs$prototypes))
-  variables <- lapply(stats::setNames(nm = names), function(name) {
-    take_rows(eval(as.name(name), parts$source$data, parts$source$env), parts$source$rows)
-  })
+  attr(frame, "terms") <- fit_terms(parts$origin)
+  reads <- expression_variables(attr(parts$origin$terms, "variables")[c(1L, learnt + 1L)])
   list(
-    frame = parts$frame, learnt = learnt, variables = variables, loss = design$loss,
-    contrasts = design$contrasts, sparse = isS4(design$x), group_weights = design$group_weights,
-    smooths = design$smooths, fixed_groups = design$fixed_groups,
-    inactive = which(design$weights == 0)
+    frame = frame, learnt = learnt, variables = .subset(variables, names(variables) %in% reads),
+    loss = design$loss, contrasts = design$contrasts, sparse = isS4(design$x),
+    group_weights = design$group_weights, smooths = design$smooths,
+    fixed_groups = design$fixed_groups, inactive = which(design$weights == 0)
   )
+}
+
+# The places of the predictors that learn their coding, and can be computed again from the `stored`
+# variables. The response stays as it is, since losses are comparable only if all folds share it.
+learnt_variables <- function(origin, stored) {
+  variables <- as.list(attr(origin$terms, "variables"))[-1L]
+  predvars <- as.list(attr(origin$terms, "predvars"))[-1L]
+  absent <- setdiff(c(names(origin$inputs$prototypes), origin$inputs$summarised), stored)
+  Filter(function(j) {
+    !identical(variables[[j]], predvars[[j]]) &&
+      !any(expression_variables(variables[[j]]) %in% absent)
+  }, setdiff(which(is_used(origin$terms)), 1L))
 }
 
 # The design of all rows, coded without a look at those in `test`.

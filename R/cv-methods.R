@@ -30,22 +30,22 @@ coef.lrisk_cv <- function(object, rule = c("best", "one_se"), ...) {
 predict.lrisk_cv <- function(object, newdata = NULL, type = c("response", "link", "class"), ...,
                              rule = c("best", "one_se"), offset = NULL) {
   check_dots_empty(...)
-  chosen <- object$path$coefficients[chosen_point(object, rule)]
-  predict_points(object$path$template, chosen, newdata, type, offset, parent.frame())[[1L]]
+  path <- check_path(object$path)
+  chosen <- list(stored_point(path, chosen_point(object, rule)))
+  predict_points(path$template, chosen, newdata, type, offset, parent.frame())[[1L]]
 }
 
 chosen_point <- function(cv, rule) {
-  check_path(cv$path)
-  cv[[check_choice(rule, "rule", c("best", "one_se"))]]
+  upgrade(cv)[[check_choice(rule, "rule", c("best", "one_se"))]]
 }
 
 #' @rdname lrisk_cv_methods
 #' @export
 print.lrisk_cv <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
-  template <- x$path$template
-  losses <- paste0("held-out ", if (!is.null(template$by_group)) "group-mean ", "losses")
+  template <- check_path(x$path)$template
+  losses <- paste0("held-out ", if (has_groups(template)) "group-mean ", "losses")
   print_grid_heading(x$call, paste0(
-    "Cross-validation in ", count_of(nlevels(x$folds), "fold"), " of ", describe_grid(x$path),
+    "Cross-validation in ", count_of(nlevels(x$folds), "fold"), " of ", describe_grid(check_path(x$path)),
     ". The estimate is ", describe_spectrum(x$measure, losses), ".",
     if (has_fixed_groups(template)) " The groups are taken as fixed, so folds split their rows."
   ))
@@ -57,12 +57,12 @@ print.lrisk_cv <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
     rows <- match(names(x$path$spectra), ranked$spectrum)
     print(ranked[rows, ], digits = digits, row.names = FALSE)
   }
-  print_cv_notes(x, template$nobs)
+  print_cv_notes(upgrade(x))
   invisible(x)
 }
 
-print_cv_notes <- function(cv, rows) {
-  unscored <- rows - sum(!is.na(cv$folds))
+print_cv_notes <- function(cv) {
+  unscored <- cv$unscored
   failed <- sum(!cv$points$converged)
   notes <- c(
     if (unscored > 0L) paste0("Not scored, for a rare level: ", count_of(unscored, "row"), "."),

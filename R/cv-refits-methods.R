@@ -4,7 +4,7 @@
 lrisk_extract.lrisk_refit_cv <- function(object, # nolint: object_name_linter.
                                          rule = c("best", "one_se"), ...) {
   check_dots_empty(...)
-  check_format(object, "cross-validation")
+  object <- upgrade(object)
   object$fits[[as.character(object[[check_choice(rule, "rule", c("best", "one_se"))]])]]
 }
 
@@ -47,7 +47,7 @@ print.lrisk_refit_cv <- function(x, digits = max(3L, getOption("digits") - 3L), 
   row.names(shown) <- c("best", "one_se")
   if (!is.null(x$baseline)) shown["constant", names(x$baseline)] <- x$baseline
   print(shown, digits = digits)
-  print_cv_notes(x, fit$nobs)
+  print_cv_notes(upgrade(x))
   invisible(x)
 }
 

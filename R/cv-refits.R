@@ -11,13 +11,10 @@ shortfall_penalty_ratio <- 1e-4
 model_parts <- function(model, env) {
   parts <- read_spec(fit_spec(model, env))
   if (!is.null(parts$frame)) {
-    dropped <- seq_len(rows_before_na_action(parts$frame)) %in% model$na.action
     # Folds may be labelled with or without the rows that were dropped.
-    places <- replace(cumsum(!dropped), dropped, NA)
-    parts$source <- list(
-      data = lapply(stored_variables(model), take_rows, places), count = length(dropped),
-      rows = which(!dropped), env = environment(model$terms)
-    )
+    dropped <- attr(parts$frame, "na.action")
+    count <- nrow(parts$frame) + length(dropped)
+    parts$source <- list(count = count, rows = setdiff(seq_len(count), dropped))
   }
   parts
 }
@@ -66,8 +63,8 @@ shortfall_grid <- function(design, settings, grid) {
   }
   design <- active_design(design)
   plain <- replace(settings, c("lambda", "penalty_factor"), list(0, NULL))
-  level <- quantile_step(constant_design(design, design$offset), plain)$linear_predictors
-  design$y <- adjusted_response(design$y, inverse_link(design$loss, level), settings$target)
+  constant <- constant_design(design, design$offset)
+  design$y <- adjusted_design(constant, quantile_step(constant, plain), settings$target)$y
   if (is.null(grid$ratio)) grid$ratio <- shortfall_penalty_ratio
   has_rows_enough <- tail_share(settings$target) * length(design$y) > length(design$names)
   unique(c(default_penalties(design, settings, grid)$lambda, if (has_rows_enough) 0))
@@ -78,85 +75,35 @@ point_settings <- function(settings, point, spectra) {
   replace(settings, c("spectrum", "lambda", "smooth_penalty", "start"), changed)
 }
 
-# `multiples` is NULL, or the values of `smooth_penalty` to try.
-new_refit_cv <- function(parts, grid, multiples, measure, folds, cluster, call) {
-  force(cluster)
-  folds <- assign_folds(folds, parts)
-  settings <- complete_settings(parts$settings, parts$design)
+# As path_plan().
+refit_plan <- function(parts, settings, grid, multiples, call, rows) {
   points <- refit_points(parts$design, settings, grid, multiples)
-  check_matrix_size(2 * length(folds), nrow(points), "The held-out losses", "Use a smaller grid.")
-  labels <- paste0(point_labels(points), ", smooth_penalty = ", signif(points$smooth_penalty, 4L))
-  outcomes <- run_folds(
-    refit_fold, parts, folds, settings, cluster, labels, points = points, spectra = grid$spectra
-  )
-  order <- order(folds, na.last = NA)
-  rows <- held_out_rows(parts$design, order)
-  losses <- held_out_columns(outcomes, parts$design$y[order], rows, settings$target)
-  scored <- score_points(losses[, seq_len(nrow(points)), drop = FALSE], rows, measure)
-  points <- data.frame(points, scored, converged = Reduce(`&`, lapply(outcomes, `[[`, "converged")))
-  best <- which.min(points$estimate)
-  cv <- list(
-    call = call, measure = measure, points = points, best = best,
-    one_se = simplest_point(points, best, grid), folds = folds,
-    baseline = if (!is.null(settings$target)) constant_baseline(losses, best, rows),
-    format_version = format_version
-  )
-  cv$fits <- lapply(stats::setNames(nm = unique(c(cv$best, cv$one_se))), function(k) {
-    refit_at(parts, point_settings(parts$settings, points[k, ], grid$spectra))
-  })
-  structure(cv, class = c("lrisk_refit_cv", "lrisk_cv"))
-}
-
-# For each point, the `held_out` losses of a fit or the forecast of a shortfall. The constant
-# shortfall comes last.
-refit_fold <- function(fold, source, folds, settings, points, spectra) {
-  if (source$sparse) loadNamespace("Matrix")
-  test <- which(folds == fold)
-  design <- fold_design(source, test)
-  held_out <- outcome_design(design_rows(design, test))
-  training <- active_design(design_rows(design, -test))
-  score <- if (is.null(settings$target)) {
-    function(solution) design_losses(held_out, solution$coefficients)
-  } else {
-    function(solution) shortfall_forecast(solution, held_out)
-  }
-  warnings <- list()
-  solved <- lapply(seq_len(nrow(points)), function(k) {
-    solution <- withCallingHandlers(
-      solve_model(training, point_settings(settings, points[k, ], spectra)),
-      lrisk_warning = function(warning) {
-        warnings[[length(warnings) + 1L]] <<- replace(warning, "point", k)
-        tryInvokeRestart("muffleWarning")
-      }
-    )
-    list(held_out = score(solution), converged = solution$converged)
-  })
-  constant <- if (!is.null(settings$target)) list(constant_forecast(training, held_out, settings))
+  check_held_out_size(2 * rows, nrow(points))
   list(
-    held_out = c(lapply(solved, `[[`, "held_out"), constant), warnings = warnings,
-    converged = vapply(solved, `[[`, NA, "converged")
+    points = points, solve = "refit_each", grid = list(points = points, spectra = grid$spectra),
+    labels = paste0(point_labels(points), ", smooth_penalty = ", signif(points$smooth_penalty, 4L))
   )
 }
 
-# A matrix of the losses or the scores, fold by fold, with a column for each model.
-held_out_columns <- function(outcomes, y, rows, target) {
-  by_fold <- lapply(outcomes, `[[`, "held_out")
-  if (is.null(target)) {
-    return(do.call(rbind, lapply(by_fold, function(fold) do.call(cbind, fold))))
-  }
-  join <- function(...) do.call(Map, c(list(c), list(...)))
-  shortfall_scores(do.call(Map, c(list(join), unname(by_fold))), y, rows$weights, target)
+# As walk_path(), but each point is solved on its own.
+refit_each <- function(design, settings, grid, keep) {
+  warnings <- list()
+  values <- lapply(seq_len(nrow(grid$points)), function(k) {
+    settings <- point_settings(settings, grid$points[k, ], grid$spectra)
+    solution <- withCallingHandlers(solve_model(design, settings), lrisk_warning = function(warning) {
+      warnings[[length(warnings) + 1L]] <<- replace(warning, "point", k)
+      tryInvokeRestart("muffleWarning")
+    })
+    keep(solution, settings)
+  })
+  list(values = values, warnings = warnings)
 }
 
-# The last of the `scores` is the constant's.
-constant_baseline <- function(scores, best, rows) {
-  pair <- scores[, c(best, ncol(scores))]
-  means <- held_out_risks(pair, rows, uniform())
-  errors <- held_out_errors(pair, rows, uniform(), 1L)
-  data.frame(
-    estimate = means[2L], std.error = errors[1L, 2L], excess = means[2L] - means[1L],
-    excess.se = errors[2L, 2L]
-  )
+# The models at a cross-validation's choices, named by their places.
+chosen_fits <- function(cv, parts, grid) {
+  lapply(stats::setNames(nm = unique(c(cv$best, cv$one_se))), function(k) {
+    refit_at(parts, point_settings(parts$settings, cv$points[k, ], grid$spectra))
+  })
 }
 
 # The model on all rows, with a call that would make it.

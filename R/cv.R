@@ -42,6 +42,9 @@
 #' A best point at an end of the penalties, or of three or more levels of one kind of spectrum,
 #' draws a warning of class `lrisk_grid_edge` if the grid could go further.
 #'
+#' A point that has not converged in every fit gets no score, and cannot be chosen. With `tol = 0`,
+#' which asks for a fixed number of steps, all are scored.
+#'
 #' @inheritParams lrisk_path
 #' @param formula A formula with a response, or a fitted model.
 #' @param smooth_penalty A non-negative numeric vector of multiples of the smooths' penalties to
@@ -91,9 +94,9 @@ lrisk_cv <- function(formula, data, spectrum = superquantile(0.9), lambda = NULL
   measure <- check_measure(if (!missing(measure)) measure, grid)
   if (is.null(fit)) {
     spec <- passed_spec("lrisk_cv", data_kind(data), match.call(), parent.frame())
-    parts <- read_spec(spec, traced = TRUE)
+    parts <- read_spec(spec)
   } else {
-    spec <- list(caller_call = stored_call(match.call(), "lrisk_cv", environment()))
+    spec <- list(caller_call = without_data(stored_call(match.call(), "lrisk_cv", environment())))
     parts <- model_parts(fit, parent.frame())
   }
   on.exit(release_design(parts$design))
@@ -105,15 +108,49 @@ model_or_null <- function(x) {
   if (is_model(x) || has_levels(x)) x
 }
 
-# Along paths where there are any, and otherwise by refits.
+# `multiples` is NULL, or the values of `smooth_penalty` to try.
 validate <- function(parts, grid, multiples, measure, folds, cluster, call) {
-  is_refitted <- !is.null(parts$settings$target) || has_falling(grid) ||
-    refines_smoothness(parts, grid, multiples)
-  if (is_refitted) {
-    new_refit_cv(parts, grid, multiples, measure, folds, cluster, call)
-  } else {
-    new_cv(parts, grid, measure, folds, cluster, call)
-  }
+  force(cluster)
+  folds <- assign_folds(folds, parts)
+  settings <- complete_settings(parts$settings, parts$design)
+  has_path <- is.null(settings$target) && !has_falling(grid) &&
+    !refines_smoothness(parts, grid, multiples)
+  plan <- if (has_path) path_plan else refit_plan
+  plan <- plan(parts, settings, grid, multiples, call, length(folds))
+  outcomes <- run_folds(plan, parts, folds, settings, cluster)
+  order <- order(folds, na.last = NA)
+  rows <- held_out_rows(parts$design, order)
+  losses <- held_out_columns(outcomes, parts$design$y[order], rows, settings$target)
+  points <- scored_points(plan, outcomes, losses, rows, measure, settings$control)
+  best <- which.min(points$estimate)
+  cv <- list(
+    call = call, measure = measure, points = points, best = best,
+    one_se = simplest_point(points, best, grid), folds = folds,
+    unscored = count_rows(parts$design) - sum(!is.na(folds)), path = plan$path, fits = NULL,
+    baseline = if (!is.null(settings$target)) constant_baseline(losses, best, rows),
+    format_version = format_version
+  )
+  if (!keeps_rows(parts$origin)) cv$folds <- factor(integer(), seq_len(nlevels(folds)))
+  if (!has_path) cv$fits <- chosen_fits(cv, parts, grid)
+  warn_of_edges(points, best, grid$spectra)
+  structure(cv, class = c(if (!has_path) "lrisk_refit_cv", "lrisk_cv"))
+}
+
+# A plan is a way to solve a grid: along a path here, or by refits in cv-refits.R. It has the
+# `points` and their `labels`; a `grid`; and `solve`, which names a function like walk_path(). A
+# path also has the `gaps` of its points on all rows.
+path_plan <- function(parts, settings, grid, multiples, call, rows) {
+  size <- length(grid$spectra) * if (is.null(grid$lambda)) grid$count else length(grid$lambda)
+  check_held_out_size(rows * if (is.null(parts$design$counts)) 1 else 2, size)
+  path <- new_path(parts, grid, call)
+  list(
+    points = path$points[c("spectrum", "lambda", "nonzero")], labels = point_labels(path$points),
+    solve = "walk_path", grid = path[c("spectra", "lambda")], path = path, gaps = path$points$gap
+  )
+}
+
+check_held_out_size <- function(rows, points) {
+  check_matrix_size(rows, points, "The held-out losses", "Use a smaller grid.")
 }
 
 # A fitted model brings its own rows and settings. `chosen` names the other arguments given.
@@ -160,45 +197,8 @@ check_measure <- function(measure, grid) {
   check_spectrum(if (is.null(measure)) grid$spectra[[1L]] else measure, name = "measure")
 }
 
-new_cv <- function(parts, grid, measure, folds, cluster, call) {
-  force(cluster)
-  folds <- assign_folds(folds, parts)
-  size <- length(grid$spectra) * if (is.null(grid$lambda)) grid$count else length(grid$lambda)
-  scored <- length(folds) * if (is.null(parts$design$counts)) 1 else 2
-  check_matrix_size(scored, size, "The held-out losses", "Use a smaller grid.")
-  path <- new_path(parts, grid, call)
-  held_out <- cross_validate(parts, path, folds, cluster)
-  rows <- held_out_rows(parts$design, order(folds, na.last = NA))
-  points <- data.frame(
-    path$points[c("spectrum", "lambda", "nonzero")],
-    score_points(held_out$losses, rows, measure),
-    converged = path$points$converged & held_out$converged
-  )
-  best <- which.min(points$estimate)
-  cv <- list(
-    call = call, measure = measure, points = points, best = best,
-    one_se = simplest_point(points, best, path), folds = folds, path = path,
-    format_version = format_version
-  )
-  class(cv) <- "lrisk_cv"
-  warn_of_penalty_edge(points[best, ], path$lambda)
-  warn_of_spectrum_edge(points[best, ], path$spectra)
-  cv
-}
-
-# The held-out `losses`, fold by fold with a column a point, and which points always `converged`.
-cross_validate <- function(parts, path, folds, cluster) {
-  outcomes <- run_folds(
-    fit_fold, parts, folds, fit_settings(path$template), cluster, point_labels(path$points),
-    grid = path[c("spectra", "lambda")]
-  )
-  gather <- function(field) lapply(outcomes, `[[`, field)
-  list(losses = do.call(rbind, gather("losses")), converged = Reduce(`&`, gather("converged")))
-}
-
-# What `task` gives for each fold, with `...` as its last arguments. Its `warnings` are raised here,
-# by the `labels` of their points.
-run_folds <- function(task, parts, folds, settings, cluster, labels, ...) {
+# What fit_fold() gives for each fold. Its `warnings` are raised here, by the labels of their points.
+run_folds <- function(plan, parts, folds, settings, cluster) {
   if (!settings$control$progress) {
     options <- pbapply::pboptions(type = "none")
     on.exit(pbapply::pboptions(options))
@@ -207,90 +207,39 @@ run_folds <- function(task, parts, folds, settings, cluster, labels, ...) {
   settings["start"] <- list(NULL)
   solver <- find_solver(settings$solver, settings, parts$design)$name
   outcomes <- map_tasks(
-    levels(folds), task,
-    source = fold_source(parts), folds = folds, settings = settings, ..., cluster = cluster,
-    random = isTRUE(first_order_solvers[[solver]]$stochastic)
+    levels(folds), fit_fold,
+    source = fold_source(parts), folds = folds, settings = settings, plan = plan[c("solve", "grid")],
+    cluster = cluster, random = isTRUE(first_order_solvers[[solver]]$stochastic)
   )
   # Flat or collapsed fits on part of the rows are scored as any other.
   warnings <- Filter(
     function(warning) !inherits(warning, c("lrisk_not_unique", "lrisk_collapsed")),
     do.call(c, lapply(outcomes, `[[`, "warnings"))
   )
-  warn_of_points(warnings, labels, nlevels(folds) * length(labels), "fits to folds")
+  warn_of_points(warnings, plan$labels, nlevels(folds) * length(plan$labels), "fits to folds")
   outcomes
 }
 
-fit_fold <- function(fold, source, folds, settings, grid) {
+# The `gaps` of the points, and their held-out `losses`, with a column for each. A shortfall has a
+# list of `forecasts` instead, which ends with that of the constant.
+fit_fold <- function(fold, source, folds, settings, plan) {
   if (source$sparse) loadNamespace("Matrix")
   test <- which(folds == fold)
   design <- fold_design(source, test)
   held_out <- outcome_design(design_rows(design, test))
   training <- active_design(design_rows(design, -test))
-  walked <- walk_path(training, settings, grid, function(solution, settings) {
-    list(losses = design_losses(held_out, solution$coefficients), converged = solution$converged)
-  })
-  list(
-    losses = do.call(cbind, lapply(walked$values, `[[`, "losses")),
-    converged = vapply(walked$values, `[[`, NA, "converged"), warnings = walked$warnings
-  )
-}
-
-# What scoring needs of the design's `rows`, or of their outcomes.
-held_out_rows <- function(design, rows) {
-  fields <- c("weights", "groups", "group_weights", "fixed_groups", "counts", "trial_weights")
-  outcome_design(design_rows(design[intersect(fields, names(design))], rows))
-}
-
-# A point whose held-out losses overflow scores Inf.
-score_points <- function(losses, rows, measure) {
-  finite <- is.finite(colSums(losses))
-  if (!any(finite)) {
-    abort_data("Held-out losses overflow at every point. Look for extreme rows, or add a penalty.")
-  }
-  if (!all(finite)) losses <- losses[, finite, drop = FALSE]
-  padded <- function(values, otherwise) replace(rep(otherwise, length(finite)), finite, values)
-  risks <- held_out_risks(losses, rows, measure)
-  errors <- held_out_errors(losses, rows, measure, which.min(risks))
-  data.frame(
-    estimate = padded(risks, Inf), std.error = padded(errors[1L, ], NA_real_),
-    excess = padded(risks - min(risks), Inf), excess.se = padded(errors[2L, ], NA_real_),
-    mean_loss = padded(held_out_risks(losses, rows, uniform()), Inf)
-  )
-}
-
-simplest_point <- function(points, best, grid) {
-  close <- union(best, which(points$excess <= points$excess.se))
-  multiples <- if (is.null(points$smooth_penalty)) 0 * points$lambda else points$smooth_penalty
-  close <- close[points$lambda[close] >= points$lambda[best] & multiples[close] >= multiples[best]]
-  rows <- vapply(grid$spectra, function(x) effective_rows(spectrum_weights(x, 1000L)), 0)
-  close[order(-rows[points$spectrum[close]], -points$lambda[close], -multiples[close])[1L]]
-}
-
-warn_of_penalty_edge <- function(best, lambda) {
-  if (length(lambda) > 1L && best$lambda > 0 && best$lambda %in% range(lambda)) {
-    advice <- if (best$lambda == min(lambda)) {
-      "the smallest of the grid. Add smaller values, or 0."
-    } else if (best$nonzero == 0L) {
-      "the largest of the grid, and leaves out every predictor. None of them may help."
+  is_forecast <- !is.null(settings$target)
+  solved <- get(plan$solve, topenv())(training, settings, plan$grid, function(solution, settings) {
+    list(gap = solution$gap, held_out = if (is_forecast) {
+      shortfall_forecast(solution, held_out)
     } else {
-      "the largest of the grid. Add larger values."
-    }
-    warn(paste0("The best `lambda`, ", signif(best$lambda, 4L), ", is ", advice), "lrisk_grid_edge")
-  }
-}
-
-warn_of_spectrum_edge <- function(best, spectra) {
-  levels <- spectrum_family(spectra)$levels
-  chosen <- match(best$spectrum, names(spectra))
-  open <- !superquantile_level(spectra[[chosen]]) %in% 0:1
-  if (length(levels) > 2L && open && levels[chosen] %in% range(levels)) {
-    side <- if (levels[chosen] == min(levels)) c("mildest", "milder") else c("steepest", "steeper")
-    warn(
-      paste0(
-        "The best spectrum, ", best$spectrum, ", is the ", side[1L], " of the grid. Add a ",
-        side[2L], " one."
-      ),
-      "lrisk_grid_edge"
-    )
-  }
+      design_losses(held_out, solution$coefficients)
+    })
+  })
+  values <- lapply(solved$values, `[[`, "held_out")
+  list(
+    losses = if (!is_forecast) do.call(cbind, values),
+    forecasts = if (is_forecast) c(values, list(constant_forecast(training, held_out, settings))),
+    gaps = vapply(solved$values, `[[`, 0, "gap"), warnings = solved$warnings
+  )
 }

@@ -33,3 +33,7 @@ shift_columns <- function(x, shifts) {
 shift_columns.default <- function(x, shifts) {
   x - rep(shifts, each = nrow(x))
 }
+
+column_sums <- function(x) {
+  if (isS4(x)) Matrix::colSums(x) else colSums(x)
+}

@@ -3,12 +3,13 @@
 xy_design <- function(x, y, loss = NULL, weights = NULL, offset = NULL, intercept = TRUE,
                       groups = NULL, group_weights = "equal") {
   if (inherits(x, "formula")) abort_argument("`x` must be a matrix. For a formula use lrisk_fit().")
+  rows <- paired_with(x, "x", list(y = y, weights = weights, offset = offset, groups = groups))
   x <- as_predictors(x, "x")
   if (nrow(x) == 0L) abort_data("`x` has no rows.", column = "x")
   if (isS4(x)) check_sparse_values(x, predictor_names(x), Negate(is.finite), check_finite)
-  weights <- check_weights(weights, nrow(x))
-  y <- xy_response(y, nrow(x))
-  offset <- read_column(offset, "offset")
+  weights <- check_weights(rows$weights, nrow(x))
+  y <- xy_response(rows$y, nrow(x))
+  offset <- read_column(rows$offset, "offset")
   check_offset_units(offset, y, "offset")
   response <- read_response(y, "y", loss, weights)
   design <- new_design(
@@ -16,23 +17,18 @@ xy_design <- function(x, y, loss = NULL, weights = NULL, offset = NULL, intercep
     intercept = if (intercept) "implicit" else "none",
     names = c(if (intercept) "(Intercept)", predictor_names(x))
   )
-  with_groups(design, read_column(groups, "groups"), group_weights)
+  with_groups(design, read_column(rows$groups, "groups"), group_weights)
 }
 
 # The warnings on a matrix fit's arguments. They are not repeated when its design is built again.
 warn_of_xy <- function(rows) {
-  columns <- xy_columns(rows$x, rows[c("y", "weights", "offset", "groups")], "x")
-  warn_of_misalignment(columns)
   if (!is.numeric(rows$y)) warn_of_spellings(xy_response(rows$y, NROW(rows$y)), "y")
   if (!is.null(rows$groups)) warn_of_spellings(read_column(rows$groups, "groups"), "groups")
 }
 
-xy_columns <- function(x, others, name) {
-  c(if (is.data.frame(x)) as.list(x) else stats::setNames(list(x), name), others)
-}
-
 # A data frame stands for its one column, or for a matrix of successes and failures.
 xy_response <- function(y, n) {
+  if (is_matrix_object(y)) y <- as.matrix(y)
   if (is.data.frame(y) && ncol(y) == 1L) y <- y[[1L]]
   if (is.data.frame(y) && ncol(y) == 2L) y <- numeric_columns(y)
   check_length(read_column(y, "y"), "y", n)
@@ -101,10 +97,12 @@ check_predictor_units <- function(x, newdata, fit) {
 }
 
 numeric_columns <- function(data) {
-  columns <- Map(as_numbers, data, names(data))
+  check_separator(data)
+  rows <- if (.row_names_info(data) > 0L) row.names(data)
+  columns <- Map(as_numbers, data, names(data), list(rows))
   matrix(
     as.double(unlist(columns, use.names = FALSE)), nrow(data), ncol(data),
-    dimnames = list(if (.row_names_info(data) > 0L) row.names(data), names(data))
+    dimnames = list(rows, names(data))
   )
 }
 

@@ -7,7 +7,7 @@
 #   classes                 class labels, or NULL
 #   groups, group_weights   NULL or each row's group, and how groups are weighed
 #   fixed_groups            with groups, whether they are the population; see groups-fixed.R
-#   shards                  NULL, or where the rows are; see read_shards()
+#   shards, column_means    NULL, or where the rows are and their design_means(); see read_shards()
 #   loss                    the loss that y is coded for
 #   smooths, ridge          absent, or the smooth terms and their penalty; see smooth-penalty.R
 #   xlevels, contrasts      how factors were coded
@@ -69,7 +69,9 @@ new_design <- function(x, response, weights, offset, intercept, names, terms = n
   )
   k <- link_columns(design)
   if (k > 1L) check_matrix_size(nrow(x), k, "The class probabilities", "Merge rare classes.")
-  if (!is.null(offset)) design$offset <- check_finite(check_offset(offset, nrow(x), k), "offset")
+  if (!is.null(offset)) {
+    design$offset <- check_finite(check_offset(offset, nrow(x), k, design$classes), "offset")
+  }
   design
 }
 
@@ -101,7 +103,7 @@ frame_offset <- function(frame) {
   if (length(columns) > 0L) Reduce(`+`, .subset(frame, columns))
 }
 
-check_offset <- function(offset, n, k) {
+check_offset <- function(offset, n, k, classes = NULL) {
   check_length(offset, "offset", n)
   if (k == 1L) {
     return(as_numbers(offset, "offset"))
@@ -113,7 +115,10 @@ check_offset <- function(offset, n, k) {
       column = "offset"
     )
   }
-  matrix(as.double(offset), n, k)
+  # cbind() names columns after its arguments, which need not mean classes.
+  labels <- if (any(colnames(offset) %in% classes)) colnames(offset)
+  places <- label_order(labels, classes, "class", "offset", k)
+  matrix(as.double(offset), n, k)[, places, drop = FALSE]
 }
 
 # The levels of each factor or text predictor among the rows that count.
@@ -125,11 +130,16 @@ frame_levels <- function(frame, active) {
   }
   Map(function(x, name) {
     if (!is_one_column(x)) abort_data(enumerate(name), " is a matrix of text.", column = name)
-    if (!is.null(active)) x <- x[active]
+    rows <- attr(frame, "row.names")
+    if (!is.null(active)) {
+      x <- x[active]
+      rows <- rows[active]
+    }
     levels <- observed_levels(x)
     k <- length(levels)
-    if (is.character(x) && k > 10L && (k > length(x) / 2 || has_decimals(levels))) {
-      check_not_numbers(levels, name)
+    if (is.character(x)) {
+      check_no_missing_marks(x, name, rows, levels)
+      if (k > 10L && (k > length(x) / 2 || has_decimals(levels))) check_not_numbers(x, name, rows)
     }
     levels
   }, columns, names(columns))
@@ -233,14 +243,14 @@ design_rows <- function(design, rows) {
 newdata_design <- function(fit, newdata, response = FALSE, offset = NULL) {
   if (is_xy_fit(fit)) {
     x <- new_predictors(fit, newdata)
-    if (is.null(offset) && !is.null(fit$offset)) abort_offset_needed()
-    warn_of_misalignment(xy_columns(newdata, list(y = response, offset = offset), "newdata"))
+    if (is.null(offset) && fit$has_offset) abort_offset_needed()
+    rows <- paired_with(newdata, "newdata", list(y = response, offset = offset))
     trained <- xy_response(fit$response, nrow(fit$x))
-    offset <- read_column(offset, "offset")
+    offset <- read_column(rows$offset, "offset")
     check_offset_units(offset, trained, "offset")
     check_missing_or_finite(offset, "offset")
     coded <- if (!isFALSE(response)) {
-      encode_new_response(in_units_of(xy_response(response, nrow(x)), trained, "y"), "y", fit)
+      encode_new_response(in_units_of(xy_response(rows$y, nrow(x)), trained, "y"), "y", fit)
     }
   } else {
     frame <- new_frame(fit, newdata, response, offset)
@@ -255,7 +265,7 @@ newdata_design <- function(fit, newdata, response = FALSE, offset = NULL) {
   }
   list(
     x = x, y = coded$y, weights = coded$weights, counts = coded$counts, trial_weights = NULL,
-    offset = if (!is.null(offset)) check_offset(offset, nrow(x), link_columns(fit)),
+    offset = if (!is.null(offset)) check_offset(offset, nrow(x), link_columns(fit), fit$classes),
     intercept = fit$intercept, names = coefficient_names(fit), terms = fit$coefficient_terms,
     classes = fit$classes, groups = NULL, loss = fit$loss,
     ridge = smooth_ridge(fit[["smooths"]], NROW(fit$coefficients))
@@ -276,4 +286,10 @@ design_link <- function(design, coefficients) {
   }
   if (!is.null(design$offset)) eta <- eta + design$offset
   if (is.matrix(coefficients)) eta else stats::setNames(as.vector(eta), rownames(design$x))
+}
+
+# The plain mean of each column over the rows that have weight, with 1 for an intercept.
+design_means <- function(design) {
+  x <- active_design(design)$x
+  c(if (design$intercept == "implicit") 1, unname(column_sums(x)) / nrow(x))
 }

@@ -3,8 +3,6 @@
 first_order_control <- function(name, control) {
   if (is.null(control$max_iter)) control$max_iter <- first_order_solvers[[name]]$max_iter
   if (name == "prospect") control$sampling <- "uniform"
-  # A saved fit may lack this.
-  control$keep_iterates <- isTRUE(control$keep_iterates)
   control
 }
 

@@ -55,6 +55,7 @@ lrisk_fit_consistency <- function(generate, formula, spectrum, n, reps = 200, tr
   }
   data <- generated_rows(generate, check_count(reference_n, "reference_n", max(n)))
   reference <- lrisk_fit(formula, data, spectrum, ...)
+  check_solved(reference, reference$control, "the optimum of the reference sample")
   population <- reference_population(reference, truth)
 
   sizes <- rep(n, times = reps)
@@ -100,16 +101,11 @@ reference_population <- function(reference, truth) {
 
 # The values of `truth` for the coefficients that are not aliased.
 check_truth <- function(truth, design, aliased) {
-  labels <- if (is.matrix(truth)) rownames(truth) else names(truth)
-  valid <- is.numeric(truth) && NROW(truth) == length(design$names) &&
-    length(truth) == length(aliased) && sum(is.finite(truth)) >= sum(!aliased)
-  if (!valid || !(is.null(labels) || setequal(labels, design$names))) {
-    abort_argument(
-      "`truth` must be shaped as the coefficients, with finite values for ",
-      enumerate(design$names), "."
-    )
+  values <- check_start(truth, design, "truth")
+  if (sum(is.na(unlist(truth))) > sum(aliased)) {
+    abort_argument("`truth` must have finite values for ", enumerate(design$names), ".")
   }
-  check_start(truth, design)[!aliased]
+  values[!aliased]
 }
 
 population_objective <- function(population, coefficients) {
@@ -132,7 +128,7 @@ fit_replicate <- function(n, generate, population, settings, z) {
   design <- newdata_design(population$fit, generated_rows(generate, n), response = TRUE)
   design <- design_rows(design, which(stats::complete.cases(design$x, design$y, design$offset)))
   aliased <- is.na(c(population$truth))
-  model <- c(solve_replicate(design, settings, aliased), settings, design[c("weights", "counts")])
+  model <- c(solve_replicate(design, settings, aliased), settings, design[c("weights", "counts", "y")])
   model["ntrials"] <- list(count_trials(design))
   error <- c(model$coefficients - population$truth)
   inference <- sandwich_inference(design, model)

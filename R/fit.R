@@ -29,20 +29,22 @@
 #'   Counts that are not whole draw a warning of class `lrisk_fractional_counts`.
 #' * `weights` beside `cbind()` are sampling weights on each trial. So are those of a response that
 #'   is only ever 0 or 1; use `cbind()` if they are numbers of trials.
-#' * Text that looks like numbers, such as `"1,5"`, is refused. Make it a factor if it is one.
+#' * Text that looks like numbers, such as `"1,5"` or numbers with a `"#N/A"` among them, is refused.
+#'   Make it a factor if it is one.
 #' * Whatever [is.na()] calls missing is missing, such as the declared codes of an SPSS file, also
 #'   inside `log(x)`. Value labels are ignored; make the column a factor to use them.
 #' * Durations and other amounts with units are read as their numbers. A column of new rows in other
 #'   units is refused, as is an offset in other units than the response. A difference of times in
 #'   the formula keeps the units that it had in training.
-#' * Time series are paired by position, never by time. Align them first, as with [ts.intersect()].
+#' * Values with dates, as a series or in their names, are paired by date. If the dates differ, as in
+#'   `x ~ lag(x, -1)`, there is an error of class `lrisk_misaligned_series`. Align them first, as
+#'   with [ts.intersect()], or drop the dates with [as.numeric()].
+#' * Values by coefficient, such as `lower` or `start`, are matched by name if they have names. They
+#'   may be a vector, a list, or a matrix or data frame with one row or column. A name that matches
+#'   nothing is an error.
+#' * A `|` between terms that are not logical, as in `(x | id)`, is an error.
+#' * [lrisk_saving] says what a fit keeps of your data.
 #' * [lrisk-package] states the limits on size.
-#'
-#' @section What a fit remembers:
-#' A fit keeps a copy of the constants and functions that its formula uses, and of the values that
-#' those functions read, so it predicts the same after they change and in another session. If such
-#' code computes the names of its variables, as with `eval(parse())`, the fit keeps every variable
-#' that the code can see, and may be large. Packages, options and files are not copied.
 #'
 #' @section The gap:
 #' The solver finds weights and slopes that give a lower bound on the optimum. `gap` is the distance
@@ -83,10 +85,6 @@
 #'   with the smallest mean loss.
 #' * `lrisk_similar_labels`: a column of text has labels that differ only in case, spacing or a
 #'   final stop, such as `"Lyon"` and `"lyon "`. They count as different. A factor draws no warning.
-#' * `lrisk_misaligned_series`: series at different times were paired by position, as in
-#'   `x ~ lag(x, -1)`, which regresses `x` on itself.
-#' * `lrisk_formula_bar`: a `|` between terms was read as a logical "or". Inside `I()` it draws no
-#'   warning.
 #' * `lrisk_unknown_units`: new rows for a matrix fit have units, but its `x` had none.
 #'
 #' @param formula A formula with a response, as for [lm()]. It may have [smooth terms][smooths].
@@ -124,8 +122,7 @@
 #'   sample? `NULL` decides by their number and size; see the section on groups.
 #' @param start A numeric vector or matrix shaped as [coef()] of the fit, or `NULL`: the
 #'   coefficients to start from.
-#' @param model A logical value: keep the model frame? Refitting without it needs the unchanged
-#'   data.
+#' @param model A logical value: keep the rows? `FALSE` keeps nothing by row; see [lrisk_saving].
 #' @param control A list from [lrisk_control()].
 #' @param ... Must be empty; a misspelt argument is an error.
 #' @param penalty_factor A non-negative numeric vector that multiplies each coefficient's penalty,
@@ -210,7 +207,8 @@ lrisk_fit_xy <- function(x, y, spectrum = superquantile(0.9), loss = NULL, lambd
                          solver = "auto", weights = NULL, offset = NULL, groups = NULL,
                          start = NULL, control = lrisk_control(), ..., penalty_factor = NULL,
                          intercept = TRUE, group_weights = c("equal", "size"),
-                         fixed_groups = NULL, lower = NULL, upper = NULL, constraints = NULL) {
+                         fixed_groups = NULL, lower = NULL, upper = NULL, constraints = NULL,
+                         model = TRUE) {
   check_dots_empty(...)
   call <- stored_call(match.call(), "lrisk_fit_xy", environment())
   spec <- call_spec("matrix", own_arguments(environment()), call, parent.frame())
@@ -219,8 +217,14 @@ lrisk_fit_xy <- function(x, y, spectrum = superquantile(0.9), loss = NULL, lambd
 
 # `parts` comes from read_spec().
 fit_model <- function(parts) {
-  design <- parts$design
-  on.exit(release_design(design))
+  held <- parts$design
+  on.exit(release_design(held))
+  # A shortfall's second response is made row by row from its first fit.
+  design <- if (is.null(parts$settings$target) || !is_sharded_design(held)) {
+    held
+  } else {
+    gather_parts(parts)$design
+  }
   settings <- complete_settings(parts$settings, design)
   if (!is.null(settings$target)) {
     return(fit_shortfall(design, settings, parts$origin))

@@ -3,7 +3,7 @@
 # The fit with its units of risk in the place of its rows: its groups, or the outcomes of its
 # binomial counts. `unit` names what `nobs` counts.
 by_unit <- function(fit) {
-  if (!is.null(fit$by_group) || !has_trials(fit)) {
+  if (has_groups(fit) || !has_trials(fit)) {
     return(by_group_or_row(fit))
   }
   replace(outcome_fit(fit), c("unit", "nobs"), list("trial", fit$ntrials))
@@ -12,26 +12,26 @@ by_unit <- function(fit) {
 # The fit with its groups, if it has any, in the place of its rows.
 by_group_or_row <- function(fit) {
   groups <- fit$by_group
-  if (is.null(groups)) {
+  if (!has_groups(fit)) {
     return(replace(fit, "unit", "row"))
   }
   fit[c("counts", "frequencies")] <- list(NULL)
   replace(fit, c("unit", "nobs", "row_names", "losses", "weights", "risk_weights"), list(
-    "group", nrow(groups), groups$group, groups$loss, groups$mass, groups$weight
+    "group", fit$ngroups, groups$group, groups$loss, groups$mass, groups$weight
   ))
 }
 
 describe_losses <- function(fit) {
-  paste0(if (!is.null(fit$by_group)) "group-mean ", format(fit$loss), " losses")
+  paste0(if (has_groups(fit)) "group-mean ", format(fit$loss), " losses")
 }
 
 # Where the rows are, to follow their count.
 describe_places <- function(fit) {
   paste0(
     if (has_trials(fit)) paste0(" (", count_of(fit$ntrials, "trial"), ")"),
-    if (!is.null(fit$by_group)) {
+    if (has_groups(fit)) {
       paste(
-        " in", count_of(nrow(fit$by_group), "group"),
+        " in", count_of(fit$ngroups, "group"),
         if (fit$group_weights == "size") "weighted by size" else "of equal weight"
       )
     },
@@ -49,12 +49,13 @@ describe_fixed_groups <- function(fit) {
 }
 
 describe_source <- function(fit) {
-  UseMethod("describe_source", design_prototype(fit))
+  if (is_sharded(fit)) paste(", from", describe_shards(fit$shards$data))
 }
 
-#' @export
-describe_source.default <- function(fit) {
-  NULL
+describe_dropped <- function(fit) {
+  if (fit$ndropped > 0) {
+    paste0(" (", stats::naprint(structure(seq_len(fit$ndropped), class = "omit")), ")")
+  }
 }
 
 print_groups <- function(groups, count, digits) {

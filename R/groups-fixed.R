@@ -7,7 +7,7 @@ max_fixed_groups <- 20L
 # With fewer rows in a typical group, its mean loss is too far from normal to work within it.
 min_fixed_group_rows <- 20L
 
-# `model` is a fit or a design. A fit that was saved without the field has sampled groups.
+# `model` is a fit or a design.
 has_fixed_groups <- function(model) {
   isTRUE(model[["fixed_groups"]])
 }

@@ -100,3 +100,21 @@ group_table <- function(design, losses, risk_weights = numeric(length(losses))) 
 new_group_table <- function(group, rows, mass, loss, weight) {
   list2DF(list(group = group, rows = rows, mass = mass, loss = loss, weight = weight))
 }
+
+# The risk weight of each row of a design, all of which have weight. Tied losses share equally.
+row_risk_weights <- function(design, losses, settings) {
+  units <- unit_losses(design, losses)
+  q <- lrisk_weights(
+    units$losses, settings$spectrum, units$weights, settings$smoothing, settings$divergence
+  )
+  if (is.null(design$groups)) {
+    return(q)
+  }
+  index <- index_groups(design$groups, design$weights, design$group_weights)
+  q[index$codes] * index$shares
+}
+
+# `model` is a design, a fit or its summary.
+has_groups <- function(model) {
+  !is.null(model[["group_weights"]])
+}

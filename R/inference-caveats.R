@@ -16,7 +16,7 @@ free_classes <- function(coefficients) {
 
 # by_unit() for the units that were drawn, which fixed groups were not.
 independent_units <- function(model) {
-  if (has_fixed_groups(model)) model["by_group"] <- list(NULL)
+  if (has_fixed_groups(model)) model["group_weights"] <- list(NULL)
   by_unit(model)
 }
 
@@ -63,7 +63,7 @@ inference_obstacles <- function(model) {
       "and pass its result as `vcov`."
     )))
   }
-  if (!has_rows(model) && length(model$diagnostics$separation) == 0L) {
+  if (is_sharded(model) && !has_rows(model) && length(model$diagnostics$separation) == 0L) {
     return(c(lrisk_sharded = paste(
       "Standard errors need the rows, and the shards are no longer loaded. Keep the result of",
       "vcov() or lrisk_boot() while they are, and pass it as `vcov`."
@@ -85,6 +85,12 @@ inference_obstacles <- function(model) {
     },
     lrisk_collapsed = if (isTRUE(found$collapsed)) {
       "There are no standard errors, as the fit ignores its predictors. Use a milder spectrum."
+    },
+    lrisk_not_converged = if (!is_solved(model$gap, model$control)) {
+      paste(
+        "There are no standard errors, as the fit has not converged. Refit with the default",
+        "`solver`, or raise `max_iter` in lrisk_control()."
+      )
     },
     lrisk_binding = binding_obstacle(model),
     lrisk_thin_tail = thin_tail_obstacle(model)
@@ -139,9 +145,6 @@ inference_caveats <- function(model, inference) {
         ". Use a milder spectrum, a ridge penalty or lrisk_boot()."
       )
     },
-    lrisk_binding = binding_caveat(model),
-    lrisk_not_converged = if (!model$converged) {
-      "The fit has not converged, and standard errors assume that it has. See its gap."
-    }
+    lrisk_binding = binding_caveat(model)
   )
 }

@@ -4,7 +4,6 @@ check_clusters <- function(cluster, fit) {
   if (inherits(cluster, "cluster")) {
     abort_argument("Here `cluster` labels dependent rows, such as data$id. It starts no workers.")
   }
-  check_has_rows(fit)
   if (inherits(cluster, "formula")) {
     frame <- with_context(cluster_frame(cluster, fit), "`cluster` could not be read")
     if (ncol(frame) != 1L) {
@@ -17,10 +16,10 @@ check_clusters <- function(cluster, fit) {
 
 # The variables of a formula, on the fit's rows.
 cluster_frame <- function(cluster, fit) {
-  if (!is.null(fit[["gathered"]])) {
+  if (is_sharded(fit)) {
     return(gather_variables(cluster, fit$gathered))
   }
-  frame <- expanded_frame(check_formula_fit(fit), cluster[[length(cluster)]])
+  frame <- expanded_frame(check_formula_fit(fit), cluster[[length(cluster)]], environment(cluster))
   stats::model.frame(cluster, frame, na.action = stats::na.pass)
 }
 

@@ -61,7 +61,7 @@
 #' | [Constraints][constraints] that bind | `lrisk_binding` | hold them; `NA` for a cap |
 #' | An L1 penalty | `lrisk_l1_penalty` | `NA` |
 #' | [Shards][lrisk_shards] that are no longer loaded | `lrisk_sharded` | `NA` |
-#' | A fit short of its optimum | `lrisk_not_converged` | unreliable |
+#' | A fit short of its optimum | `lrisk_not_converged` | `NA` |
 #'
 #' One failure draws no warning, since a sample cannot show it: the population's fit may hang on
 #' rare, extreme rows that the sample lacks.
@@ -98,6 +98,7 @@ NULL
 vcov.lrisk_fit <- function(object, complete = TRUE, ..., method = "auto", cluster = NULL) {
   check_dots_empty(...)
   check_flag(complete, "complete")
+  object <- check_model(object, "object")
   inference <- fit_inference(object, NULL, parent.frame(), method, cluster)
   warn_problems(c(inference$problems, coefficient_caveats(inference, object)))
   kept <- complete | !is.na(c(object$coefficients))
@@ -111,6 +112,7 @@ confint.lrisk_fit <- function(object, parm, level = 0.95, ..., vcov = NULL, meth
                               cluster = NULL) {
   check_dots_empty(...)
   level <- check_level(level)
+  object <- check_model(object, "object")
   inference <- fit_inference(object, vcov, parent.frame(), method, cluster)
   places <- chosen_places(names(flat_coefficients(object)), if (!missing(parm)) parm)
   tests <- test_coefficients(inference, object, level, places = places)

@@ -5,7 +5,9 @@
 # emmeans is given the rows and the formula themselves, so it looks nothing up by its name.
 #' @exportS3Method emmeans::recover_data
 recover_data.lrisk_fit <- function(object, ..., data = NULL, params = "pi") {
-  terms <- stats::delete.response(check_formula_fit(object)$terms)
+  object <- check_formula_fit(object)
+  if (is.null(data) && !is_sharded(object)) object <- with_available_rows(object, globalenv())
+  terms <- stats::delete.response(object$terms)
   constants <- Filter(Negate(is.function), as.list(environment(terms)))
   params <- c(params, names(constants))
   call <- object$call
@@ -44,6 +46,7 @@ recover_data.lrisk_fit <- function(object, ..., data = NULL, params = "pi") {
 #' @exportS3Method emmeans::emm_basis
 emm_basis.lrisk_fit <- function(object, trms, xlev, grid, vcov. = stats::vcov, ...,
                                 mode = c("prob", "latent"), misc = NULL, options = NULL) {
+  object <- check_model(object)
   covariance <- do.call(covariance_from, c(list(object, vcov.), arguments_for(vcov., ...)), TRUE)
   # emmeans adds offsets itself.
   object$inputs["offset"] <- list(NULL)
@@ -56,7 +59,7 @@ emm_basis.lrisk_fit <- function(object, trms, xlev, grid, vcov. = stats::vcov, .
     misc = link_labels(object$loss)
   )
   if (anyNA(b)) {
-    basis$nbasis <- estimability::nonest.basis(as.matrix(active_design(fit_design(object))$x))
+    basis$nbasis <- estimability::nonest.basis(as.matrix(active_design(local_design(object, globalenv()))$x))
   }
   if (!is.matrix(object$coefficients)) {
     return(basis)
@@ -121,7 +124,7 @@ link_labels <- function(loss) {
 # The grid's rows once for each class. emmeans averages over nuisance factors on this linear scale,
 # so probabilities are taken only afterwards, by its hook.
 multinomial_basis <- function(basis, fit, mode) {
-  if (!is.null(fit$offset)) abort_argument("emmeans() takes no multinomial fit with an offset.")
+  if (fit$has_offset) abort_argument("emmeans() takes no multinomial fit with an offset.")
   k <- length(fit$classes)
   if (!anyNA(basis$nbasis)) basis$nbasis <- diag(k) %x% basis$nbasis
   basis$misc <- list(ylevs = stats::setNames(list(fit$classes), all.vars(fit$terms)[1L]))

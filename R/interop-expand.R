@@ -20,6 +20,7 @@ first_data_name <- function(fit) {
 
 termplot_scope <- function(fit) {
   stored <- function() {
+    fit <- with_rows(fit)
     rows <- by_row(fit, seq_along(fit$y))
     variables <- fit_variables(fit, names(fit$inputs$prototypes), "Give termplot() the `data`.")
     list2DF(lapply(variables, take_rows, rows))
@@ -47,16 +48,15 @@ expansion_scope <- function(fit) {
 }
 
 # The model frame, with the variables of the expression `extras` and the columns that it makes.
-expanded_frame <- function(fit, extras) {
-  frame <- fit_frame(fit, globalenv())
+expanded_frame <- function(fit, extras, env = globalenv()) {
+  frame <- fit_frame(fit, env)
   wanted <- as.list(attr(stats::terms(stats::as.formula(call("~", extras))), "variables"))[-1L]
   # Any other name, such as the `d` of d$id, is no column and belongs to whoever wrote `extras`.
-  columns <- setdiff(fit$inputs$columns, names(Filter(is.list, fit$inputs$prototypes)))
+  reads <- setdiff(expression_variables(extras), names(Filter(is.list, fit$inputs$prototypes)))
   names <- union(
-    vapply(Filter(is.name, wanted), as.character, ""),
-    intersect(expression_variables(extras), columns)
+    vapply(Filter(is.name, wanted), as.character, ""), reads[is_data_column(fit, reads)]
   )
-  variables <- fit_variables(fit, names, "Give the values as a vector, not as a formula.")
+  variables <- fit_variables(fit, names, "Give the values as a vector, not as a formula.", env)
   frame[names] <- variables
   for (expr in Filter(is.call, wanted)) {
     if (all(expression_variables(expr) %in% names)) {

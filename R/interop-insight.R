@@ -10,6 +10,7 @@ family_names <- c(
 #' @importFrom stats family
 #' @export
 family.lrisk_fit <- function(object, ...) {
+  object <- upgrade(object)
   link <- loss_link(object$loss)
   name <- unname(family_names[object$loss$name])
   if (is.na(name)) name <- if (link$name == "identity") "gaussian" else "quasi"
@@ -26,25 +27,43 @@ family.lrisk_fit <- function(object, ...) {
 #' @export
 family.lrisk_shortfall <- family.lrisk_fit
 
+# marginaleffects' own names for some of sandwich's covariances.
+marginaleffects_covariances <- c(stata = "HC2", robust = "HC3", "outer-product" = "OPG")
+
 # nolint start: object_name_linter, object_length_linter.
 
 # The default method would read whatever now has the data's name.
 #' @exportS3Method insight::get_data
 get_data.lrisk_fit <- function(x, ..., additional_variables = FALSE) {
-  stored <- names(stored_variables(check_formula_fit(x)))
-  further <- if (isTRUE(additional_variables)) stored else intersect(additional_variables, stored)
+  x <- with_rows(check_formula_fit(x))
+  stored <- names(stored_variables(x))
+  others <- if (!isFALSE(additional_variables)) data_variables(x)
+  further <- unique(c(stored, names(others)))
+  if (!isTRUE(additional_variables)) further <- intersect(additional_variables, further)
   weights <- intersect(all.vars(x$call[["weights"]]), stored)
   wanted <- unique(c(names(x$inputs$prototypes), weights, further))
-  data <- fit_variables(x, wanted, "Refit with `model = TRUE`.")
+  data <- fit_variables(x, wanted, "Pass `newdata`.")
   # A row of weight zero can have a level that the model lacks.
   droplevels(data[stats::complete.cases(x$linear_predictors), , drop = FALSE])
 }
 
 #' @exportS3Method insight::get_weights
 get_weights.lrisk_fit <- function(x, ..., null_as_ones = FALSE) {
-  known <- stats::complete.cases(check_has_rows(x)$linear_predictors)
+  x <- with_rows(x)
+  known <- stats::complete.cases(x$linear_predictors)
   if (!is.null(x$weights)) x$weights[known] else if (null_as_ones) rep(1, sum(known))
 }
+
+# The package's own tests are normal, so only a type that asks for a count gives a finite one.
+#' @exportS3Method insight::get_df
+get_df.lrisk_fit <- function(x, type = "residual", ...) {
+  switch(type,
+    residual = , analytical = stats::df.residual(x), model = x$nobs - stats::df.residual(x), Inf
+  )
+}
+
+#' @exportS3Method insight::get_df
+get_df.lrisk_shortfall <- get_df.lrisk_fit
 
 #' @exportS3Method insight::get_parameters
 get_parameters.lrisk_fit <- function(x, ...) {
@@ -108,9 +127,11 @@ get_vcov.lrisk_fit <- function(model, vcov = NULL, ...) {
   covariance <- if (is.null(vcov) || isTRUE(vcov)) {
     stats::vcov(model)
   } else if (inherits(vcov, "formula")) {
-    stats::vcov(model, cluster = vcov)
+    is_one_way <- length(attr(stats::terms(vcov), "term.labels")) == 1L
+    if (is_one_way) stats::vcov(model, cluster = vcov) else sandwich::vcovCL(model, vcov)
   } else if (is.character(vcov)) {
-    insight::get_varcov(model, vcov = vcov)
+    alias <- marginaleffects_covariances[tolower(vcov)]
+    insight::get_varcov(model, vcov = if (is.na(alias)) vcov else unname(alias))
   } else {
     covariance_from(model, vcov)
   }
@@ -123,8 +144,9 @@ get_vcov.lrisk_fit <- function(model, vcov = NULL, ...) {
 get_predict.lrisk_fit <- function(model, newdata = get_data.lrisk_fit(model), type = "response",
                                   ...) {
   type <- check_choice(type, "type", c("response", "link"))
-  design <- newdata_design(check_formula_fit(model), as.data.frame(newdata))
-  values <- link_to_type(design_link(design, model$coefficients), type, model)
+  model <- check_formula_fit(model)
+  design <- newdata_design(model, as.data.frame(newdata))
+  values <- link_to_type(estimable_link(design, model), type, model)
   rows <- if (is.null(newdata[["rowid"]])) seq_len(NROW(values)) else newdata[["rowid"]]
   predictions <- data.frame(rowid = rows, estimate = as.vector(values))
   if (is.matrix(values)) predictions$group <- factor(model$classes[col(values)], model$classes)

@@ -69,11 +69,12 @@ wald_view <- function(fit, env) {
 }
 
 wald_refit <- function(fit, change, env) {
-  formula <- stats::update(fit_formula(check_formula_fit(fit), env), change)
+  fit <- check_formula_fit(fit)
+  formula <- stats::update(fit_formula(fit, env), change)
   if (identical(formula[[3L]], 0) || identical(formula[[3L]], quote(1 - 1))) {
     return(empty_view(fit, formula))
   }
-  stored <- stored_variables(fit)
+  stored <- if (!is.null(fit$model)) stored_variables(fit)
   known <- c(names(stored), names(environment(fit$terms)))
   refit <- if (!is.null(fit$model) && all(expression_variables(formula) %in% known)) {
     refit_stored(fit, formula, stored, env)

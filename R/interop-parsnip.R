@@ -16,7 +16,8 @@
 #' @param level A number from 0 to 1: the level of the superquantile.
 #' @param spectrum A [spectrum][spectra] to use in its place.
 #' @param weights A numeric vector, or `NULL`.
-#' @param ... Further values for [lrisk_fit()], such as `loss`, from `set_engine()`.
+#' @param ... Further values for [lrisk_fit()], such as `loss`, from `set_engine()`. `groups`,
+#'   `offset` and `subset` may name columns of the data.
 #' @param range A numeric vector: the least and the greatest level to try.
 #' @return `lrisk_engine()` gives a fit, and `tail_level()` a parameter of dials.
 #' @examplesIf requireNamespace("parsnip", quietly = TRUE)
@@ -27,8 +28,18 @@
 lrisk_engine <- function(formula, data, level = 0.9, spectrum = superquantile(level),
                          weights = NULL, ...) {
   if (!missing(level) && !missing(spectrum)) abort_argument("Give `level` or `spectrum`, not both.")
-  # As values, so that no column of the data can be taken for one of them.
-  given <- c(list(formula = formula, spectrum = spectrum), list(...))
+  written <- lapply(dots_expressions(environment()), function(expr) {
+    # parsnip hands on what it could not evaluate as a quosure, which is a formula.
+    while (called_name(expr) == "~") expr <- .subset2(expr, length(expr))
+    expr
+  })
+  # Only `groups = site` and the like are looked for in the data. The others go as values, so that
+  # no column can be taken for one of them.
+  given <- Map(function(expr, name, place) {
+    reads_data <- name %in% row_arguments && any(expression_variables(expr) %in% names(data))
+    if (reads_data) expr else ...elt(place)
+  }, written, names(written), seq_along(written))
+  given <- c(list(formula = formula, spectrum = spectrum), given)
   given$weights <- weights
   eval(as.call(c(quote(lrisk_fit), data = quote(data), given)))
 }
@@ -67,34 +78,55 @@ register_engine <- function(model, mode, defaults) {
     func = c(pkg = "lrisk", fun = "lrisk_engine"), defaults = defaults
   ))
   parsnip::set_encoding(model, mode, "lrisk", list(
-    predictor_indicators = "none", compute_intercept = FALSE, remove_intercept = FALSE,
+    predictor_indicators = "traditional", compute_intercept = TRUE, remove_intercept = TRUE,
     allow_sparse_x = FALSE
   ))
-  predictions <- parsnip_predictions(mode)
+  predictions <- parsnip_predictions(model)
   for (type in names(predictions)) {
     parsnip::set_pred(model, mode, "lrisk", type, predictions[[type]])
   }
 }
 
 # For each of parsnip's types: the arguments of predict(), and a function that reshapes its result.
-parsnip_predictions <- function(mode) {
+parsnip_predictions <- function(model) {
   prediction <- function(post, ...) {
     list(
       pre = NULL, post = post, func = c(fun = "predict"),
       args = list(object = quote(object$fit), newdata = quote(new_data), ...)
     )
   }
-  if (mode == "classification") {
+  interval <- function(post, ...) {
+    prediction(post, interval = "confidence", level = quote(level), se.fit = TRUE, ...)
+  }
+  if (model == "linear_reg") {
     return(list(
-      class = prediction(function(x, object) as.character(x), type = "class"),
-      prob = prediction(class_probabilities), raw = prediction(NULL)
+      numeric = prediction(NULL), raw = prediction(NULL), conf_int = interval(numeric_limits)
     ))
   }
-  limits <- function(x, object) new_tibble(list(.pred_lower = x[, 2L], .pred_upper = x[, 3L]))
-  list(
-    numeric = prediction(NULL), raw = prediction(NULL),
-    conf_int = prediction(limits, interval = "confidence", level = quote(level))
+  c(
+    list(
+      class = prediction(function(x, object) as.character(x), type = "class"),
+      prob = prediction(class_probabilities), raw = prediction(NULL)
+    ),
+    if (model == "logistic_reg") list(conf_int = interval(class_limits, type = "link"))
   )
+}
+
+numeric_limits <- function(x, object) {
+  with_std_error(list(.pred_lower = x$fit[, "lwr"], .pred_upper = x$fit[, "upr"]), x, object)
+}
+
+# As for glm(), the standard error is that of the log odds.
+class_limits <- function(x, object) {
+  second <- stats::plogis(x$fit[, c("lwr", "upr"), drop = FALSE])
+  columns <- list(1 - second[, 2L], 1 - second[, 1L], second[, 1L], second[, 2L])
+  names(columns) <- paste0(".pred_", c("lower_", "upper_"), rep(object$fit$classes, each = 2L))
+  with_std_error(columns, x, object)
+}
+
+with_std_error <- function(columns, x, object) {
+  is_wanted <- isTRUE(object$spec$method$pred$conf_int$extras$std_error)
+  new_tibble(c(columns, list(.std_error = if (is_wanted) x$se.fit)))
 }
 
 # A column for each level of the outcome, also for one that a resample lacks.

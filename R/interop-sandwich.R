@@ -4,7 +4,8 @@
 
 #' @exportS3Method sandwich::estfun
 estfun.lrisk_fit <- function(x, ...) {
-  scores <- fit_sandwich(x, parent.frame())$scores
+  x <- with_rows(x, parent.frame())
+  scores <- fit_sandwich(x)$scores
   caller <- sys.function(sys.parent())
   if (identical(caller, sandwich::meatPC) || identical(caller, sandwich::meatHC)) {
     scores <- divisible_scores(scores, x)
@@ -29,25 +30,33 @@ bread.lrisk_view <- function(x, ...) {
 
 # The default method takes each score for a residual times the row's predictors; these are not.
 #' @exportS3Method sandwich::vcovHC
-vcovHC.lrisk_fit <- function(x, type = c("HC0", "HC1"), ...) {
+vcovHC.lrisk_fit <- function(x, type = c("HC0", "HC1", "HC2", "HC3"), ...) {
   check_foreign_dots(..., .fixed = list(omega = NULL, sandwich = TRUE, cluster = NULL))
-  adjust <- !identical(type, "HC") && check_choice(type, "type", c("HC0", "HC1")) == "HC1"
-  by_trial <- has_trials(x) && is.null(x$by_group)
+  type <- if (identical(type, "HC")) "HC0" else check_choice(type, "type", paste0("HC", 0:3))
+  x <- with_rows(x, parent.frame())
+  by_trial <- has_trials(x) && !has_groups(x)
+  # The power of one less its leverage by which a row's score is divided.
+  power <- c(HC0 = 0, HC1 = 0, HC2 = 0.5, HC3 = 1)[[type]]
+  if (power > 0 && (by_trial || is_rockafellar(x))) {
+    abort_unsupported("This model has no leverages by row. Use the type \"HC0\" or \"HC1\".")
+  }
   covariance <- if (by_trial) {
-    stats::vcov(check_has_rows(x), complete = FALSE, method = "plain")
+    stats::vcov(x, complete = FALSE, method = "plain")
   } else {
-    parts <- fit_sandwich(x, parent.frame())
-    crossprod(parts$scores %*% parts$bread / nrow(parts$scores))
+    parts <- fit_sandwich(x, leverage = power > 0)
+    scores <- if (power > 0) parts$scores / (1 - parts$leverage)^power else parts$scores
+    crossprod(scores %*% parts$bread / nrow(scores))
   }
   n <- if (by_trial) x$ntrials else x$nobs
-  if (adjust) covariance * n / (n - free_coefficients(x)) else covariance
+  if (type == "HC1") covariance * n / (n - free_coefficients(x)) else covariance
 }
 
 # The default method would count rows of weight zero, and cannot prewhiten multinomial scores, which
 # sum to zero over the classes. NeweyWest(), kernHAC() and weave() end here too.
 #' @exportS3Method sandwich::vcovHAC
 vcovHAC.lrisk_fit <- function(x, order.by = NULL, ..., sandwich = TRUE, data = list()) {
-  parts <- fit_sandwich(x, parent.frame())
+  x <- with_rows(x, parent.frame())
+  parts <- fit_sandwich(x)
   rows <- positive_rows(x)
   free <- free_coordinates(x)
   view <- new_view(
@@ -71,8 +80,8 @@ vcovHAC.lrisk_fit <- function(x, order.by = NULL, ..., sandwich = TRUE, data = l
 # The default method refits the call with `subset`, whose numbers then point into other rows.
 #' @exportS3Method sandwich::vcovBS
 vcovBS.lrisk_fit <- function(x, cluster = NULL, ...) {
-  x <- check_model(x, "x")
-  if (!is.null(x$by_group)) {
+  x <- with_rows(x, parent.frame())
+  if (has_groups(x)) {
     abort_unsupported("vcovBS() does not resample the `groups` of a fit. Use lrisk_boot().")
   }
   design <- fit_design(x, parent.frame())
@@ -158,9 +167,10 @@ resampling_view <- function(fit, design, estimate) {
     check_dots_empty(...)
     resample <- design_rows(design, subset)
     if (!is.null(weights)) resample <- reweighted_design(resample, weights)
-    found <- c(suppressWarnings(estimate(resample), "lrisk_not_unique")$coefficients)
+    solution <- suppressWarnings(estimate(resample), "lrisk_not_unique")
+    found <- c(solution$coefficients)
     # Without one of its columns a sample's coefficients mean something else.
-    if (any(is.na(found) != is.na(b))) found[] <- NA
+    if (any(is.na(found) != is.na(b)) || !is_solved(solution$gap, fit$control)) found[] <- NA
     list(coefficients = found[!is.na(b)])
   }
   # The default method evaluates each refit in the environment of the terms.

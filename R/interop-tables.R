@@ -13,8 +13,7 @@
 #' | Risk explained | One less its ratio to that of the best constant. |
 #' | Mean loss | With the prior weights. |
 #'
-#' For `uniform()` and the squared loss, the risk explained is R squared. A trimmed fit and a fit on
-#' shards have none.
+#' For `uniform()` and the squared loss, the risk explained is R squared. A trimmed fit has none.
 #'
 #' | For a shortfall | |
 #' |---|---|
@@ -30,9 +29,11 @@
 #'
 #' car's `Anova()`, `linearHypothesis()`, `deltaMethod()` and `vif()` use `vcov()` too. All these
 #' tests are Wald's, so a coefficient that rests on a few rows draws a warning that names it. Test
-#' that one with [summary.lrisk_fit()] or [anova.lrisk_fit()].
+#' that one with [summary.lrisk_fit()] or [anova.lrisk_fit()]. For a multinomial fit, `Anova()`
+#' gives the tests of `anova()`, and `linearHypothesis()` takes names such as `class:column`.
 #'
 #' insight's `get_data()` gives the rows that the fit holds, whatever has become of the data since.
+#' Other columns, as for marginaleffects' `by`, come from the data while that still gives those rows.
 #' Its `model_info()` reads `family()`, which names the family whose deviance is the loss; a fit
 #' assumes no such distribution. `is_model()` knows only insight's own list of classes, so the
 #' easystats packages that ask it refuse a fit.
@@ -52,7 +53,7 @@ table_statistics <- function(model, env) {
   if (is_shortfall(model)) {
     return(shortfall_statistics(check_model(model, "model"), env))
   }
-  baselines <- fit_gains(model, NULL, env)$baselines
+  baselines <- fit_gains(with_available_rows(model, env), NULL, env)$baselines
   Filter(Negate(is.null), list(
     Risk = model$risk,
     "Risk explained" = if (!is.null(baselines)) 1 - model$risk / baselines["constant", "risk"],

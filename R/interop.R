@@ -11,7 +11,8 @@
 #' plain sandwich. Pass the result as `vcov` to [summary.lrisk_fit()], or as `vcov.` to lmtest and
 #' emmeans. `vcovBS()` and `vcovJK()` refit on the stored rows. All of them also take a
 #' [shortfall][lrisk_shortfall()].
-#' * The types of covariance are `"HC0"` and `"HC1"`. `vcovPC()` takes only an unpenalised
+#' * `vcovHC()` has the types `"HC0"` to `"HC3"`, and the others the first two.
+#'   `vcovPC()` takes only an unpenalised
 #'   `uniform()` fit with a smooth loss.
 #' * Prior weights are scaled to a mean of 1, so `estfun()` and `bread()` each differ from those of
 #'   [lm()] by a factor, which cancels in a covariance.
@@ -40,15 +41,9 @@
 #' * `bias.adjust` needs a `sigma` from you, and `submodel` does not apply.
 #'
 #' @section The rows that they read:
-#' A fit keeps the variables of its formula, and the first 32 other columns of `data` that could
-#' label rows: factors, short text, dates, and whole or repeated numbers. It shares their memory
-#' with `data`, but they are saved with it; `model = FALSE` keeps none. So emmeans and
-#' `cluster = ~id` read the values that the fit was made with, even if the data was local to a
-#' function or has since changed.
-#'
-#' Any other variable is looked for in the workspace, provided that the data was there and still
-#' gives exactly the fit's rows. Otherwise there is an error of class `lrisk_data_unavailable`: give
-#' the clusters as a vector, or give `emmeans()` the `data`.
+#' A fit keeps the variables of its formula, so emmeans reads the values that it was made with.
+#' `cluster = ~id` reads your data while that still gives the fit's rows; see [lrisk_saving]. Where
+#' they cannot be had, give the clusters as a vector, or give `emmeans()` the `data`.
 #'
 #' @examplesIf requireNamespace("sandwich", quietly = TRUE)
 #' fit <- lrisk_fit(weight ~ Time + Diet, ChickWeight, extremile(2))

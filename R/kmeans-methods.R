@@ -45,9 +45,9 @@ print.lrisk_kmeans <- function(x, digits = max(3L, getOption("digits") - 3L), ..
 predict.lrisk_kmeans <- function(object, newdata = NULL, type = c("cluster", "nearest", "distance"),
                                  ...) {
   check_dots_empty(...)
-  check_format(object, "clustering")
+  object <- upgrade(object)
   type <- check_choice(type, "type", c("cluster", "nearest", "distance"))
-  x <- if (is.null(newdata)) object$x else as.matrix(new_predictors(object, newdata))
+  x <- if (is.null(newdata)) kept_rows(object, "x") else as.matrix(new_predictors(object, newdata))
   found <- core_nearest(t(x), t(object$centers))
   values <- switch(type,
     cluster = cluster_within(found, object$radius),
@@ -62,7 +62,7 @@ predict.lrisk_kmeans <- function(object, newdata = NULL, type = c("cluster", "ne
 fitted.lrisk_kmeans <- function(object, method = c("centers", "classes"), ...) {
   check_dots_empty(...)
   if (check_choice(method, "method", c("centers", "classes")) == "classes") {
-    return(object$cluster)
+    return(kept_rows(object, "cluster"))
   }
   object$centers[predict(object, type = "nearest"), , drop = FALSE]
 }
@@ -76,7 +76,7 @@ weights.lrisk_kmeans <- function(object, type = c("prior", "risk"), ...) {
 #' @rdname lrisk_kmeans_methods
 #' @export
 plot.lrisk_kmeans <- function(x, ...) {
-  rows <- rbind(x$x, x$centers)
+  rows <- rbind(kept_rows(x, "x"), x$centers)
   colnames(rows) <- predictor_names(x$x)
   if (ncol(rows) > 2L) {
     rows <- predict(stats::prcomp(rows[which(x$cluster > 0L), , drop = FALSE], rank. = 2L), rows)
@@ -117,7 +117,7 @@ glance.lrisk_kmeans <- function(x, ...) {
 #' @exportS3Method generics::augment
 augment.lrisk_kmeans <- function(x, data = x$x, newdata = NULL, ...) {
   check_foreign_dots(...)
-  if (is.null(newdata)) padded_for(list(y = x$cluster), NROW(data))
+  if (is.null(newdata)) padded_for(list(y = kept_rows(x, "cluster")), NROW(data))
   with_columns(if (is.null(newdata)) data else newdata, list(
     .cluster = factor(predict(x, newdata), c(if (is.finite(x$radius)) 0L, seq_along(x$size))),
     .distance = predict(x, newdata, "distance")

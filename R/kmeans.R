@@ -14,6 +14,7 @@
 #' @param ... Must be empty.
 #' @param weights A non-negative numeric vector with one value for each row, or `NULL`.
 #' @param control An [lrisk_control()], of which `starts` (by default 500) and `threads` count.
+#' @param model A logical value: keep the rows, and the values by row? See [lrisk_saving].
 #' @return A list of class `lrisk_kmeans`, with the fields of [kmeans()]. `cluster` is 0 for a row
 #'   that is left out. The sums of squares weigh each row by its risk weight, scaled so that a row
 #'   that is fully kept counts as 1, or as its weight. Further fields are:
@@ -34,9 +35,10 @@
 #' plot(clusters)
 #' @export
 lrisk_kmeans <- function(x, centers, spectrum = trimmed(0.75), ..., weights = NULL,
-                         control = lrisk_control()) {
+                         control = lrisk_control(), model = TRUE) {
   check_dots_empty(...)
-  call <- stored_call(match.call(), "lrisk_kmeans", environment())
+  check_flag(model, "model")
+  call <- without_data(stored_call(match.call(), "lrisk_kmeans", environment()))
   if (!spectrum_is_monotone(reverse_spectrum(spectrum))) {
     abort_argument(
       "lrisk_kmeans() needs a spectrum whose density never increases, such as trimmed(0.9), ",
@@ -44,6 +46,7 @@ lrisk_kmeans <- function(x, centers, spectrum = trimmed(0.75), ..., weights = NU
     )
   }
   control <- check_control(control)
+  weights <- weights_for(x, weights)
   x <- cluster_rows(x, "x")
   weights <- check_weights(weights, nrow(x))
   active <- if (is.null(weights)) seq_len(nrow(x)) else which(weights > 0)
@@ -62,8 +65,13 @@ lrisk_kmeans <- function(x, centers, spectrum = trimmed(0.75), ..., weights = NU
   clusters <- c(summarise_clusters(x, centres, spectrum, weights), list(
     iter = found$steps, ifault = if (found$converged) 0L else 2L, converged = found$converged,
     search = list(starts = plan$starts, reached = found$reached), spectrum = spectrum,
-    weights = weights, x = x, nobs = length(active), call = call, format_version = format_version
+    weights = weights, weighted = !is.null(weights), x = x, nobs = length(active), call = call,
+    format_version = format_version
   ))
+  if (!model) {
+    clusters[c("cluster", "losses", "risk_weights", "weights")] <- list(NULL)
+    clusters$x <- without_matrix_rows(x)
+  }
   if (any(clusters$size == 0L)) {
     warn(
       "A cluster is empty, as the rows that are kept have too few distinct values. Ask for fewer.",

@@ -12,11 +12,12 @@ max_leverage <- 0.8
 #' @param parts A list from `linearise()`.
 #' @param work A list from `working_rows()`.
 #' @param root A numeric matrix, the root of the inverse Hessian.
+#' @param most A number: the greatest leverage to give.
 #' @return A list of `values`, the trace of the inverse Hessian times each scored unit's own part of
-#'   the Hessian, up to `max_leverage`; and the Hessian's `carriers`: its `matrix`, the roots of its
+#'   the Hessian, up to the `most`; and the Hessian's `carriers`: its `matrix`, the roots of its
 #'   `heavy` parts, which are not negligible, and the `fewest` units that can carry a combination.
 #' @noRd
-hessian_leverage <- function(parts, work, root) {
+hessian_leverage <- function(parts, work, root, most = max_leverage) {
   measure <- function(roots) {
     frequencies <- listed_frequencies(roots, work)
     squares <- product_squares(roots, root)
@@ -44,7 +45,7 @@ hessian_leverage <- function(parts, work, root) {
   }, c(parts$curvature_roots, parts$rank_roots), c(curvature, rank))
   largest <- max(values)
   list(
-    values = if (isTRUE(largest > max_leverage)) pmin(values, max_leverage) else values,
+    values = if (isTRUE(largest > most)) pmin(values, most) else values,
     carriers = new_carriers(parts$hessian, heavy, root, largest)
   )
 }

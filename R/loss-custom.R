@@ -19,7 +19,8 @@
 #'   separation is recognised only if the formulas do not overflow for a large `eta`.
 #' * Where `curvature` alone is not finite, a difference of slopes stands in for it.
 #' * The loss keeps a copy of the variables and functions of yours that they use, so a saved fit
-#'   works in another session. Write `package::name` for those of other packages.
+#'   works in another session. Those that they read by a computed name are looked up, as for
+#'   [a formula][lrisk_saving].
 #'
 #' @section Checks:
 #' Every fit tries the functions on a sample of its rows, around the best constant predictor and
@@ -84,8 +85,26 @@ custom_loss <- function(value, slope, curvature, ..., link = "identity", label =
   link <- check_choice(link, "link", c("identity", probability_links, mean_links))
   support <- if (link %in% probability_links) "binary" else "real"
   loss <- new_loss("custom", link = link, support = support, label = check_string(label, "label"))
-  loss$functions <- lapply(functions, capture_function, new_capture())
+  capture <- least_capture(
+    function(capture) lapply(functions, copy_function, capture), trial_values, functions
+  )
+  loss$functions <- capture$value
+  if (capture$computes) loss$lookup <- new_lookup(functions, trial_values)
   loss
+}
+
+# What a loss's functions give on a grid that has rows of each sign of residual, and both classes.
+trial_values <- function(functions) {
+  grid <- expand.grid(eta = c(-30, -2, -0.3, 0.2, 0.7, 3, 40), y = c(0, 0.4, 1, 6))
+  lapply(functions, function(f) f(grid$eta, grid$y))
+}
+
+loss_functions <- function(loss) {
+  if (is.null(loss[["lookup"]])) {
+    loss$functions
+  } else {
+    looked_up(loss$lookup, trial_values, loss$functions, "The custom loss")
+  }
 }
 
 check_loss_function <- function(f, name) {
@@ -117,7 +136,7 @@ describe_point <- function(eta, y) {
 run_custom_function <- function(loss, name, eta, y) {
   subject <- paste0("The custom loss's `", name, "`")
   result <- with_context(
-    suppressWarnings(loss$functions[[name]](eta, y)), paste(subject, "failed"),
+    suppressWarnings(loss_functions(loss)[[name]](eta, y)), paste(subject, "failed"),
     c("lrisk_bad_loss", "lrisk_bad_argument")
   )
   constant <- name == "curvature" && length(result) == 1L

@@ -23,18 +23,10 @@ linear_loss <- function() {
   new_loss("linear")
 }
 
-# A loss of format 1 has only its name and parameter, and those with a parameter are of residuals.
-upgrade_loss <- function(loss) {
-  if (!is.null(.subset2(loss, "link"))) {
-    return(loss)
-  }
-  if (loss$parameter > 0) new_loss(loss$name, loss$parameter) else check_loss(loss$name)
-}
-
 #' @rdname losses
 #' @export
 format.lrisk_loss <- function(x, ...) {
-  upgrade_loss(x)$label
+  upgrade(x)$label
 }
 
 #' @rdname losses
@@ -50,7 +42,7 @@ check_loss <- function(loss) {
     return(NULL)
   }
   if (inherits(loss, "lrisk_loss")) {
-    return(upgrade_loss(loss))
+    return(upgrade(loss))
   }
   if (is.character(loss) && length(loss) == 1L) {
     name <- if (loss %in% names(loss_aliases)) loss_aliases[[loss]] else loss
@@ -83,11 +75,11 @@ distinct_losses <- function(losses) {
 }
 
 loss_link <- function(loss) {
-  find_link_function(upgrade_loss(loss)$link)
+  find_link_function(loss$link)
 }
 
 loss_support <- function(loss) {
-  .subset2(upgrade_loss(loss), "support")
+  .subset2(loss, "support")
 }
 
 is_class_loss <- function(loss) {

@@ -13,6 +13,7 @@
 #' * At most 4,000 coefficients may be unpenalised, as their certificate needs a dense matrix.
 #'   That is also the limit on a portfolio's assets. Penalised ones have no limit: past 1,200,
 #'   conjugate gradients replace the Hessian, unless there are linear constraints.
+#' * A formula with interactions may have 50,000 terms, and one smooth 2,500 columns.
 #' * The limit on a matrix holds for the `gradients` of [lrisk_minimize()]. A `weighted_gradient`
 #'   has none.
 #'

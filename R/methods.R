@@ -53,6 +53,7 @@ coef.lrisk_fit <- function(object, complete = TRUE, ...) {
 #' @export
 fitted.lrisk_fit <- function(object, ...) {
   check_dots_empty(...)
+  object <- with_rows(object, parent.frame())
   by_row(object, inverse_link(object$loss, object$linear_predictors))
 }
 
@@ -61,7 +62,7 @@ fitted.lrisk_fit <- function(object, ...) {
 #' @export
 residuals.lrisk_fit <- function(object, type = c("response", "loss", "partial"), ...) {
   check_dots_empty(...)
-  check_has_rows(object)
+  object <- with_rows(object, parent.frame())
   type <- check_choice(type, "type", c("response", "loss", "partial"))
   if (type == "partial") {
     return(partial_residuals(object, parent.frame()))
@@ -80,7 +81,8 @@ residuals.lrisk_fit <- function(object, type = c("response", "loss", "partial"),
 weights.lrisk_fit <- function(object, type = c("prior", "risk"), ...) {
   check_dots_empty(...)
   risk <- check_choice(type, "type", c("prior", "risk")) == "risk"
-  if (risk || has_worker_weights(object)) check_has_rows(object)
+  object <- check_model(object)
+  if (risk || object$weighted || has_trials(object)) object <- with_rows(object, parent.frame())
   values <- if (risk) object$risk_weights else object$weights
   if (!is.null(values)) by_row(object, values)
 }
@@ -96,7 +98,7 @@ nobs.lrisk_fit <- function(object, ...) {
 #' @importFrom stats df.residual
 #' @export
 df.residual.lrisk_fit <- function(object, ...) {
-  max(object$nobs - free_coefficients(object), 0L)
+  max(object$nobs - free_coefficients(upgrade(object)), 0L)
 }
 
 #' @rdname lrisk_fit_methods
@@ -118,7 +120,7 @@ terms.lrisk_fit <- function(x, ...) {
 #' @export
 model.frame.lrisk_fit <- function(formula, ...) {
   check_dots_empty(...)
-  fit_frame(check_formula_fit(formula), parent.frame())
+  `attr<-`(fit_frame(check_formula_fit(formula), parent.frame()), "variables", NULL)
 }
 
 #' @rdname lrisk_fit_methods
@@ -126,7 +128,7 @@ model.frame.lrisk_fit <- function(formula, ...) {
 #' @export
 model.matrix.lrisk_fit <- function(object, ...) {
   check_dots_empty(...)
-  design <- fit_design(object, parent.frame())
+  design <- local_design(check_model(object), parent.frame())
   x <- if (design$intercept == "implicit") cbind(1, design$x) else design$x
   if (is_xy_fit(object)) colnames(x) <- design$names
   if (!is.null(design$unknown_x)) x[design$unknown_x, ] <- NA
@@ -137,12 +139,11 @@ check_formula_fit <- function(fit) {
   if (is_xy_fit(fit)) {
     abort_argument("A fit from lrisk_fit_xy() has no formula or model frame. Use lrisk_fit().")
   }
-  fit
+  check_model(fit)
 }
 
 # Names values by row, and pads them as the fit's na.action asks.
 by_row <- function(fit, values) {
-  check_has_rows(fit)
   if (is.matrix(values)) {
     dimnames(values) <- list(fit$row_names, fit$classes)
   } else {

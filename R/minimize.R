@@ -53,6 +53,7 @@
 #'   they are.
 #' @param solver A string that names one of the [solvers] other than `"newton"`. `"auto"` picks
 #'   `"lbfgs"`, or `"nesterov"` under a lasso penalty.
+#' @param model A logical value: keep the values by row and by group? See [lrisk_saving].
 #' @param check A logical value: warn if [lrisk_check_gradients()] finds fault at `start`?
 #' @param x,object A result of `lrisk_minimize()`.
 #' @param type A string. For `weights()`, `"prior"` is the weights that were given, or `NULL`, and
@@ -98,8 +99,9 @@ lrisk_minimize <- function(start, losses, gradients, spectrum = superquantile(0.
                            weights = NULL, lambda = 0, l1_ratio = 0, smoothing = 0,
                            divergence = "chi2", solver = "auto", check = TRUE,
                            control = lrisk_control(), weighted_gradient = NULL, groups = NULL,
-                           group_weights = c("equal", "size")) {
+                           group_weights = c("equal", "size"), model = TRUE) {
   check_dots_empty(...)
+  keeps_rows <- check_flag(model, "model")
   start <- check_parameters(start)
   settings <- new_settings(list(
     spectrum = spectrum, lambda = lambda, l1_ratio = l1_ratio, standardize = FALSE,
@@ -130,6 +132,12 @@ lrisk_minimize <- function(start, losses, gradients, spectrum = superquantile(0.
     settings[c("spectrum", "lambda", "l1_ratio", "smoothing", "divergence", "solver", "control")],
     list(format_version = format_version)
   )
+  minimum[c("ngroups", "ndropped", "weighted")] <- list(
+    nrow(minimum$by_group), 0L, !is.null(weights)
+  )
+  if (!keeps_rows) {
+    minimum[c("losses", "risk_weights", "weights", "groups", "by_group")] <- list(NULL)
+  }
   class(minimum) <- "lrisk_minimum"
   if (minimum$unbounded) {
     warn_unbounded()
@@ -222,9 +230,10 @@ warn_no_minimum <- function(minimum) {
 #' @rdname lrisk_minimize
 #' @export
 print.lrisk_minimum <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  x <- upgrade(x)
   writeLines(strwrap(paste0(
     "Minimises ",
-    describe_spectrum(x$spectrum, paste0(if (!is.null(x$by_group)) "group-mean ", "losses")),
+    describe_spectrum(x$spectrum, paste0(if (has_groups(x)) "group-mean ", "losses")),
     describe_tail(by_group_or_row(x)),
     if (x$smoothing > 0) ", smoothed", describe_penalty(x), "."
   )))
@@ -233,7 +242,7 @@ print.lrisk_minimum <- function(x, digits = max(3L, getOption("digits") - 3L), .
   cat("\n")
   writeLines(strwrap(c(
     sub("relative duality", "estimated", describe_result(x, digits)),
-    if (isTRUE(x[["unbounded"]])) "Unbounded: the objective has no minimum."
+    if (x$unbounded) "Unbounded: the objective has no minimum."
   )))
   invisible(x)
 }
@@ -243,7 +252,8 @@ print.lrisk_minimum <- function(x, digits = max(3L, getOption("digits") - 3L), .
 weights.lrisk_minimum <- function(object, type = c("prior", "risk"), ...) {
   check_dots_empty(...)
   risk <- check_choice(type, "type", c("prior", "risk")) == "risk"
-  if (risk) object$risk_weights else object$weights
+  object <- upgrade(object)
+  if (risk) kept_rows(object, "risk_weights") else if (object$weighted) kept_rows(object, "weights")
 }
 
 #' @rdname lrisk_minimize
@@ -251,5 +261,5 @@ weights.lrisk_minimum <- function(object, type = c("prior", "risk"), ...) {
 residuals.lrisk_minimum <- function(object, type = "loss", ...) {
   check_dots_empty(...)
   check_choice(type, "type", "loss")
-  object$losses
+  kept_rows(object, "losses")
 }

@@ -2,9 +2,9 @@
 
 # The frame of new rows, one for each row of `newdata`. An `offset` replaces the fit's own argument.
 new_frame <- function(fit, newdata, response = FALSE, offset = NULL) {
-  terms <- if (response) fit$terms else stats::delete.response(fit$terms)
-  needed <- in_terms(terms) | in_smooths(terms)
-  needed[c(attr(terms, "response"), attr(terms, "offset"))] <- TRUE
+  terms <- fit_terms(fit)
+  if (!response) terms <- stats::delete.response(terms)
+  needed <- is_used(terms)
   offset_expr <- if (is.null(offset)) fit$inputs$offset
   if (identical(offset_expr, NA)) abort_offset_needed()
   predvars <- as.list(attr(terms, "predvars"))
@@ -22,6 +22,7 @@ new_frame <- function(fit, newdata, response = FALSE, offset = NULL) {
   if (nrow(padded) > nrow(data)) {
     frame <- structure(take_rows(frame, seq_len(nrow(data))), row.names = attr(data, "row.names"))
   }
+  if (!is.null(offset)) offset <- paired_with(newdata, "newdata", list(offset = offset))$offset
   if (!is.null(offset_expr)) {
     offset <- with_context(eval_columns(offset_expr, data, environment(terms)), "`offset` failed")
   }
@@ -60,6 +61,7 @@ check_columns_present <- function(wanted, given, advice = NULL) {
   if (length(absent) > 0L) {
     abort_data(
       "`newdata` lacks ", enumerate(absent), ", which the model needs.", advice,
+      describe_columns(given),
       column = absent
     )
   }
@@ -71,13 +73,14 @@ conform_column <- function(x, prototype, name) {
   if (is.logical(x) && is.null(dim(prototype)) && all(is.na(x))) {
     return(prototype[rep(NA_integer_, length(x))])
   }
+  if (is.numeric(prototype) && (is.character(x) || is.factor(x))) check_no_bad_cells(x, name)
   check_same_type(column_type(x), column_type(prototype), name)
   if (is.factor(prototype)) {
-    as_known_factor(x, levels(prototype), name, is.ordered(prototype))
+    as_known_factor(x, training_levels(prototype, x), name, is.ordered(prototype))
   } else if (is.character(prototype)) {
     as.character(x)
-  } else if (is.matrix(x) && setequal(colnames(x), colnames(prototype))) {
-    x[, name_order(colnames(x), colnames(prototype), ncol(x)), drop = FALSE]
+  } else if (is.matrix(x)) {
+    in_column_order(x, prototype, name)
   } else {
     x
   }
@@ -109,4 +112,13 @@ pad_with_prototypes <- function(data, prototypes) {
     replace(x, is.na(rows), rep(prototype, each = sum(is.na(rows))))
   }, data, prototypes)
   structure(columns, class = "data.frame", row.names = seq_along(rows))
+}
+
+# The levels of a `prototype`. Those that it has hidden are filled in from a factor `x` that agrees
+# with it on the others.
+training_levels <- function(prototype, x) {
+  levels <- levels(prototype)
+  shown <- !startsWith(levels, hidden_level) %in% TRUE
+  agrees <- nlevels(x) == length(levels) && identical(levels(x)[shown], levels[shown])
+  if (agrees) levels(x) else levels
 }

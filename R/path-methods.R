@@ -24,7 +24,7 @@ NULL
 #' @export
 coef.lrisk_path <- function(object, lambda = NULL, spectrum = NULL, ...) {
   check_dots_empty(...)
-  picked <- path_coefficients(object, lambda, spectrum, parent.frame())
+  picked <- path_coefficients(check_path(object), lambda, spectrum, parent.frame())
   stack_points(picked, !is.null(lambda) || !is.null(spectrum))
 }
 
@@ -33,18 +33,21 @@ coef.lrisk_path <- function(object, lambda = NULL, spectrum = NULL, ...) {
 predict.lrisk_path <- function(object, newdata = NULL, type = c("response", "link", "class"), ...,
                                lambda = NULL, spectrum = NULL, offset = NULL) {
   check_dots_empty(...)
-  picked <- path_coefficients(object, lambda, spectrum, parent.frame())
+  object <- check_path(object)
+  picked <- path_points(object, lambda, spectrum, parent.frame())
   results <- predict_points(object$template, picked, newdata, type, offset, parent.frame())
   stack_points(results, !is.null(lambda) || !is.null(spectrum))
 }
 
-predict_points <- function(fit, coefficients, newdata, type, offset, env) {
+# `points` is a list from path_points().
+predict_points <- function(fit, points, newdata, type, offset, env) {
   type <- check_prediction_type(type, fit)
   if (!is.null(offset)) check_offset_wanted(fit, newdata)
   own <- is.null(newdata)
+  if (own) fit <- with_rows(fit, env)
   design <- if (own) fit_design(fit, env) else newdata_design(fit, newdata, offset = offset)
-  lapply(coefficients, function(b) {
-    eta <- design_link(design, b)
+  lapply(points, function(point) {
+    eta <- estimable_link(design, point)
     if (own) eta <- by_row(fit, replace(eta, design$unknown_x, NA))
     link_to_type(eta, type, fit)
   })
@@ -54,7 +57,7 @@ predict_points <- function(fit, coefficients, newdata, type, offset, env) {
 #' @export
 print.lrisk_path <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   points <- x$points
-  print_grid_heading(x$call, paste0("A path of ", describe_grid(x), "."))
+  print_grid_heading(x$call, paste0("A path of ", describe_grid(check_path(x)), "."))
   shown <- unique(round(seq(1, length(x$lambda), length.out = max(20 %/% length(x$spectra), 3))))
   columns <- c(if (length(x$spectra) > 1L) "spectrum", "lambda", "nonzero", "risk", "mean_loss")
   print(points[points$lambda %in% x$lambda[shown], columns], digits = digits)
@@ -116,12 +119,13 @@ lrisk_extract.default <- function(object, ...) {
 #' @export
 lrisk_extract.lrisk_path <- function(object, lambda = NULL, spectrum = NULL, ...) {
   check_dots_empty(...)
+  object <- check_path(object)
   grid <- picked_grid(object, lambda, spectrum)
   if (length(grid$lambda) > 1L) abort_argument("Say which point you want, with one `lambda`.")
   if (length(grid$spectra) > 1L) {
     abort_argument("Give one `spectrum`: ", enumerate(names(grid$spectra), "\"", "or"), ".")
   }
-  design <- refit_design(object$template, parent.frame())
+  design <- fit_design(object$template, parent.frame())
   refit_point(object, grid$spectra[[1L]], grid$lambda, design)
 }
 
@@ -129,20 +133,21 @@ lrisk_extract.lrisk_path <- function(object, lambda = NULL, spectrum = NULL, ...
 #' @export
 lrisk_extract.lrisk_cv <- function(object, rule = c("best", "one_se"), ...) {
   check_dots_empty(...)
+  object <- upgrade(object)
   point <- object$points[chosen_point(object, rule), ]
   path <- object$path
-  design <- refit_design(path$template, parent.frame())
+  design <- fit_design(path$template, parent.frame())
   refit_point(path, path$spectra[[point$spectrum]], point$lambda, design)
 }
 
 check_path <- function(path) {
-  check_format(path, "path")
+  path <- upgrade(path)
   check_fit(path$template)
   path
 }
 
 picked_grid <- function(path, lambda, spectrum) {
-  spectra <- check_path(path)$spectra
+  spectra <- path$spectra
   if (is.character(spectrum)) {
     spectra <- spectra[vapply(spectrum, check_choice, "", "spectrum", names(spectra))]
   } else if (!is.null(spectrum)) {
@@ -169,7 +174,7 @@ refit_point <- function(path, spectrum, lambda, design) {
   settings[c("spectrum", "lambda", "start")] <- list(spectrum, lambda, start)
   solution <- solve_design(design, settings)
   settings["start"] <- list(NULL)
-  origin <- fit_origin(template)
+  origin <- unclass(template)[origin_fields]
   origin$call[c("spectrum", "lambda")] <- list(spectrum_call(spectrum), lambda)
   new_fit(design, settings, solution, origin)
 }
@@ -185,18 +190,25 @@ spectrum_call <- function(spectrum) {
   }
 }
 
-# A list of the coefficients that were asked for, named by what tells the points apart. `design` is
-# evaluated only for a point off the path.
-path_coefficients <- function(path, lambda, spectrum, env,
-                              design = refit_design(path$template, env)) {
+path_coefficients <- function(path, lambda, spectrum, env) {
+  lapply(path_points(path, lambda, spectrum, env), `[[`, "coefficients")
+}
+
+stored_point <- function(path, place) {
+  list(coefficients = path$coefficients[[place]], null_vectors = path$null_vectors[[place]])
+}
+
+# A list of the `coefficients` and `null_vectors` of the points that were asked for, named by what
+# tells them apart. `design` is evaluated only for a point off the path.
+path_points <- function(path, lambda, spectrum, env, design = fit_design(path$template, env)) {
   grid <- picked_grid(path, lambda, spectrum)
   points <- grid_points(grid)
   picked <- Map(function(spectrum, lambda) {
     nearest <- nearest_point(path, spectrum, lambda)
     if (nearest$same) {
-      path$coefficients[[nearest$place]]
+      stored_point(path, nearest$place)
     } else {
-      refit_point(path, spectrum, lambda, design)$coefficients
+      refit_point(path, spectrum, lambda, design)[c("coefficients", "null_vectors")]
     }
   }, rep(grid$spectra, each = length(grid$lambda)), points$lambda)
   if (length(grid$spectra) == 1L) {

@@ -21,18 +21,19 @@
 plot.lrisk_path <- function(x, type = c("coefficients", "tradeoff"), ..., lambda = NULL,
                             spectrum = NULL, measure = NULL) {
   type <- check_choice(type, "type", c("coefficients", "tradeoff"))
-  grid <- picked_grid(x, lambda, spectrum)
+  path <- check_path(x)
+  grid <- picked_grid(path, lambda, spectrum)
   if (type == "coefficients" && length(grid$lambda) > 1L) {
     if (!is.null(spectrum) && length(grid$spectra) > 1L) {
       abort_argument("A plot of coefficients needs one `spectrum` or one `lambda`.")
     }
     grid$spectra <- utils::tail(grid$spectra, 1L)
   }
-  picked <- path_coefficients(x, grid$lambda, grid$spectra, parent.frame())
+  picked <- path_coefficients(path, grid$lambda, grid$spectra, parent.frame())
   if (type == "coefficients") {
-    plot_coefficients(x$template, grid, picked, list(...))
+    plot_coefficients(path$template, grid, picked, list(...))
   } else {
-    design <- outcome_design(fit_design(x$template, parent.frame()))
+    design <- outcome_design(fit_design(path$template, parent.frame()))
     plot_tradeoff(design, grid, picked, measure, list(...))
   }
   invisible(x)

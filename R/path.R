@@ -122,14 +122,27 @@ new_path <- function(parts, grid, call) {
   warn_of_points(walked$warnings, point_labels(points), nrow(points), "points")
   fields <- c("nonzero", "objective", "risk", "mean_loss", "gap", "converged", "iterations")
   for (field in fields) points[[field]] <- unlist(lapply(walked$values, `[[`, field))
+  coefficients <- lapply(walked$values, `[[`, "coefficients")
   path <- list(
     call = call, spectra = grid$spectra, lambda = grid$lambda, points = points,
     gap = max(points$gap), converged = all(points$converged),
-    coefficients = lapply(walked$values, `[[`, "coefficients"), template = template,
+    coefficients = coefficients, template = template,
+    null_vectors = path_null_vectors(design, settings, coefficients, points$lambda),
     format_version = format_version
   )
   class(path) <- "lrisk_path"
   path
+}
+
+# The null_vectors() of each point. They depend only on whether it has a penalty.
+path_null_vectors <- function(design, settings, coefficients, lambda) {
+  first <- match(lambda > 0, lambda > 0)
+  vectors <- vector("list", length(lambda))
+  for (k in unique(first)) {
+    settings$lambda <- lambda[k]
+    vectors[first == k] <- list(null_vectors(design, settings, coefficients[[k]]))
+  }
+  vectors
 }
 
 # The columns in use, without the intercept.

@@ -4,13 +4,12 @@ mean_colour <- "#0072B2"
 
 # The mean loss of each row, trial outcome or group under uniform().
 mean_fit_losses <- function(fit, env) {
-  design <- outcome_design(refit_design(fit, env))
-  on.exit(release_design(design))
+  design <- outcome_design(fit_design(fit, env))
   settings <- without_caps(fit_settings(fit))
   settings[c("spectrum", "smoothing", "solver", "start")] <- list(uniform(), 0, "auto", NULL)
   settings$control <- lrisk_control(threads = fit$control$threads)
   solution <- suppressWarnings(solve_design(design, settings), "lrisk_warning")
-  if (has_rows(fit)) unit_losses(design, solution$losses)$losses else solution$by_group$loss
+  unit_losses(design, solution$losses)$losses
 }
 
 # The share of the plot's height that the changes take, under the quantiles.
@@ -97,7 +96,7 @@ draw_changes <- function(bands, deepest) {
 
 # The groups by increasing loss. Names are shown for as many as fit.
 plot_groups <- function(fit, parameters, env) {
-  if (is.null(fit$by_group)) abort_argument("`type = \"groups\"` needs a fit with `groups`.")
+  if (!has_groups(fit)) abort_argument("`type = \"groups\"` needs a fit with `groups`.")
   units <- by_unit(fit)
   rank <- order(units$losses)
   places <- seq_along(rank)

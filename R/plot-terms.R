@@ -5,7 +5,8 @@ drawn_term_rows <- 1000L
 
 # `parameters` may have `terms`, which chooses some.
 plot_terms <- function(fit, parameters, env) {
-  training <- fit_design(fit, env)
+  training <- local_design(fit, env)
+  means <- centring_means(fit, training)
   rows <- positive_rows(fit)
   inference <- fit_inference(fit, NULL, env)
   labels <- term_labels(fit)
@@ -20,7 +21,7 @@ plot_terms <- function(fit, parameters, env) {
     ranked <- do.call(order, unname(carriers[order(!vapply(carriers, is_categorical, NA))]))
     ranked <- ranked[!duplicated(list2DF(lapply(carriers, `[`, ranked)))]
     shown <- ranked[unique(round(seq(1, length(ranked), length.out = drawn_term_rows)))]
-    found <- term_predictions(fit, design_rows(training, rows[shown]), training, label, inference)
+    found <- term_predictions(fit, design_rows(training, rows[shown]), means, label, inference)
     panel <- lapply(
       found, function(x) matrix(x, length(shown), dimnames = list(NULL, dimnames(x)[3L][[1L]]))
     )
@@ -38,7 +39,7 @@ term_carriers <- function(fit, label, training) {
   variables <- as.list(attr(terms, "variables"))[-1L][attr(terms, "factors")[, label] > 0L]
   smooth <- Find(function(smooth) identical(smooth$call, variables[[1L]]), attr(terms, "smooths"))
   if (!is.null(smooth)) variables <- smooth$inputs
-  frame <- fit$model[variable_places(variables, terms)]
+  frame <- fit_frame(fit, globalenv())[variable_places(variables, terms)]
   # A factor made in the formula is drawn as one, and a transformed number as it was given.
   coded <- as.list(Filter(is_categorical, frame))
   reads <- expression_variables(as.call(c(quote(list), variables[!names(frame) %in% names(coded)])))

@@ -29,9 +29,9 @@
 #' plot(fit, type = "residuals")
 #' @export
 plot.lrisk_fit <- function(x, type = NULL, ...) {
-  check_fit(x, "x")
+  fit <- check_fit(x, "x")
   if (is.null(type)) {
-    type <- if (!is.null(x$by_group)) "groups" else if (is_searched(x)) "residuals" else "quantiles"
+    type <- if (has_groups(fit)) "groups" else if (is_searched(fit)) "residuals" else "quantiles"
   }
   # Each takes the fit, the user's graphical parameters and where to look for unstored data.
   plots <- list(
@@ -42,10 +42,10 @@ plot.lrisk_fit <- function(x, type = NULL, ...) {
     terms = plot_terms,
     trace = plot_trace
   )
-  # "t" was short for "trace" before there were terms.
-  type <- check_choice(if (identical(type, "t")) "trace" else type, "type", names(plots))
-  if (!type %in% c("groups", "trace")) check_has_rows(x)
-  plots[[type]](x, list(...), parent.frame())
+  type <- check_choice(type, "type", names(plots))
+  needs_rows <- type != "trace" && (type != "groups" || is.null(fit$by_group))
+  if (needs_rows) fit <- with_rows(fit, parent.frame())
+  plots[[type]](fit, list(...), parent.frame())
   invisible(x)
 }
 

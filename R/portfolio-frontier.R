@@ -4,6 +4,7 @@
 #' the least risk to the one with the greatest return. Each starts from its neighbours, and has its
 #' own duality gap.
 #'
+#' Both ends must converge, or there is an error of class `lrisk_not_converged`.
 #' `min_return` and `max_risk` move the two ends. Where no bound limits the return, the frontier
 #' ends as far above its start as the assets' mean returns are apart.
 #'
@@ -32,10 +33,10 @@
 lrisk_frontier <- function(returns, spectrum = superquantile(0.95), ..., points = 20, lower = 0,
                            upper = 1, budget = 1, min_return = NULL, max_risk = NULL,
                            constraints = NULL, weights = NULL, benchmark = NULL, current = NULL,
-                           cost = 0, control = lrisk_control()) {
+                           cost = 0, control = lrisk_control(), model = TRUE) {
   check_dots_empty(...)
   count <- check_count(points, "points", 2L)
-  call <- stored_call(match.call(), "lrisk_frontier", environment())
+  call <- without_data(stored_call(match.call(), "lrisk_frontier", environment()))
   market <- read_market(own_arguments(environment()))
   check_memory(
     count * (point_bytes + 8 * length(market$means)),
@@ -51,8 +52,8 @@ lrisk_frontier <- function(returns, spectrum = superquantile(0.95), ..., points 
   frontier <- list(
     points = points, coefficients = do.call(cbind, lapply(traced, `[[`, "holdings")),
     gap = max(points$gap), converged = all(points$converged), spectrum = market$spectrum,
-    benchmark = market$benchmark, nobs = length(market$design$y), call = call,
-    format_version = format_version
+    benchmark = if (market$model) market$benchmark else market$benchmark[0L],
+    nobs = length(market$design$y), call = call, format_version = format_version
   )
   warn_of_portfolio(as.list(points[which.max(points$gap), ]), market$control)
   structure(frontier, class = "lrisk_frontier")
@@ -66,6 +67,7 @@ trace_frontier <- function(trading, count) {
   }
   highest <- highest_return(trading)
   previous <- earlier <- least_risk(trading, market$min_return)
+  check_solved(previous, market$control, "the least risk")
   traced <- list(keep(previous))
   lowest <- previous$expected_return
   spread <- diff(range(market$means, 0)) * position_size(market)
@@ -88,7 +90,7 @@ highest_return <- function(trading) {
   top <- if (is.null(market$max_risk)) {
     greatest_return(trading, market$control)
   } else {
-    best_return(trading)
+    check_solved(best_return(trading), market$control, "the greatest return under `max_risk`")
   }
   top$expected_return
 }
@@ -97,7 +99,7 @@ highest_return <- function(trading) {
 #' @export
 predict.lrisk_frontier <- function(object, newdata, ...) {
   check_dots_empty(...)
-  check_format(object, "frontier")
+  object <- upgrade(object)
   if (missing(newdata)) abort_argument("A frontier keeps no scenarios. Give them as `newdata`.")
   new_returns(newdata, rownames(object$coefficients)) %*% object$coefficients
 }
@@ -118,7 +120,7 @@ print.lrisk_frontier <- function(x, digits = max(3L, getOption("digits") - 3L), 
 #' @rdname lrisk_frontier
 #' @export
 plot.lrisk_frontier <- function(x, type = c("frontier", "holdings"), ...) {
-  check_format(x, "frontier")
+  x <- upgrade(x)
   risk <- x$points$risk
   label <- paste0("Risk: ", format(x$spectrum), " of the losses")
   if (check_choice(type, "type", c("frontier", "holdings")) == "frontier") {

@@ -9,15 +9,16 @@ read_market <- function(given) {
     returns = read_returns(given("returns"), "returns"),
     spectrum = check_spectrum(given("spectrum"), "A portfolio"), budget = optional("budget"),
     min_return = optional("min_return"), max_risk = optional("max_risk"),
-    control = check_control(given("control"))
+    control = check_control(given("control")), model = check_flag(given("model"), "model")
   )
   returns <- market$returns
-  labels <- asset_labels(returns)
-  weights <- check_weights(given("weights"), nrow(returns))
-  benchmark <- read_benchmark(given("benchmark"), returns, labels, market$control)
-  warn_of_misalignment(
-    list(returns = given("returns"), benchmark = given("benchmark"), weights = given("weights"))
-  )
+  labels <- plain_items(predictor_names(returns), "asset")
+  check_complete_returns(returns, labels$names)
+  weights <- by_scenario(given("weights"), "weights", given("returns"))
+  weights <- check_weights(weights, nrow(returns))
+  market <- c(market, read_positions(given, labels))
+  check_holdings(market$current, "current", market)
+  benchmark <- read_benchmark(given("benchmark"), given("returns"), market, labels)
   y <- if (is.null(benchmark)) numeric(nrow(returns)) else benchmark
   design <- new_design(
     returns, list(y = y, loss = linear_loss()), weights, NULL, "none", labels$names
@@ -26,7 +27,7 @@ read_market <- function(given) {
   moments <- column_moments(design, market$control)
   check_are_returns(design$x, moments, labels$names)
   constraints <- check_constraints(given("constraints"))
-  c(market, read_positions(given, labels), list(
+  c(market, list(
     weights = weights, benchmark = benchmark, design = design,
     means = stats::setNames(moments$mean, labels$names),
     size = core_quantile(sqrt(moments$sd^2 + moments$mean^2), 0.75),
@@ -38,6 +39,10 @@ read_market <- function(given) {
 read_returns <- function(returns, name) {
   if (is.data.frame(returns) || is.matrix(returns) && is.character(returns)) {
     names <- predictor_names(returns)
+    check_separator(returns)
+    # A stray header shows in the columns of numbers, and not in the first, of dates.
+    text <- Filter(is.character, as.data.frame(returns))
+    Map(check_no_bad_cells, text, names(text), list(rownames(returns)))
     for (j in seq_along(names)) sample_column(returns, j, names[j])
   }
   if (is_matrix_object(returns)) returns <- as.matrix(returns)
@@ -55,16 +60,10 @@ read_returns <- function(returns, name) {
   returns
 }
 
-# As coefficient_labels().
-asset_labels <- function(returns) {
-  names <- predictor_names(returns)
-  list(names = names, slopes = rep(TRUE, length(names)), noun = "asset", classes = 1L)
-}
-
 read_positions <- function(given, labels) {
   bounds <- function(side, default, open) {
     limits <- check_limits(given(side), side)
-    expand_bounds(limits, side, labels, if (is.null(limits)) open else default)
+    align_values(limits, labels, side, if (is.null(limits)) open else default)
   }
   positions <- list(
     lower = bounds("lower", 0, -Inf), upper = bounds("upper", 1, Inf),
@@ -78,89 +77,80 @@ read_positions <- function(given, labels) {
 # A finite number for each asset, which is 0 where none is given.
 read_amounts <- function(amounts, name, labels) {
   if (inherits(amounts, "lrisk_portfolio")) amounts <- amounts$coefficients
-  valid <- is.numeric(amounts) && length(amounts) > 0L && all(is.finite(amounts))
-  if (!is.null(amounts) && !valid) {
+  amounts <- labelled_vector(amounts, name)
+  if (!is.null(amounts) && !(is_plain_numbers(amounts) && all(is.finite(amounts)))) {
     abort_argument("`", name, "` must hold finite numbers, not ", describe_value(amounts), ".")
   }
-  if (is.matrix(amounts)) amounts <- drop(amounts)
-  check_limit_names(names(amounts), name)
-  stats::setNames(expand_bounds(amounts, name, labels, 0), labels$names)
+  stats::setNames(align_values(amounts, labels, name, 0), labels$names)
 }
 
-# Its return in each scenario, or NULL.
-read_benchmark <- function(benchmark, returns, labels, control) {
+# Holdings that add up to this many times the budget are in other units than it is.
+max_budget_multiple <- 5
+
+check_holdings <- function(holdings, name, market) {
+  bounds <- abs(c(market$lower, market$upper))
+  too_large <- function(amount, limit) amount > max_budget_multiple * limit
+  is_net_large <- !is.null(market$budget) && too_large(abs(sum(holdings)), position_size(market))
+  if (is_net_large || max(bounds) > 0 && too_large(max(abs(holdings)), max(bounds))) {
+    abort_argument(
+      "`", name, "` has holdings of up to ", format(max(abs(holdings))), " that add up to ",
+      format(sum(holdings)), ", far beyond the `budget` or the bounds. If they are amounts of money ",
+      "or percentages, divide them by their total, or give `budget` and `upper` in the same units."
+    )
+  }
+}
+
+# A value for each scenario, in the order of the dates or names of the `returns` as they were given.
+by_scenario <- function(values, name, returns) {
+  if (is.null(values)) {
+    return(NULL)
+  }
+  if (is.data.frame(values) && ncol(values) == 2L && any(vapply(values, is_time, NA))) {
+    dates <- Filter(is_time, values)[[1L]]
+    values <- stats::setNames(Filter(Negate(is_time), values)[[1L]], format(dates))
+  } else if (!is_series(values) || NROW(values) == 1L) {
+    values <- labelled_vector(values, name)
+  }
+  paired_with(returns, "returns", stats::setNames(list(values), name), any_labels = TRUE)[[1L]]
+}
+
+# Its return in each scenario, or NULL. `given` has the returns as they were given.
+read_benchmark <- function(benchmark, given, market, labels) {
   if (is.null(benchmark)) {
     return(NULL)
   }
-  if (is.data.frame(benchmark) && ncol(benchmark) == 1L) benchmark <- benchmark[[1L]]
-  named <- any(names(benchmark) %in% labels$names)
-  count <- NROW(benchmark)
-  if (named || count == ncol(returns) && !count %in% c(1L, nrow(returns))) {
-    return(portfolio_returns(returns, read_amounts(benchmark, "benchmark", labels), control))
+  returns <- market$returns
+  if (is_holdings(benchmark, returns, labels)) {
+    holdings <- read_amounts(benchmark, "benchmark", labels)
+    check_holdings(holdings, "benchmark", market)
+    return(portfolio_returns(returns, holdings, market$control))
   }
-  if (!count %in% c(1L, nrow(returns))) {
+  values <- as_numbers(by_scenario(benchmark, "benchmark", given), "benchmark")
+  if (!length(values) %in% c(1L, nrow(returns))) {
     abort_argument(
       "`benchmark` must have a return for each of the ", count_of(nrow(returns), "scenario"),
       ", or a holding for each of the ", count_of(ncol(returns), "asset"), ", not ",
-      count_of(count, "value"), "."
+      count_of(length(values), "value"), "."
     )
   }
-  values <- check_finite(as_numbers(benchmark, "benchmark"), "benchmark", rownames(returns))
-  if (count > 1L) {
-    check_are_returns(
-      matrix(values), list(mean = mean(values), sd = stats::sd(values)), "benchmark"
-    )
+  check_finite(values, "benchmark", rownames(returns))
+  if (length(values) > 1L) {
+    # The first asset shows how large a return is.
+    both <- cbind(values, returns[, 1L])
+    moments <- list(mean = colMeans(both), sd = apply(both, 2L, stats::sd))
+    check_are_returns(both, moments, c("benchmark", labels$names[1L]), 1L)
   }
   rep_len(values, nrow(returns))
 }
 
-# Returns are seldom all above 0, this large on average, or this like those of the row before.
-large_return <- 0.5
-persistent_correlation <- 0.8
-# Cash may be all of that in percent, but is then no more than this multiple of the others' spread.
-cash_multiple <- 3
-
-# `moments` has the `mean` and the `sd` of each column.
-check_are_returns <- function(x, moments, names) {
-  positive <- which(moments$mean > moments$sd / 10 & moments$sd > 0)
-  positive <- positive[vapply(positive, function(j) min(x[, j]) > 0, NA)]
-  if (length(positive) == 0L) {
-    return()
+is_holdings <- function(benchmark, returns, labels) {
+  if (inherits(benchmark, "lrisk_portfolio")) {
+    return(TRUE)
   }
-  whole <- all(moments$sd[-positive] == 0)
-  least <- max(large_return, cash_multiple * moments$sd[-positive])
-  large <- moments$mean[positive] > least
-  persistent <- vapply(positive, function(j) is_persistent(x[, j]), NA)
-  levels <- positive[persistent & (large | whole & length(positive) > 1L & all(persistent))]
-  if (length(levels) > 0L) abort_levels(x, levels, names)
-  if (any(large)) {
-    warn(
-      paste0(
-        "No scenario has a loss in ", enumerate(names[positive[large]]),
-        ", so those may be prices ",
-        "or gross returns. A gain of 1% should be 0.01, or 1 in percent."
-      ),
-      "lrisk_not_returns",
-      column = names[positive[large]]
-    )
+  if (is.data.frame(benchmark) && any(vapply(benchmark, is_time, NA))) {
+    return(FALSE)
   }
-}
-
-is_persistent <- function(x) {
-  x <- x - mean(x)
-  sum(x[-1L] * x[-length(x)]) > persistent_correlation * sum(x^2)
-}
-
-abort_levels <- function(x, columns, names) {
-  is_time <- function(j) all(diff(x[, j]) > 0) || all(diff(x[, j]) < 0)
-  times <- columns[vapply(columns, is_time, NA)]
-  message <- if (length(times) == length(columns)) {
-    paste(enumerate(names[times]), "seems to hold dates or row numbers, not returns. Leave it out.")
-  } else {
-    paste(
-      "The values of", enumerate(names[setdiff(columns, times)]), "look like prices, not returns.",
-      "Convert them first, as with diff(log(prices))."
-    )
-  }
-  abort(message, c("lrisk_not_returns", "lrisk_bad_data"), column = names[columns])
+  values <- labelled_vector(benchmark, "benchmark")
+  count <- length(values)
+  any(names(values) %in% labels$names) || count == ncol(returns) && !count %in% c(1L, nrow(returns))
 }

@@ -44,9 +44,9 @@ coef.lrisk_frontier <- coef.lrisk_portfolio
 #' @export
 predict.lrisk_portfolio <- function(object, newdata = NULL, ...) {
   check_dots_empty(...)
-  check_format(object, "portfolio")
+  object <- upgrade(object)
   if (is.null(newdata)) {
-    return(stats::setNames(object$scenario_returns, object$row_names))
+    return(stats::setNames(kept_rows(object, "scenario_returns"), object$row_names))
   }
   returns <- new_returns(newdata, names(object$coefficients))
   stats::setNames(drop(returns %*% object$coefficients), rownames(returns))
@@ -74,8 +74,9 @@ new_returns <- function(newdata, names) {
 weights.lrisk_portfolio <- function(object, type = c("prior", "risk"), ...) {
   check_dots_empty(...)
   risk <- check_choice(type, "type", c("prior", "risk")) == "risk"
-  values <- if (risk) object$risk_weights else object$weights
-  if (!is.null(values)) stats::setNames(values, object$row_names)
+  if (risk || upgrade(object)$weighted) {
+    stats::setNames(kept_rows(object, if (risk) "risk_weights" else "weights"), object$row_names)
+  }
 }
 
 #' @rdname lrisk_portfolio_methods
@@ -86,10 +87,11 @@ nobs.lrisk_portfolio <- nobs.lrisk_fit
 #' @export
 summary.lrisk_portfolio <- function(object, ...) {
   check_dots_empty(...)
-  check_format(object, "portfolio")
+  object <- upgrade(object)
   assets <- data.frame(
     holding = object$coefficients, mean_return = object$means, contribution = object$contributions,
-    share = object$contributions / object$risk, row.names = make.unique(names(object$means))
+    share = if (object$risk == 0) 0 else object$contributions / object$risk,
+    row.names = make.unique(names(object$means))
   )
   by_scenario <- c("scenario_returns", "risk_weights", "row_names")
   kept <- unclass(object)[setdiff(names(object), by_scenario)]

@@ -14,12 +14,10 @@ neighbour_error <- 0.02
 #'   `bound` on the risk.
 #' @noRd
 least_risk <- function(trading, target, start = NULL, control = trading$market$control) {
-  solution <- withCallingHandlers(
-    solve_trading(trading, trading$market$spectrum, target, start, control),
-    lrisk_infeasible = function(error) {
-      if ("min_return" %in% error$constraints) abort_min_return(error, trading, control)
-    }
-  )
+  solve <- function(target) solve_trading(trading, trading$market$spectrum, target, start, control)
+  solution <- tryCatch(solve(target), lrisk_infeasible = function(error) {
+    solve(reachable_return(target, error, trading, control))
+  })
   if (is.null(solution)) abort_unbounded("the risk falls")
   solution$slope <- if (is.null(target)) 0 else solution$target_price
   solution$bound <- solution$risk - solution$gap * max(abs(solution$risk), trading$problem$floor)
@@ -28,7 +26,8 @@ least_risk <- function(trading, target, start = NULL, control = trading$market$c
 
 # The solution with the greatest expected return whatever its risk, or NULL if there is no greatest.
 greatest_return <- function(trading, control) {
-  solve_trading(trading, uniform(), NULL, NULL, control)
+  top <- solve_trading(trading, uniform(), NULL, NULL, control)
+  if (!is.null(top)) check_solved(top, trading$market$control, "the greatest return")
 }
 
 # NULL if the objective has no lower bound.
@@ -72,7 +71,9 @@ is_unbounded <- function(problem, trading, control) {
   problem[c("y", "cold_start")] <- list(0 * problem$y, 0 * problem$cold_start)
   problem[c("start", "workspace")] <- list(NULL)
   control$max_iter <- NULL
-  run_newton(problem, list(control = check_control(control)))$objective < -1e-8 * problem$floor
+  direction <- run_newton(problem, list(control = check_control(control)))
+  # An infinite gap means that the direction breaks a cap.
+  is.finite(direction$gap) && direction$objective < -1e-8 * problem$floor
 }
 
 abort_unbounded <- function(what) {
@@ -98,7 +99,11 @@ best_return <- function(trading) {
   control$tol <- max(search_share * control$tol, least_inner_gap)
   low <- least_risk(trading, market$min_return, control = control)
   allowed <- market$max_risk + cap_resolution * max(abs(market$max_risk), trading$problem$floor)
-  if (low$risk > allowed) abort_max_risk(low, market)
+  if (low$risk > allowed) {
+    check_solved(low, market$control, "the least risk")
+    if (!is_rounding_of(market$max_risk, low$risk)) abort_max_risk(low, market)
+    market$max_risk <- allowed <- trading$market$max_risk <- low$risk
+  }
   top <- greatest_return(trading, control)
   search <- list(low = low, high = NULL, bound = return_bound(top, trading), steps = low$iterations)
   size <- max(abs(market$means)) * position_size(market)
@@ -177,12 +182,26 @@ capped_solution <- function(search, top, floor, market) {
   replace(solution, c("binding", "gap", "iterations"), list(binding, gap, search$steps))
 }
 
-abort_min_return <- function(error, trading, control) {
+# The greatest return, if a `target` that was found infeasible is that as it is printed. Otherwise
+# the `error` is raised again.
+reachable_return <- function(target, error, trading, control) {
+  if (!"min_return" %in% error$constraints) stop(error)
   greatest <- greatest_return(trading, control)$expected_return
-  abort_infeasible(
-    error$constraints, error$message, " The other limits allow an expected return of at most ",
-    format(greatest, digits = 7L), "."
-  )
+  if (!is_rounding_of(target, greatest)) {
+    abort_infeasible(
+      error$constraints, error$message, " The other limits allow an expected return of at most ",
+      format(greatest, digits = 7L), "."
+    )
+  }
+  greatest
+}
+
+# print() shows at least this many digits.
+least_printed_digits <- 4L
+
+# Whether `given` is `exact`, rounded as it may have been printed.
+is_rounding_of <- function(given, exact) {
+  any(abs(signif(exact, least_printed_digits:15) - given) <= 1e-14 * abs(given))
 }
 
 # `safest` has the least risk that the other limits allow.

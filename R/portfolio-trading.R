@@ -35,7 +35,7 @@ open_trading <- function(market) {
 # About how large the holdings are in all.
 position_size <- function(market) {
   bounds <- abs(c(market$lower, market$upper))
-  sizes <- c(abs(market$budget + 0), max(bounds[is.finite(bounds)], 0), 1)
+  sizes <- c(if (!is.null(market$budget)) abs(market$budget), max(bounds[is.finite(bounds)], 0), 1)
   sizes[sizes > 0][1L]
 }
 
@@ -91,6 +91,9 @@ trading_limits <- function(trading, target) {
   limits
 }
 
+# A holding below this share of the largest is rounding.
+negligible_holding <- 1e-13
+
 # The holdings that the working coefficients `b` stand for. Those on a bound are exactly there.
 trading_holdings <- function(b, trading) {
   market <- trading$market
@@ -102,5 +105,6 @@ trading_holdings <- function(b, trading) {
     alone <- on[holdings[trades$asset[on]] == trades$origin[trades$asset[on]] + amounts[on]]
     holdings[trades$asset[alone]] <- trades$stated[alone, side]
   }
+  holdings[abs(holdings) < negligible_holding * max(abs(holdings))] <- 0
   stats::setNames(pmin(pmax(holdings, market$lower), market$upper), names(market$means))
 }

@@ -19,8 +19,14 @@
 #' * `lrisk_infeasible`: the limits cannot all hold. The error names those in conflict.
 #' * `lrisk_unbounded`: some position can grow for ever at a gain, as when there are fewer scenarios
 #'   than assets and no bounds.
-#' * `lrisk_not_returns`: an error for columns that look like prices or dates, and a warning for
-#'   large ones that never fall below 0, such as gross returns.
+#' * `lrisk_not_returns`: a column holds prices, gross returns, dates, row numbers or weekdays, has
+#'   large values and never a loss, or has a code for a missing return, such as -99.99 or -999.
+#' * `lrisk_misaligned_series`: `benchmark` or `weights` has other dates than `returns`.
+#'
+#' @section Names and dates:
+#' Values by asset are matched by name, and values by scenario by date or by name, wherever both
+#' sides have them. They may be a vector, a list, a matrix, data frame or series with one row or
+#' column, or a data frame of labels and values. A name or date that matches nothing is an error.
 #'
 #' @param returns A numeric matrix, data frame, `ts`, `zoo` or `xts` with a row for each scenario
 #'   and a column for each of at most 4,000 assets. A matrix of doubles is not copied.
@@ -31,7 +37,8 @@
 #'   each, or named values for those that do not have the default. A negative `lower` allows short
 #'   positions. Infinite values or `NULL` set no bound.
 #' @param budget A number: what the holdings add up to. `NULL` leaves their sum free.
-#' @param min_return A number or `NULL`: the least expected return to accept.
+#' @param min_return A number or `NULL`: the least expected return to accept. The greatest return,
+#'   rounded to four digits or more, stands for itself; so does the least risk in `max_risk`.
 #' @param max_risk A number or `NULL`: the most risk to accept, in return for the greatest expected
 #'   return.
 #' @param constraints One of the [constraints], a list of them, or `NULL`. A limit on a sector is a
@@ -41,10 +48,12 @@
 #' @param benchmark A numeric vector, or `NULL`: the benchmark's return in each scenario, or one
 #'   return for them all, or its holdings. Holdings must be named if there are as many assets as
 #'   scenarios.
-#' @param current A numeric vector of the present holdings, given as `lower` is, or `NULL` for none.
+#' @param current A numeric vector of the present holdings in the units of `budget`, given as `lower`
+#'   is, or `NULL` for none.
 #' @param cost A non-negative numeric vector, given as `lower` is: the cost of buying or selling a
 #'   unit of each asset.
 #' @param control A list from [lrisk_control()].
+#' @param model A logical value: keep the values by scenario? See [lrisk_saving].
 #' @return A list of class `lrisk_portfolio`; see its [methods][lrisk_portfolio_methods]. Its fields
 #'   include:
 #'   * `coefficients`: the holdings, by name.
@@ -74,9 +83,9 @@
 lrisk_portfolio <- function(returns, spectrum = superquantile(0.95), ..., lower = 0, upper = 1,
                             budget = 1, min_return = NULL, max_risk = NULL, constraints = NULL,
                             weights = NULL, benchmark = NULL, current = NULL, cost = 0,
-                            control = lrisk_control()) {
+                            control = lrisk_control(), model = TRUE) {
   check_dots_empty(...)
-  call <- stored_call(match.call(), "lrisk_portfolio", environment())
+  call <- without_data(stored_call(match.call(), "lrisk_portfolio", environment()))
   market <- read_market(own_arguments(environment()))
   trading <- open_trading(market)
   on.exit(core_workspace_close(trading$workspace))
@@ -110,9 +119,12 @@ value_at_risk_level <- function(spectrum) {
 # What the holdings of a `solution` give, as a list of numbers.
 portfolio_figures <- function(solution, market) {
   level <- value_at_risk_level(market$spectrum)
+  # A portfolio of cash has losses that are only the rounding of its other holdings.
+  rounding <- negligible_holding * market$size * max(abs(solution$holdings))
+  exact <- function(x) if (abs(x) < rounding) 0 else x
   list(
-    expected_return = solution$expected_return, risk = solution$risk,
-    value_at_risk = value_at_risk(solution$losses, level, market$design$weights),
+    expected_return = solution$expected_return, risk = exact(solution$risk),
+    value_at_risk = exact(value_at_risk(solution$losses, level, market$design$weights)),
     costs = sum(market$cost * abs(solution$holdings - market$current)), gap = solution$gap,
     converged = solution$gap <= market$control$tol, iterations = solution$iterations
   )
@@ -123,18 +135,24 @@ new_portfolio <- function(solution, trading, call) {
   holdings <- solution$holdings
   q <- attaining_weights(solution, market)
   active <- active_rows(market$weights)
-  portfolio <- c(portfolio_figures(solution, market), list(
+  figures <- portfolio_figures(solution, market)
+  portfolio <- c(figures, list(
     coefficients = holdings, level = value_at_risk_level(market$spectrum),
-    objective = if (is.null(market$max_risk)) solution$risk else solution$expected_return,
-    contributions = risk_contributions(holdings, q, solution$risk, trading),
+    objective = if (is.null(market$max_risk)) figures$risk else figures$expected_return,
+    contributions = risk_contributions(holdings, q, figures$risk, trading),
     binding = solution$binding, means = market$means,
     scenario_returns = portfolio_returns(market$returns, holdings, market$control),
     risk_weights = if (is.null(active)) q else replace(numeric(length(active)), active, q),
     row_names = rownames(market$returns), nobs = length(q), call = call,
-    format_version = format_version
+    weighted = !is.null(market$weights), format_version = format_version
   ))
   fields <- c("spectrum", "min_return", "max_risk", "weights", "benchmark", "current", "cost")
-  structure(c(portfolio, market[fields]), class = "lrisk_portfolio")
+  portfolio <- c(portfolio, market[fields])
+  if (!market$model) {
+    portfolio[c("scenario_returns", "risk_weights", "row_names", "weights")] <- list(NULL)
+    portfolio["benchmark"] <- list(market$benchmark[0L])
+  }
+  structure(portfolio, class = "lrisk_portfolio")
 }
 
 # The solver's weights share out tied scenarios as the optimum does, but attain the risk only there.

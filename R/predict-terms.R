@@ -4,20 +4,19 @@
 #'
 #' @param fit A fit or a shortfall.
 #' @param design The design of the rows to predict.
-#' @param training That of the fit's own rows, or `NULL` if they are on workers.
+#' @param means A numeric vector from `centring_means()`.
 #' @param terms `NULL`, or a character or numeric vector that chooses terms.
 #' @param inference `NULL`, or a list from `fit_inference()`.
 #' @return A list of `fit` and, with an `inference`, `se`. Each has a row for each row and a column
 #'   for each term, and for a multinomial fit a layer for each class. `fit` has the attribute
 #'   "constant".
 #' @noRd
-term_predictions <- function(fit, design, training, terms = NULL, inference = NULL) {
+term_predictions <- function(fit, design, means, terms = NULL, inference = NULL) {
   labels <- term_labels(fit)
   labels <- labels[chosen_places(labels, terms, "terms", "terms")]
   b <- as.matrix(replace(fit$coefficients, is.na(fit$coefficients), 0))
   n <- nrow(design$x)
   check_matrix_size(n, length(labels) * ncol(b), "The terms", "Choose some with `terms`.")
-  means <- column_means(training, fit)
   values <- errors <- array(
     NA_real_, c(n, length(labels), ncol(b)),
     list(rownames(design$x), labels, fit$classes[seq_len(ncol(b))])
@@ -38,18 +37,16 @@ term_predictions <- function(fit, design, training, terms = NULL, inference = NU
   )
 }
 
-# A value for each coefficient. Only a model with an intercept is centred.
-column_means <- function(training, fit) {
-  means <- numeric(NROW(fit$coefficients))
+# A value for each coefficient. Only a model with an intercept is centred. `training` is the fit's
+# design, which is evaluated only if the fit did not keep its means.
+centring_means <- function(fit, training) {
   if (fit$intercept == "none") {
-    return(means)
+    numeric(NROW(fit$coefficients))
+  } else if (is.null(fit$column_means)) {
+    design_means(training)
+  } else {
+    fit$column_means
   }
-  if (!is.null(training)) {
-    x <- active_design(training)$x
-    found <- if (isS4(x)) Matrix::colMeans(x) else colMeans(x)
-    means[seq_along(found) + (fit$intercept == "implicit")] <- found
-  }
-  replace(means, 1L, 1)
 }
 
 # The standard errors of `x` times the coefficients of some `columns`, with a column for each class.
@@ -63,12 +60,14 @@ term_errors <- function(x, columns, inference) {
 
 # What predict() gives for `type = "terms"`. `infer` is a function that gives the inference.
 predict_terms <- function(fit, newdata, terms, se, level, infer, env) {
-  training <- if (has_rows(fit) || is.null(newdata)) fit_design(fit, env)
+  if (is.null(newdata)) fit <- with_rows(fit, env)
+  delayedAssign("training", local_design(fit, env))
   # An offset is no term.
-  fit$inputs["offset"] <- fit["offset"] <- list(NULL)
-  design <- if (is.null(newdata)) training else newdata_design(fit, newdata)
+  plain <- replace(fit, "has_offset", FALSE)
+  plain$inputs["offset"] <- list(NULL)
+  design <- if (is.null(newdata)) training else newdata_design(plain, newdata)
   inference <- if (se || !is.null(level)) infer()
-  found <- term_predictions(fit, design, training, terms, inference)
+  found <- term_predictions(fit, design, centring_means(fit, training), terms, inference)
   warn_problems(inference$problems)
   if (is.null(newdata)) found <- lapply(found, pad_terms, fit, design$unknown_x)
   if (is.null(inference)) {

@@ -2,9 +2,9 @@
 #'
 #' Columns of `newdata` are matched by name and must be of the type that they had in training; text
 #' and factors count as one type. A level that no training row had is an error, as is a column in
-#' other units. A row with a missing value gets `NA`. As in [lm()], an `NA` coefficient counts as
-#' zero, so a prediction for a combination that the training data could not tell apart depends on
-#' how the model was written.
+#' other units. A row with a missing value gets `NA`. So does a row that the fit cannot estimate,
+#' because it breaks a linear relation that made a column aliased in training. An example is a
+#' combination of levels that no training row had.
 #'
 #' @param object A fit from [lrisk_fit()] or [lrisk_fit_xy()].
 #' @param newdata A data frame, or `NULL` for the training rows. For a fit from `lrisk_fit_xy()`, a
@@ -45,7 +45,7 @@ predict.lrisk_fit <- function(object, newdata = NULL,
                               interval = c("none", "confidence"), level = 0.95, vcov = NULL,
                               method = "auto", cluster = NULL, terms = NULL) {
   check_dots_empty(...)
-  check_fit(object, "object")
+  object <- check_fit(object, "object")
   type <- check_choice(type, "type", c("response", "link", "class", "terms"))
   env <- parent.frame()
   infer <- function() fit_inference(object, vcov, env, method, cluster)
@@ -80,10 +80,11 @@ predict_rows <- function(object, design, type, wanted, infer, env) {
     abort_argument("A class has no standard error or interval. Use `type = \"response\"`.")
   }
   if (own) {
-    design <- if (uncertain) fit_design(object, env)
+    object <- with_rows(object, env)
+    design <- if (uncertain) local_design(object, env)
     eta <- by_row(object, object$linear_predictors)
   } else {
-    eta <- design_link(design, object$coefficients)
+    eta <- estimable_link(design, object)
   }
   fit <- link_to_type(eta, type, object)
   if (!uncertain) {
@@ -113,7 +114,7 @@ check_offset_wanted <- function(fit, newdata) {
 }
 
 takes_offset <- function(fit) {
-  !is.null(if (is_xy_fit(fit)) fit$offset else fit$inputs$offset)
+  if (is_xy_fit(fit)) fit$has_offset else !is.null(fit$inputs$offset)
 }
 
 link_to_type <- function(eta, type, fit) {

@@ -10,12 +10,13 @@
 #' print(lrisk_fit(dist ~ speed, cars), digits = 3)
 #' @export
 print.lrisk_fit <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
-  print_heading(x$call, describe_objective(x))
-  print_coefficients(x, digits)
+  fit <- upgrade(x)
+  print_heading(fit$call, describe_objective(fit))
+  print_coefficients(fit, digits)
   cat("\n")
   writeLines(strwrap(c(
-    describe_result(x, digits), describe_binding(x[["binding"]], digits), describe_fixed_groups(x),
-    describe_cautions(x)
+    describe_result(fit, digits), describe_binding(fit$binding, digits), describe_fixed_groups(fit),
+    describe_cautions(fit)
   )))
   invisible(x)
 }
@@ -31,7 +32,7 @@ format_call <- function(call) {
     if (inherits(value, c("lrisk_spectrum", "lrisk_loss"))) {
       call[[i]] <- as.name(format(value))
     } else if (!is.language(value) && (is.recursive(value) || length(value) > 10L)) {
-      call[[i]] <- as.name(paste0("<", class(value)[1L], ">"))
+      call[[i]] <- placeholder(value)
     }
   }
   deparse(call, nlines = 10L)
@@ -64,7 +65,8 @@ describe_tail <- function(fit) {
   if (is.na(p) || p %in% 0:1) {
     return(NULL)
   }
-  if (fit$unit != "group" && has_worker_weights(fit)) {
+  weighted <- if (fit$unit == "group") fit$group_weights == "size" else fit$weighted
+  if (weighted && is.null(fit$risk_weights)) {
     return(" (by weight)")
   }
   frequencies <- frequencies_of(fit, length(fit$weights))
@@ -97,7 +99,7 @@ describe_result <- function(fit, digits) {
       "Risk ", format(fit$risk, digits = digits),
       if (is_penalised(fit)) paste(" and objective", format(fit$objective, digits = digits)),
       " on ", count_of(fit$nobs, "row"), describe_places(fit),
-      if (!is.null(fit$na.action)) paste0(" (", stats::naprint(fit$na.action), ")"), "."
+      describe_dropped(fit), "."
     ),
     describe_convergence(fit)
   )

@@ -15,7 +15,9 @@ encode_response <- function(y, name, loss, active = NULL, rows = NULL) {
   loss <- loss_for_response(check_loss(loss), y)
   classes <- NULL
   if (if (is.null(loss)) !is.double(y) else is_class_loss(loss)) {
-    classes <- response_classes(if (is.null(active)) y else y[active], name, loss)
+    if (!is.null(active) && is.null(rows)) rows <- seq_along(y)
+    counted <- if (is.null(active)) TRUE else active
+    classes <- response_classes(y[counted], name, loss, rows[counted])
     if (is.null(loss)) loss <- default_loss(classes)
     y <- match_levels(y, classes) - 1
   } else {
@@ -46,14 +48,20 @@ abort_not_vector <- function(y, name) {
 
 numeric_response <- function(y, name, loss, active, rows) {
   if (is.factor(y) || is.character(y)) {
+    check_no_bad_cells(y, name, rows)
     abort_data(
-      "The ", format(loss), " loss needs numbers, but the response ", enumerate(name),
+      "The ", describe_need(loss), " needs numbers, but the response ", enumerate(name),
       " holds text or classes such as ", enumerate(y[1L], "\""), ". ", text_advice,
-      " For classes, leave `loss` unset.",
+      if (is.null(loss$subject)) " For classes, leave `loss` unset.",
       column = name
     )
   }
   check_support(as.double(y), name, loss, active, rows)
+}
+
+# What asks something of the response: the loss, or the `subject` that the user chose in its place.
+describe_need <- function(loss) {
+  if (is.null(loss$subject)) paste(format(loss), "loss") else loss$subject
 }
 
 # The numbers that each support leaves out, and what to tell the user.
@@ -70,14 +78,14 @@ check_support <- function(y, name, loss, active = NULL, rows = NULL) {
   bad <- if (is.null(active)) outside else outside[active[outside]]
   if (length(bad) > 0L) {
     advice <- if (y[bad[1L]] == 0) zeros_advice
-    rule <- paste0(support$rule, " under the ", format(loss), " loss.", advice)
+    rule <- paste0(support$rule, " under the ", describe_need(loss), ".", advice)
     abort_value(y, bad[1L], name, rows, rule)
   }
   if (length(outside) > 0L) y[outside] <- NA
   y
 }
 
-response_classes <- function(y, name, loss) {
+response_classes <- function(y, name, loss, rows) {
   classes <- observed_levels(y)
   subject <- paste("The response", enumerate(name))
   if (length(classes) < 2L) {
@@ -86,7 +94,7 @@ response_classes <- function(y, name, loss) {
       column = name
     )
   }
-  check_class_count(y, classes, name)
+  check_class_count(y, classes, name, rows)
   if (identical(loss$support, "binary")) {
     if (length(classes) > 2L || (is.double(y) && !identical(classes, c(0, 1)))) {
       abort_data(
@@ -103,7 +111,8 @@ response_classes <- function(y, name, loss) {
 }
 
 # Refuses classes that are really measurements or identifiers.
-check_class_count <- function(y, classes, name) {
+check_class_count <- function(y, classes, name, rows) {
+  if (is.character(y)) check_no_missing_marks(y, name, rows, classes)
   k <- length(classes)
   scattered <- k > 20L && k > length(y) / 2
   suspect <- if (is.character(y)) {
@@ -112,7 +121,7 @@ check_class_count <- function(y, classes, name) {
     # Making a factor is how users say that they mean classes.
     is.factor(y) && (scattered || (k > 100L && has_decimals(classes)))
   }
-  if (suspect) check_not_numbers(classes, name)
+  if (suspect) check_not_numbers(y, name, rows)
   if (scattered) {
     abort_data(
       "The response ", enumerate(name), " has ", format_count(k), " classes in ",

@@ -76,14 +76,14 @@ refit_tolerance <- function(design) {
   if (is_kinked(design$loss)) lrisk_control()$tol else min(refit_precision / length(design$y), 1e-5)
 }
 
-# The minimiser as a new_point(), or NULL if the solver does not get near the tolerance `tol`.
+# The minimiser as a new_point(), or NULL if the solver does not reach the tolerance `tol`.
 solve_to <- function(tol, design, settings, basis = working_basis(design, settings), start = NULL) {
   settings["start"] <- list(start)
   problem <- engine_problem(design, settings, basis)
   problem$start_error <- refit_start_error
   settings$control[c("tol", "max_iter", "progress")] <- list(tol, NULL, FALSE)
   result <- run_newton(problem, settings)
-  if (!isTRUE(result$gap <= max(100 * tol, 1e-4))) {
+  if (!is_solved(result$gap, settings$control)) {
     return(NULL)
   }
   coefficients <- named_coefficients(result$coefficients, problem, design)
@@ -92,17 +92,11 @@ solve_to <- function(tol, design, settings, basis = working_basis(design, settin
 
 # The point whose linear predictors are `eta`.
 point_at <- function(eta, coefficients, work) {
-  settings <- work$settings
   losses <- core_losses(work$design$loss, work$design$y, eta)
   if (!is_complete(losses)) {
     return(NULL)
   }
-  units <- unit_losses(work$design, losses)
-  weights <- lrisk_weights(
-    units$losses, settings$spectrum, units$weights, settings$smoothing, settings$divergence
-  )
-  if (!is.null(work$groups)) weights <- weights[work$groups$codes] * work$groups$shares
-  new_point(coefficients, eta, losses, weights)
+  new_point(coefficients, eta, losses, row_risk_weights(work$design, losses, work$settings))
 }
 
 # Where the solver cannot hold a combination, one Newton step from the fit stands in for the refit.

@@ -29,6 +29,10 @@ sample_names <- function(x) {
 
 sample_column <- function(x, j, name) {
   column <- if (is.data.frame(x)) x[[j]] else x[, j]
+  if (is.character(column) || is.factor(column)) {
+    check_separator(x)
+    check_no_bad_cells(column, name, rownames(x))
+  }
   if (is.character(column) || inherits(column, c("factor", "Date", "POSIXt"))) {
     abort_data(
       "The column ", enumerate(name), " holds ",

@@ -38,6 +38,7 @@ lrisk <- function(x, spectrum, weights = NULL, smoothing = 0, divergence = "chi2
                   na.rm = FALSE) { # nolint: object_name_linter.
   risk <- risk_settings(spectrum, smoothing, divergence)
   check_flag(na.rm, "na.rm")
+  weights <- weights_for(x, weights)
   risk_of <- function(values, name) {
     sample <- risk_sample(values, weights, na.rm, name)
     core_risk(sample$x, risk$core, sample$weights, risk$smoothing, risk$divergence)
@@ -49,7 +50,7 @@ lrisk <- function(x, spectrum, weights = NULL, smoothing = 0, divergence = "chi2
 #' @export
 lrisk_weights <- function(x, spectrum, weights = NULL, smoothing = 0, divergence = "chi2") {
   risk <- risk_settings(spectrum, smoothing, divergence)
-  sample <- risk_sample(x, weights)
+  sample <- risk_sample(x, weights_for(x, weights))
   q <- core_risk_weights(sample$x, risk$core, sample$weights, risk$smoothing, risk$divergence)
   if (!is.null(sample$active)) q <- replace(numeric(length(x)), sample$active, q)
   names(q) <- names(x)

@@ -6,7 +6,7 @@ setting_checks <- list(
   loss = function(x) check_loss(x),
   lambda = function(x) check_number(x, "lambda", 0),
   l1_ratio = function(x) check_number(x, "l1_ratio", 0, 1),
-  penalty_factor = identity,
+  penalty_factor = function(x) labelled_vector(x, "penalty_factor"),
   standardize = function(x) check_flag(x, "standardize"),
   smoothing = function(x) check_number(x, "smoothing", 0),
   divergence = function(x) check_divergence(x),
@@ -43,52 +43,50 @@ check_penalty_factor <- function(factor, design) {
   if (is.null(factor)) {
     return(NULL)
   }
-  if (!is.numeric(factor) || anyNA(factor) || any(factor < 0)) {
+  if (!is_plain_numbers(factor) || any(factor < 0)) {
     abort_argument("`penalty_factor` must hold non-negative numbers, or Inf to leave a column out.")
   }
   slopes <- seq_along(design$names) > (design$intercept != "none")
-  result <- as.double(slopes)
-  if (is.null(names(factor))) {
-    if (length(factor) != sum(slopes)) {
-      abort_argument(
-        "`penalty_factor` must be named, or have one value for each column but the intercept: ",
-        sum(slopes), ", not ", length(factor), "."
-      )
-    }
-    result[slopes] <- factor
-  } else {
-    unknown <- setdiff(names(factor), c(design$names[slopes], design$terms[slopes]))
-    if (length(unknown) > 0L) {
-      abort_argument(
-        "`penalty_factor` names ", enumerate(unknown), ", but the penalised coefficients are ",
-        enumerate(design$names[slopes]), "."
-      )
-    }
-    # A coefficient's own name overrides its term's.
-    for (labels in list(design$terms, design$names)) {
-      index <- match(labels, names(factor))
-      result[!is.na(index)] <- factor[index[!is.na(index)]]
-    }
+  if (is.null(names(factor)) && length(factor) != sum(slopes)) {
+    abort_argument(
+      "`penalty_factor` must be named, or have one value for each column but the intercept: ",
+      sum(slopes), ", not ", length(factor), "."
+    )
   }
-  stats::setNames(result, design$names)
+  # A fit's own factors have a 0 for the intercept.
+  if (!is.null(names(factor))) {
+    factor <- factor[!names(factor) %in% design$names[!slopes] | factor > 0]
+  }
+  items <- plain_items(design$names[slopes], "penalised coefficient")
+  items$aliases <- list(design$terms[slopes])
+  values <- align_values(if (length(factor) > 0L) factor, items, "penalty_factor", 1)
+  stats::setNames(replace(numeric(length(slopes)), slopes, values), design$names)
 }
 
-check_start <- function(start, design) {
+# Coefficients in the order of the design's, with 0 for NA. `name` is the argument that has them.
+check_start <- function(start, design, name = "start") {
   if (is.null(start)) {
     return(NULL)
   }
   p <- length(design$names)
   k <- link_columns(design)
-  if (!is.numeric(start) || !all(NROW(start) == p, length(start) == p * k, !is.infinite(start))) {
+  if (k == 1L) start <- labelled_vector(start, name)
+  if (is.data.frame(start)) start <- labelled_matrix(start, name)
+  # nnet::multinom() has the classes in rows.
+  if (is.matrix(start) && setequal(rownames(start), design$classes)) start <- t(start)
+  if (is.numeric(start) && length(dim(start)) <= 2L) {
+    start <- as.matrix(start)
+    rows <- label_order(rownames(start), design$names, "coefficient", name, nrow(start))
+    columns <- label_order(colnames(start), if (k > 1L) design$classes, "class", name, ncol(start))
+    start <- start[rows, columns, drop = FALSE]
+  }
+  if (!is.numeric(start) || !identical(dim(start), c(p, k)) || any(is.infinite(start))) {
     abort_argument(
-      "`start` must hold finite coefficients for ", enumerate(design$names), ": ",
+      "`", name, "` must hold finite coefficients for ", enumerate(design$names), ": ",
       if (k > 1L) paste("a", p, "x", k, "matrix") else count_of(p, "number"), ", not ",
-      describe_value(start), "."
+      describe_value(drop(start)), "."
     )
   }
-  start <- as.matrix(start)
-  rows <- name_order(rownames(start), design$names)
-  start <- start[rows, if (k > 1L) name_order(colnames(start), design$classes) else 1L]
   start <- as.double(replace(start, is.na(start), 0))
   if (k > 1L) matrix(start, p, k) else start
 }

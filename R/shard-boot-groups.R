@@ -2,13 +2,12 @@
 # exponential variable, and the groups keep their masses.
 
 # The `unit` that is drawn, the count `nobs` of those, and the count of `strata` that hold them.
-sampled_unit <- function(fit) {
+sampled_unit <- function(fit, groups) {
   strata <- 1L
   if (has_fixed_groups(fit)) {
-    groups <- fit$by_group
-    if (!has_trials(fit)) check_group_counts(stats::setNames(groups$rows, groups$group), "row")
-    strata <- nrow(groups)
-    fit["by_group"] <- list(NULL)
+    if (!has_trials(fit)) check_group_counts(stats::setNames(groups$rows, groups$labels), "row")
+    strata <- fit$ngroups
+    fit["group_weights"] <- list(NULL)
   }
   c(unclass(by_unit(fit))[c("unit", "nobs")], list(strata = strata))
 }

@@ -10,9 +10,9 @@ boot_runs.sharded_design <- function(fit, reps, cluster, groups, # nolint: objec
       "`groups` and `block`."
     )
   }
-  design <- refit_design(fit, env)
+  design <- read_spec(fit_spec(fit, env))$design
   on.exit(release_design(design))
-  units <- sampled_unit(fit)
+  units <- sampled_unit(fit, design$shards$groups)
   if (units$nobs < 2L) abort_data("A bootstrap needs at least two ", units$unit, "s.")
   settings <- replicate_settings(fit_settings(fit), NULL)
   settings$start <- check_start(fit$coefficients, design)

@@ -152,7 +152,7 @@ worker_bind <- function(state, columns, labels) {
   state$starts <- cumsum(c(0, rows))
   data <- columns
   for (j in seq_along(columns)[length(parts) > 0L]) {
-    own <- lapply(parts, function(part) as_common_type(part[[j]], columns[[j]]))
+    own <- lapply(parts, function(part) as_common_type(part[[j]], columns[[j]], names(columns)[j]))
     for (k in seq_along(parts)) parts[[k]][j] <- list(NULL)
     data[[j]] <- join_values(c(if (is.factor(columns[[j]])) columns[j], own), names(columns)[j])
   }
@@ -167,20 +167,16 @@ worker_bind <- function(state, columns, labels) {
   }, 0)
 }
 
-as_common_type <- function(x, column) {
+as_common_type <- function(x, column, name) {
   if (is_blank(x)) {
     take_rows(column, rep(NA_integer_, length(x)))
   } else if (is.character(column) && is.factor(x)) {
     as.character(x)
   } else if (is.matrix(x)) {
-    x[, name_order(colnames(x), colnames(column), ncol(x)), drop = FALSE]
+    in_column_order(x, column, name)
   } else {
     x
   }
-}
-
-holds_numbers <- function(x) {
-  is.numeric(unclass(x)) && !is.factor(x)
 }
 
 # A row that has the columns' types, for a fit to check new data against. It is no row of the data.

@@ -19,11 +19,6 @@ read_shards <- function(spec) {
   request["group_weights"] <- list(
     check_group_weights(request$group_weights, request$extras$groups)
   )
-  if (length(smooth_calls(stats::terms(request$formula, allowDotAsName = TRUE))) > 0L) {
-    abort_unsupported(
-      "Smooth terms cannot be fitted on shards. Use splines::ns() with given knots."
-    )
-  }
   described <- shard_terms(shards, request, spec$env)
   terms <- attr(described, "terms")
   na_action <- check_na_action(request$na.action)
@@ -45,11 +40,24 @@ read_shards <- function(spec) {
   if (sum(cluster$sizes) == Inf) abort_data("`weights` must have a finite sum.", column = "weights")
   if (is.null(loss) && !is.null(cluster$trials)) loss <- default_loss(trial_classes)
   design <- code_shards(cluster, terms, lapply(found, `[[`, "values"), loss, request)
-  kept <- list(data = shards, extras = request$extras, dropped = dropped)
-  list(
-    design = design,
-    origin = new_origin(spec$call, NULL, terms, attr(described, "inputs"), shards = kept)
-  )
+  # The fit needs to find the shards again, but not the names of their sources and columns.
+  shards$sources$source <- shards$columns <- NULL
+  list(design = design, origin = new_origin(
+    spec$call, spec$envs, terms = terms, ndropped = dropped, weighted = found[[1L]]$weighted,
+    inputs = with_used_levels(attr(described, "inputs"), lapply(found, `[[`, "levels"), terms),
+    shards = list(data = shards, extras = request$extras),
+    fingerprint = if (!request$model) list()
+  ))
+}
+
+# `used` has for each worker the levels that its rows have of each factor.
+with_used_levels <- function(inputs, used, terms) {
+  strings <- code_names(attr(terms, "variables"))$strings
+  for (name in intersect(names(inputs$prototypes), names(used[[1L]]))) {
+    levels <- unlist(lapply(used, `[[`, name))
+    inputs$prototypes[[name]] <- hide_unused_levels(inputs$prototypes[[name]], strings, levels)
+  }
+  inputs
 }
 
 # The `expressions` that give a value for each row, with the constants that they use.
@@ -58,24 +66,38 @@ shard_extras <- function(expressions, shards, formula_env, env) {
   lapply(Filter(Negate(is.null), expressions), function(expr) {
     names <- code_names(expr)
     names$variables <- setdiff(names$variables, names(columns))
-    kept <- capture_environment(names, extra_environment(expr, columns, formula_env, env))
-    structure(call("~", expr), class = "formula", .Environment = kept)
+    where <- extra_environment(expr, columns, formula_env, env)
+    kept <- least_capture(
+      function(capture) copy_scope(names, where, capture),
+      function(scope) list(eval(expr, columns, scope)), where
+    )
+    structure(call("~", expr), class = "formula", .Environment = kept$value)
   })
 }
 
+# The shards' prototype_row(), with the column that names a row's source.
 with_source <- function(shards) {
-  row <- shards$prototype
-  if (is.null(row[[".source"]])) row$.source <- factor(NA, shards$sources$source)
+  link <- find_link(shards)
+  row <- link$prototype
+  if (is.null(row[[".source"]])) row$.source <- factor(NA, link$labels)
   row
 }
 
 # A frame without columns that has the model's "terms" and "inputs".
 shard_terms <- function(shards, request, env) {
-  terms <- with_context(
-    stats::terms(request$formula, data = shards$prototype), "The formula is not valid"
-  )
-  frame <- structure(list(), terms = terms, row.names = 1L)
-  describe_inputs(frame, with_source(shards), request$extras$offset[[2L]], env)
+  terms <- checked_terms(request$formula, find_link(shards)$prototype)
+  if (length(smooth_calls(terms)) > 0L) {
+    abort_unsupported(
+      "Smooth terms cannot be fitted on shards. Use splines::ns() with given knots."
+    )
+  }
+  row <- with_source(shards)
+  check_no_bars(terms, row)
+  frame <- structure(list(), terms = structure(terms, predvars = attr(terms, "variables")))
+  source <- list(data = row, count = 1L, rows = 1L)
+  frame <- describe_inputs(frame, source, list(offset = request$extras$offset[[2L]]), env)
+  attr(attr(frame, "terms"), "predvars") <- NULL
+  frame
 }
 
 worker_frame <- function(state, terms, extras, na_action, loss, sparse) {
@@ -97,6 +119,7 @@ worker_frame <- function(state, terms, extras, na_action, loss, sparse) {
   has_classes <- !is.null(frequencies) || (!is.null(loss) && is_class_loss(loss))
   coded[1L] <- has_classes || is_categorical(frame[[1L]])
   values <- Map(distinct_values, .subset(frame, which(coded)), names(frame)[which(coded)], sparse)
+  factors <- Filter(is.factor, .subset(state$data, names(state$data) %in% all.vars(terms)))
   groups <- frame[["(groups)"]]
   if (!is.null(groups)) {
     labels <- unique(groups)
@@ -113,7 +136,9 @@ worker_frame <- function(state, terms, extras, na_action, loss, sparse) {
     trials = if (!is.null(frequencies)) sum(frequencies),
     size = if (is.null(weights)) nrow(frame) else sum(weights),
     terms = attributes(attr(frame, "terms"))[c("predvars", "dataClasses")], values = values,
-    groups = groups, has_offset = !is.null(frame_offset(frame))
+    groups = groups, has_offset = !is.null(frame_offset(frame)),
+    weighted = if (is.null(frequencies)) !is.null(weights) else any(weights != frequencies),
+    levels = lapply(factors, function(x) observed_levels(x[state$rows]))
   )
 }
 
@@ -192,7 +217,7 @@ locate_in_source <- function(condition, state) {
 distinct_values <- function(x, name, sparse) {
   if (!is_one_column(x)) abort_data(enumerate(name), " is a matrix of text.", column = name)
   values <- unique(x)
-  if (is.character(x) && length(values) > 10000L) check_not_numbers(values, name)
+  if (is.character(x) && length(values) > 10000L) check_not_numbers(x, name)
   check_matrix_size(
     if (sparse) 128 else length(x), length(values), paste("The coding of", enumerate(name)),
     "Drop it or merge its levels."
@@ -242,7 +267,11 @@ code_shards <- function(cluster, terms, values, loss, request) {
   )
   check_same_coding(lapply(designs, `[[`, "names"))
   design <- designs[[1L]]
-  design[c("group_weights", "shards")] <- list(request$group_weights, cluster)
+  design$column_sums <- NULL
+  sums <- Reduce(`+`, lapply(designs, `[[`, "column_sums"))
+  design[c("group_weights", "shards", "column_means")] <- list(
+    request$group_weights, cluster, unname(sums) / cluster$nobs
+  )
   as_sharded_design(design)
 }
 
@@ -281,6 +310,9 @@ worker_design <- function(state, loss, classes, xlevels, contrasts, default_cont
   x <- model_matrix(frame, xlevels, contrasts, as_training_factor, sparse)
   design <- state$design <- matrix_design(x, frame, response, frame[["(weights)"]], xlevels)
   if (has_trials) state$design$frequencies <- worker_frequencies(frame)
+  # Binomial counts have a row for each outcome.
+  first <- frame[["(first)"]]
+  design$column_sums <- column_sums(if (is.null(first)) x else x[first, , drop = FALSE])
   design[c("x", "y", "weights", "offset")] <- list(x[0L, , drop = FALSE], NULL, NULL, NULL)
   design
 }
@@ -290,4 +322,8 @@ worker_finish <- function(state) {
   if (!is.null(state$session)) core_worker_close(state$session)
   state$session <- state$design <- state$frame <- state$groups <- state$weights <- NULL
   state$matrix <- state$rows <- state$categories <- NULL
+}
+
+is_sharded_design <- function(design) {
+  inherits(design, "sharded_design")
 }

@@ -2,7 +2,7 @@
 # each row, such as the response and the weight, and holds the predictors as a remote_matrix(). Its
 # rows are in the order of the sources. For each solve, it scatters the design again.
 
-# The `parts` of read_spec() with such a design, if their rows are on shards. Like a traced frame,
+# The `parts` of read_spec() with such a design, if their rows are on shards. Like a frame,
 # they then have the `source` of their rows.
 gather_parts <- function(parts) {
   shards <- parts$origin$shards$data
@@ -111,32 +111,6 @@ gather_results <- function(cluster) {
 
 worker_results <- function(state) {
   lapply(core_worker_results(state$session), matrix, length(state$design$y))
-}
-
-# What a fit has for each row, unless it is on shards.
-fit_row_fields <- c(
-  "linear_predictors", "losses", "risk_weights", "outcome_weights", "y", "weights", "offset",
-  "groups", "counts", "trial_weights"
-)
-
-# A fit on shards that are loaded, as a fit with rows. Any other stays as it is. The risk weights at
-# the optimum are not stored, so it is solved again from there.
-gather_fit <- function(fit, env) {
-  if (has_rows(fit) || !is_loaded(fit$shards$data)) {
-    return(fit)
-  }
-  parts <- gather_parts(read_spec(fit_spec(fit, env)))
-  design <- parts$design
-  settings <- fit_settings(fit)
-  settings[c("solver", "start")] <- list("auto", check_start(fit$coefficients, design))
-  settings$control[c("tol", "max_iter", "progress")] <- list(lrisk_control()$tol, NULL, FALSE)
-  solution <- suppressWarnings(solve_design(design, settings), "lrisk_warning")
-  fit[fit_row_fields] <- c(solution, design)[fit_row_fields]
-  left_out <- setdiff(seq_len(parts$source$count), parts$source$rows)
-  fit[c("gathered", "row_names", "na.action", "shards")] <- list(
-    parts, parts$source$rows, if (length(left_out) > 0L) structure(left_out, class = "omit"), NULL
-  )
-  fit
 }
 
 # The variables of a one-sided formula, for the rows of a gathered fit.

@@ -88,13 +88,4 @@ release_design.sharded_design <- function(design) {
   tell_workers(design$shards$link, "worker_finish", design$shards$workers)
 }
 
-#' @export
-describe_source.sharded_design <- function(fit) {
-  dropped <- fit$shards$dropped
-  paste0(
-    ", from ", describe_shards(fit$shards$data),
-    if (dropped > 0) paste0(" (", count_of(dropped, "row"), " with missing values left out)")
-  )
-}
-
 # nolint end

@@ -1,8 +1,8 @@
 #' Fit on rows that stay on workers
 #'
 #' `lrisk_shards()` has the workers of a cluster read the data, a source at a time. Pass the result
-#' as `data` to [lrisk_fit()], [lrisk_path()] or [lrisk_cv()]. The result is that of all rows
-#' together, with its duality gap: ranks are global, whichever way the rows are split.
+#' as `data` to [lrisk_fit()], [lrisk_shortfall()], [lrisk_path()] or [lrisk_cv()]. The result is
+#' that of all rows together, with its duality gap: ranks are global, however the rows are split.
 #' `lrisk_release()` frees the workers' memory, and leaves the cluster running.
 #'
 #' Source `i` goes to worker `i`, starting again from the first worker when there are more sources
@@ -12,7 +12,7 @@
 #'
 #' Weights, groups, penalties, bounds, linear constraints and custom losses work as on local rows.
 #' These are refused, with an error of class `lrisk_unsupported`: smooth terms, falling spectra,
-#' caps on a risk, the stochastic solvers, [lrisk_shortfall()], [lrisk_portfolio()] and
+#' caps on a risk, the stochastic solvers, Rockafellar's shortfall, [lrisk_portfolio()] and
 #' [lrisk_kmeans()].
 #'
 #' @section The data:
@@ -33,8 +33,8 @@
 #' histograms, and the driver holds nothing per row. For other spectra the driver gathers each row's
 #' loss and sends back its weight. With `groups` it does that for each group.
 #'
-#' For paths, cross-validation and standard errors the driver gathers a few numbers for each row,
-#' such as its response, weight, fitted value and leverage. [lrisk_boot()] needs none. No row of
+#' For shortfalls, paths, cross-validation, standard errors and residuals the driver gathers a few
+#' numbers for each row, such as its response, weight, fitted value and leverage. No row of
 #' predictors is sent, but a sum may have a single term, so this is not a guarantee of privacy.
 #'
 #' A fit takes some hundreds of round trips. On a socket cluster, a message past 32 kB can wait
@@ -43,9 +43,10 @@
 #'
 #' @section The fit:
 #' A fit on shards holds no rows and no connection, so it can be saved. `print()`, `coef()` and
-#' `predict()` on new data always work. `update()`, [lrisk_boot()] and the [standard errors and
-#' tests][lrisk_inference] work while the shards are loaded. For later use, keep `vcov(fit)` and
-#' pass it as `vcov`. What returns the rows themselves, such as `residuals()`, is refused.
+#' `predict()` on new data always work. `update()`, `residuals()`, `plot()`, [lrisk_boot()] and the
+#' [standard errors and tests][lrisk_inference] work while the shards are loaded. For later use, keep
+#' `vcov(fit)` and pass it as `vcov`. Rows are numbered in the order of the sources. What needs the
+#' predictors themselves, such as `model.matrix()`, is refused.
 #'
 #' @section When a worker fails:
 #' The error has the class `lrisk_worker_failed`, and names the worker and its sources. Its field
@@ -95,16 +96,19 @@ lrisk_shards <- function(cluster, sources, read, ..., threads = 1) {
   claim_workers(link, threads)
 
   jobs <- Map(function(own, labels) list(own, labels), split(sources, worker), link$sources)
-  read <- capture_function(read, new.env())
+  read <- travelling_function(read)
   layouts <- unsplit_list(ask_workers(link, "worker_read", read, list(...), each = jobs), worker)
   rows <- vapply(layouts, `[[`, 0, "rows")
   if (sum(rows) == 0) abort_data("None of the sources has any rows.")
   columns <- common_columns(layouts[rows > 0], labels[rows > 0])
   means <- ask_workers(link, "worker_bind", columns, labels)
+  link$prototype <- prototype_row(columns, means)
+  link$labels <- labels
   links[[link$id]] <- link
   structure(class = "lrisk_shards", list(
-    id = link$id, workers = length(cluster), prototype = prototype_row(columns, means),
-    sources = data.frame(source = labels, worker = as.integer(worker), rows = rows)
+    id = link$id, workers = length(cluster), columns = names(columns),
+    sources = data.frame(source = labels, worker = as.integer(worker), rows = rows),
+    format_version = format_version
   ))
 }
 
@@ -130,7 +134,7 @@ print.lrisk_shards <- function(x, ...) {
       count_of(sum(x$sources$rows), "row"), " in ", describe_shards(x),
       if (!is_loaded(x)) ", no longer loaded", "."
     ),
-    paste0("Columns: ", enumerate(names(x$prototype), "", most = 20L), ".")
+    paste0("Columns: ", enumerate(upgrade(x)$columns, "", most = 20L), ".")
   )))
   print(utils::head(x$sources, 10L), row.names = FALSE)
   if (nrow(x$sources) > 10L) cat("and", format_count(nrow(x$sources) - 10L), "more\n")

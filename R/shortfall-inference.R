@@ -3,20 +3,7 @@
 # The design whose equations the coefficients solve.
 estimating_design <- function(fit, env) {
   design <- fit_design(fit, env)
-  if (is_shortfall(fit)) adjusted_design(design, fit$quantile_coefficients, fit) else design
-}
-
-# The field `inference`, which unpenalised linear shortfalls have had from the first format on.
-plain_inference <- function(fit, design) {
-  if (is_penalised(fit) || isS4(design$x)) {
-    return(NULL)
-  }
-  inference <- if (is_rockafellar(fit)) {
-    rockafellar_inference(design, fit)
-  } else {
-    sandwich_inference(adjusted_design(design, fit$quantile_coefficients, fit), fit, "plain")
-  }
-  inference[c("basis", "covariance", "free", "problems")]
+  if (is_shortfall(fit)) adjusted_design(design, fit, fit) else design
 }
 
 is_rockafellar <- function(model) {

@@ -46,7 +46,7 @@ has_levels <- function(model) {
 
 # The first shortfall, with the levels and the call of them all, for update() to start from.
 first_of_levels <- function(levels) {
-  fit <- levels$fits[[1L]]
+  fit <- upgrade(levels$fits[[1L]])
   fit[c("p", "call")] <- levels[c("p", "call")]
   fit
 }
@@ -74,6 +74,11 @@ by_level <- function(levels, generic, ...) {
 #' @export
 predict.lrisk_shortfall_levels <- function(object, ...) {
   by_level(object, stats::predict, ...)
+}
+
+#' @export
+coef.lrisk_shortfall_levels <- function(object, ...) {
+  by_level(object, stats::coef, ...)
 }
 
 #' @export

@@ -17,7 +17,7 @@
 #' @param newdata A data frame, or `NULL` for the training rows.
 #' @param type A string. For `predict()`: `"response"` for the shortfall, `"link"` for its linear
 #'   predictor, `"quantile"` for the value at risk, or `"terms"` as for [predict.lrisk_fit()]. For
-#'   `residuals()`: `"response"` or `"partial"`.
+#'   `residuals()`: `"response"` or `"partial"`. For `coef()`: `"shortfall"` or `"quantile"`.
 #' @param interval A string: `"none"` or `"confidence"`. The quantile has no interval.
 #' @inheritParams predict.lrisk_fit
 #' @inheritParams lrisk_inference
@@ -34,6 +34,17 @@
 #' plot(top)
 #' @name lrisk_shortfall_methods
 NULL
+
+#' @rdname lrisk_shortfall_methods
+#' @export
+coef.lrisk_shortfall <- function(object, complete = TRUE, ..., type = c("shortfall", "quantile")) {
+  check_dots_empty(...)
+  object <- upgrade(object)
+  if (check_choice(type, "type", c("shortfall", "quantile")) == "quantile") {
+    object$coefficients <- quantile_coefficients(object)
+  }
+  coef.lrisk_fit(object, complete)
+}
 
 #' @rdname lrisk_shortfall_methods
 #' @export
@@ -59,6 +70,7 @@ predict.lrisk_shortfall <- function(object, newdata = NULL,
   }
   if (!is.null(offset)) check_offset_wanted(object, newdata)
   if (is.null(newdata)) {
+    object <- with_rows(object, env)
     if (type == "quantile") {
       return(by_row(object, own_forecast(object, env)$quantile))
     }
@@ -84,10 +96,10 @@ own_forecast <- function(fit, env) {
 #' @export
 residuals.lrisk_shortfall <- function(object, type = c("response", "partial"), ...) {
   check_dots_empty(...)
+  object <- with_rows(object, parent.frame())
   if (check_choice(type, "type", c("response", "partial")) == "response") {
     return(by_row(object, object$y - inverse_link(object$loss, object$linear_predictors)))
   }
-  object <- check_model(object, "object")
   quantile <- own_forecast(object, parent.frame())$quantile
   partial_residuals(object, parent.frame(), adjusted_response(object$y, quantile, object))
 }
@@ -109,9 +121,10 @@ summary.lrisk_shortfall <- function(object, ..., vcov = NULL, method = "auto", c
 #' @rdname lrisk_shortfall_methods
 #' @export
 print.lrisk_shortfall <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
-  print_heading(x$call, describe_shortfall(check_model(x, "x")))
-  print_coefficients(x, digits)
-  writeLines(c("", strwrap(shortfall_notes(x))))
+  fit <- upgrade(x)
+  print_heading(fit$call, describe_shortfall(fit))
+  print_coefficients(fit, digits)
+  writeLines(c("", strwrap(shortfall_notes(fit))))
   invisible(x)
 }
 
@@ -127,7 +140,7 @@ describe_shortfall <- function(object, shares = tail_share(object)) {
   paste0(
     "Models the ", if (object$link == "log") "logarithm of the ", "mean of the ",
     if (object$tail == "upper") "highest " else "lowest ",
-    enumerate(vapply(shares, format_percent, ""), ""), " of ", enumerate(names(object$model)[1L]),
+    enumerate(vapply(shares, format_percent, ""), ""), " of ", enumerate(response_label(object)),
     " given the predictors, by the method \"", object$method, "\"",
     if (object$method == "rockafellar") ", which assumes that the errors do not depend on them",
     describe_penalty(object), "."
@@ -138,7 +151,7 @@ shortfall_notes <- function(object) {
   c(
     paste0(
       if (object$converged) "Converged" else "Not converged", " on ", count_of(object$nobs, "row"),
-      if (!is.null(object$na.action)) paste0(" (", stats::naprint(object$na.action), ")"),
+      describe_source(object), describe_dropped(object),
       ": relative duality gap ", format(object$gap, digits = 2L), "."
     ),
     describe_cautions(object)
@@ -149,6 +162,16 @@ shortfall_notes <- function(object) {
 
 #' @export
 fitted.lrisk_shortfall <- fitted.lrisk_fit
+
+#' @export
+weights.lrisk_shortfall <- function(object, ...) {
+  check_dots_empty(...)
+  object <- upgrade(object)
+  if (object$weighted) weights.lrisk_fit(with_rows(object, parent.frame()))
+}
+
+#' @export
+model.frame.lrisk_shortfall <- model.frame.lrisk_fit
 
 #' @export
 nobs.lrisk_shortfall <- nobs.lrisk_fit

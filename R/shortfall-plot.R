@@ -1,7 +1,7 @@
 #' @rdname lrisk_shortfall_methods
 #' @export
 plot.lrisk_shortfall <- function(x, type = c("response", "residuals", "terms"), ...) {
-  fit <- check_model(x, "x")
+  fit <- with_rows(x, parent.frame())
   type <- check_choice(type, "type", c("response", "residuals", "terms"))
   if (type == "terms") {
     plot_terms(fit, list(...), parent.frame())
@@ -27,7 +27,7 @@ calibration_bins <- 10L
 
 plot_tail_response <- function(shown, fit, parameters) {
   draw_plot(shown$shortfall, shown$y, parameters, list(
-    xlab = "Fitted shortfall", ylab = names(fit$model)[1L], cex = 0.6,
+    xlab = "Fitted shortfall", ylab = response_label(fit), cex = 0.6,
     pch = ifelse(shown$beyond, 19L, 1L), col = ifelse(shown$beyond, tail_colour, "grey65")
   ))
   graphics::abline(0, 1)

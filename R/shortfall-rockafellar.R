@@ -20,7 +20,7 @@ rockafellar_shortfall <- function(design, settings) {
   solution[c("objective", "gap")] <- found[c("deviation", "gap")]
   solution$converged <- found$gap <= settings$control$tol
   c(solution, list(
-    quantile_coefficients = NULL,
+    quantile_coefficients = NULL, quantile_floor = -Inf,
     quantile_shift = quantile_shift(sign * (residuals - level), active$weights, target)
   ))
 }
@@ -31,6 +31,7 @@ check_rockafellar <- function(design, settings) {
   }
   refused <- c(
     "log link" = settings$target$link == "log", "smooth terms" = has_smooths(design),
+    "sharded data" = is_remote(design$x),
     penalty = settings$lambda > 0 || any(settings$penalty_factor == Inf)
   )
   if (any(refused)) {

@@ -33,6 +33,7 @@ shortfall_scores <- function(forecasts, y, weights, target) {
 # offset.
 constant_forecast <- function(training, design, settings) {
   settings[c("lambda", "penalty_factor", "start")] <- list(0, NULL, NULL)
+  settings$control <- lrisk_control(threads = settings$control$threads, progress = FALSE)
   solution <- two_step_shortfall(constant_design(training, training$offset), settings)
   shortfall_forecast(solution, constant_design(design, design$offset))
 }

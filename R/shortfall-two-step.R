@@ -2,17 +2,22 @@
 # adjusted response. The solution is that of the second step, with the first's coefficients.
 two_step_shortfall <- function(design, settings) {
   first <- quantile_step(design, settings)
-  design <- adjusted_design(design, first$coefficients, settings$target)
+  design <- adjusted_design(design, first, settings$target)
   second <- without_rounding(solve_design(design, settings), design)
   second$gap <- max(first$gap, second$gap)
   second$converged <- first$converged && second$converged
   second$objective <- first$objective
-  c(second, list(quantile_coefficients = first$coefficients))
+  c(second, first[c("quantile_coefficients", "quantile_floor")], list(quantile_shift = NULL))
 }
 
 quantile_step <- function(design, settings) {
   target <- settings$target
-  if (target$link == "log") design$y <- log_response(design)
+  floor <- -Inf
+  if (target$link == "log") {
+    logged <- log_response(design)
+    design$y <- logged$y
+    floor <- logged$floor
+  }
   design$loss <- settings$loss <- loss_quantile(target$p)
   design <- with_tail_ridge(design, target)
   if (settings$lambda > 0 || !is.null(design$ridge)) {
@@ -20,19 +25,30 @@ quantile_step <- function(design, settings) {
     for (name in c("lambda", "smooth_penalty")) settings[[name]] <- curvature * settings[[name]]
   }
   settings["start"] <- list(NULL)
-  without_rounding(suppressWarnings(solve_design(design, settings), "lrisk_not_unique"), design)
+  solution <- suppressWarnings(solve_design(design, settings), "lrisk_not_unique")
+  solution <- without_rounding(solution, design)
+  c(solution, list(quantile_coefficients = solution$coefficients, quantile_floor = floor))
 }
 
-# Where most of the responses are 0, so is their quantile, and this fit's is e^-5 of the least
-# positive response.
+# The logarithm of a response of 0 is taken to be this far below that of the least positive one.
 zero_margin <- 5
 
+# A fitted quantile that is this near to the least positive response, in logarithms, is on it.
+floor_margin <- 1e-3
+
+# The logarithms `y`, and the `floor`: the linear predictor, less its offset, below which a quantile
+# is 0.
 log_response <- function(design) {
   offset <- if (is.null(design$offset)) 0 else design$offset
   rates <- log(design$y) - offset
   counted <- is.finite(rates) & (if (is.null(design$weights)) TRUE else design$weights > 0)
   if (!any(counted)) abort_data("The response is always 0, so it has no logarithm to model.")
-  pmax(rates, min(rates[counted]) - zero_margin) + offset
+  least <- min(rates[counted])
+  has_zeros <- any(design$y == 0 & (if (is.null(design$weights)) TRUE else design$weights > 0))
+  list(
+    y = pmax(rates, least - zero_margin) + offset,
+    floor = if (has_zeros) least - floor_margin else -Inf
+  )
 }
 
 # How far the response lies beyond its overall quantile, on average where it does. The quantile loss
@@ -52,10 +68,18 @@ adjusted_response <- function(y, quantile, target) {
   quantile + beyond(y - quantile, 0) / tail_share(target)
 }
 
-# The design of the second step.
-adjusted_design <- function(design, quantile_coefficients, target) {
-  quantile <- inverse_link(design$loss, unname(design_link(design, quantile_coefficients)))
+# The gamma loss of the second step needs a positive response. So an adjusted response of 0 counts
+# as this share of the least positive one, which is too little to move a mean.
+zero_share <- 1e-6
+
+# The design of the second step. `first` is the first step, or a shortfall.
+adjusted_design <- function(design, first, target) {
+  quantile <- unname(forecast_quantile(replace(first, "null_vectors", list(NULL)), design))
   design$y <- adjusted_response(design$y, quantile, target)
+  if (first$quantile_floor > -Inf) {
+    offset <- if (is.null(design$offset)) 0 else design$offset
+    design$y <- pmax(design$y, zero_share * exp(first$quantile_floor + offset))
+  }
   with_tail_ridge(design, target)
 }
 
@@ -77,7 +101,7 @@ without_rounding <- function(solution, design) {
   active <- active_design(design)
   fitted <- link$inverse(design_link(active, solution$coefficients))
   spread <- mean(abs(active$y - fitted)) / if (link$name == "log") mean(fitted) else 1
-  moments <- column_moments(active, lrisk_control(threads = 1L))
+  moments <- column_moments(place_design(active), lrisk_control(threads = 1L))
   sizes <- c(if (design$intercept != "none") 1, sqrt(moments$sd^2 + moments$mean^2))
   b <- solution$coefficients
   negligible <- which(b != 0 & abs(b) * sizes < rounding_share * spread)

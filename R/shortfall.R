@@ -11,6 +11,7 @@
 #' With `link = "log"` their logarithms are linear instead. Both are then positive, the coefficients
 #' are log ratios, and `offset(log(exposure))` makes both proportional to the exposure. The first
 #' step fits `log(y)`, with zeros put below every other value, and the second is a gamma regression.
+#' A quantile that comes out below the least positive response lies among the zeros, and is 0.
 #'
 #' `"rockafellar"` picks the slopes that minimise a deviation of the residuals: the average of their
 #' superquantiles at the levels from `p` to 1, less their mean. The intercept is their
@@ -32,14 +33,12 @@
 #' most one they are `NA`.
 #'
 #' @inheritParams lrisk_fit
-#' @param data A data frame, list or environment that holds the variables. Those not in it are taken
-#'   from the formula's environment.
 #' @param p A number strictly between 0 and 1: the level of the quantile at which the tail begins.
-#'   The top tenth is `p = 0.9`, and the bottom tenth is `p = 0.1, tail = "lower"`. Several numbers
-#'   give a [model for each][lrisk_shortfall_levels].
+#'   The top tenth is `p = 0.9`, and the bottom tenth is `p = 0.1, tail = "lower"`. Up to 1,000
+#'   numbers give a [model for each][lrisk_shortfall_levels].
 #' @param method A string: `"two_step"` or `"rockafellar"`.
 #' @param ... Any of `weights`, `subset`, `na.action`, `offset`, `contrasts`, `control`, `lambda`,
-#'   `l1_ratio`, `penalty_factor`, `standardize`, `smooth_penalty` and `sparse`, as for
+#'   `l1_ratio`, `penalty_factor`, `standardize`, `smooth_penalty`, `sparse` and `model`, as for
 #'   [lrisk_fit()].
 #' @param tail A string: `"upper"` for the mean above the quantile, `"lower"` for that below it.
 #' @param link A string: `"identity"`, or `"log"` for the upper tail of a response that is never
@@ -73,7 +72,7 @@ lrisk_shortfall <- function(formula, data, p, method = c("two_step", "rockafella
   if (missing(p)) abort_argument("`p` is missing. Say where the tail begins, such as `p = 0.9`.")
   target <- check_target(list(p = p, tail = tail, method = method, link = link))
   spec <- passed_spec(
-    "lrisk_shortfall", "frame", match.call(), parent.frame(),
+    "lrisk_shortfall", data_kind(data), match.call(), parent.frame(),
     allowed = shortfall_arguments, fixed = list(spectrum = uniform())
   )
   spec$settings <- with_target(spec$settings, target)
@@ -85,14 +84,26 @@ lrisk_shortfall <- function(formula, data, p, method = c("two_step", "rockafella
 # What a shortfall takes of the arguments of lrisk_fit().
 shortfall_arguments <- c(
   "weights", "subset", "na.action", "offset", "contrasts", "control", "lambda", "l1_ratio",
-  "penalty_factor", "standardize", "smooth_penalty", "sparse"
+  "penalty_factor", "standardize", "smooth_penalty", "sparse", "model"
 )
 
 # A target says which shortfall is wanted, and how it is fitted. Its `p` may have several levels.
 target_fields <- c("p", "tail", "method", "link")
 
+# Enough for a level at every thousandth.
+max_levels <- 1000L
+
 check_target <- function(target) {
   levels <- if (is.numeric(target$p) && length(target$p) > 1L) unique(target$p) else list(target$p)
+  if (length(levels) > max_levels) {
+    abort(
+      paste0(
+        "`p` has ", count_of(length(levels), "level"), ", past the limit of ",
+        format_count(max_levels), ". Each is a model of its own. Is `p` a column of the data?"
+      ),
+      "lrisk_too_large"
+    )
+  }
   target <- list(
     p = vapply(levels, check_number, 0, "p", 0, 1, open = TRUE, USE.NAMES = FALSE),
     tail = check_choice(target$tail, "tail", c("upper", "lower")),
@@ -112,6 +123,7 @@ with_target <- function(settings, target) {
   # The response may be 0, though the adjusted one is positive.
   log_loss <- new_loss("gamma", link = "log", support = "nonnegative")
   settings$loss <- if (target$link == "log") log_loss else check_loss("squared")
+  settings$loss$subject <- if (target$link == "log") "log link" else "shortfall"
   settings$target <- target
   settings
 }
@@ -148,40 +160,33 @@ fit_shortfall <- function(design, settings, origin) {
   }
   solution <- solve_model(design, settings)
   fit <- unclass(new_fit(design, settings[setting_names], solution, origin))
-  fit <- structure(c(fit, target), class = "lrisk_shortfall")
-  fit["inference"] <- list(plain_inference(fit, design))
-  warn_of_crossing(shortfall_forecast(fit, active_design(design)), target, "fitted")
-  fit
-}
-
-# A shortfall of format 1 or 2 has no settings, and of its solution only the coefficients.
-upgrade_shortfall <- function(fit) {
-  if (!is.null(fit[["link"]])) {
-    return(fit)
-  }
-  defaults <- lapply(stats::setNames(nm = setting_names), default_argument, lrisk_fit)
-  defaults[c("spectrum", "loss")] <- list(uniform(), fit$loss)
-  masses <- masses_of(fit$weights, length(fit$y))
-  added <- c(new_settings(defaults), list(
-    link = "identity", requested_solver = "auto", rank = sum(!is.na(fit$coefficients)),
-    losses = (fit$y - fit$linear_predictors)^2 / 2, risk_weights = masses
-  ))
-  fit[names(added)] <- added
-  if (fit$method == "rockafellar") {
-    fit$quantile_shift <- quantile_shift(fit$y - fit$linear_predictors, fit$weights, fit)
-  }
+  is_signed <- any(active_design(design)$y < 0)
+  fit <- structure(c(fit, target, list(signed = is_signed)), class = "lrisk_shortfall")
+  warn_of_crossing(shortfall_forecast(fit, active_design(design)), fit, "fitted")
   fit
 }
 
 # The `quantile` and the `shortfall` of a design's rows, by a shortfall or the solution of one.
 shortfall_forecast <- function(model, design) {
-  eta <- design_link(design, model$coefficients)
-  quantile <- if (is.null(model$quantile_coefficients)) {
-    eta + model$quantile_shift
-  } else {
-    design_link(design, model$quantile_coefficients)
+  list(
+    quantile = forecast_quantile(model, design),
+    shortfall = inverse_link(design$loss, estimable_link(design, model))
+  )
+}
+
+# Under the log link, a quantile below the least positive response lies among the zeros.
+forecast_quantile <- function(model, design) {
+  eta <- estimable_link(design, model, quantile_coefficients(model))
+  rates <- if (is.null(design$offset)) eta else eta - design$offset
+  replace(inverse_link(design$loss, eta), which(rates < model$quantile_floor), 0)
+}
+
+# Rockafellar's quantile is its shortfall with another intercept.
+quantile_coefficients <- function(model) {
+  if (!is.null(model$quantile_coefficients)) {
+    return(model$quantile_coefficients)
   }
-  lapply(list(quantile = quantile, shortfall = eta), inverse_link, loss = design$loss)
+  replace(model$coefficients, 1L, model$coefficients[1L] + model$quantile_shift)
 }
 
 # `kind` says which rows these are.
@@ -189,13 +194,14 @@ warn_of_crossing <- function(forecast, target, kind) {
   margin <- tail_sign(target) * (forecast$shortfall - forecast$quantile)
   rounding <- 1e-7 * mean(abs(margin), na.rm = TRUE) + 1e-12 * abs(forecast$quantile)
   crossed <- which(margin < -rounding)
+  could_take_log <- target$link == "identity" && target$tail == "upper" && !target$signed
   if (length(crossed) > 0L) {
     warn(
       paste0(
         "At p = ", target$p, " the ", kind, " shortfall is milder than its own quantile in ",
         format_count(length(crossed)), " of ", count_of(length(margin), "row"), ", so the model ",
         "does not suit those. Use ",
-        if (target$link == "identity" && target$tail == "upper") "`link = \"log\"`, ",
+        if (could_take_log) "`link = \"log\"`, ",
         "a penalty from lrisk_cv(), fewer terms or a wider tail."
       ),
       "lrisk_crossing",

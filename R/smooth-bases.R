@@ -60,6 +60,7 @@ construct_smooth <- function(described, term, inputs, frame) {
     n, prod(pmax(lengths(levels), 1)) * max(spec$bs.dim, 1), paste("The basis of", subject),
     "Merge levels, or use a factor with a ridge penalty and `sparse = TRUE`."
   )
+  check_smooth_size(spec, subject)
   first <- inputs[[spec$term[1L]]]
   if (inherits(spec, "tp.smooth.spec") && any(vapply(inputs[spec$term], is.factor, NA))) {
     abort_data(subject, " is a curve, but of a factor. For a random effect use `bs = \"re\"`.")
@@ -78,6 +79,23 @@ construct_smooth <- function(described, term, inputs, frame) {
       levels = levels
     )
   })
+}
+
+# Building a smooth and picking its smoothness take a time that grows as the cube of its size.
+# With this many columns that is over an hour.
+max_smooth_columns <- 2500
+
+check_smooth_size <- function(spec, subject) {
+  sizes <- if (is.null(spec$margin)) spec$bs.dim else vapply(spec$margin, `[[`, 0, "bs.dim")
+  if (prod(abs(sizes)) > max_smooth_columns) {
+    abort(
+      paste0(
+        subject, " would have ", count_of(prod(abs(sizes)), "column"), ", past the limit of ",
+        format_count(max_smooth_columns), " for one smooth. Use a smaller `k`, or fewer variables."
+      ),
+      "lrisk_too_large"
+    )
+  }
 }
 
 # `code` is as in model_matrix().

@@ -54,7 +54,7 @@ smooth_makers <- c("s", "te", "ti", "t2")
 #'   `call`, its `inputs` as expressions, and mgcv's `spec`, which knows them by their names there.
 #' @noRd
 model_terms <- function(formula, data = NULL) {
-  terms <- with_context(stats::terms(formula, data = data), "The formula is not valid")
+  terms <- checked_terms(formula, data)
   calls <- smooth_calls(terms)
   if (length(calls) == 0L) {
     return(terms)

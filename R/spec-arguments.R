@@ -56,7 +56,7 @@ passed_spec <- function(caller, kind, call, env, allowed = NULL, fixed = list())
   }
   call <- stored_call(call, caller, frame)
   spec <- call_spec(kind, given, fitter_call(call, name, own[-(1:2)]), env)
-  c(spec, list(caller_call = call, has_grid = "lambda" %in% own))
+  c(spec, list(caller_call = without_data(call), has_grid = "lambda" %in% own))
 }
 
 # What was written for each of a frame's `...`, named by "" where it has no name.
@@ -103,7 +103,7 @@ stored_call <- function(call, name, frame) {
       value <- argument_expression(argument, frame)
     }
     if (inherits(value, "formula")) attributes(value) <- NULL
-    call[argument] <- list(value)
+    call[argument] <- list(without_source(value))
   }
   call
 }

@@ -8,15 +8,18 @@
 #' @param change A list of the refit's `call` and, where they change, the `formula`, the
 #'   `expressions` of other arguments, and the `values` of those that are not evaluated in the data.
 #' @noRd
-fit_spec <- function(fit, env, settings = fit_settings(fit), change = list(call = fit$call)) {
+fit_spec <- function(fit, env, settings = fit_settings(fit),
+                     change = list(call = whole_call(fit))) {
   data <- updated_value(change, "data", fit$shards$data)
   kind <- if (is_xy_fit(fit)) "matrix" else if (is_shards(data)) "shards" else "frame"
   rows <- switch(kind,
-    matrix = refit_matrix(fit, change),
+    matrix = refit_matrix(fit, change, env),
     frame = refit_frame(fit, change, env),
     shards = refit_shards(fit, data, change, env)
   )
-  new_spec(kind, settings, rows, change$call, env)
+  # Unless the data changes, its name means what it meant where the first fit was made.
+  first <- if (!any(c("data", "x") %in% names(change$values))) call_scopes(fit, env)[1L]
+  new_spec(kind, settings, rows, change$call, env, unique(c(first, list(env))))
 }
 
 updated_value <- function(change, name, otherwise) {
@@ -41,15 +44,21 @@ updated_contrasts <- function(fit, change, factors) {
   updated_value(change, "contrasts", if (kept) old)
 }
 
-refit_matrix <- function(fit, change) {
-  groups <- updated_value(change, "groups", fit$groups)
-  stored <- list(
-    x = fit$x, y = fit$response, weights = given_weights(fit), offset = fit$offset,
-    intercept = fit$intercept != "none", groups = fit$groups,
-    group_weights = updated_group_weights(fit, change, groups),
-    fixed_groups = updated_fixed_groups(fit, change, groups)
-  )
-  matrix_arguments(function(name) updated_value(change, name, stored[[name]]))
+refit_matrix <- function(fit, change, env) {
+  # Under `model = FALSE` the old rows are looked for only if some of them are still needed.
+  delayedAssign("old", fit_matrix(fit, env))
+  by_row <- function(name) {
+    updated_value(change, name, if (has_rows(fit) || !is.null(fit$call[[name]])) old[[name]])
+  }
+  matrix_arguments(function(name) {
+    switch(name,
+      intercept = updated_value(change, name, fit$intercept != "none"),
+      model = updated_value(change, name, keeps_rows(fit)),
+      group_weights = updated_group_weights(fit, change, by_row("groups")),
+      fixed_groups = updated_fixed_groups(fit, change, by_row("groups")),
+      by_row(name)
+    )
+  })
 }
 
 refit_shards <- function(fit, shards, change, env) {
@@ -63,6 +72,7 @@ refit_shards <- function(fit, shards, change, env) {
     formula = formula, data = shards, extras = extras,
     na.action = updated_value(change, "na.action", eval(change$call[["na.action"]], env)),
     contrasts = updated_contrasts(fit, change, predictors),
+    model = check_flag(updated_value(change, "model", keeps_rows(fit)), "model"),
     sparse = check_flag(updated_value(change, "sparse", fit$sparse), "sparse"),
     group_weights = updated_group_weights(fit, change, extras$groups),
     fixed_groups = updated_fixed_groups(fit, change, extras$groups)
@@ -73,14 +83,14 @@ refit_frame <- function(fit, change, env) {
   same_rows <- is.null(change$formula) &&
     !any(c("data", row_arguments, "na.action") %in% names(change$expressions))
   frame <- if (same_rows) {
-    structure(fit_frame(fit, env), inputs = fit$inputs, variables = fit$variables)
+    same_frame(fit, fit_frame(fit, env), env)
   } else {
     updated_frame(fit, change, env)
   }
   list(
     frame = frame, contrasts = updated_contrasts(fit, change, categorical_predictors(frame)),
-    model = check_flag(updated_value(change, "model", is.null(fit$fingerprint)), "model"),
-    sparse = check_flag(updated_value(change, "sparse", isTRUE(fit$sparse)), "sparse"),
+    model = check_flag(updated_value(change, "model", keeps_rows(fit)), "model"),
+    sparse = check_flag(updated_value(change, "sparse", fit$sparse), "sparse"),
     group_weights = updated_group_weights(fit, change, frame[["(groups)"]]),
     fixed_groups = updated_fixed_groups(fit, change, frame[["(groups)"]])
   )
@@ -88,14 +98,16 @@ refit_frame <- function(fit, change, env) {
 
 updated_frame <- function(fit, change, env) {
   formula <- if (is.null(change$formula)) fit_formula(fit, env) else change$formula
-  source <- if ("data" %in% names(change$values)) change$values else original_data(fit, env)
-  if (!is.null(source)) {
-    call <- change$call
-    return(frame_with_variables(
-      formula, source$data, row_expressions(call), eval(call[["na.action"]], env), call, env
-    ))
+  # The changed call is evaluated in `env`, so the data counts only if it is found from there.
+  source <- if ("data" %in% names(change$values)) {
+    change$values
+  } else {
+    attr(original_frame(fit, list(env)), "source")
   }
-  if (is.null(fit$model)) abort_unavailable("The fit was made with `model = FALSE`")
+  if (!is.null(source)) {
+    return(call_frame(change$call, env, formula, source$data))
+  }
+  stored <- fit_frame(fit, env)
   # A new `subset` replaces the old one, and may ask for rows that were never stored.
   if ("subset" %in% names(change$expressions) && !is.null(fit$call[["subset"]])) {
     abort_unavailable("The fit stored only the rows of its own `subset`")
@@ -104,7 +116,5 @@ updated_frame <- function(fit, change, env) {
   changed <- Filter(function(name) {
     !is.function(kept[[name]]) && !identical(kept[[name]], get0(name, environment(formula)))
   }, names(kept))
-  frame <- reuse_frame(fit, formula, change$expressions, env, changed)
-  attr(frame, "variables") <- carried_variables(fit, frame)
-  frame
+  reuse_frame(fit, stored, formula, change$expressions, env, changed)
 }

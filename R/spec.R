@@ -6,17 +6,18 @@
 #' @param kind A string that says how the rows are given: `"matrix"`, `"frame"` or `"shards"`.
 #' @param settings A list from `new_settings()`: the spectrum, loss, penalty and control.
 #' @param rows A named list of the arguments that give the rows and code them.
-#'   * Always `fixed_groups`.
+#'   * Always `fixed_groups` and `model`.
 #'   * For a matrix, those of `xy_design()` but `loss`.
-#'   * Otherwise `formula`, `data`, `extras`, `na.action`, `contrasts`, `sparse`, `model` and
+#'   * Otherwise `formula`, `data`, `extras`, `na.action`, `contrasts`, `sparse` and
 #'     `group_weights`. `extras` has the `row_arguments` unevaluated: as expressions for a frame,
 #'     and for shards as one-sided formulas, which can travel.
 #'   * A model `frame` that is already built stands for the first four of those.
 #' @param call A call to `lrisk_fit()` or `lrisk_fit_xy()`, for the fit to keep.
 #' @param env An environment: where the call was made.
+#' @param envs A list of the environments in which that call may be evaluated later.
 #' @noRd
-new_spec <- function(kind, settings, rows, call, env) {
-  list(kind = kind, settings = settings, rows = rows, call = call, env = env)
+new_spec <- function(kind, settings, rows, call, env, envs = list(env)) {
+  list(kind = kind, settings = settings, rows = rows, call = call, env = env, envs = envs)
 }
 
 #' The specification that a call's arguments make
@@ -47,7 +48,8 @@ matrix_arguments <- function(given) {
     y = given("y"), x = given("x"), weights = given("weights"),
     intercept = check_flag(given("intercept"), "intercept"), offset = given("offset"),
     groups = given("groups"), group_weights = given("group_weights"),
-    fixed_groups = check_fixed_groups(given("fixed_groups"))
+    fixed_groups = check_fixed_groups(given("fixed_groups")),
+    model = check_flag(given("model"), "model")
   )
 }
 
@@ -65,14 +67,13 @@ formula_arguments <- function(given, call) {
 #' Read the rows of a specification
 #'
 #' @param spec A list from `new_spec()`.
-#' @param traced A logical value: find where a frame's rows are in the data?
 #' @return A list of the `design`, the `settings` and the `origin`. For a data frame it also has the
-#'   model `frame` and, if `traced`, its `source`; see `formula_frame()`.
+#'   model `frame`, and its `source`: the `count` of rows in the data, and the frame's `rows` there.
 #' @noRd
-read_spec <- function(spec, traced = FALSE) {
+read_spec <- function(spec) {
   parts <- switch(spec$kind,
     matrix = read_matrix(spec),
-    frame = read_frame(spec, traced),
+    frame = read_frame(spec),
     shards = read_shards(spec)
   )
   parts$design <- with_fixed_groups(parts$design, spec$rows$fixed_groups)
@@ -80,28 +81,26 @@ read_spec <- function(spec, traced = FALSE) {
 }
 
 read_matrix <- function(spec) {
+  # The fit keeps its response in the order of the rows of `x`.
+  spec$rows["y"] <- paired_with(spec$rows$x, "x", spec$rows["y"])
   rows <- spec$rows
   design <- xy_design(
     rows$x, rows$y, spec$settings$loss, rows$weights, rows$offset, rows$intercept, rows$groups,
     rows$group_weights
   )
   warn_of_xy(rows)
-  list(design = design, origin = xy_origin(design, rows$y, spec$call))
+  list(design = design, origin = matrix_origin(design, spec))
 }
 
-read_frame <- function(spec, traced) {
+read_frame <- function(spec) {
   rows <- spec$rows
   frame <- rows$frame
   if (is.null(frame)) {
-    frame <- frame_with_variables(
-      rows$formula, rows$data, rows$extras, rows$na.action, spec$call, spec$env, traced
-    )
+    frame <- formula_frame(rows$formula, rows$data, rows$extras, rows$na.action, spec$env)
   }
-  source <- attr(frame, "source")
-  variables <- attr(frame, "variables")
-  attr(frame, "source") <- attr(frame, "variables") <- NULL
+  source <- attr(frame, "source")[c("count", "rows")]
+  attr(frame, "source") <- NULL
   if (is_unpenalised(spec)) check_free_terms(frame, rows$contrasts)
   design <- frame_design(frame, spec$settings$loss, rows$contrasts, rows$sparse, rows$group_weights)
-  origin <- frame_origin(frame, spec$call, rows$model, variables)
-  list(design = design, origin = origin, frame = frame, source = source)
+  list(design = design, origin = frame_origin(frame, design, spec), frame = frame, source = source)
 }

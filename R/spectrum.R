@@ -82,8 +82,8 @@ mix_spectra <- function(..., weights = NULL) {
       ". Pass their shares as `weights = `."
     )
   }
+  weights <- mixture_weights(labelled_vector(weights, "weights"), spectra)
   spectra <- unname(spectra)
-  weights <- mixture_weights(weights, length(spectra))
   gather <- function(field) do.call(c, lapply(spectra, `[[`, field))
   labels <- gather("label")
   nested <- lengths(lapply(spectra, `[[`, "kind")) > 1L
@@ -96,7 +96,8 @@ mix_spectra <- function(..., weights = NULL) {
   )
 }
 
-mixture_weights <- function(weights, n) {
+mixture_weights <- function(weights, spectra) {
+  n <- length(spectra)
   if (is.null(weights)) weights <- rep(1, n)
   valid <- is.numeric(weights) && length(weights) == n && all(is.finite(weights), weights >= 0)
   if (!valid || sum(weights) == 0) {
@@ -105,7 +106,8 @@ mixture_weights <- function(weights, n) {
       "all zero."
     )
   }
-  as.double(weights / sum(weights))
+  places <- label_order(names(weights), names(spectra), "spectrum", "weights", n)
+  as.double(weights / sum(weights))[places]
 }
 
 #' The weights that a spectrum gives to sorted losses
@@ -160,7 +162,7 @@ check_spectrum <- function(spectrum, convex_for = NULL, name = "spectrum") {
   if (!inherits(spectrum, "lrisk_spectrum")) {
     abort_argument(
       "`", name, "` must be a spectrum such as superquantile(",
-      if (is_number(spectrum) && spectrum >= 0 && spectrum <= 1) spectrum else 0.9,
+      suggested_level(spectrum),
       "), extremile(2) or uniform(), not ", describe_value(spectrum), "."
     )
   }
@@ -171,6 +173,15 @@ check_spectrum <- function(spectrum, convex_for = NULL, name = "spectrum") {
     )
   }
   spectrum
+}
+
+# The level that a number in the place of a spectrum stands for. One near 0 is the tail's share.
+suggested_level <- function(x) {
+  if (!is_number(x) || x < 0 || x > 100) {
+    return(0.9)
+  }
+  if (x > 1) x <- x / 100
+  if (x > 0 && x < 0.5) 1 - x else x
 }
 
 spectrum_is_monotone <- function(spectrum) {

@@ -23,7 +23,7 @@ as.data.frame.lrisk_study <- function(x, row.names = NULL, # nolint: object_name
 }
 
 new_study <- function(class, ...) {
-  structure(list(...), class = c(class, "lrisk_study"))
+  structure(list(..., format_version = format_version), class = c(class, "lrisk_study"))
 }
 
 # Distinct whole numbers, in increasing order.

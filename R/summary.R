@@ -22,7 +22,8 @@
 #'   * `smooths`: `NULL`, or a matrix with each [smooth][smooths]'s effective degrees of freedom and
 #'     its test. `coefficients` leaves those terms out.
 #'   * `baselines`: a data frame of the `risk` and `mean_loss` of the `fit`, the `constant`, the fit
-#'     to the `mean` and the `moved_mean`. It is `NULL` on shards and for a falling spectrum.
+#'     to the `mean` and the `moved_mean`. It is `NULL` for a falling spectrum, and if the fit's
+#'     rows cannot be had.
 #'   * `mean_residual`: on the scale of the response. It is `NULL` for a multinomial fit too.
 #'   * `rows`: a data frame with each listed `row`'s name, `loss`, risk `weight` and `share` of the
 #'     weighted sum of the losses. Under a [falling spectrum][trimmed] it lists the rows with the
@@ -36,17 +37,20 @@ summary.lrisk_fit <- function(object, ..., vcov = NULL, rows = 5, method = "auto
   check_dots_empty(...)
   rows <- check_count(rows, "rows", 0L)
   env <- parent.frame()
+  object <- with_available_rows(object, env)
   inference <- fit_inference(object, vcov, env, method, cluster)
   result <- c(test_tables(object, vcov, inference), list(
     call = object$call, description = describe_objective(object),
-    rows = if (is_searched(object)) left_out_rows(object, rows) else riskiest_rows(object, rows),
+    rows = listed_rows(object, rows),
     listed = rows, search = object[["search"]],
     cautions = describe_cautions(object), ntrials = object[["ntrials"]],
     binding = object[["binding"]], sp = object[["sp"]]
   ))
   result <- c(result, fit_gains(object, inference$work, env))
   fields <- c("risk", "objective", "lambda", "nobs", "na.action", "converged", "gap", "iterations")
-  fields <- c(fields, "by_group", "group_weights", "shards")
+  fields <- c(
+    fields, "by_group", "group_weights", "ngroups", "ndropped", "shards", "format_version"
+  )
   structure(c(result, unclass(object)[fields]), class = "summary.lrisk_fit")
 }
 
@@ -91,7 +95,7 @@ describe_errors <- function(fit, vcov, inference) {
     paste0(
       if (inference$method != "plain") "corrected ", "sandwich",
       if (!is_mean(fit$spectrum)) " with the rank term",
-      if (!is.null(fit$by_group)) if (has_fixed_groups(fit)) ", within groups" else ", by group",
+      if (has_groups(fit)) if (has_fixed_groups(fit)) ", within groups" else ", by group",
       if (!is.null(inference$clusters)) paste(", in", count_of(max(inference$clusters), "cluster"))
     )
   }
@@ -102,8 +106,12 @@ describe_errors <- function(fit, vcov, inference) {
   )
 }
 
-riskiest_rows <- function(fit, count) {
+listed_rows <- function(fit, count) {
   if (!has_rows(fit)) fit[c("losses", "risk_weights")] <- list(numeric())
+  if (is_searched(fit)) left_out_rows(fit, count) else riskiest_rows(fit, count)
+}
+
+riskiest_rows <- function(fit, count) {
   parts <- risk_parts(fit)
   top <- core_largest(parts, count)
   total <- sum(parts, na.rm = TRUE)
@@ -131,6 +139,7 @@ row_labels <- function(fit, places) {
 #' @rdname summary.lrisk_fit
 #' @export
 print.summary.lrisk_fit <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  x <- upgrade(x)
   print_tests(x, digits, ...)
   if (!is.null(x[["baselines"]])) print_gains(x, digits)
   if (!is.null(x$by_group)) {

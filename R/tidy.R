@@ -46,6 +46,7 @@ NULL
 tidy.lrisk_fit <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE, ...,
                            vcov = NULL, method = "auto", cluster = NULL) {
   check_foreign_dots(...)
+  x <- check_model(x, "x")
   # A lasso's table has no standard errors, which needs no warning unless limits are wanted.
   inference <- fit_inference(x, vcov, parent.frame(), method, cluster)
   if (x$lambda * x$l1_ratio == 0 || isTRUE(conf.int)) warn_problems(inference$problems)
@@ -75,7 +76,8 @@ tidy.lrisk_shortfall_levels <- function(x, ...) {
 #' @exportS3Method generics::tidy
 tidy.lrisk_path <- function(x, return_zeros = FALSE, ...) {
   check_foreign_dots(..., .fixed = list(exponentiate = FALSE))
-  estimates <- unlist(check_path(x)$coefficients, use.names = FALSE)
+  x <- check_path(x)
+  estimates <- unlist(x$coefficients, use.names = FALSE)
   size <- length(x$coefficients[[1L]])
   shown <- which(check_flag(return_zeros, "return_zeros") | !estimates %in% 0)
   point <- (shown - 1L) %/% size + 1L
@@ -152,7 +154,8 @@ glance.lrisk_cv <- function(x, ...) {
 augment.lrisk_fit <- function(x, data = NULL, newdata = NULL, type.predict = NULL, se_fit = FALSE,
                               interval = c("none", "confidence"), conf.level = 0.95, ...) {
   check_foreign_dots(..., .fixed = list(type.residuals = "response"))
-  wide <- is.matrix(check_fit(x, "x")$coefficients)
+  x <- check_fit(x, "x")
+  wide <- is.matrix(x$coefficients)
   if (is.null(type.predict)) type.predict <- if (wide) "class" else "response"
   if (wide && check_prediction_type(type.predict, x) != "class") {
     abort_argument("A multinomial fit adds only classes. For probabilities use predict().")
@@ -223,7 +226,9 @@ tidy_coefficients <- function(fit, inference, limits, level, exponentiate) {
 
 # `predicted(fit)` calls predict(). Values for the fit's own rows are padded to match `data`.
 augment_rows <- function(fit, data, newdata, env, predicted) {
+  fit <- check_model(fit, "x")
   if (is.null(newdata)) {
+    fit <- with_rows(fit, env)
     if (is.null(data)) data <- if (is_xy_fit(fit)) fit$x else fit_frame(fit, env)
     fit <- padded_for(fit, NROW(data))
     scores <- own_scores(fit)
@@ -268,7 +273,7 @@ new_scores <- function(fit, newdata) {
     return(NULL)
   }
   design <- newdata_design(fit, newdata, response = TRUE)
-  eta <- design_link(design, fit$coefficients)
+  eta <- estimable_link(design, fit)
   losses <- if (has_trials(fit)) mean_trial_losses else row_losses
   list(
     .resid = if (!is.matrix(eta)) design$y - inverse_link(fit$loss, eta),

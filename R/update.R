@@ -27,8 +27,9 @@ update.lrisk_fit <- function(object, formula., ..., evaluate = TRUE) { # nolint:
   changes <- check_changes(
     as.list(substitute(list(...)))[-1L], changeable_arguments(object, fitter)
   )
+  changes <- lapply(changes, without_source)
   formula <- if (!missing(formula.)) updated_formula(check_formula_fit(object), formula., env)
-  call <- object$call
+  call <- whole_call(object)
   call$start <- NULL
   if (!is.null(formula)) call$formula <- `attributes<-`(formula, NULL)
   call[names(changes)] <- changes
@@ -90,7 +91,7 @@ updated_formula <- function(fit, change, env) {
   )
   env <- environment(change)
   mentioned <- Filter(function(name) exists(name, env), all.names(change))
-  stats::update(fit_formula(fit, env, mentioned), change)
+  stats::update(fit_formula(fit, env, mentioned), without_source(change))
 }
 
 updated_settings <- function(fit, values) {

@@ -51,7 +51,7 @@ bare_rows <- function(design, model) {
     } else {
       groups$mass[groups$codes] * groups$shares
     },
-    settings = replace(stored_settings(model), "loss", list(design$loss)),
+    settings = replace(unclass(model)[setting_names], "loss", list(design$loss)),
     point = new_point(
       model$coefficients, own(model$linear_predictors), own(model$losses), own(model$risk_weights)
     )

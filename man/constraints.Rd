@@ -23,7 +23,8 @@ it needs a value for each coefficient, or for each but the intercept. Row names,
 the list of constraints, label them in results.}
 
 \item{lower, upper}{Numeric vectors, with one value or one for each row of \code{a}: the limits on the
-sums. Equal limits make an equality.}
+sums. Named ones are matched to the row names, and the other rows get no limit. Equal limits
+make an equality.}
 
 \item{spectrum}{A \link[=spectra]{spectrum} whose density never decreases.}
 

@@ -49,7 +49,8 @@ solver steps back. Their warnings are dropped. The optimum must lie inside the d
 separation is recognised only if the formulas do not overflow for a large \code{eta}.
 \item Where \code{curvature} alone is not finite, a difference of slopes stands in for it.
 \item The loss keeps a copy of the variables and functions of yours that they use, so a saved fit
-works in another session. Write \code{package::name} for those of other packages.
+works in another session. Those that they read by a computed name are looked up, as for
+\link[=lrisk_saving]{a formula}.
 }
 }
 

@@ -25,6 +25,7 @@ The same limit holds for the points of a path and for replicates.
 \item At most 4,000 coefficients may be unpenalised, as their certificate needs a dense matrix.
 That is also the limit on a portfolio's assets. Penalised ones have no limit: past 1,200,
 conjugate gradients replace the Hessian, unless there are linear constraints.
+\item A formula with interactions may have 50,000 terms, and one smooth 2,500 columns.
 \item The limit on a matrix holds for the \code{gradients} of \code{\link[=lrisk_minimize]{lrisk_minimize()}}. A \code{weighted_gradient}
 has none.
 }

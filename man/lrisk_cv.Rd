@@ -135,6 +135,9 @@ could predict them. They stay in every training set and are not scored, with a w
 
 A best point at an end of the penalties, or of three or more levels of one kind of spectrum,
 draws a warning of class \code{lrisk_grid_edge} if the grid could go further.
+
+A point that has not converged in every fit gets no score, and cannot be chosen. With \code{tol = 0},
+which asks for a fixed number of steps, all are scored.
 }
 
 \examples{

@@ -27,7 +27,8 @@ tail_level(range = c(0, 0.95))
 
 \item{weights}{A numeric vector, or \code{NULL}.}
 
-\item{...}{Further values for \code{\link[=lrisk_fit]{lrisk_fit()}}, such as \code{loss}, from \code{set_engine()}.}
+\item{...}{Further values for \code{\link[=lrisk_fit]{lrisk_fit()}}, such as \code{loss}, from \code{set_engine()}. \code{groups},
+\code{offset} and \code{subset} may name columns of the data.}
 
 \item{range}{A numeric vector: the least and the greatest level to try.}
 }

@@ -59,7 +59,8 @@ lrisk_fit_xy(
   fixed_groups = NULL,
   lower = NULL,
   upper = NULL,
-  constraints = NULL
+  constraints = NULL,
+  model = TRUE
 )
 }
 \arguments{
@@ -111,8 +112,7 @@ loss the unit of risk; see the section on groups.}
 \item{start}{A numeric vector or matrix shaped as \code{\link[=coef]{coef()}} of the fit, or \code{NULL}: the
 coefficients to start from.}
 
-\item{model}{A logical value: keep the model frame? Refitting without it needs the unchanged
-data.}
+\item{model}{A logical value: keep the rows? \code{FALSE} keeps nothing by row; see \link{lrisk_saving}.}
 
 \item{control}{A list from \code{\link[=lrisk_control]{lrisk_control()}}.}
 
@@ -208,23 +208,23 @@ with their number. Results by row keep the data's rows, and \code{ntrials} count
 Counts that are not whole draw a warning of class \code{lrisk_fractional_counts}.
 \item \code{weights} beside \code{cbind()} are sampling weights on each trial. So are those of a response that
 is only ever 0 or 1; use \code{cbind()} if they are numbers of trials.
-\item Text that looks like numbers, such as \code{"1,5"}, is refused. Make it a factor if it is one.
+\item Text that looks like numbers, such as \code{"1,5"} or numbers with a \code{"#N/A"} among them, is refused.
+Make it a factor if it is one.
 \item Whatever \code{\link[=is.na]{is.na()}} calls missing is missing, such as the declared codes of an SPSS file, also
 inside \code{log(x)}. Value labels are ignored; make the column a factor to use them.
 \item Durations and other amounts with units are read as their numbers. A column of new rows in other
 units is refused, as is an offset in other units than the response. A difference of times in
 the formula keeps the units that it had in training.
-\item Time series are paired by position, never by time. Align them first, as with \code{\link[=ts.intersect]{ts.intersect()}}.
+\item Values with dates, as a series or in their names, are paired by date. If the dates differ, as in
+\code{x ~ lag(x, -1)}, there is an error of class \code{lrisk_misaligned_series}. Align them first, as
+with \code{\link[=ts.intersect]{ts.intersect()}}, or drop the dates with \code{\link[=as.numeric]{as.numeric()}}.
+\item Values by coefficient, such as \code{lower} or \code{start}, are matched by name if they have names. They
+may be a vector, a list, or a matrix or data frame with one row or column. A name that matches
+nothing is an error.
+\item A \code{|} between terms that are not logical, as in \code{(x | id)}, is an error.
+\item \link{lrisk_saving} says what a fit keeps of your data.
 \item \link{lrisk-package} states the limits on size.
 }
-}
-
-\section{What a fit remembers}{
-
-A fit keeps a copy of the constants and functions that its formula uses, and of the values that
-those functions read, so it predicts the same after they change and in another session. If such
-code computes the names of its variables, as with \code{eval(parse())}, the fit keeps every variable
-that the code can see, and may be large. Packages, options and files are not copied.
 }
 
 \section{The gap}{
@@ -276,10 +276,6 @@ spectrum, or \code{groups}.
 with the smallest mean loss.
 \item \code{lrisk_similar_labels}: a column of text has labels that differ only in case, spacing or a
 final stop, such as \code{"Lyon"} and \code{"lyon "}. They count as different. A factor draws no warning.
-\item \code{lrisk_misaligned_series}: series at different times were paired by position, as in
-\code{x ~ lag(x, -1)}, which regresses \code{x} on itself.
-\item \code{lrisk_formula_bar}: a \code{|} between terms was read as a logical "or". Inside \code{I()} it draws no
-warning.
 \item \code{lrisk_unknown_units}: new rows for a matrix fit have units, but its \code{x} had none.
 }
 }

@@ -23,7 +23,8 @@ lrisk_frontier(
   benchmark = NULL,
   current = NULL,
   cost = 0,
-  control = lrisk_control()
+  control = lrisk_control(),
+  model = TRUE
 )
 
 \method{predict}{lrisk_frontier}(object, newdata, ...)
@@ -52,7 +53,8 @@ positions. Infinite values or \code{NULL} set no bound.}
 
 \item{budget}{A number: what the holdings add up to. \code{NULL} leaves their sum free.}
 
-\item{min_return}{A number or \code{NULL}: the least expected return to accept.}
+\item{min_return}{A number or \code{NULL}: the least expected return to accept. The greatest return,
+rounded to four digits or more, stands for itself; so does the least risk in \code{max_risk}.}
 
 \item{max_risk}{A number or \code{NULL}: the most risk to accept, in return for the greatest expected
 return.}
@@ -67,12 +69,15 @@ add up to 1, or \code{NULL} for equal ones.}
 return for them all, or its holdings. Holdings must be named if there are as many assets as
 scenarios.}
 
-\item{current}{A numeric vector of the present holdings, given as \code{lower} is, or \code{NULL} for none.}
+\item{current}{A numeric vector of the present holdings in the units of \code{budget}, given as \code{lower}
+is, or \code{NULL} for none.}
 
 \item{cost}{A non-negative numeric vector, given as \code{lower} is: the cost of buying or selling a
 unit of each asset.}
 
 \item{control}{A list from \code{\link[=lrisk_control]{lrisk_control()}}.}
+
+\item{model}{A logical value: keep the values by scenario? See \link{lrisk_saving}.}
 
 \item{object, x}{A frontier.}
 
@@ -100,6 +105,7 @@ the least risk to the one with the greatest return. Each starts from its neighbo
 own duality gap.
 }
 \details{
+Both ends must converge, or there is an error of class \code{lrisk_not_converged}.
 \code{min_return} and \code{max_risk} move the two ends. Where no bound limits the return, the frontier
 ends as far above its start as the assets' mean returns are apart.
 }

@@ -109,7 +109,7 @@ sandwich, lmtest and emmeans build.\tabular{lll}{
    \link[=constraints]{Constraints} that bind \tab \code{lrisk_binding} \tab hold them; \code{NA} for a cap \cr
    An L1 penalty \tab \code{lrisk_l1_penalty} \tab \code{NA} \cr
    \link[=lrisk_shards]{Shards} that are no longer loaded \tab \code{lrisk_sharded} \tab \code{NA} \cr
-   A fit short of its optimum \tab \code{lrisk_not_converged} \tab unreliable \cr
+   A fit short of its optimum \tab \code{lrisk_not_converged} \tab \code{NA} \cr
 }
 
 

@@ -17,7 +17,8 @@ plain sandwich. Pass the result as \code{vcov} to \code{\link[=summary.lrisk_fit
 emmeans. \code{vcovBS()} and \code{vcovJK()} refit on the stored rows. All of them also take a
 \link[=lrisk_shortfall]{shortfall}.
 \itemize{
-\item The types of covariance are \code{"HC0"} and \code{"HC1"}. \code{vcovPC()} takes only an unpenalised
+\item \code{vcovHC()} has the types \code{"HC0"} to \code{"HC3"}, and the others the first two.
+\code{vcovPC()} takes only an unpenalised
 \code{uniform()} fit with a smooth loss.
 \item Prior weights are scaled to a mean of 1, so \code{estfun()} and \code{bread()} each differ from those of
 \code{\link[=lm]{lm()}} by a factor, which cancels in a covariance.
@@ -55,15 +56,9 @@ counts. A covariate is held at its plain mean over the rows, as for \code{\link[
 
 \section{The rows that they read}{
 
-A fit keeps the variables of its formula, and the first 32 other columns of \code{data} that could
-label rows: factors, short text, dates, and whole or repeated numbers. It shares their memory
-with \code{data}, but they are saved with it; \code{model = FALSE} keeps none. So emmeans and
-\code{cluster = ~id} read the values that the fit was made with, even if the data was local to a
-function or has since changed.
-
-Any other variable is looked for in the workspace, provided that the data was there and still
-gives exactly the fit's rows. Otherwise there is an error of class \code{lrisk_data_unavailable}: give
-the clusters as a vector, or give \code{emmeans()} the \code{data}.
+A fit keeps the variables of its formula, so emmeans reads the values that it was made with.
+\code{cluster = ~id} reads your data while that still gives the fit's rows; see \link{lrisk_saving}. Where
+they cannot be had, give the clusters as a vector, or give \code{emmeans()} the \code{data}.
 }
 
 \examples{

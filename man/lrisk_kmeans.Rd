@@ -10,7 +10,8 @@ lrisk_kmeans(
   spectrum = trimmed(0.75),
   ...,
   weights = NULL,
-  control = lrisk_control()
+  control = lrisk_control(),
+  model = TRUE
 )
 }
 \arguments{
@@ -26,6 +27,8 @@ centres are the only start, unless \code{control} asks for more.}
 \item{weights}{A non-negative numeric vector with one value for each row, or \code{NULL}.}
 
 \item{control}{An \code{\link[=lrisk_control]{lrisk_control()}}, of which \code{starts} (by default 500) and \code{threads} count.}
+
+\item{model}{A logical value: keep the rows, and the values by row? See \link{lrisk_saving}.}
 }
 \value{
 A list of class \code{lrisk_kmeans}, with the fields of \code{\link[=kmeans]{kmeans()}}. \code{cluster} is 0 for a row

@@ -23,7 +23,8 @@ lrisk_minimize(
   control = lrisk_control(),
   weighted_gradient = NULL,
   groups = NULL,
-  group_weights = c("equal", "size")
+  group_weights = c("equal", "size"),
+  model = TRUE
 )
 
 \method{print}{lrisk_minimum}(x, digits = max(3L, getOption("digits") - 3L), ...)
@@ -74,6 +75,8 @@ groups' mean losses.}
 
 \item{group_weights}{\code{"equal"} gives every group the same mass. \code{"size"} gives it the share of
 its rows, or of their \code{weights}.}
+
+\item{model}{A logical value: keep the values by row and by group? See \link{lrisk_saving}.}
 
 \item{x, object}{A result of \code{lrisk_minimize()}.}
 

@@ -18,7 +18,8 @@ lrisk_portfolio(
   benchmark = NULL,
   current = NULL,
   cost = 0,
-  control = lrisk_control()
+  control = lrisk_control(),
+  model = TRUE
 )
 }
 \arguments{
@@ -36,7 +37,8 @@ positions. Infinite values or \code{NULL} set no bound.}
 
 \item{budget}{A number: what the holdings add up to. \code{NULL} leaves their sum free.}
 
-\item{min_return}{A number or \code{NULL}: the least expected return to accept.}
+\item{min_return}{A number or \code{NULL}: the least expected return to accept. The greatest return,
+rounded to four digits or more, stands for itself; so does the least risk in \code{max_risk}.}
 
 \item{max_risk}{A number or \code{NULL}: the most risk to accept, in return for the greatest expected
 return.}
@@ -51,12 +53,15 @@ add up to 1, or \code{NULL} for equal ones.}
 return for them all, or its holdings. Holdings must be named if there are as many assets as
 scenarios.}
 
-\item{current}{A numeric vector of the present holdings, given as \code{lower} is, or \code{NULL} for none.}
+\item{current}{A numeric vector of the present holdings in the units of \code{budget}, given as \code{lower}
+is, or \code{NULL} for none.}
 
 \item{cost}{A non-negative numeric vector, given as \code{lower} is: the cost of buying or selling a
 unit of each asset.}
 
 \item{control}{A list from \code{\link[=lrisk_control]{lrisk_control()}}.}
+
+\item{model}{A logical value: keep the values by scenario? See \link{lrisk_saving}.}
 }
 \value{
 A list of class \code{lrisk_portfolio}; see its \link[=lrisk_portfolio_methods]{methods}. Its fields
@@ -95,9 +100,17 @@ scenario's loss. Past returns overstate how good their own optimum is:
 \item \code{lrisk_infeasible}: the limits cannot all hold. The error names those in conflict.
 \item \code{lrisk_unbounded}: some position can grow for ever at a gain, as when there are fewer scenarios
 than assets and no bounds.
-\item \code{lrisk_not_returns}: an error for columns that look like prices or dates, and a warning for
-large ones that never fall below 0, such as gross returns.
+\item \code{lrisk_not_returns}: a column holds prices, gross returns, dates, row numbers or weekdays, has
+large values and never a loss, or has a code for a missing return, such as -99.99 or -999.
+\item \code{lrisk_misaligned_series}: \code{benchmark} or \code{weights} has other dates than \code{returns}.
 }
+}
+
+\section{Names and dates}{
+
+Values by asset are matched by name, and values by scenario by date or by name, wherever both
+sides have them. They may be a vector, a list, a matrix, data frame or series with one row or
+column, or a data frame of labels and values. A name or date that matches nothing is an error.
 }
 
 \examples{

@@ -18,8 +18,7 @@ tests of \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}. Beneath them sta
 }
 
 
-For \code{uniform()} and the squared loss, the risk explained is R squared. A trimmed fit and a fit on
-shards have none.\tabular{ll}{
+For \code{uniform()} and the squared loss, the risk explained is R squared. A trimmed fit has none.\tabular{ll}{
    For a shortfall \tab  \cr
    Tail level \tab Its \code{p}. \cr
    Beyond the quantile \tab The share of the rows, which should be near that of the tail. \cr
@@ -36,9 +35,11 @@ package's own clustered ones. It takes models by a list of classes, so loading l
 
 car's \code{Anova()}, \code{linearHypothesis()}, \code{deltaMethod()} and \code{vif()} use \code{vcov()} too. All these
 tests are Wald's, so a coefficient that rests on a few rows draws a warning that names it. Test
-that one with \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}} or \code{\link[=anova.lrisk_fit]{anova.lrisk_fit()}}.
+that one with \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}} or \code{\link[=anova.lrisk_fit]{anova.lrisk_fit()}}. For a multinomial fit, \code{Anova()}
+gives the tests of \code{anova()}, and \code{linearHypothesis()} takes names such as \code{class:column}.
 
 insight's \code{get_data()} gives the rows that the fit holds, whatever has become of the data since.
+Other columns, as for marginaleffects' \code{by}, come from the data while that still gives those rows.
 Its \code{model_info()} reads \code{family()}, which names the family whose deviance is the loss; a fit
 assumes no such distribution. \code{is_model()} knows only insight's own list of classes, so the
 easystats packages that ask it refuse a fit.

@@ -38,8 +38,8 @@ which a worker last failed, or \code{NULL}. \code{lrisk_release()} returns \code
 }
 \description{
 \code{lrisk_shards()} has the workers of a cluster read the data, a source at a time. Pass the result
-as \code{data} to \code{\link[=lrisk_fit]{lrisk_fit()}}, \code{\link[=lrisk_path]{lrisk_path()}} or \code{\link[=lrisk_cv]{lrisk_cv()}}. The result is that of all rows
-together, with its duality gap: ranks are global, whichever way the rows are split.
+as \code{data} to \code{\link[=lrisk_fit]{lrisk_fit()}}, \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}, \code{\link[=lrisk_path]{lrisk_path()}} or \code{\link[=lrisk_cv]{lrisk_cv()}}. The result is
+that of all rows together, with its duality gap: ranks are global, however the rows are split.
 \code{lrisk_release()} frees the workers' memory, and leaves the cluster running.
 }
 \details{
@@ -50,7 +50,7 @@ folds or standard errors have used.
 
 Weights, groups, penalties, bounds, linear constraints and custom losses work as on local rows.
 These are refused, with an error of class \code{lrisk_unsupported}: smooth terms, falling spectra,
-caps on a risk, the stochastic solvers, \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}, \code{\link[=lrisk_portfolio]{lrisk_portfolio()}} and
+caps on a risk, the stochastic solvers, Rockafellar's shortfall, \code{\link[=lrisk_portfolio]{lrisk_portfolio()}} and
 \code{\link[=lrisk_kmeans]{lrisk_kmeans()}}.
 }
 \section{The data}{
@@ -76,8 +76,8 @@ factor levels and group labels. For \code{superquantile()} and \code{uniform()} 
 histograms, and the driver holds nothing per row. For other spectra the driver gathers each row's
 loss and sends back its weight. With \code{groups} it does that for each group.
 
-For paths, cross-validation and standard errors the driver gathers a few numbers for each row,
-such as its response, weight, fitted value and leverage. \code{\link[=lrisk_boot]{lrisk_boot()}} needs none. No row of
+For shortfalls, paths, cross-validation, standard errors and residuals the driver gathers a few
+numbers for each row, such as its response, weight, fitted value and leverage. No row of
 predictors is sent, but a sum may have a single term, so this is not a guarantee of privacy.
 
 A fit takes some hundreds of round trips. On a socket cluster, a message past 32 kB can wait
@@ -88,8 +88,10 @@ example. \code{lrisk_shards()} warns of that delay, with the class \code{lrisk_s
 \section{The fit}{
 
 A fit on shards holds no rows and no connection, so it can be saved. \code{print()}, \code{coef()} and
-\code{predict()} on new data always work. \code{update()}, \code{\link[=lrisk_boot]{lrisk_boot()}} and the \link[=lrisk_inference]{standard errors and tests} work while the shards are loaded. For later use, keep \code{vcov(fit)} and
-pass it as \code{vcov}. What returns the rows themselves, such as \code{residuals()}, is refused.
+\code{predict()} on new data always work. \code{update()}, \code{residuals()}, \code{plot()}, \code{\link[=lrisk_boot]{lrisk_boot()}} and the
+\link[=lrisk_inference]{standard errors and tests} work while the shards are loaded. For later use, keep
+\code{vcov(fit)} and pass it as \code{vcov}. Rows are numbered in the order of the sources. What needs the
+predictors themselves, such as \code{model.matrix()}, is refused.
 }
 
 \section{When a worker fails}{

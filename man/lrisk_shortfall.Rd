@@ -17,17 +17,17 @@ lrisk_shortfall(
 \arguments{
 \item{formula}{A formula with a response, as for \code{\link[=lm]{lm()}}. It may have \link[=smooths]{smooth terms}.}
 
-\item{data}{A data frame, list or environment that holds the variables. Those not in it are taken
-from the formula's environment.}
+\item{data}{A data frame, list or environment that holds the variables, or the result of
+\code{\link[=lrisk_shards]{lrisk_shards()}}. Those not in it are taken from the formula's environment.}
 
 \item{p}{A number strictly between 0 and 1: the level of the quantile at which the tail begins.
-The top tenth is \code{p = 0.9}, and the bottom tenth is \verb{p = 0.1, tail = "lower"}. Several numbers
-give a \link[=lrisk_shortfall_levels]{model for each}.}
+The top tenth is \code{p = 0.9}, and the bottom tenth is \verb{p = 0.1, tail = "lower"}. Up to 1,000
+numbers give a \link[=lrisk_shortfall_levels]{model for each}.}
 
 \item{method}{A string: \code{"two_step"} or \code{"rockafellar"}.}
 
 \item{...}{Any of \code{weights}, \code{subset}, \code{na.action}, \code{offset}, \code{contrasts}, \code{control}, \code{lambda},
-\code{l1_ratio}, \code{penalty_factor}, \code{standardize}, \code{smooth_penalty} and \code{sparse}, as for
+\code{l1_ratio}, \code{penalty_factor}, \code{standardize}, \code{smooth_penalty}, \code{sparse} and \code{model}, as for
 \code{\link[=lrisk_fit]{lrisk_fit()}}.}
 
 \item{tail}{A string: \code{"upper"} for the mean above the quantile, \code{"lower"} for that below it.}
@@ -59,6 +59,7 @@ predictors, provided that both the quantile and the shortfall are linear in the 
 With \code{link = "log"} their logarithms are linear instead. Both are then positive, the coefficients
 are log ratios, and \code{offset(log(exposure))} makes both proportional to the exposure. The first
 step fits \code{log(y)}, with zeros put below every other value, and the second is a gamma regression.
+A quantile that comes out below the least positive response lies among the zeros, and is 0.
 
 \code{"rockafellar"} picks the slopes that minimise a deviation of the residuals: the average of their
 superquantiles at the levels from \code{p} to 1, less their mean. The intercept is their

@@ -2,6 +2,7 @@
 % Please edit documentation in R/shortfall-methods.R, R/shortfall-plot.R
 \name{lrisk_shortfall_methods}
 \alias{lrisk_shortfall_methods}
+\alias{coef.lrisk_shortfall}
 \alias{predict.lrisk_shortfall}
 \alias{residuals.lrisk_shortfall}
 \alias{summary.lrisk_shortfall}
@@ -10,6 +11,8 @@
 \alias{plot.lrisk_shortfall}
 \title{Use a model of the expected shortfall}
 \usage{
+\method{coef}{lrisk_shortfall}(object, complete = TRUE, ..., type = c("shortfall", "quantile"))
+
 \method{predict}{lrisk_shortfall}(
   object,
   newdata = NULL,
@@ -38,14 +41,16 @@
 \arguments{
 \item{object, x}{A result of \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}, or its summary.}
 
-\item{newdata}{A data frame, or \code{NULL} for the training rows.}
-
-\item{type}{A string. For \code{predict()}: \code{"response"} for the shortfall, \code{"link"} for its linear
-predictor, \code{"quantile"} for the value at risk, or \code{"terms"} as for \code{\link[=predict.lrisk_fit]{predict.lrisk_fit()}}. For
-\code{residuals()}: \code{"response"} or \code{"partial"}.}
+\item{complete}{A logical value: keep rows and columns of \code{NA} for aliased coefficients?}
 
 \item{...}{Must be empty, except in \code{print()}, which ignores it, and in \code{plot()}, which takes
 graphical parameters.}
+
+\item{type}{A string. For \code{predict()}: \code{"response"} for the shortfall, \code{"link"} for its linear
+predictor, \code{"quantile"} for the value at risk, or \code{"terms"} as for \code{\link[=predict.lrisk_fit]{predict.lrisk_fit()}}. For
+\code{residuals()}: \code{"response"} or \code{"partial"}. For \code{coef()}: \code{"shortfall"} or \code{"quantile"}.}
+
+\item{newdata}{A data frame, or \code{NULL} for the training rows.}
 
 \item{offset}{A numeric vector or matrix, or \code{NULL}: the value of the fit's \code{offset} argument for
 the new rows. A formula fit needs it only if that argument cannot be computed from \code{newdata}.}

@@ -68,9 +68,9 @@ classes.
 \description{
 Columns of \code{newdata} are matched by name and must be of the type that they had in training; text
 and factors count as one type. A level that no training row had is an error, as is a column in
-other units. A row with a missing value gets \code{NA}. As in \code{\link[=lm]{lm()}}, an \code{NA} coefficient counts as
-zero, so a prediction for a combination that the training data could not tell apart depends on
-how the model was written.
+other units. A row with a missing value gets \code{NA}. So does a row that the fit cannot estimate,
+because it breaks a linear relation that made a column aliased in training. An example is a
+combination of levels that no training row had.
 }
 \examples{
 fit <- lrisk_fit(Species ~ ., iris, spectrum = extremile(2), lambda = 0.01)

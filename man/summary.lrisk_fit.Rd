@@ -39,7 +39,8 @@ aliased coefficients.
 \item \code{smooths}: \code{NULL}, or a matrix with each \link[=smooths]{smooth}'s effective degrees of freedom and
 its test. \code{coefficients} leaves those terms out.
 \item \code{baselines}: a data frame of the \code{risk} and \code{mean_loss} of the \code{fit}, the \code{constant}, the fit
-to the \code{mean} and the \code{moved_mean}. It is \code{NULL} on shards and for a falling spectrum.
+to the \code{mean} and the \code{moved_mean}. It is \code{NULL} for a falling spectrum, and if the fit's
+rows cannot be had.
 \item \code{mean_residual}: on the scale of the response. It is \code{NULL} for a multinomial fit too.
 \item \code{rows}: a data frame with each listed \code{row}'s name, \code{loss}, risk \code{weight} and \code{share} of the
 weighted sum of the losses. Under a \link[=trimmed]{falling spectrum} it lists the rows with the

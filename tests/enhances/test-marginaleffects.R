@@ -70,11 +70,11 @@ test_that("effects use the fit's own rows, whatever has become of the data", {
   assign("changing", airquality, globalenv())
   withr::defer(rm("changing", envir = globalenv()))
   fit <- eval(quote(lrisk_fit(Ozone ~ log(Wind), changing, extremile(2))), globalenv())
-  assign("changing", transform(airquality, Wind = 2 * Wind), globalenv())
-  expect_equal(insight::get_data(fit)$Wind, airquality$Wind[!is.na(airquality$Ozone)])
   by_month <- suppressWarnings(marginaleffects::avg_predictions(fit, by = "Month"), "lrisk_warning")
   months <- airquality$Month[!is.na(airquality$Ozone)]
   expect_equal(by_month$estimate, as.vector(tapply(fitted(fit), months, mean)))
+  assign("changing", transform(airquality, Wind = 2 * Wind), globalenv())
+  expect_equal(insight::get_data(fit)$Wind, airquality$Wind[!is.na(airquality$Ozone)])
 })
 
 test_that("insight reads a fit as it reads lm() and glm()", {
@@ -106,5 +106,18 @@ test_that("insight's tests and intervals are the package's own", {
     found <- as.data.frame(insight::get_predicted(fit, quakes[1:3, ], ci = 0.9))
     own <- predict(fit, quakes[1:3, ], interval = "confidence", level = 0.9)
     expect_equal(as.matrix(found[c("Predicted", "CI_low", "CI_high")]), own, ignore_attr = TRUE)
+  }
+})
+
+test_that("covariances by name and residual degrees of freedom are those of lm()", {
+  fit <- lrisk_fit(model, boston, uniform())
+  peer <- lm(model, boston)
+  table <- function(model, vcov) {
+    slopes <- marginaleffects::avg_slopes(model, vcov = vcov, df = "residual")
+    as.data.frame(slopes)[c("estimate", "std.error", "conf.low", "df")]
+  }
+  for (vcov in c("stata", "robust", "HC1", "HC3")) {
+    found <- suppressWarnings(table(fit, vcov), "lrisk_inference")
+    expect_equal(found, table(peer, vcov), tolerance = 1e-4)
   }
 })

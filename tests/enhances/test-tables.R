@@ -93,3 +93,23 @@ test_that("car tests a tail fit and a shortfall with their own covariance", {
     expect_equal(unname(car::vif(each)), rep(1 / (1 - correlation^2), 2))
   }
 })
+
+test_that("car tests the terms of a multinomial fit, not other coefficients", {
+  set.seed(1)
+  d <- data.frame(noise = rnorm(900), x = rnorm(900), g = gl(3, 1, 900))
+  d$y <- cut(d$x + rlogis(900), c(-Inf, -1, 1, Inf), c("low", "mid", "top"))
+  classes <- lrisk_fit(y ~ noise + x + g, d, uniform())
+  expect_equal(car::Anova(classes)$Chisq, anova(classes)$Chisq)
+  expect_gt(car::Anova(classes)["noise", 3], 0.05)
+  expect_equal(
+    car::linearHypothesis(classes, c("low:x = 0", "mid:x = 0"))$Chisq[2], anova(classes)["x", 2]
+  )
+  # With two classes, car's own tests of the logistic fit are the reference.
+  d$y <- d$y == "top"
+  for (type in 2:3) {
+    tests <- lapply(c("multinomial", "logistic"), function(loss) {
+      car::Anova(lrisk_fit(y ~ noise + x * g, d, uniform(), loss), type = type)
+    })
+    expect_equal(tests[[1]]$Chisq, tail(tests[[2]]$Chisq, 4), tolerance = 1e-5)
+  }
+})

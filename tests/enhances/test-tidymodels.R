@@ -106,3 +106,32 @@ test_that("dials proposes the penalty, the mixture and the level", {
   expect_true(all(is.finite(tune::collect_metrics(tuned)$mean)))
   expect_length(unique(tune::collect_metrics(tuned)$level), 3)
 })
+
+test_that("the engine gives standard errors, reads groups in the data, and takes interactions", {
+  model <- engine(parsnip::linear_reg(), level = 0)
+  fitted <- parsnip::fit(model, dist ~ speed, cars)
+  expect_equal(
+    predict(fitted, cars[1:3, ], "conf_int", std_error = TRUE)$.std_error,
+    unname(predict(fitted$fit, cars[1:3, ], se.fit = TRUE)$se.fit)
+  )
+  pima <- MASS::Pima.tr
+  fitted <- parsnip::fit(engine(parsnip::logistic_reg(), level = 0), type ~ glu, pima)
+  limits <- predict(fitted, pima[1:3, ], "conf_int")
+  own <- unname(predict(fitted$fit, pima[1:3, ], interval = "confidence"))
+  expect_equal(cbind(limits$.pred_lower_Yes, 1 - limits$.pred_lower_No), own[, 2:3])
+
+  by_chick <- parsnip::fit(engine(parsnip::linear_reg(), groups = Chick), weight ~ Time, ChickWeight)
+  expect_equal(coef(by_chick$fit), coef(lrisk_fit(weight ~ Time, ChickWeight, groups = Chick)))
+
+  crossed <- parsnip::fit(workflows::workflow(breaks ~ wool * tension, model), warpbreaks)
+  expect_equal(
+    predict(crossed, warpbreaks)$.pred, unname(fitted(lm(breaks ~ wool * tension, warpbreaks)))
+  )
+})
+
+test_that("an Arrow dataset is refused as new data", {
+  skip_if_not_installed("arrow")
+  folder <- withr::local_tempdir()
+  arrow::write_dataset(cars, folder)
+  expect_error(predict(lrisk_fit(dist ~ speed, cars), arrow::open_dataset(folder)), "data frame")
+})

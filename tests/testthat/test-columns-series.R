@@ -1,15 +1,15 @@
 expect_misaligned <- function(code, pattern = NULL) {
-  testthat::expect_warning(code, pattern, class = "lrisk_misaligned_series")
+  testthat::expect_error(code, pattern, class = "lrisk_misaligned_series")
 }
 
-test_that("a lag that moves only the times gives a warning", {
+test_that("a lag that moves only the times is refused", {
   x <- Nile
-  expect_misaligned(lrisk_fit(x ~ lag(x, -1), spectrum = uniform()), "paired by position")
+  expect_misaligned(lrisk_fit(x ~ lag(x, -1), spectrum = uniform()), "no row for .1871")
   expect_misaligned(lrisk_fit(x ~ log(lag(x, -1)), spectrum = uniform(), subset = x > 800))
   expect_misaligned(lrisk_fit(c(x) ~ lag(x, -1), spectrum = uniform()))
   expect_misaligned(lrisk_fit(dist ~ lag(speed), cars, uniform()), "is not lagged")
   expect_misaligned(lrisk_fit(front ~ lag(rear, -1), Seatbelts, uniform()))
-  expect_misaligned(lrisk_fit_xy(lag(x, -1), x, uniform()), "`x` and `y`")
+  expect_misaligned(lrisk_fit_xy(lag(x, -1), x, uniform()), "`y` and `x`")
   expect_misaligned(lrisk_path_xy(data.frame(z = lag(x, -1)), x, uniform(), nlambda = 2))
   expect_misaligned(lrisk_fit(x ~ 1, spectrum = uniform(), weights = lag(x)), "`weights`")
 })
@@ -38,7 +38,7 @@ test_that("zoo and xts series are checked too, and are resampled by row", {
   expect_equal(replicates(x, y), replicates(as.matrix(cars["speed"]), cars$dist))
 })
 
-test_that("a lag gives a warning inside a call that drops its times", {
+test_that("a lag is refused inside a call that drops its times", {
   expect_misaligned(lrisk_fit(Nile ~ as.numeric(lag(Nile, -1)), spectrum = uniform()))
   expect_misaligned(lrisk_fit(dist ~ c(stats::lag(speed)), cars, uniform()), "is not lagged")
   expect_misaligned(lrisk_fit(dist ~ factor(lag(speed) > 9), cars, uniform()))

@@ -96,9 +96,10 @@ test_that("progress shows when asked for", {
 
 test_that("fits to folds that stop short are reported, and a measure is needed", {
   warnings <- capture_warnings(cv <- lrisk_cv(
-    mpg ~ ., mtcars, esrm(3), 1, folds = rep(1:2, 16), control = lrisk_control(max_iter = 1)
+    mpg ~ ., mtcars, list(uniform(), superquantile(0.7)), 1, esrm(3), folds = rep(1:2, 16),
+    control = lrisk_control(max_iter = 3)
   ))
-  expect_match(warnings, "In 2 of 2 fits to folds", all = FALSE)
+  expect_match(warnings, "In 2 of 4 fits to folds", all = FALSE)
   expect_match(printed(cv), "Not converged in every fit: 1 point")
   expect_bad_argument(lrisk_cv(dist ~ speed, cars, list(uniform(), esrm(1))), "`measure`")
   expect_bad_argument(lrisk_cv(dist ~ speed, cars, measure = 0.9), "`measure`")

@@ -52,3 +52,9 @@ test_that("bad matrices are refused by name", {
   expect_bad_argument(lrisk_fit_xy(mpg ~ wt, mtcars), "lrisk_fit\\(\\)")
   expect_bad_argument(formula(lrisk_fit_xy(x, y)), "no formula")
 })
+
+test_that("a one-column Matrix is a response", {
+  skip_if_not_installed("Matrix")
+  fit <- lrisk_fit_xy(cars["speed"], Matrix::Matrix(cars$dist), uniform())
+  expect_equal(coef(fit), coef(lm(dist ~ speed, cars)))
+})

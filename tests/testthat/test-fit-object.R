@@ -5,11 +5,11 @@ test_that("a fit holds all that is needed to solve it again", {
   )
   for (fit in fits) {
     fit <- unserialize(serialize(fit, NULL))
-    expect_identical(fit$format_version, 3L)
+    expect_identical(fit$format_version, 4L)
     expect_identical(anyDuplicated(names(fit)), 0L)
     expect_identical(solve_design(fit_design(fit), fit_settings(fit))$coefficients, coef(fit))
   }
-  fit$format_version <- 4L
+  fit$format_version <- 5L
   expect_bad_argument(predict(fit), "newer version")
 })
 
@@ -22,5 +22,5 @@ test_that("without its frame a fit uses its data only while that is unchanged", 
   d$wool <- rev(d$wool)
   expect_error(model.frame(fit), class = "lrisk_data_unavailable")
   expect_error(update(fit, lambda = 1), class = "lrisk_data_unavailable")
-  expect_equal(predict(fit, warpbreaks), fitted(fit))
+  expect_equal(predict(fit, warpbreaks), fitted(lm(breaks ~ wool, warpbreaks)))
 })

@@ -23,7 +23,8 @@ test_that("the plain sandwich of clusters is that of vcovCL", {
 test_that("a placebo that is constant within clusters keeps its level only with them", {
   set.seed(1)
   p <- replicate(100, {
-    fit <- lrisk_fit(y ~ a + z, clustered_rows())
+    data <- clustered_rows()
+    fit <- lrisk_fit(y ~ a + z, data)
     c(drop1(fit, "z")[[3L]], drop1(fit, "z", cluster = ~id, method = "score")[[3L]])
   })
   expect_gt(mean(p[1L, ] < 0.05), 0.25)

@@ -28,7 +28,7 @@ test_that("the user's own covariance replaces the sandwich", {
   table <- anova(fit, vcov = vcov(reference))
   expect_equal(table$Chisq / table$Df, drop1(reference, test = "F")[["F value"]][-1L])
   expect_equal(confint(fit, vcov = vcov(reference)), confint.default(reference))
-  expect_bad_argument(confint(fit, vcov = vcov(reference)[4:1, 4:1]), "in that order")
+  expect_equal(confint(fit, vcov = vcov(reference)[4:1, 4:1]), confint.default(reference))
   expect_bad_argument(confint(fit, vcov = "HC3"), "`vcov`")
   expect_equal(confint(fit, vcov = function(fit) vcov(reference)), confint.default(reference))
   expect_bad_argument(confint(fit, vcov = function(fit) stop("no lags")), "`vcov` failed: no lags")

@@ -62,7 +62,7 @@ test_that("emmeans() passes its arguments to a covariance function, and takes a 
   expect_equal(errors(vcov. = function(x, ...) vcov(x, ...), level = 0.9, infer = TRUE), errors())
   boot <- withr::with_seed(1, lrisk_boot(fit, 10))
   expect_equal(errors(vcov. = boot), errors(vcov. = vcov(boot)))
-  expect_error(errors(vcov. = vcov(fit)[5:1, 5:1]), "in that order", class = "lrisk_bad_argument")
+  expect_equal(errors(vcov. = vcov(fit)[5:1, 5:1]), errors())
 })
 
 test_that("proportional means weigh cells by the prior weights", {

@@ -22,7 +22,7 @@ test_that("HC1 counts the rows of positive weight and the free coefficients", {
   classes <- lrisk_fit(Species ~ Sepal.Width, iris, uniform())
   expect_equal(sandwich::vcovHC(classes, "HC1"), sandwich::sandwich(classes) * 150 / 146)
   expect_error(sandwich::vcovHC(fit, tpye = "HC1"), "`type`", class = "lrisk_bad_argument")
-  expect_error(sandwich::vcovHC(fit, "HC3"), "HC1", class = "lrisk_bad_argument")
+  expect_error(sandwich::vcovHC(fit, "HC4"), "HC1", class = "lrisk_bad_argument")
   expect_error(sandwich::vcovHC(fit, omega = 1:50), "`omega`", class = "lrisk_unsupported")
 })
 
@@ -101,4 +101,19 @@ test_that("vcovPC() is that of lm(), and is refused where scores are not residua
     expect_error(sandwich::vcovPC(tilted, ~site, ~year), "vcovPL", class = "lrisk_unsupported")
     expect_error(sandwich::meatHC(tilted, "HC0"), class = "lrisk_unsupported")
   })
+})
+
+test_that("the types that correct for leverage are those of lm() and glm()", {
+  skip_if_not_installed("sandwich")
+  d <- panel_data()
+  pairs <- list(
+    list(lrisk_fit(y ~ x + f, d, uniform(), weights = w), lm(y ~ x + f, d, weights = w)),
+    list(lrisk_fit(count ~ x, d, uniform(), "poisson"), glm(count ~ x, poisson, d))
+  )
+  for (pair in pairs) {
+    for (type in c("HC2", "HC3")) {
+      found <- lapply(pair, function(fit) suppressWarnings(sandwich::vcovHC(fit, type = type)))
+      expect_equal(found[[1]], found[[2]], tolerance = 1e-4)
+    }
+  }
 })

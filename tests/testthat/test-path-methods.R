@@ -24,7 +24,7 @@ test_that("an extracted point is an ordinary fit of the stored rows", {
   expect_bad_argument(lrisk_extract(path, spectrum = "b"), "`lambda`")
   expect_bad_argument(lrisk_extract(path, 0), "\"a\" or \"b\"")
   expect_bad_argument(lrisk_extract(single), "lrisk_path")
-  path$format_version <- 4L
+  path$format_version <- 5L
   expect_bad_argument(coef(path), "newer version")
 })
 

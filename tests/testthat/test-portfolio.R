@@ -161,7 +161,7 @@ test_that("prices, dates and gaps in place of returns are named", {
     lrisk_portfolio(cbind(day = as.numeric(format(days, "%Y%m%d")), frame)),
     "`day` seems to hold dates"
   )
-  expect_warning(lrisk_portfolio(1 + stocks), "gross returns", class = "lrisk_not_returns")
+  expect_error(lrisk_portfolio(1 + stocks), "gross returns", class = "lrisk_not_returns")
   expect_error(
     lrisk_portfolio(stocks, benchmark = EuStockMarkets[-1, 1]), "`benchmark` look like prices"
   )

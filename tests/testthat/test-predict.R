@@ -130,3 +130,8 @@ test_that("intervals need a number to bound, and take any number of rows", {
     expect_identical(dim(predict(fit, data.frame(a = numeric(n)), interval = "conf")), c(n, 3L))
   }
 })
+
+test_that("an object that is an environment is not taken for new rows", {
+  dataset <- structure(list2env(list(speed = NULL)), class = c("Dataset", "R6"))
+  expect_bad_argument(predict(lrisk_fit(dist ~ speed, cars), dataset), "`Dataset`.*as.data.frame")
+})

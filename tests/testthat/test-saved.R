@@ -3,7 +3,7 @@ saved <- function(name) readRDS(testthat::test_path("fixtures", paste0(name, ".r
 
 expect_whole <- function(old, new) {
   testthat::expect_identical(class(old), class(new))
-  testthat::expect_identical(setdiff(names(old), names(new)), character())
+  testthat::expect_identical(setdiff(names(new), names(upgrade(old))), character())
   testthat::expect_output(print(old), "Call:")
 }
 

@@ -143,10 +143,14 @@ test_that("cross-validation picks a penalty by the trimmed risk", {
   set.seed(10)
   x <- matrix(rnorm(1200), 60)
   y <- replace(3 * x[, 1] + rnorm(60), 1:6, 100)
-  cv <- lrisk_cv_xy(x, y, trimmed(0.8), c(10, 0.2), folds = 3, l1_ratio = 1, control = few)
+  expect_warning(
+    cv <- lrisk_cv_xy(x, y, trimmed(0.8), c(10, 0.2), folds = 3, l1_ratio = 1, control = few),
+    "smallest of the grid", class = "lrisk_grid_edge"
+  )
   expect_identical(lrisk_extract(cv)$lambda, 0.2)
   expect_gt(coef(cv)[[2]], 2)
-  expect_length(lrisk_cv(dist ~ speed, cars, trimmed(), folds = 2, nlambda = 3)$points$lambda, 3)
+  cv <- suppressWarnings(lrisk_cv(dist ~ speed, cars, trimmed(), folds = 2, nlambda = 3))
+  expect_length(cv$points$lambda, 3)
 })
 
 test_that("what a search cannot do is refused by name", {

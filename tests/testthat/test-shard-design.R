@@ -45,7 +45,7 @@ test_that("subsets, missing values and zero weights may empty a worker", {
   holes <- transform(data, a = replace(a, c(3, 51:100, 151:200), NA))
   fit <- expect_as_local(y ~ a + f, as_shards(cluster, holes), holes)
   expect_match(
-    printed(fit), "99 rows, from 4 shards on 2 workers (101 rows with missing", fixed = TRUE
+    printed(fit), "99 rows, from 4 shards on 2 workers (101 observations deleted", fixed = TRUE
   )
   expect_bad_data(update(fit, na.action = na.fail), "missing values")
   expect_bad_data(lrisk_fit(y ~ a, shards, subset = y > 1e9), "No rows")
@@ -74,7 +74,12 @@ test_that("a fit holds no rows, and its methods work or say why not", {
   expect_equal(
     coef(update(fit, . ~ . - f)), coef(lrisk_fit(y ~ a, data, extremile(2))), tolerance = 1e-5
   )
-  for (method in list(fitted, residuals, predict, model.frame, model.matrix, plot)) {
+  local <- lrisk_fit(y ~ a + f, data, extremile(2), subset = b < 1)
+  for (method in list(fitted, residuals, predict)) {
+    expect_equal(unname(method(fit)), unname(method(local)), tolerance = 1e-4)
+  }
+  expect_equal(predict(fit, data, "terms"), predict(local, data, "terms"), tolerance = 1e-4)
+  for (method in list(model.frame, model.matrix)) {
     expect_error(method(fit), "stay on the workers", class = "lrisk_unsupported")
   }
 

@@ -108,7 +108,7 @@ test_that("what cannot run on shards is refused by name", {
   refuses(lrisk_cv(y ~ a, shards, trimmed(0.8), 0.1), "shard")
   refuses(lrisk_path(y ~ a, shards, solver = "sgd"), "shard")
   refuses(lrisk_path(y ~ s(a), shards), "Smooth terms")
-  refuses(lrisk_shortfall(y ~ a, shards, 0.9), "shards")
+  refuses(lrisk_shortfall(y ~ a, shards, 0.9, "rockafellar"), "shard")
   refuses(lrisk_portfolio(shards), "shards")
   refuses(lrisk_kmeans(shards, 2), "shards")
 })

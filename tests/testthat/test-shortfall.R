@@ -124,3 +124,40 @@ test_that("several levels are the shortfalls at each", {
   expect_lte(par("usr")[3], confint(top)["mag", 1])
   for (type in c("response", "residuals")) expect_invisible(plot(top, type))
 })
+
+test_that("under the log link, a quantile among the zeros is 0", {
+  set.seed(1)
+  d <- data.frame(g = gl(2, 1e4))
+  d$y <- rbinom(2e4, 1, c(0.07, 0.4)[d$g]) * rlnorm(2e4, 7)
+  fit <- lrisk_shortfall(y ~ g, d, 0.9, link = "log")
+  new <- data.frame(g = c("1", "2"))
+  quantiles <- c(0, quantile(d$y[d$g == 2], 0.9, names = FALSE))
+  expect_equal(unname(predict(fit, new, "quantile")), quantiles, tolerance = 1e-3)
+  expect_identical(predict(fit, new, "quantile")[[1]], 0)
+  expect_gt(min(lrisk_backtest(fit, d)$p.value[-2]), 0.5)
+  rare <- data.frame(y = rep(1:0, c(50, 9950)))
+  expect_equal(exp(coef(lrisk_shortfall(y ~ 1, rare, 0.9, link = "log"))[[1]]), 0.05, tolerance = 1e-4)
+})
+
+test_that("coef() gives the quantile's coefficients on request", {
+  for (method in c("two_step", "rockafellar")) {
+    fit <- without_crossing(lrisk_shortfall(stations ~ mag, quakes, 0.8, method))
+    expect_equal(
+      drop(model.matrix(fit) %*% coef(fit, type = "quantile")), predict(fit, type = "quantile")
+    )
+  }
+  levels <- without_crossing(lrisk_shortfall(stations ~ mag, quakes, c(0.5, 0.8)))
+  alone <- suppressWarnings(lrisk_fit(stations ~ mag, quakes, uniform(), loss_quantile(0.8)))
+  expect_equal(coef(levels, type = "quantile")[, "0.8"], coef(alone), tolerance = 1e-6)
+  expect_bad_argument(coef(fit, typ = "quantile"), "`type`")
+})
+
+test_that("a model's own penalty factors reach its cross-validation", {
+  folds <- rep(1:2, 500)
+  for (fitter in list(lrisk_fit, function(...) lrisk_shortfall(..., p = 0.5))) {
+    fit <- fitter(stations ~ mag + depth, quakes, lambda = 1, penalty_factor = c(depth = Inf))
+    alone <- fitter(stations ~ mag, quakes, lambda = 1)
+    scores <- function(fit) lrisk_cv(fit, lambda = 1, folds = folds)$points$estimate
+    expect_equal(scores(fit), scores(alone), tolerance = 1e-5)
+  }
+})

@@ -271,7 +271,8 @@ test_that("a comparison scores the trials", {
   expect_equal(
     compare(proportion, new, weights = new$n), compare(pair$trials, trials), tolerance = 1e-4
   )
-  expect_bad_data(compare(proportion, new), "number of trials")
+  expect_equal(compare(proportion, new), compare(proportion, new, weights = new$n))
+  expect_bad_data(compare(proportion, new, weights = FALSE), "number of trials")
 })
 
 test_that("the bootstrap draws trials, or groups of rows", {

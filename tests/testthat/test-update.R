@@ -37,7 +37,8 @@ test_that("data that has changed or gone is replaced by the stored rows", {
     expect_equal(coef(changed), coef(expected))
     expect_equal(predict(changed, mtcars[1:3, ]), predict(expected, mtcars[1:3, ]))
     expect_error(update(fit, . ~ . + qsec), "`qsec`", class = "lrisk_data_unavailable")
-    expect_error(update(changed, . ~ . + hp), "`hp`", class = "lrisk_data_unavailable")
+    larger <- refit(log(mpg) ~ poly(hp, 2) + scale(wt) + log(hp), weights = gear, subset = wt > 2)
+    expect_equal(coef(update(changed, . ~ . + log(hp))), coef(larger))
   }
 })
 
@@ -49,7 +50,7 @@ test_that("a constant that the change mentions takes its present value", {
   expect_length(coef(update(fit, log(.) ~ .)), 2)
   expect_length(coef(update(fit, . ~ poly(speed, k))), 4)
   rm(d)
-  expect_error(update(fit, . ~ poly(speed, k)), class = "lrisk_data_unavailable")
+  expect_equal(coef(update(fit, . ~ poly(speed, k))), coef(lm(dist ~ poly(speed, k), cars)))
 })
 
 test_that("penalty factors follow their columns", {

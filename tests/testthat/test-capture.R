@@ -47,7 +47,7 @@ test_that("a variable of the rows never comes from the environment", {
 })
 
 # Runs `setup` and fits in a frame below the workspace, then changes that frame by `after`.
-expect_remembered <- function(setup, formula = dist ~ h(speed), after = k <- 3, small = TRUE) {
+expect_remembered <- function(setup, formula = dist ~ h(speed), after = k <- 3) {
   env <- new.env(parent = list2env(list(k = 5), parent = globalenv()))
   env$ballast <- env$y <- env$x <- numeric(1e6)
   eval(substitute(setup), env)
@@ -58,7 +58,7 @@ expect_remembered <- function(setup, formula = dist ~ h(speed), after = k <- 3, 
   testthat::expect_equal(stats::predict(fit, cars), expected)
   rm(list = names(env), envir = env)
   saved <- serialize(fit, NULL)
-  if (small) testthat::expect_lt(length(saved), 1e5)
+  testthat::expect_lt(length(saved), 1e5)
   testthat::expect_equal(stats::predict(unserialize(saved), cars), expected)
   testthat::expect_equal(stats::fitted(stats::update(fit, data = cars)), expected)
 }
@@ -88,13 +88,90 @@ test_that("a helper keeps the values that it reads, however it names them", {
   expect_remembered({ h <- function(x) sqrt(x) + pi * x }, after = { sqrt <- exp; pi <- 3 })
 })
 
-test_that("a helper that computes its names keeps all that it can see", {
-  expect_remembered({ k <- 2; h <- function(x) x^get(tolower("K")) }, small = FALSE)
-  expect_remembered({ k <- 2; h <- function(x) eval(parse(text = "x^k")) }, small = FALSE)
-  expect_remembered({ k <- 2; h <- function(x) x^environment(h)$k }, small = FALSE)
-  expect_remembered(small = FALSE, {
-    k <- 2; h <- local(function(x) x^get("k", parent.frame()), new.env(parent = globalenv()))
+test_that("a list keeps the elements that are needed, and all of them if it is a table of keys", {
+  expect_remembered({ o <- list(k = 2, b = ballast) }, dist ~ I(speed^o[["k"]]), o$k <- 3)
+  expect_remembered({ o <- list(2, ballast) }, dist ~ I(speed^o[[1]]), o[[1]] <- 3)
+  expect_remembered({ o <- list(k = 2, b = ballast) }, dist ~ I(speed^with(o, k)), o$k <- 3)
+  expect_remembered(formula = dist ~ h(speed, o), after = o$a$k <- 3, {
+    o <- list(a = list(k = 2, b = ballast), c = ballast); h <- function(x, p) x^p$a$k
   })
+  expect_remembered(formula = dist ~ I(speed^o$k + sum(unlist(o$all))), after = o$k <- 3, {
+    o <- list(k = 2, all = list(k = 1, j = 5), b = ballast)
+  })
+  expect_remembered(formula = dist ~ predict(o$m, list(speed = speed)), after = o <- NULL, {
+    o <- list(m = smooth.spline(1:9)$fit, b = ballast); o$m <- lm(dist ~ log(speed), cars)
+  })
+  rates <- c(A = 1, B = 2, C = 5)
+  d <- data.frame(y = cars$dist, x = cars$speed, g = c("A", "B"))
+  fit <- lrisk_fit(y ~ I(x * rates[g]), d, uniform())
+  new <- data.frame(x = 3, g = "C")
+  expect_equal(predict(fit, new), predict(lm(y ~ I(x * rates[g]), d), new))
+})
+
+# As expect_remembered(), for code whose variable `k` cannot be kept.
+expect_looked_up <- function(setup, model = TRUE) {
+  env <- new.env(parent = globalenv())
+  env$ballast <- numeric(1e6)
+  env$k <- 2
+  eval(substitute(setup), env)
+  expected <- stats::fitted(stats::lm(dist ~ I(speed^2), cars))
+  fit <- lrisk_fit(stats::as.formula("dist ~ h(speed)", env), cars, uniform(), model = model)
+  saved <- serialize(fit, NULL)
+  testthat::expect_lt(length(saved), 1e5)
+  testthat::expect_equal(stats::predict(fit, cars), expected)
+  testthat::expect_equal(stats::predict(stats::update(fit, data = cars), cars), expected)
+  env$k <- 3
+  for (changed in list(fit, unserialize(saved))) {
+    testthat::expect_error(
+      stats::predict(changed, cars), "computed names", class = "lrisk_data_unavailable"
+    )
+  }
+  saved
+}
+
+test_that("a variable with a computed name is looked up, and refused once it has changed", {
+  expect_looked_up(h <- function(x) eval(parse(text = "x^k")))
+  expect_looked_up(h <- function(x) x^environment(h)[[tolower("K")]])
+  for (model in c(TRUE, FALSE)) {
+    fit <- unserialize(expect_looked_up(h <- function(x) x^get(tolower("K")), model))
+    local({
+      local_workspace("k", 2)
+      expect_equal(predict(fit, cars), fitted(lm(dist ~ I(speed^2), cars)))
+      assign("k", 2.01, globalenv())
+      expect_error(predict(fit, cars), class = "lrisk_data_unavailable")
+    })
+  }
+})
+
+test_that("a custom loss looks up a computed name too", {
+  k <- 1
+  loss <- custom_loss(
+    function(eta, y) get(tolower("K")) * (eta - y)^2, function(eta, y) 2 * k * (eta - y),
+    function(eta, y) 2 * k
+  )
+  expect_equal(coef(lrisk_fit(dist ~ speed, cars, uniform(), loss)), coef(lm(dist ~ speed, cars)))
+  k <- 2
+  expect_error(lrisk_fit(dist ~ speed, cars, uniform(), loss), class = "lrisk_data_unavailable")
+})
+
+test_that("a summary of a table is kept as its value", {
+  d <- cars
+  formulas <- list(
+    dist ~ I(speed - mean(d$speed)), dist ~ I(speed / nrow(d)),
+    dist ~ I(speed - with(d, max(speed))), dist ~ cut(speed, c(0, quantile(d[, "speed"])))
+  )
+  speed <- 1
+  expected <- lapply(formulas, function(formula) predict(lm(formula, d), cars[3:5, ]))
+  fits <- lapply(formulas, lrisk_fit, d, uniform())
+  rm(d)
+  expect_equal(lapply(fits, predict, cars[3:5, ]), expected)
+  expect_equal(lapply(lapply(fits, update), predict, cars[3:5, ]), expected)
+})
+
+test_that("a refit's arguments see the whole of a list that the formula keeps in part", {
+  options <- list(k = 2, w = rep(1:2, 25))
+  fit <- update(lrisk_fit(dist ~ I(speed^options$k), cars, uniform()), weights = options$w)
+  expect_equal(coef(fit), coef(lm(dist ~ I(speed^options$k), cars, weights = options$w)))
 })
 
 test_that("objects that are changed in place are copied", {

@@ -1,0 +1,207 @@
+# Saved results. upgrade() takes one of any format to today's, and each method calls it before it
+# reads a field that an older format lacks. No other code knows of these formats.
+#
+#   1  A loss has only its name and parameter.
+#   2  Adds binomial counts, fixed groups, units, and a fit's `variables`.
+#   3  Adds constraints, smooths and searches. A shortfall has a fit's settings. Portfolios,
+#      frontiers, shortfalls at several levels, backtests and clusterings begin here.
+#   4  Adds what a fit needs without its rows: counts, `column_means`, `null_vectors` and `home`.
+#      It keeps checksums in place of the names of the data's columns and the labels of its rows.
+#
+# Before format 4, bootstraps, summaries, studies and shards did not state their format.
+format_version <- 4L
+
+upgrade <- function(result) {
+  if (inherits(result, "lrisk_loss")) {
+    return(upgrade_loss(result))
+  }
+  version <- .subset2(result, "format_version")
+  if (identical(version, format_version)) {
+    return(result)
+  }
+  if (!is.null(version) && !version %in% seq_len(format_version)) {
+    abort_argument(
+      "This result was saved by a newer version of lrisk. Update the package to use it."
+    )
+  }
+  result <- switch(class(result)[1L],
+    lrisk_fit = upgrade_fit(result),
+    lrisk_shortfall = upgrade_shortfall(result),
+    lrisk_shortfall_levels = replace(result, "fits", list(lapply(result$fits, upgrade))),
+    lrisk_path = upgrade_path(result),
+    lrisk_cv = ,
+    lrisk_refit_cv = upgrade_cv(result),
+    lrisk_boot = with_defaults(result, by_trial = FALSE, block = NULL, strata = 1L, on_limit = FALSE),
+    lrisk_minimum = upgrade_minimum(result),
+    lrisk_portfolio = ,
+    lrisk_kmeans = with_defaults(result, weighted = !is.null(result$weights)),
+    lrisk_shards = with_defaults(result, columns = names(result$prototype)),
+    summary.lrisk_fit = with_counts(with_defaults(
+      result, ntrials = NULL, search = NULL, binding = NULL, sp = NULL, smooths = NULL,
+      baselines = NULL
+    )),
+    result
+  )
+  result$format_version <- format_version
+  result
+}
+
+# Adds the fields in `...` that `result` lacks.
+with_defaults <- function(result, ...) {
+  defaults <- list(...)
+  lacking <- setdiff(names(defaults), names(result))
+  replace(result, lacking, defaults[lacking])
+}
+
+# The losses of format 1 that have a parameter are all losses of the residual.
+upgrade_loss <- function(loss) {
+  if (!is.null(.subset2(loss, "link"))) {
+    return(loss)
+  }
+  if (loss$parameter > 0) new_loss(loss$name, loss$parameter) else check_loss(loss$name)
+}
+
+with_counts <- function(result) {
+  dropped <- if (is_sharded(result)) result$shards$dropped else length(result[["na.action"]])
+  with_defaults(result, ngroups = nrow(result[["by_group"]]), ndropped = dropped)
+}
+
+upgrade_fit <- function(fit) {
+  fit <- with_defaults(
+    with_counts(fit),
+    counts = NULL, trial_weights = NULL, outcome_weights = NULL, ntrials = NULL, variables = NULL,
+    fixed_groups = if (has_groups(fit)) FALSE, lower = NULL, upper = NULL, constraints = NULL,
+    binding = NULL, smooths = NULL, sp = NULL, smooth_penalty = 1, search = NULL, iterates = NULL,
+    column_means = NULL, null_vectors = NULL, home = NULL,
+    local_data = isFALSE(fit[["variables"]]$global_data)
+  )
+  fit$loss <- upgrade(fit$loss)
+  fit$control <- check_control(fit$control)
+  fit$weighted <- is_weighted(fit) || !is.null(fit$shards$extras$weights)
+  fit$has_offset <- !is.null(c(fit$offset, fit$inputs$offset, attr(fit$terms, "offset")))
+  if (!is_xy_fit(fit)) fit <- upgrade_inputs(fit)
+  fit$format_version <- format_version
+  with_stored_design(fit, function(design) {
+    fit["null_vectors"] <- list(null_vectors(design, fit_settings(fit), fit$coefficients))
+    fit
+  }, anyNA(fit$coefficients))
+}
+
+# `complete(design)` of a fit's design, if that is `needed` and the fit holds it. Otherwise `result`.
+with_stored_design <- function(fit, complete, needed, result = fit) {
+  is_stored <- keeps_rows(fit) && !is_sharded(fit)
+  if (needed && is_stored) complete(fit_design(fit, emptyenv())) else result
+}
+
+upgrade_inputs <- function(fit) {
+  inputs <- with_defaults(
+    fit$inputs, units = list(), indirect = NULL, summarised = NULL, cut = NULL, lookup = NULL,
+    data_columns = text_checksums(fit$inputs$columns)
+  )
+  fit$inputs <- inputs[names(inputs) != "columns"]
+  # These could still have the rows that were dropped as missing.
+  fit["variables"] <- list(lapply(fit$variables$columns, function(x) {
+    if (NROW(x) == length(fit$y)) x else take_rows(x, -unclass(fit$na.action))
+  }))
+  if (!keeps_rows(fit)) {
+    fit$fingerprint <- lapply(fit$fingerprint, function(column) {
+      replace(column, 1L, label_checksum(column[[1L]]))
+    })
+  }
+  fit
+}
+
+# Before format 3, a shortfall had no settings, and of its solution only the coefficients.
+upgrade_shortfall <- function(fit) {
+  if (is.null(fit[["link"]])) {
+    defaults <- lapply(stats::setNames(nm = setting_names), default_argument, lrisk_fit)
+    defaults[c("spectrum", "loss", "solver")] <- list(uniform(), fit$loss, "newton")
+    residuals <- fit$y - fit$linear_predictors
+    added <- c(new_settings(defaults), list(
+      link = "identity", requested_solver = "auto", rank = sum(!is.na(fit$coefficients)),
+      losses = residuals^2 / 2, risk_weights = masses_of(fit$weights, length(fit$y))
+    ))
+    fit[names(added)] <- added
+    if (fit$method == "rockafellar") fit$quantile_shift <- quantile_shift(residuals, fit$weights, fit)
+    fit <- with_defaults(
+      fit, risk = NA_real_, iterations = NA_integer_, trace = NULL, scales = NULL,
+      diagnostics = NULL, by_group = NULL, groups = NULL, group_weights = NULL, classes = NULL,
+      sparse = FALSE, shards = NULL, x = NULL, response = NULL, fingerprint = NULL,
+      coefficient_terms = names(fit$coefficients)
+    )
+  }
+  upgrade_fit(with_defaults(
+    fit, quantile_floor = -Inf, quantile_shift = NULL, signed = any(fit$y < 0, na.rm = TRUE)
+  ))
+}
+
+upgrade_path <- function(path) {
+  template <- path$template <- upgrade(path$template)
+  path$null_vectors <- vector("list", length(path$coefficients))
+  with_stored_design(template, function(design) {
+    path$null_vectors <- path_null_vectors(
+      design, fit_settings(template), path$coefficients, path$points$lambda
+    )
+    path
+  }, anyNA(path$coefficients, recursive = TRUE), path)
+}
+
+upgrade_cv <- function(cv) {
+  if (is.null(cv[["path"]])) cv$fits <- lapply(cv$fits, upgrade) else cv$path <- upgrade(cv$path)
+  fit <- if (is.null(cv[["path"]])) cv$fits[[1L]] else cv$path$template
+  with_defaults(
+    cv, unscored = fit$nobs - sum(!is.na(cv$folds)), path = NULL, fits = NULL, baseline = NULL
+  )
+}
+
+upgrade_minimum <- function(minimum) {
+  minimum <- with_defaults(
+    with_counts(minimum), unbounded = FALSE, by_group = NULL, search = NULL, iterates = NULL,
+    weights = NULL, groups = NULL, group_weights = NULL, weighted = !is.null(minimum[["weights"]])
+  )
+  replace(minimum, "control", list(check_control(minimum$control)))
+}
+
+#' What a saved result holds
+#'
+#' Results are plain lists. They can be saved with [saveRDS()], and open and predict in every later
+#' version of lrisk.
+#'
+#' @section Your data:
+#' A fit holds the values that its formula, `weights`, `offset` and `groups` read, for the rows that
+#' it used, and those rows' names. It holds no other column, and no row that `subset` or `na.action`
+#' left out, except that [na.exclude()] keeps the names of such rows.
+#'
+#' Anything else that is asked for later, such as the `id` of `cluster = ~id`, is read from the data
+#' that the call names, provided that it still gives exactly the fit's rows. Otherwise there is an
+#' error of class `lrisk_data_unavailable`: pass the values as a vector.
+#'
+#' @section Keeping no rows:
+#' Every fitting function takes `model = FALSE`, which keeps nothing by row or by group: no response,
+#' fitted value, weight, row name or label. The result still has the levels of its factors, and a
+#' [smooth][smooths] has its knots, which may be values of its covariate.
+#'
+#' Such a fit prints, and predicts new rows. Residuals, plots, standard errors and refits read its
+#' data again as above, and most of them solve the model again. To have tests without the data, keep
+#' `vcov(fit)` and pass it as `vcov`. A portfolio, a clustering or a result of [lrisk_minimize()]
+#' does not look for its rows again.
+#'
+#' @section Your code:
+#' A fit keeps a copy of the constants and functions that its formula uses, and of the values that
+#' those functions read, so it predicts the same after they change and in another session. A
+#' [custom_loss()] does likewise. Packages, options and files are not copied.
+#' * Of a list or an environment it keeps the elements that are needed: `cfg$cutoff` does not keep
+#'   `cfg$token`. A list that is used whole, such as a table of rates, is kept whole.
+#' * Of a summary of a table with the data's rows, such as `mean(d$x)`, it keeps only the value.
+#' * A variable that is read by a computed name, as in `get(paste0("k", i))`, is not kept. It is
+#'   looked up when the fit predicts, as for [lm()]. If the formula then no longer gives the fit's
+#'   rows the values that it gave them, there is an error of class `lrisk_data_unavailable`. Under
+#'   `model = FALSE`, that check uses round numbers across the range of each variable.
+#'
+#' @examples
+#' people <- data.frame(cars, name = paste("driver", 1:50))
+#' fit <- lrisk_fit(dist ~ speed, people, model = FALSE)
+#' length(grepRaw("driver", serialize(fit, NULL)))
+#' predict(fit, data.frame(speed = 10))
+#' @name lrisk_saving
+NULL
