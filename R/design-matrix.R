@@ -37,3 +37,29 @@ shift_columns.default <- function(x, shifts) {
 column_sums <- function(x) {
   if (isS4(x)) Matrix::colSums(x) else colSums(x)
 }
+
+active_design <- function(design) {
+  active <- active_rows(design$weights)
+  if (is.null(active)) {
+    return(design)
+  }
+  check_columns_finite(design)
+  design_rows(design, which(active))
+}
+
+# The solver finds non-finite predictors in the rows that it sees; this covers the others.
+check_columns_finite <- function(design) {
+  x <- design$x
+  if (is_remote(x) || core_first_nonfinite(if (isS4(x)) x@x else x) == 0) {
+    return()
+  }
+  names <- utils::tail(design$names, ncol(design$x))
+  for (j in seq_along(names)) check_finite(design$x[, j], names[j], rownames(design$x))
+}
+
+positive_rows <- function(fit) {
+  if (is.null(fit$weights)) seq_along(fit$y) else which(fit$weights > 0)
+}
+
+# A few rows are enough for a scale.
+scale_rows <- 1001L

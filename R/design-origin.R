@@ -1,6 +1,6 @@
 # An origin holds what a fit remembers of where its rows came from. Its fields become the fit's:
 #   call                   without any data that was passed by value
-#   terms, inputs          for a formula; see frame-inputs.R
+#   terms, inputs          for a formula; see design-frame-inputs.R
 #   model, variables       the model frame, and the variables that it holds only in transformed form
 #   x, response            for a matrix; under `model = FALSE` they have no rows
 #   row_names, na.action   of the rows
@@ -160,4 +160,12 @@ abort_unavailable <- function(reason) {
     ),
     "lrisk_data_unavailable"
   )
+}
+
+is_xy_fit <- function(fit) {
+  is.null(fit$terms)
+}
+
+coefficient_names <- function(fit) {
+  if (is.matrix(fit$coefficients)) rownames(fit$coefficients) else names(fit$coefficients)
 }

@@ -96,16 +96,6 @@ check_predictor_units <- function(x, newdata, fit) {
   }
 }
 
-numeric_columns <- function(data) {
-  check_separator(data)
-  rows <- if (.row_names_info(data) > 0L) row.names(data)
-  columns <- Map(as_numbers, data, names(data), list(rows))
-  matrix(
-    as.double(unlist(columns, use.names = FALSE)), nrow(data), ncol(data),
-    dimnames = list(rows, names(data))
-  )
-}
-
 # New rows for a matrix fit. A plain vector is one row, unless the model has one column.
 new_predictors <- function(fit, newdata) {
   p <- ncol(fit$x)

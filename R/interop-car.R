@@ -50,7 +50,7 @@ containing_terms <- function(terms, label) {
 }
 
 joint_wald <- function(fit, labels, inference) {
-  loadings <- coefficient_loadings(inference$basis)
+  loadings <- coefficient_loadings(inference$coordinates)
   hypothesis <- columns_hypothesis(fit, which(fit$coefficient_terms %in% labels), loadings)
   wald_statistic(hypothesis$estimate, hypothesis$loadings, inference)
 }

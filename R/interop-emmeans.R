@@ -67,12 +67,6 @@ emm_basis.lrisk_fit <- function(object, trms, xlev, grid, vcov. = stats::vcov, .
   multinomial_basis(basis, object, check_choice(mode, "mode", c("prob", "latent")))
 }
 
-#' @exportS3Method emmeans::recover_data
-recover_data.lrisk_shortfall <- recover_data.lrisk_fit
-
-#' @exportS3Method emmeans::emm_basis
-emm_basis.lrisk_shortfall <- emm_basis.lrisk_fit
-
 # nolint end
 
 # emmeans reads the `k` of a response such as log(y + k) from the workspace, so it is written out.

@@ -46,22 +46,3 @@ expansion_scope <- function(fit) {
   }
   scope
 }
-
-# The model frame, with the variables of the expression `extras` and the columns that it makes.
-expanded_frame <- function(fit, extras, env = globalenv()) {
-  frame <- fit_frame(fit, env)
-  wanted <- as.list(attr(stats::terms(stats::as.formula(call("~", extras))), "variables"))[-1L]
-  # Any other name, such as the `d` of d$id, is no column and belongs to whoever wrote `extras`.
-  reads <- setdiff(expression_variables(extras), names(Filter(is.list, fit$inputs$prototypes)))
-  names <- union(
-    vapply(Filter(is.name, wanted), as.character, ""), reads[is_data_column(fit, reads)]
-  )
-  variables <- fit_variables(fit, names, "Give the values as a vector, not as a formula.", env)
-  frame[names] <- variables
-  for (expr in Filter(is.call, wanted)) {
-    if (all(expression_variables(expr) %in% names)) {
-      frame[[deparse1(expr)]] <- eval(expr, variables, environment(fit$terms))
-    }
-  }
-  frame
-}

@@ -24,9 +24,6 @@ family.lrisk_fit <- function(object, ...) {
   )
 }
 
-#' @export
-family.lrisk_shortfall <- family.lrisk_fit
-
 # marginaleffects' own names for some of sandwich's covariances.
 marginaleffects_covariances <- c(stata = "HC2", robust = "HC3", "outer-product" = "OPG")
 
@@ -62,9 +59,6 @@ get_df.lrisk_fit <- function(x, type = "residual", ...) {
   )
 }
 
-#' @exportS3Method insight::get_df
-get_df.lrisk_shortfall <- get_df.lrisk_fit
-
 #' @exportS3Method insight::get_parameters
 get_parameters.lrisk_fit <- function(x, ...) {
   parameter_frame(x, Estimate = c(x$coefficients))
@@ -93,15 +87,13 @@ get_predicted.lrisk_fit <- function(x, data = NULL, predict = "expectation", ci 
   if (is.null(ci)) {
     return(structure(stats::predict(x, newdata, type), data = newdata, predict = predict))
   }
-  if (is.matrix(x$coefficients)) {
-    abort_unsupported("For the limits of a multinomial fit, use predict() with `interval`.")
-  }
+  check_supports(check_model(x), "insight_intervals")
   found <- stats::predict(
     x, newdata, type, se.fit = TRUE, interval = "confidence", level = ci, vcov = vcov
   )
-  limits <- data.frame(SE = found$se.fit, CI_low = found$fit[, 2L], CI_high = found$fit[, 3L])
+  ends <- data.frame(SE = found$se.fit, CI_low = found$fit[, 2L], CI_high = found$fit[, 3L])
   structure(
-    found$fit[, 1L], class = c("get_predicted", "numeric"), ci_data = limits, ci = ci,
+    found$fit[, 1L], class = c("get_predicted", "numeric"), ci_data = ends, ci = ci,
     data = newdata, predict = predict
   )
 }
@@ -146,36 +138,12 @@ get_predict.lrisk_fit <- function(model, newdata = get_data.lrisk_fit(model), ty
   type <- check_choice(type, "type", c("response", "link"))
   model <- check_formula_fit(model)
   design <- newdata_design(model, as.data.frame(newdata))
-  values <- link_to_type(estimable_link(design, model), type, model)
+  values <- link_to_type(estimable_predictor(design, model), type, model)
   rows <- if (is.null(newdata[["rowid"]])) seq_len(NROW(values)) else newdata[["rowid"]]
   predictions <- data.frame(rowid = rows, estimate = as.vector(values))
   if (is.matrix(values)) predictions$group <- factor(model$classes[col(values)], model$classes)
   predictions
 }
-
-#' @exportS3Method insight::get_data
-get_data.lrisk_shortfall <- get_data.lrisk_fit
-
-#' @exportS3Method insight::get_weights
-get_weights.lrisk_shortfall <- get_weights.lrisk_fit
-
-#' @exportS3Method insight::get_statistic
-get_statistic.lrisk_shortfall <- get_statistic.lrisk_fit
-
-#' @exportS3Method insight::get_predicted
-get_predicted.lrisk_shortfall <- get_predicted.lrisk_fit
-
-#' @exportS3Method marginaleffects::get_coef
-get_coef.lrisk_shortfall <- get_coef.lrisk_fit
-
-#' @exportS3Method marginaleffects::set_coef
-set_coef.lrisk_shortfall <- set_coef.lrisk_fit
-
-#' @exportS3Method marginaleffects::get_vcov
-get_vcov.lrisk_shortfall <- get_vcov.lrisk_fit
-
-#' @exportS3Method marginaleffects::get_predict
-get_predict.lrisk_shortfall <- get_predict.lrisk_fit
 
 # nolint end
 

@@ -44,15 +44,6 @@ waldtest.lrisk_fit <- function(object, ..., vcov = NULL, test = c("Chisq", "F"),
   )))
 }
 
-#' @exportS3Method lmtest::coeftest
-coeftest.lrisk_shortfall <- coeftest.lrisk_fit
-
-#' @exportS3Method lmtest::coefci
-coefci.lrisk_shortfall <- coefci.lrisk_fit
-
-#' @exportS3Method lmtest::waldtest
-waldtest.lrisk_shortfall <- waldtest.lrisk_fit
-
 # nolint end
 
 flat_view <- function(fit) {

@@ -100,7 +100,7 @@ parsnip_predictions <- function(model) {
   }
   if (model == "linear_reg") {
     return(list(
-      numeric = prediction(NULL), raw = prediction(NULL), conf_int = interval(numeric_limits)
+      numeric = prediction(NULL), raw = prediction(NULL), conf_int = interval(numeric_ends)
     ))
   }
   c(
@@ -108,16 +108,16 @@ parsnip_predictions <- function(model) {
       class = prediction(function(x, object) as.character(x), type = "class"),
       prob = prediction(class_probabilities), raw = prediction(NULL)
     ),
-    if (model == "logistic_reg") list(conf_int = interval(class_limits, type = "link"))
+    if (model == "logistic_reg") list(conf_int = interval(class_ends, type = "link"))
   )
 }
 
-numeric_limits <- function(x, object) {
+numeric_ends <- function(x, object) {
   with_std_error(list(.pred_lower = x$fit[, "lwr"], .pred_upper = x$fit[, "upr"]), x, object)
 }
 
 # As for glm(), the standard error is that of the log odds.
-class_limits <- function(x, object) {
+class_ends <- function(x, object) {
   second <- stats::plogis(x$fit[, c("lwr", "upr"), drop = FALSE])
   columns <- list(1 - second[, 2L], 1 - second[, 1L], second[, 1L], second[, 2L])
   names(columns) <- paste0(".pred_", c("lower_", "upper_"), rep(object$fit$classes, each = 2L))

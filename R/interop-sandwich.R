@@ -37,9 +37,7 @@ vcovHC.lrisk_fit <- function(x, type = c("HC0", "HC1", "HC2", "HC3"), ...) {
   by_trial <- has_trials(x) && !has_groups(x)
   # The power of one less its leverage by which a row's score is divided.
   power <- c(HC0 = 0, HC1 = 0, HC2 = 0.5, HC3 = 1)[[type]]
-  if (power > 0 && (by_trial || is_rockafellar(x))) {
-    abort_unsupported("This model has no leverages by row. Use the type \"HC0\" or \"HC1\".")
-  }
+  if (power > 0) check_supports(x, "leverage")
   covariance <- if (by_trial) {
     stats::vcov(x, complete = FALSE, method = "plain")
   } else {
@@ -80,31 +78,13 @@ vcovHAC.lrisk_fit <- function(x, order.by = NULL, ..., sandwich = TRUE, data = l
 # The default method refits the call with `subset`, whose numbers then point into other rows.
 #' @exportS3Method sandwich::vcovBS
 vcovBS.lrisk_fit <- function(x, cluster = NULL, ...) {
-  x <- with_rows(x, parent.frame())
-  if (has_groups(x)) {
-    abort_unsupported("vcovBS() does not resample the `groups` of a fit. Use lrisk_boot().")
-  }
+  x <- check_supports(with_rows(x, parent.frame()), "row_resampling")
   design <- fit_design(x, parent.frame())
   settings <- fit_settings(x)
   settings["start"] <- list(NULL)
   view <- resampling_view(x, design, function(resample) solve_model(resample, settings))
   sandwich::vcovBS(view, counted_clusters(cluster, x), ...)
 }
-
-#' @exportS3Method sandwich::estfun
-estfun.lrisk_shortfall <- estfun.lrisk_fit
-
-#' @exportS3Method sandwich::bread
-bread.lrisk_shortfall <- bread.lrisk_fit
-
-#' @exportS3Method sandwich::vcovHC
-vcovHC.lrisk_shortfall <- vcovHC.lrisk_fit
-
-#' @exportS3Method sandwich::vcovHAC
-vcovHAC.lrisk_shortfall <- vcovHAC.lrisk_fit
-
-#' @exportS3Method sandwich::vcovBS
-vcovBS.lrisk_shortfall <- vcovBS.lrisk_fit
 
 # nolint end
 
@@ -120,10 +100,6 @@ divisible_scores <- function(scores, fit) {
   }
   x <- as.matrix(stats::model.matrix(fit))[, !is.na(fit$coefficients), drop = FALSE]
   replace(scores, which(x == 0), 0)
-}
-
-positive_rows <- function(fit) {
-  if (is.null(fit$weights)) seq_along(fit$y) else which(fit$weights > 0)
 }
 
 # Orthonormal columns that span the coefficients that can vary. Each is named by its column of the

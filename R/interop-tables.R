@@ -50,8 +50,10 @@ NULL
 
 # A named list of the numbers that stand beneath a model's coefficients.
 table_statistics <- function(model, env) {
-  if (is_shortfall(model)) {
-    return(shortfall_statistics(check_model(model, "model"), env))
+  model <- check_model(model, "model")
+  own <- estimator_of(model)$statistics
+  if (!is.null(own)) {
+    return(own(model, env))
   }
   baselines <- fit_gains(with_available_rows(model, env), NULL, env)$baselines
   Filter(Negate(is.null), list(
@@ -61,35 +63,17 @@ table_statistics <- function(model, env) {
   ))
 }
 
-shortfall_statistics <- function(model, env) {
-  design <- active_design(fit_design(model, env))
-  own <- shortfall_forecast(model, design)
-  constant <- constant_forecast(design, design, fit_settings(model))
-  scores <- shortfall_scores(list(own, constant), design$y, design$weights, model)
-  masses <- masses_of(design$weights, length(design$y))
-  # The rows that the quantile passes through are on it, whatever the rounding.
-  excess <- tail_sign(model) * (design$y - own$quantile)
-  list(
-    "Tail level" = model$p,
-    "Beyond the quantile" = sum(masses[excess > 1e-6 * sum(masses * abs(excess))]),
-    "Gain in score" = sum(masses * (scores[, 2L] - scores[, 1L]))
-  )
-}
-
 # nolint start: object_name_linter, object_length_linter.
 
 # modelsummary asks this before glance(), and adds the number of rows.
 #' @exportS3Method performance::model_performance
 model_performance.lrisk_fit <- function(model, ...) {
-  spectrum <- if (!is_shortfall(model)) list(Spectrum = format(model$spectrum))
+  spectrum <- if (!has_own_score(model)) list(Spectrum = format(model$spectrum))
   # modelsummary prints every digit of a statistic that it does not know.
   statistics <- lapply(table_statistics(model, parent.frame()), signif, 4L)
   table <- data.frame(c(spectrum, statistics), check.names = FALSE)
   structure(table, class = c("performance_model", "data.frame"))
 }
-
-#' @exportS3Method performance::model_performance
-model_performance.lrisk_shortfall <- model_performance.lrisk_fit
 
 # nolint end
 
@@ -105,12 +89,21 @@ extract_for_texreg <- function(model, ...) {
   )
 }
 
+extract_levels <- function(model, ...) {
+  unname(Map(function(table, p) {
+    table@model.name <- paste("p =", p)
+    table
+  }, lapply(model$fits, extract_for_texreg, ...), model$p))
+}
+
 # extract() is an S4 generic, for which NAMESPACE has no delayed registration.
 register_with_texreg <- function(...) {
   table <- new.env()
   methods::setPackageName("lrisk", table)
-  for (class in c("lrisk_fit", "lrisk_shortfall")) {
+  for (class in model_classes()) {
     methods::setOldClass(class, where = table)
     methods::setMethod(texreg::extract, class, extract_for_texreg, where = table)
   }
+  methods::setOldClass("lrisk_shortfall_levels", where = table)
+  methods::setMethod(texreg::extract, "lrisk_shortfall_levels", extract_levels, where = table)
 }

@@ -29,7 +29,7 @@ NULL
 print.lrisk_kmeans <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   objective <- paste0(
     "Minimises ", describe_spectrum(x$spectrum, "squared distances"),
-    describe_left_out(replace(x, "unit", "row")), "."
+    describe_left_out(risk_units(x)), "."
   )
   writeLines(c("Call:", format_call(x$call), "", strwrap(objective), "", "Centres:"))
   print(cbind(x$centers, "(size)" = x$size), digits = digits)

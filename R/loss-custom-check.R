@@ -14,25 +14,6 @@ curvature_tolerance <- 1e-2
 # The relative error of a result of a few dozen operations.
 formula_rounding <- 64 * .Machine$double.eps
 
-check_near_constant <- function(design, centre, span, slope) {
-  rows <- sampled_responses(design, checked_rows)
-  check_by_row(design$loss, centre + rows$offset, rows$y)
-  check_derivatives(design$loss, centre + rows$offset, rows$y, span, slope)
-}
-
-check_near_fit <- function(design, coefficients, span, slope) {
-  sample <- design_rows(design, sampled_rows(design, checked_rows))
-  check_derivatives(design$loss, unname(design_link(sample, coefficients)), sample$y, span, slope)
-}
-
-# A fit can end far from the constant around which its loss was first checked.
-check_custom_solution <- function(design, coefficients, problem) {
-  if (is_custom_loss(design$loss)) {
-    slope <- problem$curvature * problem$span
-    over_rows(design, "check_near_fit", coefficients, problem$span, slope)
-  }
-}
-
 # A row's result must not change with the rows beside it.
 check_by_row <- function(loss, eta, y) {
   some <- rev(seq_len(ceiling(length(y) / 2)))

@@ -7,7 +7,7 @@
 loss_derivatives <- function(work, point, rows = NULL) {
   own <- function(values) if (is.null(rows)) values else take_rows(values, rows)
   loss <- work$design$loss
-  if (is_kinked(loss)) {
+  if (is_nonsmooth(loss)) {
     found <- kink_derivatives(work, point)
     return(list(
       slopes = own(found$slopes), roots = list(own(found$root)), weights = own(found$weights)
@@ -57,8 +57,8 @@ kink_slopes <- function(loss, signs) {
 }
 
 # Whether more weight sits on a kink than the fit can put there, as under an integer response.
-has_kink_heap <- function(work, point) {
-  if (!is_kinked(work$design$loss)) {
+has_ties_on_kink <- function(work, point) {
+  if (!is_nonsmooth(work$design$loss)) {
     return(FALSE)
   }
   frequencies <- frequencies_of(work$design, length(work$masses))

@@ -35,3 +35,12 @@
 #' @useDynLib lrisk, .registration = TRUE
 #' @importFrom Rcpp sourceCpp
 "_PACKAGE"
+
+# The format of the results that this version makes.
+format_version <- 4L
+
+# Takes a saved result of any format to today's; see model-upgrade.R. Each method calls it before it
+# reads a field that an older format lacks.
+upgrade <- function(result) {
+  UseMethod("upgrade")
+}

@@ -10,7 +10,7 @@ subset_multiples <- c(1L, 2L, 4L)
 same_minimum <- 1e-6
 
 search_callbacks <- function(callbacks, start, active, weights, settings) {
-  check_search_takes(settings$solver, settings)
+  check_supported(c("trimmed", if (settings$smoothing > 0) "smoothing"))
   starts <- if (is.null(settings$control$starts)) user_starts else settings$control$starts
   best <- minimize_callbacks(callbacks, start, active, weights, settings)
   objectives <- best$objective

@@ -52,19 +52,19 @@ with_available_rows <- function(fit, env) {
 repeated_solution <- function(fit, design) {
   settings <- fit_settings(fit)
   settings$control$progress <- FALSE
-  if (fit$solver != "newton" || !is_solved(fit$gap, fit$control) && !is_shortfall(fit)) {
-    return(solution_at(fit$coefficients, design, settings))
+  if (fit$solver != "newton" || !is_solved(fit$gap, fit$control)) {
+    return(solution_at(fit$coefficients, estimator_of(fit)$equations(design, fit), settings))
   }
   if (is_sharded(fit)) settings$start <- check_start(fit$coefficients, design)
   solution <- suppressWarnings(solve_model(design, settings), "lrisk_warning")
-  if (is_sharded(fit)) solution$linear_predictors <- unname(design_link(design, fit$coefficients))
+  if (is_sharded(fit)) solution$linear_predictors <- unname(design_predictor(design, fit$coefficients))
   solution
 }
 
 # The values by row that these `coefficients` give.
 solution_at <- function(coefficients, design, settings) {
   outcomes <- outcome_design(design)
-  eta <- unname(design_link(outcomes, coefficients))
+  eta <- unname(design_predictor(outcomes, coefficients))
   losses <- row_losses(design$loss, outcomes$y, eta)
   counted <- active_design(outcomes)
   rows <- if (is.null(outcomes$weights)) seq_along(losses) else which(outcomes$weights > 0)
@@ -99,12 +99,7 @@ local_design <- function(fit, env) {
 }
 
 check_not_sharded <- function(fit) {
-  if (is_sharded(fit)) {
-    abort_unsupported(
-      "This needs the fit's predictors, which stay on the workers. Pass rows as `newdata`."
-    )
-  }
-  fit
+  if (is_sharded(fit)) check_supports(fit, "predictors") else fit
 }
 
 # The `x`, `y`, `weights`, `offset` and `groups` of a matrix fit.
@@ -261,4 +256,23 @@ kept_rows <- function(result, field) {
     )
   }
   result[[field]]
+}
+
+# The model frame, with the variables of the expression `extras` and the columns that it makes.
+expanded_frame <- function(fit, extras, env = globalenv()) {
+  frame <- fit_frame(fit, env)
+  wanted <- as.list(attr(stats::terms(stats::as.formula(call("~", extras))), "variables"))[-1L]
+  # Any other name, such as the `d` of d$id, is no column and belongs to whoever wrote `extras`.
+  reads <- setdiff(expression_variables(extras), names(Filter(is.list, fit$inputs$prototypes)))
+  names <- union(
+    vapply(Filter(is.name, wanted), as.character, ""), reads[is_data_column(fit, reads)]
+  )
+  variables <- fit_variables(fit, names, "Give the values as a vector, not as a formula.", env)
+  frame[names] <- variables
+  for (expr in Filter(is.call, wanted)) {
+    if (all(expression_variables(expr) %in% names)) {
+      frame[[deparse1(expr)]] <- eval(expr, variables, environment(fit$terms))
+    }
+  }
+  frame
 }

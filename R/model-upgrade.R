@@ -1,5 +1,4 @@
-# Saved results. upgrade() takes one of any format to today's, and each method calls it before it
-# reads a field that an older format lacks. No other code knows of these formats.
+# The migrations of saved results. No other code knows of these formats.
 #
 #   1  A loss has only its name and parameter.
 #   2  Adds binomial counts, fixed groups, units, and a fit's `variables`.
@@ -7,14 +6,12 @@
 #      frontiers, shortfalls at several levels, backtests and clusterings begin here.
 #   4  Adds what a fit needs without its rows: counts, `column_means`, `null_vectors` and `home`.
 #      It keeps checksums in place of the names of the data's columns and the labels of its rows.
+#      A portfolio keeps its `returns` and `arguments`. A smooth's `basis` is now its `mgcv`.
 #
 # Before format 4, bootstraps, summaries, studies and shards did not state their format.
-format_version <- 4L
 
-upgrade <- function(result) {
-  if (inherits(result, "lrisk_loss")) {
-    return(upgrade_loss(result))
-  }
+#' @export
+upgrade.default <- function(result) {
   version <- .subset2(result, "format_version")
   if (identical(version, format_version)) {
     return(result)
@@ -33,7 +30,7 @@ upgrade <- function(result) {
     lrisk_refit_cv = upgrade_cv(result),
     lrisk_boot = with_defaults(result, by_trial = FALSE, block = NULL, strata = 1L, on_limit = FALSE),
     lrisk_minimum = upgrade_minimum(result),
-    lrisk_portfolio = ,
+    lrisk_portfolio = upgrade_portfolio(result),
     lrisk_kmeans = with_defaults(result, weighted = !is.null(result$weights)),
     lrisk_shards = with_defaults(result, columns = names(result$prototype)),
     summary.lrisk_fit = with_counts(with_defaults(
@@ -54,11 +51,12 @@ with_defaults <- function(result, ...) {
 }
 
 # The losses of format 1 that have a parameter are all losses of the residual.
-upgrade_loss <- function(loss) {
-  if (!is.null(.subset2(loss, "link"))) {
-    return(loss)
+#' @export
+upgrade.lrisk_loss <- function(result) {
+  if (!is.null(.subset2(result, "link"))) {
+    return(result)
   }
-  if (loss$parameter > 0) new_loss(loss$name, loss$parameter) else check_loss(loss$name)
+  if (result$parameter > 0) new_loss(result$name, result$parameter) else check_loss(result$name)
 }
 
 with_counts <- function(result) {
@@ -77,6 +75,9 @@ upgrade_fit <- function(fit) {
   )
   fit$loss <- upgrade(fit$loss)
   fit$control <- check_control(fit$control)
+  for (k in seq_along(fit$smooths)) {
+    names(fit$smooths[[k]]) <- sub("^basis$", "mgcv", names(fit$smooths[[k]]))
+  }
   fit$weighted <- is_weighted(fit) || !is.null(fit$shards$extras$weights)
   fit$has_offset <- !is.null(c(fit$offset, fit$inputs$offset, attr(fit$terms, "offset")))
   if (!is_xy_fit(fit)) fit <- upgrade_inputs(fit)
@@ -154,6 +155,13 @@ upgrade_cv <- function(cv) {
   )
 }
 
+upgrade_portfolio <- function(portfolio) {
+  with_defaults(
+    portfolio, weighted = !is.null(portfolio$weights), returns = NULL,
+    arguments = unclass(portfolio)[c("spectrum", "min_return", "max_risk", "current", "cost")]
+  )
+}
+
 upgrade_minimum <- function(minimum) {
   minimum <- with_defaults(
     with_counts(minimum), unbounded = FALSE, by_group = NULL, search = NULL, iterates = NULL,
@@ -183,8 +191,8 @@ upgrade_minimum <- function(minimum) {
 #'
 #' Such a fit prints, and predicts new rows. Residuals, plots, standard errors and refits read its
 #' data again as above, and most of them solve the model again. To have tests without the data, keep
-#' `vcov(fit)` and pass it as `vcov`. A portfolio, a clustering or a result of [lrisk_minimize()]
-#' does not look for its rows again.
+#' `vcov(fit)` and pass it as `vcov`. A clustering or a result of [lrisk_minimize()] does not look
+#' for its rows again, and a portfolio does only to be solved again.
 #'
 #' @section Your code:
 #' A fit keeps a copy of the constants and functions that its formula uses, and of the values that

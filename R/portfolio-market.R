@@ -27,12 +27,37 @@ read_market <- function(given) {
   moments <- column_moments(design, market$control)
   check_are_returns(design$x, moments, labels$names)
   constraints <- check_constraints(given("constraints"))
-  c(market, list(
-    weights = weights, benchmark = benchmark, design = design,
-    means = stats::setNames(moments$mean, labels$names),
-    size = core_quantile(sqrt(moments$sd^2 + moments$mean^2), 0.75),
-    sums = constraint_sums(constraints, labels), caps = cap_list(constraints)
+  market <- c(market, list(
+    weights = weights, benchmark = benchmark, sums = constraint_sums(constraints, labels),
+    caps = cap_list(constraints), arguments = kept_arguments(given, market, labels)
   ))
+  with_scenarios(market, design, moments)
+}
+
+with_scenarios <- function(market, design, moments = column_moments(design, market$control)) {
+  replace(market, c("design", "means", "size"), list(
+    design, stats::setNames(moments$mean, design$names),
+    core_quantile(sqrt(moments$sd^2 + moments$mean^2), 0.75)
+  ))
+}
+
+# The arguments that are not by scenario, as plain values that keep their meaning for other returns.
+kept_arguments <- function(given, market, labels) {
+  by_asset <- function(name) {
+    value <- given(name)
+    if (inherits(value, "lrisk_portfolio")) value <- value$coefficients
+    value <- labelled_vector(value, name)
+    if (length(value) > 1L && is.null(names(value))) names(value) <- labels$names
+    value
+  }
+  benchmark <- given("benchmark")
+  is_by_scenario <- !is_holdings(benchmark, market$returns, labels) && NROW(benchmark) > 1L
+  names <- c("lower", "upper", "current", "cost", if (!is_by_scenario) "benchmark")
+  c(
+    market[c("spectrum", "budget", "min_return", "max_risk", "control", "model")],
+    lapply(stats::setNames(nm = names), by_asset),
+    list(constraints = check_constraints(given("constraints")))
+  )
 }
 
 # A matrix of doubles.

@@ -6,18 +6,24 @@
 #' largest holdings, 20 at most, beside their shares of the risk. At the least risk the two are
 #' equal, unless limits, a target, costs or a benchmark pull them apart.
 #'
+#' `update()` solves again with other arguments of [lrisk_portfolio()]. The rest keep the values that
+#' they had. With new `returns`, `weights` and a `benchmark` by scenario are evaluated again, as are
+#' the returns under `model = FALSE`. [lrisk_boot()] shows how much the holdings owe to chance.
+#'
+#' @param evaluate A logical value: solve, or only return the changed call?
 #' @param object,x A result of [lrisk_portfolio()], or its summary.
 #' @param newdata Returns as for [lrisk_portfolio()], whose columns are matched by name if they have
 #'   any; a numeric vector for one scenario; or `NULL` for the portfolio's own scenarios.
 #' @param type A string: `"prior"` for the scenarios' probabilities as they were given, or `"risk"`
 #'   for their worst-case weights.
 #' @param digits A whole number: the significant digits to show.
-#' @param ... Graphical parameters for `plot()`. `print()` and `nobs()` ignore it, and elsewhere it
-#'   must be empty.
+#' @param ... Graphical parameters for `plot()`, and named arguments for `update()`. `print()` and
+#'   `nobs()` ignore it, and elsewhere it must be empty.
 #' @return `coef()` gives the holdings. `predict()` gives their return in each scenario, before
 #'   costs and not relative to a benchmark, and `NA` where a return is missing. `summary()` gives a
 #'   list whose `assets` is a data frame of each one's `holding`, `mean_return`, `contribution` and
-#'   `share` of the risk.
+#'   `share` of the risk. `tidy()` has those as a tibble, with the holding as `estimate` and the
+#'   asset as `term`, and `glance()` has the portfolio's figures.
 #' @examples
 #' returns <- diff(log(EuStockMarkets))
 #' early <- lrisk_portfolio(returns[1:1000, ])
@@ -81,7 +87,9 @@ weights.lrisk_portfolio <- function(object, type = c("prior", "risk"), ...) {
 
 #' @rdname lrisk_portfolio_methods
 #' @export
-nobs.lrisk_portfolio <- nobs.lrisk_fit
+nobs.lrisk_portfolio <- function(object, ...) {
+  object$nobs
+}
 
 #' @rdname lrisk_portfolio_methods
 #' @export
@@ -93,9 +101,25 @@ summary.lrisk_portfolio <- function(object, ...) {
     share = if (object$risk == 0) 0 else object$contributions / object$risk,
     row.names = make.unique(names(object$means))
   )
-  by_scenario <- c("scenario_returns", "risk_weights", "row_names")
+  by_scenario <- c("scenario_returns", "risk_weights", "row_names", "returns")
   kept <- unclass(object)[setdiff(names(object), by_scenario)]
   structure(c(list(assets = assets), kept), class = "summary.lrisk_portfolio")
+}
+
+#' @rdname lrisk_portfolio_methods
+#' @exportS3Method generics::tidy
+tidy.lrisk_portfolio <- function(x, ...) { # nolint: object_name_linter.
+  check_foreign_dots(..., .fixed = list(exponentiate = FALSE))
+  assets <- summary(x)$assets
+  new_tibble(c(list(term = names(x$coefficients), estimate = assets$holding), assets[-1L]))
+}
+
+#' @rdname lrisk_portfolio_methods
+#' @exportS3Method generics::glance
+glance.lrisk_portfolio <- function(x, ...) { # nolint: object_name_linter.
+  check_foreign_dots(...)
+  fields <- c("expected_return", "risk", "value_at_risk", "costs", "gap", "converged", "nobs")
+  new_tibble(c(list(spectrum = format(x$spectrum)), unclass(x)[fields]))
 }
 
 # The names of more would not fit along an axis.

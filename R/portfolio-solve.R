@@ -10,8 +10,6 @@ neighbour_error <- 0.02
 #' @param target A number, or `NULL` for any return.
 #' @param start A numeric vector of working coefficients near the solution, or `NULL`.
 #' @param control A list from `lrisk_control()`.
-#' @return A solution that also has the `slope` of the risk in the target, and the solver's lower
-#'   `bound` on the risk.
 #' @noRd
 least_risk <- function(trading, target, start = NULL, control = trading$market$control) {
   solve <- function(target) solve_trading(trading, trading$market$spectrum, target, start, control)
@@ -19,8 +17,6 @@ least_risk <- function(trading, target, start = NULL, control = trading$market$c
     solve(reachable_return(target, error, trading, control))
   })
   if (is.null(solution)) abort_unbounded("the risk falls")
-  solution$slope <- if (is.null(target)) 0 else solution$target_price
-  solution$bound <- solution$risk - solution$gap * max(abs(solution$risk), trading$problem$floor)
   solution
 }
 
@@ -44,12 +40,10 @@ solve_trading <- function(trading, spectrum, target, start, control) {
   }
   market <- trading$market
   holdings <- trading_holdings(result$coefficients, trading)
-  last <- length(problem$limits$units)
   c(result, list(
     holdings = holdings, iterations = length(result$objectives) - 1L,
     expected_return = sum(market$means * holdings - market$cost * abs(holdings - market$current)),
-    binding = binding_table(result, problem),
-    target_price = result$prices[last] / problem$limits$units[last]
+    binding = binding_table(result, problem)
   ))
 }
 
@@ -86,100 +80,35 @@ abort_unbounded <- function(what) {
   )
 }
 
-# The solves within a search aim at this share of its tolerance.
-search_share <- 0.01
-max_search_steps <- 60L
+# Against a benchmark the mean loss may be far larger than the return, whose gap is the one that
+# counts. So the solver aims at this share of the tolerance.
+benchmark_share <- 0.01
 
-# The greatest return under the market's `max_risk`. The least risk is a convex function of the
-# target return, so its tangents bound that return from above, and a chord from below. Newton's
-# method brings them together.
+# The greatest return under the market's `max_risk`, which is a cap like any other.
 best_return <- function(trading) {
   market <- trading$market
+  # The least risk says more about a cap that cannot be met than the multipliers do.
+  safest <- least_risk(trading, market$min_return)
+  cap <- market$max_risk
+  if (safest$risk > cap) {
+    check_solved(safest, market$control, "the least risk")
+    slack <- cap_resolution * max(abs(cap), trading$problem$floor)
+    if (safest$risk > cap + slack && !is_rounding_of(cap, safest$risk)) {
+      abort_max_risk(safest, market)
+    }
+    cap <- safest$risk
+  }
+  trading$market$caps <- c(market$caps, list(max_risk = risk_constraint(market$spectrum, cap)))
   control <- market$control
-  control$tol <- max(search_share * control$tol, least_inner_gap)
-  low <- least_risk(trading, market$min_return, control = control)
-  allowed <- market$max_risk + cap_resolution * max(abs(market$max_risk), trading$problem$floor)
-  if (low$risk > allowed) {
-    check_solved(low, market$control, "the least risk")
-    if (!is_rounding_of(market$max_risk, low$risk)) abort_max_risk(low, market)
-    market$max_risk <- allowed <- trading$market$max_risk <- low$risk
-  }
-  top <- greatest_return(trading, control)
-  search <- list(low = low, high = NULL, bound = return_bound(top, trading), steps = low$iterations)
-  size <- max(abs(market$means)) * position_size(market)
-  floor <- max(portfolio_floor * size, 1e-3 * trading$problem$floor)
-  target <- if (is.null(top)) low$expected_return + size else top$expected_return
-  for (step in seq_len(max_search_steps)) {
-    search <- try_target(search, target, allowed, trading, control)
-    reached <- chord_return(search, market$max_risk)
-    if (search$bound - reached <= market$control$tol * max(abs(reached), floor) / 2) break
-    if (is.null(search$high) && !is.null(top)) break
-    target <- next_target(search, reached, size * 2^step)
-  }
-  if (search$bound == Inf) abort_unbounded("the return rises")
-  if (reached > search$low$expected_return) {
-    search <- try_target(search, reached, allowed, trading, control)
-  }
-  capped_solution(search, top, floor, market)
-}
-
-# No portfolio returns more than this.
-return_bound <- function(top, trading) {
-  if (is.null(top)) {
-    Inf
-  } else {
-    top$expected_return + top$gap * max(abs(top$risk), trading$problem$floor)
-  }
-}
-
-# A search has the best solution that meets the cap (`low`), the nearest that does not (`high`), an
-# upper `bound` on the return and a count of `steps`. This adds what the least risk at `target`
-# shows.
-try_target <- function(search, target, allowed, trading, control) {
-  start <- (if (is.null(search$high)) search$low else search$high)$coefficients
-  solution <- least_risk(trading, target, start, control)
-  solution$target <- target
-  if (isTRUE(solution$slope > 0)) {
-    tangent <- target + (trading$market$max_risk - solution$bound) / solution$slope
-    search$bound <- min(search$bound, tangent)
-  }
-  search[[if (solution$risk <= allowed) "low" else "high"]] <- solution
-  replace(search, "steps", search$steps + solution$iterations)
-}
-
-chord_return <- function(search, cap) {
-  low <- search$low
-  high <- search$high
-  share <- if (!is.null(high)) max(cap - low$risk, 0) / (high$risk - low$risk)
-  low$expected_return + sum(share * (high$expected_return - low$expected_return))
-}
-
-# `leap` is how far to go while nothing bounds the return.
-next_target <- function(search, reached, leap) {
-  if (is.null(search$high)) {
-    return(min(search$bound, reached + leap))
-  }
-  # At the greatest return the tangent may be as steep as it likes, and then says nothing.
-  stuck <- search$high$target - search$bound < 0.01 * (search$high$target - reached)
-  if (stuck) (reached + search$high$target) / 2 else search$bound
-}
-
-# The search's solution, with its gap and prices in terms of the return.
-capped_solution <- function(search, top, floor, market) {
-  solution <- search$low
-  binding <- solution$binding
-  target <- binding$constraint == "min_return"
-  if (is.null(search$high) && !is.null(top)) {
-    binding <- top$binding
-    binding$shadow_price <- -binding$shadow_price
-  } else {
-    slope <- if (isTRUE(solution$slope > 0)) solution$slope else search$high$slope
-    binding$shadow_price <- -binding$shadow_price / slope
-    binding <- rbind(binding[!target, ], list("max_risk", "upper", market$max_risk, 1 / slope))
-    row.names(binding) <- NULL
-  }
-  gap <- max(search$bound - solution$expected_return, 0) / max(abs(solution$expected_return), floor)
-  replace(solution, c("binding", "gap", "iterations"), list(binding, gap, search$steps))
+  if (!is.null(market$benchmark)) control$tol <- max(benchmark_share * control$tol, least_inner_gap)
+  best <- solve_trading(trading, uniform(), NULL, safest$coefficients, control)
+  if (is.null(best)) abort_unbounded("the return rises")
+  # That solve minimised the mean loss, which is the benchmark's mean less the return.
+  size <- function(value) max(abs(value), trading$problem$floor)
+  best$gap <- best$gap * size(best$objective) / size(best$expected_return)
+  best$binding$shadow_price <- -best$binding$shadow_price
+  best$risk <- lrisk(best$losses, market$spectrum, market$design$weights)
+  replace(best, "iterations", safest$iterations + best$iterations)
 }
 
 # The greatest return, if a `target` that was found infeasible is that as it is printed. Otherwise
@@ -213,4 +142,9 @@ abort_max_risk <- function(safest, market) {
     "risk is ", format(safest$risk, digits = 7L),
     if (length(others) > 0L) paste(" within the limits on", enumerate(others)), "."
   )
+}
+
+optimal_portfolio <- function(trading) {
+  market <- trading$market
+  if (is.null(market$max_risk)) least_risk(trading, market$min_return) else best_return(trading)
 }

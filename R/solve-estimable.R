@@ -53,18 +53,29 @@ null_vectors <- function(design, settings, coefficients) {
   vectors - apply(working, 2L, user_coefficients, basis = basis)
 }
 
-# design_link() of new rows, with NA for those that cannot be estimated. `model` has the
+# design_predictor() of new rows, with NA for those that cannot be estimated. `model` has the
 # `coefficients` and their `null_vectors`.
-estimable_link <- function(design, model, coefficients = model$coefficients) {
-  eta <- design_link(design, coefficients)
+estimable_predictor <- function(design, model, coefficients = model$coefficients) {
+  eta <- design_predictor(design, coefficients)
   vectors <- model$null_vectors
   if (is.null(vectors)) {
     return(eta)
   }
   design["offset"] <- list(NULL)
-  departures <- abs(design_link(design, vectors))
+  departures <- abs(design_predictor(design, vectors))
   if (!is_remote(design$x)) design$x <- abs(design$x)
-  rounding <- 1e-12 * abs(design_link(design, abs(vectors)))
+  rounding <- 1e-12 * abs(design_predictor(design, abs(vectors)))
   # A mark for each row recycles over the columns of a matrix.
   replace(eta, rowSums(departures > estimable_tolerance + rounding, na.rm = TRUE) > 0, NA)
+}
+
+# The null_vectors() of each point. They depend only on whether it has a penalty.
+path_null_vectors <- function(design, settings, coefficients, lambda) {
+  first <- match(lambda > 0, lambda > 0)
+  vectors <- vector("list", length(lambda))
+  for (k in unique(first)) {
+    settings$lambda <- lambda[k]
+    vectors[first == k] <- list(null_vectors(design, settings, coefficients[[k]]))
+  }
+  vectors
 }

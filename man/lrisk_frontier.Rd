@@ -77,7 +77,8 @@ unit of each asset.}
 
 \item{control}{A list from \code{\link[=lrisk_control]{lrisk_control()}}.}
 
-\item{model}{A logical value: keep the values by scenario? See \link{lrisk_saving}.}
+\item{model}{A logical value: keep the returns, and other values by scenario? See
+\link{lrisk_saving}.}
 
 \item{object, x}{A frontier.}
 

@@ -26,8 +26,8 @@ fitted value, weight, row name or label. The result still has the levels of its 
 
 Such a fit prints, and predicts new rows. Residuals, plots, standard errors and refits read its
 data again as above, and most of them solve the model again. To have tests without the data, keep
-\code{vcov(fit)} and pass it as \code{vcov}. A portfolio, a clustering or a result of \code{\link[=lrisk_minimize]{lrisk_minimize()}}
-does not look for its rows again.
+\code{vcov(fit)} and pass it as \code{vcov}. A clustering or a result of \code{\link[=lrisk_minimize]{lrisk_minimize()}} does not look
+for its rows again, and a portfolio does only to be solved again.
 }
 
 \section{Your code}{

@@ -13,22 +13,6 @@ struct Workspace {
   WarmState last;
 };
 
-// The objective's derivative in the limit that each coefficient, and then each constraint, is on.
-Vector shadow_prices(const Penalty& penalty, const Solution& solution) {
-  const Certificate& certificate = solution.certificate;
-  const Vector& b = solution.coefficients;
-  Vector prices(length(b) + penalty.constraints().count(), NAN);
-  if (certificate.gradient.empty()) return prices;
-  for (Index j = 0; j < length(b); ++j) {
-    const double slope = penalty.unbounded_slope(j, b[j], certificate.gradient[j]);
-    prices[j] = b[j] == penalty.bound(j, -slope) ? slope : 0;
-  }
-  for (Index r = 0; r < length(certificate.multipliers); ++r) {
-    prices[length(b) + r] = -certificate.multipliers[r];
-  }
-  return prices;
-}
-
 }  // namespace
 
 // [[Rcpp::export(rng = false)]]
@@ -59,12 +43,8 @@ Rcpp::List core_newton(const Rcpp::List& problem, const Rcpp::List& control, SEX
                              problem["start_error"], control["shortcuts"], last};
   const Stopping stopping{control["tol"], Rcpp::as<int>(control["max_iter"])};
   const Solution solution = solve_exactly(objective, options, stopping, trace);
-  if (!solution.conflict.empty()) {
-    return Rcpp::List::create(Rcpp::Named("conflict") = to_r(solution.conflict));
-  }
+  if (!solution.conflict.empty()) return conflict_result(solution.conflict);
   last.point = solution.coefficients;
   own.last = {};  // makes room for the results
-  Rcpp::List result = to_r(solution, trace);
-  if (penalty.is_constrained()) result.push_back(to_r(shadow_prices(penalty, solution)), "prices");
-  return source->with_results(result);
+  return source->with_results(with_prices(to_r(solution, trace), penalty, solution));
 }

@@ -87,6 +87,27 @@ Trace as_trace(SEXP progress) {
   });
 }
 
+Rcpp::List with_prices(Rcpp::List result, const Penalty& penalty, const Solution& solution) {
+  if (!penalty.is_constrained()) return result;
+  const Certificate& certificate = solution.certificate;
+  const Vector& b = solution.coefficients;
+  Vector prices(length(b) + penalty.constraints().count(), NAN);
+  const bool is_known = !certificate.gradient.empty();
+  for (Index j = 0; is_known && j < length(b); ++j) {
+    const double slope = penalty.unbounded_slope(j, b[j], certificate.gradient[j]);
+    prices[j] = b[j] == penalty.bound(j, -slope) ? slope : 0;
+  }
+  for (Index r = 0; is_known && r < length(certificate.multipliers); ++r) {
+    prices[length(b) + r] = -certificate.multipliers[r];
+  }
+  result.push_back(to_r(prices), "prices");
+  return result;
+}
+
+Rcpp::List conflict_result(const Vector& conflict) {
+  return Rcpp::List::create(Rcpp::Named("conflict") = to_r(conflict));
+}
+
 Rcpp::List to_r(const Solution& solution, const Trace& trace) {
   const auto as_columns = [&](const std::vector<Vector>& directions) {
     Matrix matrix(length(solution.coefficients), length(directions));

@@ -29,6 +29,11 @@ Trace as_trace(SEXP progress);
 
 // The fields that need no rows.
 Rcpp::List to_r(const Solution& solution, const Trace& trace);
+// Adds the objective's derivative in the limit that each coefficient, and then each constraint, is
+// on.
+Rcpp::List with_prices(Rcpp::List result, const Penalty& penalty, const Solution& solution);
+// What a solver gives in place of a solution where the limits cannot all hold.
+Rcpp::List conflict_result(const Vector& conflict);
 // Adds the linear predictors, losses and weights of rows that are at the solution.
 Rcpp::List with_row_results(Rcpp::List result, LinearRows& rows, const Rcpp::List& problem);
 

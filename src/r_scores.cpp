@@ -1,4 +1,4 @@
-// The passes over the rows that standard errors need. R/row-vectors.R describes `vectors`.
+// The passes over the rows that standard errors need. R/solve-row-vectors.R describes `vectors`.
 #include "model/row_vectors.h"
 #include "r_model.h"
 #include "risk/rank_blocks.h"

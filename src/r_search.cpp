@@ -1,5 +1,6 @@
 // Fits and clusters under a spectrum that never rises.
 #include "r_model.h"
+#include "solvers/exact/feasibility.h"
 #include "solvers/search/clusters.h"
 #include "solvers/search/trimmed.h"
 
@@ -31,8 +32,14 @@ Rcpp::List core_trimmed(const Rcpp::List& problem, const Rcpp::List& plan,
   const SearchOptions options = as_search_options(plan);
   TaskRunner runner(machine,
                     !options.reversed.spectrum.custom && !as_loss(problem)->traits().calls_back);
-  const TrimmedSettings settings{as_penalty(problem), as_magnitudes(problem),
-                                 as_vector(problem["cold_start"]), as_vector(problem["start"])};
+  TrimmedSettings settings{as_penalty(problem), as_magnitudes(problem),
+                           as_vector(problem["cold_start"]), as_vector(problem["start"])};
+  const Vector conflict = make_feasible(machine, settings.penalty, settings.cold_start);
+  if (!conflict.empty()) return conflict_result(conflict);
+  if (!settings.start.empty() &&
+      !make_feasible(machine, settings.penalty, settings.start).empty()) {
+    settings.start.clear();
+  }
   TrimmedModel model(runner.machine(), as_observations(runner.machine(), problem),
                      as_masses(problem), settings);
   Trace trace;
@@ -46,7 +53,7 @@ Rcpp::List core_trimmed(const Rcpp::List& problem, const Rcpp::List& plan,
   Rcpp::List result = with_row_results(to_r(solution, trace), rows, problem);
   result.push_back(to_r(q), "risk_weights");
   result.push_back(reached(best), "reached");
-  return result;
+  return with_prices(result, settings.penalty, solution);
 }
 
 // `rows` and the `given` centres have a column for each of theirs, as the centres found do.

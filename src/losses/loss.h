@@ -31,7 +31,7 @@ struct LossTraits {
   double bend = 0;  // the residual at which its linear tails begin
   Range tails;      // their slopes, or infinite if it has none
 
-  bool is_kinked() const { return kink > 0; }
+  bool is_nonsmooth() const { return kink > 0; }
   bool has_linear_tails() const { return tails.highest < infinity; }
 };
 

@@ -242,7 +242,7 @@ Certificate certify_weights(const Objective& objective, const Vector& b, const A
   const double trivial = traits.nonnegative ? std::max(0.0, now.value) : infinity;
   const double room = estimate_margin * wanted * now.scale;
   // A piecewise linear loss has no unit of its own: its decrements are squares of slopes.
-  const double unit = traits.is_kinked() ? now.scale / square(traits.kink) : 1;
+  const double unit = traits.is_nonsmooth() ? now.scale / square(traits.kink) : 1;
   Balance balance(objective, b, slopes, wanted, now.scale);
   if (!balance.run(trivial <= room ? infinity : (room - now.residual) / unit)) return {};
 

@@ -16,7 +16,7 @@ class ModelOracle final : public Oracle {
       : objective_(objective), rows_(objective.rows), coordinates_(coordinates) {
     const LossTraits& loss = rows_.loss().traits();
     traits_ = {std::move(penalty), objective.risk, rows_.set_risk(objective.risk),
-               loss.is_kinked() ? -1 / (loss.tails.lowest * loss.tails.highest) : 0,
+               loss.is_nonsmooth() ? -1 / (loss.tails.lowest * loss.tails.highest) : 0,
                1 + rows_.shape().size() / 32};
   }
 

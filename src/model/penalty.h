@@ -142,8 +142,8 @@ class Penalty {
     return point;
   }
 
-  // Without bounds, the minimisers of (b - x)^2 / 2 + step * penalty_j(b): for the kinked part, and
-  // for the whole.
+  // Without bounds, the minimisers of (b - x)^2 / 2 + step * penalty_j(b): for the non-smooth part,
+  // and for the whole.
   double prox_kink(Index j, double x, double step) const {
     return x - std::clamp(x, -step * l1_[j], step * l1_[j]);
   }

@@ -20,7 +20,8 @@ Predictions::Predictions(const Machine& machine, Observations data)
       losses_(rows()),
       slopes_(rows() * width()) {
   const LossTraits& traits = loss().traits();
-  if (traits.is_kinked()) centre_.assign(rows(), (traits.tails.lowest + traits.tails.highest) / 2);
+  if (traits.is_nonsmooth())
+    centre_.assign(rows(), (traits.tails.lowest + traits.tails.highest) / 2);
 }
 
 void Predictions::move_to(const Vector& b) {

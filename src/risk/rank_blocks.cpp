@@ -54,9 +54,9 @@ Items sorted_top(const Machine& machine, const RankedUnits& units, double margin
 // Equal rows' losses differ by no more than this, relative to their size.
 constexpr double rounding_tolerance = 1e-12;
 
-// Moves the `start` of a block out of a heap of equal losses, which would otherwise be blurred with
-// its neighbours: to the heap's top, or to its bottom if the block has nothing else.
-Index outside_heap(const Items& sorted, Index start, Index end) {
+// Moves the `start` of a block out of a run of tied losses, which would otherwise be blurred with
+// its neighbours: to the run's top, or to its bottom if the block has nothing else.
+Index outside_ties(const Items& sorted, Index start, Index end) {
   const double loss = sorted[start].key, rounding = rounding_tolerance * std::abs(loss);
   if (start == 0 || sorted[start - 1].key < loss - rounding) return start;
   const auto first = sorted.begin();
@@ -76,7 +76,7 @@ Indices block_starts(const Items& sorted, Index lowest, Index most) {
   Indices starts{static_cast<int>(count)};
   while (starts.back() > lowest) {
     const Index end = starts.back(), size = 1 + static_cast<Index>((count - end) / g);
-    const Index start = outside_heap(sorted, std::max(lowest, end - size), end);
+    const Index start = outside_ties(sorted, std::max(lowest, end - size), end);
     starts.push_back(static_cast<int>(std::max(lowest, start)));
   }
   if (lowest > 0) starts.push_back(0);

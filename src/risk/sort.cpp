@@ -51,10 +51,10 @@ void bucket_sort(Item* items, Index count, Item* scratch) {  // NOLINT(misc-no-r
   const Buckets buckets(low, high, count > 32768 ? 1024 : 4 * count);
   Indices next(buckets.count + 1, 0);
   for (Index i = 0; i < count; ++i) ++next[buckets.of(items[i].key) + 1];
-  const bool crowded = *std::max_element(next.begin(), next.end()) > few;
+  const bool high_dimensional = *std::max_element(next.begin(), next.end()) > few;
   std::partial_sum(next.begin(), next.end(), next.begin());
   for (Index i = 0; i < count; ++i) scratch[next[buckets.of(items[i].key)]++] = items[i];
-  for (Index k = 0, begin = 0; crowded && k < buckets.count; begin = next[k++]) {
+  for (Index k = 0, begin = 0; high_dimensional && k < buckets.count; begin = next[k++]) {
     if (next[k] - begin > few) bucket_sort(scratch + begin, next[k] - begin, items + begin);
   }
   insertion_sort(scratch, count, items);

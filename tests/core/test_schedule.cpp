@@ -41,9 +41,9 @@ void test_status() {
 void test_width() {
   const NextInner easy = after({{finishing, 1}}).conclude(biased);
   expect(easy.recentre && easy.width_factor < 0.2, "an easy problem narrows the width fast");
-  const Standing crowded{residual, 1e-4, true, 400, 1000};
-  const double gentle = after({{finishing, 1}}).conclude(crowded).width_factor;
-  expect(gentle > easy.width_factor && gentle < 1, "a crowded one narrows it gently");
+  const Standing high_dimensional{residual, 1e-4, true, 400, 1000};
+  const double gentle = after({{finishing, 1}}).conclude(high_dimensional).width_factor;
+  expect(gentle > easy.width_factor && gentle < 1, "a high_dimensional one narrows it gently");
   expect(after({{cut_short, 1}, {finishing, 1}}).conclude(biased).width_factor == 1,
          "short steps keep the width");
   expect(after({{promising, 20}, {finishing, 1}}).conclude(biased).width_factor > 1,

@@ -41,3 +41,18 @@ jackknife_covariance <- function(fit) {
 expect_covariance <- function(actual, expected, tolerance = 1e-6) {
   testthat::expect_lt(max(abs(actual - expected) / sqrt(tcrossprod(diag(expected)))), tolerance)
 }
+
+# A test of a level draws this many p-values, and allows this many under 5%. A true rate of 5% then
+# passes, and one of 10% fails, each more than 98 times in 100.
+level_reps <- 500L
+most_rejections <- 36L
+
+null_p_values <- function(p_value, reps = level_reps) {
+  withr::local_seed(1)
+  suppressWarnings(replicate(reps, p_value()), "lrisk_warning")
+}
+
+expect_level <- function(p_values) {
+  stopifnot(length(p_values) == level_reps)
+  testthat::expect_lte(sum(p_values < 0.05), most_rejections)
+}

@@ -24,13 +24,12 @@ test_that("clustered and Newey-West errors are those of the second step", {
 })
 
 test_that("a rare level that means nothing is seldom significant", {
-  withr::local_seed(1)
-  p <- replicate(60, {
+  p <- null_p_values(function() {
     d <- data.frame(x = rnorm(1000), y = rexp(1000), rare = 1:1000 <= 20)
     fit <- without_crossing(lrisk_shortfall(y ~ x + rare, d, 0.9))
     vapply(c("auto", "plain"), function(method) coef(summary(fit, method = method))[3, 4], 0)
   })
-  expect_lte(mean(p["auto", ] < 0.05), 0.085)
+  expect_level(p["auto", ])
   expect_gt(mean(p["plain", ] < 0.05), 0.2)
 })
 

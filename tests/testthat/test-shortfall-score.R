@@ -28,7 +28,7 @@ test_that("the score is least at the truth for either tail, wherever the respons
         moves, function(move) as.list(setNames(truth + move, c("quantile", "shortfall")))
       )
       target <- list(p = 0.5 + 0.4 * sign, tail = tail)
-      scores <- colMeans(shortfall_scores(forecasts, z + shift, NULL, target))
+      scores <- colMeans(sapply(forecasts, shortfall_score, z + shift, NULL, target))
       expect_true(all(is.finite(scores)) && which.min(scores) == 1L)
     }
   }

@@ -118,7 +118,7 @@ test_that("several levels are the shortfalls at each", {
   expect_identical(confint(lrisk_extract(tails, p = 0.9)), confint(top))
   expect_identical(dim(coef(update(tails, . ~ . + depth))), c(3L, 2L))
   expect_match(printed(tails), "highest 50% and 10%")
-  expect_bad_argument(lrisk_boot(tails), "lrisk_extract")
+  expect_bad_argument(lrisk_compare(tails, top, newdata = quakes), "different levels")
   withr::local_pdf(NULL)
   plot(tails, "mag")
   expect_lte(par("usr")[3], confint(top)["mag", 1])

@@ -38,7 +38,7 @@ Start from_sample(const Objective& objective, const Start& cold, Trace& trace) {
   // A smooth spectrum needs only enough width for the pools to show its curvature.
   const auto& parts = objective.risk.spectrum.parts;
   const bool smooth = !objective.risk.spectrum.custom &&
-                      !objective.rows.loss().traits().is_kinked() &&
+                      !objective.rows.loss().traits().is_nonsmooth() &&
                       std::none_of(parts.begin(), parts.end(), [](const Spectrum::Part& part) {
                         return part.kind == Spectrum::Kind::superquantile && part.parameter > 0;
                       });
@@ -54,9 +54,15 @@ bool solve_tail(const Objective& objective, Start& start, Stopping stopping, Tra
   const double tail_mass = objective.risk.spectrum.tail_mass();
   if (tail_mass > 0.25) return false;
   // The fraction of the rows that can reach the tail from a start with this relative error.
+  // Too small a fraction costs another round, and never a wrong result, so these are only tuned.
   const auto within = [&](double error) {
-    return tail_mass * (1.1 + 5 * error) + 0.01 +
-           (0.1 * tail_mass + 0.01) * std::min(1.0, 100 * error);
+    // Even an exact start keeps a share of the tail and of all rows more, for the ties at its edge.
+    constexpr double tail_margin = 0.1, row_margin = 0.01;
+    // That margin has doubled at this error, and the tail widens at this multiple of the error.
+    constexpr double doubling_error = 0.01, widening = 5;
+    const double margin = tail_margin * tail_mass + row_margin;
+    return tail_mass * (1 + widening * error) +
+           margin * (1 + std::min(1.0, error / doubling_error));
   };
   double fraction = within(2 * start.relative_width);
   if (start.relative_width > 0.1 || fraction > 0.35) {
@@ -176,7 +182,7 @@ Solution solve_exactly(const Objective& objective, ExactOptions options, Stoppin
   }
 
   const bool narrows = shortcuts && objective.risk.smoothing == 0 && rows.shape().rows >= 10000 &&
-                       !is_crowded(objective, start);
+                       !is_high_dimensional(objective, start);
   if (!(narrows && solve_tail(objective, start, stopping, trace, options.last.tail, solution))) {
     if (close) rows.move_to(start.b);
     solution = shortcuts && is_worth_screening(objective)

@@ -26,7 +26,8 @@ bool suits_interior_point(const Objective& objective, LinearRows& rows) {
   const Spectrum& spectrum = objective.risk.spectrum;
   const LossTraits& traits = rows.loss().traits();
   const Predictions& state = rows.predictions();
-  const bool has_kinks = traits.is_kinked() || spectrum.peak(rows.ranking().lightest()) > 1 + 1e-9;
+  const bool has_kinks =
+      traits.is_nonsmooth() || spectrum.peak(rows.ranking().lightest()) > 1 + 1e-9;
   return !objective.penalty.is_constrained() && !traits.linear && spectrum.has_steps_only() &&
          has_kinks && objective.risk.smoothing == 0 && state.data().groups.empty() &&
          (rows.shape().size() <= (traits.width == 1 ? most_dense_columns : dense_limit) ||

@@ -1,8 +1,8 @@
 // A primal-dual interior-point method, with Mehrotra's predictor and corrector. It sees every kink
 // at every step, so unlike newton() it is no slower where many rows tie.
 //
-// A superquantile is min_t t + sum_i m_i / (1 - p) * max(l_i - t, 0). A kinked loss and a lasso are
-// maxima too, so the whole objective is a sum of Maxima.
+// A superquantile is min_t t + sum_i m_i / (1 - p) * max(l_i - t, 0). A non-smooth loss and a lasso
+// are maxima too, so the whole objective is a sum of Maxima.
 #ifndef LRISK_SOLVERS_EXACT_INTERIOR_H
 #define LRISK_SOLVERS_EXACT_INTERIOR_H
 

@@ -110,11 +110,11 @@ class Interior {
 
  private:
   // A row's pieces are the branches of its loss and then, under a threshold, 0. Their variable is
-  // the row's predictor if the loss is kinked, and otherwise the loss itself.
-  Index branches() const { return traits_.is_kinked() ? 2 : 1; }
+  // the row's predictor if the loss is non-smooth, and otherwise the loss itself.
+  Index branches() const { return traits_.is_nonsmooth() ? 2 : 1; }
 
   // The derivatives of those variables in the predictors.
-  const Vector& chain() const { return traits_.is_kinked() ? ones_ : state_.slopes(); }
+  const Vector& chain() const { return traits_.is_nonsmooth() ? ones_ : state_.slopes(); }
 
   // The weight q of each row.
   Vector weights() const {
@@ -146,7 +146,7 @@ class Interior {
       const double q = tail.has_threshold() ? std::min(given, bound) : bound;
       Piece* own = tail.terms.add(i);
       own[0].z = part.weight * q;
-      if (traits_.is_kinked()) {
+      if (traits_.is_nonsmooth()) {
         const double slope = warm ? state_.centre()[i] : 0;
         own[1].z = own[0].z * (slope - traits_.tails.lowest) / traits_.kink;
         own[0].z -= own[1].z;
@@ -185,7 +185,7 @@ class Interior {
     for (Tail& tail : tails_) {
       for (Index i = 0; i < state_.rows(); ++i) {
         Piece* own = tail.terms.term(i);
-        if (traits_.is_kinked()) {
+        if (traits_.is_nonsmooth()) {
           set_branches(own, traits_.tails, state_.eta()[i], tail.threshold);
         } else {
           own[0].value = state_.losses()[i] - tail.threshold;
@@ -306,7 +306,7 @@ class Interior {
 
   // The direction takes a smooth loss to be quadratic, which an exponential one is far from.
   double safe_length(double t) {
-    if (traits_.is_kinked() || traits_.quadratic) return t;
+    if (traits_.is_nonsmooth() || traits_.quadratic) return t;
     const double highest = now_.value + tolerated_rise * error_ * now_.whole;
     for (; t > epsilon; t /= 2) {
       Vector point = b_;

@@ -5,8 +5,8 @@
 namespace lrisk {
 namespace {
 
-// A problem is crowded from this many coefficients in use, and below this many rows in the tail for
-// each of them.
+// A problem is high-dimensional from this many coefficients in use, and below this many rows in the
+// tail for each of them.
 constexpr double crowd = 20, tail_rows_each = 8;
 // An interior-point step costs as much for a row outside the tail, so those must be few too.
 constexpr double rows_each = 25;
@@ -71,7 +71,7 @@ Solution finish(const Objective& objective, const Solution& ended, const Start& 
 
 }  // namespace
 
-bool is_crowded(const Objective& objective, const Start& start) {
+bool is_high_dimensional(const Objective& objective, const Start& start) {
   LinearRows* rows = interior_rows(objective);
   if (rows == nullptr) return false;
   double used = 0;
@@ -95,19 +95,21 @@ Solution solve_from(const Objective& objective, const Start& start, Stopping sto
   }
   LinearRows* rows = stopping.tol > 0 ? interior_rows(objective) : nullptr;
   if (rows == nullptr) return newton(objective, start, stopping, trace);
-  const bool crowded = stopping.tol < rough_tolerance && is_crowded(objective, start);
-  const bool near = start.relative_width < near_width || (crowded && is_perfect(objective));
-  if (crowded && near) {
+  const bool high_dimensional =
+      stopping.tol < rough_tolerance && is_high_dimensional(objective, start);
+  const bool near =
+      start.relative_width < near_width || (high_dimensional && is_perfect(objective));
+  if (high_dimensional && near) {
     Solution solution = certify_centres(objective, start.b);
     if (trace.objective.empty()) trace.record(rows->passes(), solution.objective);
     if (is_final(solution, stopping, trace)) return solution;
   }
-  if (!crowded || near) {
+  if (!high_dimensional || near) {
     Solution solution = newton(objective, start, within(patience, stopping, trace), trace);
     if (is_final(solution, stopping, trace)) return solution;
   }
   std::optional<Solution> solution;
-  if (crowded && start.relative_width < 1) {
+  if (high_dimensional && start.relative_width < 1) {
     solution = interior_point(objective, *rows, start.b, true, stopping, trace);
   }
   if (!solution) solution = interior_point(objective, *rows, start.b, false, stopping, trace);

@@ -1,6 +1,6 @@
 // Which of the two exact methods takes a problem. Newton's is the faster on tall data, and the
-// interior-point method on crowded problems, which have few rows in the tail for each coefficient.
-// Each takes over where the other fails.
+// interior-point method on high-dimensional problems, which have few rows in the tail for each
+// coefficient. Each takes over where the other fails.
 #ifndef LRISK_SOLVERS_EXACT_METHODS_H
 #define LRISK_SOLVERS_EXACT_METHODS_H
 
@@ -9,7 +9,7 @@
 namespace lrisk {
 
 // Whether the interior-point method goes first.
-bool is_crowded(const Objective& objective, const Start& start);
+bool is_high_dimensional(const Objective& objective, const Start& start);
 
 // The rows are at the start.
 Solution solve_from(const Objective& objective, const Start& start, Stopping stopping,

@@ -83,7 +83,8 @@ class Newton {
   // Coefficients have the square root of the objective's precision, so a fit goes beyond `tol`
   // where that is cheap: on small data, and for a generalised linear model, where Newton is fast.
   double choose_target() const {
-    const bool is_glm = peak_ <= 1 + 1e-9 && !traits_.is_kinked() && objective_.penalty.is_absent();
+    const bool is_glm =
+        peak_ <= 1 + 1e-9 && !traits_.is_nonsmooth() && objective_.penalty.is_absent();
     const double tol = stopping_.tol;
     if (!stopping_.polish || tol >= 1e-5) return tol;
     if (is_glm) return std::min(tol, 1e-15);
@@ -102,7 +103,7 @@ class Newton {
     width_ = width = std::max({width, least_width_ * size(), least, 1e-200});
     const double ranks = peak_ > 1 + 1e-9 ? width / (peak_ + 1) : 0;
     proximal_.weights = ranks > objective_.risk.smoothing ? ranks : 0;
-    proximal_.slopes = traits_.is_kinked() ? 4 * width / square(traits_.kink) : 0;
+    proximal_.slopes = traits_.is_nonsmooth() ? 4 * width / square(traits_.kink) : 0;
     probe_here();
     schedule_.begin_inner();
   }
@@ -270,9 +271,9 @@ class Newton {
     if (next.recentre) rows_.recentre();
     memory_.share = 0.5;
     // The width follows an objective that falls to zero, but kinks must not sharpen on the way.
-    set_proximal(
-        std::min(width_ * next.width_factor,
-                 std::max(traits_.is_kinked() ? width_ : 0, 1e6 * std::max(now_.value, size()))));
+    set_proximal(std::min(
+        width_ * next.width_factor,
+        std::max(traits_.is_nonsmooth() ? width_ : 0, 1e6 * std::max(now_.value, size()))));
   }
 
   // Keeps the best certified point. True if there is no need to go on.

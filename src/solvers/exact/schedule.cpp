@@ -16,7 +16,7 @@ constexpr double flat_promise = 1e-7;
 constexpr double least_proximal = 1e-12;
 // With more active coefficients the width shrinks gently, and so an inner problem may end with a
 // few times the error.
-constexpr double crowded_coefficients = 30, crowded_error = 3;
+constexpr double high_dimensional_coefficients = 30, high_dimensional_error = 3;
 
 // A narrower width is faster, but makes the inner problems hard. These factors were tuned on the
 // benchmarks and the stress problems.
@@ -29,7 +29,7 @@ constexpr double short_length = 0.45;
 constexpr double slow_fall = 0.3;
 constexpr int tolerated_failures = 3;
 
-bool is_crowded(const Standing& now) { return now.active > crowded_coefficients; }
+bool is_high_dimensional(const Standing& now) { return now.active > high_dimensional_coefficients; }
 
 }  // namespace
 
@@ -61,7 +61,7 @@ InnerStatus Schedule::status(const Standing& now) const {
     return idle ? InnerStatus::stalled : InnerStatus::running;
   }
   const double bias = std::min(std::max(now.proximal, least_proximal * now.residual), now.residual);
-  const double allowed = is_crowded(now) ? crowded_error * bias : bias;
+  const double allowed = is_high_dimensional(now) ? high_dimensional_error * bias : bias;
   return promised_ <= allowed ? InnerStatus::solved : InnerStatus::running;
 }
 
@@ -90,7 +90,7 @@ double Schedule::factor_once_solved(const Standing& now) const {
     const bool falls_slowly = now.residual > slow_fall * last_residual_;
     return falls_slowly && inner_steps_ <= quick_steps ? after_short : 1;
   }
-  if (!is_crowded(now)) return fastest_shrink;
+  if (!is_high_dimensional(now)) return fastest_shrink;
   // About as many units tie as there are coefficients, and the pools should hold twice those.
   return std::clamp(2 * now.active / now.pooled, fastest_shrink, gentlest_shrink);
 }

@@ -7,9 +7,9 @@
 namespace lrisk {
 namespace {
 
-// Newton steps for a start and for a later refit. Neither has to be exact, but under a kinked loss
-// a few steps need not descend.
-constexpr Index start_newton_steps = 8, refit_newton_steps = 2, kinked_newton_steps = 100;
+// Newton steps for a start and for a later refit. Neither has to be exact, but under a non-smooth
+// loss a few steps need not descend.
+constexpr Index start_newton_steps = 8, refit_newton_steps = 2, nonsmooth_newton_steps = 100;
 // A column whose pivot is below this share of its diagonal depends on the others.
 constexpr double dependent_pivot = 1e-10;
 // Working columns have a scale of 1, so a row that a direction moves less is moved by rounding.
@@ -28,9 +28,9 @@ TrimmedModel::TrimmedModel(const Machine& machine, Observations data, Masses mas
       masses_(std::move(masses)),
       settings_(settings),
       is_direct_(data_.loss->traits().quadratic && !settings.penalty.has_breakpoints() &&
-                 size() <= dense_limit),
+                 !settings.penalty.is_constrained() && size() <= dense_limit),
       columns_(machine.which(data_.design->columns(),
-                             [&](Index j) { return settings.penalty.is_free(j); })),
+                             [&](Index j) { return settings.penalty.is_unpenalised(j); })),
       free_(length(columns_)) {
   if (is_direct_) columns_ = sequence(size());
 }
@@ -150,7 +150,7 @@ Vector TrimmedModel::refit(Vector q, const Vector& b, Index newton_steps, Descen
   if (is_direct_) {
     return scaled(factor.solve(data_.design->correlate(q.data(), data_.base.data(), 1)), -1);
   }
-  if (data_.loss->traits().is_kinked()) newton_steps = kinked_newton_steps;
+  if (data_.loss->traits().is_nonsmooth()) newton_steps = nonsmooth_newton_steps;
   const Solution solution = solve_weighted(q, [&](const Objective& objective, Trace& trace) {
     constexpr double start_error = 0.1, tolerance = 1e-8;
     objective.rows.move_to(b);

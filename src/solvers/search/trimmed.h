@@ -11,8 +11,8 @@ namespace lrisk {
 struct TrimmedSettings {
   Penalty penalty;
   Magnitudes magnitudes;
-  Vector cold_start;
-  Vector start;  // may be empty
+  Vector cold_start;  // feasible, as all later points then are
+  Vector start;       // feasible, or empty
 };
 
 class TrimmedModel final : public Landscape {

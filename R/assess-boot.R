@@ -1,0 +1,228 @@
+#' Bootstrap a fit
+#'
+#' Draws rows, clusters of rows or blocks of rows with replacement from those that the fit stored,
+#' and refits from its coefficients. Use it for dependent rows, or where the
+#' [sandwich][lrisk_inference] is in doubt.
+#'
+#' Rows keep their weights and offsets, and terms such as `poly()` keep their coding. A replicate
+#' fails if it does not converge, separates the classes, or draws no row of a rare level or of a
+#' fixed group.
+#'
+#' Binomial counts are resampled by trial; to draw whole rows, give each its own label in `groups`.
+#' On [shards][lrisk_shards], each row's, trial's or group's weight is multiplied by an exponential
+#' variable in place of a draw, on the shards' own workers.
+#'
+#' No bootstrap mends a tail with about as few rows as there are coefficients. Under an L1 penalty
+#' the intervals do not have their nominal level, but the share of replicates that select a
+#' coefficient shows how stable the selection is.
+#'
+#' @section Fits with groups:
+#' The argument `groups` says what is drawn, and never changes the fit's groups of risk.
+#' * If the fit's groups are [fixed][lrisk_fit()], rows or trials are drawn within each. So are
+#'   clusters that each lie in one group. Clusters that cross the groups, such as households with
+#'   both sexes, are drawn from the whole sample. A group of one row or cluster draws a warning of
+#'   class `lrisk_small_group`.
+#' * Otherwise the fit's groups are drawn whole, or in clusters that hold several of them.
+#' * Clusters that hold fixed groups whole, or that divide sampled ones, overrule the fit's
+#'   `fixed_groups`, with a warning of class `lrisk_other_sampling`.
+#'
+#' @section Rows in time order:
+#' `block` draws runs of consecutive rows, which wrap around from the last row to the first. They
+#' should be several times as long as the dependence lasts. `block = TRUE` takes the square root of
+#' the number of rows, rounded down. Rows that the fit left out leave no gap.
+#'
+#' If each fixed group is one stretch of rows, blocks are drawn within each, and `TRUE` counts the
+#' rows of the smallest. If the groups alternate, as weekdays do, blocks run across them.
+#'
+#' @inheritSection lrisk_consistency Replicates
+#' @inheritParams lrisk_consistency
+#' @inheritParams lrisk_inference
+#' @param fit A result of [lrisk_fit()], [lrisk_fit_xy()], [lrisk_shortfall()] or
+#'   [lrisk_portfolio()]. The rows of a portfolio are its scenarios, and its coefficients its
+#'   holdings.
+#' @param reps A whole number of at least 2: the number of replicates.
+#' @param ... Must be empty; a misspelt argument is an error.
+#' @param groups A vector or factor with a label for each row of the fit, or `NULL`. Rows with the
+#'   same label are drawn together. It may include the rows that `na.action` left out.
+#' @param block A whole number, at most half the rows: the length of the blocks. `TRUE` picks one,
+#'   and `NULL` or `FALSE` draws no blocks. It cannot be combined with `groups`.
+#' @param object,x The result of `lrisk_boot()`.
+#' @param level A number strictly between 0 and 1: the confidence level.
+#' @param type A string: `"percentile"` for quantiles of the replicates, `"basic"` for those
+#'   reflected about the estimate, or `"normal"` for a multiple of their standard deviation.
+#' @param digits A whole number: the significant digits to show.
+#' @return A list of class `lrisk_boot`, which can be passed as `vcov` to [summary.lrisk_fit()],
+#'   [anova()][lrisk_inference] and [predict.lrisk_fit()]:
+#'   * `coefficients`: the fit's, as one vector.
+#'   * `replicates`: a matrix with a row for each replicate that succeeded.
+#'   * `failures`: a data frame with the `message` and `count` of each failure.
+#'   * `block`: the length of the blocks, or `NULL`.
+#' @examples
+#' fit <- lrisk_fit(weight ~ Time, ChickWeight, spectrum = extremile(2))
+#' set.seed(1)
+#' by_chick <- lrisk_boot(fit, reps = 99, groups = ChickWeight$Chick)
+#' by_chick
+#' confint(by_chick, "Time", level = 0.9)
+#'
+#' # Months in time order
+#' deaths <- lrisk_fit(drivers ~ PetrolPrice, as.data.frame(Seatbelts), spectrum = extremile(2))
+#' lrisk_boot(deaths, reps = 99, block = 12)
+#' @export
+lrisk_boot <- function(fit, reps = 999, cluster = NULL, ..., groups = NULL, block = NULL) {
+  check_dots_empty(...)
+  reps <- check_count(reps, "reps", 2L)
+  draws <- list(groups = groups, block = check_block(block), cluster = cluster)
+  problem <- boot_problem(fit, draws, parent.frame())
+  on.exit(release_design(problem$design))
+  runs <- run_replicates(seq_len(reps), boot_replicate, problem, cluster = cluster)
+  b <- problem$coefficients
+  sampler <- problem$sampler
+  result <- list(
+    coefficients = b,
+    replicates = matrix(unlist(runs$values), ncol = length(b), byrow = TRUE),
+    reps = reps, failures = runs$failures, units = sampler$count, grouped = sampler$noun == "group",
+    by_trial = sampler$noun == "trial", block = sampler$block, strata = length(sampler$strata),
+    selects = problem$selects, on_limit = problem$on_limit, format_version = format_version
+  )
+  colnames(result$replicates) <- names(b)
+  structure(result, class = "lrisk_boot")
+}
+
+boot_replicate <- function(index, problem) {
+  problem$solve(problem$sampler$draw(problem$design, problem$sampler), problem)
+}
+
+#' What a bootstrap repeats
+#'
+#' @param fit A result.
+#' @param draws A list of the user's `groups`, `block` and `cluster`.
+#' @param env An environment: where to look for data.
+#' @return A list of the result's `coefficients` as one vector, its `design`, a `new_sampler()` of
+#'   that, and a `function(design, problem)` to `solve` a sample. It also says whether a lasso
+#'   `selects` the coefficients, and whether they are `on_limit`.
+#' @noRd
+boot_problem <- function(fit, draws, env) {
+  UseMethod("boot_problem")
+}
+
+#' @export
+boot_problem.default <- function(fit, draws, env) {
+  single <- level_fits(fit)
+  fit <- joint_model(fit)
+  if (length(fit$diagnostics$separation) > 0L) {
+    abort(inference_obstacles(fit)[[1L]], "lrisk_separation")
+  }
+  settings <- replicate_settings(fit_settings(fit), draws$cluster)
+  settings$start <- as_start(fit$coefficients)
+  drawn <- if (is_sharded(fit)) sharded_sample(fit, draws, env) else local_sample(fit, draws, env)
+  c(drawn, list(
+    coefficients = flat_coefficients(fit), settings = settings, solve = refit_coefficients,
+    selects = fit$lambda * fit$l1_ratio > 0, on_limit = any(vapply(single, is_on_limit, NA))
+  ))
+}
+
+is_on_limit <- function(result) {
+  any(result$binding$side != "equal")
+}
+
+# A fit's `design` and its `sampler`.
+local_sample <- function(fit, draws, env) {
+  groups <- if (!is.null(draws$groups)) check_labels(draws$groups, with_rows(fit, env))
+  design <- fit_design(fit, env)
+  if (has_trials(fit) && !has_sampled_groups(design) && is.null(c(groups, draws$block))) {
+    design <- outcome_design(design)
+    return(list(design = design, sampler = trial_sampler(design)))
+  }
+  list(design = design, sampler = row_sampler(design, groups, draws$block))
+}
+
+refit_coefficients <- function(design, problem) {
+  c(solve_replicate(design, problem$settings, unname(is.na(problem$coefficients)))$coefficients)
+}
+
+# The workers are the parallelism, and the replicates have the progress bar.
+replicate_settings <- function(settings, cluster) {
+  settings$control$progress <- FALSE
+  if (!is.null(cluster)) settings$control$threads <- 1L
+  settings
+}
+
+# A solution whose coefficients mean what the original's do, or an error.
+solve_replicate <- function(design, settings, aliased) {
+  solution <- suppressWarnings(solve_model(design, settings), "lrisk_warning")
+  lost <- is.na(c(solution$coefficients)) != aliased
+  if (any(lost)) {
+    abort(paste0(
+      "The sample cannot estimate ", enumerate(unique(rep_len(design$names, length(lost))[lost])),
+      ". Merge rare levels."
+    ))
+  }
+  if (length(solution$diagnostics$separation) > 0L) {
+    abort("The sample's classes are separated. Add a ridge penalty with `lambda`.")
+  }
+  if (!is_solved(solution$gap, settings$control)) {
+    abort("The fit did not converge within `max_iter` and `tol`.")
+  }
+  solution
+}
+
+#' @rdname lrisk_boot
+#' @export
+vcov.lrisk_boot <- function(object, complete = TRUE, ...) {
+  check_dots_empty(...)
+  kept <- check_flag(complete, "complete") | !is.na(object$coefficients)
+  stats::cov(object$replicates[, kept, drop = FALSE])
+}
+
+#' @rdname lrisk_boot
+#' @export
+confint.lrisk_boot <- function(object, parm, level = 0.95, ...,
+                               type = c("percentile", "basic", "normal")) {
+  check_dots_empty(...)
+  level <- check_level(level)
+  b <- object$coefficients
+  quantiles <- t(apply(
+    object$replicates, 2L, stats::quantile, (1 + c(-level, level)) / 2, na.rm = TRUE, type = 6L
+  ))
+  ends <- switch(check_choice(type, "type", c("percentile", "basic", "normal")),
+    percentile = quantiles,
+    basic = 2 * b - quantiles[, 2:1, drop = FALSE],
+    normal = risk_ends(b, apply(object$replicates, 2L, stats::sd), 0, level, "normal")
+  )
+  label_ends(ends, names(b), level, if (!missing(parm)) parm)
+}
+
+#' @rdname lrisk_boot
+#' @export
+print.lrisk_boot <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  cat(
+    count_of(nrow(x$replicates), "bootstrap replicate"), " of ", describe_draws(upgrade(x)),
+    ", with percentile intervals:\n\n",
+    sep = ""
+  )
+  print(digits = digits, cbind(
+    Estimate = x$coefficients, Bias = colMeans(x$replicates) - x$coefficients,
+    "Std. Error" = apply(x$replicates, 2L, stats::sd), stats::confint(x),
+    Selected = if (x$selects) colMeans(x$replicates != 0)
+  ))
+  notes <- c(
+    if (x$selects) "Under an L1 penalty the intervals do not have their nominal level.",
+    if (upgrade(x)$on_limit) {
+      "The fit is on a limit. Intervals have their level only if it binds firmly in the population."
+    },
+    describe_failures(x$failures, x$reps)
+  )
+  if (length(notes) > 0L) writeLines(c("", strwrap(notes)))
+  invisible(x)
+}
+
+# What a replicate draws, in words.
+describe_draws <- function(boot) {
+  unit <- if (boot$grouped) "group" else if (boot$by_trial) "trial" else "row"
+  within <- boot$strata > 1L
+  paste0(
+    count_of(boot$units, if (within && boot$grouped) "cluster" else unit),
+    if (!is.null(boot$block)) paste(" in blocks of", format_count(boot$block)),
+    if (within) paste(" within", count_of(boot$strata, "fixed group"))
+  )
+}

@@ -1,0 +1,60 @@
+# Scores the losses of held-out rows, for cross-validation and for lrisk_compare(). `losses` is a
+# matrix with a column for each model. `rows` has the `weights`, `frequencies`, `groups`,
+# `group_weights` and `fixed_groups` of its rows, which all have weight.
+
+held_out_risks <- function(losses, rows, spectrum) {
+  units <- design_units(rows, losses)
+  vapply(seq_len(ncol(losses)), function(j) lrisk(units$losses[, j], spectrum, units$weights), 0)
+}
+
+# A matrix with a column for each model: the standard errors of its risk, and of that risk less the
+# one of the model at the place `baseline`. They are NA if the tail is too thin.
+held_out_errors <- function(losses, rows, spectrum, baseline) {
+  sampling <- if (has_fixed_groups(rows)) draws_within_groups else draws_of_units
+  sample <- sampling(losses, rows, spectrum)
+  if (!sample$supports_interval(baseline)) {
+    return(matrix(NA_real_, 2L, ncol(losses)))
+  }
+  reference <- sample$influence(baseline)
+  vapply(seq_len(ncol(losses)), function(j) {
+    influence <- sample$influence(j)
+    c(sample$std_error(influence), sample$std_error(influence - reference))
+  }, numeric(2L))
+}
+
+# Where the units of risk are the independent draws: for a model's place, whether it
+# `supports_interval` and its `influence` values, and for such values their `std_error`.
+draws_of_units <- function(losses, rows, spectrum) {
+  units <- design_units(rows, losses)
+  list(
+    supports_interval = function(j) {
+      tail_supports_interval(
+        units$losses[, j], spectrum, units$weights, frequencies = units$frequencies
+      )
+    },
+    influence = function(j) risk_influence(units$losses[, j], spectrum, units$weights),
+    std_error = function(influence) influence_spread(influence, units$frequencies)[1L]
+  )
+}
+
+# The same where rows are drawn within fixed groups. The risk moves with each group's mean loss at
+# the rate of that group's risk weight, and the means are independent.
+draws_within_groups <- function(losses, rows, spectrum) {
+  units <- design_units(rows, losses)
+  index <- units$index
+  means <- units$losses
+  frequencies <- frequencies_of(rows, nrow(losses))
+  counts <- group_sums(frequencies, index$codes)
+  unbiased <- (counts / pmax(counts - 1, 1))[index$codes]
+  risk_weights <- function(j) {
+    lrisk_weights(means[, j], spectrum, index$mass)[index$codes] * index$shares
+  }
+  list(
+    supports_interval = function(j) rows_support_interval(risk_weights(j), frequencies),
+    influence = function(j) {
+      q <- risk_weights(j)
+      if (effective_rows(q, frequencies) < 2) NA else q * (losses[, j] - means[index$codes, j])
+    },
+    std_error = function(influence) sqrt(sum(unbiased * influence^2 / frequencies))
+  )
+}

@@ -1,0 +1,229 @@
+#' Fit on rows that stay on workers
+#'
+#' `lrisk_shards()` has the workers of a cluster read the data, a source at a time. Pass the result
+#' as `data` to [lrisk_fit()], [lrisk_shortfall()], [lrisk_path()] or [lrisk_cv()]. The result is
+#' that of all rows together, with its duality gap: ranks are global, however the rows are split.
+#' `lrisk_release()` frees the workers' memory, and leaves the cluster running.
+#'
+#' Source `i` goes to worker `i`, starting again from the first worker when there are more sources
+#' than workers. Every worker needs the same version of lrisk. The workers keep the rows until they
+#' are released. They also hold the model matrix during a fit, and keep the last one that a path,
+#' folds or standard errors have used.
+#'
+#' Weights, groups, penalties, bounds, linear constraints and custom losses work as on local rows.
+#' These are refused, with an error of class `lrisk_unsupported`: smooth terms, falling spectra,
+#' caps on a risk, the stochastic solvers, Rockafellar's shortfall, [lrisk_portfolio()] and
+#' [lrisk_kmeans()].
+#'
+#' @section The data:
+#' * All shards must have the same columns, in any order, with the same types. Shards without rows
+#'   and columns that hold only `NA` go with any type. Factor levels are merged. Text
+#'   labels that differ only in case, outer spaces or a full stop give a warning.
+#' * The formula, `weights`, `subset`, `offset` and `groups` are evaluated on the workers. They can
+#'   use the columns, constants, and `.source`, a factor that names each row's source. So
+#'   `groups = .source` makes each shard a group. With a superquantile, that is the federated
+#'   objective of Laguel et al. (2020): the mean loss of the worst-served sites.
+#' * A term whose value depends on other rows, such as `poly(x, 2)`, `scale(x)`, `ns(x, df = 4)` or
+#'   `x - mean(x)`, is refused by name. Fix its constants: `poly(x, 2, raw = TRUE)`,
+#'   `scale(x, center = 50, scale = 10)`, `ns(x, knots = c(2, 5), Boundary.knots = c(0, 9))`.
+#'
+#' @section What travels:
+#' The workers send sums over their rows: gradients, cross-products and column means. They also send
+#' factor levels and group labels. For `superquantile()` and `uniform()` the losses travel as
+#' histograms, and the driver holds nothing per row. For other spectra the driver gathers each row's
+#' loss and sends back its weight. With `groups` it does that for each group.
+#'
+#' For shortfalls, paths, cross-validation, standard errors and residuals the driver gathers a few
+#' numbers for each row, such as its response, weight, fitted value and leverage. No row of
+#' predictors is sent, but a sum may have a single term, so this is not a guarantee of privacy.
+#'
+#' A fit takes some hundreds of round trips. On a socket cluster, a message past 32 kB can wait
+#' 40 ms unless both ends have `options(socketOptions = "no-delay")` when they connect, as in the
+#' example. `lrisk_shards()` warns of that delay, with the class `lrisk_slow_cluster`.
+#'
+#' @section The fit:
+#' A fit on shards holds no rows and no connection, so it can be saved. `print()`, `coef()` and
+#' `predict()` on new data always work. `update()`, `residuals()`, `plot()`, [lrisk_boot()] and the
+#' [standard errors and tests][lrisk_inference] work while the shards are loaded. For later use, keep
+#' `vcov(fit)` and pass it as `vcov`. Rows are numbered in the order of the sources. What needs the
+#' predictors themselves, such as `model.matrix()`, is refused.
+#'
+#' @section When a worker fails:
+#' The error has the class `lrisk_worker_failed`, and names the worker and its sources. Its field
+#' `coefficients` holds the last coefficients, and so does `coef()` of the shards. Load the shards
+#' on a new cluster and pass those as `start`. A machine that goes silent without closing its socket
+#' is noticed after the `timeout` of [parallel::makeCluster()]. In a bootstrap, the error also has
+#' the finished replicates. An interrupt leaves the shards loaded. See [lrisk_clusters] for both.
+#'
+#' @param cluster A cluster from [parallel::makeCluster()], or any other that always sends element
+#'   `i` of [parallel::clusterApply()] to node `i`.
+#' @param sources A vector or list with one element a shard, such as file names. Its names, if any,
+#'   label the shards.
+#' @param read A function that turns a source into a data frame, or into `NULL` for no rows. It runs
+#'   on the workers, which need the packages that it uses.
+#' @param ... Further arguments of `read`.
+#' @param threads A positive whole number: the threads that each worker uses in a fit.
+#' @param shards,x,object The result of `lrisk_shards()`.
+#' @return `lrisk_shards()` returns a list of class `lrisk_shards`. Its field `sources` is a data
+#'   frame with each `source`'s label, `worker` and `rows`. `coef()` returns the coefficients at
+#'   which a worker last failed, or `NULL`. `lrisk_release()` returns `NULL`, invisibly.
+#' @examples
+#' files <- tempfile(c("a", "b", "c"), fileext = ".csv")
+#' parts <- split(quakes, rep_len(1:3, nrow(quakes)))
+#' for (i in 1:3) write.csv(parts[[i]], files[i], row.names = FALSE)
+#'
+#' old <- options(socketOptions = "no-delay")
+#' no_delay <- c("-e", shQuote("options(socketOptions='no-delay')"))
+#' cl <- parallel::makeCluster(2, rscript_args = no_delay)
+#' options(old)
+#'
+#' shards <- lrisk_shards(cl, files, read = read.csv)
+#' lrisk_fit(stations ~ mag + depth, shards, spectrum = superquantile(0.9))
+#'
+#' lrisk_release(shards)
+#' parallel::stopCluster(cl)
+#' unlink(files)
+#' @export
+lrisk_shards <- function(cluster, sources, read, ..., threads = 1) {
+  check_shard_arguments(cluster, sources, read)
+  threads <- check_count(threads, "threads")
+  labels <- source_labels(sources)
+  sources <- unname(as.list(sources))
+  worker <- factor(rep_len(seq_along(cluster), length(sources)), seq_along(cluster))
+  handle <- new_handle(cluster)
+  handle$sources <- unname(split(labels, worker))
+  on.exit(if (is.null(handles[[handle$id]])) tell_workers(handle, "worker_release"))
+  claim_workers(handle, threads)
+
+  jobs <- Map(function(own, labels) list(own, labels), split(sources, worker), handle$sources)
+  read <- travelling_function(read)
+  layouts <- unsplit_list(ask_workers(handle, "worker_read", read, list(...), each = jobs), worker)
+  rows <- vapply(layouts, `[[`, 0, "rows")
+  if (sum(rows) == 0) abort_data("None of the sources has any rows.")
+  columns <- common_columns(layouts[rows > 0], labels[rows > 0])
+  means <- ask_workers(handle, "worker_bind", columns, labels)
+  handle$prototype <- prototype_row(columns, means)
+  handle$labels <- labels
+  handles[[handle$id]] <- handle
+  structure(class = "lrisk_shards", list(
+    id = handle$id, workers = length(cluster), columns = names(columns),
+    sources = data.frame(source = labels, worker = as.integer(worker), rows = rows),
+    format_version = format_version
+  ))
+}
+
+#' @rdname lrisk_shards
+#' @export
+lrisk_release <- function(shards) {
+  if (!is_shards(shards)) {
+    abort_argument("`shards` must come from lrisk_shards(), not be ", describe_value(shards), ".")
+  }
+  if (is_loaded(shards)) {
+    handle <- find_handle(shards)
+    rm(list = shards$id, envir = handles)
+    tell_workers(handle, "worker_release")
+  }
+  invisible()
+}
+
+#' @rdname lrisk_shards
+#' @export
+print.lrisk_shards <- function(x, ...) {
+  writeLines(strwrap(c(
+    paste0(
+      count_of(sum(x$sources$rows), "row"), " in ", describe_shards(x),
+      if (!is_loaded(x)) ", no longer loaded", "."
+    ),
+    paste0("Columns: ", enumerate(upgrade(x)$columns, "", most = 20L), ".")
+  )))
+  print(utils::head(x$sources, 10L), row.names = FALSE)
+  if (nrow(x$sources) > 10L) cat("and", format_count(nrow(x$sources) - 10L), "more\n")
+  invisible(x)
+}
+
+#' @rdname lrisk_shards
+#' @export
+coef.lrisk_shards <- function(object, ...) {
+  handles[[object$id]]$coefficients
+}
+
+is_shards <- function(x) {
+  inherits(x, "lrisk_shards")
+}
+
+is_loaded <- function(shards) {
+  identical(handles[[shards$id]]$process, Sys.getpid())
+}
+
+describe_shards <- function(shards) {
+  paste(count_of(nrow(shards$sources), "shard"), "on", count_of(shards$workers, "worker"))
+}
+
+check_shard_arguments <- function(cluster, sources, read) {
+  if (!inherits(cluster, "cluster") || length(cluster) == 0L) {
+    abort_argument(
+      "`cluster` must come from parallel::makeCluster(), since its workers keep the rows. It is ",
+      describe_value(cluster), "."
+    )
+  }
+  listed <- is.atomic(sources) || (is.list(sources) && !is.data.frame(sources))
+  if (length(sources) == 0L || !listed) {
+    abort_argument(
+      "`sources` must be a vector or list with one element a shard, such as file names, not ",
+      describe_value(sources), "."
+    )
+  }
+  if (missing(read) || !is.function(read)) {
+    abort_argument("`read` must be a function that turns a source into rows, such as read.csv.")
+  }
+}
+
+source_labels <- function(sources) {
+  labels <- if (is.atomic(sources)) as.character(sources) else rep(NA, length(sources))
+  named <- which(nzchar(names(sources)))
+  labels[named] <- names(sources)[named]
+  make.unique(ifelse(is.na(labels), paste("shard", seq_along(labels)), labels))
+}
+
+unsplit_list <- function(lists, worker) {
+  do.call(c, lists)[order(order(worker))]
+}
+
+# Numbers the workers, and checks that messages find them again.
+claim_workers <- function(handle, threads) {
+  repeated <- is_repeated_node(handle$cluster)
+  if (any(repeated)) abort_misrouted(which.max(repeated))
+  check_workers(handle$cluster)
+  handle$names <- rep("not yet known", length(handle$cluster))
+  handle$names <- unlist(ask_workers(handle, "worker_claim", threads))
+  round_trip <- function(size) {
+    start <- proc.time()
+    ask_workers(handle, "worker_echo", numeric(size))
+    (proc.time() - start)[["elapsed"]]
+  }
+  short <- min(round_trip(0), round_trip(0))
+  # A message of two writes waits for TCP's delayed acknowledgement, which takes at least 40 ms.
+  delayed <- function() round_trip(write_size / 8) > short + 0.035
+  if (delayed() && delayed() && delayed()) {
+    warn(
+      paste(
+        "Messages to the workers are held back for tens of milliseconds, which makes fits slow.",
+        "Set options(socketOptions = \"no-delay\") at both ends when you make the cluster; see the",
+        "example in ?lrisk_shards."
+      ),
+      "lrisk_slow_cluster"
+    )
+  }
+}
+
+worker_echo <- function(state, value) {
+  value
+}
+
+worker_release <- function(state) {
+  worker_finish(state)
+  rm(list = state$id, envir = worker_states)
+  rm(list = ls(state), envir = state)
+  gc()
+  NULL
+}

@@ -1,0 +1,160 @@
+#' Smooth terms
+#'
+#' The formulas of [lrisk_fit()], [lrisk_shortfall()], [lrisk_path()] and [lrisk_cv()] take mgcv's
+#' `s()`, `te()` and `ti()`, with their `by`, `bs`, `k`, `sp` and other arguments. `s(g, bs = "re")`
+#' is a random effect. mgcv must be installed, and need not be attached.
+#'
+#' The bases and their penalties are mgcv's. Smoothing parameters that a term does not give as `sp`
+#' are those that generalised cross-validation picks for a fit to the mean, with mgcv's `gamma = 2`
+#' against rough curves (or less, with fewer than two rows a coefficient). So there is nothing to
+#' tune. With `uniform()` and the same parameters, the fit is that of [mgcv::gam()]. A tail has
+#' fewer rows to learn from, so all the parameters are multiplied by the number of rows over the
+#' effective number in the tail, up to 100: by 10 for `superquantile(0.9)`, and for a shortfall at
+#' that level.
+#'
+#' The argument `smooth_penalty` multiplies them further, and [lrisk_cv()] can choose it. `lambda`
+#' concerns only the linear terms, which include the part of each smooth that its own penalty leaves
+#' free.
+#'
+#' A fit's `sp` has the parameters in mgcv's units, before those multiples. Each smooth's
+#' coefficients are those of mgcv's basis, turned so that its penalty is diagonal. Look at
+#' `plot(fit, type = "terms")` rather than at them.
+#'
+#' `summary()` gives a smooth one row, with its effective degrees of freedom and a test that it is
+#' 0. The test spends a degree of freedom on each of its columns, so it holds whatever the smoothing
+#' parameters are, at some cost in power. Standard errors and bands allow for the penalty's bias as
+#' mgcv's do, and take the smoothing parameters as known. So does [lrisk_boot()].
+#'
+#' @section Limits:
+#' * A smooth cannot be part of an interaction; use `by`. `t2()`, `id` and shards are refused.
+#' * As in mgcv, the basis is a dense matrix, even for a random effect with many levels.
+#' * A level that no training row had is an error in `predict()`, also for a random effect.
+#' * A function of your own that is called `s` or `te` stays yours. Write `mgcv::s()` beside it.
+#' @references
+#' Wood, S. N. (2017). *Generalized Additive Models: An Introduction with R*, second edition. CRC
+#' Press.
+#' @seealso `vignette("smooths", package = "lrisk")`
+#' @examplesIf requireNamespace("mgcv", quietly = TRUE)
+#' fit <- lrisk_fit(stations ~ s(mag) + s(depth), quakes, superquantile(0.8))
+#' summary(fit)
+#' plot(fit, type = "terms")
+#' @name smooths
+NULL
+
+smooth_makers <- c("s", "te", "ti", "t2")
+
+#' The terms of a formula
+#'
+#' A smooth's own column of a model frame holds zeros, and smooth_columns() makes its basis from its
+#' covariates. Those are added as variables that no term uses.
+#'
+#' @param formula A formula.
+#' @param data A data frame, list or environment, or `NULL`.
+#' @return A terms object. With smooths it has the attribute "smooths", a list with each one's
+#'   `call`, its `inputs` as expressions, and mgcv's `spec`, which knows them by their names there.
+#' @noRd
+model_terms <- function(formula, data = NULL) {
+  terms <- checked_terms(formula, data)
+  calls <- smooth_calls(terms)
+  if (length(calls) == 0L) {
+    return(terms)
+  }
+  written <- extended <- stats::formula(terms)
+  known <- as.list(attr(terms, "variables"))[-1L]
+  for (input in unique(unlist(lapply(calls, smooth_inputs)))) {
+    if (is.na(variable_place(input, known))) {
+      extended[[3L]] <- call("-", call("+", extended[[3L]], input), input)
+    }
+  }
+  terms <- stats::terms(extended)
+  terms[[3L]] <- written[[3L]]
+  attr(terms, "smooths") <- lapply(calls, describe_smooth, terms)
+  terms
+}
+
+variable_place <- function(variable, variables) {
+  Position(function(x) identical(x, variable), variables)
+}
+
+# The places of some `variables` among those of `terms`, which are the columns of their frame.
+variable_places <- function(variables, terms) {
+  vapply(variables, variable_place, 0L, as.list(attr(terms, "variables"))[-1L])
+}
+
+smooth_calls <- function(terms) {
+  variables <- attr(terms, "variables")
+  if (any(smooth_makers %in% all.names(variables))) {
+    Filter(function(x) !is.na(smooth_maker(x, environment(terms))), as.list(variables)[-1L])
+  }
+}
+
+has_smooth_terms <- function(formula) {
+  length(smooth_calls(stats::terms(formula, allowDotAsName = TRUE))) > 0L
+}
+
+# The name of mgcv's function that a `variable` calls, or NA.
+smooth_maker <- function(variable, env) {
+  head <- if (is.call(variable)) variable[[1L]]
+  qualified <- called_name(head) == "::" && identical(head[[2L]], quote(mgcv))
+  name <- if (qualified) as.character(head[[3L]]) else if (is.name(head)) as.character(head) else ""
+  own <- if (!qualified && name %in% smooth_makers) get0(name, env, mode = "function")
+  is_mgcv <- is.null(own) || identical(environmentName(environment(own)), "mgcv")
+  if (name %in% smooth_makers && is_mgcv) name else NA
+}
+
+# The places in a smooth's `call` of its covariates, and of `by`.
+input_places <- function(call) {
+  names <- if (is.null(names(call))) character(length(call)) else names(call)
+  places <- which(names %in% c("", "by"))[-1L]
+  places[vapply(as.list(call)[places], is.language, NA)]
+}
+
+formula_operators <- c("+", "-", "*", "/", "^", ":", "(", "%in%", "|")
+
+smooth_inputs <- function(call) {
+  lapply(unname(as.list(call)[input_places(call)]), function(input) {
+    if (called_name(input) %in% formula_operators) call("I", input) else input
+  })
+}
+
+# mgcv parses the names of its covariates, so it is given plain ones.
+describe_smooth <- function(call, terms) {
+  subject <- enumerate(deparse1(call))
+  maker <- smooth_maker(call, environment(terms))
+  if (maker == "t2" || "id" %in% names(call)) {
+    abort_unsupported(subject, " has t2() or `id`, which are not supported. Use s(), te() or ti().")
+  }
+  uses <- attr(terms, "factors")[variable_places(list(call), terms), ] > 0L
+  if (any(attr(terms, "order")[uses] > 1L)) {
+    abort_unsupported(subject, " is in an interaction. Use its argument `by`, or te().")
+  }
+  inputs <- smooth_inputs(call)
+  names(inputs) <- paste0("v", variable_places(inputs, terms))
+  plain <- call
+  plain[input_places(call)] <- lapply(names(inputs), as.name)
+  plain[[1L]] <- getExportedValue("mgcv", maker)
+  spec <- with_context(
+    eval(plain, environment(terms)), paste(subject, "is not valid"), "lrisk_bad_argument"
+  )
+  shown <- vapply(inputs[spec$term], deparse1, "")
+  list(
+    call = call, inputs = inputs, spec = spec,
+    label = paste0(maker, "(", paste(shown, collapse = ","), ")")
+  )
+}
+
+# The `calls` that make the columns of a frame, with zeros in place of each smooth.
+with_smooth_placeholders <- function(calls, terms) {
+  for (smooth in attr(terms, "smooths")) {
+    first <- calls[[variable_places(smooth$inputs[1L], terms) + 1L]]
+    zeros <- as.call(list(numeric, as.call(list(NROW, first))))
+    calls[[variable_places(list(smooth$call), terms) + 1L]] <- zeros
+  }
+  calls
+}
+
+# For each variable of `terms`: does a smooth read it?
+in_smooths <- function(terms) {
+  inputs <- unlist(lapply(attr(terms, "smooths"), `[[`, "inputs"))
+  seq_len(length(attr(terms, "variables")) - 1L) %in% variable_places(inputs, terms)
+}

@@ -1,0 +1,102 @@
+# Each term's part of the linear predictor, centred on the training rows as predict.lm() centres it.
+
+#' The terms' predictions
+#'
+#' @param fit A fit or a shortfall.
+#' @param design The design of the rows to predict.
+#' @param means A numeric vector from `centring_means()`.
+#' @param terms `NULL`, or a character or numeric vector that chooses terms.
+#' @param inference `NULL`, or a list from `fit_inference()`.
+#' @return A list of `fit` and, with an `inference`, `se`. Each has a row for each row and a column
+#'   for each term, and for a multinomial fit a layer for each class. `fit` has the attribute
+#'   "constant".
+#' @noRd
+term_predictions <- function(fit, design, means, terms = NULL, inference = NULL) {
+  labels <- term_labels(fit)
+  labels <- labels[chosen_places(labels, terms, "terms", "terms")]
+  b <- as.matrix(replace(fit$coefficients, is.na(fit$coefficients), 0))
+  n <- nrow(design$x)
+  check_matrix_size(n, length(labels) * ncol(b), "The terms", "Choose some with `terms`.")
+  values <- errors <- array(
+    NA_real_, c(n, length(labels), ncol(b)),
+    list(rownames(design$x), labels, fit$classes[seq_len(ncol(b))])
+  )
+  for (j in seq_along(labels)) {
+    columns <- which(
+      fit$coefficient_terms == labels[j] & seq_len(nrow(b)) > (fit$intercept != "none")
+    )
+    x <- as.matrix(design$x[, columns - (fit$intercept == "implicit"), drop = FALSE])
+    x <- x - rep(means[columns], each = n)
+    values[, j, ] <- x %*% b[columns, , drop = FALSE]
+    if (!is.null(inference)) errors[, j, ] <- term_errors(x, columns, inference)
+  }
+  layers <- function(x) if (ncol(b) > 1L) x else array(x, dim(x)[1:2], dimnames(x)[1:2])
+  list(
+    fit = structure(layers(values), constant = drop(means %*% b)),
+    se = if (!is.null(inference)) layers(errors)
+  )
+}
+
+# A value for each coefficient. Only a model with an intercept is centred. `training` is the fit's
+# design, which is evaluated only if the fit did not keep its means.
+centring_means <- function(fit, training) {
+  if (fit$intercept == "none") {
+    numeric(NROW(fit$coefficients))
+  } else if (is.null(fit$column_means)) {
+    design_means(training)
+  } else {
+    fit$column_means
+  }
+}
+
+# The standard errors of `x` times the coefficients of some `columns`, with a column for each class.
+term_errors <- function(x, columns, inference) {
+  coordinates <- inference$coordinates
+  places <- match(columns, coordinates$kept)
+  own <- x[, !is.na(places), drop = FALSE] %*%
+    coordinates$transform[places[!is.na(places)], , drop = FALSE]
+  apply(coordinates$classes, 1L, function(class) combination_errors(t(class) %x% own, inference))
+}
+
+# What predict() gives for `type = "terms"`. `infer` is a function that gives the inference.
+predict_terms <- function(fit, newdata, terms, se, level, infer, env) {
+  if (is.null(newdata)) fit <- with_rows(fit, env)
+  delayedAssign("training", local_design(fit, env))
+  # An offset is no term.
+  plain <- replace(fit, "has_offset", FALSE)
+  plain$inputs["offset"] <- list(NULL)
+  design <- if (is.null(newdata)) training else newdata_design(plain, newdata)
+  inference <- if (se || !is.null(level)) infer()
+  found <- term_predictions(fit, design, centring_means(fit, training), terms, inference)
+  warn_problems(inference$problems)
+  if (is.null(newdata)) found <- lapply(found, pad_terms, fit, design$unknown_x)
+  if (is.null(inference)) {
+    return(found$fit)
+  }
+  reach <- if (!is.null(level)) stats::qnorm((1 + level) / 2) * found$se
+  c(
+    list(fit = found$fit, se.fit = found$se),
+    if (!is.null(level)) list(lwr = found$fit - reach, upr = found$fit + reach)
+  )
+}
+
+# As by_row(), for the first dimension of an array.
+pad_terms <- function(values, fit, unknown) {
+  if (is.null(values)) {
+    return(NULL)
+  }
+  rows <- by_row(fit, replace(seq_len(nrow(values)), unknown, NA))
+  padded <- array(
+    matrix(values, nrow(values))[rows, ], c(length(rows), dim(values)[-1L]),
+    c(list(names(rows)), dimnames(values)[-1L])
+  )
+  structure(padded, constant = attr(values, "constant"))
+}
+
+# The residuals on the scale of the link, plus each term.
+partial_residuals <- function(fit, env, y = fit$y) {
+  check_supports(fit, "partial_residuals")
+  eta <- fit$linear_predictors
+  working <- (y - inverse_link(fit$loss, eta)) / loss_link(fit$loss)$derivative(eta)
+  by_row(fit, working) + predict_terms(fit, NULL, NULL, FALSE, NULL, NULL, env)
+}

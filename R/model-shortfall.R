@@ -1,0 +1,249 @@
+#' Regression for the expected shortfall of the response
+#'
+#' Models the mean of the response beyond its `p`-quantile, given the predictors: its superquantile,
+#' or expected shortfall. The line runs through one tail of the data. [lrisk_fit()] answers another
+#' question: it minimises the superquantile of the *losses*, so large errors of either sign count.
+#'
+#' `"two_step"` fits the `p`-quantile \eqn{q(x)}, and then least squares to the *adjusted response*
+#' \eqn{q + (y - q)_+ / (1 - p)}. It stays right when the spread of the response changes with the
+#' predictors, provided that both the quantile and the shortfall are linear in the model's columns.
+#'
+#' With `link = "log"` their logarithms are linear instead. Both are then positive, the coefficients
+#' are log ratios, and `offset(log(exposure))` makes both proportional to the exposure. The first
+#' step fits `log(y)`, with zeros put below every other value, and the second is a gamma regression.
+#' A quantile that comes out below the least positive response lies among the zeros, and is 0.
+#'
+#' `"rockafellar"` picks the slopes that minimise a deviation of the residuals: the average of their
+#' superquantiles at the levels from `p` to 1, less their mean. The intercept is their
+#' `p`-superquantile. This estimates the shortfall only if the errors do not depend on the
+#' predictors. It takes few of the [other settings][lrisk_support].
+#'
+#' A penalty is that of [lrisk_fit()] on the second step. The first gets the same, times `1 - p`
+#' over the response's mean excess beyond its quantile, which shrinks both steps alike. [lrisk_cv()]
+#' chooses `lambda`; far in the tail, a model may need that to beat a constant.
+#'
+#' Bounds and [linear constraints][constraints] hold for the shortfall's coefficients, and leave
+#' those of the quantile free.
+#'
+#' The two steps are fitted apart, so in places the shortfall may come out milder than its own
+#' quantile, which cannot be right. A warning of class `lrisk_crossing` says how often.
+#'
+#' @section Standard errors:
+#' The second step does not depend on the first to first order, so the methods of [lrisk_inference]
+#' apply to it, with their corrections and score tests. Under `"rockafellar"` the tests are Wald's,
+#' from a plain sandwich. Weights are sampling weights. Standard errors need about 10 rows in the
+#' tail for each coefficient; with fewer there is a warning of class `lrisk_thin_tail`, and with at
+#' most one they are `NA`.
+#'
+#' @inheritParams lrisk_fit
+#' @param formula A formula with a response. A matrix in its place, with the response as `data`, is
+#'   taken as by `lrisk_shortfall_xy()`.
+#' @param p A number strictly between 0 and 1: the level of the quantile at which the tail begins.
+#'   The top tenth is `p = 0.9`, and the bottom tenth is `p = 0.1, tail = "lower"`. Up to 1,000
+#'   numbers give a [model for each][lrisk_shortfall_levels].
+#' @param method A string: `"two_step"` or `"rockafellar"`.
+#' @param ... Any of `weights`, `subset`, `na.action`, `offset`, `contrasts`, `control`, `lambda`,
+#'   `l1_ratio`, `penalty_factor`, `standardize`, `smooth_penalty`, `lower`, `upper`,
+#'   `constraints`, `sparse`, `intercept` and `model`, as for [lrisk_fit()] or `lrisk_fit_xy()`.
+#' @param tail A string: `"upper"` for the mean above the quantile, `"lower"` for that below it.
+#' @param link A string: `"identity"`, or `"log"` for the upper tail of a response that is never
+#'   negative.
+#' @return A list of class `lrisk_shortfall`; see its [methods][lrisk_shortfall_methods]. Its fields
+#'   include:
+#'   * `coefficients`: a named vector, with `NA` for aliased columns.
+#'   * `quantile_coefficients`: those of the first step, or `NULL` for `"rockafellar"`.
+#'   * `objective`: the mean quantile loss of the first step with its penalty, or the least
+#'     deviation.
+#'   * `gap`, `converged`: the largest relative duality gap, and whether it is within the tolerance.
+#' @references
+#' He, X., Tan, K. M. and Zhou, W.-X. (2023). Robust estimation and inference for expected shortfall
+#' regression with many regressors. *Journal of the Royal Statistical Society B*.
+#'
+#' Rockafellar, R. T., Royset, J. O. and Miranda, S. I. (2014). Superquantile regression with
+#' applications to buffered reliability, uncertainty quantification, and conditional value-at-risk.
+#' *European Journal of Operational Research*.
+#' @seealso [lrisk_cv()], [lrisk_compare()] and [lrisk_backtest()] validate a shortfall, and
+#'   `vignette("shortfall", package = "lrisk")` shows them.
+#' @concept expected shortfall
+#' @concept value at risk
+#' @examples
+#' top <- lrisk_shortfall(stations ~ mag, quakes, p = 0.9, link = "log")
+#' summary(top)
+#' predict(top, data.frame(mag = 5), interval = "confidence")
+#' lrisk_shortfall(stations ~ mag, quakes, p = 0.1, tail = "lower")
+#' @export
+lrisk_shortfall <- function(formula, data, p, method = c("two_step", "rockafellar"), ...,
+                            tail = c("upper", "lower"), link = c("identity", "log")) {
+  target <- check_target(list(p = if (!missing(p)) p, tail = tail, method = method, link = link))
+  is_matrix <- !missing(formula) && (is.matrix(formula) || is_matrix_object(formula))
+  spec <- passed_spec(
+    "lrisk_shortfall", if (is_matrix) "matrix" else data_kind(data), match.call(), parent.frame(),
+    allowed = shortfall_arguments, fixed = list(spectrum = uniform())
+  )
+  fit_shortfall(spec, target)
+}
+
+#' @rdname lrisk_shortfall
+#' @inheritParams lrisk_fit_xy
+#' @param y A numeric vector with one value for each row of `x`.
+#' @export
+lrisk_shortfall_xy <- function(x, y, p, method = c("two_step", "rockafellar"), ...,
+                               tail = c("upper", "lower"), link = c("identity", "log")) {
+  target <- check_target(list(p = if (!missing(p)) p, tail = tail, method = method, link = link))
+  spec <- passed_spec(
+    "lrisk_shortfall_xy", "matrix", match.call(), parent.frame(),
+    allowed = shortfall_arguments, fixed = list(spectrum = uniform())
+  )
+  fit_shortfall(spec, target)
+}
+
+# What a shortfall takes of the arguments of lrisk_fit() and lrisk_fit_xy().
+shortfall_arguments <- c(
+  "weights", "subset", "na.action", "offset", "contrasts", "control", "lambda", "l1_ratio",
+  "penalty_factor", "standardize", "smooth_penalty", "sparse", "model", "lower", "upper",
+  "constraints", "intercept"
+)
+
+fit_shortfall <- function(spec, target) {
+  spec$settings <- with_shortfall_target(spec$settings, target)
+  parts <- read_spec(spec)
+  parts$origin$call <- spec$caller_call
+  fit_model(parts)
+}
+
+# What the estimators of a shortfall have in common. `...` has the rest.
+shortfall_estimator <- function(label, refuses = NULL, ...) {
+  new_estimator(
+    label,
+    class = "lrisk_shortfall",
+    refuses = c(refuses, caps = "has no losses of yours for a risk_constraint() to cap."),
+    target = list(p = NULL, tail = "upper", method = "two_step", link = "identity"),
+    with_target = with_shortfall_target, arguments = shortfall_arguments, gathers = TRUE,
+    build = new_shortfall, describe = describe_shortfall, tail_rows = shortfall_rows,
+    forecast = shortfall_forecast, score = shortfall_score, score_name = "Fissler-Ziegel score",
+    baseline = constant_forecast, diagnostics = exceedances, statistics = shortfall_statistics, ...
+  )
+}
+
+# The second step does not depend on the first to first order, so its equations are the estimator's.
+two_step_estimator <- function() {
+  shortfall_estimator(
+    "The method \"two_step\"",
+    solve = two_step_shortfall, penalties = shortfall_grid,
+    equations = function(design, fit) adjusted_design(design, fit, fit)
+  )
+}
+
+# Enough for a level at every thousandth.
+max_levels <- 1000L
+
+# A target says which shortfall is wanted, and how it is fitted. Its `p` may have several levels.
+check_target <- function(target) {
+  if (is.null(target$p)) {
+    abort_argument("`p` is missing. Say where the tail begins, such as `p = 0.9`.")
+  }
+  levels <- if (is.numeric(target$p) && length(target$p) > 1L) unique(target$p) else list(target$p)
+  if (length(levels) > max_levels) {
+    abort(
+      paste0(
+        "`p` has ", count_of(length(levels), "level"), ", past the limit of ",
+        format_count(max_levels), ". Each is a model of its own. Is `p` a column of the data?"
+      ),
+      "lrisk_too_large"
+    )
+  }
+  list(
+    p = sort(vapply(levels, check_number, 0, "p", 0, 1, open = TRUE, USE.NAMES = FALSE)),
+    tail = check_choice(target$tail, "tail", c("upper", "lower")),
+    method = check_choice(target$method, "method", c("two_step", "rockafellar")),
+    link = check_choice(target$link, "link", c("identity", "log"))
+  )
+}
+
+# The settings of a shortfall are those of its second step, and its `target`.
+with_shortfall_target <- function(settings, target) {
+  target <- check_target(target)
+  # The response may be 0, though the adjusted one is positive.
+  log_loss <- new_loss("gamma", link = "log", support = "nonnegative")
+  settings$loss <- if (target$link == "log") log_loss else check_loss("squared")
+  settings$loss$subject <- if (target$link == "log") "log link" else "shortfall"
+  settings$target <- target
+  settings
+}
+
+# A shortfall has the fields of a fit, for its second step, so that it shares a fit's methods.
+new_shortfall <- function(design, settings, solution, origin) {
+  fit <- new_fit(design, settings, solution, origin)
+  fit$signed <- any(active_design(design)$y < 0)
+  warn_of_crossing(shortfall_forecast(fit, active_design(design)), fit, "fitted")
+  fit
+}
+
+shortfall_rows <- function(fit) {
+  tail_share(fit) * effective_rows(masses_of(fit$weights, length(fit$y)))
+}
+
+exceedances <- function(forecast, y, target) {
+  list(exceeded = as.double(tail_sign(target) * (y - forecast$quantile) > 0))
+}
+
+# `kind` says which rows these are.
+warn_of_crossing <- function(forecast, target, kind) {
+  margin <- tail_sign(target) * (forecast$shortfall - forecast$quantile)
+  rounding <- 1e-7 * mean(abs(margin), na.rm = TRUE) + 1e-12 * abs(forecast$quantile)
+  crossed <- which(margin < -rounding)
+  could_take_log <- target$link == "identity" && target$tail == "upper" && !target$signed
+  if (length(crossed) > 0L) {
+    warn(
+      paste0(
+        "At p = ", target$p, " the ", kind, " shortfall is milder than its own quantile in ",
+        format_count(length(crossed)), " of ", count_of(length(margin), "row"), ", so the model ",
+        "does not suit those. Use ",
+        if (could_take_log) "`link = \"log\"`, ",
+        "a penalty from lrisk_cv(), fewer terms or a wider tail."
+      ),
+      "lrisk_crossing",
+      rows = unname(crossed)
+    )
+  }
+}
+
+describe_shortfall <- function(object) {
+  paste0(
+    "Models the ", if (object$link == "log") "logarithm of the ", "mean of the ",
+    if (object$tail == "upper") "highest " else "lowest ",
+    enumerate(vapply(tail_share(object), format_percent, ""), ""), " of ", enumerate(response_label(object)),
+    " given the predictors, by the method \"", object$method, "\"",
+    if (object$method == "rockafellar") ", which assumes that the errors do not depend on them",
+    describe_penalty(object), if (is_constrained(object)) ", under constraints", "."
+  )
+}
+
+shortfall_statistics <- function(model, env) {
+  design <- active_design(fit_design(model, env))
+  own <- shortfall_forecast(model, design)
+  constant <- constant_forecast(design, design, fit_settings(model))
+  score <- function(forecast) shortfall_score(forecast, design$y, design$weights, model)
+  masses <- masses_of(design$weights, length(design$y))
+  # The rows that the quantile passes through are on it, whatever the rounding.
+  excess <- tail_sign(model) * (design$y - own$quantile)
+  list(
+    "Tail level" = model$p,
+    "Beyond the quantile" = sum(masses[excess > 1e-6 * sum(masses * abs(excess))]),
+    "Gain in score" = sum(masses * (score(constant) - score(own)))
+  )
+}
+
+# The penalties of a shortfall are closer than a path's, as they are fewer.
+shortfall_penalty_ratio <- 1e-4
+
+# The penalties of the second step where the quantile is constant, and 0 if the rows allow it.
+shortfall_grid <- function(design, settings, grid) {
+  design <- active_design(design)
+  plain <- replace(settings, c("lambda", "penalty_factor"), list(0, NULL))
+  constant <- constant_design(design, design$offset)
+  design$y <- adjusted_design(constant, quantile_step(constant, plain), settings$target)$y
+  if (is.null(grid$ratio)) grid$ratio <- shortfall_penalty_ratio
+  has_rows_enough <- tail_share(settings$target) * length(design$y) > length(design$names)
+  unique(c(default_penalties(design, settings, grid)$lambda, if (has_rows_enough) 0))
+}

@@ -1,0 +1,114 @@
+# A specification says which model to fit, and to which rows. Every fitting function makes one, from
+# its arguments or from an earlier fit, and read_spec() turns it into a design.
+
+#' A model's specification
+#'
+#' @param kind A string that says how the rows are given: `"matrix"`, `"frame"` or `"shards"`.
+#' @param settings A list from `new_settings()`: the spectrum, loss, penalty and control.
+#' @param rows A named list of the arguments that give the rows and code them.
+#'   * Always `fixed_groups` and `model`.
+#'   * For a matrix, those of `xy_design()` but `loss`.
+#'   * Otherwise `formula`, `data`, `extras`, `na.action`, `contrasts`, `sparse` and
+#'     `group_weights`. `extras` has the `row_arguments` unevaluated: as expressions for a frame,
+#'     and for shards as one-sided formulas, which can travel.
+#'   * A model `frame` that is already built stands for the first four of those.
+#' @param call A call to `lrisk_fit()` or `lrisk_fit_xy()`, for the fit to keep.
+#' @param env An environment: where the call was made.
+#' @param envs A list of the environments in which that call may be evaluated later.
+#' @noRd
+new_spec <- function(kind, settings, rows, call, env, envs = list(env)) {
+  list(kind = kind, settings = settings, rows = rows, call = call, env = env, envs = envs)
+}
+
+#' The specification that a call's arguments make
+#'
+#' @inheritParams new_spec
+#' @param given A function from the name of an argument to its value; see `own_arguments()`.
+#' @noRd
+call_spec <- function(kind, given, call, env) {
+  # A matrix has no smooth terms.
+  setting <- function(name) if (kind == "matrix" && name == "smooth_penalty") 1 else given(name)
+  settings <- new_settings(lapply(stats::setNames(nm = setting_names), setting))
+  rows <- if (kind == "matrix") matrix_arguments(given) else formula_arguments(given, call)
+  if (kind == "shards") {
+    rows$formula <- check_formula(rows$formula, env)
+    rows$extras <- shard_extras(rows$extras, rows$data, environment(rows$formula), env)
+  }
+  new_spec(kind, settings, rows, call, env)
+}
+
+# The kind of a specification with a formula and this argument, which may be missing.
+data_kind <- function(data) {
+  if (!missing(data) && is_shards(data)) "shards" else "frame"
+}
+
+# Arguments can draw random numbers, so a seeded result depends on this order.
+matrix_arguments <- function(given) {
+  list(
+    y = given("y"), x = given("x"), weights = given("weights"),
+    intercept = check_flag(given("intercept"), "intercept"), offset = given("offset"),
+    groups = given("groups"), group_weights = given("group_weights"),
+    fixed_groups = check_fixed_groups(given("fixed_groups")),
+    model = check_flag(given("model"), "model")
+  )
+}
+
+formula_arguments <- function(given, call) {
+  list(
+    model = check_flag(given("model"), "model"), sparse = check_flag(given("sparse"), "sparse"),
+    formula = given("formula"), data = given("data"), extras = row_expressions(call),
+    na.action = given("na.action"),
+    contrasts = with_context(given("contrasts"), "The model matrix could not be built"),
+    group_weights = given("group_weights"),
+    fixed_groups = check_fixed_groups(given("fixed_groups"))
+  )
+}
+
+#' Read the rows of a specification
+#'
+#' @param spec A list from `new_spec()`.
+#' @return A list of the `design`, the `settings` and the `origin`. For a data frame it also has the
+#'   model `frame`, and its `source`: the `count` of rows in the data, and the frame's `rows` there.
+#' @noRd
+read_spec <- function(spec) {
+  # Smooths are refused before the workers would fail to build them.
+  if (spec$kind == "shards" && has_smooth_terms(spec$rows$formula)) {
+    check_supported(c("shards", "smooths"))
+  }
+  parts <- switch(spec$kind,
+    matrix = read_matrix(spec),
+    frame = read_frame(spec),
+    shards = read_shards(spec)
+  )
+  parts$design <- with_fixed_groups(parts$design, spec$rows$fixed_groups)
+  withCallingHandlers(
+    check_supported(model_features(spec$settings, parts$design)),
+    lrisk_unsupported = function(error) release_design(parts$design)
+  )
+  c(parts, list(settings = spec$settings))
+}
+
+read_matrix <- function(spec) {
+  # The fit keeps its response in the order of the rows of `x`.
+  spec$rows["y"] <- paired_with(spec$rows$x, "x", spec$rows["y"])
+  rows <- spec$rows
+  design <- xy_design(
+    rows$x, rows$y, spec$settings$loss, rows$weights, rows$offset, rows$intercept, rows$groups,
+    rows$group_weights
+  )
+  warn_of_xy(rows)
+  list(design = design, origin = matrix_origin(design, spec))
+}
+
+read_frame <- function(spec) {
+  rows <- spec$rows
+  frame <- rows$frame
+  if (is.null(frame)) {
+    frame <- formula_frame(rows$formula, rows$data, rows$extras, rows$na.action, spec$env)
+  }
+  source <- attr(frame, "source")[c("count", "rows")]
+  attr(frame, "source") <- NULL
+  if (is_unpenalised(spec)) check_free_terms(frame, rows$contrasts)
+  design <- frame_design(frame, spec$settings$loss, rows$contrasts, rows$sparse, rows$group_weights)
+  list(design = design, origin = frame_origin(frame, design, spec), frame = frame, source = source)
+}

@@ -1,0 +1,195 @@
+#' The portfolio with the least risk
+#'
+#' Finds the holdings whose losses over a set of scenarios have the least L-risk, such as the
+#' conditional value at risk (CVaR, or expected shortfall), and certifies them with a duality gap.
+#' With `max_risk` it finds those with the greatest expected return instead. [lrisk_frontier()]
+#' gives the whole range of such portfolios.
+#'
+#' For holdings \eqn{w}, a scenario with the returns \eqn{r} has the loss
+#' \deqn{b - r'w + \sum_j c_j |w_j - w^0_j|,}
+#' where \eqn{b} is the return of the `benchmark`, \eqn{c} is `cost` and \eqn{w^0} is `current`. So
+#' the risk is net of costs and relative to any benchmark. The expected return is net of costs, and
+#' is not relative. Costs are paid out of the return, and leave the `budget` as it is.
+#'
+#' The gap is a fraction of the objective or, where that is near 0, of a thousandth of a typical
+#' scenario's loss. Past returns overstate how good their own optimum is:
+#' `vignette("portfolios", package = "lrisk")` shows by how much.
+#'
+#' @section Conditions:
+#' * `lrisk_infeasible`: the limits cannot all hold. The error names those in conflict.
+#' * `lrisk_unbounded`: some position can grow for ever at a gain, as when there are fewer scenarios
+#'   than assets and no bounds.
+#' * `lrisk_not_returns`: a column holds prices, gross returns, dates, row numbers or weekdays, has
+#'   large values and never a loss, or has a code for a missing return, such as -99.99 or -999.
+#' * `lrisk_misaligned_series`: `benchmark` or `weights` has other dates than `returns`.
+#'
+#' @section Names and dates:
+#' Values by asset are matched by name, and values by scenario by date or by name, wherever both
+#' sides have them. They may be a vector, a list, a matrix, data frame or series with one row or
+#' column, or a data frame of labels and values. A name or date that matches nothing is an error.
+#'
+#' @param returns A numeric matrix, data frame, `ts`, `zoo` or `xts` with a row for each scenario
+#'   and a column for each of at most 4,000 assets. A matrix of doubles is not copied.
+#' @param spectrum A [spectrum][spectra] whose density never decreases. `superquantile(0.95)` is the
+#'   CVaR at 95%.
+#' @param ... Must be empty; a misspelt argument is an error.
+#' @param lower,upper Numeric vectors of bounds on the holdings: one number for all assets, one for
+#'   each, or named values for those that do not have the default. A negative `lower` allows short
+#'   positions. Infinite values or `NULL` set no bound.
+#' @param budget A number: what the holdings add up to. `NULL` leaves their sum free.
+#' @param min_return A number or `NULL`: the least expected return to accept. The greatest return,
+#'   rounded to four digits or more, stands for itself; so does the least risk in `max_risk`.
+#' @param max_risk A number or `NULL`: the most risk to accept, in return for the greatest expected
+#'   return.
+#' @param constraints One of the [constraints], a list of them, or `NULL`. A limit on a sector is a
+#'   [linear_constraint()] on its assets.
+#' @param weights A non-negative numeric vector of the scenarios' probabilities, which is scaled to
+#'   add up to 1, or `NULL` for equal ones.
+#' @param benchmark A numeric vector, or `NULL`: the benchmark's return in each scenario, or one
+#'   return for them all, or its holdings. Holdings must be named if there are as many assets as
+#'   scenarios.
+#' @param current A numeric vector of the present holdings in the units of `budget`, given as `lower`
+#'   is, or `NULL` for none.
+#' @param cost A non-negative numeric vector, given as `lower` is: the cost of buying or selling a
+#'   unit of each asset.
+#' @param control A list from [lrisk_control()].
+#' @param model A logical value: keep the returns, and other values by scenario? See
+#'   [lrisk_saving].
+#' @return A list of class `lrisk_portfolio`; see its [methods][lrisk_portfolio_methods]. Its fields
+#'   include:
+#'   * `coefficients`: the holdings, by name.
+#'   * `expected_return`, `risk`, `costs`: numbers.
+#'   * `value_at_risk`: the quantile of the loss at `level`, which is that of a superquantile and
+#'     otherwise 0.95.
+#'   * `contributions`: each asset's part of the risk.
+#'   * `binding`: the limits that bind, and their shadow prices; see [constraints].
+#'   * `objective`: the risk or, with `max_risk`, the expected return.
+#'   * `gap`, `converged`, `iterations`: as for [lrisk_fit()].
+#' @references
+#' Rockafellar, R. T. and Uryasev, S. (2000). Optimization of conditional value-at-risk.
+#' *Journal of Risk*.
+#' @concept CVaR
+#' @concept value at risk
+#' @concept expected shortfall
+#' @examples
+#' returns <- diff(log(EuStockMarkets))
+#' safest <- lrisk_portfolio(returns, upper = 0.4)
+#' safest
+#' summary(safest)
+#'
+#' # The greatest return for a CVaR of 1.9%, with at most 80% on the continent
+#' continent <- linear_constraint(c(DAX = 1, SMI = 1, CAC = 1), upper = 0.8)
+#' lrisk_portfolio(returns, max_risk = 0.019, constraints = list(continent = continent))
+#' @export
+lrisk_portfolio <- function(returns, spectrum = superquantile(0.95), ..., lower = 0, upper = 1,
+                            budget = 1, min_return = NULL, max_risk = NULL, constraints = NULL,
+                            weights = NULL, benchmark = NULL, current = NULL, cost = 0,
+                            control = lrisk_control(), model = TRUE) {
+  check_dots_empty(...)
+  call <- without_data(stored_call(match.call(), "lrisk_portfolio", environment()))
+  fit_portfolio(read_market(own_arguments(environment())), call)
+}
+
+fit_portfolio <- function(market, call) {
+  trading <- open_trading(market)
+  on.exit(core_workspace_close(trading$workspace))
+  portfolio <- new_portfolio(optimal_portfolio(trading), trading, call)
+  warn_of_portfolio(portfolio, market$control)
+  portfolio
+}
+
+warn_of_portfolio <- function(portfolio, control) {
+  if (!portfolio$converged && control$tol > 0) {
+    warn_not_converged(
+      c(portfolio[c("iterations", "gap")], solver = "newton"), list(control = control),
+      portfolio$iterations >= newton_limit(control)
+    )
+  }
+}
+
+# The level of the value at risk, for a spectrum that has none of its own.
+usual_level <- 0.95
+
+value_at_risk_level <- function(spectrum) {
+  p <- superquantile_level(spectrum)
+  if (is.na(p) || p == 0) usual_level else p
+}
+
+# What the holdings of a `solution` give, as a list of numbers.
+portfolio_figures <- function(solution, market) {
+  level <- value_at_risk_level(market$spectrum)
+  # A portfolio of cash has losses that are only the rounding of its other holdings.
+  rounding <- negligible_holding * market$size * max(abs(solution$holdings))
+  exact <- function(x) if (abs(x) < rounding) 0 else x
+  list(
+    expected_return = solution$expected_return, risk = exact(solution$risk),
+    value_at_risk = exact(value_at_risk(solution$losses, level, market$design$weights)),
+    costs = sum(market$cost * abs(solution$holdings - market$current)), gap = solution$gap,
+    converged = solution$gap <= market$control$tol, iterations = solution$iterations
+  )
+}
+
+new_portfolio <- function(solution, trading, call) {
+  market <- trading$market
+  holdings <- solution$holdings
+  q <- attaining_weights(solution, market)
+  active <- active_rows(market$weights)
+  figures <- portfolio_figures(solution, market)
+  portfolio <- c(figures, list(
+    coefficients = holdings, level = value_at_risk_level(market$spectrum),
+    objective = if (is.null(market$max_risk)) figures$risk else figures$expected_return,
+    contributions = risk_contributions(holdings, q, figures$risk, trading),
+    binding = solution$binding, means = market$means,
+    scenario_returns = portfolio_returns(market$returns, holdings, market$control),
+    risk_weights = if (is.null(active)) q else replace(numeric(length(active)), active, q),
+    row_names = rownames(market$returns), nobs = length(q), call = call,
+    weighted = !is.null(market$weights), format_version = format_version
+  ))
+  portfolio <- c(portfolio, market[c(
+    "spectrum", "min_return", "max_risk", "weights", "benchmark", "current", "cost", "returns",
+    "arguments"
+  )])
+  if (!market$model) {
+    by_scenario <- c("scenario_returns", "risk_weights", "row_names", "weights", "returns")
+    portfolio[by_scenario] <- list(NULL)
+    portfolio["benchmark"] <- list(market$benchmark[0L])
+  }
+  structure(portfolio, class = "lrisk_portfolio")
+}
+
+# The solver's weights share out tied scenarios as the optimum does, but attain the risk only there.
+attaining_weights <- function(solution, market) {
+  q <- solution$risk_weights
+  missed <- solution$risk - sum(q * solution$losses)
+  if (abs(missed) <= 1e-6 * sum(q * abs(solution$losses))) {
+    q
+  } else {
+    lrisk_weights(solution$losses, market$spectrum, market$design$weights)
+  }
+}
+
+# Euler's allocation: each position's loss and cost under the worst-case weights `q`. A benchmark is
+# shared out in proportion to the holdings, so that each is measured against it.
+risk_contributions <- function(holdings, q, risk, trading) {
+  market <- trading$market
+  design <- market$design
+  stressed <- core_correlate(design$x, plain_assets(ncol(design$x)), matrix(q), market$control)
+  net <- sum(holdings)
+  shares <- if (abs(net) > 1e-8 * sum(abs(holdings))) holdings else abs(holdings) + 1e-300
+  parts <- market$cost * abs(holdings - market$current) - holdings * drop(stressed) +
+    sum(q * design$y) * shares / sum(shares)
+  # What the gap leaves over is shared out too.
+  if (all(parts == 0)) parts else parts + (risk - sum(parts)) * abs(parts) / sum(abs(parts))
+}
+
+# The basis of columns that are used as they are.
+plain_assets <- function(count) {
+  list(
+    intercept = FALSE, stored = seq_len(count), centres = numeric(count), factors = rep(1, count),
+    transform = NULL
+  )
+}
+
+portfolio_returns <- function(returns, holdings, control) {
+  core_multiply(returns, plain_assets(length(holdings)), holdings, control)
+}

@@ -1,0 +1,175 @@
+# Where independent jobs run. A job is a `task` and its random `stream`; `shared` has the function `f`
+# and the `arguments` that all jobs share. Each way of running them calls `deliver(indices,
+# outcomes)` as they finish.
+
+# The jobs that a cluster's worker gets are cut into this many chunks, each of which moves the
+# progress bar and is kept if the worker dies later.
+chunks_per_worker <- 50L
+# Forks and futures start afresh for each round of jobs, so those are fewer.
+most_rounds <- 10L
+
+run_jobs <- function(jobs, shared, cluster, deliver) {
+  if (inherits(cluster, "cluster")) {
+    run_on_cluster(jobs, shared, cluster, deliver)
+  } else if (identical(cluster, "future")) {
+    run_on_futures(jobs, shared, deliver)
+  } else if (!is.null(cluster) && cluster > 1 && .Platform$OS.type == "unix") {
+    run_on_forks(jobs, shared, cluster, deliver)
+  } else {
+    for (i in seq_along(jobs)) deliver(i, list(run_job(jobs[[i]], shared)))
+  }
+}
+
+# The outcome of a job: its `value` or `error`, and its `warnings`.
+run_job <- function(job, shared) {
+  warnings <- list()
+  outcome <- tryCatch(
+    withCallingHandlers(
+      list(value = with_stream(
+        job$stream, do.call(shared$f, c(list(job$task), shared$arguments), quote = TRUE)
+      )),
+      warning = function(warning) {
+        warnings[[conditionMessage(warning)]] <<- without_call(warning)
+        tryInvokeRestart("muffleWarning")
+      }
+    ),
+    error = function(error) list(error = without_call(error))
+  )
+  c(outcome, list(warnings = warnings))
+}
+
+# A call made by do.call() holds the data.
+without_call <- function(condition) {
+  condition["call"] <- list(NULL)
+  condition
+}
+
+relay_warnings <- function(outcomes) {
+  warnings <- do.call(c, lapply(outcomes, `[[`, "warnings"))
+  for (condition in warnings[!duplicated(names(warnings))]) warning(condition)
+}
+
+# A worker gets `shared` with its first chunk, and another chunk whenever it has finished one.
+run_on_cluster <- function(jobs, shared, cluster, deliver) {
+  cluster <- cluster[!is_repeated_node(cluster)]
+  check_workers(cluster)
+  shared$exports <- attached_exports()
+  id <- new_tag()
+  chunks <- pbapply::splitpb(length(jobs), 1L, chunks_per_worker * length(cluster))
+  # The chunk that each worker has, and the last that was given out.
+  assigned <- seq_along(cluster)
+  last <- length(cluster)
+  request <- function(worker, shared) {
+    if (assigned[worker] <= length(chunks)) {
+      new_request("worker_run_jobs", id, jobs[chunks[[assigned[worker]]]], shared)
+    }
+  }
+  on.exit(notify_workers(cluster, rep(list(new_request("worker_drop_work")), length(cluster))))
+  exchange(cluster, lapply(seq_along(cluster), request, shared), function(worker, outcomes) {
+    if (is.null(outcomes)) {
+      return(request(worker, shared))
+    }
+    deliver(chunks[[assigned[worker]]], outcomes)
+    assigned[worker] <<- last <<- last + 1L
+    request(worker, NULL)
+  })
+}
+
+# In a worker: the `shared` of the call with this `id`.
+held_work <- new.env(parent = emptyenv())
+
+# Gives NULL if it lacks what is shared, as it can on a cluster that balances its load.
+worker_run_jobs <- function(id, jobs, shared) {
+  if (!is.null(shared)) {
+    list2env(list(id = id, shared = shared, bindings = bind_exports(shared$exports)), held_work)
+  }
+  if (identical(held_work$id, id)) {
+    run <- function(job) if (!is_abandoned()) run_job(job, held_work$shared)
+    with_bindings(held_work$bindings, lapply(jobs, run))
+  }
+}
+
+worker_drop_work <- function() {
+  rm(list = ls(held_work), envir = held_work)
+}
+
+# Each round has new forks, so one that is killed costs only its own jobs.
+run_on_forks <- function(jobs, shared, forks, deliver) {
+  forks <- min(forks, length(jobs))
+  for (round in pbapply::splitpb(length(jobs), forks, most_rounds)) {
+    # A fork that was killed leaves NULL or the text of an error, with a warning.
+    outcomes <- suppressWarnings(
+      parallel::mclapply(jobs[round], run_job, shared, mc.cores = forks, mc.silent = TRUE)
+    )
+    outcomes[!vapply(outcomes, is.list, NA)] <- list(list(error = lost_fork_error()))
+    deliver(round, outcomes)
+  }
+}
+
+lost_fork_error <- function() {
+  new_condition(
+    "A worker process ended without a result. It may have run out of memory.",
+    c("lrisk_fork_failed", "lrisk_worker_failed", "lrisk_error", "error"), list()
+  )
+}
+
+# A future keeps nothing, so `shared` travels in each round. Only a progress bar needs several.
+run_on_futures <- function(jobs, shared, deliver) {
+  shared$exports <- attached_exports()
+  workers <- min(future::nbrOfWorkers(), length(jobs))
+  for (round in pbapply::splitpb(length(jobs), workers, if (pbapply::dopb()) most_rounds else 1L)) {
+    chunks <- parallel::splitIndices(length(round), min(workers, length(round)))
+    outcomes <- with_context(
+      future.apply::future_lapply(
+        lapply(chunks, function(chunk) jobs[round[chunk]]), run_chunk, shared, future.stdout = FALSE
+      ),
+      "A future failed", "lrisk_worker_failed"
+    )
+    deliver(round, do.call(c, outcomes))
+  }
+}
+
+run_chunk <- function(jobs, shared) {
+  with_bindings(bind_exports(shared$exports), lapply(jobs, run_job, shared))
+}
+
+# The user's code finds the packages that are attached in the driver, though a worker has attached
+# none. A worker only loads them, which registers their methods and leaves its search path alone.
+
+# Those that every R process attaches.
+default_packages <- c("stats", "graphics", "grDevices", "utils", "datasets", "methods", "base")
+
+# The package that each name on the search path comes from, under that name.
+attached_exports <- function() {
+  packages <- setdiff(.packages(), default_packages)
+  exports <- lapply(sprintf("package:%s", packages), ls)
+  owners <- stats::setNames(rep(packages, lengths(exports)), unlist(exports))
+  owners[!duplicated(names(owners))]
+}
+
+# An environment in which each name of `exports` is fetched from its package when it is first used.
+bind_exports <- function(exports) {
+  # A package that the worker lacks is an error only if one of its names is used.
+  for (package in unique(exports)) requireNamespace(package, quietly = TRUE)
+  env <- new.env(parent = emptyenv())
+  bind <- function(name, package) {
+    force(package)
+    delayedAssign(name, getExportedValue(package, name), assign.env = env)
+  }
+  Map(bind, names(exports), exports)
+  env
+}
+
+# Evaluates `code` with the `bindings` on the search path, and leaves that as it was.
+with_bindings <- function(bindings, code) {
+  if (length(bindings) > 0L) {
+    base::attach(bindings, name = "lrisk:driver", warn.conflicts = FALSE)
+    on.exit(detach("lrisk:driver"))
+  }
+  code
+}
+
+# A user's function with the variables that it reads, which other processes do not have.
+portable_function <- function(f, cluster) {
+  if (is.null(cluster) || is.numeric(cluster)) f else travelling_function(f)
+}

@@ -1,0 +1,131 @@
+#' Shortfalls at several levels
+#'
+#' [lrisk_shortfall()] with several `p` fits a model at each. They are fitted apart, so their
+#' predictions can cross.
+#'
+#' `plot()` draws each coefficient against the level, with its 95% interval. [lrisk_boot()] refits
+#' all levels to the same draws, and names the coefficients `level:column`. [lrisk_cv()] chooses one
+#' penalty for them all. [lrisk_compare()], [lrisk_backtest()] and [tidy()][lrisk_tidiers] give
+#' rows for each level, and [tables][lrisk_reporting] a column. For anything else, take one model
+#' with `lrisk_extract(x, p = )`.
+#'
+#' @param object,x A result of [lrisk_shortfall()] with several levels.
+#' @param p A number: one of its levels.
+#' @param parm A character or numeric vector: the coefficients to draw. The default is all that
+#'   belong to no smooth.
+#' @param digits A whole number: the significant digits to show.
+#' @param ... Passed to the method for each shortfall. `plot()` takes graphical parameters.
+#' @return The result is a list of class `lrisk_shortfall_levels`, with the levels `p`, the `fits`,
+#'   their largest `gap` and whether all `converged`. `coef()`, `fitted()`, `residuals()` and
+#'   `predict()` give a matrix with a column for each level, or a list where each level has more
+#'   than a vector. `summary()`, `confint()` and `vcov()` give a list.
+#' @examples
+#' tails <- lrisk_shortfall(stations ~ mag + depth, quakes, c(0.5, 0.7, 0.8, 0.9), link = "log")
+#' tails
+#' plot(tails)
+#' predict(tails, quakes[1:3, ])
+#' drop1(lrisk_extract(tails, p = 0.9))
+#' @name lrisk_shortfall_levels
+NULL
+
+# nolint start: object_name_linter, object_length_linter.
+
+#' @rdname lrisk_shortfall_levels
+#' @export
+lrisk_extract.lrisk_shortfall_levels <- function(object, p, ...) {
+  check_dots_empty(...)
+  place <- if (!missing(p) && is_number(p)) which(abs(object$p - p) < 1e-12)
+  if (length(place) != 1L) abort_argument("`p` must be ", enumerate(object$p, "", "or", 20L), ".")
+  object$fits[[place]]
+}
+
+# nolint end
+
+# What a `generic` gives for each level.
+by_level <- function(levels, generic, ...) {
+  values <- lapply(levels$fits, generic, ...)
+  if (is.numeric(values[[1L]]) && is.null(dim(values[[1L]]))) do.call(cbind, values) else values
+}
+
+#' @rdname lrisk_shortfall_levels
+#' @export
+predict.lrisk_shortfall_levels <- function(object, ...) {
+  by_level(object, stats::predict, ...)
+}
+
+#' @export
+coef.lrisk_shortfall_levels <- function(object, ...) {
+  by_level(object, stats::coef, ...)
+}
+
+#' @export
+fitted.lrisk_shortfall_levels <- function(object, ...) {
+  by_level(object, stats::fitted, ...)
+}
+
+#' @export
+residuals.lrisk_shortfall_levels <- function(object, ...) {
+  by_level(object, stats::residuals, ...)
+}
+
+#' @rdname lrisk_shortfall_levels
+#' @export
+summary.lrisk_shortfall_levels <- function(object, ...) {
+  by_level(object, summary, ...)
+}
+
+#' @export
+confint.lrisk_shortfall_levels <- function(object, ...) {
+  by_level(object, stats::confint, ...)
+}
+
+#' @export
+vcov.lrisk_shortfall_levels <- function(object, ...) {
+  by_level(object, stats::vcov, ...)
+}
+
+#' @rdname lrisk_shortfall_levels
+#' @export
+print.lrisk_shortfall_levels <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  joint <- joint_model(x)
+  print_heading(x$call, describe_objective(joint))
+  print_coefficients(joint, digits)
+  writeLines(c("", strwrap(shortfall_notes(replace(joint, "binding", list(NULL))))))
+  invisible(x)
+}
+
+#' @rdname lrisk_shortfall_levels
+#' @export
+plot.lrisk_shortfall_levels <- function(x, parm, ...) {
+  b <- x$coefficients
+  places <- if (missing(parm)) {
+    which(is_linear_coefficient(x$fits[[1L]]))
+  } else {
+    chosen_places(rownames(b), parm)
+  }
+  places <- places[!is.na(b[places, 1L])]
+  intervals <- suppressWarnings(stats::confint(x, places), "lrisk_inference")
+  layout <- panel_layout(length(places))
+  on.exit(graphics::par(layout))
+  for (k in seq_along(places)) {
+    ends <- lapply(1:2, function(side) vapply(intervals, `[`, 0, k, side))
+    draw_plot(x$p, b[places[k], ], list(...), list(
+      type = "n", ylim = range(b[places[k], ], ends, finite = TRUE), xlab = "Level",
+      ylab = rownames(b)[places[k]]
+    ))
+    graphics::abline(h = 0, lty = 3L, col = "grey40")
+    graphics::lines(x$p, b[places[k], ], col = tail_colour)
+    draw_band(x$p, b[places[k], ], ends, tail_colour, discrete = TRUE)
+  }
+  invisible(x)
+}
+
+#' @export
+nobs.lrisk_shortfall_levels <- function(object, ...) {
+  object$nobs
+}
+
+#' @export
+formula.lrisk_shortfall_levels <- function(x, ...) {
+  stats::formula(x$fits[[1L]])
+}

@@ -1,0 +1,131 @@
+rejections <- function(reps, p_value) {
+  mean(null_p_values(p_value, reps) < 0.05)
+}
+
+test_that("a test of a level fails when the rate is doubled", {
+  expect_lt(pbinom(most_rejections, level_reps, 0.1), 0.02)
+  expect_gt(pbinom(most_rejections, level_reps, 0.05), 0.98)
+  expect_success(expect_level(null_p_values(function() runif(1))))
+  expect_failure(expect_level(null_p_values(function() runif(1) / 2)))
+})
+
+placebo_p <- function(fit, ...) drop1(fit, "z", ...)[["Pr(>Chisq)"]]
+
+skewed_spline <- function(n) splines::ns(stats::rlnorm(n), 3)
+
+test_that("a placebo spline is not significant, where the plain sandwich says it is", {
+  skip_if_not_installed("splines")
+  placebo <- function(method, ..., reps = level_reps) {
+    null_p_values(reps = reps, function() {
+      data <- quakes
+      data$z <- skewed_spline(1000)
+      placebo_p(lrisk_fit(stations ~ mag + z, data, ...), method = method)
+    })
+  }
+  expect_gt(mean(placebo("plain", reps = 100) < 0.05), 0.3)
+  expect_level(placebo("auto"))
+  expect_level(placebo("auto", spectrum = extremile(2)))
+  expect_level(placebo("auto", loss = "absolute"))
+  expect_level(placebo("auto", loss = "poisson"))
+})
+
+test_that("the level holds for a rare dummy, with weights, and for an integer response", {
+  expect_level(null_p_values(function() {
+    data <- transform(quakes, z = seq_len(1000) %in% sample(1000, 30), w = rexp(1000))
+    placebo_p(lrisk_fit(stations ~ mag + z, data, weights = w))
+  }))
+  expect_level(null_p_values(function() {
+    data <- data.frame(x = rbinom(1000, 1, 0.5), z = rnorm(1000))
+    data$y <- pmin(pmax(round(3 + data$x + rnorm(1000)), 1), 5)
+    placebo_p(lrisk_fit(y ~ x + z, data))
+  }))
+})
+
+test_that("under a mild spectrum, a rare dummy that lacks the large responses is not significant", {
+  expect_level(null_p_values(function() {
+    data <- data.frame(y = rlnorm(600), z = seq_len(600) <= 30)
+    placebo_p(lrisk_fit(y ~ z, data, extremile(2)))
+  }))
+})
+
+test_that("a real effect of a skewed predictor is found", {
+  expect_gt(rejections(30, function() {
+    data <- data.frame(z = rlnorm(1000))
+    data$y <- data$z / 4 + rnorm(1000)
+    placebo_p(lrisk_fit(y ~ z, data), method = "score")
+  }), 0.9)
+})
+
+test_that("intervals cover in samples from a skewed population", {
+  set.seed(1)
+  population <- data.frame(a = rlnorm(2e4), b = rbinom(2e4, 1, 0.08))
+  population$y <- population$a + rexp(2e4) * (1 + population$b)
+  truth <- coef(lrisk_fit(y ~ a + b, population))
+  covered <- replicate(60, {
+    fit <- suppressWarnings(lrisk_fit(y ~ a + b, population[sample(2e4, 600), ]))
+    limits <- suppressWarnings(confint(fit))
+    limits[, 1L] <= truth & truth <= limits[, 2L]
+  })
+  expect_gte(mean(covered), 0.91)
+  expect_lt(mean(covered), 1)
+})
+
+test_that("with many rows, the score test of least squares is the robust Lagrange multiplier", {
+  data <- simulated_rows(5000)
+  data$y <- data$y + data$w / 10
+  scores <- residuals(lm(y ~ a + b, data)) * residuals(lm(w ~ a + b, data))
+  table <- drop1(lrisk_fit(y ~ a + b + w, data, uniform()), "w", method = "score")
+  expect_equal(table$Chisq, sum(scores)^2 / sum(scores^2), tolerance = 0.01)
+})
+
+test_that("the score test of a quantile is the rank test of quantreg", {
+  skip_if_not_installed("quantreg")
+  data <- simulated_rows(3000)
+  data$y <- data$y + data$w / 4
+  models <- lapply(c(y ~ a + w, y ~ a), quantreg::rq, tau = 0.7, data = data)
+  ranks <- anova(models[[1L]], models[[2L]], test = "rank", score = "tau")$table$Tn
+  fit <- lrisk_fit(y ~ a + w, data, uniform(), loss_quantile(0.7))
+  expect_equal(drop1(fit, "w", method = "score")$Chisq, c(ranks), tolerance = 0.1)
+})
+
+test_that("an interval ends where the test of that value has the level", {
+  data <- transform(simulated_rows(600), z = exp(a))
+  fit <- lrisk_fit(y ~ b + z, data, extremile(2))
+  limits <- confint(fit, "z", level = 0.9, method = "score")
+  for (limit in limits) {
+    moved <- lrisk_fit(y ~ b + z + offset(limit * z), data, extremile(2))
+    expect_equal(placebo_p(moved, method = "score"), 0.1, tolerance = 0.15)
+  }
+})
+
+test_that("a prediction's interval is that of the intercept, with the predictors centred on it", {
+  data <- transform(simulated_rows(600), z = exp(a))
+  fit <- lrisk_fit(y ~ b + z, data)
+  limits <- predict(fit, data.frame(b = 1, z = 8), interval = "confidence")
+  expect_identical(attr(limits, "method"), "score")
+  centred <- confint(lrisk_fit(y ~ I(b - 1) + I(z - 8), data), 1)
+  expect_equal(unname(limits[, -1L] - limits[, 1L]), c(centred) - limits[, 1L], tolerance = 0.05)
+})
+
+test_that("with normal predictors and many rows, score and Wald intervals agree", {
+  data <- simulated_rows(2e4)
+  fits <- list(lrisk_fit(y ~ a + b, data), lrisk_fit(class ~ a, data[1:5000, ], extremile(2)))
+  for (fit in fits) {
+    width <- function(method) confint(fit, method = method) %*% c(-1, 1)
+    expect_equal(width("score"), width("corrected"), tolerance = 0.1)
+  }
+})
+
+test_that("results say which test they are, and a call makes a bounded number of score tests", {
+  data <- transform(simulated_rows(4000), rare = seq_len(4000) <= 30)
+  fit <- lrisk_fit(y ~ a + rare, data, extremile(2))
+  methods <- c("(Intercept)" = "Wald", a = "Wald", rareTRUE = "score")
+  expect_identical(summary(fit)$tests, methods)
+  expect_identical(attr(confint(fit), "method"), methods)
+  expect_match(printed(summary(fit)), "Score tests are used for `rareTRUE`")
+  expect_match(printed(anova(fit)), "Score tests are used for `rare`")
+  expect_identical(unique(summary(update(fit, spectrum = uniform()))$tests), "Wald")
+  levels <- transform(data[1:600, ], level = gl(60, 10))
+  many <- summary(suppressWarnings(lrisk_fit(y ~ level, levels, extremile(2))))
+  expect_identical(sum(many$tests == "score"), 50L)
+})
