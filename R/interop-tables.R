@@ -21,6 +21,9 @@
 #' | Beyond the quantile | The share of the rows, which should be near that of the tail. |
 #' | Gain in score | How far its [Fissler-Ziegel score][lrisk_compare()] is below the constant's. |
 #'
+#' [Several levels][lrisk_shortfall_levels] get a column each in texreg, and in modelsummary with
+#' `shape = term ~ p`. To have their statistics there too, pass it the list `x$fits`.
+#'
 #' @section Effects:
 #' marginaleffects gives predictions, comparisons and slopes, of `type = "response"` or `"link"`.
 #' Its errors come from [vcov()][lrisk_inference] by the delta method, and `vcov = ~id` gives the
@@ -73,6 +76,11 @@ model_performance.lrisk_fit <- function(model, ...) {
   statistics <- lapply(table_statistics(model, parent.frame()), signif, 4L)
   table <- data.frame(c(spectrum, statistics), check.names = FALSE)
   structure(table, class = c("performance_model", "data.frame"))
+}
+
+#' @exportS3Method performance::model_performance
+model_performance.lrisk_shortfall_levels <- function(model, ...) {
+  structure(data.frame(nobs = model$nobs), class = c("performance_model", "data.frame"))
 }
 
 # nolint end

@@ -35,7 +35,8 @@ upgrade.default <- function(result) {
     lrisk_shards = with_defaults(result, columns = names(result$prototype)),
     summary.lrisk_fit = with_counts(with_defaults(
       result, ntrials = NULL, search = NULL, binding = NULL, sp = NULL, smooths = NULL,
-      baselines = NULL
+      baselines = NULL, baseline_rows = NULL, mean_residual = NULL,
+      tests = rep("Wald", nrow(result$coefficients))
     )),
     result
   )
@@ -131,6 +132,7 @@ upgrade_shortfall <- function(fit) {
       coefficient_terms = names(fit$coefficients)
     )
   }
+  fit$loss <- with_shortfall_target(list(), fit)$loss
   upgrade_fit(with_defaults(
     fit, quantile_floor = -Inf, quantile_shift = NULL, signed = any(fit$y < 0, na.rm = TRUE)
   ))

@@ -24,6 +24,10 @@ For \code{uniform()} and the squared loss, the risk explained is R squared. A tr
    Beyond the quantile \tab The share of the rows, which should be near that of the tail. \cr
    Gain in score \tab How far its \link[=lrisk_compare]{Fissler-Ziegel score} is below the constant's. \cr
 }
+
+
+\link[=lrisk_shortfall_levels]{Several levels} get a column each in texreg, and in modelsummary with
+\code{shape = term ~ p}. To have their statistics there too, pass it the list \code{x$fits}.
 }
 
 \section{Effects}{

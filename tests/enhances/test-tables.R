@@ -17,6 +17,15 @@ test_that("modelsummary shows the tests of summary(), and statistics of fit", {
                summary(lm(model, quakes))$r.squared, tolerance = 1e-3)
 })
 
+test_that("modelsummary gives several levels a column each", {
+  tails <- update(top, p = c(0.5, 0.8))
+  expect_no_warning(
+    table <- modelsummary::modelsummary(tails, "data.frame", fmt = 6, shape = term ~ p)
+  )
+  shown <- table[table$statistic == "estimate", ncol(table) - 1:0]
+  expect_equal(sapply(shown, as.numeric), coef(tails), tolerance = 1e-4, ignore_attr = TRUE)
+})
+
 test_that("texreg shows them too, for lm() beside them", {
   for (each in list(fit, top)) {
     expect_no_warning(found <- texreg::extract(each))

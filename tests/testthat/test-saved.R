@@ -90,3 +90,61 @@ test_that("the results of format 3 give what they gave when they were saved", {
     }
   }
 })
+
+test_that("the results of format 4 give what they gave when they were saved", {
+  skip_if_not_installed("mgcv")
+  for (case in saved("results-v4")) {
+    expect_identical(case$result$format_version, 4L)
+    expect_output(print(case$result), "[0-9]")
+    expect_equal(predict(case$result, case$newdata), case$predicted)
+  }
+})
+
+# The names of a result's fields, and of those of the results and smooths that it holds.
+all_fields <- function(result) {
+  parts <- c(
+    result[intersect(names(result), c("path", "template", "inputs", "loss", "control"))],
+    list(fit = result[["fits"]][[1L]], smooth = result[["smooths"]][[1L]])
+  )
+  parts <- Filter(is.list, parts)
+  inner <- Map(function(part, name) paste(name, all_fields(unclass(part))), parts, names(parts))
+  c(names(result), unlist(inner, use.names = FALSE))
+}
+
+test_that("after upgrade(), a result of any format has every field of a new one", {
+  skip_if_not_installed("mgcv")
+  withr::local_seed(1)
+  withr::local_pdf(NULL)
+  old <- c(
+    lapply(c("fit-v1", "path-v1", "cv-v1"), saved), saved("results-v1")[c("shortfall", "grouped")],
+    lapply(c(saved("results-v2"), saved("results-v3")), `[[`, "result")
+  )
+  old$backtest <- NULL
+  data <- list(
+    doses = data.frame(dose = 1:6, dead = c(1, 4, 9, 13, 18, 20)), chicks = ChickWeight,
+    cosh_loss = old$custom$loss, sf = old$shortfall, r = diff(log(EuStockMarkets))
+  )
+  for (result in old) {
+    fresh <- suppressWarnings(eval(result$call, data), "lrisk_warning")
+    lacking <- setdiff(all_fields(unclass(fresh)), all_fields(unclass(upgrade(result))))
+    expect_identical(lacking, character(), label = deparse1(result$call))
+    suppressWarnings(expect_no_error(plot(result)), "lrisk_warning")
+  }
+  first <- saved("results-v1")
+  fit <- lrisk_fit(dist ~ speed, cars)
+  expect_setequal(names(upgrade(first$boot)), names(lrisk_boot(fit, 2)))
+  expect_setequal(names(upgrade(first$summary)), names(summary(fit)))
+  minimum <- lrisk_minimize(0, function(b) (cars$dist - b)^2, function(b) 2 * (b - cars$dist))
+  expect_setequal(names(upgrade(first$minimum)), names(minimum))
+})
+
+test_that("a result of format 3 loses its private columns in update()", {
+  old <- saved("private-v3")
+  has_secret <- function(fit) length(grepRaw("SECRET", serialize(fit, NULL))) > 0L
+  for (fit in old) {
+    expect_true(has_secret(fit))
+    clean <- update(fit)
+    expect_false(has_secret(clean))
+    expect_equal(predict(clean, cars), predict(fit, cars))
+  }
+})

@@ -161,3 +161,71 @@ test_that("a model's own penalty factors reach its cross-validation", {
     expect_equal(scores(fit), scores(alone), tolerance = 1e-5)
   }
 })
+
+test_that("bounds and linear constraints are those of least squares on the adjusted response", {
+  data <- simulated_rows(500)
+  free <- lrisk_shortfall(y ~ a + b, data, 0.8)
+  quantile <- predict(free, type = "quantile")
+  data$z <- quantile + pmax(data$y - quantile, 0) / 0.2
+  bounded <- without_crossing(update(free, upper = c(a = 0.5)))
+  expect_identical(coef(bounded)[["a"]], 0.5)
+  expect_equal(coef(bounded)[-2L], coef(lm(z ~ b + offset(a / 2), data)), tolerance = 1e-6)
+  expect_identical(coef(bounded, type = "quantile"), coef(free, type = "quantile"))
+  expect_match(printed(bounded), "under constraints.*Binding.*`a` <= 0.5")
+
+  same <- linear_constraint(c(a = 1, b = -1), 0, 0)
+  tied <- without_crossing(lrisk_shortfall(y ~ a + b, data, 0.8, constraints = same))
+  expect_equal(unname(coef(tied)), unname(coef(lm(z ~ I(a + b), data))[c(1, 2, 2)]))
+  expect_equal(vcov(tied)["a", "a"], vcov(tied)["a", "b"])
+  expect_error(update(free, lower = 1, upper = 1, constraints = linear_constraint(c(a = 1), 2)),
+               class = "lrisk_infeasible")
+})
+
+test_that("a matrix stands in the place of a formula", {
+  x <- as.matrix(quakes[c("mag", "depth")])
+  expected <- lrisk_shortfall(stations ~ mag + depth, quakes, 0.9, link = "log")
+  fit <- lrisk_shortfall(x, quakes$stations, 0.9, link = "log")
+  expect_equal(coef(fit), coef(expected))
+  expect_identical(
+    fit$call, quote(lrisk_shortfall_xy(x = x, y = quakes$stations, p = 0.9, link = "log"))
+  )
+  expect_equal(coef(update(fit, x = x[, 1L, drop = FALSE])), coef(update(expected, . ~ mag)))
+  expect_bad_argument(lrisk_shortfall(x, quakes$stations, 0.9, subset = 1:9), "subset")
+  expect_bad_argument(lrisk_backtest(fit, x), "as `y`")
+})
+
+test_that("several levels are resampled, validated, compared and tested as each is alone", {
+  train <- quakes[1:600, ]
+  test <- quakes[-(1:600), ]
+  tails <- lrisk_shortfall(stations ~ mag, train, c(0.5, 0.8), link = "log")
+  each <- function(f) unname(lapply(tails$fits, f))
+  draw <- function(fit) withr::with_seed(1, lrisk_boot(fit, 20))
+  joint <- draw(tails)
+  expect_identical(colnames(joint$replicates)[3:4], c("0.8:(Intercept)", "0.8:mag"))
+  expect_equal(c(joint$replicates), unlist(each(function(fit) c(draw(fit)$replicates))))
+  expect_equal(confint(tails, vcov = joint)[[2L]], confint(tails$fits[[2L]], vcov = draw))
+
+  validate <- function(fit) {
+    suppressWarnings(lrisk_cv(fit, lambda = c(1, 0), folds = rep(1:3, 200)), "lrisk_warning")
+  }
+  cv <- validate(tails)
+  expect_equal(cv$points$estimate, Reduce(`+`, each(function(x) validate(x)$points$estimate)) / 2)
+  expect_equal(predict(cv, test), predict(tails, test))
+  expect_match(printed(cv), "Fissler-Ziegel")
+
+  wider <- update(tails, . ~ . + depth)
+  expect_equal(
+    lrisk_compare(a = tails, b = wider, newdata = test)[4:6, -1L],
+    lrisk_compare(a = tails$fits[[2L]], b = wider$fits[[2L]], newdata = test), ignore_attr = TRUE
+  )
+  tested <- lrisk_backtest(tails, test)
+  expect_identical(tested$p, rep(c(0.5, 0.8), each = 3L))
+  expect_equal(tested$p.value, unlist(each(function(fit) lrisk_backtest(fit, test)$p.value)))
+  expect_match(printed(tested), "At p = 0.5 .* At p = 0.8")
+  withr::local_pdf(NULL)
+  expect_invisible(plot(tested))
+
+  skip_if_not_installed("texreg")
+  table <- paste(texreg::screenreg(tails), collapse = "")
+  expect_match(table, paste(c("p = 0.5", "p = 0.8", round(coef(tails)[2L, ], 2L)), collapse = ".*"))
+})

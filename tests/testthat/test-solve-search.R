@@ -167,3 +167,35 @@ test_that("what a search cannot do is refused by name", {
   both <- mix_spectra(trimmed(0.2), superquantile(0.8))
   expect_bad_argument(lrisk_fit(dist ~ speed, cars, both), "does both")
 })
+
+test_that("under limits, a trimmed fit is the best of all subsets", {
+  for (seed in 1:6) {
+    set.seed(seed)
+    data <- data.frame(a = rnorm(11), b = rnorm(11))
+    data$y <- 2 * data$a - data$b + rnorm(11) + c(9, -9, numeric(9))
+    least <- function(squares) min(combn(11, 8, function(rows) squares(data[rows, ]))) / 16
+    squares <- function(formula, rows) sum(residuals(lm(formula, rows))^2)
+    fit <- function(...) lrisk_fit(y ~ a + b, data, trimmed(8 / 11), ...)
+
+    bounded <- fit(upper = c(a = 1))
+    expect_lte(coef(bounded)[["a"]], 1)
+    expect_equal(bounded$objective, tolerance = 1e-7, least(function(rows) {
+      is_free <- coef(lm(y ~ a + b, rows))[["a"]] <= 1
+      squares(if (is_free) y ~ a + b else y ~ b + offset(a), rows)
+    }))
+    summed <- fit(constraints = linear_constraint(c(a = 1, b = 1), 3, 3), start = c(0, 0, 0))
+    expect_equal(sum(coef(summed)[-1L]), 3)
+    expect_equal(
+      summed$objective, least(function(rows) squares(y ~ I(a - b) + offset(3 * b), rows)),
+      tolerance = 1e-7
+    )
+    moved <- fit(constraints = linear_constraint(c(a = 1, b = 1), 3.0001, 3.0001))
+    expect_equal(
+      summed$binding$shadow_price, (moved$objective - summed$objective) / 1e-4, tolerance = 0.01
+    )
+  }
+  expect_error(
+    fit(upper = 0, constraints = linear_constraint(c(a = 1, b = 1), 1)), "cannot all hold",
+    class = "lrisk_infeasible"
+  )
+})

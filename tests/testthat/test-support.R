@@ -128,7 +128,9 @@ expect_cell <- function(found, expected, name, source, method, label) {
   # Shards are reweighted, where other rows are drawn.
   compared <- if (source == "shards" && method == "boot") 1:3 else TRUE
   testthat::expect_false(is.character(found), label = label)
-  testthat::expect_equal(c(found)[compared], c(expected)[compared], tolerance = 2e-3, label = label)
+  # A score test's refit stops early, at a point that depends on the solver's path.
+  tolerance <- if (method == "drop1") 0.02 else 2e-3
+  testthat::expect_equal(found[compared], expected[compared], tolerance = tolerance, label = label)
 }
 
 expect_source <- function(name, source, route, expected) {
@@ -215,8 +217,9 @@ test_that("a new estimator needs only its registration", {
       equations = capped, describe = function(fit) paste("Winsorised at", fit$cut)
     )
   }
-  registered <- c(estimators(), list(winsorised = winsorised))
-  local_mocked_bindings(estimators = function() registered)
+  built_in <- estimators
+  withr::defer(assignInNamespace("estimators", built_in, "lrisk"))
+  assignInNamespace("estimators", function() c(built_in(), winsorised = winsorised), "lrisk")
   spec <- fit_spec(lrisk_fit(y ~ a, rows, uniform()), environment())
   spec$settings$target <- winsorised()$target
   fit <- update(fit_model(read_spec(spec)), cut = 0.8)
