@@ -16,7 +16,7 @@ reference:
   - title: Fitting
     contents:
       [lrisk_fit, losses, custom_loss, smooths, constraints, lrisk_control, lrisk_shards, lrisk_clusters,
-       lrisk_saving]
+       lrisk_saving, lrisk_support]
   - title: Using a fit
     contents:
       - print.lrisk_fit

@@ -1,6 +1,7 @@
 # The weights and groups by which lrisk_compare() scores new rows.
 
-# The argument `name`, which was written as `expr`. Its `value` is forced only if it reads no column.
+# The argument `name`, which was written as `expr`. Its `value` is forced only if it reads no
+# column.
 given_by_row <- function(expr, value, name, newdata, env) {
   in_data <- is.list(newdata) && any(expression_variables(expr) %in% names(newdata))
   found <- with_context(

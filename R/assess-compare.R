@@ -49,12 +49,12 @@
 #'   the linear predictor as this package's fits do: `"absolute"` can score a `"squared"` fit, but
 #'   not a `"poisson"` one.
 #' @param level A number strictly between 0 and 1: the confidence level.
-#' @param weights A non-negative numeric vector of sampling weights for the new rows, which is looked
-#'   for in `newdata` first. `NULL` evaluates the fits' own `weights` there. If those differ or
-#'   `newdata` does not give them, rows count equally, with a warning of class `lrisk_other_weights`.
-#'   `FALSE` weighs the rows equally. If the response is a proportion, the weights are the numbers
-#'   of trials. For binomial counts in either form, the trials are scored, and are the independent
-#'   draws.
+#' @param weights A non-negative numeric vector of sampling weights for the new rows, which is
+#'   looked for in `newdata` first. `NULL` evaluates the fits' own `weights` there. If those differ
+#'   or `newdata` does not give them, rows count equally, with a warning of class
+#'   `lrisk_other_weights`. `FALSE` weighs the rows equally. If the response is a proportion, the
+#'   weights are the numbers of trials. For binomial counts in either form, the trials are scored,
+#'   and are the independent draws.
 #' @param y The new rows' response, for fits from `lrisk_fit_xy()`; otherwise `NULL`.
 #' @param offset The new rows' offset, for fits that need it, as in [predict.lrisk_fit()].
 #' @param groups A vector or factor with a label for each new row, which is looked for in `newdata`

@@ -61,11 +61,11 @@ refit_each <- function(design, settings, grid, keep) {
   warnings <- list()
   values <- lapply(seq_len(nrow(grid$points)), function(k) {
     settings <- point_settings(settings, grid$points[k, ], grid$spectra)
-    solution <- withCallingHandlers(solve_model(design, settings), lrisk_warning = function(warning) {
+    note <- function(warning) {
       warnings[[length(warnings) + 1L]] <<- replace(warning, "point", k)
       tryInvokeRestart("muffleWarning")
-    })
-    keep(solution, settings)
+    }
+    keep(withCallingHandlers(solve_model(design, settings), lrisk_warning = note), settings)
   })
   list(values = values, warnings = warnings)
 }

@@ -18,8 +18,8 @@ scored_points <- function(plan, outcomes, losses, rows, measure, control) {
   if (length(solved) == 0L) {
     abort(
       paste(
-        "No point converged in every fold, so none can be chosen. Use the default `solver`, or raise",
-        "`max_iter` or `tol` in lrisk_control()."
+        "No point converged in every fold, so none can be chosen. Use the default `solver`, or",
+        "raise `max_iter` or `tol` in lrisk_control()."
       ),
       "lrisk_not_converged"
     )
@@ -88,7 +88,9 @@ warn_of_penalty_edge <- function(best, values, setting) {
     } else {
       "the largest of the grid. Add larger values."
     }
-    warn(paste0("The best `", setting, "`, ", signif(value, 4L), ", is ", advice), "lrisk_grid_edge")
+    warn(
+      paste0("The best `", setting, "`, ", signif(value, 4L), ", is ", advice), "lrisk_grid_edge"
+    )
   }
 }
 

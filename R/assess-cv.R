@@ -203,7 +203,8 @@ check_measure <- function(measure, grid) {
   check_spectrum(if (is.null(measure)) grid$spectra[[1L]] else measure, name = "measure")
 }
 
-# What fit_fold() gives for each fold. Its `warnings` are raised here, by the labels of their points.
+# What fit_fold() gives for each fold. Its `warnings` are raised here, by the labels of their
+# points.
 run_folds <- function(plan, parts, folds, settings, cluster) {
   if (!settings$control$progress) {
     options <- pbapply::pboptions(type = "none")
@@ -214,7 +215,8 @@ run_folds <- function(plan, parts, folds, settings, cluster) {
   solver <- find_solver(replace(settings, "lambda", 1))$name
   outcomes <- map_tasks(
     levels(folds), fit_fold,
-    source = fold_source(parts), folds = folds, settings = settings, plan = plan[c("solve", "grid")],
+    source = fold_source(parts), folds = folds, settings = settings,
+    plan = plan[c("solve", "grid")],
     cluster = cluster, random = isTRUE(first_order_solvers[[solver]]$stochastic)
   )
   # Flat or collapsed fits on part of the rows are scored as any other.
@@ -239,7 +241,9 @@ fit_fold <- function(fold, source, folds, settings, plan) {
   solved <- solve(training, settings, plan$grid, function(solution, settings) {
     list(gap = solution$gap, forecast = estimator$forecast(solution, held_out))
   })
-  baseline <- if (!is.null(estimator$baseline)) list(estimator$baseline(training, held_out, settings))
+  baseline <- if (!is.null(estimator$baseline)) {
+    list(estimator$baseline(training, held_out, settings))
+  }
   list(
     forecasts = c(lapply(solved$values, `[[`, "forecast"), baseline),
     gaps = vapply(solved$values, `[[`, 0, "gap"), warnings = solved$warnings

@@ -92,7 +92,8 @@ formula_values <- function(code, source, formula_env, env) {
   ))
 }
 
-# Whether `x` has a value for each of `n` rows, or has such a value among the `fields` that are read.
+# Whether `x` has a value for each of `n` rows, or has such a value among the `fields` that are
+# read.
 has_rows_of <- function(x, n, fields = NULL) {
   if (is.function(x) || is.language(x)) {
     return(FALSE)
@@ -133,20 +134,26 @@ fix_summaries <- function(expr, tables, source, env) {
   if (!any(reads %in% names(tables))) {
     return(expr)
   }
-  others <- variable_values(setdiff(reads, names(tables)), source$data, env)
-  # with(d, mean(x)) finds `x` in the table.
-  in_table <- names(others) %in% if (called_name(expr) == "with") unlist(lapply(tables, names))
-  is_constant <- vapply(others, function(x) !is.null(x) && !has_rows_of(x, source$count), NA)
-  if (called_name(expr) != "list" && all(is_constant | in_table)) {
-    value <- tryCatch(suppressWarnings(eval(expr, c(tables, others), env)), error = identity)
-    if (is.atomic(value) && !is.null(value) && NROW(value) != source$count) {
-      return(value)
-    }
+  value <- summary_value(expr, setdiff(reads, names(tables)), tables, source, env)
+  if (!is.null(value)) {
+    return(value)
   }
   for (j in which(vapply(as.list(expr), is.call, NA))) {
     expr[[j]] <- fix_summaries(expr[[j]], tables, source, env)
   }
   expr
+}
+
+# The value of such a summary, or NULL if `expr` is none. It also reads the variables `others`.
+summary_value <- function(expr, others, tables, source, env) {
+  others <- variable_values(others, source$data, env)
+  # with(d, mean(x)) finds `x` in the table.
+  in_table <- names(others) %in% if (called_name(expr) == "with") unlist(lapply(tables, names))
+  is_constant <- vapply(others, function(x) !is.null(x) && !has_rows_of(x, source$count), NA)
+  if (called_name(expr) != "list" && all(is_constant | in_table)) {
+    value <- tryCatch(suppressWarnings(eval(expr, c(tables, others), env)), error = identity)
+    if (is.atomic(value) && NROW(value) != source$count) value
+  }
 }
 
 # NA if `offset` reads none of the rows' `variables`.
@@ -227,7 +234,8 @@ own_rows <- function(values, frame, source) {
     }
     x <- series_values(x)
     # A data.table changes its columns in place, so they are copied even if all rows are kept.
-    is_whole <- identical(source$rows, seq_len(source$count)) && !inherits(source$data, "data.table")
+    is_whole <- identical(source$rows, seq_len(source$count)) &&
+      !inherits(source$data, "data.table")
     if (!is_whole) x <- take_rows(x, source$rows)
     # On shards the frame is empty, and only the workers know which levels are used.
     if (length(frame) > 0L) hide_unused_levels(x, code$strings) else x

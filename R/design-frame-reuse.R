@@ -1,7 +1,7 @@
 # Frames for a refit, made from a fit's own rows alone.
 
-# The frame for another formula, weights, subset or offset. `stored` is the fit_frame(), `call` holds
-# only the arguments that change, and `changed` names constants with new values.
+# The frame for another formula, weights, subset or offset. `stored` is the fit_frame(), `call`
+# holds only the arguments that change, and `changed` names constants with new values.
 reuse_frame <- function(fit, stored, formula, call, env, changed = character()) {
   terms <- model_terms(formula)
   variables <- as.list(attr(terms, "variables"))[-1L]
@@ -33,7 +33,9 @@ reuse_frame <- function(fit, stored, formula, call, env, changed = character()) 
     stats::makepredictcall(eval(made, data, environment(formula)), variable)
   }, variables[computed], made[computed])
   attr(attr(frame, "terms"), "predvars") <- as.call(c(quote(list), predvars))
-  if (nrow(frame) == nrow(stored)) attr(frame, "na.action") <- attr(stored, "na.action")
+  if (nrow(frame) == nrow(stored)) {
+    attr(frame, "na.action") <- attr(stored, "na.action") # nolint: object_name_linter.
+  }
   redescribe_inputs(frame, fit, data, attr(frame, "source")$rows, given, env)
 }
 

@@ -55,13 +55,14 @@ check_no_bars <- function(terms, data) {
   }
   for (variable in as.list(variables)[-(1:2)]) {
     operator <- called_name(variable)
-    if (operator == "||" || operator == "|" && !all(vapply(as.list(variable)[-1L], is_logical, NA))) {
+    sides <- as.list(variable)[-1L]
+    if (operator == "||" || operator == "|" && !all(vapply(sides, is_logical, NA))) {
       abort(
         paste0(
           "The formula's ", enumerate(deparse1(variable)), " has a bar, but lrisk does not read ",
           "random effects, fixed effects or instruments that way. Add a factor with `+`, a random ",
-          "effect with s(g, bs = \"re\"), or pass `groups` to make groups the units of risk. If you ",
-          "mean \"or\", write it inside I()."
+          "effect with s(g, bs = \"re\"), or pass `groups` to make groups the units of risk. If ",
+          "you mean \"or\", write it inside I()."
         ),
         c("lrisk_formula_bar", "lrisk_bad_argument")
       )
@@ -146,7 +147,7 @@ without_other_rows <- function(frame) {
   for (j in which(!is_used(attr(frame, "terms")))) frame[[j]] <- NA
   dropped <- attr(frame, "na.action")
   if (inherits(dropped, "omit") && is.character(attr(frame, "row.names"))) {
-    names(attr(frame, "na.action")) <- unclass(dropped)
+    names(attr(frame, "na.action")) <- unclass(dropped) # nolint: object_name_linter.
   }
   frame
 }
@@ -196,7 +197,8 @@ with_source_rows <- function(frame, data, count) {
   kept$names <- kept$names[-last]
   kept$row.names <- .row_names_info(frame, 0L)
   kept$source <- list(data = data, count = count, rows = .subset2(frame, last))
-  attr(kept$terms, "dataClasses") <- attr(kept$terms, "dataClasses")[-last]
+  classes <- attr(kept$terms, "dataClasses")
+  attr(kept$terms, "dataClasses") <- classes[-last] # nolint: object_name_linter.
   `attributes<-`(.subset(frame, -last), kept)
 }
 
@@ -255,7 +257,8 @@ checked_terms <- function(formula, data) {
     abort(
       paste0(
         "The formula has up to ", count_of(count, "term"), ", past the limit of ",
-        format_count(max_formula_terms), ". Use interactions of a lower order, or of fewer variables."
+        format_count(max_formula_terms),
+        ". Use interactions of a lower order, or of fewer variables."
       ),
       "lrisk_too_large"
     )

@@ -73,7 +73,7 @@ conform_column <- function(x, prototype, name) {
   if (is.logical(x) && is.null(dim(prototype)) && all(is.na(x))) {
     return(prototype[rep(NA_integer_, length(x))])
   }
-  if (is.numeric(prototype) && (is.character(x) || is.factor(x))) check_no_bad_cells(x, name)
+  if (is.numeric(prototype) && any(is.character(x), is.factor(x))) check_no_bad_cells(x, name)
   check_same_type(column_type(x), column_type(prototype), name)
   if (is.factor(prototype)) {
     as_known_factor(x, training_levels(prototype, x), name, is.ordered(prototype))

@@ -1,7 +1,8 @@
 # A design is the numeric problem that a solver takes:
 #   x                       a matrix of doubles or a dgCMatrix
 #   y, weights, offset      doubles; the last two may be NULL
-#   counts, trial_weights   NULL, or binomial counts; see design-trials.R, which also adds `frequencies`
+#   counts, trial_weights   NULL, or binomial counts; see design-trials.R, which also adds
+#                           `frequencies`
 #   intercept               "none", "column" (the first of x) or "implicit" (the solver adds it)
 #   names, terms            each coefficient's name, and the label of its term
 #   classes                 class labels, or NULL
@@ -9,7 +10,8 @@
 #   fixed_groups            with groups, whether they are the population; see design-groups.R
 #   shards, column_means    NULL, or where the rows are and their design_means(); see read_shards()
 #   loss                    the loss that y is coded for
-#   smooths, ridge          absent, or the smooth terms and their penalty; see design-smooth-penalty.R
+#   smooths, ridge          absent, or the smooth terms and their penalty; see
+#                           design-smooth-penalty.R
 #   xlevels, contrasts      how factors were coded
 #   unknown_x, unknown_y    NULL, or marks on rows of weight zero that have a level or a response
 #                           outside the model. They hold placeholders, and get no result.

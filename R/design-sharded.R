@@ -22,7 +22,9 @@ read_shards <- function(spec) {
   described <- shard_terms(shards, request, spec$env)
   terms <- attr(described, "terms")
   na_action <- check_na_action(request$na.action)
-  found <- ask_workers(handle, "worker_frame", terms, request$extras, na_action, loss, request$sparse)
+  found <- ask_workers(
+    handle, "worker_frame", terms, request$extras, na_action, loss, request$sparse
+  )
   dropped <- sum(vapply(found, `[[`, 0, "dropped"))
   workers <- which(vapply(found, `[[`, 0, "rows") > 0)
   if (length(workers) == 0L) {
@@ -323,8 +325,8 @@ is_sharded_design <- function(design) {
   inherits(design, "sharded_design")
 }
 
-# Binomial counts on shards. Each worker turns its rows into outcomes (see design-trials.R) as soon as it
-# has read them, and from there on the model is one of weighted 0/1 rows.
+# Binomial counts on shards. Each worker turns its rows into outcomes (see design-trials.R) as soon
+# as it has read them, and from there on the model is one of weighted 0/1 rows.
 
 # The frame of the outcomes, with the further columns "(frequencies)" and "(first)", which marks one
 # outcome of each row.

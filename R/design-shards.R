@@ -44,9 +44,9 @@
 #' @section The fit:
 #' A fit on shards holds no rows and no connection, so it can be saved. `print()`, `coef()` and
 #' `predict()` on new data always work. `update()`, `residuals()`, `plot()`, [lrisk_boot()] and the
-#' [standard errors and tests][lrisk_inference] work while the shards are loaded. For later use, keep
-#' `vcov(fit)` and pass it as `vcov`. Rows are numbered in the order of the sources. What needs the
-#' predictors themselves, such as `model.matrix()`, is refused.
+#' [standard errors and tests][lrisk_inference] work while the shards are loaded. For later use,
+#' keep `vcov(fit)` and pass it as `vcov`. Rows are numbered in the order of the sources. What needs
+#' the predictors themselves, such as `model.matrix()`, is refused.
 #'
 #' @section When a worker fails:
 #' The error has the class `lrisk_worker_failed`, and names the worker and its sources. Its field

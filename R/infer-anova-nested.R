@@ -80,7 +80,9 @@ has_same_columns <- function(designs, own, shared) {
     return(TRUE)
   }
   mixed <- function(design, columns) {
-    design_predictor(design, replace(numeric(length(design$names)), columns, cos(seq_along(columns))))
+    design_predictor(
+      design, replace(numeric(length(design$names)), columns, cos(seq_along(columns)))
+    )
   }
   isTRUE(all.equal(c(mixed(designs[[1L]], own)), c(mixed(designs[[2L]], shared)), 1e-12))
 }

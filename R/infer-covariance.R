@@ -69,9 +69,9 @@ sandwich_inference <- function(design, model, method = "auto", cluster = NULL) {
   with_covariance(inference, measured = method != "plain" || !is_smooth_mean(model))
 }
 
-# Adds the `covariance` and, if they are to be `measured`, the `high_leverage`. The corrected sandwich
-# divides each score by one less its leverage, and then raises what few rows carry to the pooled
-# one.
+# Adds the `covariance` and, if they are to be `measured`, the `high_leverage`. The corrected
+# sandwich divides each score by one less its leverage, and then raises what few rows carry to the
+# pooled one.
 with_covariance <- function(inference, measured) {
   work <- inference$work
   parts <- inference$parts
@@ -190,7 +190,8 @@ covariance_part <- function(covariance, fit, wanted) {
   if (!is.numeric(covariance) || any(dim(covariance) != sum(held))) {
     abort_argument(
       "`vcov` must be a covariance matrix with a row and a column for ",
-      enumerate(names(b)[!is.na(b)]), "; the result of lrisk_boot() for this fit; or a function of ",
+      enumerate(names(b)[!is.na(b)]),
+      "; the result of lrisk_boot() for this fit; or a function of ",
       "the fit that gives either."
     )
   }

@@ -87,7 +87,8 @@ test_coefficients <- function(inference, model, level = NULL, null = NULL, place
   b <- flat_coefficients(model)
   if (is.null(places)) places <- seq_along(b)
   known <- unique(places[!is.na(b[places])])
-  loadings <- coefficient_loadings(inference$coordinates)[match(known, which(!is.na(b))), , drop = FALSE]
+  loadings <- coefficient_loadings(inference$coordinates)
+  loadings <- loadings[match(known, which(!is.na(b))), , drop = FALSE]
   combinations <- list(
     loadings = loadings, estimates = unname(b[known]), labels = names(b)[known],
     linear = is_linear_coefficient(model)[known],

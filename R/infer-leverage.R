@@ -14,8 +14,9 @@ max_leverage <- 0.8
 #' @param root A numeric matrix, the root of the inverse Hessian.
 #' @param most A number: the greatest leverage to give.
 #' @return A list of `values`, the trace of the inverse Hessian times each scored unit's own part of
-#'   the Hessian, up to the `most`; and the Hessian's `high_leverage`: its `matrix`, the roots of its
-#'   `heavy` parts, which are not negligible, and the `fewest` units that can carry a combination.
+#'   the Hessian, up to the `most`; and the Hessian's `high_leverage`: its `matrix`, the roots of
+#'   its `heavy` parts, which are not negligible, and the `fewest` units that can carry a
+#'   combination.
 #' @noRd
 hessian_leverage <- function(parts, work, root, most = max_leverage) {
   measure <- function(roots) {
@@ -56,7 +57,8 @@ heavy_places <- function(leverage) {
   if (largest > negligible_leverage) which(leverage > negligible_leverage) else integer()
 }
 
-# No unit's share of a combination is above its leverage, which bounds count_effective_units() in two ways.
+# No unit's share of a combination is above its leverage, which bounds count_effective_units() in
+# two ways.
 new_high_leverage <- function(matrix, heavy, root, largest) {
   list(matrix = matrix, heavy = heavy, fewest = 1 / min(largest, squared_leverage(heavy, root)))
 }
@@ -71,7 +73,8 @@ spread_over_units <- function(vectors, frequencies) {
   scale_vectors(vectors, if (!is.null(frequencies)) frequencies^-0.25)
 }
 
-# The `high_leverage`, as in hessian_leverage(), of `meat`: the Gram matrix of the independent_scores().
+# The `high_leverage`, as in hessian_leverage(), of `meat`: the Gram matrix of the
+# independent_scores().
 score_leverage <- function(scores, meat, work, clusters) {
   frequencies <- if (is.null(clusters)) listed_frequencies(scores, work)
   root <- pseudo_inverse(meat, work$typical)$root

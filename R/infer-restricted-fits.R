@@ -70,7 +70,10 @@ without_columns <- function(design, columns, shares = NULL) {
 
 refit_tolerance <- function(design) {
   # Rows on a kink are told from their neighbours by their residuals, which must then be exact.
-  if (is_nonsmooth(design$loss)) lrisk_control()$tol else min(refit_precision / length(design$y), 1e-5)
+  if (is_nonsmooth(design$loss)) {
+    return(lrisk_control()$tol)
+  }
+  min(refit_precision / length(design$y), 1e-5)
 }
 
 # The point whose linear predictors are `eta`.
@@ -91,7 +94,8 @@ one_step_point <- function(value, hypothesis, inference) {
   step <- directions %*% (value - hypothesis$estimate)
   coefficients <- work$point$coefficients
   kept <- inference$coordinates$kept
-  coefficients[kept, ] <- coefficients[kept, ] + c(coefficient_loadings(inference$coordinates) %*% step)
+  change <- coefficient_loadings(inference$coordinates) %*% step
+  coefficients[kept, ] <- coefficients[kept, ] + c(change)
   point_at(working_predictor(work, coefficients), coefficients, work)
 }
 

@@ -59,7 +59,8 @@ emm_basis.lrisk_fit <- function(object, trms, xlev, grid, vcov. = stats::vcov, .
     misc = link_labels(object$loss)
   )
   if (anyNA(b)) {
-    basis$nbasis <- estimability::nonest.basis(as.matrix(active_design(local_design(object, globalenv()))$x))
+    design <- active_design(local_design(object, globalenv()))
+    basis$nbasis <- estimability::nonest.basis(as.matrix(design$x))
   }
   if (!is.matrix(object$coefficients)) {
     return(basis)

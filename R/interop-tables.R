@@ -36,9 +36,9 @@
 #' gives the tests of `anova()`, and `linearHypothesis()` takes names such as `class:column`.
 #'
 #' insight's `get_data()` gives the rows that the fit holds, whatever has become of the data since.
-#' Other columns, as for marginaleffects' `by`, come from the data while that still gives those rows.
-#' Its `model_info()` reads `family()`, which names the family whose deviance is the loss; a fit
-#' assumes no such distribution. `is_model()` knows only insight's own list of classes, so the
+#' Other columns, as for marginaleffects' `by`, come from the data while that still gives those
+#' rows. Its `model_info()` reads `family()`, which names the family whose deviance is the loss; a
+#' fit assumes no such distribution. `is_model()` knows only insight's own list of classes, so the
 #' easystats packages that ask it refuse a fit.
 #'
 #' @seealso [lrisk_interop] for sandwich, lmtest, emmeans and mice, and [lrisk_engine()] for

@@ -66,8 +66,8 @@ user_oracle <- function(callbacks, active, masses, space, penalty) {
   )
 }
 
-# The coordinates in which a solver steps on the user's losses; see solve-first-order.R. Without a given
-# step, the gradients' mean square at the start stands in for the curvature.
+# The coordinates in which a solver steps on the user's losses; see solve-first-order.R. Without a
+# given step, the gradients' mean square at the start stands in for the curvature.
 
 # In a neural net that curvature soon changes, and scaling by it sends units into saturation.
 # L-BFGS learns the curvature, so for it only scales past this ratio to the median are evened out.

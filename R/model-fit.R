@@ -29,15 +29,15 @@
 #'   Counts that are not whole draw a warning of class `lrisk_fractional_counts`.
 #' * `weights` beside `cbind()` are sampling weights on each trial. So are those of a response that
 #'   is only ever 0 or 1; use `cbind()` if they are numbers of trials.
-#' * Text that looks like numbers, such as `"1,5"` or numbers with a `"#N/A"` among them, is refused.
-#'   Make it a factor if it is one.
+#' * Text that looks like numbers, such as `"1,5"` or numbers with a `"#N/A"` among them, is
+#'   refused. Make it a factor if it is one.
 #' * Whatever [is.na()] calls missing is missing, such as the declared codes of an SPSS file, also
 #'   inside `log(x)`. Value labels are ignored; make the column a factor to use them.
 #' * Durations and other amounts with units are read as their numbers. A column of new rows in other
 #'   units is refused, as is an offset in other units than the response. A difference of times in
 #'   the formula keeps the units that it had in training.
-#' * Values with dates, as a series or in their names, are paired by date. If the dates differ, as in
-#'   `x ~ lag(x, -1)`, there is an error of class `lrisk_misaligned_series`. Align them first, as
+#' * Values with dates, as a series or in their names, are paired by date. If the dates differ, as
+#'   in `x ~ lag(x, -1)`, there is an error of class `lrisk_misaligned_series`. Align them first, as
 #'   with [ts.intersect()], or drop the dates with [as.numeric()].
 #' * Values by coefficient, such as `lower` or `start`, are matched by name if they have names. They
 #'   may be a vector, a list, or a matrix or data frame with one row or column. A name that matches

@@ -31,7 +31,8 @@ row_results <- function(design, solution) {
   names(rows) <- fit_row_fields
   unknown <- design$unknown_x
   if (!is.null(solution$null_vectors) && !is.null(active_rows(design$weights))) {
-    inestimable <- design$weights == 0 & !stats::complete.cases(estimable_predictor(design, solution))
+    is_estimable <- stats::complete.cases(estimable_predictor(design, solution))
+    inestimable <- design$weights == 0 & !is_estimable
     unknown <- if (is.null(unknown)) inestimable else unknown | inestimable
   }
   # A mark for each row recycles over the columns of a matrix.

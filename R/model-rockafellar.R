@@ -28,7 +28,8 @@ rockafellar_shortfall <- function(design, settings) {
   found <- least_deviation(x, residuals, active$weights, spectrum, settings)
   residuals <- residuals - drop(x %*% found$slopes)
   level <- lrisk(residuals, superquantile(1 - tail_share(target)), active$weights)
-  change <- coefficient_loadings(columns$coordinates) %*% (sign * c(level / columns$x[1L], found$slopes))
+  working <- sign * c(level / columns$x[1L], found$slopes)
+  change <- coefficient_loadings(columns$coordinates) %*% working
   kept <- columns$coordinates$kept
   solution$coefficients[kept] <- solution$coefficients[kept] + drop(change)
   solution$linear_predictors <- unname(design_predictor(design, solution$coefficients))

@@ -57,7 +57,9 @@ repeated_solution <- function(fit, design) {
   }
   if (is_sharded(fit)) settings$start <- check_start(fit$coefficients, design)
   solution <- suppressWarnings(solve_model(design, settings), "lrisk_warning")
-  if (is_sharded(fit)) solution$linear_predictors <- unname(design_predictor(design, fit$coefficients))
+  if (is_sharded(fit)) {
+    solution$linear_predictors <- unname(design_predictor(design, fit$coefficients))
+  }
   solution
 }
 

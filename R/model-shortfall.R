@@ -212,7 +212,8 @@ describe_shortfall <- function(object) {
   paste0(
     "Models the ", if (object$link == "log") "logarithm of the ", "mean of the ",
     if (object$tail == "upper") "highest " else "lowest ",
-    enumerate(vapply(tail_share(object), format_percent, ""), ""), " of ", enumerate(response_label(object)),
+    enumerate(vapply(tail_share(object), format_percent, ""), ""), " of ",
+    enumerate(response_label(object)),
     " given the predictors, by the method \"", object$method, "\"",
     if (object$method == "rockafellar") ", which assumes that the errors do not depend on them",
     describe_penalty(object), if (is_constrained(object)) ", under constraints", "."

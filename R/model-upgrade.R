@@ -11,7 +11,7 @@
 # Before format 4, bootstraps, summaries, studies and shards did not state their format.
 
 #' @export
-upgrade.default <- function(result) {
+upgrade.default <- function(result) { # nolint: object_name_linter.
   version <- .subset2(result, "format_version")
   if (identical(version, format_version)) {
     return(result)
@@ -28,7 +28,9 @@ upgrade.default <- function(result) {
     lrisk_path = upgrade_path(result),
     lrisk_cv = ,
     lrisk_refit_cv = upgrade_cv(result),
-    lrisk_boot = with_defaults(result, by_trial = FALSE, block = NULL, strata = 1L, on_limit = FALSE),
+    lrisk_boot = with_defaults(
+      result, by_trial = FALSE, block = NULL, strata = 1L, on_limit = FALSE
+    ),
     lrisk_minimum = upgrade_minimum(result),
     lrisk_portfolio = upgrade_portfolio(result),
     lrisk_kmeans = with_defaults(result, weighted = !is.null(result$weights)),
@@ -53,7 +55,7 @@ with_defaults <- function(result, ...) {
 
 # The losses of format 1 that have a parameter are all losses of the residual.
 #' @export
-upgrade.lrisk_loss <- function(result) {
+upgrade.lrisk_loss <- function(result) { # nolint: object_name_linter.
   if (!is.null(.subset2(result, "link"))) {
     return(result)
   }
@@ -89,7 +91,8 @@ upgrade_fit <- function(fit) {
   }, anyNA(fit$coefficients))
 }
 
-# `complete(design)` of a fit's design, if that is `needed` and the fit holds it. Otherwise `result`.
+# `complete(design)` of a fit's design, if that is `needed` and the fit holds it. Otherwise
+# `result`.
 with_stored_design <- function(fit, complete, needed, result = fit) {
   is_stored <- keeps_rows(fit) && !is_sharded(fit)
   if (needed && is_stored) complete(fit_design(fit, emptyenv())) else result
@@ -124,7 +127,9 @@ upgrade_shortfall <- function(fit) {
       losses = residuals^2 / 2, risk_weights = masses_of(fit$weights, length(fit$y))
     ))
     fit[names(added)] <- added
-    if (fit$method == "rockafellar") fit$quantile_shift <- quantile_shift(residuals, fit$weights, fit)
+    if (fit$method == "rockafellar") {
+      fit$quantile_shift <- quantile_shift(residuals, fit$weights, fit)
+    }
     fit <- with_defaults(
       fit, risk = NA_real_, iterations = NA_integer_, trace = NULL, scales = NULL,
       diagnostics = NULL, by_group = NULL, groups = NULL, group_weights = NULL, classes = NULL,
@@ -187,9 +192,9 @@ upgrade_minimum <- function(minimum) {
 #' error of class `lrisk_data_unavailable`: pass the values as a vector.
 #'
 #' @section Keeping no rows:
-#' Every fitting function takes `model = FALSE`, which keeps nothing by row or by group: no response,
-#' fitted value, weight, row name or label. The result still has the levels of its factors, and a
-#' [smooth][smooths] has its knots, which may be values of its covariate.
+#' Every fitting function takes `model = FALSE`, which keeps nothing by row or by group: no
+#' response, fitted value, weight, row name or label. The result still has the levels of its
+#' factors, and a [smooth][smooths] has its knots, which may be values of its covariate.
 #'
 #' Such a fit prints, and predicts new rows. Residuals, plots, standard errors and refits read its
 #' data again as above, and most of them solve the model again. To have tests without the data, keep

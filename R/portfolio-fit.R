@@ -48,8 +48,8 @@
 #' @param benchmark A numeric vector, or `NULL`: the benchmark's return in each scenario, or one
 #'   return for them all, or its holdings. Holdings must be named if there are as many assets as
 #'   scenarios.
-#' @param current A numeric vector of the present holdings in the units of `budget`, given as `lower`
-#'   is, or `NULL` for none.
+#' @param current A numeric vector of the present holdings in the units of `budget`, given as
+#'   `lower` is, or `NULL` for none.
 #' @param cost A non-negative numeric vector, given as `lower` is: the cost of buying or selling a
 #'   unit of each asset.
 #' @param control A list from [lrisk_control()].

@@ -119,7 +119,8 @@ check_holdings <- function(holdings, name, market) {
   if (is_net_large || max(bounds) > 0 && too_large(max(abs(holdings)), max(bounds))) {
     abort_argument(
       "`", name, "` has holdings of up to ", format(max(abs(holdings))), " that add up to ",
-      format(sum(holdings)), ", far beyond the `budget` or the bounds. If they are amounts of money ",
+      format(sum(holdings)),
+      ", far beyond the `budget` or the bounds. If they are amounts of money ",
       "or percentages, divide them by their total, or give `budget` and `upper` in the same units."
     )
   }

@@ -6,9 +6,10 @@
 #' largest holdings, 20 at most, beside their shares of the risk. At the least risk the two are
 #' equal, unless limits, a target, costs or a benchmark pull them apart.
 #'
-#' `update()` solves again with other arguments of [lrisk_portfolio()]. The rest keep the values that
-#' they had. With new `returns`, `weights` and a `benchmark` by scenario are evaluated again, as are
-#' the returns under `model = FALSE`. [lrisk_boot()] shows how much the holdings owe to chance.
+#' `update()` solves again with other arguments of [lrisk_portfolio()]. The rest keep the values
+#' that they had. With new `returns`, `weights` and a `benchmark` by scenario are evaluated again,
+#' as are the returns under `model = FALSE`. [lrisk_boot()] shows how much the holdings owe to
+#' chance.
 #'
 #' @param evaluate A logical value: solve, or only return the changed call?
 #' @param object,x A result of [lrisk_portfolio()], or its summary.

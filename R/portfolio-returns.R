@@ -147,19 +147,23 @@ is_persistent <- function(x) {
 abort_not_returns <- function(names, kind) {
   message <- switch(kind,
     index = paste(
-      enumerate(names), "seems to hold dates, row numbers or codes such as the weekday, not returns.",
+      enumerate(names),
+      "seems to hold dates, row numbers or codes such as the weekday, not returns.",
       "Leave it out."
     ),
     prices = paste(
-      "The values of", enumerate(names), "look like prices, not returns. Convert them first, as with",
+      "The values of", enumerate(names),
+      "look like prices, not returns. Convert them first, as with",
       "diff(log(prices))."
     ),
     gross = paste(
-      "The values of", enumerate(names), "look like gross returns. A gain of 1% should be 0.01, or 1",
+      "The values of", enumerate(names),
+      "look like gross returns. A gain of 1% should be 0.01, or 1",
       "in percent, so subtract 1 (or 100)."
     ),
     gains = paste0(
-      "No scenario has a loss in ", enumerate(names), ", and the values are too large for cash, so ",
+      "No scenario has a loss in ", enumerate(names),
+      ", and the values are too large for cash, so ",
       "they are not returns. Leave out other columns, and take the outlay from prices or payoffs."
     )
   )

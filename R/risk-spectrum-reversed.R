@@ -28,8 +28,8 @@
 #' @section Using the fit:
 #' `summary()` and `plot()` show the rows that were left out, and `weights(fit, "risk")` is 0 for
 #' them. Take standard errors from [lrisk_boot()], which repeats the search: those of a refit to the
-#' kept rows are too small. [lrisk_cv()] can choose a penalty, but there is no path. Constraints,
-#' smoothing and shards are refused.
+#' kept rows are too small. [lrisk_cv()] can choose a penalty, but there is no path. Bounds and
+#' linear [constraints] hold as for any fit; [lrisk_support] lists what is refused.
 #'
 #' Trim somewhat more than the share of rows that may be wrong, though that costs precision. A
 #' classifier spends any spare trimming on its own mistakes, which inflates its coefficients, and it

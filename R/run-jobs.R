@@ -1,5 +1,5 @@
-# Where independent jobs run. A job is a `task` and its random `stream`; `shared` has the function `f`
-# and the `arguments` that all jobs share. Each way of running them calls `deliver(indices,
+# Where independent jobs run. A job is a `task` and its random `stream`; `shared` has the function
+# `f` and the `arguments` that all jobs share. Each way of running them calls `deliver(indices,
 # outcomes)` as they finish.
 
 # The jobs that a cluster's worker gets are cut into this many chunks, each of which moves the

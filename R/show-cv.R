@@ -45,7 +45,8 @@ print.lrisk_cv <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   template <- check_path(x$path)$template
   losses <- paste0("held-out ", if (has_groups(template)) "group-mean ", "losses")
   print_grid_heading(x$call, paste0(
-    "Cross-validation in ", count_of(nlevels(x$folds), "fold"), " of ", describe_grid(check_path(x$path)),
+    "Cross-validation in ", count_of(nlevels(x$folds), "fold"), " of ",
+    describe_grid(check_path(x$path)),
     ". The estimate is ", describe_spectrum(x$measure, losses), ".",
     if (has_fixed_groups(template)) " The groups are taken as fixed, so folds split their rows."
   ))

@@ -9,7 +9,8 @@ changed_settings <- function(settings, ...) {
   replace(settings, names(changes), changes)
 }
 
-# The solution, joined with its settings. A caller with many solves of one design can pass a `basis`.
+# The solution, joined with its settings. A caller with many solves of one design can pass a
+# `basis`.
 solve_again <- function(design, settings, ..., basis = NULL) {
   settings <- changed_settings(settings, ...)
   c(suppressWarnings(solve_design(design, settings, basis), "lrisk_warning"), settings)

@@ -36,7 +36,8 @@ working_basis <- function(design, settings) {
   typical <- if (intercept) moments$distance else pmax(moments$distance, abs(moments$median))
   outlying <- typical > 0 & spread > outlying_spread * typical
   typical[!outlying] <- spread[!outlying]
-  # An outlying column's mean is far from its typical entries, whose differences it would round away.
+  # An outlying column's mean is far from its typical entries, whose differences it would round
+  # away.
   centres <- replace(moments$mean, outlying, moments$median[outlying]) * intercept
   shares <- penalty_shares(design, settings)
   ridge <- smooth_strengths(design, settings)
@@ -176,8 +177,9 @@ find_dependence <- function(design, basis, control) {
   list(transform = whiten_outlying_apart(first$inverse %*% second$inverse, design, basis, control))
 }
 
-# A `transform` that whitens the outlying columns and the others each among themselves. Mixed with the
-# others, an outlying one would lose its typical entries. A second round mends the first's rounding.
+# A `transform` that whitens the outlying columns and the others each among themselves. Mixed with
+# the others, an outlying one would lose its typical entries. A second round mends the first's
+# rounding.
 whiten_outlying_apart <- function(transform, design, basis, control) {
   if (all(basis$typical == 1)) {
     return(transform)

@@ -50,7 +50,7 @@ search_multipliers <- function(solves, problem, control) {
     mu <- if (!is_too_low) untried_multipliers(plan, solves, met && round %% 2L == 0L)
     if (!is.null(mu)) {
       solves <- c(solves, list(try_multipliers(mu, solves, size, problem, control)))
-    } else if (!met && ceiling < highest_ceiling) {
+    } else if (all(!met, ceiling < highest_ceiling)) {
       # That is also the remedy if every solve was unbounded, and so gave no bound.
       ceiling <- ceiling * ceiling_growth
     } else if (is_too_low) {

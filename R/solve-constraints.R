@@ -108,11 +108,7 @@ check_multiples <- function(a) {
 # A limit for each row of `a`. The rows that named `limits` leave out have none.
 check_row_limits <- function(limits, name, a) {
   open <- if (name == "lower") -Inf else Inf
-  # c() can name some values, by the rows that they stand at anyway.
-  labels <- if (is.numeric(limits) && length(limits) == nrow(a)) names(limits)
-  if (!is.null(rownames(a)) && !is.null(labels) && all(labels == rownames(a) | !nzchar(labels))) {
-    names(limits) <- NULL
-  }
+  if (is_in_row_order(limits, a)) names(limits) <- NULL
   limits <- check_limits(limits, name)
   if (is.null(rownames(a)) && length(limits) == 1L && nrow(a) == 1L) names(limits) <- NULL
   if (is.null(rownames(a)) && !is.null(names(limits))) {
@@ -123,6 +119,12 @@ check_row_limits <- function(limits, name, a) {
   }
   rows <- if (is.null(rownames(a))) character(nrow(a)) else rownames(a)
   align_values(limits, plain_items(rows, "constraint"), name, open)
+}
+
+# c() can name some of the `limits`, by the rows of `a` that they stand at anyway.
+is_in_row_order <- function(limits, a) {
+  is.numeric(limits) && length(limits) == length(rownames(a)) &&
+    all(names(limits) == rownames(a) | !nzchar(names(limits)))
 }
 
 # `name` is "lower" or "upper".

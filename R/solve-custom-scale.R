@@ -183,7 +183,9 @@ check_custom_solution <- function(design, coefficients, problem) {
 
 check_near_fit <- function(design, coefficients, span, slope) {
   sample <- design_rows(design, sampled_rows(design, checked_rows))
-  check_derivatives(design$loss, unname(design_predictor(sample, coefficients)), sample$y, span, slope)
+  check_derivatives(
+    design$loss, unname(design_predictor(sample, coefficients)), sample$y, span, slope
+  )
 }
 
 check_near_constant <- function(design, centre, span, slope) {

@@ -105,7 +105,9 @@ break_tie <- function(result, problem, settings) {
   nearby <- solve_auxiliary(problem, settings, mixed, task, result)
   # The first risk weights suit every minimiser.
   nearby$risk_weights <- result$risk_weights
-  exact <- solve_auxiliary(problem, settings, settings$spectrum, task, nearby, 1e-5, polishing_steps)
+  exact <- solve_auxiliary(
+    problem, settings, settings$spectrum, task, nearby, 1e-5, polishing_steps
+  )
   if (exact$gap > settings$control$tol) {
     return(result)
   }

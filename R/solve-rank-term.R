@@ -68,7 +68,8 @@ column_cumsums <- function(x) {
 
 # For each block of `ranked`: the places `first` to `last` over which c is a mean with weights
 # `masses`, the `slope` a, the spectrum's density at the `top` of the block's run, and whether it is
-# `tied` with many others. A run of units shares its weight: it is a tie, or a pool made by smoothing.
+# `tied` with many others. A run of units shares its weight: it is a tie, or a pool made by
+# smoothing.
 rank_windows <- function(ranked, size, model, tail_units) {
   losses <- ranked$losses
   masses <- ranked$masses

@@ -70,16 +70,7 @@ check_start <- function(start, design, name = "start") {
   }
   p <- length(design$names)
   k <- predictor_width(design)
-  if (k == 1L) start <- labelled_vector(start, name)
-  if (is.data.frame(start)) start <- labelled_matrix(start, name)
-  # nnet::multinom() has the classes in rows.
-  if (is.matrix(start) && setequal(rownames(start), design$classes)) start <- t(start)
-  if (is.numeric(start) && length(dim(start)) <= 2L) {
-    start <- as.matrix(start)
-    rows <- label_order(rownames(start), design$names, "coefficient", name, nrow(start))
-    columns <- label_order(colnames(start), if (k > 1L) design$classes, "class", name, ncol(start))
-    start <- start[rows, columns, drop = FALSE]
-  }
+  start <- aligned_start(start, design, name)
   if (!is.numeric(start) || !identical(dim(start), c(p, k)) || any(is.infinite(start))) {
     abort_argument(
       "`", name, "` must hold finite coefficients for ", enumerate(design$names), ": ",
@@ -89,4 +80,20 @@ check_start <- function(start, design, name = "start") {
   }
   start <- as.double(replace(start, is.na(start), 0))
   if (k > 1L) matrix(start, p, k) else start
+}
+
+# A matrix with the design's coefficients in its rows and its classes in its columns, if `start` can
+# be read as one.
+aligned_start <- function(start, design, name) {
+  classes <- if (predictor_width(design) > 1L) design$classes
+  if (is.null(classes)) start <- labelled_vector(start, name)
+  if (is.data.frame(start)) start <- labelled_matrix(start, name)
+  # nnet::multinom() has the classes in rows.
+  if (is.matrix(start) && setequal(rownames(start), design$classes)) start <- t(start)
+  if (!is.numeric(start) || length(dim(start)) > 2L) {
+    return(start)
+  }
+  start <- as.matrix(start)
+  rows <- label_order(rownames(start), design$names, "coefficient", name, nrow(start))
+  start[rows, label_order(colnames(start), classes, "class", name, ncol(start)), drop = FALSE]
 }

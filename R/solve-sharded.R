@@ -172,8 +172,6 @@ release_design.sharded_design <- function(design) {
   tell_workers(design$shards$handle, "worker_finish", design$shards$workers)
 }
 
-# nolint end
-
 #' @export
 vector_pass.remote_matrix <- function(vectors, pass, ..., blocks = NULL, by_vector = FALSE) {
   x <- vectors$columns$x
@@ -187,6 +185,8 @@ vector_pass.remote_matrix <- function(vectors, pass, ..., blocks = NULL, by_vect
   parts <- ask_cluster(x$cluster, "worker_vector_pass", pass, ..., each = each)
   if (by_vector) merge_rows(parts, rows) else Reduce(`+`, parts)
 }
+
+# nolint end
 
 worker_vector_pass <- function(state, pass, ..., vectors, blocks) {
   control <- worker_control(state, vectors$columns$control$kernels)

@@ -128,7 +128,9 @@ fit_replicate <- function(n, generate, population, settings, z) {
   design <- newdata_design(population$fit, generated_rows(generate, n), response = TRUE)
   design <- design_rows(design, which(stats::complete.cases(design$x, design$y, design$offset)))
   aliased <- is.na(c(population$truth))
-  model <- c(solve_replicate(design, settings, aliased), settings, design[c("weights", "counts", "y")])
+  model <- c(
+    solve_replicate(design, settings, aliased), settings, design[c("weights", "counts", "y")]
+  )
   model["ntrials"] <- list(count_trials(design))
   error <- c(model$coefficients - population$truth)
   inference <- sandwich_inference(design, model)

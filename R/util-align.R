@@ -21,9 +21,11 @@ labelled_vector <- function(x, name) {
   if (is.null(dim(x))) {
     return(if (is_categorical(index)) stats::setNames(x, index) else x)
   }
-  if (sum(dim(x) > 1L) > 1L) {
-    return(x)
-  }
+  if (sum(dim(x) > 1L) > 1L) x else drop_with_labels(x)
+}
+
+# An array of one row or one column as a named vector.
+drop_with_labels <- function(x) {
   # One value may have a label on either side, of which the column's says what kind of value it is.
   along <- if (length(x) > 1L) which.max(dim(x)) else Position(Negate(is.null), dimnames(x))
   stats::setNames(as.vector(x), if (!is.na(along)) dimnames(x)[[along]])
@@ -106,8 +108,8 @@ check_distinct_labels <- function(labels, argument) {
 
 #' A value for each item
 #'
-#' @param values A numeric vector from `labelled_vector()`, or `NULL`. Without names it has one value
-#'   for each of the items' `slopes`, or one for them all.
+#' @param values A numeric vector from `labelled_vector()`, or `NULL`. Without names it has one
+#'   value for each of the items' `slopes`, or one for them all.
 #' @param items A list as for `match_labels()`. It also marks the `slopes`, which are all but the
 #'   intercepts, and has the number of `classes` that share unnamed values.
 #' @param otherwise A number: the value of the items that are given none.

@@ -131,7 +131,8 @@ copy_vector <- function(x, path, capture) {
 # A list, or the slots of an S4 object. What is cut leaves NA in its place, so that code which does
 # read it gives a missing value and not a wrong one.
 copy_container <- function(value, path, capture) {
-  if (!is.list(value) && !isS4(value) || inherits(value, c("classRepresentation", "cluster"))) {
+  is_container <- any(is.list(value), isS4(value))
+  if (!is_container || inherits(value, c("classRepresentation", "cluster"))) {
     return(value)
   }
   parts <- if (isS4(value)) object_slots(value) else lapply(unclass(value), identity)
@@ -139,19 +140,22 @@ copy_container <- function(value, path, capture) {
   level <- cut_level(path, capture)
   wanted <- if (level != "whole") wanted_elements(labels, level, capture, is.data.frame(value))
   # A list of which nothing is named is a table of keys, any of which new rows may ask for.
-  if (level == "whole" || !any(wanted) && !is.data.frame(value)) {
+  if (level == "whole" || !any(wanted, is.data.frame(value))) {
     return(copy_whole(value, parts, capture))
   }
   paths <- element_path(path, ifelse(nzchar(labels), labels, seq_along(labels)))
   parts[wanted] <- Map(copy_value, parts[wanted], paths[wanted], list(capture))
   parts[!wanted] <- list(NA)
   if (!all(wanted)) capture$cut <- c(capture$cut, path)
-  if (isS4(value)) {
-    return(with_slots(value, parts))
-  }
+  labels[!wanted] <- ""
+  if (isS4(value)) with_slots(value, parts) else list_like(value, parts, labels)
+}
+
+# The `parts` in the shape and class of the list `value`, without its other attributes.
+list_like <- function(value, parts, labels) {
   if (inherits(value, "data.table")) parts <- unshared(parts)
   structure(
-    parts, names = replace(labels, !wanted, ""), dim = attr(value, "dim"), class = oldClass(value),
+    parts, names = labels, dim = attr(value, "dim"), class = oldClass(value),
     row.names = if (is.data.frame(value)) .set_row_names(nrow(value))
   )
 }

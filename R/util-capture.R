@@ -155,7 +155,9 @@ refer_to_package <- function(name, package, scope, capture) {
 
 copy_variable <- function(name, path, home, scope, capture) {
   if (bindingIsActive(name, home)) {
-    return(makeActiveBinding(name, copy_function(activeBindingFunction(name, home), capture), scope))
+    return(
+      makeActiveBinding(name, copy_function(activeBindingFunction(name, home), capture), scope)
+    )
   }
   value <- lapply(bound_value(name, home), copy_value, path, capture)
   if (length(value) == 0L) {

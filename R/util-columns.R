@@ -74,7 +74,9 @@ check_complete <- function(x, name, rows = NULL) {
   if (is.double(x)) {
     check_finite(x, name, rows)
   } else if (anyNA(x)) {
-    abort_value(ifelse(is.na(x), NA, 0), which.max(is.na(x)), name, rows, "Mend or remove such rows.")
+    abort_value(
+      ifelse(is.na(x), NA, 0), which.max(is.na(x)), name, rows, "Mend or remove such rows."
+    )
   }
 }
 
@@ -137,7 +139,8 @@ holds_numbers <- function(x) {
 describe_columns <- function(names) {
   if (length(names) > 0L) {
     paste0(
-      " Its column", if (length(names) > 1L) "s are " else " is ", enumerate(names, most = 12L), ".",
+      " Its column", if (length(names) > 1L) "s are " else " is ", enumerate(names, most = 12L),
+      ".",
       if (length(names) == 1L) " If it comes from a file, was that read with the right `sep`?"
     )
   }

@@ -2,8 +2,8 @@
 # dates are paired by them. Attributes are read directly, as the series' package need not be loaded.
 #
 # A list of dates has:
-#   unit     how fine they are: one of `date_units`; "period" for the times of a series that is on no
-#            calendar; or "label" for names that cannot be read as dates
+#   unit     how fine they are: one of `date_units`; "period" for the times of a series that is on
+#            no calendar; or "label" for names that cannot be read as dates
 #   values   POSIXct for the `date_units`, and otherwise numbers or text
 #   zoned    whether they are instants, whose time zone is known
 #   periods  NULL, or for a ts, yearmon or yearqtr its own times
@@ -211,7 +211,8 @@ date_order <- function(given, wanted, names) {
   }
   if (anyDuplicated(order) > 0L) {
     abort_misaligned(names, paste(
-      "are in different orders, and", describe_date(wanted, anyDuplicated(order)), "has several rows"
+      "are in different orders, and", describe_date(wanted, anyDuplicated(order)),
+      "has several rows"
     ))
   }
   order
@@ -224,7 +225,8 @@ describe_date <- function(dates, place) {
 abort_misaligned <- function(names, cause) {
   abort(
     paste0(
-      enumerate(names), " ", cause, ". Align them first, as with merge() or ts.intersect(). To pair ",
+      enumerate(names), " ", cause,
+      ". Align them first, as with merge() or ts.intersect(). To pair ",
       "them by position, drop the dates of one with as.numeric()."
     ),
     c("lrisk_misaligned_series", "lrisk_bad_data"),

@@ -33,12 +33,12 @@ not a \code{"poisson"} one.}
 
 \item{level}{A number strictly between 0 and 1: the confidence level.}
 
-\item{weights}{A non-negative numeric vector of sampling weights for the new rows, which is looked
-for in \code{newdata} first. \code{NULL} evaluates the fits' own \code{weights} there. If those differ or
-\code{newdata} does not give them, rows count equally, with a warning of class \code{lrisk_other_weights}.
-\code{FALSE} weighs the rows equally. If the response is a proportion, the weights are the numbers
-of trials. For binomial counts in either form, the trials are scored, and are the independent
-draws.}
+\item{weights}{A non-negative numeric vector of sampling weights for the new rows, which is
+looked for in \code{newdata} first. \code{NULL} evaluates the fits' own \code{weights} there. If those differ
+or \code{newdata} does not give them, rows count equally, with a warning of class
+\code{lrisk_other_weights}. \code{FALSE} weighs the rows equally. If the response is a proportion, the
+weights are the numbers of trials. For binomial counts in either form, the trials are scored,
+and are the independent draws.}
 
 \item{y}{The new rows' response, for fits from \code{lrisk_fit_xy()}; otherwise \code{NULL}.}
 

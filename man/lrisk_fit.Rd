@@ -208,15 +208,15 @@ with their number. Results by row keep the data's rows, and \code{ntrials} count
 Counts that are not whole draw a warning of class \code{lrisk_fractional_counts}.
 \item \code{weights} beside \code{cbind()} are sampling weights on each trial. So are those of a response that
 is only ever 0 or 1; use \code{cbind()} if they are numbers of trials.
-\item Text that looks like numbers, such as \code{"1,5"} or numbers with a \code{"#N/A"} among them, is refused.
-Make it a factor if it is one.
+\item Text that looks like numbers, such as \code{"1,5"} or numbers with a \code{"#N/A"} among them, is
+refused. Make it a factor if it is one.
 \item Whatever \code{\link[=is.na]{is.na()}} calls missing is missing, such as the declared codes of an SPSS file, also
 inside \code{log(x)}. Value labels are ignored; make the column a factor to use them.
 \item Durations and other amounts with units are read as their numbers. A column of new rows in other
 units is refused, as is an offset in other units than the response. A difference of times in
 the formula keeps the units that it had in training.
-\item Values with dates, as a series or in their names, are paired by date. If the dates differ, as in
-\code{x ~ lag(x, -1)}, there is an error of class \code{lrisk_misaligned_series}. Align them first, as
+\item Values with dates, as a series or in their names, are paired by date. If the dates differ, as
+in \code{x ~ lag(x, -1)}, there is an error of class \code{lrisk_misaligned_series}. Align them first, as
 with \code{\link[=ts.intersect]{ts.intersect()}}, or drop the dates with \code{\link[=as.numeric]{as.numeric()}}.
 \item Values by coefficient, such as \code{lower} or \code{start}, are matched by name if they have names. They
 may be a vector, a list, or a matrix or data frame with one row or column. A name that matches

@@ -53,8 +53,8 @@ add up to 1, or \code{NULL} for equal ones.}
 return for them all, or its holdings. Holdings must be named if there are as many assets as
 scenarios.}
 
-\item{current}{A numeric vector of the present holdings in the units of \code{budget}, given as \code{lower}
-is, or \code{NULL} for none.}
+\item{current}{A numeric vector of the present holdings in the units of \code{budget}, given as
+\code{lower} is, or \code{NULL} for none.}
 
 \item{cost}{A non-negative numeric vector, given as \code{lower} is: the cost of buying or selling a
 unit of each asset.}

@@ -68,9 +68,10 @@ largest holdings, 20 at most, beside their shares of the risk. At the least risk
 equal, unless limits, a target, costs or a benchmark pull them apart.
 }
 \details{
-\code{update()} solves again with other arguments of \code{\link[=lrisk_portfolio]{lrisk_portfolio()}}. The rest keep the values that
-they had. With new \code{returns}, \code{weights} and a \code{benchmark} by scenario are evaluated again, as are
-the returns under \code{model = FALSE}. \code{\link[=lrisk_boot]{lrisk_boot()}} shows how much the holdings owe to chance.
+\code{update()} solves again with other arguments of \code{\link[=lrisk_portfolio]{lrisk_portfolio()}}. The rest keep the values
+that they had. With new \code{returns}, \code{weights} and a \code{benchmark} by scenario are evaluated again,
+as are the returns under \code{model = FALSE}. \code{\link[=lrisk_boot]{lrisk_boot()}} shows how much the holdings owe to
+chance.
 }
 \examples{
 returns <- diff(log(EuStockMarkets))

@@ -43,9 +43,9 @@ that one with \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}} or \code{\li
 gives the tests of \code{anova()}, and \code{linearHypothesis()} takes names such as \code{class:column}.
 
 insight's \code{get_data()} gives the rows that the fit holds, whatever has become of the data since.
-Other columns, as for marginaleffects' \code{by}, come from the data while that still gives those rows.
-Its \code{model_info()} reads \code{family()}, which names the family whose deviance is the loss; a fit
-assumes no such distribution. \code{is_model()} knows only insight's own list of classes, so the
+Other columns, as for marginaleffects' \code{by}, come from the data while that still gives those
+rows. Its \code{model_info()} reads \code{family()}, which names the family whose deviance is the loss; a
+fit assumes no such distribution. \code{is_model()} knows only insight's own list of classes, so the
 easystats packages that ask it refuse a fit.
 }
 

@@ -20,9 +20,9 @@ error of class \code{lrisk_data_unavailable}: pass the values as a vector.
 
 \section{Keeping no rows}{
 
-Every fitting function takes \code{model = FALSE}, which keeps nothing by row or by group: no response,
-fitted value, weight, row name or label. The result still has the levels of its factors, and a
-\link[=smooths]{smooth} has its knots, which may be values of its covariate.
+Every fitting function takes \code{model = FALSE}, which keeps nothing by row or by group: no
+response, fitted value, weight, row name or label. The result still has the levels of its
+factors, and a \link[=smooths]{smooth} has its knots, which may be values of its covariate.
 
 Such a fit prints, and predicts new rows. Residuals, plots, standard errors and refits read its
 data again as above, and most of them solve the model again. To have tests without the data, keep

@@ -89,9 +89,9 @@ example. \code{lrisk_shards()} warns of that delay, with the class \code{lrisk_s
 
 A fit on shards holds no rows and no connection, so it can be saved. \code{print()}, \code{coef()} and
 \code{predict()} on new data always work. \code{update()}, \code{residuals()}, \code{plot()}, \code{\link[=lrisk_boot]{lrisk_boot()}} and the
-\link[=lrisk_inference]{standard errors and tests} work while the shards are loaded. For later use, keep
-\code{vcov(fit)} and pass it as \code{vcov}. Rows are numbered in the order of the sources. What needs the
-predictors themselves, such as \code{model.matrix()}, is refused.
+\link[=lrisk_inference]{standard errors and tests} work while the shards are loaded. For later use,
+keep \code{vcov(fit)} and pass it as \code{vcov}. Rows are numbered in the order of the sources. What needs
+the predictors themselves, such as \code{model.matrix()}, is refused.
 }
 
 \section{When a worker fails}{

@@ -52,8 +52,8 @@ risk weights, and those are the best for its losses.
 
 \code{summary()} and \code{plot()} show the rows that were left out, and \code{weights(fit, "risk")} is 0 for
 them. Take standard errors from \code{\link[=lrisk_boot]{lrisk_boot()}}, which repeats the search: those of a refit to the
-kept rows are too small. \code{\link[=lrisk_cv]{lrisk_cv()}} can choose a penalty, but there is no path. Constraints,
-smoothing and shards are refused.
+kept rows are too small. \code{\link[=lrisk_cv]{lrisk_cv()}} can choose a penalty, but there is no path. Bounds and
+linear \link{constraints} hold as for any fit; \link{lrisk_support} lists what is refused.
 
 Trim somewhat more than the share of rows that may be wrong, though that costs precision. A
 classifier spends any spare trimming on its own mistakes, which inflates its coefficients, and it

@@ -120,7 +120,9 @@ test_that("the engine gives standard errors, reads groups in the data, and takes
   own <- unname(predict(fitted$fit, pima[1:3, ], interval = "confidence"))
   expect_equal(cbind(limits$.pred_lower_Yes, 1 - limits$.pred_lower_No), own[, 2:3])
 
-  by_chick <- parsnip::fit(engine(parsnip::linear_reg(), groups = Chick), weight ~ Time, ChickWeight)
+  by_chick <- parsnip::fit(
+    engine(parsnip::linear_reg(), groups = Chick), weight ~ Time, ChickWeight
+  )
   expect_equal(coef(by_chick$fit), coef(lrisk_fit(weight ~ Time, ChickWeight, groups = Chick)))
 
   crossed <- parsnip::fit(workflows::workflow(breaks ~ wool * tension, model), warpbreaks)

@@ -117,13 +117,17 @@ test_that("values by date are matched by date in every container, or refused", {
       for (contain in dated) {
         found <- expect_silent(case[[2L]](table, contain(rev(values), rev(dates))))
         expect_equal(found, expected)
-        expect_error(case[[2L]](table, contain(values, dates + 1)), class = "lrisk_misaligned_series")
+        expect_error(
+          case[[2L]](table, contain(values, dates + 1)), class = "lrisk_misaligned_series"
+        )
       }
     }
   }
   frame <- data.frame(date = rev(dates), index = rev(index))
   expect_equal(cases[[1L]][[2L]](tables[[3L]], frame), cases[[1L]][[2L]](r, index))
-  by_day <- lrisk_fit(DAX ~ SMI, tables[[2L]], uniform(), weights = rev(dated$names(weights, dates)))
+  by_day <- lrisk_fit(
+    DAX ~ SMI, tables[[2L]], uniform(), weights = rev(dated$names(weights, dates))
+  )
   expect_equal(coef(by_day), coef(lm(DAX ~ SMI, tables[[2L]], weights = weights)))
 })
 

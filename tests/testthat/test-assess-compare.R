@@ -59,9 +59,13 @@ test_that("losses that cannot be compared are refused", {
 test_that("the fits' weights are read in the new rows", {
   train <- transform(quakes[1:500, ], w = depth^2)
   test <- transform(quakes[-(1:500), ], w = replace(depth^2, 3, NA))
-  fits <- list(lrisk_fit(stations ~ mag, train, weights = w), lm(stations ~ mag, train, weights = w))
+  fits <- list(
+    lrisk_fit(stations ~ mag, train, weights = w), lm(stations ~ mag, train, weights = w)
+  )
   risks <- function(...) {
-    suppressWarnings(lrisk_compare(fits, newdata = test, spectrum = esrm(2), ...), "lrisk_rows_dropped")
+    suppressWarnings(
+      lrisk_compare(fits, newdata = test, spectrum = esrm(2), ...), "lrisk_rows_dropped"
+    )
   }
   losses <- sapply(fits, function(fit) (test$stations - predict(fit, test))^2 / 2)
   expect_equal(risks()$risk, lrisk(losses[-3, ], esrm(2), test$w[-3]))

@@ -9,7 +9,9 @@ test_that("for least squares, the correction is that of HC3", {
 test_that("a level is carried by its own rows", {
   data <- data.frame(level = rep(c("a", "b", "c"), c(6, 12, 40)), y = c(-1, 1))
   inference <- fit_inference(lrisk_fit(y ~ 0 + level, data, uniform()), method = "corrected")
-  expect_equal(effective_units(coefficient_loadings(inference$coordinates), inference), c(6, 12, 40))
+  expect_equal(
+    effective_units(coefficient_loadings(inference$coordinates), inference), c(6, 12, 40)
+  )
 })
 
 test_that("a level whose few rows happen to agree gets the pooled variance", {

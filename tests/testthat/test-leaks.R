@@ -11,7 +11,8 @@ private_rows <- function(n = 120) {
   d <- data.frame(
     x = runif(n, 1, 3), z = rnorm(n), w = runif(n, 1, 2), site = paste0("site", 1:30),
     f = factor(c("a", "b"), c("a", "SECRET level", "b")), kept = TRUE,
-    name = paste("SECRET", seq_len(n)), email = factor(paste0("SECRET@", seq_len(n))), born = secret,
+    name = paste("SECRET", seq_len(n)), email = factor(paste0("SECRET@", seq_len(n))),
+    born = secret,
     "SECRET name" = 1, check.names = FALSE, row.names = paste0("person", seq_len(n))
   )
   d$y <- exp(d$x / 2 + rnorm(n) / 2)
@@ -33,7 +34,8 @@ results_among_secrets <- function(calls, ...) {
     "log.in <- function() password",
     "computed <- function(x) x^get(paste0('k', 1))",
     "guarded <- function(x) { if (!is.numeric(x)) stop(glue::glue('{password}')); x^k1 }",
-    "passed <- function(x, options = cfg) { if (anyNA(x)) d <- 1 else d <- 2; x^options$inner$k * d }",
+    "passed <- function(x, options = cfg) {",
+    "  if (anyNA(x)) d <- 1 else d <- 2; x^options$inner$k * d }",
     "made <- (function(power, token) { force(token); function(x) x^power })(2, password)",
     "inline <- y ~ sapply(x, function(v) { v^2 })"
   )), env)
@@ -68,7 +70,8 @@ test_that("no result holds what its model did not read", {
     lrisk_fit(y ~ passed(x, cfg), d), lrisk_fit(y ~ I(x > cfg$cutoff) + I(x^box$inner$k), d),
     lrisk_fit(y ~ I(x^as.numeric(creds["power"])), d), lrisk_fit(y ~ I(x - median(d$x)), d),
     lrisk_fit(y ~ I(x > with(cfg, cutoff)), d, offset = cfg[["cutoff"]] * z),
-    do.call(lrisk_fit, list(y ~ x, d, weights = d$w)), do.call(lrisk_cv, list(y ~ x, d, lambda = 1)),
+    do.call(lrisk_fit, list(y ~ x, d, weights = d$w)),
+    do.call(lrisk_cv, list(y ~ x, d, lambda = 1)),
     do.call(lrisk_shortfall, list(y ~ x, d, 0.8)), lrisk_engine(y ~ x, d, weights = d$w),
     do.call(update, list(lrisk_fit(y ~ x, d), data = d)), update(lrisk_fit(y ~ x, d), . ~ . + z),
     update(lrisk_fit(y ~ I(x - median(d$x)), d), lambda = 1),
@@ -132,7 +135,9 @@ test_that("with `model = FALSE`, every fitting function keeps nothing by row", {
   for (name in names(results)) {
     result <- results[[name]]
     values <- as.list(unlist(d[c(2, 3, 120), c("x", "y", "z", "w")]))
-    expect_false(any(vapply(c(values, "person", "site1"), holds, NA, result = result)), label = name)
+    expect_false(
+      any(vapply(c(values, "person", "site1"), holds, NA, result = result)), label = name
+    )
     expect_output(print(result), "[0-9]")
     if (is.null(result$trace)) expect_lt(longest(result), 100)
   }

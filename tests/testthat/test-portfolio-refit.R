@@ -41,7 +41,9 @@ test_that("a replicate is the portfolio of the drawn scenarios", {
   expect_equal(drawn$replicates, by_hand, tolerance = 1e-6)
   expect_match(printed(lrisk_boot(portfolio, 3, block = 20)), "400 rows in blocks of 20")
   expect_match(printed(lrisk_boot(portfolio, 3, groups = rep(1:40, each = 10))), "40 groups")
-  expect_identical(seeded_replicates(portfolio, 4, local_cluster()), seeded_replicates(portfolio, 4))
+  expect_identical(
+    seeded_replicates(portfolio, 4, local_cluster()), seeded_replicates(portfolio, 4)
+  )
 
   demanding <- update(portfolio, upper = 1, min_return = max(colMeans(returns)))
   withr::local_seed(1)

@@ -49,7 +49,9 @@ test_that("cash, crashes and small tables of gains are returns", {
 test_that("missing returns are counted, with the remedy", {
   expect_bad_data(lrisk_portfolio(cbind(returns, X = NA)), "`X` is empty")
   short <- replace(returns, c(1:30, 501:520), NA)
-  expect_bad_data(lrisk_portfolio(short), "50 missing values, in `DAX` and `SMI`.*na.omit.*470 rows")
+  expect_bad_data(
+    lrisk_portfolio(short), "50 missing values, in `DAX` and `SMI`.*na.omit.*470 rows"
+  )
 })
 
 test_that("holdings in money are refused unless the budget is in money too", {

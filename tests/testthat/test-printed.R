@@ -36,7 +36,8 @@ test_that("fits print as they did", {
 test_that("shortfalls print as they did", {
   top <- lrisk_shortfall(stations ~ mag, quakes[1:600, ], 0.8, link = "log")
   expect_printed(
-    top, summary(top), lrisk_shortfall(Ozone ~ Temp, airquality, 0.2, "rockafellar", tail = "lower"),
+    top, summary(top),
+    lrisk_shortfall(Ozone ~ Temp, airquality, 0.2, "rockafellar", tail = "lower"),
     lrisk_shortfall(stations ~ mag, quakes, c(0.5, 0.8), link = "log"),
     summary(lrisk_shortfall(dist ~ speed, cars, 0.8)), lrisk_backtest(top, quakes[-(1:600), ]),
     lrisk_cv(top, lambda = c(1, 0), folds = 3), lrisk_compare(top, newdata = quakes[-(1:600), ])
@@ -48,9 +49,12 @@ test_that("paths, validations and bootstraps print as they did", {
   expect_printed(
     lrisk_path(mpg ~ wt + hp, mtcars, list(uniform(), esrm(1)), c(1, 0.1), l1_ratio = 1),
     lrisk_cv(stations ~ mag + depth, quakes, esrm(1), c(1, 0.1, 0), folds = 3),
-    lrisk_boot(fit, 9), lrisk_boot(fit, 9, groups = ChickWeight$Chick), lrisk_boot(fit, 9, block = 5),
+    lrisk_boot(fit, 9), lrisk_boot(fit, 9, groups = ChickWeight$Chick),
+    lrisk_boot(fit, 9, block = 5),
     lrisk_boot(lrisk_fit(cbind(ncases, ncontrols) ~ as.integer(agegp), esoph, esrm(1)), 9),
-    lrisk_compare(fit, lm = lm(weight ~ Time, ChickWeight), newdata = ChickWeight, spectrum = esrm(1))
+    lrisk_compare(
+      fit, lm = lm(weight ~ Time, ChickWeight), newdata = ChickWeight, spectrum = esrm(1)
+    )
   )
 })
 
@@ -60,7 +64,8 @@ test_that("the other results print as they did", {
     lrisk_portfolio(returns, upper = 0.4), summary(lrisk_portfolio(returns, max_risk = 0.019)),
     lrisk_frontier(returns, points = 3), lrisk_kmeans(scale(faithful), rbind(-1:-2, 1:2) / 2),
     lrisk_minimize(c(m = 0), function(w) (rivers - w)^2, function(w) 2 * (w - rivers), esrm(1)),
-    lrisk_consistency(qexp, superquantile(0.5), c(20, 40), 20), lrisk_batch_bias(rivers, esrm(1), 4),
+    lrisk_consistency(qexp, superquantile(0.5), c(20, 40), 20),
+    lrisk_batch_bias(rivers, esrm(1), 4),
     superquantile(0.9), trimmed(0.8), esrm(1), loss_huber(2), risk_constraint(esrm(1), 3),
     linear_constraint(c(a = 1, b = -2), 0, 1)
   )

@@ -136,7 +136,9 @@ test_that("under the log link, a quantile among the zeros is 0", {
   expect_identical(predict(fit, new, "quantile")[[1]], 0)
   expect_gt(min(lrisk_backtest(fit, d)$p.value[-2]), 0.5)
   rare <- data.frame(y = rep(1:0, c(50, 9950)))
-  expect_equal(exp(coef(lrisk_shortfall(y ~ 1, rare, 0.9, link = "log"))[[1]]), 0.05, tolerance = 1e-4)
+  expect_equal(
+    exp(coef(lrisk_shortfall(y ~ 1, rare, 0.9, link = "log"))[[1]]), 0.05, tolerance = 1e-4
+  )
 })
 
 test_that("coef() gives the quantile's coefficients on request", {

@@ -28,7 +28,9 @@ test_that("an unconverged solve is no end of a frontier, and shows no limit to b
   returns <- diff(log(EuStockMarkets))
   expect_unsolved(lrisk_frontier(returns, control = short), "did not reach")
   least <- lrisk_portfolio(returns)$risk
-  expect_unsolved(lrisk_portfolio(returns, max_risk = 1.0001 * least, control = short), "least risk")
+  expect_unsolved(
+    lrisk_portfolio(returns, max_risk = 1.0001 * least, control = short), "least risk"
+  )
 })
 
 test_that("an unconverged fit has no tests", {
@@ -45,7 +47,8 @@ test_that("a point that has not converged in every fold is not chosen", {
   validate <- function(...) lrisk_cv(stations ~ mag + depth, quakes, folds = rep(1:2, 500), ...)
   expect_unsolved(validate(lambda = c(1, 0.1), control = short), "No point")
   cv <- suppressWarnings(validate(
-    list(uniform(), superquantile(0.9)), 0, superquantile(0.9), control = lrisk_control(max_iter = 3)
+    list(uniform(), superquantile(0.9)), 0, superquantile(0.9),
+    control = lrisk_control(max_iter = 3)
   ))
   expect_identical(cv$points$converged, c(TRUE, FALSE))
   expect_identical(c(cv$best, cv$one_se), c(1L, 1L))
