@@ -42,8 +42,9 @@ refit_points <- function(design, settings, grid, multiples) {
 }
 
 point_settings <- function(settings, point, spectra) {
-  changed <- list(spectra[[point$spectrum]], point$lambda, point$smooth_penalty, NULL)
-  replace(settings, c("spectrum", "lambda", "smooth_penalty", "start"), changed)
+  settings <- with_fit_spectrum(settings, spectra[[point$spectrum]])
+  changed <- list(point$lambda, point$smooth_penalty, NULL)
+  replace(settings, c("lambda", "smooth_penalty", "start"), changed)
 }
 
 # As path_plan().

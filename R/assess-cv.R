@@ -79,7 +79,7 @@
 #' plot(cv)
 #' coef(cv, rule = "one_se")
 #' @export
-lrisk_cv <- function(formula, data, spectrum = superquantile(0.9), lambda = NULL, measure,
+lrisk_cv <- function(formula, data, spectrum = NULL, lambda = NULL, measure,
                      folds = 10, cluster = NULL, ..., nlambda = 50, lambda_min_ratio = NULL,
                      smooth_penalty = NULL, fit = NULL) {
   if (is.null(fit) && !missing(formula)) fit <- model_or_null(formula)
@@ -88,17 +88,20 @@ lrisk_cv <- function(formula, data, spectrum = superquantile(0.9), lambda = NULL
     fit <- joint_model(fit)
     chosen <- c(data = !missing(data), spectrum = !missing(spectrum), measure = !missing(measure))
     check_model_cv(fit, names(which(chosen)), ...)
-    if (missing(spectrum)) spectrum <- fit$spectrum
+    if (is.null(spectrum)) spectrum <- fit$spectrum
     if (missing(nlambda) && has_own_score(fit)) nlambda <- refit_penalties
   }
   grid <- check_grid(spectrum, lambda, nlambda, lambda_min_ratio)
   measure <- check_measure(if (!missing(measure)) measure, grid)
   if (is.null(fit)) {
-    spec <- passed_spec("lrisk_cv", data_kind(data), match.call(), parent.frame())
+    spec <- passed_spec(
+      "lrisk_cv", data_kind(data), match.call(), parent.frame(), fixed = grid_arguments(grid)
+    )
     parts <- read_spec(spec)
   } else {
     spec <- list(caller_call = without_data(stored_call(match.call(), "lrisk_cv", environment())))
     parts <- model_parts(fit, parent.frame())
+    parts$settings <- with_fit_spectrum(parts$settings, grid$spectra[[1L]])
   }
   on.exit(release_design(parts$design))
   cluster <- check_fold_cluster(cluster, parts$design)
@@ -112,6 +115,8 @@ model_or_null <- function(x) {
 # `multiples` is NULL, or the values of `smooth_penalty` to try.
 validate <- function(parts, grid, multiples, measure, folds, cluster, call) {
   force(cluster)
+  grid <- complete_grid(grid, parts)
+  if (is.null(measure)) measure <- grid$spectra[[1L]]
   folds <- assign_folds(folds, parts)
   settings <- complete_settings(parts$settings, parts$design)
   check_grid_supported(parts, grid)
@@ -180,11 +185,13 @@ check_model_cv <- function(fit, chosen, ...) {
 
 #' @rdname lrisk_cv
 #' @export
-lrisk_cv_xy <- function(x, y, spectrum = superquantile(0.9), lambda = NULL, measure, folds = 10,
+lrisk_cv_xy <- function(x, y, spectrum = NULL, lambda = NULL, measure, folds = 10,
                         cluster = NULL, ..., nlambda = 50, lambda_min_ratio = NULL) {
   grid <- check_grid(spectrum, lambda, nlambda, lambda_min_ratio)
   measure <- check_measure(if (!missing(measure)) measure, grid)
-  spec <- passed_spec("lrisk_cv_xy", "matrix", match.call(), parent.frame())
+  spec <- passed_spec(
+    "lrisk_cv_xy", "matrix", match.call(), parent.frame(), fixed = grid_arguments(grid)
+  )
   parts <- read_spec(spec)
   validate(parts, grid, NULL, measure, folds, check_cluster(cluster), spec$caller_call)
 }
@@ -200,7 +207,7 @@ check_measure <- function(measure, grid) {
       "Several spectra need one `measure` to compare them by, such as superquantile(0.9)."
     )
   }
-  check_spectrum(if (is.null(measure)) grid$spectra[[1L]] else measure, name = "measure")
+  if (!is.null(measure)) check_spectrum(measure, name = "measure")
 }
 
 # What fit_fold() gives for each fold. Its `warnings` are raised here, by the labels of their

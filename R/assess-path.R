@@ -17,7 +17,8 @@
 #' effect.
 #'
 #' @inheritParams lrisk_fit
-#' @param spectrum A [spectrum][spectra], or a list of spectra. Its names, if any, label them.
+#' @param spectrum A [spectrum][spectra], or a list of spectra, which its names may label. `NULL`
+#'   picks one as [lrisk_fit()] does.
 #' @param lambda A non-negative numeric vector of penalties, in any order, or `NULL` for a grid.
 #' @param ... Other named arguments of [lrisk_fit()] or `lrisk_fit_xy()`, such as `l1_ratio`,
 #'   `loss`, `weights` and `penalty_factor`.
@@ -41,10 +42,12 @@
 #' levels <- lapply(c(0, 0.5, 0.8, 0.9, 0.95), superquantile)
 #' plot(lrisk_path(stations ~ mag + depth, quakes, levels, lambda = 0), type = "tradeoff")
 #' @export
-lrisk_path <- function(formula, data, spectrum = superquantile(0.9), lambda = NULL, ...,
+lrisk_path <- function(formula, data, spectrum = NULL, lambda = NULL, ...,
                        nlambda = 50, lambda_min_ratio = NULL) {
   grid <- check_grid(spectrum, lambda, nlambda, lambda_min_ratio)
-  spec <- passed_spec("lrisk_path", data_kind(data), match.call(), parent.frame())
+  spec <- passed_spec(
+    "lrisk_path", data_kind(data), match.call(), parent.frame(), fixed = grid_arguments(grid)
+  )
   parts <- read_spec(spec)
   on.exit(release_design(parts$design))
   new_path(gather_parts(parts), grid, spec$caller_call)
@@ -52,10 +55,12 @@ lrisk_path <- function(formula, data, spectrum = superquantile(0.9), lambda = NU
 
 #' @rdname lrisk_path
 #' @export
-lrisk_path_xy <- function(x, y, spectrum = superquantile(0.9), lambda = NULL, ..., nlambda = 50,
+lrisk_path_xy <- function(x, y, spectrum = NULL, lambda = NULL, ..., nlambda = 50,
                           lambda_min_ratio = NULL) {
   grid <- check_grid(spectrum, lambda, nlambda, lambda_min_ratio)
-  spec <- passed_spec("lrisk_path_xy", "matrix", match.call(), parent.frame())
+  spec <- passed_spec(
+    "lrisk_path_xy", "matrix", match.call(), parent.frame(), fixed = grid_arguments(grid)
+  )
   new_path(read_spec(spec), grid, spec$caller_call)
 }
 
@@ -63,13 +68,24 @@ check_grid <- function(spectrum, lambda, nlambda, ratio) {
   if (!is.null(lambda)) {
     lambda <- sort(unique(check_penalties(lambda)), decreasing = TRUE)
   }
-  spectra <- check_spectra(spectrum)
+  spectra <- if (!is.null(spectrum)) check_spectra(spectrum)
   count <- check_count(nlambda, "nlambda")
-  check_grid_size(length(spectra), if (is.null(lambda)) count else length(lambda))
+  check_grid_size(max(length(spectra), 1L), if (is.null(lambda)) count else length(lambda))
   list(
     spectra = spectra, lambda = lambda, count = count,
     ratio = if (!is.null(ratio)) check_number(ratio, "lambda_min_ratio", 0, 1, open = TRUE)
   )
+}
+
+# What passed_spec() takes as `fixed` for a grid, so that a spectrum is picked only if it has none.
+grid_arguments <- function(grid) {
+  list(spectrum = grid$spectra[[1L]])
+}
+
+# The grid with the spectrum of read_spec()'s `parts`, if it has none of its own.
+complete_grid <- function(grid, parts) {
+  if (is.null(grid$spectra)) grid$spectra <- check_spectra(parts$settings$spectrum)
+  grid
 }
 
 check_penalties <- function(lambda, name = "lambda") {
@@ -107,6 +123,7 @@ check_grid_supported <- function(parts, grid, use = NULL) {
 
 # `template` is the first point as an ordinary fit. It holds the rows, and codes new ones.
 new_path <- function(parts, grid, call) {
+  grid <- complete_grid(grid, parts)
   check_grid_supported(parts, grid, "path")
   design <- parts$design
   settings <- complete_settings(parts$settings, design)

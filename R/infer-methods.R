@@ -56,7 +56,7 @@
 #' | Under 10 tail rows a coefficient | `lrisk_thin_tail` | unreliable |
 #' | At most one a coefficient, or a spectrum with a point mass | `lrisk_thin_tail` | `NA` |
 #' | Separated classes | `lrisk_separation` | `NA` |
-#' | A classifier that ignores its predictors | `lrisk_collapsed` | `NA` |
+#' | A fit that ignores its predictors | `lrisk_collapsed` | `NA` |
 #' | Coefficients that the tail does not determine | `lrisk_not_unique` | only a score test |
 #' | [Constraints][constraints] that bind | `lrisk_binding` | hold them; `NA` for a cap |
 #' | An L1 penalty | `lrisk_l1_penalty` | `NA` |

@@ -9,16 +9,17 @@
 #' @param object A fit from [lrisk_fit()] or [lrisk_fit_xy()].
 #' @param newdata A data frame, or `NULL` for the training rows. For a fit from `lrisk_fit_xy()`, a
 #'   numeric matrix or data frame, whose columns are taken in order if either side has no names.
-#' @param type A string: `"response"` for the scale of the response (probabilities for classes),
-#'   `"link"` for the linear predictor, `"class"` for the most probable class, or `"terms"` for each
-#'   term's part of the linear predictor.
+#' @param type A string: `"response"` for the scale of the response (for classes a score from 0
+#'   to 1, which is a probability only under `uniform()`),
+#'   `"link"` for the linear predictor, `"class"` for the class with the highest score, or `"terms"`
+#'   for each term's part of the linear predictor.
 #' @param ... Must be empty; a misspelt argument is an error.
 #' @param offset A numeric vector or matrix, or `NULL`: the value of the fit's `offset` argument for
 #'   the new rows. A formula fit needs it only if that argument cannot be computed from `newdata`.
 #' @param se.fit A logical value: also give [standard errors][lrisk_inference]?
 #' @param interval A string: `"none"`, or `"confidence"` for limits on the value that the
 #'   population's minimiser predicts. They are found on the scale of the link (of the log odds, for
-#'   a multinomial probability), and do not bound a new response.
+#'   a multinomial score), and do not bound a new response.
 #' @param terms A character or numeric vector that chooses some for `type = "terms"`, or `NULL`.
 #' @inheritParams lrisk_inference
 #' @return One result for each row: a numeric vector, a matrix with a column for each class under

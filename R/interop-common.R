@@ -34,8 +34,10 @@
 #' @section emmeans:
 #' `emmeans()` takes a formula fit or a shortfall. `vcov.` may be a matrix, the result of
 #' [lrisk_boot()], or a function, which gets further arguments such as `cluster`.
-#' * For a multinomial fit it gives probabilities, with the classes as a factor named after the
+#' * For a multinomial fit it gives each class's score, with the classes as a factor named after the
 #'   response. `mode = "latent"` gives the linear predictors, centred over the classes.
+#' * On the scale of the response, a column is called `prob` or `rate` only under `uniform()`. Other
+#'   fits predict neither, and it is called `response`.
 #' * `weights = "proportional"` weighs cells by the prior weights, or by the trials of binomial
 #'   counts. A covariate is held at its plain mean over the rows, as for [lm()].
 #' * `bias.adjust` needs a `sigma` from you, and `submodel` does not apply.

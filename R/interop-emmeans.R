@@ -56,7 +56,7 @@ emm_basis.lrisk_fit <- function(object, trms, xlev, grid, vcov. = stats::vcov, .
     bhat = unname(b), nbasis = estimability::all.estble,
     V = covariance_part(covariance, object, !is.na(b)),
     dffun = function(k, dfargs) Inf, dfargs = list(),
-    misc = link_labels(object$loss)
+    misc = link_labels(object)
   )
   if (anyNA(b)) {
     design <- active_design(local_design(object, globalenv()))
@@ -107,13 +107,15 @@ with_time_classes <- function(grid, prototypes) {
 }
 
 # What emmeans needs to take results back to the scale of the response.
-link_labels <- function(loss) {
+link_labels <- function(fit) {
+  loss <- fit$loss
   link <- loss_link(loss)$name
   if (link %in% c("identity", "softmax")) {
     return(list())
   }
   family <- if (loss_support(loss) == "binary") "binomial" else loss$name
-  emmeans::.std.link.labels(list(link = link, family = family), list())
+  labels <- emmeans::.std.link.labels(list(link = link, family = family), list())
+  if (is_mean(fit$spectrum)) labels else replace(labels, "inv.lbl", "response")
 }
 
 # The grid's rows once for each class. emmeans averages over nuisance factors on this linear scale,

@@ -5,15 +5,16 @@
 #' both are 0 unless given. These two and the engine's `level` can be tuned. Tune on a
 #' [tail metric][tail_rmse()], since the RMSE favours the level 0, which is the mean loss.
 #'
-#' Case weights are the fit's `weights`. A classifier needs a low level, as at a high one it can do
-#' no better than to give each class the same probability.
+#' Case weights are the fit's `weights`. Without a `level` or a `spectrum`, `lrisk_fit()` picks one.
+#' A classifier needs a low level, as at a high one it can do no better than a constant. What
+#' `type = "prob"` gives is calibrated only at the level 0; at others it is a score for each class.
 #'
 #' `lrisk_engine()` is the function that parsnip calls, and `tail_level()` describes `level` to
 #' dials.
 #'
 #' @param formula A formula.
 #' @param data A data frame.
-#' @param level A number from 0 to 1: the level of the superquantile.
+#' @param level A number from 0 to 1: the level of the superquantile; or `NULL`.
 #' @param spectrum A [spectrum][spectra] to use in its place.
 #' @param weights A numeric vector, or `NULL`.
 #' @param ... Further values for [lrisk_fit()], such as `loss`, from `set_engine()`. `groups`,
@@ -25,9 +26,11 @@
 #' fitted <- parsnip::fit(model, stations ~ mag + depth, quakes)
 #' predict(fitted, quakes[1:3, ])
 #' @export
-lrisk_engine <- function(formula, data, level = 0.9, spectrum = superquantile(level),
-                         weights = NULL, ...) {
-  if (!missing(level) && !missing(spectrum)) abort_argument("Give `level` or `spectrum`, not both.")
+lrisk_engine <- function(formula, data, level = NULL, spectrum = NULL, weights = NULL, ...) {
+  if (!is.null(level)) {
+    if (!is.null(spectrum)) abort_argument("Give `level` or `spectrum`, not both.")
+    spectrum <- superquantile(level)
+  }
   written <- lapply(dots_expressions(environment()), function(expr) {
     # parsnip hands on what it could not evaluate as a quosure, which is a formula.
     while (called_name(expr) == "~") expr <- .subset2(expr, length(expr))

@@ -42,5 +42,9 @@ format_version <- 4L
 # Takes a saved result of any format to today's; see model-upgrade.R. Each method calls it before it
 # reads a field that an older format lacks.
 upgrade <- function(result) {
-  UseMethod("upgrade")
+  if (identical(.subset2(result, "format_version"), format_version)) result else migrate(result)
+}
+
+migrate <- function(result) {
+  UseMethod("migrate")
 }

@@ -103,6 +103,7 @@ lrisk_minimize <- function(start, losses, gradients, spectrum = superquantile(0.
   check_dots_empty(...)
   keeps_rows <- check_flag(model, "model")
   start <- check_parameters(start)
+  check_spectrum(spectrum)
   settings <- new_settings(list(
     spectrum = spectrum, lambda = lambda, l1_ratio = l1_ratio, standardize = FALSE,
     smoothing = smoothing, divergence = divergence, solver = solver, smooth_penalty = 1,

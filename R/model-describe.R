@@ -49,12 +49,23 @@ describe_risk <- function(fit) {
       paste0(", with ", fit$divergence, " smoothing of ", format(fit$smoothing, digits = 4L))
     },
     describe_penalty(fit), if (is_constrained(fit)) ", under constraints", ".",
-    if (has_trials(fit)) {
-      " Models the probability of a success."
-    } else if (loss_link(fit$loss)$name %in% probability_links) {
-      paste0(" Models the probability of ", enumerate(fit$classes[2L], "\""), ".")
+    describe_prediction(fit),
+    if (!is.null(fit$spectrum_reason)) {
+      paste0(" ", format(fit$spectrum), " is the default for ", fit$spectrum_reason, ".")
     }
   )
+}
+
+# Only the mean loss is least at the true probability.
+describe_prediction <- function(fit) {
+  if (has_trials(fit) || loss_link(fit$loss)$name %in% probability_links) {
+    event <- if (has_trials(fit)) "a success" else enumerate(fit$classes[2L], "\"")
+    if (is_mean(fit$spectrum)) {
+      paste0(" Models the probability of ", event, ".")
+    } else {
+      paste0(" Predicts a score from 0 to 1 for ", event, ", which is not calibrated to its rate.")
+    }
+  }
 }
 
 describe_tail <- function(fit) {
@@ -149,7 +160,7 @@ describe_cautions <- function(fit) {
     if (length(found$separation) > 0L) {
       paste0("Separation: no finite optimum exists for ", enumerate(found$separation), ".")
     },
-    if (isTRUE(found$collapsed)) "Collapsed: the best classifier for this tail is a constant.",
+    if (isTRUE(found$collapsed)) "Collapsed: the best fit for this tail is a constant.",
     if (length(found$not_unique) > 0L) {
       paste0("Not unique: other values for ", enumerate(found$not_unique), " do equally well.")
     }

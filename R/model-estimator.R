@@ -114,7 +114,31 @@ fit_model <- function(parts) {
   is_gathered <- estimator$gathers && is_sharded_design(held)
   design <- if (is_gathered) gather_parts(parts)$design else held
   settings <- complete_settings(parts$settings, design)
-  estimator$build(design, settings, estimator$solve(design, settings), parts$origin)
+  solution <- withCallingHandlers(
+    estimator$solve(design, settings),
+    lrisk_collapsed = function(warning) refuse_default_collapse(design, settings)
+  )
+  estimator$build(design, settings, solution, parts$origin)
+}
+
+# A constant is no answer to give by default, unless the model or its lasso asks for one.
+refuse_default_collapse <- function(design, settings) {
+  if (is.null(settings[["spectrum_reason"]])) {
+    return()
+  }
+  has_slopes <- length(design$names) > (design$intercept != "none")
+  if (!has_slopes || settings$lambda * settings$l1_ratio > 0) {
+    invokeRestart("muffleWarning")
+  }
+  abort(
+    paste0(
+      "Under the default spectrum, ", format(settings$spectrum),
+      ", the best fit is a constant: the predictors say too little about the rows that are ",
+      "fitted worst. Use `spectrum = uniform()`, which minimises the mean loss, or a mild one ",
+      "such as esrm(0.2)."
+    ),
+    "lrisk_collapsed"
+  )
 }
 
 model_classes <- function() {

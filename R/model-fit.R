@@ -13,8 +13,26 @@
 #' The level of `superquantile(p)` is a level of the *losses*, not of the response. With symmetric
 #' errors the fit stays near that of the mean. On skewed data it moves toward the long tail, and can
 #' lie above most of the responses; the mean residual in [summary()][summary.lrisk_fit()] shows how
-#' far. For a line that lies above 90% of the responses, use
-#' `loss = loss_quantile(0.9), spectrum = uniform()`.
+#' far. For a line that lies above 90% of the responses, use `loss = loss_quantile(0.9)`.
+#'
+#' Under any spectrum but `uniform()`, predictions are not means or probabilities. A classifier's
+#' scores are pulled toward equal ones for all classes, so a rare event's is far above its rate, and
+#' a Poisson fit lies above the mean count. They are the values that make the worst losses small.
+#'
+#' @section The default spectrum:
+#' The losses of equal responses tie at a constant fit, and under a steep spectrum that constant is
+#' often the exact optimum. So `spectrum = NULL` picks by this table, and `print()` says why.
+#'
+#' | Case | Spectrum |
+#' |---|---|
+#' | The quantile and expectile losses, which aim at a tail themselves | `uniform()` |
+#' | Classes, and the Poisson and negative binomial losses | `esrm(1)` |
+#' | At most 20 values, with three rows or more for each on average | `esrm(1)` |
+#' | Ten tied rows or more, and 10% of all at an end of the range or 25% inside it | `esrm(1)` |
+#' | Any other response | `superquantile(0.9)` |
+#'
+#' If the fit is still a constant, as when the predictors say little, there is an error of class
+#' `lrisk_collapsed`.
 #'
 #' @section Data:
 #' * Rows with `NA` are handled by `na.action`. `NaN` and `Inf` are errors, as is any missing value
@@ -79,8 +97,8 @@
 #' * `lrisk_separation`: a direction was found that lowers some rows' losses and raises none, as
 #'   with separated classes or a level whose counts are all 0. Some coefficients then have no finite
 #'   optimum.
-#' * `lrisk_collapsed`: the best classifier for this tail ignores the predictors. Use a milder
-#'   spectrum, or `groups`.
+#' * `lrisk_collapsed`: the best fit under the spectrum that you chose is a constant. It gets no
+#'   p-values. Use a milder spectrum, or `groups`.
 #' * `lrisk_not_unique`: other coefficients reach the same objective. Of those, the fit has the ones
 #'   with the smallest mean loss.
 #' * `lrisk_similar_labels`: a column of text has labels that differ only in case, spacing or a
@@ -91,7 +109,8 @@
 #' @param data A data frame, list or environment that holds the variables, or the result of
 #'   [lrisk_shards()]. Those not in it are taken from the formula's environment.
 #' @param spectrum A [spectrum][spectra] whose density never decreases, or a
-#'   [falling one][trimmed], which ignores outliers and has no certified optimum.
+#'   [falling one][trimmed], which ignores outliers and has no certified optimum. `NULL` picks
+#'   one by the response and the loss.
 #' @param loss A string or an object that names one of the [losses]. `NULL` picks `"squared"` for a
 #'   numeric response, `"logistic"` for two classes and `"multinomial"` for more.
 #' @param lambda A non-negative number: the strength of the penalty.
@@ -181,7 +200,7 @@
 #'
 #' lrisk_fit_xy(as.matrix(mtcars[c("wt", "hp")]), mtcars$mpg, esrm(2))
 #' @export
-lrisk_fit <- function(formula, data, spectrum = superquantile(0.9), loss = NULL, lambda = 0,
+lrisk_fit <- function(formula, data, spectrum = NULL, loss = NULL, lambda = 0,
                       l1_ratio = 0, standardize = TRUE, smoothing = 0, divergence = "chi2",
                       solver = "auto", weights, subset,
                       na.action, # nolint: object_name_linter.
@@ -202,7 +221,7 @@ lrisk_fit <- function(formula, data, spectrum = superquantile(0.9), loss = NULL,
 #'   or a numeric matrix of two columns, the successes and the failures.
 #' @param intercept A logical value: add an intercept?
 #' @export
-lrisk_fit_xy <- function(x, y, spectrum = superquantile(0.9), loss = NULL, lambda = 0,
+lrisk_fit_xy <- function(x, y, spectrum = NULL, loss = NULL, lambda = 0,
                          l1_ratio = 0, standardize = TRUE, smoothing = 0, divergence = "chi2",
                          solver = "auto", weights = NULL, offset = NULL, groups = NULL,
                          start = NULL, control = lrisk_control(), ..., penalty_factor = NULL,

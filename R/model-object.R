@@ -7,7 +7,8 @@ new_fit <- function(design, settings, solution, origin) {
     solution[setdiff(names(solution), names(rows))], rows,
     settings[setdiff(setting_names, names(solution))], settings[["target"]],
     list(
-      requested_solver = settings$solver, classes = design$classes, nobs = count_rows(design),
+      spectrum_reason = settings[["spectrum_reason"]], requested_solver = settings$solver,
+      classes = design$classes, nobs = count_rows(design),
       ntrials = count_trials(design), ngroups = nrow(rows$by_group),
       group_weights = design$group_weights, fixed_groups = design$fixed_groups,
       intercept = design$intercept, coefficient_terms = design$terms,
@@ -85,7 +86,7 @@ check_model <- function(fit, name = "fit") {
 }
 
 fit_settings <- function(fit) {
-  settings <- unclass(fit)[setting_names]
+  settings <- unclass(fit)[c(setting_names, "spectrum_reason")]
   settings$solver <- fit$requested_solver
   fields <- names(estimator_of(fit)$target)
   if (length(fields) > 0L) settings$target <- unclass(fit)[fields]

@@ -9,7 +9,9 @@
 #' predictors, provided that both the quantile and the shortfall are linear in the model's columns.
 #'
 #' With `link = "log"` their logarithms are linear instead. Both are then positive, the coefficients
-#' are log ratios, and `offset(log(exposure))` makes both proportional to the exposure. The first
+#' are log ratios, and an offset such as `offset(log(sum_insured))` makes both proportional to that
+#' amount. Do not use one for time on risk: that changes the chance of a claim and not its size, and
+#' a shortfall is not proportional to it. Add `s(log(exposure))` as a term instead. The first
 #' step fits `log(y)`, with zeros put below every other value, and the second is a gamma regression.
 #' A quantile that comes out below the least positive response lies among the zeros, and is 0.
 #'
@@ -46,6 +48,7 @@
 #'   `l1_ratio`, `penalty_factor`, `standardize`, `smooth_penalty`, `lower`, `upper`,
 #'   `constraints`, `sparse`, `intercept` and `model`, as for [lrisk_fit()] or `lrisk_fit_xy()`.
 #' @param tail A string: `"upper"` for the mean above the quantile, `"lower"` for that below it.
+#'   It must be given if `p` is under 0.5.
 #' @param link A string: `"identity"`, or `"log"` for the upper tail of a response that is never
 #'   negative.
 #' @return A list of class `lrisk_shortfall`; see its [methods][lrisk_shortfall_methods]. Its fields
@@ -75,6 +78,7 @@
 lrisk_shortfall <- function(formula, data, p, method = c("two_step", "rockafellar"), ...,
                             tail = c("upper", "lower"), link = c("identity", "log")) {
   target <- check_target(list(p = if (!missing(p)) p, tail = tail, method = method, link = link))
+  if (missing(tail)) check_upper_is_meant(target$p)
   is_matrix <- !missing(formula) && (is.matrix(formula) || is_matrix_object(formula))
   spec <- passed_spec(
     "lrisk_shortfall", if (is_matrix) "matrix" else data_kind(data), match.call(), parent.frame(),
@@ -90,6 +94,7 @@ lrisk_shortfall <- function(formula, data, p, method = c("two_step", "rockafella
 lrisk_shortfall_xy <- function(x, y, p, method = c("two_step", "rockafellar"), ...,
                                tail = c("upper", "lower"), link = c("identity", "log")) {
   target <- check_target(list(p = if (!missing(p)) p, tail = tail, method = method, link = link))
+  if (missing(tail)) check_upper_is_meant(target$p)
   spec <- passed_spec(
     "lrisk_shortfall_xy", "matrix", match.call(), parent.frame(),
     allowed = shortfall_arguments, fixed = list(spectrum = uniform())
@@ -158,6 +163,17 @@ check_target <- function(target) {
     method = check_choice(target$method, "method", c("two_step", "rockafellar")),
     link = check_choice(target$link, "link", c("identity", "log"))
   )
+}
+
+# For levels `p` that came without a `tail`. Below the median, the lower one is as likely meant.
+check_upper_is_meant <- function(p) {
+  if (min(p) < 0.5) {
+    abort_argument(
+      "`p` = ", min(p), " is under 0.5, so say which tail you mean: `tail = \"lower\"` for the ",
+      "lowest ", format_percent(min(p)), ", or `tail = \"upper\"` for the highest ",
+      format_percent(1 - min(p)), "."
+    )
+  }
 }
 
 # The settings of a shortfall are those of its second step, and its `target`.

@@ -81,11 +81,12 @@ read_spec <- function(spec) {
     shards = read_shards(spec)
   )
   parts$design <- with_fixed_groups(parts$design, spec$rows$fixed_groups)
+  parts$settings <- with_default_spectrum(spec$settings, parts$design)
   withCallingHandlers(
-    check_supported(model_features(spec$settings, parts$design)),
+    check_supported(model_features(parts$settings, parts$design)),
     lrisk_unsupported = function(error) release_design(parts$design)
   )
-  c(parts, list(settings = spec$settings))
+  parts
 }
 
 read_matrix <- function(spec) {

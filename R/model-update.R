@@ -2,7 +2,7 @@
 #'
 #' Fits the model again with other settings, another formula or other data. Settings that are not
 #' named keep the values that they had, whatever has since become of the variables that gave them.
-#' `start` is not carried over.
+#' `start` is not carried over, and a spectrum or loss that was left to the default is picked again.
 #'
 #' Unless `data` is given, the rows are those of the original fit. A change of settings uses the
 #' stored rows. A change of formula, `weights`, `subset`, `offset`, `groups` or `na.action` uses the
@@ -98,11 +98,15 @@ updated_settings <- function(fit, values) {
   arguments <- fit_settings(fit)
   arguments["start"] <- list(NULL)
   if (is.null(fit$call[["loss"]])) arguments["loss"] <- list(NULL)
+  if (!is.null(fit$spectrum_reason)) arguments["spectrum"] <- list(NULL)
   arguments[names(values)] <- values
   estimator <- estimator_of(fit)
   target <- arguments[["target"]]
   for (name in intersect(names(target), names(values))) {
     target[name] <- if (is.null(values[[name]])) estimator$target[name] else values[name]
+  }
+  if (!is.null(values[["p"]]) && is.null(values[["tail"]]) && is.null(fit$call[["tail"]])) {
+    check_upper_is_meant(check_target(target)$p)
   }
   estimator$with_target(new_settings(arguments), target)
 }

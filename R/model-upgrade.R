@@ -6,16 +6,14 @@
 #      frontiers, shortfalls at several levels, backtests and clusterings begin here.
 #   4  Adds what a fit needs without its rows: counts, `column_means`, `null_vectors` and `home`.
 #      It keeps checksums in place of the names of the data's columns and the labels of its rows.
-#      A portfolio keeps its `returns` and `arguments`. A smooth's `basis` is now its `mgcv`.
+#      A fit has its `spectrum_reason`. A portfolio keeps its `returns` and `arguments`. A smooth's
+#      `basis` is now its `mgcv`.
 #
 # Before format 4, bootstraps, summaries, studies and shards did not state their format.
 
 #' @export
-upgrade.default <- function(result) { # nolint: object_name_linter.
+migrate.default <- function(result) { # nolint: object_name_linter.
   version <- .subset2(result, "format_version")
-  if (identical(version, format_version)) {
-    return(result)
-  }
   if (!is.null(version) && !version %in% seq_len(format_version)) {
     abort_argument(
       "This result was saved by a newer version of lrisk. Update the package to use it."
@@ -55,7 +53,7 @@ with_defaults <- function(result, ...) {
 
 # The losses of format 1 that have a parameter are all losses of the residual.
 #' @export
-upgrade.lrisk_loss <- function(result) { # nolint: object_name_linter.
+migrate.lrisk_loss <- function(result) { # nolint: object_name_linter.
   if (!is.null(.subset2(result, "link"))) {
     return(result)
   }
@@ -73,7 +71,7 @@ upgrade_fit <- function(fit) {
     counts = NULL, trial_weights = NULL, outcome_weights = NULL, ntrials = NULL, variables = NULL,
     fixed_groups = if (has_groups(fit)) FALSE, lower = NULL, upper = NULL, constraints = NULL,
     binding = NULL, smooths = NULL, sp = NULL, smooth_penalty = 1, search = NULL, iterates = NULL,
-    column_means = NULL, null_vectors = NULL, home = NULL,
+    column_means = NULL, null_vectors = NULL, home = NULL, spectrum_reason = NULL,
     local_data = isFALSE(fit[["variables"]]$global_data)
   )
   fit$loss <- upgrade(fit$loss)

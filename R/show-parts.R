@@ -9,14 +9,14 @@
 #'
 #' @param object,x,formula A fit from [lrisk_fit()] or [lrisk_fit_xy()].
 #' @param type A string. For `residuals()`, `"response"` is the response minus the fitted value (for
-#'   classes, the indicator minus the probability), `"loss"` is each row's loss, and `"partial"` is
+#'   classes, the indicator minus the score), `"loss"` is each row's loss, and `"partial"` is
 #'   as for [glm()]. For `weights()`, `"prior"` is the weights that were given and `"risk"` is the
 #'   worst-case distribution over the rows, which sums to 1 and certifies the fit.
 #' @param complete A logical value: keep the `NA` coefficients of aliased columns?
 #' @param ... Must be empty, except in the methods that take no other argument, which ignore it.
 #' @return
 #' * `coef()`: a named vector, or for the multinomial loss a matrix with a column for each class.
-#' * `fitted()`: values on the scale of the response, so probabilities for classes.
+#' * `fitted()`: values on the scale of the response, so for classes scores from 0 to 1.
 #' * `residuals()`, `weights()`: one value a row; prior weights are `NULL` if none were given.
 #' * `nobs()`: the number of rows of positive weight.
 #' * `df.residual()`: that number less the free coefficients, as `mice::pool()` needs it. The

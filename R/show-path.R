@@ -165,9 +165,9 @@ nearest_point <- function(path, spectrum, lambda) {
 
 refit_point <- function(path, spectrum, lambda, design) {
   template <- path$template
-  settings <- fit_settings(template)
+  settings <- with_fit_spectrum(fit_settings(template), spectrum)
   start <- check_start(path$coefficients[[nearest_point(path, spectrum, lambda)$place]], design)
-  settings[c("spectrum", "lambda", "start")] <- list(spectrum, lambda, start)
+  settings[c("lambda", "start")] <- list(lambda, start)
   check_supported(c(model_features(settings, design), "path"))
   solution <- solve_design(design, settings)
   settings["start"] <- list(NULL)

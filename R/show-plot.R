@@ -9,7 +9,7 @@
 #' * `"groups"`: for a fit with `groups`, each group's mean loss, beside that under `uniform()` if
 #'   the rows can still be had. The first two plots then show groups in place of rows.
 #' * `"residuals"`: residuals against fitted values. For the multinomial loss, one minus the
-#'   probability of the true class against the largest probability.
+#'   score of the true class against the largest score.
 #' * `"terms"`: each term's effect on the scale of the link, against its variable and with a 95%
 #'   band. A term of two numeric variables is drawn in colours at the rows. `terms =` chooses some.
 #' * `"trace"`: the solver's convergence; see [lrisk_plot_trace()].
@@ -74,7 +74,7 @@ plot_residuals <- function(fit, parameters, env) {
     rows <- seq_along(fit$y)
     x <- fitted[cbind(rows, max.col(fitted, "first"))]
     y <- 1 - fitted[cbind(rows, fit$y + 1)]
-    labels <- list(xlab = "Largest probability", ylab = "1 - probability of the true class")
+    labels <- list(xlab = "Largest score", ylab = "1 - score of the true class")
   } else {
     x <- fitted
     y <- fit$y - fitted

@@ -65,7 +65,7 @@ predict.lrisk_shortfall <- function(object, newdata = NULL,
   if (type == "quantile" && (wanted$se || !is.null(wanted$level))) {
     abort_unsupported(
       "The quantile has no standard errors here. For those, use lrisk_fit() with ",
-      "`loss = loss_quantile(p), spectrum = uniform()`."
+      "`loss = loss_quantile(p)`."
     )
   }
   if (!is.null(offset)) check_offset_wanted(object, newdata)

@@ -10,9 +10,9 @@
 #' | cross-validation | point, with its score | the two choices |
 #'
 #' `augment()` adds `.fitted` to the data and, where the response is known, `.resid`. A fit also has
-#' `.loss` and, for its own rows, `.risk.weight`. Under the multinomial loss `.fitted` is the most
-#' probable class, and there is no `.resid`. For binomial counts, `.resid` is that of the proportion
-#' and `.loss` is the mean over the row's trials.
+#' `.loss` and, for its own rows, `.risk.weight`. Under the multinomial loss `.fitted` is the class
+#' with the top score, and there is no `.resid`. For binomial counts, `.resid` is that of the
+#' proportion and `.loss` is the mean over the row's trials.
 #'
 #' @param x A result of [lrisk_fit()], [lrisk_shortfall()], [lrisk_path()] or [lrisk_cv()].
 #' @param conf.int A logical value: add `conf.low` and `conf.high`?
@@ -160,7 +160,7 @@ augment.lrisk_fit <- function(x, data = NULL, newdata = NULL, type.predict = NUL
   wide <- is.matrix(x$coefficients)
   if (is.null(type.predict)) type.predict <- if (wide) "class" else "response"
   if (wide && check_prediction_type(type.predict, x) != "class") {
-    abort_argument("A multinomial fit adds only classes. For probabilities use predict().")
+    abort_argument("A multinomial fit adds only classes. For their scores use predict().")
   }
   augment_rows(x, data, newdata, parent.frame(), function(object) {
     predict(object, newdata, type.predict, se.fit = se_fit, interval = interval, level = conf.level)

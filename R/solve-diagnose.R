@@ -1,12 +1,15 @@
 # What a certified objective does not say about the coefficients: that they have no finite optimum,
-# that they are all zero, or that others do as well. Adds `diagnostics` to the solver's result, and
-# may replace it: by exact zeros if it has collapsed, or by the minimiser that a tie is broken for.
+# that they make a constant, or that others do as well. Adds `diagnostics` to the solver's result,
+# and may replace it: by exact zeros if it has collapsed, or by the minimiser that a tie is broken
+# for.
 diagnose <- function(result, problem, design, settings) {
   found <- list(separation = character(), not_unique = character(), collapsed = FALSE)
   # A search ends with a fit to the mean of the rows that it keeps.
   if (is_searched(result)) settings$spectrum <- uniform()
   if (is_collapsed(result, problem, settings)) {
     result <- collapse(result, problem)
+    found$collapsed <- TRUE
+  } else if (result$gap <= 1e-4 && ignores_predictors(result, problem, settings)) {
     found$collapsed <- TRUE
   } else if (result$gap <= 1e-4) {
     found$separation <- design$names[separated(result, problem, settings)]
@@ -33,6 +36,30 @@ is_collapsed <- function(result, problem, settings) {
     allows_zero(problem$limits)
 }
 
+# Working columns have a scale of 1. A slope below this share of the predictor's span is then the
+# solver's rounding of 0, if that of the fit to the mean is so many times larger.
+collapsed_slope <- 1e-6
+collapse_ratio <- 1e3
+
+# Whether the spectrum, and no lasso or limit, holds every slope at 0.
+ignores_predictors <- function(result, problem, settings) {
+  could <- all(problem$basis$intercept, is.null(problem$limits), problem$l1 == 0)
+  if (!could || length(problem$basis$kept) < 2L || is_mean(settings$spectrum)) {
+    return(FALSE)
+  }
+  steepest <- function(result) max(abs(matrix(result$coefficients, ncol = problem$width)[-1L, ]))
+  least <- collapsed_slope * problem$span
+  if (steepest(result) > least) {
+    return(FALSE)
+  }
+  # Under a loss with a kink of its own, ties may hold the fit to the mean at 0 as well.
+  if (is_nonsmooth(problem$loss) && all(problem$l2 == 0)) {
+    return(TRUE)
+  }
+  mean_fit <- solve_auxiliary(problem, settings, uniform(), "Checking for a collapse")
+  steepest(mean_fit) > max(collapse_ratio * steepest(result), least)
+}
+
 collapse <- function(result, problem) {
   value <- log(max(2, problem$width))
   result$gap <- gap_at_zero(result, problem)
@@ -48,7 +75,7 @@ collapse <- function(result, problem) {
 
 # The same problem, solved for another spectrum. `task` names that in progress messages.
 solve_auxiliary <- function(problem, settings, spectrum, task, from = NULL, start_error = 1e-3,
-                        max_iter = NULL) {
+                            max_iter = NULL) {
   problem$task <- task
   problem <- with_spectrum(problem, spectrum)
   problem[c("start", "start_weights", "start_error")] <- list(from$coefficients, NULL, start_error)
@@ -140,10 +167,10 @@ warn_of <- function(solution, settings, result) {
   if (found$collapsed) {
     warn(
       paste0(
-        "The classifier collapsed: no model gets the rows of this tail right, so the exact ",
-        "optimum is zero coefficients and equal class probabilities. Use a milder spectrum, such ",
-        "as a lower level or extremile(1.5), or mix this one with uniform(). To protect the ",
-        "worst-served kinds of rows rather than the worst rows, give their labels as `groups`."
+        "The fit collapsed: under this spectrum the exact optimum is a constant, which ignores ",
+        "the predictors. Use a milder spectrum, such as esrm(1), or mix this one with uniform(). ",
+        "To protect the worst-served kinds of rows rather than the worst rows, give their labels ",
+        "as `groups`."
       ),
       "lrisk_collapsed"
     )

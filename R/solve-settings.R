@@ -2,7 +2,7 @@
 # complete_settings() does the rest. An entry here, with its argument in lrisk_fit() and
 # lrisk_fit_xy(), is stored in the fit and reaches paths, cross-validation and every refit.
 setting_checks <- list(
-  spectrum = function(x) check_fit_spectrum(x),
+  spectrum = function(x) if (!is.null(x)) check_fit_spectrum(x),
   loss = function(x) check_loss(x),
   lambda = function(x) check_number(x, "lambda", 0),
   l1_ratio = function(x) check_number(x, "l1_ratio", 0, 1),

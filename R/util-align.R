@@ -13,7 +13,7 @@ labelled_vector <- function(x, name) {
   if (is_matrix_object(x)) x <- as.matrix(x)
   if (is.data.frame(x)) x <- labelled_matrix(x, name)
   if (identical(class(x), "list") && all(lengths(x) == 1L)) x <- unlist(lapply(x, unname))
-  if (!is.atomic(x) || is.null(x)) {
+  if (any(!is.atomic(x), is.null(x))) {
     return(x)
   }
   index <- if (inherits(x, "zoo")) attr(x, "index")

@@ -33,9 +33,10 @@
 \item{newdata}{A data frame, or \code{NULL} for the training rows. For a fit from \code{lrisk_fit_xy()}, a
 numeric matrix or data frame, whose columns are taken in order if either side has no names.}
 
-\item{type}{A string: \code{"response"} for the scale of the response (probabilities for classes),
-\code{"link"} for the linear predictor, \code{"class"} for the most probable class, or \code{"terms"} for each
-term's part of the linear predictor.}
+\item{type}{A string: \code{"response"} for the scale of the response (for classes a score from 0
+to 1, which is a probability only under \code{uniform()}),
+\code{"link"} for the linear predictor, \code{"class"} for the class with the highest score, or \code{"terms"}
+for each term's part of the linear predictor.}
 
 \item{offset}{A numeric vector or matrix, or \code{NULL}: the value of the fit's \code{offset} argument for
 the new rows. A formula fit needs it only if that argument cannot be computed from \code{newdata}.}

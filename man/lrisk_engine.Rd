@@ -5,14 +5,7 @@
 \alias{tail_level}
 \title{Use lrisk in tidymodels}
 \usage{
-lrisk_engine(
-  formula,
-  data,
-  level = 0.9,
-  spectrum = superquantile(level),
-  weights = NULL,
-  ...
-)
+lrisk_engine(formula, data, level = NULL, spectrum = NULL, weights = NULL, ...)
 
 tail_level(range = c(0, 0.95))
 }
@@ -21,7 +14,7 @@ tail_level(range = c(0, 0.95))
 
 \item{data}{A data frame.}
 
-\item{level}{A number from 0 to 1: the level of the superquantile.}
+\item{level}{A number from 0 to 1: the level of the superquantile; or \code{NULL}.}
 
 \item{spectrum}{A \link[=spectra]{spectrum} to use in its place.}
 
@@ -42,8 +35,9 @@ both are 0 unless given. These two and the engine's \code{level} can be tuned. T
 \link[=tail_rmse]{tail metric}, since the RMSE favours the level 0, which is the mean loss.
 }
 \details{
-Case weights are the fit's \code{weights}. A classifier needs a low level, as at a high one it can do
-no better than to give each class the same probability.
+Case weights are the fit's \code{weights}. Without a \code{level} or a \code{spectrum}, \code{lrisk_fit()} picks one.
+A classifier needs a low level, as at a high one it can do no better than a constant. What
+\code{type = "prob"} gives is calibrated only at the level 0; at others it is a score for each class.
 
 \code{lrisk_engine()} is the function that parsnip calls, and \code{tail_level()} describes \code{level} to
 dials.

@@ -8,7 +8,7 @@
 lrisk_fit(
   formula,
   data,
-  spectrum = superquantile(0.9),
+  spectrum = NULL,
   loss = NULL,
   lambda = 0,
   l1_ratio = 0,
@@ -39,7 +39,7 @@ lrisk_fit(
 lrisk_fit_xy(
   x,
   y,
-  spectrum = superquantile(0.9),
+  spectrum = NULL,
   loss = NULL,
   lambda = 0,
   l1_ratio = 0,
@@ -70,7 +70,8 @@ lrisk_fit_xy(
 \code{\link[=lrisk_shards]{lrisk_shards()}}. Those not in it are taken from the formula's environment.}
 
 \item{spectrum}{A \link[=spectra]{spectrum} whose density never decreases, or a
-\link[=trimmed]{falling one}, which ignores outliers and has no certified optimum.}
+\link[=trimmed]{falling one}, which ignores outliers and has no certified optimum. \code{NULL} picks
+one by the response and the loss.}
 
 \item{loss}{A string or an object that names one of the \link{losses}. \code{NULL} picks \code{"squared"} for a
 numeric response, \code{"logistic"} for two classes and \code{"multinomial"} for more.}
@@ -190,9 +191,29 @@ that of \code{\link[=lm]{lm()}}, \code{\link[=glm]{glm()}}, \code{nnet::multinom
 The level of \code{superquantile(p)} is a level of the \emph{losses}, not of the response. With symmetric
 errors the fit stays near that of the mean. On skewed data it moves toward the long tail, and can
 lie above most of the responses; the mean residual in \link[=summary.lrisk_fit]{summary()} shows how
-far. For a line that lies above 90\% of the responses, use
-\verb{loss = loss_quantile(0.9), spectrum = uniform()}.
+far. For a line that lies above 90\% of the responses, use \code{loss = loss_quantile(0.9)}.
+
+Under any spectrum but \code{uniform()}, predictions are not means or probabilities. A classifier's
+scores are pulled toward equal ones for all classes, so a rare event's is far above its rate, and
+a Poisson fit lies above the mean count. They are the values that make the worst losses small.
 }
+\section{The default spectrum}{
+
+The losses of equal responses tie at a constant fit, and under a steep spectrum that constant is
+often the exact optimum. So \code{spectrum = NULL} picks by this table, and \code{print()} says why.\tabular{ll}{
+   Case \tab Spectrum \cr
+   The quantile and expectile losses, which aim at a tail themselves \tab \code{uniform()} \cr
+   Classes, and the Poisson and negative binomial losses \tab \code{esrm(1)} \cr
+   At most 20 values, with three rows or more for each on average \tab \code{esrm(1)} \cr
+   Ten tied rows or more, and 10\% of all at an end of the range or 25\% inside it \tab \code{esrm(1)} \cr
+   Any other response \tab \code{superquantile(0.9)} \cr
+}
+
+
+If the fit is still a constant, as when the predictors say little, there is an error of class
+\code{lrisk_collapsed}.
+}
+
 \section{Data}{
 
 \itemize{
@@ -270,8 +291,8 @@ binomial counts), and \code{print()} says so. The choice is made once: \code{\li
 \item \code{lrisk_separation}: a direction was found that lowers some rows' losses and raises none, as
 with separated classes or a level whose counts are all 0. Some coefficients then have no finite
 optimum.
-\item \code{lrisk_collapsed}: the best classifier for this tail ignores the predictors. Use a milder
-spectrum, or \code{groups}.
+\item \code{lrisk_collapsed}: the best fit under the spectrum that you chose is a constant. It gets no
+p-values. Use a milder spectrum, or \code{groups}.
 \item \code{lrisk_not_unique}: other coefficients reach the same objective. Of those, the fit has the ones
 with the smallest mean loss.
 \item \code{lrisk_similar_labels}: a column of text has labels that differ only in case, spacing or a

@@ -42,14 +42,14 @@
 \item{...}{Must be empty, except in the methods that take no other argument, which ignore it.}
 
 \item{type}{A string. For \code{residuals()}, \code{"response"} is the response minus the fitted value (for
-classes, the indicator minus the probability), \code{"loss"} is each row's loss, and \code{"partial"} is
+classes, the indicator minus the score), \code{"loss"} is each row's loss, and \code{"partial"} is
 as for \code{\link[=glm]{glm()}}. For \code{weights()}, \code{"prior"} is the weights that were given and \code{"risk"} is the
 worst-case distribution over the rows, which sums to 1 and certifies the fit.}
 }
 \value{
 \itemize{
 \item \code{coef()}: a named vector, or for the multinomial loss a matrix with a column for each class.
-\item \code{fitted()}: values on the scale of the response, so probabilities for classes.
+\item \code{fitted()}: values on the scale of the response, so for classes scores from 0 to 1.
 \item \code{residuals()}, \code{weights()}: one value a row; prior weights are \code{NULL} if none were given.
 \item \code{nobs()}: the number of rows of positive weight.
 \item \code{df.residual()}: that number less the free coefficients, as \code{mice::pool()} needs it. The

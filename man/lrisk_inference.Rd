@@ -104,7 +104,7 @@ sandwich, lmtest and emmeans build.\tabular{lll}{
    Under 10 tail rows a coefficient \tab \code{lrisk_thin_tail} \tab unreliable \cr
    At most one a coefficient, or a spectrum with a point mass \tab \code{lrisk_thin_tail} \tab \code{NA} \cr
    Separated classes \tab \code{lrisk_separation} \tab \code{NA} \cr
-   A classifier that ignores its predictors \tab \code{lrisk_collapsed} \tab \code{NA} \cr
+   A fit that ignores its predictors \tab \code{lrisk_collapsed} \tab \code{NA} \cr
    Coefficients that the tail does not determine \tab \code{lrisk_not_unique} \tab only a score test \cr
    \link[=constraints]{Constraints} that bind \tab \code{lrisk_binding} \tab hold them; \code{NA} for a cap \cr
    An L1 penalty \tab \code{lrisk_l1_penalty} \tab \code{NA} \cr

@@ -46,8 +46,10 @@ by least squares, whatever the spectrum and loss.
 \code{emmeans()} takes a formula fit or a shortfall. \code{vcov.} may be a matrix, the result of
 \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function, which gets further arguments such as \code{cluster}.
 \itemize{
-\item For a multinomial fit it gives probabilities, with the classes as a factor named after the
+\item For a multinomial fit it gives each class's score, with the classes as a factor named after the
 response. \code{mode = "latent"} gives the linear predictors, centred over the classes.
+\item On the scale of the response, a column is called \code{prob} or \code{rate} only under \code{uniform()}. Other
+fits predict neither, and it is called \code{response}.
 \item \code{weights = "proportional"} weighs cells by the prior weights, or by the trials of binomial
 counts. A covariate is held at its plain mean over the rows, as for \code{\link[=lm]{lm()}}.
 \item \code{bias.adjust} needs a \code{sigma} from you, and \code{submodel} does not apply.

@@ -42,7 +42,8 @@ lrisk_minimize(
 column for each parameter. Row \code{i} is the gradient of loss \code{i}.}
 
 \item{spectrum}{A \link[=spectra]{spectrum} whose density never decreases, or a
-\link[=trimmed]{falling one}, which ignores outliers and has no certified optimum.}
+\link[=trimmed]{falling one}, which ignores outliers and has no certified optimum. \code{NULL} picks
+one by the response and the loss.}
 
 \item{...}{Must be empty; a misspelt argument is an error.}
 

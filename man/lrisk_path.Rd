@@ -8,7 +8,7 @@
 lrisk_path(
   formula,
   data,
-  spectrum = superquantile(0.9),
+  spectrum = NULL,
   lambda = NULL,
   ...,
   nlambda = 50,
@@ -18,7 +18,7 @@ lrisk_path(
 lrisk_path_xy(
   x,
   y,
-  spectrum = superquantile(0.9),
+  spectrum = NULL,
   lambda = NULL,
   ...,
   nlambda = 50,
@@ -31,7 +31,8 @@ lrisk_path_xy(
 \item{data}{A data frame, list or environment that holds the variables, or the result of
 \code{\link[=lrisk_shards]{lrisk_shards()}}. Those not in it are taken from the formula's environment.}
 
-\item{spectrum}{A \link[=spectra]{spectrum}, or a list of spectra. Its names, if any, label them.}
+\item{spectrum}{A \link[=spectra]{spectrum}, or a list of spectra, which its names may label. \code{NULL}
+picks one as \code{\link[=lrisk_fit]{lrisk_fit()}} does.}
 
 \item{lambda}{A non-negative numeric vector of penalties, in any order, or \code{NULL} for a grid.}
 

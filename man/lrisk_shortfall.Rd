@@ -42,7 +42,8 @@ numbers give a \link[=lrisk_shortfall_levels]{model for each}.}
 \code{l1_ratio}, \code{penalty_factor}, \code{standardize}, \code{smooth_penalty}, \code{lower}, \code{upper},
 \code{constraints}, \code{sparse}, \code{intercept} and \code{model}, as for \code{\link[=lrisk_fit]{lrisk_fit()}} or \code{lrisk_fit_xy()}.}
 
-\item{tail}{A string: \code{"upper"} for the mean above the quantile, \code{"lower"} for that below it.}
+\item{tail}{A string: \code{"upper"} for the mean above the quantile, \code{"lower"} for that below it.
+It must be given if \code{p} is under 0.5.}
 
 \item{link}{A string: \code{"identity"}, or \code{"log"} for the upper tail of a response that is never
 negative.}
@@ -74,7 +75,9 @@ question: it minimises the superquantile of the \emph{losses}, so large errors o
 predictors, provided that both the quantile and the shortfall are linear in the model's columns.
 
 With \code{link = "log"} their logarithms are linear instead. Both are then positive, the coefficients
-are log ratios, and \code{offset(log(exposure))} makes both proportional to the exposure. The first
+are log ratios, and an offset such as \code{offset(log(sum_insured))} makes both proportional to that
+amount. Do not use one for time on risk: that changes the chance of a claim and not its size, and
+a shortfall is not proportional to it. Add \code{s(log(exposure))} as a term instead. The first
 step fits \code{log(y)}, with zeros put below every other value, and the second is a gamma regression.
 A quantile that comes out below the least positive response lies among the zeros, and is 0.
 

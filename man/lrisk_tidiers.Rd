@@ -135,9 +135,9 @@ Methods for \code{tidy()}, \code{glance()} and \code{augment()} of the packages 
 
 
 \code{augment()} adds \code{.fitted} to the data and, where the response is known, \code{.resid}. A fit also has
-\code{.loss} and, for its own rows, \code{.risk.weight}. Under the multinomial loss \code{.fitted} is the most
-probable class, and there is no \code{.resid}. For binomial counts, \code{.resid} is that of the proportion
-and \code{.loss} is the mean over the row's trials.
+\code{.loss} and, for its own rows, \code{.risk.weight}. Under the multinomial loss \code{.fitted} is the class
+with the top score, and there is no \code{.resid}. For binomial counts, \code{.resid} is that of the
+proportion and \code{.loss} is the mean over the row's trials.
 }
 \examples{
 \dontshow{if (requireNamespace("generics", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}

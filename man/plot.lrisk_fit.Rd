@@ -28,7 +28,7 @@ are left out if you set \code{ylim} or \code{log}.
 \item \code{"groups"}: for a fit with \code{groups}, each group's mean loss, beside that under \code{uniform()} if
 the rows can still be had. The first two plots then show groups in place of rows.
 \item \code{"residuals"}: residuals against fitted values. For the multinomial loss, one minus the
-probability of the true class against the largest probability.
+score of the true class against the largest score.
 \item \code{"terms"}: each term's effect on the scale of the link, against its variable and with a 95\%
 band. A term of two numeric variables is drawn in colours at the rows. \verb{terms =} chooses some.
 \item \code{"trace"}: the solver's convergence; see \code{\link[=lrisk_plot_trace]{lrisk_plot_trace()}}.

@@ -25,9 +25,10 @@
 \item{newdata}{A data frame, or \code{NULL} for the training rows. For a fit from \code{lrisk_fit_xy()}, a
 numeric matrix or data frame, whose columns are taken in order if either side has no names.}
 
-\item{type}{A string: \code{"response"} for the scale of the response (probabilities for classes),
-\code{"link"} for the linear predictor, \code{"class"} for the most probable class, or \code{"terms"} for each
-term's part of the linear predictor.}
+\item{type}{A string: \code{"response"} for the scale of the response (for classes a score from 0
+to 1, which is a probability only under \code{uniform()}),
+\code{"link"} for the linear predictor, \code{"class"} for the class with the highest score, or \code{"terms"}
+for each term's part of the linear predictor.}
 
 \item{...}{Must be empty; a misspelt argument is an error.}
 
@@ -38,7 +39,7 @@ the new rows. A formula fit needs it only if that argument cannot be computed fr
 
 \item{interval}{A string: \code{"none"}, or \code{"confidence"} for limits on the value that the
 population's minimiser predicts. They are found on the scale of the link (of the log odds, for
-a multinomial probability), and do not bound a new response.}
+a multinomial score), and do not bound a new response.}
 
 \item{level}{A number strictly between 0 and 1: the confidence level.}
 

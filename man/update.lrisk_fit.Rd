@@ -21,7 +21,7 @@ A fit, or a call.
 \description{
 Fits the model again with other settings, another formula or other data. Settings that are not
 named keep the values that they had, whatever has since become of the variables that gave them.
-\code{start} is not carried over.
+\code{start} is not carried over, and a spectrum or loss that was left to the default is picked again.
 }
 \details{
 Unless \code{data} is given, the rows are those of the original fit. A change of settings uses the

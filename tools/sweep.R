@@ -1,5 +1,6 @@
 # Fits `y ~ .` to real data sets with the installed lrisk, under each loss that suits the response
-# and eight spectra, and walks each default lasso path. It fails if any has not converged.
+# and eight spectra, and walks each default lasso path. It fails if any has not converged, or
+# if a fit with the default spectrum collapses.
 #   Rscript tools/sweep.R [PATTERN]
 # The pattern chooses among names such as "ChickWeight absolute esrm(20)" and "quine poisson path".
 # `tools/setup.sh sweep` installs the data. It uses every core, or as many as MC_CORES says.
@@ -31,7 +32,10 @@ run_case <- function(case) {
     control = lrisk_control(threads = 1, progress = FALSE)
   )
   start <- proc.time()
-  result <- suppressWarnings(if (case$task == "path") {
+  result <- suppressWarnings(if (case$task == "default") {
+    collapsed <- function(error) list(converged = FALSE, gap = NA, iterations = 0)
+    tryCatch(do.call(lrisk_fit, arguments), lrisk_collapsed = collapsed)
+  } else if (case$task == "path") {
     do.call(lrisk_path, c(arguments, l1_ratio = 1))$points
   } else {
     do.call(lrisk_fit, c(arguments, list(spectrum = spectra[[case$task]])))
@@ -43,7 +47,7 @@ run_case <- function(case) {
 }
 
 cases <- do.call(rbind, Map(function(name, kind) {
-  expand.grid(name, losses[[kind]], c(names(spectra), "path"), stringsAsFactors = FALSE)
+  expand.grid(name, losses[[kind]], c(names(spectra), "default", "path"), stringsAsFactors = FALSE)
 }, sets$name, sets$kind))
 names(cases) <- c("name", "loss", "task")
 cases <- cases[grepl(c(commandArgs(trailingOnly = TRUE), "")[1], do.call(paste, cases)), ]
@@ -59,7 +63,7 @@ show <- function(heading, rows) {
   print(results[rows, ], digits = 2, row.names = FALSE)
 }
 show("Slowest", head(order(-results$seconds), 10))
-if (!all(results$converged)) show("Not converged", !results$converged)
+if (!all(results$converged)) show("Not converged, or collapsed", !results$converged)
 cat(sprintf(
   "%d data sets: %d converged and %d did not, in %.0f s\n", length(unique(results$name)),
   sum(results$converged), sum(!results$converged), sum(results$seconds)

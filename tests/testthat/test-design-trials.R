@@ -323,7 +323,7 @@ test_that("sandwich, broom and emmeans take counts", {
   expect_equal(generics::augment(proportion, newdata = data[2:60, ])$.loss, own$.loss[-1L])
   means <- function(fit) {
     grid <- emmeans::emmeans(fit, "a", at = list(a = 1), type = "response", weights = "prop")
-    as.data.frame(grid)[c("prob", "SE")]
+    as.data.frame(grid)[c("response", "SE")]
   }
   expect_same(pair, means)
   expect_equal(means(proportion), means(fit), tolerance = 1e-4)
@@ -331,7 +331,9 @@ test_that("sandwich, broom and emmeans take counts", {
 
 test_that("counts are printed and plotted", {
   fit <- lrisk_fit(cbind(dead, alive) ~ dose, budworm, superquantile(0.25))
-  expect_match(printed(fit), "(90 trials). Models the probability of a success", fixed = TRUE)
+  expect_match(
+    printed(fit), "(90 trials). Predicts a score from 0 to 1 for a success", fixed = TRUE
+  )
   expect_match(printed(summary(fit)), "on 6 rows (120 trials)", fixed = TRUE)
   grDevices::pdf(NULL)
   on.exit(grDevices::dev.off())

@@ -29,7 +29,7 @@ test_that("separation, collapse and a tail as thin as the model give no standard
   data <- transform(simulated_rows(200), level = b > 0.9)
   data$event[data$level] <- TRUE
   expect_no_errors(quiet_fit(event ~ a + level, data, uniform()), "lrisk_separation", "`lambda`")
-  expect_no_errors(quiet_fit(event ~ w, data), "lrisk_collapsed", "milder")
+  expect_no_errors(quiet_fit(event ~ w, data, superquantile(0.9)), "lrisk_collapsed", "milder")
   expect_no_errors(
     lrisk_fit(y ~ a + b, data, superquantile(0.99)), "lrisk_thin_tail", "for 3 coefficients"
   )

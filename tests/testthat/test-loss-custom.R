@@ -135,7 +135,10 @@ test_that("two classes are coded 0 and 1, whatever the link", {
 })
 
 test_that("a custom classifier is not taken to have the loss log(2) at zero", {
-  fit <- lrisk_fit(event ~ a, rows, superquantile(0.9), custom_squared_hinge())
+  expect_warning(
+    fit <- lrisk_fit(event ~ a, rows, superquantile(0.9), custom_squared_hinge()),
+    class = "lrisk_collapsed"
+  )
   expect_equal(fit$objective, 1, tolerance = 1e-8)
 })
 

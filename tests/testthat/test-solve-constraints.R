@@ -173,7 +173,7 @@ test_that("bounds go by term, and separation is reported only where no bound sto
   expect_warning(lrisk_fit(y ~ x, d, uniform(), lower = 0), class = "lrisk_separation")
   expect_identical(coef(expect_silent(lrisk_fit(y ~ x, d, uniform(), upper = 2)))[["x"]], 2)
   # Zero is out of bounds, so the classifier cannot collapse to it.
-  tilted <- lrisk_fit(case ~ spontaneous, infert, loss = "logistic", lower = 0.1)
+  tilted <- lrisk_fit(case ~ spontaneous, infert, superquantile(0.9), "logistic", lower = 0.1)
   expect_identical(coef(tilted)[["spontaneous"]], 0.1)
 })
 

@@ -14,7 +14,9 @@ test_that("a classifier that cannot get the tail right collapses to zero", {
   expect_equal(fit$risk, log(2))
   expect_true(fit$converged)
   expect_silent(lrisk_fit(formula, infert, superquantile(0.1), "logistic"))
-  expect_warning(fit <- lrisk_fit(tension ~ breaks, warpbreaks), class = "lrisk_collapsed")
+  expect_warning(
+    fit <- lrisk_fit(tension ~ breaks, warpbreaks, superquantile(0.9)), class = "lrisk_collapsed"
+  )
   expect_equal(fit$risk, log(3))
 })
 
