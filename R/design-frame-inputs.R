@@ -37,7 +37,7 @@ describe_inputs <- function(frame, source, expressions, env) {
     read <- formula_values(code, source, formula_env, env)
     read$summarised <- setdiff(summarised, names(read$tables))
   }
-  Map(check_storage, read$by_row, names(read$by_row))
+  for (j in seq_along(read$by_row)) check_storage(read$by_row[[j]], names(read$by_row)[j])
   if (!is.null(code$offset)) code["offset"] <- list(offset_for_new_rows(code$offset, read$by_row))
   if (any(c("-", "difftime") %in% read$names$functions) && any(vapply(read$by_row, is_time, NA))) {
     code <- lapply(code, pin_durations, data, formula_env)
@@ -45,15 +45,19 @@ describe_inputs <- function(frame, source, expressions, env) {
   attr(terms, "predvars") <- code$predvars
   kept <- keep_constants(terms, code$offset, read, formula_env)
   environment(terms) <- kept$value
-  variables <- own_rows(c(read$by_row, argument_variables(expressions, source)), frame, source)
+  used <- names(used_columns(frame))
+  variables <- c(read$by_row, argument_variables(expressions, source))
+  variables <- own_rows(variables, frame, source, used)
   attr(frame, "terms") <- terms
   # y ~ . - w has no use for `w`, but `weights = w` has.
-  others <- variables[!names(variables) %in% names(used_columns(frame))]
-  for (name in intersect(names(others), names(frame))) frame[[name]] <- others[[name]]
+  others <- variables[!names(variables) %in% used]
+  for (name in names(frame)[names(frame) %in% names(others)]) frame[[name]] <- others[[name]]
   attr(frame, "variables") <- others
+  prototypes <- read$by_row
+  own <- variables[names(prototypes)]
+  for (j in seq_along(own)) prototypes[[j]] <- prototype_of(prototypes[[j]], own[[j]])
   attr(frame, "inputs") <- list(
-    prototypes = Map(prototype_of, read$by_row, variables[names(read$by_row)]),
-    offset = code$offset,
+    prototypes = prototypes, offset = code$offset,
     data_columns = text_checksums(unique(c(if (is.list(data)) names(data), names(read$by_row)))),
     units = lapply(.subset(frame, vapply(unclass(frame), has_units, NA)), take_rows, integer()),
     indirect = read$indirect, summarised = read$summarised, cut = kept$cut,
@@ -75,19 +79,25 @@ without_unused <- function(calls, terms) {
 formula_values <- function(code, source, formula_env, env) {
   data <- source$data
   read <- formula_names(as.list(code$variables)[-1L], code$offset, data, formula_env)
-  fixed <- setdiff(source$summarised, all.vars(code$predvars))
-  values <- variable_values(setdiff(read$names$variables, fixed), data, formula_env)
+  wanted <- read$names$variables
+  if (!is.null(source$summarised)) {
+    wanted <- setdiff(wanted, setdiff(source$summarised, all.vars(code$predvars)))
+  }
+  values <- variable_values(wanted, data, formula_env)
   # An offset's variables can come from the caller.
-  unseen <- names(values)[vapply(values, is.null, NA)]
+  empty <- values[lengths(values) == 0L]
+  unseen <- names(empty)[vapply(empty, is.null, NA)]
   if (length(unseen) > 0L) values[unseen] <- variable_values(unseen, NULL, env)
   given <- names(values) %in% if (is.list(data)) names(data)
-  by_row <- vapply(values, has_rows_of, NA, source$count, read$names$fields)
+  by_row <- given & is.data.frame(data)
+  by_row[!by_row] <- vapply(values[!by_row], has_rows_of, NA, source$count, read$names$fields)
   if (source$count == 1L && is.data.frame(data)) by_row[!given] <- FALSE
   held <- given | names(values) %in% unseen
   read$names$variables <- names(values)[!by_row & !held]
   outside <- values[by_row & !given]
+  held <- values[!by_row & held]
   c(read, list(
-    by_row = values[by_row], held = values[!by_row & held & !vapply(values, is.null, NA)],
+    by_row = values[by_row], held = held[!vapply(held, is.null, NA)],
     tables = outside[vapply(outside, is_table, NA)]
   ))
 }
@@ -114,8 +124,9 @@ is_table <- function(x) {
 # that they compute can be found now; those are `indirect`.
 formula_names <- function(parts, offset, data, env) {
   calls <- vapply(parts, is.call, NA)
-  names <- code_names(as.expression(c(parts[calls], if (is.language(offset)) offset)))
-  plain <- vapply(parts[vapply(parts, is.name, NA)], as.character, "")
+  code <- c(parts[calls], if (is.language(offset)) offset)
+  names <- if (length(code) > 0L) code_names(as.expression(code)) else no_names
+  plain <- all.vars(as.expression(parts[!calls]))
   names$variables <- unique(c(plain, names$variables))
   if (!any(names$functions %in% c("get", "eval"))) {
     return(list(names = names))
@@ -209,7 +220,8 @@ fit_terms <- function(fit) {
 
 # The columns of the data that `weights` and `groups` read.
 argument_variables <- function(expressions, source) {
-  names <- unlist(lapply(expressions[c("weights", "groups")], expression_variables))
+  arguments <- expressions[names(expressions) %in% c("weights", "groups")]
+  names <- unlist(lapply(arguments, expression_variables))
   if (!is.list(source$data) || is.null(names)) {
     return(NULL)
   }
@@ -219,9 +231,9 @@ argument_variables <- function(expressions, source) {
 
 # The `values` for the frame's rows alone. A table is left out, and so is a matrix that the formula
 # subscripts, since the model may read only some of their columns.
-own_rows <- function(values, frame, source) {
+own_rows <- function(values, frame, source, used) {
   values <- values[!duplicated(names(values))]
-  held <- names(values) %in% names(used_columns(frame)) & !vapply(values, is.object, NA)
+  held <- names(values) %in% used & !vapply(values, is.object, NA)
   values[held] <- .subset(frame, names(values)[held])
   if (all(held)) {
     return(values)

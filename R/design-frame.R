@@ -5,7 +5,12 @@ row_arguments <- c("weights", "subset", "offset", "groups")
 
 # Those of them that a call has, unevaluated.
 row_expressions <- function(call) {
-  as.list(call)[intersect(row_arguments, names(call))]
+  call_arguments(call, row_arguments)
+}
+
+# Those of the arguments `names` that a `call` has, in that order.
+call_arguments <- function(call, names) {
+  as.vector(call, "list")[names[names %in% names(call)]]
 }
 
 # The model frame for arguments that were written in `env`. Its attribute "source" holds the `data`,
@@ -131,7 +136,7 @@ training_frame <- function(terms, data, extras, na_action) {
   if (.row_names_info(frame) == 0L) {
     abort_data("No rows are left to fit. Check `data` and `subset`.")
   }
-  used <- c(1L, which(in_terms(terms) | in_smooths(terms)), which(names(frame) == "(groups)"))
+  used <- c(which(is_used(terms)), which(names(frame) == "(groups)"))
   for (j in used[vapply(.subset(frame, used), is.character, NA)]) {
     warn_of_spellings(frame[[j]], column_label(frame, j))
   }
@@ -252,8 +257,9 @@ is_used <- function(terms) {
 max_formula_terms <- 50000
 
 checked_terms <- function(formula, data) {
-  count <- count_terms(formula[[3L]], length(names(data)) - 1)
-  if (count > max_formula_terms && any(c("^", "*", ":") %in% all.names(formula))) {
+  has_products <- any(c("^", "*", ":") %in% all.names(formula))
+  count <- if (has_products) count_terms(formula[[3L]], length(names(data)) - 1) else 0
+  if (count > max_formula_terms) {
     abort(
       paste0(
         "The formula has up to ", count_of(count, "term"), ", past the limit of ",

@@ -27,11 +27,11 @@ check_free_terms <- function(frame, contrasts) {
   terms <- attr(frame, "terms")
   factors <- attr(terms, "factors")
   # A term has no more of those columns than there are rows.
-  if (as.double(nrow(frame)) * length(attr(terms, "term.labels")) < max_free_coefficients) {
+  if (as.double(.row_names_info(frame, 2L)) * NCOL(factors) < max_free_coefficients) {
     return()
   }
-  columns <- .subset(frame, seq_len(nrow(factors)))
-  if (ncol(factors) < max_free_coefficients && all(vapply(columns, is.numeric, NA))) {
+  columns <- .subset(frame, seq_len(NROW(factors)))
+  if (NCOL(factors) < max_free_coefficients && all(vapply(columns, is.numeric, NA))) {
     return()
   }
   most_levels <- vapply(columns, function(x) {

@@ -18,10 +18,12 @@ origin_fields <- c(
 
 # `envs` is a list of environments, and `...` has the other fields that are not NULL.
 new_origin <- function(call, envs, ...) {
-  origin <- stats::setNames(vector("list", length(origin_fields)), origin_fields)
+  origin <- vector("list", length(origin_fields))
+  names(origin) <- origin_fields
   values <- embedded_data(call)
   given <- list(
-    call = without_data(call, values), home = weak_reference(list(envs = envs, values = values)),
+    call = without_data(call, values),
+    home = if (!is.null(envs)) weak_reference(list(envs = envs, values = values)),
     local_data = is_local(call[["data"]], envs[[1L]]), ...
   )
   replace(origin, names(given), given)
@@ -29,7 +31,10 @@ new_origin <- function(call, envs, ...) {
 
 # Whether `expr` names anything that is bound between `env` and the workspace.
 is_local <- function(expr, env) {
-  names <- if (is.language(expr)) all.names(expr)
+  if (!is.language(expr)) {
+    return(FALSE)
+  }
+  names <- all.names(expr)
   while (!identical(env, globalenv()) && !identical(env, emptyenv())) {
     if (!isNamespace(env) && any(vapply(names, exists, NA, env, inherits = FALSE))) {
       return(TRUE)
@@ -62,13 +67,13 @@ frame_origin <- function(frame, design, spec) {
 
 matrix_origin <- function(design, spec) {
   origin <- function(...) {
-    new_origin(spec$call, spec$envs, ndropped = 0L, weighted = is_weighted(design), ...)
+    # A fit that stores all of its arguments has nothing to look for.
+    envs <- if (!spec$rows$model) spec$envs
+    new_origin(spec$call, envs, ndropped = 0L, weighted = is_weighted(design), ...)
   }
   x <- design$x
   if (spec$rows$model) {
-    stored <- origin(x = x, response = spec$rows$y, row_names = rownames(x))
-    # All of its arguments are stored, so it has nothing to look for.
-    return(replace(stored, "home", list(NULL)))
+    return(origin(x = x, response = spec$rows$y, row_names = rownames(x)))
   }
   response <- hide_unused_levels(xy_response(spec$rows$y, nrow(x)))
   origin(
@@ -112,7 +117,9 @@ data_arguments <- c(
 
 # Those arguments of a call that hold such values.
 embedded_data <- function(call) {
-  Filter(holds_data, as.list(call)[intersect(names(call), data_arguments)])
+  arguments <- call_arguments(call, data_arguments)
+  for (name in names(arguments)) if (!holds_data(arguments[[name]])) arguments[[name]] <- NULL
+  arguments
 }
 
 holds_data <- function(expr) {

@@ -12,12 +12,18 @@ estimators <- function() {
 
 # `model` is a fit, its settings, or a solution joined with those.
 estimator_of <- function(model) {
-  target <- if (is.null(model[["target"]])) model else model[["target"]]
-  name <- target[["method"]]
-  if (is.null(name)) name <- if (is_falling(model$spectrum)) "trimmed" else "exact"
-  estimator <- estimators()[[name]]()
-  estimator$name <- name
-  if (length(target[["p"]]) > 1L) levels_estimator(estimator) else estimator
+  estimator <- estimators()[[estimator_name(model)]]()
+  if (length(target_of(model)[["p"]]) > 1L) levels_estimator(estimator) else estimator
+}
+
+estimator_name <- function(model) {
+  method <- target_of(model)[["method"]]
+  if (!is.null(method)) method else if (is_falling(model$spectrum)) "trimmed" else "exact"
+}
+
+# A result has the fields of its target among its own.
+target_of <- function(model) {
+  if (is.null(model[["target"]])) model else model[["target"]]
 }
 
 #' An estimator
@@ -33,7 +39,8 @@ estimator_of <- function(model) {
 #' @param arguments A character vector: those of `lrisk_fit()` that it takes. `NULL` is all.
 #' @param solve A `function(design, settings)` that gives a solution, as `solve_design()` does.
 #' @param gathers A logical value: does that need the responses of shards in this process?
-#' @param build A `function(design, settings, solution, origin)` that gives the result.
+#' @param build A `function(design, settings, solution, origin)` that gives a result of that
+#'   class.
 #' @param describe A `function(fit)` that says in a sentence what was estimated.
 #' @param equations A `function(design, fit)` that gives the design whose L-risk the coefficients
 #'   minimise, for the sandwich.

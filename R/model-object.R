@@ -1,11 +1,11 @@
 # A fit is a plain list. Every field is always present, even if NULL, so `$` never matches in part.
 # Values by row are stored unnamed and unpadded; the methods add both.
-new_fit <- function(design, settings, solution, origin) {
+new_fit <- function(design, settings, solution, origin, class = "lrisk_fit") {
   solution["null_vectors"] <- list(null_vectors(design, settings, solution$coefficients))
   rows <- row_results(design, solution)
   fit <- c(
-    solution[setdiff(names(solution), names(rows))], rows,
-    settings[setdiff(setting_names, names(solution))], settings[["target"]],
+    solution[!names(solution) %in% names(rows)], rows,
+    settings[setting_names[!setting_names %in% names(solution)]], settings[["target"]],
     list(
       spectrum_reason = settings[["spectrum_reason"]], requested_solver = settings$solver,
       classes = design$classes, nobs = count_rows(design),
@@ -20,7 +20,7 @@ new_fit <- function(design, settings, solution, origin) {
     origin,
     list(format_version = format_version)
   )
-  class(fit) <- estimator_of(settings)$class
+  class(fit) <- class
   if (is_remote(design$x)) fit[fit_row_fields] <- list(NULL)
   if (!keeps_rows(fit)) fit <- without_rows(fit, design)
   fit

@@ -189,7 +189,7 @@ with_shortfall_target <- function(settings, target) {
 
 # A shortfall has the fields of a fit, for its second step, so that it shares a fit's methods.
 new_shortfall <- function(design, settings, solution, origin) {
-  fit <- new_fit(design, settings, solution, origin)
+  fit <- new_fit(design, settings, solution, origin, "lrisk_shortfall")
   fit$signed <- any(active_design(design)$y < 0)
   warn_of_crossing(shortfall_forecast(fit, active_design(design)), fit, "fitted")
   fit

@@ -16,7 +16,7 @@ optional_arguments <- c("formula", "data", "na.action")
 # `symbol` is what `frame` calls the argument, such as "..2".
 argument_value <- function(name, symbol, frame) {
   left_out <- any(name == optional_arguments) && do.call(missing, list(symbol), envir = frame)
-  if (!left_out) eval(as.name(symbol), frame)
+  if (!left_out) eval(as.name(symbol), frame, NULL)
 }
 
 default_argument <- function(name, fitter) {

@@ -26,9 +26,12 @@ new_spec <- function(kind, settings, rows, call, env, envs = list(env)) {
 #' @param given A function from the name of an argument to its value; see `own_arguments()`.
 #' @noRd
 call_spec <- function(kind, given, call, env) {
-  # A matrix has no smooth terms.
-  setting <- function(name) if (kind == "matrix" && name == "smooth_penalty") 1 else given(name)
-  settings <- new_settings(lapply(stats::setNames(nm = setting_names), setting))
+  arguments <- setting_checks
+  for (name in setting_names) {
+    # A matrix has no smooth terms.
+    arguments[name] <- list(if (kind == "matrix" && name == "smooth_penalty") 1 else given(name))
+  }
+  settings <- new_settings(arguments)
   rows <- if (kind == "matrix") matrix_arguments(given) else formula_arguments(given, call)
   if (kind == "shards") {
     rows$formula <- check_formula(rows$formula, env)

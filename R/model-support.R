@@ -14,10 +14,12 @@ NULL
 # The one table of what does not work with what. It is named by feature. Each entry has the `label`
 # that begins a sentence on that feature, and the end of one for each other feature that it
 # `refuses`. model_features() says which features a model has, and methods add their own.
-support_table <- function() {
+# With `features`, it has only their entries.
+support_table <- function(features = NULL) {
+  wanted <- function(entries) entries[is.null(features) | names(entries) %in% features]
   c(
-    lapply(estimators(), function(estimator) estimator()[c("label", "refuses")]),
-    feature_refusals, solver_support()
+    lapply(wanted(estimators()), function(estimator) estimator()[c("label", "refuses")]),
+    wanted(feature_refusals), solver_support(wanted(first_order_solvers))
   )
 }
 
@@ -64,23 +66,25 @@ solver_refusals <- c(
   no_row_gradients = "picks its steps from each row's gradient, so it needs `gradients`."
 )
 
-solver_support <- function(names = base::names(first_order_solvers)) {
-  lapply(stats::setNames(nm = names), function(name) {
-    list(
+solver_support <- function(solvers) {
+  for (name in names(solvers)) {
+    solvers[[name]] <- list(
       label = paste0("The solver \"", name, "\""),
-      refuses = solver_refusals[first_order_solvers[[name]]$refuses]
+      refuses = solver_refusals[solvers[[name]]$refuses]
     )
-  })
+  }
+  solvers
 }
 
 #' The features of a model
 #'
 #' @param settings A list from `new_settings()`, or a fit.
 #' @param rows A design, or the same fit.
+#' @param storage A logical vector: are those rows `sparse`, and are they on `shards`?
 #' @return A character vector.
 #' @noRd
-model_features <- function(settings, rows = settings) {
-  target <- if (is.null(settings[["target"]])) settings else settings[["target"]]
+model_features <- function(settings, rows, storage = design_storage(rows)) {
+  target <- target_of(settings)
   solver <- names(first_order_solvers)[pmatch(settings$solver, names(first_order_solvers), 0L)]
   has <- c(
     first_order = length(solver) > 0L, smoothing = settings$smoothing > 0,
@@ -91,14 +95,15 @@ model_features <- function(settings, rows = settings) {
     custom_loss = is_custom_loss(rows$loss), multinomial = predictor_width(rows) > 1L,
     groups = has_groups(rows), trials = has_trials(rows) || !is.null(rows[["counts"]]),
     smooths = has_smooths(rows), no_intercept = rows$intercept == "none",
-    if (is_model(rows)) c(sparse = rows$sparse, shards = is_sharded(rows)) else design_storage(rows)
+    storage
   )
-  c(estimator_of(settings)$name, solver, names(which(has)))
+  c(estimator_name(settings), solver, names(has)[has])
 }
 
 # A fit, if it can be used for the feature `use`.
 check_supports <- function(fit, use) {
-  check_supported(c(model_features(fit), use), use)
+  storage <- c(sparse = fit$sparse, shards = is_sharded(fit))
+  check_supported(c(model_features(fit, fit, storage), use), use)
   fit
 }
 
@@ -106,11 +111,13 @@ check_supports <- function(fit, use) {
 # `solvers` are those that the caller could have taken.
 check_supported <- function(features, uses = features,
                             solvers = c("newton", names(first_order_solvers))) {
-  table <- support_table()
-  for (subject in intersect(names(table), features)) {
-    refused <- intersect(names(table[[subject]]$refuses), uses)
+  table <- if (length(features) > 1L) support_table(features)
+  for (subject in names(table)) {
+    refused <- names(table[[subject]]$refuses)
+    refused <- refused[refused %in% uses]
     if (length(refused) > 0L) {
-      able <- Filter(function(name) !any(names(table[[name]]$refuses) %in% features), solvers)
+      is_able <- function(name) !any(first_order_solvers[[name]]$refuses %in% features)
+      able <- Filter(is_able, solvers)
       abort(
         paste0(
           table[[subject]]$label, " ", table[[subject]]$refuses[[refused[1L]]],

@@ -42,7 +42,7 @@ working_basis <- function(design, settings) {
   shares <- penalty_shares(design, settings)
   ridge <- smooth_strengths(design, settings)
   unpenalised <- shares == 0 & ridge == 0
-  scales <- if (settings$standardize) ifelse(moments$sd > 0, moments$sd, spread) else 1
+  scales <- if (settings$standardize) moments$sd + spread * (moments$sd == 0) else 1
   columns <- function(chosen) {
     list(
       intercept = intercept, stored = chosen + (design$intercept == "column"),

@@ -168,7 +168,7 @@ is_constrained <- function(model) {
 }
 
 has_caps <- function(settings) {
-  any(vapply(settings[["constraints"]], is_cap, NA))
+  !is.null(settings[["constraints"]]) && any(vapply(settings$constraints, is_cap, NA))
 }
 
 without_constraints <- function(settings) {

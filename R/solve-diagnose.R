@@ -44,12 +44,13 @@ collapse_ratio <- 1e3
 # Whether the spectrum, and no lasso or limit, holds every slope at 0.
 ignores_predictors <- function(result, problem, settings) {
   could <- all(problem$basis$intercept, is.null(problem$limits), problem$l1 == 0)
-  if (!could || length(problem$basis$kept) < 2L || is_mean(settings$spectrum)) {
+  if (!could || length(problem$basis$kept) < 2L) {
     return(FALSE)
   }
-  steepest <- function(result) max(abs(matrix(result$coefficients, ncol = problem$width)[-1L, ]))
+  intercepts <- 1L + length(problem$basis$kept) * (seq_len(problem$width) - 1L)
+  steepest <- function(result) max(abs(result$coefficients[-intercepts]))
   least <- collapsed_slope * problem$span
-  if (steepest(result) > least) {
+  if (steepest(result) > least || is_mean(settings$spectrum)) {
     return(FALSE)
   }
   # Under a loss with a kink of its own, ties may hold the fit to the mean at 0 as well.

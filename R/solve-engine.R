@@ -162,9 +162,9 @@ convergence_fields <- function(result, control) {
   list(
     objective = result$objective, risk = result$risk, gap = result$gap,
     converged = result$gap <= control$tol, iterations = max(steps),
-    trace = list2DF(list(
-      iteration = steps, passes = result$passes, objective = result$objectives,
-      seconds = result$seconds
+    trace = `attributes<-`(list(steps, result$passes, result$objectives, result$seconds), list(
+      names = c("iteration", "passes", "objective", "seconds"), class = "data.frame",
+      row.names = c(NA, -length(steps))
     ))
   )
 }

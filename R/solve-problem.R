@@ -117,7 +117,7 @@ summarise_response <- function(design) {
 #' @export
 summarise_response.default <- function(design) {
   n <- length(design$y)
-  rows <- round(seq.int(1, n, length.out = min(n, scale_rows)))
+  rows <- if (n <= scale_rows) seq_len(n) else round(seq.int(1, n, length.out = scale_rows))
   offset <- if (is.null(design$offset)) 0 else design$offset[rows]
   if (design$loss$link == "log") {
     top <- max(offset)

@@ -25,13 +25,15 @@ expression_variables <- function(expr) {
 #   fields                 the names after its `$` and `@`
 #   strings, numbers       its constants, which may name a function or choose an element of a list
 code_names <- function(code) {
-  found <- list2env(list(
-    variables = character(), functions = character(), fields = character(), strings = character(),
-    numbers = numeric()
-  ))
+  found <- list2env(no_names)
   walk_code(code, character(), found)
   as.list(found)
 }
+
+no_names <- list(
+  variables = character(), functions = character(), fields = character(), strings = character(),
+  numbers = numeric()
+)
 
 add_names <- function(found, field, names) {
   found[[field]] <- unique.default(c(found[[field]], names))

@@ -75,6 +75,10 @@ lag_calls <- function(expr) {
 
 # The `others`, a named list, in the order of the dates of `x`, which is called `name`.
 paired_with <- function(x, name, others, any_labels = FALSE) {
+  # Plain numbers have neither names nor dates.
+  if (is.matrix(x) && is_plain(x) && all(lengths(lapply(others, attributes)) == 0L)) {
+    return(others)
+  }
   first <- stats::setNames(list(x), name)
   if (is.data.frame(x)) first <- c(first, Filter(is_series, as.list(x)))
   utils::tail(paired_rows(c(first, others), any_labels), length(others))

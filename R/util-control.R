@@ -58,11 +58,18 @@ lrisk_control <- function(tol = 1e-8, max_iter = NULL, step = NULL, batch_size =
     starts = if (!is.null(starts)) check_count(starts, "starts")
   )
   class(control) <- "lrisk_control"
+  last_made$control <- control
   control
 }
 
+# The last result of lrisk_control() needs no second check, which would be 3% of a small fit.
+last_made <- new.env(parent = emptyenv())
+
 # Checks every field again, since a control is a list that users can edit.
 check_control <- function(control) {
+  if (identical(control, last_made$control) && !is.null(control)) {
+    return(control)
+  }
   if (!is.list(control) || sum(nzchar(names(control))) != length(control)) {
     abort_argument("`control` must be an lrisk_control(), not ", describe_value(control), ".")
   }

@@ -6,7 +6,7 @@
 weak_reference <- function(value) {
   key <- new.env(parent = emptyenv())
   key$reference <- core_weak_reference(key, value)
-  structure(quote(~reference), class = "formula", .Environment = key)
+  `attributes<-`(quote(~reference), list(class = "formula", .Environment = key))
 }
 
 # NULL if there is no reference, or it was saved and read back.
@@ -38,11 +38,13 @@ is_same_fingerprint <- function(found, expected) {
 # A number for each string, by which it can be recognised but not read.
 text_checksums <- function(text) {
   prime <- 65521
-  vapply(enc2utf8(as.character(text)), USE.NAMES = FALSE, FUN.VALUE = 0, function(one) {
-    bytes <- as.integer(charToRaw(one))
-    places <- seq_along(bytes) %% prime
-    sum(bytes * (((places^2 %% prime) * (places + 40503)) %% prime))
-  })
+  text <- enc2utf8(as.character(text))
+  sizes <- nchar(text, "bytes", keepNA = FALSE)
+  bytes <- charToRaw(paste(text, collapse = ""))
+  places <- (seq_len(sum(sizes)) - rep.int(cumsum(sizes) - sizes, sizes)) %% prime
+  terms <- as.integer(bytes) * (((places^2 %% prime) * (places + 40503)) %% prime)
+  sums <- c(0, cumsum(terms))[cumsum(sizes) + 1]
+  sums - c(0, sums)[seq_along(sums)]
 }
 
 # Code that computes the names of its variables cannot be copied with them. It reads them when it

@@ -168,7 +168,7 @@ for (name in names(models)) {
 
 test_that("the crossing has every estimator", {
   crossed <- vapply(models, function(model) {
-    estimator_of(joint_model(suppressWarnings(routes$direct("frame", model))))$name
+    estimator_name(joint_model(suppressWarnings(routes$direct("frame", model))))
   }, "")
   expect_setequal(crossed, names(estimators()))
 })
