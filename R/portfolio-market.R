@@ -116,7 +116,8 @@ check_holdings <- function(holdings, name, market) {
   bounds <- abs(c(market$lower, market$upper))
   too_large <- function(amount, limit) amount > max_budget_multiple * limit
   is_net_large <- !is.null(market$budget) && too_large(abs(sum(holdings)), position_size(market))
-  if (is_net_large || max(bounds) > 0 && too_large(max(abs(holdings)), max(bounds))) {
+  # All that there is may now be in one asset, however tight the bounds on the new holdings are.
+  if (is_net_large || too_large(max(abs(holdings)), max(bounds, position_size(market), 1))) {
     abort_argument(
       "`", name, "` has holdings of up to ", format(max(abs(holdings))), " that add up to ",
       format(sum(holdings)),

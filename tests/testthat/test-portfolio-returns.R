@@ -84,3 +84,14 @@ test_that("a limit is accepted as it was printed, and a tail's share is not take
   }
   expect_bad_argument(lrisk_portfolio(returns, 0.05), "superquantile\\(0.95\\)")
 })
+
+test_that("everything in one asset is an ordinary start or benchmark, under tight bounds too", {
+  withr::local_seed(1)
+  wide <- matrix(rnorm(2000), 100, dimnames = list(NULL, letters[1:20])) / 100
+  spread <- lrisk_portfolio(wide, upper = 0.1, current = c(a = 1), cost = 0.001)
+  expect_equal(spread$costs, 0.001 * 2 * (1 - coef(spread)[["a"]]))
+  expect_equal(
+    lrisk_portfolio(wide, upper = 0.1, benchmark = c(a = 1))$risk,
+    lrisk_portfolio(wide, upper = 0.1, benchmark = wide[, "a"])$risk
+  )
+})
