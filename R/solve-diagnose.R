@@ -36,8 +36,8 @@ is_collapsed <- function(result, problem, settings) {
     allows_zero(problem$limits)
 }
 
-# Working columns have a scale of 1. A slope below this share of the predictor's span is then the
-# solver's rounding of 0, if that of the fit to the mean is so many times larger.
+# Working columns have a scale of 1. A slope below this share of the predictor's typical span is
+# then the solver's rounding of 0, if that of the fit to the mean is so many times larger.
 collapsed_slope <- 1e-6
 collapse_ratio <- 1e3
 
@@ -49,7 +49,7 @@ ignores_predictors <- function(result, problem, settings) {
   }
   intercepts <- 1L + length(problem$basis$kept) * (seq_len(problem$width) - 1L)
   steepest <- function(result) max(abs(result$coefficients[-intercepts]))
-  least <- collapsed_slope * problem$span
+  least <- collapsed_slope * problem$typical_span
   if (steepest(result) > least || is_mean(settings$spectrum)) {
     return(FALSE)
   }

@@ -21,6 +21,7 @@ engine_problem <- function(design, settings, basis) {
     unit_l1 = rep(shares * settings$l1_ratio * factors, width),
     unit_l2 = rep(shares * (1 - settings$l1_ratio) * factors * factors, width),
     floor = scale$floor, span = scale$span, small_loss = scale$small_loss,
+    typical_span = scale$typical_span,
     extent = scale$span + abs(scale$centre - shift), curvature = scale$curvature,
     typical = rep(columns$typical, width), resolution = rep(columns$resolution, width),
     cold_start = cold_start, start_weights = NULL, start_error = 0.05,
@@ -91,8 +92,11 @@ response_scale <- function(design, intercept) {
   new_scale(found$centre, curvatures[1L], separated_floor * curvatures[2L])
 }
 
-new_scale <- function(centre, curvature, floor, span = 1, small_loss = Inf) {
-  list(centre = centre, span = span, curvature = curvature, small_loss = small_loss, floor = floor)
+new_scale <- function(centre, curvature, floor, span = 1, small_loss = Inf, typical_span = span) {
+  list(
+    centre = centre, span = span, curvature = curvature, small_loss = small_loss, floor = floor,
+    typical_span = typical_span
+  )
 }
 
 # `level` is the part of the responses' size that no intercept takes away.
@@ -104,7 +108,9 @@ residual_scale <- function(loss, found, level) {
   rounding <- least_loss(4 * .Machine$double.eps * (found$spread + level))
   new_scale(
     found$centre, (slopes[2L] - slopes[1L]) / (2 * span), max(1e8 * rounding, 1e-180), span,
-    small_loss = if (found$typical > 0) least_loss(0.03 * found$typical) else Inf
+    small_loss = if (found$typical > 0) least_loss(0.03 * found$typical) else Inf,
+    # One outlying response can make up all of the span.
+    typical_span = if (found$typical > 0) min(found$typical, span) else span
   )
 }
 

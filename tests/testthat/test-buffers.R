@@ -75,6 +75,9 @@ test_that("a worker keeps its rows after the wrapper has let them go", {
   session <- core_worker_open(c(problem, list(masses = 1 / 20000)), control)
   invisible(problem$x %*% numeric(4))
   gc()
-  expect_true(all(is.finite(core_worker_results(session)$losses)))
+  # The command move_to of src/shards/packet.h, for part 0, with five working coefficients.
+  core_worker_answer(session, c(3, 0, 5, 0, 1, 0, 0, 0))
+  expected <- (d$x[, 1] - problem$basis$centres[1]) * problem$basis$factors[1] + problem$shift
+  expect_equal(core_worker_results(session)$linear_predictors, expected)
   core_worker_close(session)
 })

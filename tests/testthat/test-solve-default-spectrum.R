@@ -70,6 +70,7 @@ test_that("a constant that the model, its penalty or the data ask for is no coll
   expect_silent(lrisk_fit(y ~ 1, even))
   expect_silent(lrisk_fit(y ~ z, even, lambda = 10, l1_ratio = 1))
   expect_silent(lrisk_fit(y ~ a, rows, lambda = 1e9))
+  expect_silent(lrisk_fit(replace(y, 1L, 1e14) ~ a, rows, loss = "absolute"))
   expect_silent(lrisk_fit(y ~ x, data.frame(y = rep(sin(1:50), 2), x = gl(2, 50)), extremile(2)))
 })
 
