@@ -73,7 +73,7 @@ matrix_origin <- function(design, spec) {
   }
   x <- design$x
   if (spec$rows$model) {
-    return(origin(x = x, response = spec$rows$y, row_names = rownames(x)))
+    return(origin(x = bare_matrix(x), response = spec$rows$y, row_names = rownames(x)))
   }
   response <- hide_unused_levels(xy_response(spec$rows$y, nrow(x)))
   origin(
@@ -175,4 +175,14 @@ is_xy_fit <- function(fit) {
 
 coefficient_names <- function(fit) {
   if (is.matrix(fit$coefficients)) rownames(fit$coefficients) else names(fit$coefficients)
+}
+
+# A matrix as a result keeps it: without attributes that no model reads, such as the names of the
+# rows that na.omit() dropped.
+bare_matrix <- function(x) {
+  if (!isS4(x)) {
+    read <- c("dim", "dimnames", "column_types")
+    for (name in setdiff(names(attributes(x)), read)) attr(x, name) <- NULL
+  }
+  x
 }

@@ -65,7 +65,8 @@ lrisk_kmeans <- function(x, centers, spectrum = trimmed(0.75), ..., weights = NU
   clusters <- c(summarise_clusters(x, centres, spectrum, weights), list(
     iter = found$steps, ifault = if (found$converged) 0L else 2L, converged = found$converged,
     search = list(starts = plan$starts, reached = found$reached), spectrum = spectrum,
-    weights = weights, weighted = !is.null(weights), x = x, nobs = length(active), call = call,
+    weights = weights, weighted = !is.null(weights), x = bare_matrix(x),
+    nobs = length(active), call = call,
     format_version = format_version
   ))
   if (!model) {

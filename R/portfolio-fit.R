@@ -149,6 +149,7 @@ new_portfolio <- function(solution, trading, call) {
     "spectrum", "min_return", "max_risk", "weights", "benchmark", "current", "cost", "returns",
     "arguments"
   )])
+  portfolio$returns <- bare_matrix(market$returns)
   if (!market$model) {
     by_scenario <- c("scenario_returns", "risk_weights", "row_names", "weights", "returns")
     portfolio[by_scenario] <- list(NULL)

@@ -143,3 +143,16 @@ test_that("with `model = FALSE`, every fitting function keeps nothing by row", {
   }
   expect_error(predict(results[[11L]]), "`model = FALSE`", class = "lrisk_data_unavailable")
 })
+
+test_that("a kept matrix has none of its other attributes", {
+  x <- matrix(sin(1:400) / 100, 200, dimnames = list(c("SECRET", 2:200), c("a", "b")))
+  x[1L, 1L] <- NA
+  x <- na.omit(x)
+  y <- cos(3 * 1:199)
+  results <- list(
+    lrisk_fit_xy(x, y), lrisk_shortfall_xy(x, y, 0.5), lrisk_portfolio(x), lrisk_kmeans(x, 2)
+  )
+  for (result in results) {
+    expect_length(grepRaw("SECRET", serialize(result, NULL)), 0L)
+  }
+})
