@@ -8,10 +8,10 @@
 #' variance.
 #'
 #' The influence values of a tail are skewed, so with few values in it the normal interval is too
-#' low. `method = "skew"` removes the skewness of the studentised estimate by Hall's cubic
+#' low. The default removes the skewness of the studentised estimate by Hall's cubic
 #' transformation. Its interval is longer on the side of the tail.
 #'
-#' A tail of fewer than 10 values (5 independent ones with `"skew"`) draws a warning of class
+#' A tail of fewer than 5 values (10 for a series, or with `"normal"`) draws a warning of class
 #' `lrisk_thin_tail`. With fewer than 2, or for a spectrum with a point mass, the standard error and
 #' the limits are `NA`.
 #'
@@ -41,8 +41,8 @@
 #' @inheritParams lrisk
 #' @param level A number strictly between 0 and 1: the confidence level.
 #' @param ... Must be empty; a misspelt argument is an error.
-#' @param method A string: `"normal"` or `"skew"`. `NULL` gives `"skew"` for dependent values, and
-#'   `"normal"` otherwise.
+#' @param method A string: `"skew"`, or `"normal"` for the estimate plus or minus a multiple of its
+#'   standard error. `NULL` is `"skew"`.
 #' @param weights A non-negative numeric vector with a value for each row of `x`, or `NULL`. They
 #'   count as sampling weights, so their scale does not matter.
 #' @param dependent A logical value: are the values a series in time order? `NULL` means `TRUE` for
@@ -55,7 +55,7 @@
 #' @seealso [lrisk_consistency()] measures the coverage under a distribution of your choice.
 #' @examples
 #' lrisk_ci(rivers, superquantile(0.9))
-#' lrisk_ci(rivers, superquantile(0.9), method = "skew")
+#' lrisk_ci(rivers, superquantile(0.9), method = "normal")
 #'
 #' # Daily losses on four stock indices
 #' lrisk_ci(-diff(log(EuStockMarkets)), superquantile(0.975))
@@ -65,13 +65,12 @@ lrisk_ci <- function(x, spectrum, level = 0.95, ..., method = NULL, weights = NU
   check_dots_empty(...)
   risk_settings(spectrum, 0, "chi2")
   level <- check_level(level)
-  if (!is.null(method)) method <- check_interval_method(method)
+  method <- check_interval_method(method)
   if (!is.null(dependent)) check_flag(dependent, "dependent")
   check_flag(na.rm, "na.rm")
   weights <- weights_for(x, weights)
   interval <- function(values, name) {
     if (is.null(dependent)) dependent <- is_time_series(x) || is_time_series(values)
-    if (is.null(method)) method <- if (dependent) "skew" else "normal"
     sample_interval(risk_sample(values, weights, na.rm, name), spectrum, level, method, dependent)
   }
   if (!has_samples(x)) {
@@ -104,7 +103,7 @@ sample_interval <- function(sample, spectrum, level, method, dependent) {
 }
 
 check_interval_method <- function(method) {
-  check_choice(method, "method", c("normal", "skew"))
+  if (is.null(method)) "skew" else check_choice(method, "method", c("normal", "skew"))
 }
 
 # Each value's share of the error of lrisk(x), to first order. The shares sum to 0. Subtract those

@@ -25,8 +25,8 @@ frame or series, and treat each of its columns as a sample.}
 
 \item{...}{Must be empty; a misspelt argument is an error.}
 
-\item{method}{A string: \code{"normal"} or \code{"skew"}. \code{NULL} gives \code{"skew"} for dependent values, and
-\code{"normal"} otherwise.}
+\item{method}{A string: \code{"skew"}, or \code{"normal"} for the estimate plus or minus a multiple of its
+standard error. \code{NULL} is \code{"skew"}.}
 
 \item{weights}{A non-negative numeric vector with a value for each row of \code{x}, or \code{NULL}. They
 count as sampling weights, so their scale does not matter.}
@@ -51,10 +51,10 @@ The standard error is that of the mean of the influence values, which are the ru
 variance.
 
 The influence values of a tail are skewed, so with few values in it the normal interval is too
-low. \code{method = "skew"} removes the skewness of the studentised estimate by Hall's cubic
+low. The default removes the skewness of the studentised estimate by Hall's cubic
 transformation. Its interval is longer on the side of the tail.
 
-A tail of fewer than 10 values (5 independent ones with \code{"skew"}) draws a warning of class
+A tail of fewer than 5 values (10 for a series, or with \code{"normal"}) draws a warning of class
 \code{lrisk_thin_tail}. With fewer than 2, or for a spectrum with a point mass, the standard error and
 the limits are \code{NA}.
 }
@@ -85,7 +85,7 @@ dropped, as missing or of weight zero, leave no gap.
 
 \examples{
 lrisk_ci(rivers, superquantile(0.9))
-lrisk_ci(rivers, superquantile(0.9), method = "skew")
+lrisk_ci(rivers, superquantile(0.9), method = "normal")
 
 # Daily losses on four stock indices
 lrisk_ci(-diff(log(EuStockMarkets)), superquantile(0.975))

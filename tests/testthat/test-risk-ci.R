@@ -1,7 +1,7 @@
 test_that("the standard error has its closed forms", {
   se <- sd(precip) / sqrt(70)
   expect_equal(
-    lrisk_ci(precip, uniform(), 0.9),
+    lrisk_ci(precip, uniform(), 0.9, method = "normal"),
     data.frame(
       estimate = mean(precip), std.error = se, conf.low = mean(precip) - qnorm(0.95) * se,
       conf.high = mean(precip) + qnorm(0.95) * se
@@ -34,20 +34,36 @@ test_that("the scale of weights, zero weights and missing values change nothing"
   expect_equal(unlist(lrisk_ci(rep(2, 40), esrm(2), method = "skew"), FALSE, FALSE), c(2, 0, 2, 2))
 })
 
-test_that("the skew method inverts Hall's transformation, and covers better in a thin tail", {
+test_that("the skew method inverts Hall's transformation", {
   t <- -risk_ends(0, 1, 0.4, 0.95, "skew")
   expect_equal(c(t + 0.4 * t^2 / 3 + 0.4^2 * t^3 / 27 + 0.4 / 6), qnorm(c(0.975, 0.025)))
-  coverage <- function(method) {
-    set.seed(1)
-    lrisk_consistency(qexp, superquantile(0.9), 100, 1000, method = method)$table$coverage
+})
+
+test_that("the default interval covers the far tail of skewed and heavy-tailed values", {
+  q <- qt(0.975, 3)
+  cases <- list(
+    list(draw = function(n) rlnorm(1000 * n), p = 0.99, truth = exp(0.5) * pnorm(1 - qnorm(0.99))),
+    list(draw = function(n) rt(500 * n, 3), p = 0.975, truth = dt(q, 3) * (3 + q^2) / 2)
+  )
+  set.seed(1)
+  for (case in cases) {
+    samples <- matrix(case$draw(1000), ncol = 1000)
+    coverage <- function(...) {
+      limits <- lrisk_ci(samples, superquantile(case$p), ...)
+      truth <- case$truth / (1 - case$p)
+      mean(limits$conf.low <= truth & truth <= limits$conf.high)
+    }
+    expect_gte(coverage(), 0.92)
+    expect_lt(coverage(method = "normal"), 0.9)
   }
-  expect_lt(coverage("normal"), 0.91)
-  expect_equal(coverage("skew"), 0.95, tolerance = 0.02)
 })
 
 test_that("a thin tail is reported", {
-  expect_warning(lrisk_ci(precip, superquantile(0.9)), "7 values.*skew", class = "lrisk_thin_tail")
-  expect_silent(lrisk_ci(precip, superquantile(0.9), method = "skew"))
+  expect_warning(
+    lrisk_ci(precip, superquantile(0.9), method = "normal"), "7 values.*skew",
+    class = "lrisk_thin_tail"
+  )
+  expect_silent(lrisk_ci(precip, superquantile(0.9)))
   for (spectrum in list(superquantile(0.99), custom_spectrum(cdf = function(t) t > 0.5))) {
     expect_warning(result <- lrisk_ci(precip, spectrum), class = "lrisk_thin_tail")
     expect_identical(c(is.na(result)), c(FALSE, TRUE, TRUE, TRUE))
