@@ -18,7 +18,7 @@ test_that("intervals have a row for each column", {
     lrisk_ci(losses, esrm(5))["CAC", ], lrisk_ci(losses[, "CAC"], esrm(5)), ignore_attr = TRUE
   )
   expect_identical(row.names(lrisk_ci(cbind(a = 1:20, a = 2:21), uniform())), c("a", "a.1"))
-  expect_length(capture_warnings(lrisk_ci(cars, superquantile(0.94))), 1L)
+  expect_length(capture_warnings(lrisk_ci(cars, superquantile(0.9), method = "normal")), 1L)
 })
 
 test_that("a column that is not of numbers is named", {
