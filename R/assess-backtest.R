@@ -1,22 +1,31 @@
 #' Backtest forecasts of the value at risk and the expected shortfall
 #'
 #' Tests forecasts against what then happened. They can come from a [shortfall][lrisk_shortfall()]
-#' and rows that it has not seen, or from anywhere else. Rows are taken to be in order of time.
+#' and rows that it has not seen, or from anywhere else.
 #'
 #' | `test` | A small p-value says that | Statistic |
 #' |---|---|---|
 #' | `"rate"` | the quantile is exceeded too often, or too seldom | likelihood ratio (Kupiec 1995) |
 #' | `"independence"` | exceedances follow each other | likelihood ratio (Christoffersen 1998) |
 #' | `"shortfall"` | the shortfall is too mild (positive), or too severe | z |
+#' | `"size"` | large forecasts err one way, and small ones the other | chi-squared |
+#' | `"offset"` | the errors follow the model's offset | chi-squared |
 #'
-#' The last asks whether \eqn{q + (y - q)_+ / (1 - p)} averages the forecast shortfall, in units of
-#' each row's distance from its quantile to its shortfall (Acerbi and Szekely 2017). Errors in the
+#' Independence is tested only for rows in time order, and the last two only where the forecast or
+#' the offset varies.
+#'
+#' `"shortfall"` asks whether \eqn{q + (y - q)_+ / (1 - p)} averages the forecast shortfall, in units
+#' of each row's distance from its quantile to its shortfall (Acerbi and Szekely 2017). Errors in the
 #' quantile hardly affect it. A sample that lacks the rare large values understates its own
 #' variance, so that is taken to be no less than an exponential tail's.
 #'
-#' A response that equals its quantile counts as whichever brings the rate nearer to its due. Rows
-#' with a missing value are left out, with a warning of class `lrisk_rows_dropped`. The tests have
-#' little power until about ten exceedances are due.
+#' Forecasts can be right on average and wrong in every row. So `"size"` and `"offset"` test
+#' conditional calibration (Nolde and Ziegel 2017), on two degrees of freedom: whether exceedances
+#' grow more frequent, or larger, with the rank of the forecast shortfall or of the offset.
+#'
+#' Responses that equal their quantile are counted toward the nominal rate. Rows with a missing
+#' value are left out, with a warning of class `lrisk_rows_dropped`. The tests have little power
+#' until about ten exceedances are due.
 #'
 #' `plot()` draws the responses and both forecasts in order, with the exceedances in colour.
 #'
@@ -29,6 +38,8 @@
 #'   holds for all rows.
 #' @param p,tail A number and a string, as for [lrisk_shortfall()]. For returns, a value at risk at
 #'   97.5% is a negative `quantile` with `p = 0.025, tail = "lower"`.
+#' @param time_order A logical value: are the rows in order of time? `NULL` takes `newdata` to be
+#'   so if it is a time series, or has a column or row names of rising dates.
 #' @param x A backtest.
 #' @param digits A whole number: the significant digits to show.
 #' @return A data frame of class `lrisk_backtest`, with the columns `test`, `statistic` and
@@ -40,6 +51,9 @@
 #'
 #' Kupiec, P. H. (1995). Techniques for verifying the accuracy of risk measurement models.
 #' *Journal of Derivatives*.
+#'
+#' Nolde, N. and Ziegel, J. F. (2017). Elicitability and backtesting: perspectives for banking
+#' regulation. *Annals of Applied Statistics*.
 #' @concept value at risk
 #' @concept expected shortfall
 #' @examples
@@ -59,16 +73,19 @@ lrisk_backtest <- function(...) {
 
 #' @rdname lrisk_backtest
 #' @export
-lrisk_backtest.lrisk_shortfall <- function(fit, newdata, ..., offset = NULL, y = NULL) {
+lrisk_backtest.lrisk_shortfall <- function(fit, newdata, ..., offset = NULL, y = NULL,
+                                           time_order = NULL) {
   check_dots_empty(...)
   fits <- level_fits(fit)
   if (missing(newdata)) abort_argument("`newdata` is missing. Pass rows that the fit has not seen.")
   design <- forecast_designs(fits[1L], newdata, list(y = y, offset = offset))[[1L]]
+  if (is.null(time_order)) time_order <- is_in_time_order(newdata) || is_series(y)
+  forecasts <- level_forecasts(fits, design)
   tests <- lapply(seq_along(fits), function(k) {
-    rows <- c(list(y = design$y), shortfall_forecast(fits[[k]], design))
+    rows <- c(list(y = design$y), forecasts[[k]])
     # Every level leaves out the same rows.
     suppressWarnings(
-      new_backtest(rows, unclass(fits[[k]])[c("p", "tail")]),
+      new_backtest(rows, unclass(fits[[k]])[c("p", "tail")], time_order, design$offset),
       if (k > 1L) "lrisk_rows_dropped" else character()
     )
   })
@@ -86,7 +103,8 @@ lrisk_backtest.lrisk_shortfall_levels <- lrisk_backtest.lrisk_shortfall
 
 #' @rdname lrisk_backtest
 #' @export
-lrisk_backtest.default <- function(y, quantile, shortfall, p, tail = c("upper", "lower"), ...) {
+lrisk_backtest.default <- function(y, quantile, shortfall, p, tail = c("upper", "lower"), ...,
+                                   time_order = TRUE) {
   check_dots_empty(...)
   if (any(missing(y), missing(quantile), missing(shortfall), missing(p))) {
     abort_argument(
@@ -109,11 +127,12 @@ lrisk_backtest.default <- function(y, quantile, shortfall, p, tail = c("upper", 
       "that both have the sign of `y`."
     )
   }
-  new_backtest(rows, target)
+  new_backtest(rows, target, time_order)
 }
 
-# `rows` is a list of `y`, `quantile` and `shortfall`.
-new_backtest <- function(rows, target) {
+# `rows` is a list of `y`, `quantile` and `shortfall`. `offset` is NULL or has a value for each.
+new_backtest <- function(rows, target, time_order, offset = NULL) {
+  check_flag(time_order, "time_order")
   Map(check_missing_or_finite, rows, names(rows))
   rows <- list2DF(lapply(rows, unname))
   complete <- check_some_complete(stats::complete.cases(rows), "the data")
@@ -121,16 +140,19 @@ new_backtest <- function(rows, target) {
   share <- tail_share(target)
   rounding <- 1e-9 * mean(abs(scored$y - scored$quantile))
   beyond <- scored$y - scored$quantile > rounding
-  reached <- sum(scored$y - scored$quantile >= -rounding)
-  statistic <- c(
-    rate = rate_statistic(
-      min(max(share * nrow(scored), sum(beyond)), reached), nrow(scored), share
-    ),
-    independence = independence_statistic(beyond), shortfall = shortfall_statistic(scored, share)
+  tied <- abs(scored$y - scored$quantile) <= rounding
+  exceeded <- min(max(share * nrow(scored), sum(beyond)), sum(beyond | tied))
+  errors <- shortfall_errors(scored, share)
+  z <- standardised_sum(errors$values, errors$variances, 1)
+  trend <- function(covariate) trend_test(covariate, scored, beyond, tied, share)
+  tests <- rbind(
+    rate = chi_squared_test(rate_statistic(exceeded, nrow(scored), share), 1),
+    independence = if (time_order) chi_squared_test(independence_statistic(beyond), 1),
+    shortfall = c(z, 2 * stats::pnorm(-abs(z))),
+    size = trend(scored$shortfall), offset = trend(offset[complete])
   )
   tests <- data.frame(
-    test = names(statistic), statistic = unname(statistic),
-    p.value = stats::pchisq(unname(statistic)^c(1, 1, 2), 1, lower.tail = FALSE)
+    test = rownames(tests), statistic = tests[, 1L], p.value = tests[, 2L], row.names = NULL
   )
   rows[!complete, ] <- NA
   rows$beyond <- replace(complete, complete, beyond)
@@ -139,34 +161,6 @@ new_backtest <- function(rows, target) {
     rows = rows, target = target, format_version = format_version,
     class = c("lrisk_backtest", "data.frame")
   )
-}
-
-# Twice the log likelihood ratio of counts against those that are `due`.
-count_deviance <- function(counts, due) {
-  max(2 * sum((counts * log(counts / due))[counts > 0]), 0)
-}
-
-rate_statistic <- function(count, n, share) {
-  count_deviance(c(count, n - count), n * c(share, 1 - share))
-}
-
-independence_statistic <- function(beyond) {
-  n <- length(beyond)
-  pairs <- matrix(tabulate(1L + beyond[-n] + 2L * beyond[-1L], 4L), 2L)
-  count_deviance(pairs, outer(rowSums(pairs), colSums(pairs)) / (n - 1))
-}
-
-# A row's unit is no less than this share of the usual one.
-least_unit_share <- 0.1
-
-# For an upper tail with this `share`.
-shortfall_statistic <- function(rows, share) {
-  margin <- rows$shortfall - rows$quantile
-  unit <- pmax(abs(margin), least_unit_share * mean(abs(margin)))
-  if (all(unit == 0)) unit <- 1
-  errors <- (pmax(rows$y - rows$quantile, 0) / share - margin) / unit
-  variance <- max(mean((errors - mean(errors))^2), (2 / share - 1) * mean((margin / unit)^2))
-  if (variance > 0) mean(errors) * sqrt(length(errors) / variance) else 0
 }
 
 #' @rdname lrisk_backtest
@@ -196,7 +190,10 @@ plot.lrisk_backtest <- function(x, ...) {
   }
   layout <- panel_layout(length(levels))
   on.exit(graphics::par(layout))
-  for (level in levels) plot_forecasts(attr(level, "rows"), list(...))
+  for (level in levels) {
+    label <- if (length(levels) > 1L) paste("p =", attr(level, "target")$p)
+    plot_forecasts(attr(level, "rows"), list(...), label)
+  }
   invisible(x)
 }
 
@@ -205,9 +202,10 @@ backtest_levels <- function(x) {
   if (is.null(attr(x, "rows"))) attr(x, "by_level") else list(x)
 }
 
-plot_forecasts <- function(rows, parameters) {
+plot_forecasts <- function(rows, parameters, level) {
   draw_plot(seq_along(rows$y), rows$y, parameters, list(
-    xlab = "Row", ylab = "Response", ylim = range(rows[1:3], finite = TRUE), cex = 0.5,
+    xlab = paste(c("Row", level), collapse = ", at "), ylab = "Response",
+    ylim = range(rows[1:3], finite = TRUE), cex = 0.5,
     pch = ifelse(rows$beyond, 19L, 1L), col = ifelse(rows$beyond, tail_colour, "grey65")
   ))
   colours <- c(Quantile = "#0072B2", Shortfall = "black")

@@ -45,7 +45,8 @@
 #' @param groups A vector or factor with a label for each row of the fit, or `NULL`. Rows with the
 #'   same label are drawn together. It may include the rows that `na.action` left out.
 #' @param block A whole number, at most half the rows: the length of the blocks. `TRUE` picks one,
-#'   and `NULL` or `FALSE` draws no blocks. It cannot be combined with `groups`.
+#'   and `FALSE` draws no blocks. `NULL` is `TRUE` for a fit to a [time series][lrisk_fit()]. It
+#'   cannot be combined with `groups`.
 #' @param object,x The result of `lrisk_boot()`.
 #' @param level A number strictly between 0 and 1: the confidence level.
 #' @param type A string: `"percentile"` for quantiles of the replicates, `"basic"` for those
@@ -65,13 +66,16 @@
 #' confint(by_chick, "Time", level = 0.9)
 #'
 #' # Months in time order
-#' deaths <- lrisk_fit(drivers ~ PetrolPrice, as.data.frame(Seatbelts), spectrum = extremile(2))
+#' deaths <- lrisk_fit(drivers ~ PetrolPrice, Seatbelts, spectrum = extremile(2))
 #' lrisk_boot(deaths, reps = 99, block = 12)
 #' @export
 lrisk_boot <- function(fit, reps = 999, cluster = NULL, ..., groups = NULL, block = NULL) {
   check_dots_empty(...)
   reps <- check_count(reps, "reps", 2L)
-  draws <- list(groups = groups, block = check_block(block), cluster = cluster)
+  draws <- list(
+    groups = groups, block = check_block(block), is_default = is.null(groups) && is.null(block),
+    cluster = cluster
+  )
   problem <- boot_problem(fit, draws, parent.frame())
   on.exit(release_design(problem$design))
   runs <- run_replicates(seq_len(reps), boot_replicate, problem, cluster = cluster)
@@ -95,7 +99,8 @@ boot_replicate <- function(index, problem) {
 #' What a bootstrap repeats
 #'
 #' @param fit A result.
-#' @param draws A list of the user's `groups`, `block` and `cluster`.
+#' @param draws A list of the user's `groups`, `block` and `cluster`, and whether the choice of
+#'   units `is_default`.
 #' @param env An environment: where to look for data.
 #' @return A list of the result's `coefficients` as one vector, its `design`, a `new_sampler()` of
 #'   that, and a `function(design, problem)` to `solve` a sample. It also says whether a lasso
@@ -129,6 +134,7 @@ is_on_limit <- function(result) {
 local_sample <- function(fit, draws, env) {
   groups <- if (!is.null(draws$groups)) check_labels(draws$groups, with_rows(fit, env))
   design <- fit_design(fit, env)
+  if (draws$is_default && is_time_series(fit)) draws$block <- TRUE
   if (has_trials(fit) && !has_sampled_groups(design) && is.null(c(groups, draws$block))) {
     design <- outcome_design(design)
     return(list(design = design, sampler = trial_sampler(design)))

@@ -16,7 +16,9 @@ assign_folds <- function(folds, parts) {
   whole <- has_sampled_groups(design)
   units <- if (whole) as.integer(design$groups)[rows] else rows
   first <- !duplicated(units)
-  labels <- if (length(folds) == 1L) {
+  labels <- if (length(folds) == 1L && is_time_series(design, parts$settings)) {
+    block_folds(folds, rows)
+  } else if (length(folds) == 1L) {
     strata <- fold_strata(design, rows[first], y[first])
     random_folds(folds, strata, if (whole) "group" else "row")[match(units, units[first])]
   } else {
@@ -67,6 +69,17 @@ categorical_columns <- function(parts) {
 # Deals the units out in turn, stratum by stratum.
 random_folds <- function(count, strata, noun = "row") {
   n <- length(strata)
+  count <- check_fold_count(count, n, noun)
+  factor(replace(integer(n), order(strata, sample.int(n)), rep_len(seq_len(count), n)))
+}
+
+# Consecutive `rows` of a series share a fold, as each would give its neighbours away.
+block_folds <- function(count, rows) {
+  times <- match(rows, sort(unique(rows)))
+  factor(ceiling(as.double(times) * check_fold_count(count, max(times), "row") / max(times)))
+}
+
+check_fold_count <- function(count, n, noun) {
   count <- check_count(count, "folds", 2L)
   if (count > n) {
     abort_argument(
@@ -74,7 +87,7 @@ random_folds <- function(count, strata, noun = "row") {
       if (noun == "group") " To split the groups' rows, set `fixed_groups = TRUE`."
     )
   }
-  factor(replace(integer(n), order(strata, sample.int(n)), rep_len(seq_len(count), n)))
+  count
 }
 
 dated_folds <- function(folds, design) {

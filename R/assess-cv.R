@@ -6,8 +6,8 @@
 #' `measure`.
 #'
 #' Two points are scored on the same rows, so the standard error of their difference is far smaller
-#' than that of either score. Both come from the influence values of [lrisk_ci()], and take the
-#' held-out losses as independent. The choice `"best"` has the lowest score. Among the points within
+#' than that of either score. Both come from the influence values of [lrisk_ci()].
+#' The choice `"best"` has the lowest score. Among the points within
 #' one paired standard error of it and with no smaller penalty, `"one_se"` has the mildest spectrum,
 #' and then the largest penalty.
 #'
@@ -28,6 +28,8 @@
 #' @section Folds:
 #' * Random folds differ in size by at most one row, and hold each class in equal shares. Call
 #'   [set.seed()] to repeat them; `cluster` does not change the result.
+#' * The folds of a [time series][lrisk_fit()] are blocks of consecutive rows, and the standard errors
+#'   allow for autocorrelation.
 #' * Weights and offsets apply both in training and in scoring. Rows of weight zero are in no fold.
 #' * With `groups`, `measure` scores the groups' mean held-out losses. Folds hold whole groups,
 #'   unless those are [fixed][lrisk_fit()]. Then random folds hold each group in equal shares, and
@@ -127,6 +129,7 @@ validate <- function(parts, grid, multiples, measure, folds, cluster, call) {
   outcomes <- run_folds(plan, parts, folds, settings, cluster)
   order <- order(folds, na.last = NA)
   rows <- held_out_rows(parts$design, order)
+  rows$dependent <- is_time_series(parts$design, settings)
   losses <- held_out_columns(outcomes, parts$design$y[order], rows, settings)
   points <- scored_points(plan, outcomes, losses, rows, measure, settings$control)
   best <- which.min(points$estimate)

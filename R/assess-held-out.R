@@ -1,6 +1,7 @@
 # Scores the losses of held-out rows, for cross-validation and for lrisk_compare(). `losses` is a
 # matrix with a column for each model. `rows` has the `weights`, `frequencies`, `groups`,
-# `group_weights` and `fixed_groups` of its rows, which all have weight.
+# `group_weights` and `fixed_groups` of its rows, which all have weight. It may say that they are
+# `dependent` in time.
 
 held_out_risks <- function(losses, rows, spectrum) {
   units <- design_units(rows, losses)
@@ -33,7 +34,10 @@ draws_of_units <- function(losses, rows, spectrum) {
       )
     },
     influence = function(j) risk_influence(units$losses[, j], spectrum, units$weights),
-    std_error = function(influence) influence_spread(influence, units$frequencies)[1L]
+    std_error = function(influence) {
+      is_series <- isTRUE(rows[["dependent"]]) && is.null(units$frequencies)
+      max(influence_spread(influence, units$frequencies)[1L], if (is_series) cosine_error(influence))
+    }
   )
 }
 

@@ -14,14 +14,16 @@ call_arguments <- function(call, names) {
 }
 
 # The model frame for arguments that were written in `env`. Its attribute "source" holds the `data`,
-# its `count` of rows and the frame's `rows` in it.
+# its `count` of rows, the frame's `rows` in it, and whether it or a variable `is_series`.
 formula_frame <- function(formula, data, expressions, na_action, env) {
   formula <- check_formula(formula, env)
+  series <- is_series(data)
   data <- check_data(data, "data")
   terms <- model_terms(formula, data)
   check_no_bars(terms, data)
   extras <- frame_extras(expressions, data, environment(terms), env)
   frame <- training_frame(terms, data, extras, na_action)
+  if (series) attr(frame, "source")$is_series <- TRUE
   describe_inputs(frame, attr(frame, "source"), expressions, env)
 }
 
@@ -176,10 +178,12 @@ build_frame <- function(terms, data, extras, na_action, training = FALSE) {
   lags <- if ("lag" %in% all.names(calls)) {
     buried_lags(as.list(calls)[-1L], columns, data, environment(terms))
   }
+  series <- FALSE
   if (!all(vapply(c(columns, extras, lags), is_bare, NA))) {
     names(columns) <- vapply(variables, deparse1, "")[-1L]
     sources <- variable_values(expression_variables(calls), data, environment(terms))
     check_lags(c(columns, extras, lags), sources)
+    series <- any(vapply(columns, is_series, NA))
     dated <- if (is.data.frame(data) && .row_names_info(data) > 0L) as.data.frame(data)[0L]
     rows <- align_rows(c(list(data = dated), columns, extras, lags))[-1L]
     rows <- Map(read_column, rows, names(rows))
@@ -192,16 +196,16 @@ build_frame <- function(terms, data, extras, na_action, training = FALSE) {
   arguments <- alist(terms, data, na.action = na_action, drop.unused.levels = drop_levels)
   frame <- with_context(do.call(stats::model.frame, c(arguments, extras)), context)
   attr(attr(frame, "terms"), "predvars") <- predvars
-  if (training) with_source_rows(frame, data, length(extras$row)) else frame
+  if (training) with_source_rows(frame, data, length(extras$row), series) else frame
 }
 
 # Moves the frame's last column, which numbers the rows of the data, to its attribute "source".
-with_source_rows <- function(frame, data, count) {
+with_source_rows <- function(frame, data, count, series) {
   last <- length(frame)
   kept <- attributes(frame)
   kept$names <- kept$names[-last]
   kept$row.names <- .row_names_info(frame, 0L)
-  kept$source <- list(data = data, count = count, rows = .subset2(frame, last))
+  kept$source <- list(data = data, count = count, rows = .subset2(frame, last), is_series = series)
   classes <- attr(kept$terms, "dataClasses")
   attr(kept$terms, "dataClasses") <- classes[-last] # nolint: object_name_linter.
   `attributes<-`(.subset(frame, -last), kept)

@@ -37,6 +37,12 @@ risk_units <- function(model, by = c("group", "trial")) {
   )
 }
 
+# Whether the rows of a fit, or of a design with these `settings`, are dependent in time. Sampled
+# groups are independent, whatever the order of their rows.
+is_time_series <- function(rows, settings = rows) {
+  settings$dependent && !has_sampled_groups(rows)
+}
+
 # The units that were drawn at random, which fixed groups were not.
 sampled_units <- function(model) {
   risk_units(model, c(if (!has_fixed_groups(model)) "group", "trial"))

@@ -137,8 +137,7 @@ get_predict.lrisk_fit <- function(model, newdata = get_data.lrisk_fit(model), ty
                                   ...) {
   type <- check_choice(type, "type", c("response", "link"))
   model <- check_formula_fit(model)
-  design <- newdata_design(model, as.data.frame(newdata))
-  values <- link_to_type(estimable_predictor(design, model), type, model)
+  values <- stats::predict(model, as.data.frame(newdata), type)
   rows <- if (is.null(newdata[["rowid"]])) seq_len(NROW(values)) else newdata[["rowid"]]
   predictions <- data.frame(rowid = rows, estimate = as.vector(values))
   if (is.matrix(values)) predictions$group <- factor(model$classes[col(values)], model$classes)

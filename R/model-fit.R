@@ -154,6 +154,10 @@
 #' @param constraints One of the [constraints], a list of them, or `NULL`.
 #' @param smooth_penalty A non-negative number that multiplies the penalties of all
 #'   [smooth terms][smooths].
+#' @param dependent A logical value: are the rows a series in time order? Then
+#'   [tests and intervals][lrisk_inference] allow for autocorrelation, and [lrisk_cv()] and
+#'   [lrisk_boot()] take blocks of rows. `NULL` means `TRUE` if the data or one of the variables is
+#'   a `ts`, `zoo` or `xts`. It does not change the coefficients.
 #' @param sparse A logical value: store only the non-zeros of the model matrix? The fit is the same.
 #'   This pays for factors with many levels.
 #' @return A list of class `lrisk_fit`, which can be saved and used in another session. See
@@ -207,7 +211,7 @@ lrisk_fit <- function(formula, data, spectrum = NULL, loss = NULL, lambda = 0,
                       offset, contrasts = NULL, groups, start = NULL, model = TRUE,
                       control = lrisk_control(), ..., penalty_factor = NULL, sparse = FALSE,
                       group_weights = c("equal", "size"), fixed_groups = NULL, lower = NULL,
-                      upper = NULL, constraints = NULL, smooth_penalty = 1) {
+                      upper = NULL, constraints = NULL, smooth_penalty = 1, dependent = NULL) {
   check_dots_empty(...)
   call <- stored_call(match.call(), "lrisk_fit", environment())
   spec <- call_spec(data_kind(data), own_arguments(environment()), call, parent.frame())
@@ -227,7 +231,7 @@ lrisk_fit_xy <- function(x, y, spectrum = NULL, loss = NULL, lambda = 0,
                          start = NULL, control = lrisk_control(), ..., penalty_factor = NULL,
                          intercept = TRUE, group_weights = c("equal", "size"),
                          fixed_groups = NULL, lower = NULL, upper = NULL, constraints = NULL,
-                         model = TRUE) {
+                         model = TRUE, dependent = NULL) {
   check_dots_empty(...)
   call <- stored_call(match.call(), "lrisk_fit_xy", environment())
   spec <- call_spec("matrix", own_arguments(environment()), call, parent.frame())

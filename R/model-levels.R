@@ -7,10 +7,11 @@ levels_estimator <- function(single) {
       join_levels(over_levels(settings, function(settings, k) single$solve(design, settings)))
     },
     build = function(design, settings, solution, origin) {
-      new_levels(origin$call, over_levels(settings, function(settings, k) {
+      fits <- over_levels(settings, function(settings, k) {
         origin$call$p <- settings$target$p
         single$build(design, settings, solution$levels[[k]], origin)
-      }))
+      })
+      new_levels(origin$call, fits, active_design(design))
     },
     # The thinnest tail needs the strongest penalties.
     penalties = function(design, settings, grid) {
@@ -18,7 +19,7 @@ levels_estimator <- function(single) {
       single$penalties(design, settings, grid)
     },
     forecast = function(solution, design) {
-      do.call(c, lapply(unname(solution$levels), single$forecast, design))
+      do.call(c, level_forecasts(solution$levels, design))
     },
     baseline = function(training, design, settings) {
       baseline <- function(settings, k) single$baseline(training, design, settings)
@@ -52,12 +53,19 @@ join_levels <- function(levels) {
   )
 }
 
-new_levels <- function(call, fits) {
+new_levels <- function(call, fits, design) {
+  linear <- lapply(fits, linear_forecast, design)
   result <- c(join_levels(fits)[c("coefficients", "gap", "converged")], list(
     p = vapply(fits, `[[`, 0, "p", USE.NAMES = FALSE), fits = fits, nobs = fits[[1L]]$nobs,
+    overruled = unlist(Map(count_overruled, linear, level_forecasts(fits, design))),
     call = call, format_version = format_version
   ))
   structure(result, class = "lrisk_shortfall_levels")
+}
+
+# The forecast of each of the `models`, which are the fits or the solutions of rising levels.
+level_forecasts <- function(models, design) {
+  sort_levels(lapply(unname(models), shortfall_forecast, design), models[[1L]])
 }
 
 # One model that has the rows and settings of all the levels, to refit from. A model of one level

@@ -35,10 +35,11 @@ rockafellar_shortfall <- function(design, settings) {
   solution$linear_predictors <- unname(design_predictor(design, solution$coefficients))
   solution[c("objective", "gap")] <- found[c("deviation", "gap")]
   solution$converged <- found$gap <= settings$control$tol
-  c(solution, list(
+  quantile <- list(
     quantile_coefficients = NULL, quantile_floor = -Inf,
     quantile_shift = quantile_shift(sign * (residuals - level), active$weights, target)
-  ))
+  )
+  with_order(c(solution, quantile), design, target)
 }
 
 # The errors do not depend on the predictors, so the quantile is the shortfall plus that of the

@@ -27,8 +27,18 @@
 #' Bounds and [linear constraints][constraints] hold for the shortfall's coefficients, and leave
 #' those of the quantile free.
 #'
-#' The two steps are fitted apart, so in places the shortfall may come out milder than its own
-#' quantile, which cannot be right. A warning of class `lrisk_crossing` says how often.
+#' @section Forecasts are in order:
+#' Two linear predictors can cross, and can leave the range of the response. So fitted and predicted
+#' values are put in the order that the true ones have:
+#' * The shortfall is never short of its quantile, which is the value at risk.
+#' * If no training response is negative, or none is positive, both keep that sign.
+#' * The upper shortfall of a positive response stops falling at the one that was observed in the
+#'   rows with the lowest forecasts, or at a quarter of the response's own if that is less.
+#' * Both are sorted across [several levels][lrisk_shortfall_levels].
+#'
+#' `summary()` says in how many rows this overruled the model. If they are many, try the log link, a
+#' penalty from [lrisk_cv()], fewer terms or a wider tail. `predict(type = "link")` and the
+#' coefficients are those of the model itself.
 #'
 #' @section Standard errors:
 #' The second step does not depend on the first to first order, so the methods of [lrisk_inference]
@@ -46,7 +56,8 @@
 #' @param method A string: `"two_step"` or `"rockafellar"`.
 #' @param ... Any of `weights`, `subset`, `na.action`, `offset`, `contrasts`, `control`, `lambda`,
 #'   `l1_ratio`, `penalty_factor`, `standardize`, `smooth_penalty`, `lower`, `upper`,
-#'   `constraints`, `sparse`, `intercept` and `model`, as for [lrisk_fit()] or `lrisk_fit_xy()`.
+#'   `constraints`, `sparse`, `intercept`, `dependent` and `model`, as for [lrisk_fit()] or
+#'   `lrisk_fit_xy()`.
 #' @param tail A string: `"upper"` for the mean above the quantile, `"lower"` for that below it.
 #'   It must be given if `p` is under 0.5.
 #' @param link A string: `"identity"`, or `"log"` for the upper tail of a response that is never
@@ -55,6 +66,7 @@
 #'   include:
 #'   * `coefficients`: a named vector, with `NA` for aliased columns.
 #'   * `quantile_coefficients`: those of the first step, or `NULL` for `"rockafellar"`.
+#'   * `overruled`: the number of rows whose fitted values had to be put in order.
 #'   * `objective`: the mean quantile loss of the first step with its penalty, or the least
 #'     deviation.
 #'   * `gap`, `converged`: the largest relative duality gap, and whether it is within the tolerance.
@@ -106,7 +118,7 @@ lrisk_shortfall_xy <- function(x, y, p, method = c("two_step", "rockafellar"), .
 shortfall_arguments <- c(
   "weights", "subset", "na.action", "offset", "contrasts", "control", "lambda", "l1_ratio",
   "penalty_factor", "standardize", "smooth_penalty", "sparse", "model", "lower", "upper",
-  "constraints", "intercept"
+  "constraints", "intercept", "dependent"
 )
 
 fit_shortfall <- function(spec, target) {
@@ -190,8 +202,8 @@ with_shortfall_target <- function(settings, target) {
 # A shortfall has the fields of a fit, for its second step, so that it shares a fit's methods.
 new_shortfall <- function(design, settings, solution, origin) {
   fit <- new_fit(design, settings, solution, origin, "lrisk_shortfall")
-  fit$signed <- any(active_design(design)$y < 0)
-  warn_of_crossing(shortfall_forecast(fit, active_design(design)), fit, "fitted")
+  linear <- linear_forecast(fit, active_design(design))
+  fit$overruled <- count_overruled(linear, in_order(linear, fit$order))
   fit
 }
 
@@ -201,27 +213,6 @@ shortfall_rows <- function(fit) {
 
 exceedances <- function(forecast, y, target) {
   list(exceeded = as.double(tail_sign(target) * (y - forecast$quantile) > 0))
-}
-
-# `kind` says which rows these are.
-warn_of_crossing <- function(forecast, target, kind) {
-  margin <- tail_sign(target) * (forecast$shortfall - forecast$quantile)
-  rounding <- 1e-7 * mean(abs(margin), na.rm = TRUE) + 1e-12 * abs(forecast$quantile)
-  crossed <- which(margin < -rounding)
-  could_take_log <- target$link == "identity" && target$tail == "upper" && !target$signed
-  if (length(crossed) > 0L) {
-    warn(
-      paste0(
-        "At p = ", target$p, " the ", kind, " shortfall is milder than its own quantile in ",
-        format_count(length(crossed)), " of ", count_of(length(margin), "row"), ", so the model ",
-        "does not suit those. Use ",
-        if (could_take_log) "`link = \"log\"`, ",
-        "a penalty from lrisk_cv(), fewer terms or a wider tail."
-      ),
-      "lrisk_crossing",
-      rows = unname(crossed)
-    )
-  }
 }
 
 describe_shortfall <- function(object) {

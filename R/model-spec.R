@@ -72,6 +72,7 @@ formula_arguments <- function(given, call) {
 #' @param spec A list from `new_spec()`.
 #' @return A list of the `design`, the `settings` and the `origin`. For a data frame it also has the
 #'   model `frame`, and its `source`: the `count` of rows in the data, and the frame's `rows` there.
+#'   `is_series` says whether they came as a time series.
 #' @noRd
 read_spec <- function(spec) {
   # Smooths are refused before the workers would fail to build them.
@@ -85,6 +86,7 @@ read_spec <- function(spec) {
   )
   parts$design <- with_fixed_groups(parts$design, spec$rows$fixed_groups)
   parts$settings <- with_default_spectrum(spec$settings, parts$design)
+  if (is.null(spec$settings$dependent)) parts$settings$dependent <- isTRUE(parts$is_series)
   withCallingHandlers(
     check_supported(model_features(parts$settings, parts$design)),
     lrisk_unsupported = function(error) release_design(parts$design)
@@ -93,6 +95,7 @@ read_spec <- function(spec) {
 }
 
 read_matrix <- function(spec) {
+  series <- holds_series(spec$rows$x) || is_series(spec$rows$y)
   # The fit keeps its response in the order of the rows of `x`.
   spec$rows["y"] <- paired_with(spec$rows$x, "x", spec$rows["y"])
   rows <- spec$rows
@@ -101,7 +104,7 @@ read_matrix <- function(spec) {
     rows$group_weights
   )
   warn_of_xy(rows)
-  list(design = design, origin = matrix_origin(design, spec))
+  list(design = design, origin = matrix_origin(design, spec), is_series = series)
 }
 
 read_frame <- function(spec) {
@@ -110,9 +113,12 @@ read_frame <- function(spec) {
   if (is.null(frame)) {
     frame <- formula_frame(rows$formula, rows$data, rows$extras, rows$na.action, spec$env)
   }
-  source <- attr(frame, "source")[c("count", "rows")]
+  source <- attr(frame, "source")
   attr(frame, "source") <- NULL
   if (is_unpenalised(spec)) check_free_terms(frame, rows$contrasts)
   design <- frame_design(frame, spec$settings$loss, rows$contrasts, rows$sparse, rows$group_weights)
-  list(design = design, origin = frame_origin(frame, design, spec), frame = frame, source = source)
+  list(
+    design = design, origin = frame_origin(frame, design, spec), frame = frame,
+    source = source[c("count", "rows")], is_series = source$is_series
+  )
 }

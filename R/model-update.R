@@ -99,6 +99,9 @@ updated_settings <- function(fit, values) {
   arguments["start"] <- list(NULL)
   if (is.null(fit$call[["loss"]])) arguments["loss"] <- list(NULL)
   if (!is.null(fit$spectrum_reason)) arguments["spectrum"] <- list(NULL)
+  # Stored rows have lost their times, so only new data can show that they are no series.
+  is_decided <- fit$dependent && !any(c("data", "y") %in% names(values))
+  if (is.null(fit$call[["dependent"]]) && !is_decided) arguments["dependent"] <- list(NULL)
   arguments[names(values)] <- values
   estimator <- estimator_of(fit)
   target <- arguments[["target"]]

@@ -6,8 +6,8 @@
 #      frontiers, shortfalls at several levels, backtests and clusterings begin here.
 #   4  Adds what a fit needs without its rows: counts, `column_means`, `null_vectors` and `home`.
 #      It keeps checksums in place of the names of the data's columns and the labels of its rows.
-#      A fit has its `spectrum_reason`. A portfolio keeps its `returns` and `arguments`. A smooth's
-#      `basis` is now its `mgcv`.
+#      A fit has its `spectrum_reason` and `dependent`, and a shortfall its `order`. A portfolio
+#      keeps its `returns` and `arguments`. A smooth's `basis` is now its `mgcv`.
 #
 # Before format 4, bootstraps, summaries, studies and shards did not state their format.
 
@@ -22,7 +22,10 @@ migrate.default <- function(result) { # nolint: object_name_linter.
   result <- switch(class(result)[1L],
     lrisk_fit = upgrade_fit(result),
     lrisk_shortfall = upgrade_shortfall(result),
-    lrisk_shortfall_levels = replace(result, "fits", list(lapply(result$fits, upgrade))),
+    lrisk_shortfall_levels = with_defaults(
+      replace(result, "fits", list(lapply(result$fits, upgrade))),
+      overruled = integer(length(result$p))
+    ),
     lrisk_path = upgrade_path(result),
     lrisk_cv = ,
     lrisk_refit_cv = upgrade_cv(result),
@@ -72,7 +75,7 @@ upgrade_fit <- function(fit) {
     fixed_groups = if (has_groups(fit)) FALSE, lower = NULL, upper = NULL, constraints = NULL,
     binding = NULL, smooths = NULL, sp = NULL, smooth_penalty = 1, search = NULL, iterates = NULL,
     column_means = NULL, null_vectors = NULL, home = NULL, spectrum_reason = NULL,
-    local_data = isFALSE(fit[["variables"]]$global_data)
+    dependent = FALSE, local_data = isFALSE(fit[["variables"]]$global_data)
   )
   fit$loss <- upgrade(fit$loss)
   fit$control <- check_control(fit$control)
@@ -119,6 +122,7 @@ upgrade_shortfall <- function(fit) {
   if (is.null(fit[["link"]])) {
     defaults <- lapply(stats::setNames(nm = setting_names), default_argument, lrisk_fit)
     defaults[c("spectrum", "loss", "solver")] <- list(uniform(), fit$loss, "newton")
+    defaults$dependent <- FALSE
     residuals <- fit$y - fit$linear_predictors
     added <- c(new_settings(defaults), list(
       link = "identity", requested_solver = "auto", rank = sum(!is.na(fit$coefficients)),
@@ -136,8 +140,9 @@ upgrade_shortfall <- function(fit) {
     )
   }
   fit$loss <- with_shortfall_target(list(), fit)$loss
+  # Without an `order` it predicts what it did when it was saved.
   upgrade_fit(with_defaults(
-    fit, quantile_floor = -Inf, quantile_shift = NULL, signed = any(fit$y < 0, na.rm = TRUE)
+    fit, quantile_floor = -Inf, quantile_shift = NULL, order = NULL, overruled = 0L
   ))
 }
 

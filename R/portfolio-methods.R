@@ -6,11 +6,17 @@
 #' largest holdings, 20 at most, beside their shares of the risk. At the least risk the two are
 #' equal, unless limits, a target, costs or a benchmark pull them apart.
 #'
+#' The in-sample risk is optimistic, since the holdings were chosen to suit those scenarios. With
+#' many assets it can be a small part of the risk on new ones. So `summary()` cuts the scenarios into
+#' `folds` consecutive blocks, solves again without each, and gives the figures of all the held-out
+#' returns. That takes about as long as so many portfolios.
+#'
 #' `update()` solves again with other arguments of [lrisk_portfolio()]. The rest keep the values
 #' that they had. With new `returns`, `weights` and a `benchmark` by scenario are evaluated again,
 #' as are the returns under `model = FALSE`. [lrisk_boot()] shows how much the holdings owe to
 #' chance.
 #'
+#' @param folds A whole number: at least 2, or 0 for no held-out figures.
 #' @param evaluate A logical value: solve, or only return the changed call?
 #' @param object,x A result of [lrisk_portfolio()], or its summary.
 #' @param newdata Returns as for [lrisk_portfolio()], whose columns are matched by name if they have
@@ -23,12 +29,13 @@
 #' @return `coef()` gives the holdings. `predict()` gives their return in each scenario, before
 #'   costs and not relative to a benchmark, and `NA` where a return is missing. `summary()` gives a
 #'   list whose `assets` is a data frame of each one's `holding`, `mean_return`, `contribution` and
-#'   `share` of the risk. `tidy()` has those as a tibble, with the holding as `estimate` and the
+#'   `share` of the risk, and whose `held_out` is a named vector of the `expected_return`,
+#'   `value_at_risk`, `risk` and `costs`, or `NULL`. `tidy()` has the assets as a tibble, with the holding as `estimate` and the
 #'   asset as `term`, and `glance()` has the portfolio's figures.
 #' @examples
 #' returns <- diff(log(EuStockMarkets))
 #' early <- lrisk_portfolio(returns[1:1000, ])
-#' summary(early)$assets
+#' summary(early)
 #' plot(early)
 #'
 #' # Its CVaR on later days
@@ -94,24 +101,33 @@ nobs.lrisk_portfolio <- function(object, ...) {
 
 #' @rdname lrisk_portfolio_methods
 #' @export
-summary.lrisk_portfolio <- function(object, ...) {
+summary.lrisk_portfolio <- function(object, ..., folds = 10) {
   check_dots_empty(...)
   object <- upgrade(object)
-  assets <- data.frame(
-    holding = object$coefficients, mean_return = object$means, contribution = object$contributions,
-    share = if (object$risk == 0) 0 else object$contributions / object$risk,
-    row.names = make.unique(names(object$means))
-  )
   by_scenario <- c("scenario_returns", "risk_weights", "row_names", "returns")
-  kept <- unclass(object)[setdiff(names(object), by_scenario)]
-  structure(c(list(assets = assets), kept), class = "summary.lrisk_portfolio")
+  structure(
+    c(
+      list(assets = asset_table(object)), held_out_figures(object, folds, parent.frame()),
+      unclass(object)[setdiff(names(object), by_scenario)]
+    ),
+    class = "summary.lrisk_portfolio"
+  )
+}
+
+asset_table <- function(portfolio) {
+  data.frame(
+    holding = portfolio$coefficients, mean_return = portfolio$means,
+    contribution = portfolio$contributions,
+    share = if (portfolio$risk == 0) 0 else portfolio$contributions / portfolio$risk,
+    row.names = make.unique(names(portfolio$means))
+  )
 }
 
 #' @rdname lrisk_portfolio_methods
 #' @exportS3Method generics::tidy
 tidy.lrisk_portfolio <- function(x, ...) { # nolint: object_name_linter.
   check_foreign_dots(..., .fixed = list(exponentiate = FALSE))
-  assets <- summary(x)$assets
+  assets <- asset_table(upgrade(x))
   new_tibble(c(list(term = names(x$coefficients), estimate = assets$holding), assets[-1L]))
 }
 
@@ -129,7 +145,7 @@ max_plotted_assets <- 20L
 #' @rdname lrisk_portfolio_methods
 #' @export
 plot.lrisk_portfolio <- function(x, ...) {
-  assets <- summary(x)$assets
+  assets <- asset_table(upgrade(x))
   assets <- utils::head(assets[order(-abs(assets$holding)), ], max_plotted_assets)
   heights <- rbind(assets$holding, replace(assets$share, !is.finite(assets$share), NA))
   bars <- utils::modifyList(
@@ -165,15 +181,28 @@ print_portfolio <- function(x, table, held, digits) {
   print_grid_heading(x$call, describe_portfolio(x))
   cat("Holdings", if (!all(shown)) paste0(" (", sum(!shown), " more are 0)"), ":\n", sep = "")
   print(take_rows(table, which(shown)), digits = digits, print.gap = 2L)
-  figures <- c(x$expected_return, x$value_at_risk, x$risk, if (any(x$cost > 0)) x$costs)
-  labels <- c("Expected return", paste("Value at risk,", format_percent(x$level)), "Risk", "Costs")
+  cat("\n")
+  print(figure_table(x), digits = digits, na.print = "")
   # The bounds that bind show in the holdings.
   sums <- x$binding[!x$binding$constraint %in% c("budget", names(x$coefficients)), ]
-  writeLines(c(
-    "", paste0(format(labels[seq_along(figures)]), "  ", format(figures, digits = digits)), "",
-    strwrap(c(if (nrow(sums) > 0L) describe_binding(sums, digits), describe_convergence(x)))
-  ))
+  writeLines(c("", strwrap(c(
+    x[["held_out_note"]], if (nrow(sums) > 0L) describe_binding(sums, digits),
+    describe_convergence(x)
+  ))))
   invisible(x)
+}
+
+# The figures of a portfolio, and beside them those that its summary has for held-out scenarios.
+figure_table <- function(x) {
+  labels <- c(
+    expected_return = "Expected return",
+    value_at_risk = paste("Value at risk,", format_percent(x$level)), risk = "Risk",
+    costs = if (any(x$cost > 0)) "Costs"
+  )
+  figures <- cbind(
+    "In-sample" = unlist(unclass(x)[names(labels)]), "Held out" = x[["held_out"]][names(labels)]
+  )
+  `rownames<-`(figures, unname(labels))
 }
 
 describe_portfolio <- function(x) {

@@ -1,4 +1,4 @@
-# A portfolio solved again: with changes, or on resampled scenarios.
+# A portfolio solved again: with changes, on resampled scenarios, or without some of them.
 
 #' @rdname lrisk_portfolio_methods
 #' @export
@@ -90,4 +90,44 @@ refit_holdings <- function(design, problem) {
     abort(paste0("The sample cannot meet the limits on ", enumerate(error$constraints), "."))
   })
   check_solved(solution, problem$market$control, "the sample's optimum")$holdings
+}
+
+# For a summary: the figures of `held_out` scenarios, or NULL, and a `held_out_note` on them.
+held_out_figures <- function(portfolio, folds, env) {
+  if (check_count(folds, "folds", 0L) == 0L) {
+    return(list(held_out = NULL, held_out_note = NULL))
+  }
+  if (folds == 1) abort_argument("`folds` must be at least 2, or 0 for no held-out figures.")
+  blocks <- min(folds, portfolio$nobs)
+  tryCatch(
+    list(
+      held_out = validate_portfolio(portfolio_market(portfolio, env), blocks),
+      held_out_note = paste(
+        "The in-sample figures are optimistic. The held-out ones are from solving without each of",
+        blocks, "blocks of scenarios."
+      )
+    ),
+    lrisk_error = function(error) {
+      note <- paste("There are no held-out figures.", conditionMessage(error))
+      list(held_out = NULL, held_out_note = note)
+    }
+  )
+}
+
+validate_portfolio <- function(market, blocks) {
+  market <- replicate_settings(market, NULL)
+  design <- market$design
+  losses <- returns <- costs <- numeric(length(design$y))
+  for (rows in split(seq_along(losses), block_folds(blocks, seq_along(losses)))) {
+    holdings <- refit_holdings(design_rows(design, -rows), list(market = market))
+    costs[rows] <- sum(market$cost * abs(holdings - market$current))
+    returns[rows] <- drop(design$x[rows, , drop = FALSE] %*% holdings) - costs[rows]
+    losses[rows] <- design$y[rows] - returns[rows]
+  }
+  average <- function(values) lrisk(values, uniform(), design$weights)
+  c(
+    expected_return = average(returns),
+    value_at_risk = value_at_risk(losses, value_at_risk_level(market$spectrum), design$weights),
+    risk = lrisk(losses, market$spectrum, design$weights), costs = average(costs)
+  )
 }

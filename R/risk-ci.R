@@ -70,7 +70,7 @@ lrisk_ci <- function(x, spectrum, level = 0.95, ..., method = NULL, weights = NU
   check_flag(na.rm, "na.rm")
   weights <- weights_for(x, weights)
   interval <- function(values, name) {
-    if (is.null(dependent)) dependent <- is_time_series(x) || is_time_series(values)
+    if (is.null(dependent)) dependent <- is_series(x) || is_series(values)
     sample_interval(risk_sample(values, weights, na.rm, name), spectrum, level, method, dependent)
   }
   if (!has_samples(x)) {
@@ -195,10 +195,6 @@ rows_support_interval <- function(q, frequencies, enough = 10, offer_skew = FALS
 # Past this many degrees of freedom, more would shorten an interval by under 5%, and would miss more
 # of a slow dependence.
 max_cosines <- 20L
-
-is_time_series <- function(x) {
-  inherits(x, c("ts", "zoo"))
-}
 
 # The usual rule for the equal-weighted cosine estimator, up to that limit.
 count_cosines <- function(n) {

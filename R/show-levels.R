@@ -1,16 +1,17 @@
 #' Shortfalls at several levels
 #'
-#' [lrisk_shortfall()] with several `p` fits a model at each. They are fitted apart, so their
-#' predictions can cross.
+#' [lrisk_shortfall()] with several `p` fits a model at each. Where those models cross, their
+#' fitted and predicted values are sorted, so that they rise with the level.
 #'
 #' `plot()` draws each coefficient against the level, with its 95% interval. [lrisk_boot()] refits
 #' all levels to the same draws, and names the coefficients `level:column`. [lrisk_cv()] chooses one
 #' penalty for them all. [lrisk_compare()], [lrisk_backtest()] and [tidy()][lrisk_tidiers] give
 #' rows for each level, and [tables][lrisk_reporting] a column. For anything else, take one model
-#' with `lrisk_extract(x, p = )`.
+#' with `lrisk_extract(x, p = )`. That is the model that this level alone would give.
 #'
 #' @param object,x A result of [lrisk_shortfall()] with several levels.
 #' @param p A number: one of its levels.
+#' @inheritParams lrisk_shortfall_methods
 #' @param parm A character or numeric vector: the coefficients to draw. The default is all that
 #'   belong to no smooth.
 #' @param digits A whole number: the significant digits to show.
@@ -43,14 +44,26 @@ lrisk_extract.lrisk_shortfall_levels <- function(object, p, ...) {
 
 # What a `generic` gives for each level.
 by_level <- function(levels, generic, ...) {
-  values <- lapply(levels$fits, generic, ...)
+  bind_vectors(lapply(levels$fits, generic, ...))
+}
+
+bind_vectors <- function(values) {
   if (is.numeric(values[[1L]]) && is.null(dim(values[[1L]]))) do.call(cbind, values) else values
 }
 
 #' @rdname lrisk_shortfall_levels
 #' @export
-predict.lrisk_shortfall_levels <- function(object, ...) {
-  by_level(object, stats::predict, ...)
+predict.lrisk_shortfall_levels <- function(object, newdata = NULL, type = "response", ...) {
+  type <- check_choice(type, "type", shortfall_types)
+  values <- lapply(object$fits, stats::predict, newdata, type, ...)
+  if (!type %in% c("response", "quantile")) {
+    return(bind_vectors(values))
+  }
+  if (!is.list(values[[1L]])) {
+    return(bind_vectors(sort_levels(values, object$fits[[1L]])))
+  }
+  sorted <- sort_levels(lapply(values, `[[`, "fit"), object$fits[[1L]])
+  Map(function(value, fit) replace(value, "fit", list(fit)), values, sorted)
 }
 
 #' @export
@@ -60,17 +73,24 @@ coef.lrisk_shortfall_levels <- function(object, ...) {
 
 #' @export
 fitted.lrisk_shortfall_levels <- function(object, ...) {
-  by_level(object, stats::fitted, ...)
+  bind_vectors(sort_levels(lapply(object$fits, stats::fitted, ...), object$fits[[1L]]))
 }
 
 #' @export
-residuals.lrisk_shortfall_levels <- function(object, ...) {
-  by_level(object, stats::residuals, ...)
+residuals.lrisk_shortfall_levels <- function(object, type = "response", ...) {
+  type <- check_choice(type, "type", c("response", "partial"))
+  residuals <- by_level(object, stats::residuals, type, ...)
+  if (type == "partial") {
+    return(residuals)
+  }
+  residuals + (by_level(object, stats::fitted) - stats::fitted(object))
 }
 
 #' @rdname lrisk_shortfall_levels
 #' @export
 summary.lrisk_shortfall_levels <- function(object, ...) {
+  object <- upgrade(object)
+  for (k in seq_along(object$p)) object$fits[[k]]$overruled <- object$overruled[[k]]
   by_level(object, summary, ...)
 }
 
@@ -90,7 +110,8 @@ print.lrisk_shortfall_levels <- function(x, digits = max(3L, getOption("digits")
   joint <- joint_model(x)
   print_heading(x$call, describe_objective(joint))
   print_coefficients(joint, digits)
-  writeLines(c("", strwrap(shortfall_notes(replace(joint, "binding", list(NULL))))))
+  joint[c("binding", "overruled")] <- list(NULL, upgrade(x)$overruled)
+  writeLines(c("", strwrap(shortfall_notes(joint))))
   invisible(x)
 }
 

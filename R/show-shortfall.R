@@ -2,8 +2,8 @@
 #'
 #' A shortfall has the methods of a fit. [vcov()], [confint()], [anova()], [drop1()], [update()],
 #' [model.matrix()] and [lrisk_boot()] take the same arguments as for one; see [lrisk_inference].
-#' Intervals bound the shortfall, not a new response. For time series, pass
-#' `vcov = sandwich::NeweyWest`.
+#' Intervals bound the shortfall, not a new response. Where a forecast was
+#' [put in order][lrisk_shortfall], its interval moves with it.
 #'
 #' `plot()` draws one of these, by `type`:
 #' * `"response"`: the response against the fitted shortfall, with the rows beyond their quantile in
@@ -55,7 +55,7 @@ predict.lrisk_shortfall <- function(object, newdata = NULL,
                                     method = "auto", cluster = NULL, terms = NULL) {
   check_dots_empty(...)
   object <- check_model(object, "object")
-  type <- check_choice(type, "type", c("response", "link", "quantile", "terms"))
+  type <- check_choice(type, "type", shortfall_types)
   env <- parent.frame()
   infer <- function() fit_inference(object, vcov, env, method, cluster)
   wanted <- check_uncertainty(se.fit, interval, level)
@@ -69,27 +69,53 @@ predict.lrisk_shortfall <- function(object, newdata = NULL,
     )
   }
   if (!is.null(offset)) check_offset_wanted(object, newdata)
-  if (is.null(newdata)) {
-    object <- with_rows(object, env)
-    if (type == "quantile") {
-      return(by_row(object, own_forecast(object, env)$quantile))
-    }
-    return(predict_rows(object, NULL, type, wanted, infer, env))
+  design <- if (!is.null(newdata)) newdata_design(object, newdata, offset = offset)
+  if (is.null(design)) object <- with_rows(object, env)
+  if (type == "link") {
+    return(predict_rows(object, design, type, wanted, infer, env))
   }
-  design <- newdata_design(object, newdata, offset = offset)
-  forecast <- shortfall_forecast(object, design)
-  warn_of_crossing(forecast, object, "predicted")
-  if (type == "quantile") {
-    forecast$quantile
+  forecast <- if (is.null(design)) {
+    lapply(own_forecast(object, env), by_row, fit = object)
   } else {
-    predict_rows(object, design, type, wanted, infer, env)
+    shortfall_forecast(object, design)
+  }
+  if (type == "quantile") {
+    return(forecast$quantile)
+  }
+  linear <- predict_rows(object, design, type, wanted, infer, env)
+  if (wanted$se) {
+    replace(linear, "fit", list(moved_to(forecast$shortfall, linear$fit, object)))
+  } else {
+    moved_to(forecast$shortfall, linear, object)
   }
 }
 
-# shortfall_forecast() of a shortfall's own rows.
-own_forecast <- function(fit, env) {
+shortfall_types <- c("response", "link", "quantile", "terms")
+
+# The `linear` model's predictions, with the `shortfall` that is in order in their place. Their
+# limits move with them on the scale of the link, and keep the sign of the response.
+moved_to <- function(shortfall, linear, fit) {
+  if (!is.matrix(linear)) {
+    return(shortfall)
+  }
+  estimate <- linear[, "fit"]
+  limits <- linear[, c("lwr", "upr")]
+  moved <- if (fit$link == "log") limits * (shortfall / estimate) else limits + (shortfall - estimate)
+  linear[] <- c(shortfall, within_sign(moved, fit$order))
+  linear
+}
+
+#' @export
+fitted.lrisk_shortfall <- function(object, ...) {
+  check_dots_empty(...)
+  object <- with_rows(object, parent.frame())
+  by_row(object, own_forecast(object, parent.frame())$shortfall)
+}
+
+# The `forecast` of a shortfall's own rows.
+own_forecast <- function(fit, env, forecast = shortfall_forecast) {
   design <- fit_design(fit, env)
-  lapply(shortfall_forecast(fit, design), function(x) unname(replace(x, design$unknown_x, NA)))
+  lapply(forecast(fit, design), function(x) unname(replace(x, design$unknown_x, NA)))
 }
 
 #' @rdname lrisk_shortfall_methods
@@ -98,9 +124,9 @@ residuals.lrisk_shortfall <- function(object, type = c("response", "partial"), .
   check_dots_empty(...)
   object <- with_rows(object, parent.frame())
   if (check_choice(type, "type", c("response", "partial")) == "response") {
-    return(by_row(object, object$y - inverse_link(object$loss, object$linear_predictors)))
+    return(by_row(object, object$y - own_forecast(object, parent.frame())$shortfall))
   }
-  quantile <- own_forecast(object, parent.frame())$quantile
+  quantile <- own_forecast(object, parent.frame(), linear_forecast)$quantile
   partial_residuals(object, parent.frame(), adjusted_response(object$y, quantile, object))
 }
 
@@ -142,8 +168,20 @@ shortfall_notes <- function(object) {
       describe_source(object), describe_dropped(object),
       ": relative duality gap ", format(object$gap, digits = 2L), "."
     ),
+    describe_overruled(object),
     describe_binding(object$binding, getOption("digits") - 3L), describe_cautions(object)
   )
+}
+
+# At several levels, `overruled` has a count for each.
+describe_overruled <- function(object) {
+  if (any(object$overruled > 0L)) {
+    paste0(
+      "The model was overruled in ", enumerate(format_count(object$overruled), ""), " of ",
+      count_of(object$nobs, "row"), if (length(object$overruled) > 1L) ", by level",
+      ", to keep the fitted values in order; see ?lrisk_shortfall."
+    )
+  }
 }
 
 #' @export

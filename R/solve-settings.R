@@ -16,6 +16,7 @@ setting_checks <- list(
   lower = function(x) check_limits(x, "lower"),
   upper = function(x) check_limits(x, "upper"),
   constraints = function(x) check_constraints(x),
+  dependent = function(x) if (!is.null(x)) check_flag(x, "dependent"),
   control = function(x) check_control(x)
 )
 

@@ -12,6 +12,11 @@ tail_sign <- function(target) {
 
 # The `quantile` and the `shortfall` of a design's rows, by a shortfall or the solution of one.
 shortfall_forecast <- function(model, design) {
+  in_order(linear_forecast(model, design), model[["order"]])
+}
+
+# The same as the two linear predictors give them, which need not be in order.
+linear_forecast <- function(model, design) {
   list(
     quantile = forecast_quantile(model, design),
     shortfall = inverse_link(design$loss, estimable_predictor(design, model))

@@ -2,14 +2,15 @@
 # adjusted response. The solution is that of the second step, with the first's coefficients.
 two_step_shortfall <- function(design, settings) {
   first <- quantile_step(design, settings)
-  design <- adjusted_design(design, first, settings$target)
-  second <- solve_design(design, settings)
+  adjusted <- adjusted_design(design, first, settings$target)
+  second <- solve_design(adjusted, settings)
   # A zero in the place of a tiny coefficient could break a constraint.
-  if (!is_constrained(settings)) second <- without_rounding(second, design)
+  if (!is_constrained(settings)) second <- without_rounding(second, adjusted)
   second$gap <- max(first$gap, second$gap)
   second$converged <- first$converged && second$converged
   second$objective <- first$objective
-  c(second, first[c("quantile_coefficients", "quantile_floor")], list(quantile_shift = NULL))
+  quantile <- c(first[c("quantile_coefficients", "quantile_floor")], list(quantile_shift = NULL))
+  with_order(c(second, quantile), design, settings$target)
 }
 
 quantile_step <- function(design, settings) {

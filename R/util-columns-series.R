@@ -5,6 +5,18 @@ is_series <- function(x) {
   is.atomic(x) && (!is.null(attr(x, "tsp")) || inherits(x, "zoo"))
 }
 
+holds_series <- function(data) {
+  if (is.data.frame(data)) any(vapply(data, is_series, NA)) else is_series(data)
+}
+
+# Whether the rows of `data` are a series, or have dates that rise.
+is_in_time_order <- function(data) {
+  columns <- if (is.data.frame(data)) as.list(data)
+  dates <- row_dates(data)
+  times <- c(Filter(is_time, columns), if (isTRUE(dates$unit %in% date_units)) list(dates$values))
+  holds_series(data) || any(!vapply(times, is.unsorted, NA, strictly = TRUE), na.rm = TRUE)
+}
+
 # `x` without its times. With them, arithmetic would match rows by time and xts would sort them.
 series_values <- function(x) {
   if (!is_series(x)) {

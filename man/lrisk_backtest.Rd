@@ -10,9 +10,17 @@
 \usage{
 lrisk_backtest(...)
 
-\method{lrisk_backtest}{lrisk_shortfall}(fit, newdata, ..., offset = NULL, y = NULL)
+\method{lrisk_backtest}{lrisk_shortfall}(fit, newdata, ..., offset = NULL, y = NULL, time_order = NULL)
 
-\method{lrisk_backtest}{default}(y, quantile, shortfall, p, tail = c("upper", "lower"), ...)
+\method{lrisk_backtest}{default}(
+  y,
+  quantile,
+  shortfall,
+  p,
+  tail = c("upper", "lower"),
+  ...,
+  time_order = TRUE
+)
 
 \method{print}{lrisk_backtest}(x, digits = max(3L, getOption("digits") - 3L), ...)
 
@@ -28,6 +36,9 @@ lrisk_backtest(...)
 \item{offset}{The new rows' offset, for a fit that needs it, as in \code{\link[=predict.lrisk_fit]{predict.lrisk_fit()}}.}
 
 \item{y}{A numeric vector of outcomes. With a fit, give it only if that is of a matrix.}
+
+\item{time_order}{A logical value: are the rows in order of time? \code{NULL} takes \code{newdata} to be
+so if it is a time series, or has a column or row names of rising dates.}
 
 \item{quantile, shortfall}{Numeric vectors of their forecasts, with the sign of \code{y}. One number
 holds for all rows.}
@@ -45,7 +56,7 @@ A data frame of class \code{lrisk_backtest}, with the columns \code{test}, \code
 }
 \description{
 Tests forecasts against what then happened. They can come from a \link[=lrisk_shortfall]{shortfall}
-and rows that it has not seen, or from anywhere else. Rows are taken to be in order of time.
+and rows that it has not seen, or from anywhere else.
 }
 \details{
 \tabular{lll}{
@@ -53,17 +64,26 @@ and rows that it has not seen, or from anywhere else. Rows are taken to be in or
    \code{"rate"} \tab the quantile is exceeded too often, or too seldom \tab likelihood ratio (Kupiec 1995) \cr
    \code{"independence"} \tab exceedances follow each other \tab likelihood ratio (Christoffersen 1998) \cr
    \code{"shortfall"} \tab the shortfall is too mild (positive), or too severe \tab z \cr
+   \code{"size"} \tab large forecasts err one way, and small ones the other \tab chi-squared \cr
+   \code{"offset"} \tab the errors follow the model's offset \tab chi-squared \cr
 }
 
 
-The last asks whether \eqn{q + (y - q)_+ / (1 - p)} averages the forecast shortfall, in units of
-each row's distance from its quantile to its shortfall (Acerbi and Szekely 2017). Errors in the
+Independence is tested only for rows in time order, and the last two only where the forecast or
+the offset varies.
+
+\code{"shortfall"} asks whether \eqn{q + (y - q)_+ / (1 - p)} averages the forecast shortfall, in units
+of each row's distance from its quantile to its shortfall (Acerbi and Szekely 2017). Errors in the
 quantile hardly affect it. A sample that lacks the rare large values understates its own
 variance, so that is taken to be no less than an exponential tail's.
 
-A response that equals its quantile counts as whichever brings the rate nearer to its due. Rows
-with a missing value are left out, with a warning of class \code{lrisk_rows_dropped}. The tests have
-little power until about ten exceedances are due.
+Forecasts can be right on average and wrong in every row. So \code{"size"} and \code{"offset"} test
+conditional calibration (Nolde and Ziegel 2017), on two degrees of freedom: whether exceedances
+grow more frequent, or larger, with the rank of the forecast shortfall or of the offset.
+
+Responses that equal their quantile are counted toward the nominal rate. Rows with a missing
+value are left out, with a warning of class \code{lrisk_rows_dropped}. The tests have little power
+until about ten exceedances are due.
 
 \code{plot()} draws the responses and both forecasts in order, with the exceedances in colour.
 }
@@ -85,6 +105,9 @@ Christoffersen, P. F. (1998). Evaluating interval forecasts. \emph{International
 
 Kupiec, P. H. (1995). Techniques for verifying the accuracy of risk measurement models.
 \emph{Journal of Derivatives}.
+
+Nolde, N. and Ziegel, J. F. (2017). Elicitability and backtesting: perspectives for banking
+regulation. \emph{Annals of Applied Statistics}.
 }
 \concept{expected shortfall}
 \concept{value at risk}

@@ -37,7 +37,8 @@ cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}} whose w
 same label are drawn together. It may include the rows that \code{na.action} left out.}
 
 \item{block}{A whole number, at most half the rows: the length of the blocks. \code{TRUE} picks one,
-and \code{NULL} or \code{FALSE} draws no blocks. It cannot be combined with \code{groups}.}
+and \code{FALSE} draws no blocks. \code{NULL} is \code{TRUE} for a fit to a \link[=lrisk_fit]{time series}. It
+cannot be combined with \code{groups}.}
 
 \item{object, x}{The result of \code{lrisk_boot()}.}
 
@@ -122,6 +123,6 @@ by_chick
 confint(by_chick, "Time", level = 0.9)
 
 # Months in time order
-deaths <- lrisk_fit(drivers ~ PetrolPrice, as.data.frame(Seatbelts), spectrum = extremile(2))
+deaths <- lrisk_fit(drivers ~ PetrolPrice, Seatbelts, spectrum = extremile(2))
 lrisk_boot(deaths, reps = 99, block = 12)
 }

@@ -33,7 +33,8 @@ lrisk_fit(
   lower = NULL,
   upper = NULL,
   constraints = NULL,
-  smooth_penalty = 1
+  smooth_penalty = 1,
+  dependent = NULL
 )
 
 lrisk_fit_xy(
@@ -60,7 +61,8 @@ lrisk_fit_xy(
   lower = NULL,
   upper = NULL,
   constraints = NULL,
-  model = TRUE
+  model = TRUE,
+  dependent = NULL
 )
 }
 \arguments{
@@ -141,6 +143,11 @@ coefficients or terms. The intercept is bounded only by its name.}
 
 \item{smooth_penalty}{A non-negative number that multiplies the penalties of all
 \link[=smooths]{smooth terms}.}
+
+\item{dependent}{A logical value: are the rows a series in time order? Then
+\link[=lrisk_inference]{tests and intervals} allow for autocorrelation, and \code{\link[=lrisk_cv]{lrisk_cv()}} and
+\code{\link[=lrisk_boot]{lrisk_boot()}} take blocks of rows. \code{NULL} means \code{TRUE} if the data or one of the variables is
+a \code{ts}, \code{zoo} or \code{xts}. It does not change the coefficients.}
 
 \item{x}{A numeric matrix, a sparse matrix from the package Matrix, or a data frame of numeric
 columns, without a column of ones. A sparse matrix is never made dense.}

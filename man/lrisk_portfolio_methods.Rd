@@ -23,7 +23,7 @@
 
 \method{nobs}{lrisk_portfolio}(object, ...)
 
-\method{summary}{lrisk_portfolio}(object, ...)
+\method{summary}{lrisk_portfolio}(object, ..., folds = 10)
 
 tidy.lrisk_portfolio(x, ...)
 
@@ -49,6 +49,8 @@ any; a numeric vector for one scenario; or \code{NULL} for the portfolio's own s
 \item{type}{A string: \code{"prior"} for the scenarios' probabilities as they were given, or \code{"risk"}
 for their worst-case weights.}
 
+\item{folds}{A whole number: at least 2, or 0 for no held-out figures.}
+
 \item{digits}{A whole number: the significant digits to show.}
 
 \item{evaluate}{A logical value: solve, or only return the changed call?}
@@ -57,7 +59,8 @@ for their worst-case weights.}
 \code{coef()} gives the holdings. \code{predict()} gives their return in each scenario, before
 costs and not relative to a benchmark, and \code{NA} where a return is missing. \code{summary()} gives a
 list whose \code{assets} is a data frame of each one's \code{holding}, \code{mean_return}, \code{contribution} and
-\code{share} of the risk. \code{tidy()} has those as a tibble, with the holding as \code{estimate} and the
+\code{share} of the risk, and whose \code{held_out} is a named vector of the \code{expected_return},
+\code{value_at_risk}, \code{risk} and \code{costs}, or \code{NULL}. \code{tidy()} has the assets as a tibble, with the holding as \code{estimate} and the
 asset as \code{term}, and \code{glance()} has the portfolio's figures.
 }
 \description{
@@ -68,6 +71,11 @@ largest holdings, 20 at most, beside their shares of the risk. At the least risk
 equal, unless limits, a target, costs or a benchmark pull them apart.
 }
 \details{
+The in-sample risk is optimistic, since the holdings were chosen to suit those scenarios. With
+many assets it can be a small part of the risk on new ones. So \code{summary()} cuts the scenarios into
+\code{folds} consecutive blocks, solves again without each, and gives the figures of all the held-out
+returns. That takes about as long as so many portfolios.
+
 \code{update()} solves again with other arguments of \code{\link[=lrisk_portfolio]{lrisk_portfolio()}}. The rest keep the values
 that they had. With new \code{returns}, \code{weights} and a \code{benchmark} by scenario are evaluated again,
 as are the returns under \code{model = FALSE}. \code{\link[=lrisk_boot]{lrisk_boot()}} shows how much the holdings owe to
@@ -76,7 +84,7 @@ chance.
 \examples{
 returns <- diff(log(EuStockMarkets))
 early <- lrisk_portfolio(returns[1:1000, ])
-summary(early)$assets
+summary(early)
 plot(early)
 
 # Its CVaR on later days

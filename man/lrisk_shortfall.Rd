@@ -40,7 +40,8 @@ numbers give a \link[=lrisk_shortfall_levels]{model for each}.}
 
 \item{...}{Any of \code{weights}, \code{subset}, \code{na.action}, \code{offset}, \code{contrasts}, \code{control}, \code{lambda},
 \code{l1_ratio}, \code{penalty_factor}, \code{standardize}, \code{smooth_penalty}, \code{lower}, \code{upper},
-\code{constraints}, \code{sparse}, \code{intercept} and \code{model}, as for \code{\link[=lrisk_fit]{lrisk_fit()}} or \code{lrisk_fit_xy()}.}
+\code{constraints}, \code{sparse}, \code{intercept}, \code{dependent} and \code{model}, as for \code{\link[=lrisk_fit]{lrisk_fit()}} or
+\code{lrisk_fit_xy()}.}
 
 \item{tail}{A string: \code{"upper"} for the mean above the quantile, \code{"lower"} for that below it.
 It must be given if \code{p} is under 0.5.}
@@ -59,6 +60,7 @@ include:
 \itemize{
 \item \code{coefficients}: a named vector, with \code{NA} for aliased columns.
 \item \code{quantile_coefficients}: those of the first step, or \code{NULL} for \code{"rockafellar"}.
+\item \code{overruled}: the number of rows whose fitted values had to be put in order.
 \item \code{objective}: the mean quantile loss of the first step with its penalty, or the least
 deviation.
 \item \code{gap}, \code{converged}: the largest relative duality gap, and whether it is within the tolerance.
@@ -92,10 +94,24 @@ chooses \code{lambda}; far in the tail, a model may need that to beat a constant
 
 Bounds and \link[=constraints]{linear constraints} hold for the shortfall's coefficients, and leave
 those of the quantile free.
-
-The two steps are fitted apart, so in places the shortfall may come out milder than its own
-quantile, which cannot be right. A warning of class \code{lrisk_crossing} says how often.
 }
+\section{Forecasts are in order}{
+
+Two linear predictors can cross, and can leave the range of the response. So fitted and predicted
+values are put in the order that the true ones have:
+\itemize{
+\item The shortfall is never short of its quantile, which is the value at risk.
+\item If no training response is negative, or none is positive, both keep that sign.
+\item The upper shortfall of a positive response stops falling at the one that was observed in the
+rows with the lowest forecasts, or at a quarter of the response's own if that is less.
+\item Both are sorted across \link[=lrisk_shortfall_levels]{several levels}.
+}
+
+\code{summary()} says in how many rows this overruled the model. If they are many, try the log link, a
+penalty from \code{\link[=lrisk_cv]{lrisk_cv()}}, fewer terms or a wider tail. \code{predict(type = "link")} and the
+coefficients are those of the model itself.
+}
+
 \section{Standard errors}{
 
 The second step does not depend on the first to first order, so the methods of \link{lrisk_inference}

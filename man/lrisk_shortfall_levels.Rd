@@ -11,7 +11,7 @@
 \usage{
 \method{lrisk_extract}{lrisk_shortfall_levels}(object, p, ...)
 
-\method{predict}{lrisk_shortfall_levels}(object, ...)
+\method{predict}{lrisk_shortfall_levels}(object, newdata = NULL, type = "response", ...)
 
 \method{summary}{lrisk_shortfall_levels}(object, ...)
 
@@ -26,6 +26,12 @@
 
 \item{...}{Passed to the method for each shortfall. \code{plot()} takes graphical parameters.}
 
+\item{newdata}{A data frame, or \code{NULL} for the training rows.}
+
+\item{type}{A string. For \code{predict()}: \code{"response"} for the shortfall, \code{"link"} for its linear
+predictor, \code{"quantile"} for the value at risk, or \code{"terms"} as for \code{\link[=predict.lrisk_fit]{predict.lrisk_fit()}}. For
+\code{residuals()}: \code{"response"} or \code{"partial"}. For \code{coef()}: \code{"shortfall"} or \code{"quantile"}.}
+
 \item{digits}{A whole number: the significant digits to show.}
 
 \item{parm}{A character or numeric vector: the coefficients to draw. The default is all that
@@ -38,15 +44,15 @@ their largest \code{gap} and whether all \code{converged}. \code{coef()}, \code{
 than a vector. \code{summary()}, \code{confint()} and \code{vcov()} give a list.
 }
 \description{
-\code{\link[=lrisk_shortfall]{lrisk_shortfall()}} with several \code{p} fits a model at each. They are fitted apart, so their
-predictions can cross.
+\code{\link[=lrisk_shortfall]{lrisk_shortfall()}} with several \code{p} fits a model at each. Where those models cross, their
+fitted and predicted values are sorted, so that they rise with the level.
 }
 \details{
 \code{plot()} draws each coefficient against the level, with its 95\% interval. \code{\link[=lrisk_boot]{lrisk_boot()}} refits
 all levels to the same draws, and names the coefficients \code{level:column}. \code{\link[=lrisk_cv]{lrisk_cv()}} chooses one
 penalty for them all. \code{\link[=lrisk_compare]{lrisk_compare()}}, \code{\link[=lrisk_backtest]{lrisk_backtest()}} and \link[=lrisk_tidiers]{tidy()} give
 rows for each level, and \link[=lrisk_reporting]{tables} a column. For anything else, take one model
-with \code{lrisk_extract(x, p = )}.
+with \code{lrisk_extract(x, p = )}. That is the model that this level alone would give.
 }
 \examples{
 tails <- lrisk_shortfall(stations ~ mag + depth, quakes, c(0.5, 0.7, 0.8, 0.9), link = "log")

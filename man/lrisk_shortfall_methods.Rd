@@ -81,8 +81,8 @@ What these methods give for \code{\link[=lm]{lm()}}. \code{residuals()} is the r
 \description{
 A shortfall has the methods of a fit. \code{\link[=vcov]{vcov()}}, \code{\link[=confint]{confint()}}, \code{\link[=anova]{anova()}}, \code{\link[=drop1]{drop1()}}, \code{\link[=update]{update()}},
 \code{\link[=model.matrix]{model.matrix()}} and \code{\link[=lrisk_boot]{lrisk_boot()}} take the same arguments as for one; see \link{lrisk_inference}.
-Intervals bound the shortfall, not a new response. For time series, pass
-\code{vcov = sandwich::NeweyWest}.
+Intervals bound the shortfall, not a new response. Where a forecast was
+\link[=lrisk_shortfall]{put in order}, its interval moves with it.
 }
 \details{
 \code{plot()} draws one of these, by \code{type}:

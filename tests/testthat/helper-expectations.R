@@ -37,8 +37,3 @@ skip_without_child <- function() {
   installed <- file.exists(file.path(getNamespaceInfo("lrisk", "path"), "Meta", "package.rds"))
   testthat::skip_if_not(installed, "lrisk is not installed")
 }
-
-# Small or awkward samples give shortfalls that are milder than their quantile in a few rows.
-without_crossing <- function(code) {
-  suppressWarnings(code, classes = "lrisk_crossing")
-}

@@ -38,11 +38,53 @@ test_that("a fit's backtest is that of its predictions", {
   later <- airquality[81:153, ]
   expect_warning(own <- lrisk_backtest(newdata = later, fit = fit), class = "lrisk_rows_dropped")
   later <- later[!is.na(later$Ozone), ]
-  given <- lrisk_backtest(later$Ozone, predict(fit, later, "quantile"), predict(fit, later), 0.6)
+  given <- lrisk_backtest(
+    later$Ozone, predict(fit, later, "quantile"), predict(fit, later), 0.6, time_order = FALSE
+  )
   expect_equal(own$p.value, given$p.value)
   expect_output(print(own), "exceeded in [0-9]+ of 65 rows, where 26 were due")
   withr::local_pdf(NULL)
   expect_invisible(plot(own))
+})
+
+test_that("independence is tested only for rows in time order", {
+  fit <- lrisk_shortfall(stations ~ mag, quakes[1:500, ], 0.9)
+  later <- quakes[501:1000, ]
+  is_tested <- function(...) "independence" %in% lrisk_backtest(fit, ...)$test
+  days <- as.Date("2020-01-01") + 1:500
+  expect_false(is_tested(later))
+  expect_false(is_tested(cbind(later, born = rev(days))))
+  expect_true(is_tested(later, time_order = TRUE))
+  expect_true(is_tested(ts(later)))
+  expect_true(is_tested(cbind(later, day = days)))
+  expect_true(is_tested(`row.names<-`(later, format(days))))
+})
+
+test_that("forecasts that are right only on average fail, and true ones pass", {
+  # A claim occurs with a chance that varies, and its size is exponential.
+  size_p <- function(n, chance, mixed = 0) {
+    scale <- rlnorm(n, 0, 0.5)
+    y <- rbinom(n, 1, chance) * rexp(n) * scale^(1 - mixed)
+    quantile <- scale * pmax(log(chance / 0.05), 0)
+    tests <- lrisk_backtest(y, quantile, quantile + scale * pmin(chance / 0.05, 1), 0.95)
+    tests$p.value[tests$test == "size"]
+  }
+  expect_level(null_p_values(function() size_p(1000, 1)))
+  expect_level(null_p_values(function() size_p(1000, runif(1000, 0.01, 0.1))))
+  expect_gt(mean(null_p_values(function() size_p(1000, 1, mixed = 0.5), 50) < 0.05), 0.9)
+})
+
+test_that("an offset for time on risk fails its backtest, and a term for it passes", {
+  set.seed(1)
+  s <- data.frame(e = runif(6e4, 0.02, 1))
+  s$y <- rbinom(6e4, 1, 0.15 * s$e) * rlnorm(6e4, 7)
+  past <- seq_len(3e4)
+  p_values <- function(formula) {
+    tests <- lrisk_backtest(lrisk_shortfall(formula, s[past, ], 0.99, link = "log"), s[-past, ])
+    setNames(tests$p.value, tests$test)
+  }
+  expect_lt(max(p_values(y ~ offset(log(e)))[c("size", "offset")]), 1e-6)
+  expect_gt(min(p_values(y ~ poly(log(e), 3))), 0.01)
 })
 
 test_that("forecasts that cannot be meant are refused", {

@@ -34,7 +34,7 @@ test_that("termplot() and plot() draw each term against its variable", {
   d <- transform(quakes, deep = depth > 300)
   formula <- stations ~ s(mag, by = deep) + deep + log(depth) + te(lat, long, k = 3)
   withr::local_pdf(NULL)
-  top <- without_crossing(lrisk_shortfall(formula, d[-1, ], 0.5, link = "log"))
+  top <- lrisk_shortfall(formula, d[-1, ], 0.5, link = "log")
   for (fit in list(lrisk_fit(formula, d, extremile(2)), top)) {
     drawn <- termplot(fit, terms = "log(depth)", se = TRUE, plot = FALSE)[[1]]
     expect_equal(

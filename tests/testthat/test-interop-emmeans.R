@@ -33,7 +33,7 @@ test_that("emmeans() takes stored rows, classes and shortfalls", {
 
   top <- local({
     gone <- ChickWeight
-    without_crossing(lrisk_shortfall(weight ~ Time + Diet, gone, 0.8))
+    lrisk_shortfall(weight ~ Time + Diet, gone, 0.8)
   })
   means <- summary(emmeans::emmeans(top, "Diet", at = list(Time = 9)))
   expect_equal(means$emmean, unname(predict(top, data.frame(Time = 9, Diet = factor(1:4)))))

@@ -38,11 +38,6 @@ test_that("the log link speaks for itself, and is not advised for a signed respo
     error <- expect_bad_data(lrisk_shortfall(formula, signed, 0.9, link = "log"), "log link")
     expect_no_match(error$message, "gamma|`loss`")
   }
-  advice <- function(data) {
-    tryCatch(lrisk_shortfall(Ozone ~ Temp + Wind, data, 0.9), lrisk_crossing = conditionMessage)
-  }
-  expect_match(advice(airquality), "`link")
-  expect_no_match(advice(signed), "`link")
 })
 
 test_that("huge formulas, smooths and lists of levels are refused before they are built", {

@@ -14,7 +14,7 @@ test_that("clustered and Newey-West errors are those of the second step", {
     unname(coef(summary(fit, vcov = newey))[, 2]), c(0.52193, 0.0097915), tolerance = 1e-5
   )
 
-  fit <- without_crossing(lrisk_shortfall(weight ~ Time, ChickWeight, 0.5))
+  fit <- lrisk_shortfall(weight ~ Time, ChickWeight, 0.5)
   expected <- sandwich::vcovCL(second_step(fit, ChickWeight), ChickWeight$Chick, type = "HC0")
   expect_equal(sandwich::vcovCL(fit, ~Chick), expected)
   expect_equal(vcov(fit, cluster = ~Chick, method = "plain"), expected)
@@ -26,7 +26,7 @@ test_that("clustered and Newey-West errors are those of the second step", {
 test_that("a rare level that means nothing is seldom significant", {
   p <- null_p_values(function() {
     d <- data.frame(x = rnorm(1000), y = rexp(1000), rare = 1:1000 <= 20)
-    fit <- without_crossing(lrisk_shortfall(y ~ x + rare, d, 0.9))
+    fit <- lrisk_shortfall(y ~ x + rare, d, 0.9)
     vapply(c("auto", "plain"), function(method) coef(summary(fit, method = method))[3, 4], 0)
   })
   expect_level(p["auto", ])

@@ -38,13 +38,13 @@ test_that("cross-validation scores refits on the held-out rows, and the constant
   folds <- rep_len(1:3, 500)
   fit <- lrisk_shortfall(stations ~ mag + poly(depth, 2), train, 0.8, link = "log")
   by_hand <- function(formula, ...) {
-    scores <- without_crossing(lapply(1:3, function(k) {
+    scores <- lapply(1:3, function(k) {
       refit <- lrisk_shortfall(formula, train[folds != k, ], 0.8, link = "log", ...)
       held_out <- train[folds == k, ]
       fz_score(
         held_out$stations, predict(refit, held_out, "quantile"), predict(refit, held_out), 0.8
       )
-    }))
+    })
     mean(unlist(scores))
   }
   cv <- lrisk_cv(fit, lambda = c(0.5, 0), folds = folds)

@@ -18,7 +18,7 @@ test_that("two steps are rq() and then lm(), with weights and an offset", {
   skip_if_not_installed("sandwich")
   d <- transform(quakes, w = 1 + abs(sin(1:1000)))
   formula <- stations ~ mag + lat + offset(depth / 99)
-  fit <- without_crossing(lrisk_shortfall(formula, d, 0.8, weights = w))
+  fit <- lrisk_shortfall(formula, d, 0.8, weights = w)
   first <- quantreg::rq(I(stations - depth / 99) ~ mag + lat, 0.8, d, weights = w)
   q <- predict(first, d) + d$depth / 99
   d$z <- q + pmax(d$stations - q, 0) / 0.2
@@ -33,7 +33,7 @@ test_that("both methods keep the invariances of a shortfall", {
   d <- transform(quakes[1:400, ], w = rep(0:3, 100), twice = 2 * mag, one = 1)
   for (method in c("two_step", "rockafellar")) {
     fit <- function(formula, data = d, p = 0.8, ...) {
-      without_crossing(lrisk_shortfall(formula, data, p, method, ...))
+      lrisk_shortfall(formula, data, p, method, ...)
     }
     plain <- fit(stations ~ mag + lat)
     expect_equal(unname(coef(fit(stations ~ 1))), lrisk(d$stations, superquantile(0.8)))
@@ -54,7 +54,7 @@ test_that("both methods keep the invariances of a shortfall", {
 })
 
 test_that("a thin tail is reported", {
-  fit <- without_crossing(lrisk_shortfall(dist ~ speed, cars, 0.9))
+  fit <- lrisk_shortfall(dist ~ speed, cars, 0.9)
   expect_warning(confint(fit), "5 rows", class = "lrisk_thin_tail")
   fit <- lrisk_shortfall(dist ~ speed, cars, 0.99)
   expect_true(all(is.na(summary(fit)$coefficients[, 2])))
@@ -93,15 +93,7 @@ test_that("a penalty is glmnet's on the adjusted response, and a strong one give
   expect_equal(unname(coef(flat)), c(lrisk(quakes$stations, superquantile(0.8)), numeric(4)))
 })
 
-test_that("a shortfall milder than its quantile draws a warning with a remedy", {
-  fit <- lrisk_shortfall(stations ~ mag, quakes, 0.9)
-  warning <- expect_warning(
-    predict(fit, data.frame(mag = c(5, -10))), "1 of 2 rows.*link = ", class = "lrisk_crossing"
-  )
-  expect_identical(warning$rows, 2L)
-  expect_warning(
-    lrisk_shortfall(stations ~ .^2, quakes, 0.99), class = "lrisk_crossing"
-  )
+test_that("Rockafellar's quantile is exceeded at its level", {
   own <- lrisk_shortfall(stations ~ mag, quakes, 0.9, "rockafellar")
   expect_equal(
     mean(quakes$stations > predict(own, type = "quantile") + 1e-8), 0.1, tolerance = 0.05
@@ -143,12 +135,12 @@ test_that("under the log link, a quantile among the zeros is 0", {
 
 test_that("coef() gives the quantile's coefficients on request", {
   for (method in c("two_step", "rockafellar")) {
-    fit <- without_crossing(lrisk_shortfall(stations ~ mag, quakes, 0.8, method))
+    fit <- lrisk_shortfall(stations ~ mag, quakes, 0.8, method)
     expect_equal(
       drop(model.matrix(fit) %*% coef(fit, type = "quantile")), predict(fit, type = "quantile")
     )
   }
-  levels <- without_crossing(lrisk_shortfall(stations ~ mag, quakes, c(0.5, 0.8)))
+  levels <- lrisk_shortfall(stations ~ mag, quakes, c(0.5, 0.8))
   alone <- suppressWarnings(lrisk_fit(stations ~ mag, quakes, uniform(), loss_quantile(0.8)))
   expect_equal(coef(levels, type = "quantile")[, "0.8"], coef(alone), tolerance = 1e-6)
   expect_bad_argument(coef(fit, typ = "quantile"), "`type`")
@@ -169,14 +161,14 @@ test_that("bounds and linear constraints are those of least squares on the adjus
   free <- lrisk_shortfall(y ~ a + b, data, 0.8)
   quantile <- predict(free, type = "quantile")
   data$z <- quantile + pmax(data$y - quantile, 0) / 0.2
-  bounded <- without_crossing(update(free, upper = c(a = 0.5)))
+  bounded <- update(free, upper = c(a = 0.5))
   expect_identical(coef(bounded)[["a"]], 0.5)
   expect_equal(coef(bounded)[-2L], coef(lm(z ~ b + offset(a / 2), data)), tolerance = 1e-6)
   expect_identical(coef(bounded, type = "quantile"), coef(free, type = "quantile"))
   expect_match(printed(bounded), "under constraints.*Binding.*`a` <= 0.5")
 
   same <- linear_constraint(c(a = 1, b = -1), 0, 0)
-  tied <- without_crossing(lrisk_shortfall(y ~ a + b, data, 0.8, constraints = same))
+  tied <- lrisk_shortfall(y ~ a + b, data, 0.8, constraints = same)
   expect_equal(unname(coef(tied)), unname(coef(lm(z ~ I(a + b), data))[c(1, 2, 2)]))
   expect_equal(vcov(tied)["a", "a"], vcov(tied)["a", "b"])
   expect_error(update(free, lower = 1, upper = 1, constraints = linear_constraint(c(a = 1), 2)),

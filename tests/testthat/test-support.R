@@ -177,7 +177,7 @@ test_that("a refusal is the same directly, through update() and in a grid", {
   refused <- function(code) {
     paste(expect_error(code, class = "lrisk_unsupported")$features, collapse = " with ")
   }
-  top <- without_crossing(lrisk_shortfall(y ~ a, rows, 0.8))
+  top <- lrisk_shortfall(y ~ a, rows, 0.8)
   own <- update(top, method = "rockafellar")
   cap <- risk_constraint(superquantile(0.9), 100)
   expect_identical(refused(update(own, lambda = 1)), "rockafellar with penalty")
