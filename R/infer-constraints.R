@@ -1,5 +1,6 @@
-# Inference under constraints. Those that bind are taken to hold in the population too, so the
-# estimate varies only in the directions that keep to them.
+# Inference under constraints. A limit that binds in the population too is held, so the estimate
+# varies only in the directions that keep to it. One that may bind only in this sample is not: it
+# would make the other estimates look surer than they are.
 
 binds <- function(model) {
   NROW(model[["binding"]]) > 0L
@@ -21,23 +22,40 @@ binding_obstacle <- function(model) {
   }
 }
 
-# An orthonormal basis of the working directions that the binding constraints forbid, or NULL.
-held_directions <- function(model, work) {
+# A limit binds in the population if its multiplier is this many standard errors from 0. Where the
+# truth lies just on it, that happens in one sample in 40, and other tests keep their level.
+firm_limit_z <- 2
+
+# Two orthonormal bases of working directions, each of which may be NULL: those that the binding
+# constraints forbid, and those to hold. All are held unless they are to be `tested`.
+limit_directions <- function(model, work, parts, tested) {
   if (!binds(model)) {
-    return(NULL)
+    return(list(NULL, NULL))
   }
   limits <- work$basis$limits
   size <- ncol(limits$a)
   places <- match(model$binding$constraint, limits$labels)
-  sums <- rbind(
-    outer(places[places <= size], seq_len(size), "==") + 0,
-    limits$a[places[places > size] - size, , drop = FALSE]
-  )
+  sums <- matrix(0, length(places), size)
+  sums[cbind(which(places <= size), places[places <= size])] <- 1
+  sums[places > size, ] <- limits$a[places[places > size] - size, ]
   known <- !is.na(c(model$coefficients))
-  parts <- qr(
-    t(sums[, known, drop = FALSE] %*% coefficient_loadings(work$coordinates)), tol = 1e-10
-  )
-  if (parts$rank > 0L) qr.Q(parts)[, seq_len(parts$rank), drop = FALSE]
+  normals <- sums[, known, drop = FALSE] %*% coefficient_loadings(work$coordinates)
+  held <- model$binding$side == "equal" | !tested
+  if (!all(held)) held <- held | abs(multiplier_z(normals, work, parts)) > firm_limit_z
+  lapply(list(normals, normals[held, , drop = FALSE]), function(rows) {
+    axes <- qr(t(rows), tol = 1e-10)
+    if (axes$rank > 0L) qr.Q(axes)[, seq_len(axes$rank), drop = FALSE]
+  })
+}
+
+# The Lagrange multipliers of the limits with these `normals`, over their standard errors.
+multiplier_z <- function(normals, work, parts) {
+  steps <- normals %*% pseudo_inverse(parts$hessian, work$typical)$inverse
+  multipliers <- pseudo_inverse(tcrossprod(steps, normals), 0)$inverse %*% steps
+  slopes <- work$point$weights[parts$rows] * parts$derivatives$slopes
+  gradient <- objective_gradient(work, work$point, parts$rows, slopes)
+  variances <- rowSums((multipliers %*% total_gram(independent_scores(parts, work))) * multipliers)
+  drop(multipliers %*% gradient) / sqrt(pmax(variances, .Machine$double.xmin))
 }
 
 # pseudo_inverse() within the directions that `work` does not hold.
@@ -56,9 +74,9 @@ unheld_inverse <- function(matrix, work) {
   )
 }
 
-# Whether the constraints fix each combination of the working coefficients.
+# Whether the binding constraints fix each combination of the working coefficients.
 is_held <- function(loadings, inference) {
-  held <- inference$work$held
+  held <- inference$work$on_limit
   if (is.null(held)) {
     return(logical(nrow(loadings)))
   }
@@ -73,9 +91,8 @@ binding_caveat <- function(model) {
   if (length(unsure) > 0L) {
     paste0(
       "The limit", if (length(unsure) > 1L) "s", " on ", enumerate(unsure), " bind",
-      if (length(unsure) == 1L) "s", ". Standard errors assume that the population is on the ",
-      "same limits, so what those fix has none, and the others may be too small. To test a limit, ",
-      "fit without it."
+      if (length(unsure) == 1L) "s", ", so what that fixes has no standard error. To test a ",
+      "limit, fit without it."
     )
   }
 }

@@ -5,7 +5,10 @@
 #   free        a column for each direction in which the coefficients are not determined
 #   problems    messages on why it may not hold, each named by the class of its warning
 #   method      "plain", "corrected", "given", or "auto" or "score" where score tests may be used
-# A sandwich also has its `work`, `parts`, `inverse` and `clusters`, and unless it is of a plain
+#   baseline    absent, or the covariance that score tests assume, which `covariance` exceeds for
+#               dependence or bias; see design_effect()
+#   untested    absent, or why there are no tests; see withheld_tests()
+# A sandwich also has its `work`, `parts`, `inverse`, `meat` and `clusters`, and unless it is of a plain
 # mean its `high_leverage`; see effective_units().
 
 inference_methods <- c("auto", "corrected", "score", "plain")
@@ -14,20 +17,56 @@ inference_methods <- c("auto", "corrected", "score", "plain")
 fit_inference <- function(fit, vcov = NULL, env = parent.frame(), method = "auto", cluster = NULL) {
   fit <- check_model(fit, "object")
   method <- check_choice(method, "method", inference_methods)
-  if (is.null(vcov)) {
-    fit <- if (is.null(cluster)) with_available_rows(fit, env) else with_rows(fit, env)
-    if (!is.null(cluster)) cluster <- check_clusters(cluster, fit)
-    if (!method %in% c("auto", "plain")) check_supports(fit, "corrected_tests")
-    estimator <- estimator_of(fit)
-    if (!is.null(estimator$influence)) {
-      return(influence_inference(fit_design(fit, env), fit, cluster))
-    }
-    return(sandwich_inference(estimator$equations(fit_design(fit, env), fit), fit, method, cluster))
+  inference <- if (is.null(vcov)) {
+    own_inference(fit, env, method, cluster)
+  } else {
+    given_inference(fit, vcov, env, method, cluster)
   }
-  if (method != "auto" || !is.null(cluster)) {
-    abort_argument("`vcov` replaces the package's own methods. Leave out `method` and `cluster`.")
+  if (method == "auto") inference$untested <- why_untested(fit, inference)
+  inference
+}
+
+# The package's own inference. Without `cluster`, it allows for time if the rows are `dependent`.
+own_inference <- function(fit, env, method, cluster = NULL, dependent = is_time_series(fit)) {
+  fit <- if (is.null(cluster)) with_available_rows(fit, env) else with_rows(fit, env)
+  if (!is.null(cluster)) cluster <- check_clusters(cluster, fit)
+  if (!method %in% c("auto", "plain")) check_supports(fit, "corrected_tests")
+  estimator <- estimator_of(fit)
+  dependent <- dependent && is.null(cluster) && method != "plain"
+  infer <- function(design, model, method) {
+    inference <- sandwich_inference(design, model, method, cluster)
+    if (dependent) inference <- with_autocorrelation(inference, model)
+    inference
   }
-  given_inference(fit, vcov)
+  if (!is.null(estimator$influence)) {
+    influence_inference(fit_design(fit, env), fit, cluster, dependent)
+  } else if (!is.null(estimator$reweight) && has_rows(fit)) {
+    reweighted_inference(fit, fit_design(fit, env), infer)
+  } else {
+    infer(estimator$equations(fit_design(fit, env), fit), fit, method)
+  }
+}
+
+# The inference of a fit that has no sandwich: that of the mean fit to the rows that are no
+# outliers. That is centred elsewhere, so the distance between the two counts as a bias. `infer` is
+# a function of a design, a model and a method.
+reweighted_inference <- function(fit, design, infer) {
+  reweighted <- estimator_of(fit)$reweight(design, fit, fit_settings(fit))
+  if (is.null(reweighted)) {
+    return(infer(design, fit, "plain"))
+  }
+  model <- replace(fit, names(reweighted$changes), reweighted$changes)
+  inference <- infer(reweighted$design, model, "corrected")
+  if (!is.null(inference$covariance)) {
+    work <- inference$work
+    own <- new_point(fit$coefficients, NULL, NULL, NULL)
+    distance <- working_point(work, list(coefficients = own$coefficients - work$point$coefficients))
+    df <- max(length(work$masses) - length(distance), 1)
+    inference$covariance <- inference$covariance * student_widening(df)^2 + tcrossprod(distance)
+    # The corrections of the sandwich are all that is wanted of the leverages.
+    inference[c("high_leverage", "outliers")] <- list(NULL, reweighted$outliers)
+  }
+  inference
 }
 
 warn_problems <- function(problems) {
@@ -45,7 +84,8 @@ has_skewed_scores <- function(model) {
 
 # `design` is evaluated only if standard errors exist. `cluster` is NULL or labels the rows.
 sandwich_inference <- function(design, model, method = "auto", cluster = NULL) {
-  if (method == "auto" && is_smooth_mean(model)) method <- "plain"
+  is_default <- method == "auto"
+  if (is_default && is_smooth_mean(model)) method <- "plain"
   obstacles <- inference_obstacles(model)
   work <- if (length(obstacles) == 0L && free_coefficients(model) > 0L) working_rows(design, model)
   if (length(work$ridge) == 0L) {
@@ -55,10 +95,9 @@ sandwich_inference <- function(design, model, method = "auto", cluster = NULL) {
     ))
   }
   work$skewed <- has_skewed_scores(model)
-  work$held <- held_directions(model, work)
-  # A score test would refit without the constraints.
-  if (binds(model) && method != "plain") method <- "corrected"
+  if (work$skewed) work$skewed_rows <- estimator_of(model)$tail_rows(model)
   parts <- linearise(work)
+  work[c("on_limit", "held")] <- limit_directions(model, work, parts, is_default)
   inverse <- invert_hessian(parts, work)
   inference <- list(
     coordinates = work$coordinates, covariance = NULL, free = inverse$free, problems = NULL,
@@ -66,7 +105,8 @@ sandwich_inference <- function(design, model, method = "auto", cluster = NULL) {
     clusters = if (!is.null(cluster)) unit_clusters(cluster, model, work), high_leverage = NULL
   )
   inference$problems <- inference_caveats(model, inference)
-  with_covariance(inference, measured = method != "plain" || !is_smooth_mean(model))
+  inference <- with_covariance(inference, measured = method != "plain" || !is_smooth_mean(model))
+  if (is_default) with_smoothing_bias(inference, model) else inference
 }
 
 # Adds the `covariance` and, if they are to be `measured`, the `high_leverage`. The corrected
@@ -81,6 +121,7 @@ with_covariance <- function(inference, measured) {
   scores <- independent_scores(parts, work, inference$clusters, scales)
   meat <- total_gram(scores) * cluster_factor(inference$clusters)
   bread <- inference$inverse$inverse
+  inference$meat <- meat
   inference$covariance <- bread %*% meat %*% bread
   inference$bias <- smoothing_bias(inference, meat)
   if (!measured) {
@@ -132,12 +173,6 @@ combination_errors <- function(loadings, inference) {
   se
 }
 
-# One for each of flat_coefficients().
-coefficient_errors <- function(inference, model) {
-  b <- flat_coefficients(model)
-  replace(b, !is.na(b), combination_errors(coefficient_loadings(inference$coordinates), inference))
-}
-
 coefficient_covariance <- function(inference, model) {
   b <- flat_coefficients(model)
   covariance <- matrix(NA_real_, length(b), length(b), dimnames = list(names(b), names(b)))
@@ -151,55 +186,4 @@ coefficient_covariance <- function(inference, model) {
     covariance[places, places] <- (product + t(product)) / 2
   }
   covariance
-}
-
-# A covariance that the user gives in place of the sandwich.
-
-given_inference <- function(fit, vcov) {
-  estimable <- !is.na(flat_coefficients(fit))
-  covariance <- with_context(covariance_from(fit, vcov), "`vcov` failed", "lrisk_bad_argument")
-  covariance <- unname(covariance_part(covariance, fit, estimable))
-  if (!all(is.finite(covariance), diag(covariance) >= 0)) {
-    abort_argument("`vcov` must be a finite covariance matrix, with no negative variance.")
-  }
-  list(
-    coordinates = plain_coordinates(fit), covariance = covariance,
-    free = matrix(0, sum(estimable), 0L), problems = NULL, method = "given"
-  )
-}
-
-# The matrix that `vcov` stands for. `...` goes to a function.
-covariance_from <- function(fit, vcov, ...) {
-  if (is.null(vcov)) {
-    return(stats::vcov(fit))
-  }
-  if (is.function(vcov)) vcov <- vcov(fit, ...)
-  if (inherits(vcov, "lrisk_boot")) stats::vcov(vcov) else as.matrix(vcov)
-}
-
-# The part of a `covariance` for the flat_coefficients() that `wanted` marks. It may have or lack
-# the aliased ones.
-covariance_part <- function(covariance, fit, wanted) {
-  b <- flat_coefficients(fit)
-  # A bootstrap of several levels has the coefficients of them all.
-  at_level <- paste(fit[["p"]], names(b), sep = ":")
-  if (all(at_level %in% rownames(covariance))) {
-    covariance <- unname(covariance[at_level, at_level, drop = FALSE])
-  }
-  held <- if (nrow(covariance) == length(b)) rep(TRUE, length(b)) else !is.na(b)
-  if (!is.numeric(covariance) || any(dim(covariance) != sum(held))) {
-    abort_argument(
-      "`vcov` must be a covariance matrix with a row and a column for ",
-      enumerate(names(b)[!is.na(b)]),
-      "; the result of lrisk_boot() for this fit; or a function of ",
-      "the fit that gives either."
-    )
-  }
-  # A symmetric matrix may be named on one side only.
-  sides <- list(rownames(covariance), colnames(covariance))
-  sides[lengths(sides) == 0L] <- list(unlist(sides))
-  places <- lapply(sides, function(labels) {
-    label_order(labels, names(b)[held], "coefficient", "vcov")[wanted[held]]
-  })
-  covariance[places[[1L]], places[[2L]], drop = FALSE]
 }

@@ -15,30 +15,46 @@ refit_budget <- 2e9
 max_score_tests <- 50L
 # So few are tested whatever they cost.
 min_score_tests <- 3L
-refits_per_interval <- 10
+refits_per_coefficient <- 5
 
-# Whether each hypothesis, which these `units` carry, gets a score test of so many `refits`.
-choose_score_tests <- function(units, inference, refits = 1) {
-  work <- inference$work
-  if (all(is.na(units)) || !inference$method %in% c("auto", "score")) {
+# Whether Wald's test is in doubt for hypotheses that these `units` carry.
+wants_score_test <- function(units, inference) {
+  # A score test would refit without the constraints.
+  is_possible <- inference$method %in% c("auto", "score") && is.null(inference$work$on_limit)
+  if (all(is.na(units)) || !is_possible) {
     return(logical(length(units)))
   }
   wanted <- !is.na(units) &
     (inference$method == "score" | inference$parts$discrete | units < min_wald_units)
-  if (any(wanted) && is_perfect(work, work$point)) wanted[] <- FALSE
+  wanted & !(any(wanted) && is_perfect(inference$work, inference$work$point))
+}
+
+# Whether each of those gets a score test of so many `refits`.
+choose_score_tests <- function(units, inference, refits = 1) {
+  wanted <- wants_score_test(units, inference)
   if (inference$method == "score" || sum(wanted) <= min_score_tests) {
     return(wanted)
   }
+  work <- inference$work
   cost <- (length(work$masses) + refit_overhead) * (refit_row_cost + length(work$ridge)^2)
   affordable <- refit_budget / (refits * cost)
   wanted & rank(units, ties.method = "first") <= min(affordable, max_score_tests)
+}
+
+# effective_units() of combinations, of which the `linear` ones concern no smooth. Where a smooth's
+# penalty has a part, it and not the rows may carry the estimate.
+carrying_units <- function(loadings, inference, linear = FALSE) {
+  units <- effective_units(loadings, inference)
+  if (any(inference$work$smooth_ridge > 0)) units[!rep_len(linear, length(units))] <- NA
+  units
 }
 
 #' Test combinations of the coefficients one by one
 #'
 #' @param combinations A list of `loadings`, a matrix with a row for each; their `estimates` and
 #'   `labels`; and `restriction`, a function of a row's number that says how to fit under its
-#'   hypothesis, as in `restricted_fits()`. `linear` may mark those that concern no smooth.
+#'   hypothesis, as in `restricted_fits()`. Coefficients also have their `units`, which are
+#'   `scored`, and which are `slopes`.
 #' @param inference A list from `fit_inference()`.
 #' @param level `NULL`, or a number: the level of the intervals.
 #' @param null `NULL` for no tests, or a numeric vector: the value to test for each.
@@ -46,31 +62,64 @@ choose_score_tests <- function(units, inference, refits = 1) {
 #' @noRd
 test_combinations <- function(combinations, inference, level = NULL, null = NULL) {
   estimates <- combinations$estimates
-  se <- combination_errors(combinations$loadings, inference)
-  z <- if (!is.null(null)) replace((estimates - null) / se, se == 0 & estimates == null, NA)
-  ends <- if (!is.null(level)) risk_ends(estimates, se, 0, level, "normal")
-  units <- effective_units(combinations$loadings, inference)
-  # Where a smooth's penalty has a part, it and not the rows may carry the estimate.
-  if (!is.null(inference[["bias"]])) {
-    units[if (is.null(combinations$linear)) TRUE else !combinations$linear] <- NA
+  units <- combinations$units
+  scored <- combinations$scored
+  if (is.null(units)) {
+    units <- carrying_units(combinations$loadings, inference)
+    scored <- wants_score_test(units, inference) & inference$method == "score" & !is.null(level)
   }
-  refits <- refits_per_interval * length(level) + !is.null(null)
-  scored <- if (refits > 0) choose_score_tests(units, inference, refits) else logical(length(units))
-  if (any(scored)) inference <- with_pooled_sandwich(inference)
-  for (i in which(scored)) {
-    hypothesis <- c(
-      list(loadings = combinations$loadings[i, , drop = FALSE], estimate = estimates[[i]]),
-      combinations$restriction(i)
-    )
-    if (!is.null(null)) {
-      z[i] <- sign(estimates[i] - null[i]) * sqrt(score_test(hypothesis, inference)$at(null[i]))
-    }
-    if (!is.null(level)) ends[i, ] <- score_ends(hypothesis, inference, level)
-  }
-  list(
-    se = se, z = z, ends = ends, method = name_methods(scored),
-    problems = wald_caveats(units[!scored], combinations$labels[!scored], inference)
+  errors <- wald_errors(combinations$loadings, units, inference)
+  se <- errors$widened
+  found <- list(
+    se = if (is.null(null)) errors$se else se,
+    z = if (!is.null(null)) replace((estimates - null) / se, se == 0 & estimates == null, NA),
+    ends = if (!is.null(level)) risk_ends(estimates, se, 0, level, "normal")
   )
+  withheld <- if (!is.null(c(level, null))) withheld_tests(combinations, inference)
+  scored[withheld$places] <- FALSE
+  if (any(scored)) found <- with_score_results(found, combinations, scored, inference, level, null)
+  if (!is.null(null)) found$z[withheld$places] <- NA
+  if (!is.null(level)) found$ends[withheld$places, ] <- NA
+  # The default widens what few rows carry, so that needs no caveat.
+  units[scored | inference$method == "auto"] <- NA
+  caveats <- wald_caveats(units, combinations$labels, inference)
+  c(found, list(method = name_methods(scored), problems = c(withheld$problem, caveats)))
+}
+
+# Replaces the parts of `found` that are `scored`.
+with_score_results <- function(found, combinations, scored, inference, level, null) {
+  inference <- with_score_tests(inference)
+  for (i in which(scored)) {
+    estimate <- combinations$estimates[[i]]
+    hypothesis <- list(loadings = combinations$loadings[i, , drop = FALSE], estimate = estimate)
+    test <- score_test(c(hypothesis, combinations$restriction(i)), inference)
+    if (!is.null(null)) {
+      found$z[i] <- score_z(test, estimate, null[i])
+      found$se[i] <- score_error(test, estimate, null[i], found$z[i])
+    }
+    if (!is.null(level)) {
+      found$ends[i, ] <- score_ends(test, estimate, level, if (!is.null(combinations$slopes)) 0)
+    }
+  }
+  found
+}
+
+# The standard errors `se` of combinations that these `units` carry, and those `widened` for normal
+# limits. By default the 95% limits of one that few carry are Student's, with about a degree of
+# freedom for each unit.
+wald_errors <- function(loadings, units, inference) {
+  se <- widened <- combination_errors(loadings, inference)
+  thin <- if (inference$method == "auto") which(units < min_wald_units & !is.na(se))
+  if (length(thin) > 0L) {
+    se[thin] <- pmax(se[thin], corrected_errors(loadings[thin, , drop = FALSE], inference))
+    widened[thin] <- se[thin] * student_widening(1 + units[thin])
+  }
+  list(se = se, widened = widened)
+}
+
+# The factor on a standard error that makes its normal 95% limits those of Student's t.
+student_widening <- function(df) {
+  stats::qt(0.975, df) / stats::qnorm(0.975)
 }
 
 name_methods <- function(scored) {
@@ -87,16 +136,8 @@ test_coefficients <- function(inference, model, level = NULL, null = NULL, place
   b <- flat_coefficients(model)
   if (is.null(places)) places <- seq_along(b)
   known <- unique(places[!is.na(b[places])])
-  loadings <- coefficient_loadings(inference$coordinates)
-  loadings <- loadings[match(known, which(!is.na(b))), , drop = FALSE]
-  combinations <- list(
-    loadings = loadings, estimates = unname(b[known]), labels = names(b)[known],
-    linear = is_linear_coefficient(model)[known],
-    # A class's coefficient is tied to the other classes', so the solver cannot hold it alone.
-    restriction = function(i) if (!is.matrix(model$coefficients)) list(columns = known[i])
-  )
   if (!is.null(null)) null <- rep_len(null, length(b))[known]
-  found <- test_combinations(combinations, inference, level, null)
+  found <- test_combinations(coefficient_combinations(inference, model, known), inference, level, null)
   rows <- match(places, known)
   for (field in c("se", "method", if (!is.null(null)) "z")) {
     found[[field]] <- stats::setNames(found[[field]][rows], names(b)[places])
@@ -105,9 +146,28 @@ test_coefficients <- function(inference, model, level = NULL, null = NULL, place
   found
 }
 
-# Why Wald tests of a model's coefficients may mislead.
+# The flat_coefficients() at the places `known`, for test_combinations(). The score tests are shared
+# out among all coefficients, so that none depends on which others are asked for.
+coefficient_combinations <- function(inference, model, known) {
+  b <- flat_coefficients(model)
+  loadings <- coefficient_loadings(inference$coordinates)
+  units <- carrying_units(loadings, inference, is_linear_coefficient(model)[!is.na(b)])
+  scored <- choose_score_tests(units, inference, refits_per_coefficient)
+  rows <- match(known, which(!is.na(b)))
+  list(
+    loadings = loadings[rows, , drop = FALSE], estimates = unname(b[known]),
+    labels = names(b)[known], units = units[rows], scored = scored[rows],
+    slopes = row(as.matrix(model$coefficients))[known] > (model$intercept != "none"),
+    # A class's coefficient is tied to the other classes', so the solver cannot hold it alone.
+    restriction = function(i) if (!is.matrix(model$coefficients)) list(columns = known[i])
+  )
+}
+
+# Why Wald tests that others build on the covariance of a model's coefficients may mislead.
 coefficient_caveats <- function(inference, model) {
-  test_coefficients(inference, model)$problems
+  b <- flat_coefficients(model)
+  all <- coefficient_combinations(inference, model, which(!is.na(b)))
+  c(withheld_tests(all, inference)$problem, wald_caveats(all$units, all$labels, inference))
 }
 
 #' Test that several combinations are all 0
@@ -118,20 +178,25 @@ coefficient_caveats <- function(inference, model) {
 #' @noRd
 test_hypotheses <- function(hypotheses, inference) {
   units <- vapply(hypotheses, function(one) joint_effective_units(one$loadings, inference), 0)
+  withheld <- withheld_hypotheses(hypotheses, inference)
+  units[withheld$places] <- NA
   scored <- choose_score_tests(units, inference)
-  if (any(scored)) inference <- with_pooled_sandwich(inference)
+  if (any(scored)) inference <- with_score_tests(inference)
   statistic <- function(hypothesis, scored) {
-    if (scored) {
-      score_test(hypothesis, inference)$at(0)
-    } else {
-      wald_statistic(hypothesis$estimate, hypothesis$loadings, inference)
+    if (!scored) {
+      return(wald_statistic(hypothesis$estimate, hypothesis$loadings, inference))
     }
+    test <- score_test(hypothesis, inference)
+    is_single <- length(hypothesis$estimate) == 1L && is.null(hypothesis$point)
+    if (is_single) score_z(test, hypothesis$estimate, 0)^2 else test$at(0)
   }
   list(
     df = as.double(lengths(lapply(hypotheses, `[[`, "estimate"))),
-    statistic = as.double(Map(statistic, hypotheses, scored)),
+    statistic = replace(as.double(Map(statistic, hypotheses, scored)), withheld$places, NA),
     method = stats::setNames(name_methods(scored), names(hypotheses)),
-    problems = wald_caveats(units[!scored], names(hypotheses)[!scored], inference)
+    problems = c(
+      withheld$problem, wald_caveats(units[!scored], names(hypotheses)[!scored], inference)
+    )
   )
 }
 
@@ -158,7 +223,7 @@ wald_caveats <- function(units, labels, inference) {
   sandwich <- if (inference$method == "plain") "plain" else "corrected"
   # Those that no unit carries have no standard error, which inference_caveats() explains.
   thin <- which(units > 0 & units < min_unwarned_units[[sandwich]])
-  remedy <- if (is.null(inference$work$held)) {
+  remedy <- if (is.null(inference$work$on_limit)) {
     "summary(), confint() and anova() with `method = \"score\"` allow for that."
   } else {
     "Use lrisk_boot()."

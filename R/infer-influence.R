@@ -1,7 +1,7 @@
 # Inference for an estimator that gives each row's influence, in place of estimating equations.
 
 # As sandwich_inference(). It also has each row's `errors`, in working coordinates.
-influence_inference <- function(design, fit, cluster = NULL) {
+influence_inference <- function(design, fit, cluster = NULL, dependent = FALSE) {
   influence <- estimator_of(fit)$influence(design, fit)
   errors <- influence$errors
   clusters <- if (!is.null(cluster)) {
@@ -10,10 +10,19 @@ influence_inference <- function(design, fit, cluster = NULL) {
   sums <- if (is.null(clusters)) errors else rowsum(errors, clusters)
   obstacles <- inference_obstacles(fit)
   is_known <- length(obstacles) == 0L && !anyNA(errors)
+  covariance <- if (is_known) crossprod(sums) * cluster_factor(clusters)
+  if (is_known && dependent) {
+    coordinates <- influence$coordinates
+    x <- to_coordinates(dense_columns(design, positive_rows(fit), coordinates$kept), coordinates)
+    runs <- time_runs(seq_len(nrow(x)))
+    columns <- list(matrix_vectors(x, fit$control))
+    tail <- estimator_of(fit)$tail_rows(fit)
+    stretch <- long_run_stretch(rowsum(errors, runs), covariance, columns, runs, tail)
+    covariance <- stretch %*% tcrossprod(covariance, stretch)
+  }
   list(
     coordinates = influence$coordinates, method = "plain", free = matrix(0, ncol(errors), 0L),
-    errors = errors, covariance = if (is_known) crossprod(sums) * cluster_factor(clusters),
-    clusters = clusters,
+    errors = errors, covariance = covariance, clusters = clusters, in_time = dependent,
     problems = if (length(obstacles) > 0L) obstacles else thin_tail_caveat(fit, ncol(errors))
   )
 }

@@ -55,7 +55,10 @@ term_errors <- function(x, columns, inference) {
   places <- match(columns, coordinates$kept)
   own <- x[, !is.na(places), drop = FALSE] %*%
     coordinates$transform[places[!is.na(places)], , drop = FALSE]
-  apply(coordinates$classes, 1L, function(class) combination_errors(t(class) %x% own, inference))
+  apply(coordinates$classes, 1L, function(class) {
+    loadings <- t(class) %x% own
+    wald_errors(loadings, carrying_units(loadings, inference), inference)$widened
+  })
 }
 
 # What predict() gives for `type = "terms"`. `infer` is a function that gives the inference.
@@ -68,12 +71,14 @@ predict_terms <- function(fit, newdata, terms, se, level, infer, env) {
   design <- if (is.null(newdata)) training else newdata_design(plain, newdata)
   inference <- if (se || !is.null(level)) infer()
   found <- term_predictions(fit, design, centring_means(fit, training), terms, inference)
-  warn_problems(inference$problems)
+  is_withheld <- !is.null(level) && is_biased(inference)
+  warn_problems(c(inference$problems, if (is_withheld) inference$untested$problem))
   if (is.null(newdata)) found <- lapply(found, pad_terms, fit, design$unknown_x)
   if (is.null(inference)) {
     return(found$fit)
   }
   reach <- if (!is.null(level)) stats::qnorm((1 + level) / 2) * found$se
+  if (is_withheld) reach[] <- NA
   c(
     list(fit = found$fit, se.fit = found$se),
     if (!is.null(level)) list(lwr = found$fit - reach, upr = found$fit + reach)

@@ -44,12 +44,8 @@ row_leverage <- function(inference, fit) {
 row_scores <- function(inference, fit) {
   work <- inference$work
   parts <- inference$parts
-  coordinates <- inference$coordinates
   check_matrix_size(length(fit$losses), length(work$ridge), "The scores", "Use lrisk_boot().")
-  # The inverse of the loadings, by columns: the working coefficients that each of the user's gives.
-  units <- diag(length(work$design$names))[, coordinates$kept, drop = FALSE]
-  back <- matrix(working_coefficients(work$basis, units), ncol = ncol(units))
-  back <- t(coordinates$classes) %x% back
+  back <- working_loadings(work)
   rest <- if (is.null(parts$rest)) numeric(nrow(back)) else parts$rest$score
   found <- work$masses %*% crossprod(rest, back)
   found[parts$scores$rows, ] <- vector_products(parts$scores, back)

@@ -96,14 +96,7 @@ independent_scores <- function(parts, work, clusters = NULL, scales = NULL) {
   scores <- scale_vectors(parts$scores, scales)
   control <- work$columns$control
   if (!is.null(clusters)) {
-    count <- max(clusters)
-    check_matrix_size(count, nrow(parts$hessian), "The clusters' scores", "Use lrisk_boot().")
-    sums <- vector_sums(scores, clusters[scores$rows], count)
-    if (!is.null(parts$rest)) {
-      unlisted <- replace(work$masses, scores$rows, 0)
-      sums <- sums + tcrossprod(group_sums(unlisted, clusters), parts$rest$score)
-    }
-    return(list(matrix_vectors(sums, control)))
+    return(list(matrix_vectors(cluster_scores(scores, parts$rest, work, clusters), control)))
   }
   frequencies <- listed_frequencies(scores, work)
   c(
@@ -112,6 +105,17 @@ independent_scores <- function(parts, work, clusters = NULL, scales = NULL) {
       list(matrix_vectors(t(sqrt(parts$rest$squares) * parts$rest$score), control))
     }
   )
+}
+
+# A matrix of the sums in each of the `clusters` of the `scores` and the `rest` of linearise().
+cluster_scores <- function(scores, rest, work, clusters) {
+  count <- max(clusters)
+  check_matrix_size(count, length(work$ridge), "The clusters' scores", "Use lrisk_boot().")
+  sums <- vector_sums(scores, clusters[scores$rows], count)
+  if (is.null(rest)) {
+    return(sums)
+  }
+  sums + tcrossprod(group_sums(replace(work$masses, scores$rows, 0), clusters), rest$score)
 }
 
 # How many equal units each vector of rows stands for, or NULL for one.

@@ -71,3 +71,32 @@ print_coefficients <- function(model, digits) {
     writeLines(c("", strwrap(paste0("Smooth terms: ", enumerate(labels, "", most = 20L), "."))))
   }
 }
+
+# A linear term that is correlated with a smooth's covariate takes up what the penalty smooths away.
+# So the covariance of the linear terms is raised to their mean squared distance from the truth, as
+# the unpenalised fit shows it. An interval of 1.96 such errors has its level whatever the
+# bias (Armstrong and Kolesar 2020). A random effect's penalty is a model, and stays.
+with_smoothing_bias <- function(inference, model) {
+  work <- inference$work
+  curves <- Filter(function(smooth) !inherits(smooth$mgcv, "random.effect"), model$smooths)
+  slopes <- row(as.matrix(model$coefficients)) > (model$intercept != "none")
+  linear <- (is_linear_coefficient(model) & slopes)[!is.na(c(model$coefficients))]
+  if (length(curves) == 0L || !any(linear)) {
+    return(inference)
+  }
+  hessian <- inference$parts$hessian
+  is_curve <- work$basis$kept %in% unlist(lapply(curves, `[[`, "columns"))
+  removed <- is_curve * work$smooth_ridge
+  loadings <- coefficient_loadings(inference$coordinates)[linear, , drop = FALSE]
+  bread <- loadings %*% unheld_inverse(hessian - diag(removed, length(removed)), work)$inverse
+  bias <- bread %*% (removed * working_point(work, work$point))
+  wanted <- bread %*% tcrossprod(inference$meat, bread) + tcrossprod(bias)
+  covariance <- inference$covariance
+  own <- loadings %*% tcrossprod(covariance, loadings)
+  rise <- raise_variance(own, wanted, 0, function(directions) 1) - own
+  # The other coefficients move with the linear ones as they do in the sample.
+  moves <- covariance %*% crossprod(loadings, pseudo_inverse(own, 0)$inverse)
+  inference$baseline <- covariance
+  inference$covariance <- covariance + moves %*% tcrossprod(rise, moves)
+  inference
+}

@@ -2,11 +2,17 @@
 
 # nolint start: object_name_linter.
 
-# The default methods need the coefficients as a vector. `df = 0` asks them for normal tests.
+# These give the package's own tests and limits, in the tables of the default methods. Those need
+# the coefficients as a vector, and `df = 0` asks them for normal tests.
 #' @exportS3Method lmtest::coeftest
 coeftest.lrisk_fit <- function(x, vcov. = NULL, df = NULL, ..., save = FALSE) {
-  covariance <- covariance_from(x, vcov., ...)
-  table <- lmtest::coeftest(flat_view(x), covariance, if (is.null(df)) 0 else df)
+  x <- check_model(x, "x")
+  inference <- lmtest_inference(x, vcov., parent.frame(), ...)
+  tests <- test_coefficients(inference, x, null = 0)
+  warn_problems(c(inference$problems, tests$problems))
+  df <- if (is.null(df)) 0 else df
+  table <- lmtest::coeftest(flat_view(x), named_diagonal(tests$se^2), df)
+  table[, 3:4] <- c(tests$z, 2 * stats::pt(-abs(tests$z), if (df > 0) df else Inf))
   if (check_flag(save, "save")) attr(table, "object") <- x
   table
 }
@@ -14,8 +20,15 @@ coeftest.lrisk_fit <- function(x, vcov. = NULL, df = NULL, ..., save = FALSE) {
 #' @exportS3Method lmtest::coefci
 coefci.lrisk_fit <- function(x, parm = NULL, level = 0.95, vcov. = NULL, df = NULL, ...) {
   if (!is.function(vcov.)) check_foreign_dots(...)
-  covariance <- covariance_from(x, vcov., ...)
-  lmtest::coefci(flat_view(x), parm, check_level(level), covariance, if (is.null(df)) 0 else df)
+  x <- check_model(x, "x")
+  level <- check_level(level)
+  # Student's limits are the normal ones of a higher level.
+  own <- if (isTRUE(df > 0)) 2 * stats::pnorm(stats::qt((1 + level) / 2, df)) - 1 else level
+  inference <- lmtest_inference(x, vcov., parent.frame(), ...)
+  places <- chosen_places(names(flat_coefficients(x)), parm)
+  tests <- test_coefficients(inference, x, own, places = places)
+  warn_problems(c(inference$problems, tests$problems))
+  label_ends(tests$ends, names(tests$se), level)
 }
 
 # The default method drops aliased coefficients but not their rows of the covariance, and refits on
@@ -45,6 +58,15 @@ waldtest.lrisk_fit <- function(object, ..., vcov = NULL, test = c("Chisq", "F"),
 }
 
 # nolint end
+
+# `...` goes to a function `vcov`.
+lmtest_inference <- function(fit, vcov, env, ...) {
+  fit_inference(fit, if (is.function(vcov)) function(fit) vcov(fit, ...) else vcov, env)
+}
+
+named_diagonal <- function(values) {
+  `dimnames<-`(diag(values, length(values)), list(names(values), names(values)))
+}
 
 flat_view <- function(fit) {
   new_view(coefficients = flat_coefficients(fit), nobs = fit$nobs)

@@ -46,7 +46,8 @@ target_of <- function(model) {
 #'   minimise, for the sandwich.
 #' @param influence `NULL`, or a `function(design, fit)` to use in place of that sandwich. It gives
 #'   each row's share of the coefficients' `errors`, and the `coordinates` of those.
-#' @param obstacle `NULL`, or a string that says why there are no standard errors, named by the
+#' @param reweight `NULL`, or a function like `reweighted_fit()`, whose fit lends its sandwich.
+#' @param obstacle `NULL`, or a string that says why there is no sandwich of its own, named by the
 #'   class of its warning.
 #' @param tail_rows `NULL`, or a `function(fit)`: the rows that its estimate rests on, where the
 #'   spectrum does not show that. Its scores are then taken to be skewed.
@@ -66,8 +67,9 @@ new_estimator <- function(label, class = "lrisk_fit", refuses = NULL, target = N
                           with_target = function(settings, target) settings, arguments = NULL,
                           solve = solve_design, gathers = FALSE, build = new_fit,
                           describe = describe_risk, equations = function(design, fit) design,
-                          influence = NULL, obstacle = NULL, tail_rows = NULL, has_path = FALSE,
-                          penalties = mean_fit_penalties, forecast = loss_forecast,
+                          influence = NULL, reweight = NULL, obstacle = NULL, tail_rows = NULL,
+                          has_path = FALSE, penalties = mean_fit_penalties,
+                          forecast = loss_forecast,
                           score = function(forecast, ...) forecast$loss, score_name = NULL,
                           baseline = NULL, diagnostics = NULL, statistics = NULL) {
   as.list(environment())
@@ -86,9 +88,10 @@ trimmed_estimator <- function() {
       shards = no_search("sharded data"), first_order = no_search("a first-order `solver`"),
       path = "has many local minima, and no path. Use lrisk_cv() to choose `lambda`."
     ),
+    reweight = reweighted_fit,
     obstacle = c(lrisk_not_convex = paste(
-      "The sandwich does not hold under a falling spectrum. For standard errors use lrisk_boot(),",
-      "and pass its result as `vcov`."
+      "The sandwich does not hold under a falling spectrum. For standard errors, leave out the rows",
+      "or groups that are outliers, and fit the rest with uniform()."
     ))
   )
 }

@@ -22,6 +22,7 @@ plot_terms <- function(fit, parameters, env) {
     ranked <- ranked[!duplicated(list2DF(lapply(variables, `[`, ranked)))]
     shown <- ranked[unique(round(seq(1, length(ranked), length.out = drawn_term_rows)))]
     found <- term_predictions(fit, design_rows(training, rows[shown]), means, label, inference)
+    if (is_biased(inference)) found$se[] <- NA
     panel <- lapply(
       found, function(x) matrix(x, length(shown), dimnames = list(NULL, dimnames(x)[3L][[1L]]))
     )

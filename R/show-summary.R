@@ -46,7 +46,7 @@ summary.lrisk_fit <- function(object, ..., vcov = NULL, rows = 5, method = "auto
     cautions = describe_cautions(object), ntrials = object[["ntrials"]],
     binding = object[["binding"]], sp = object[["sp"]]
   ))
-  result <- c(result, fit_gains(object, inference$work, env))
+  result <- c(result, fit_gains(object, if (!is_searched(object)) inference$work, env))
   fields <- c("risk", "objective", "lambda", "nobs", "na.action", "converged", "gap", "iterations")
   fields <- c(
     fields, "by_group", "group_weights", "ngroups", "ndropped", "shards", "format_version"
@@ -61,11 +61,12 @@ test_tables <- function(fit, vcov, inference) {
   tests <- test_coefficients(inference, fit, null = 0, places = shown)
   smooths <- summarise_smooths(fit, inference)
   choice <- describe_score_tests(c(tests$method, smooths$method), inference)
+  notes <- c(character(), inference$problems, tests$problems, smooths$problems)
   list(
     coefficients = coefficient_table(b[shown], tests$se, tests$z), tests = tests$method,
     smooths = smooths$table,
     method = paste(c(describe_errors(fit, vcov, inference), choice), collapse = " "),
-    notes = c(character(), inference$problems, tests$problems, smooths$problems)
+    notes = notes[!duplicated(notes)]
   )
 }
 
@@ -77,10 +78,10 @@ coefficient_table <- function(b, se, z = b / se) {
 print_tests <- function(x, digits, ...) {
   print_heading(x$call, x$description)
   tested <- !all(is.na(x$coefficients[, 2L]))
-  if (tested) {
+  if (!all(is.na(x$coefficients[, 3L]))) {
     stats::printCoefmat(x$coefficients, digits = digits, ...)
   } else {
-    print(x$coefficients[, 1L, drop = FALSE], digits = digits)
+    print(x$coefficients[, seq_len(1L + tested), drop = FALSE], digits = digits)
   }
   print_smooths(x[["smooths"]], digits)
   writeLines(c("", strwrap(c(if (tested) x$method, x$notes))))
@@ -91,16 +92,22 @@ describe_errors <- function(fit, vcov, inference) {
     "bootstrap"
   } else if (!is.null(vcov)) {
     "from the given covariance"
+  } else if (!is.null(inference[["outliers"]])) {
+    paste0(
+      "sandwich of the mean fit without ", count_of(inference$outliers, "outlier"),
+      ", plus this fit's distance from it"
+    )
   } else {
     paste0(
       if (inference$method != "plain") "corrected ", "sandwich",
       if (!is_mean(fit$spectrum)) " with the rank term",
-      if (has_groups(fit)) if (has_fixed_groups(fit)) ", within groups" else ", by group",
-      if (!is.null(inference$clusters)) paste(", in", count_of(max(inference$clusters), "cluster"))
+      if (has_groups(fit)) if (has_fixed_groups(fit)) ", within groups" else ", by group"
     )
   }
   paste0(
-    "Standard errors: ", source, ".",
+    "Standard errors: ", source,
+    if (!is.null(inference$clusters)) paste(", in", count_of(max(inference$clusters), "cluster")),
+    if (isTRUE(inference[["in_time"]])) ", allowing for autocorrelation", ".",
     if (!is.null(inference$work$held)) " They hold the binding constraints fixed.",
     if (fit$lambda > 0) " They leave out the bias that the penalty causes."
   )

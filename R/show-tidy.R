@@ -277,7 +277,7 @@ new_scores <- function(fit, newdata) {
   eta <- estimable_predictor(design, fit)
   losses <- if (has_trials(fit)) mean_trial_losses else row_losses
   list(
-    .resid = if (!is.matrix(eta)) design$y - inverse_link(fit$loss, eta),
+    .resid = if (!is.matrix(eta)) design$y - stats::predict(fit, newdata),
     .loss = if (inherits(fit, "lrisk_fit")) losses(fit$loss, design$y, eta)
   )
 }

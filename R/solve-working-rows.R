@@ -9,7 +9,9 @@
 #   ridge        for each working coefficient, the penalty's second derivative. It is the sum of
 #                `scaled_ridge`, which lambda gives, and `smooth_ridge`.
 #   typical      for each working coefficient, the size of a typical entry of its column
-#   held         NULL, or held_directions(). sandwich_inference() adds it, and `skewed`.
+#   on_limit, held
+#                limit_directions(). sandwich_inference() adds them, and whether the scores are
+#                `skewed`, with the `skewed_rows` of the tail that makes them so.
 #   settings     the model's
 #   point        the solution; see new_point()
 #
@@ -122,6 +124,13 @@ coefficient_loadings <- function(coordinates) {
     loadings[1L, ] <- loadings[1L, ] - drop(coordinates$centre %*% loadings)
   }
   if (length(coordinates$classes) == 1L) loadings else coordinates$classes %x% loadings
+}
+
+# Its inverse: a column of working coefficients for each of the user's that is not aliased.
+working_loadings <- function(work) {
+  coordinates <- work$coordinates
+  units <- diag(length(work$design$names))[, coordinates$kept, drop = FALSE]
+  t(coordinates$classes) %x% matrix(working_coefficients(work$basis, units), ncol = ncol(units))
 }
 
 # The given rows of the model matrix with its intercept, and the columns `kept` of that.

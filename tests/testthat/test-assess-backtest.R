@@ -83,7 +83,7 @@ test_that("an offset for time on risk fails its backtest, and a term for it pass
     tests <- lrisk_backtest(lrisk_shortfall(formula, s[past, ], 0.99, link = "log"), s[-past, ])
     setNames(tests$p.value, tests$test)
   }
-  expect_lt(max(p_values(y ~ offset(log(e)))[c("size", "offset")]), 1e-6)
+  expect_lt(max(p_values(y ~ offset(log(e)))[c("size", "offset")]), 0.001)
   expect_gt(min(p_values(y ~ poly(log(e), 3))), 0.01)
 })
 

@@ -1,5 +1,6 @@
 # Adds to a model a random term that has nothing to do with the response, and tests it. Fails if the
-# default test rejects more than 8.5% of such terms at the 5% level, or more than 2% at 0.5%.
+# default test rejects more than 8.5% of such terms at the 5% level, or more than 2% at 0.5%; or
+# if it rejects under 2% at the 5% level in more than a fifth of the cells.
 
 source("real-data.R")
 
@@ -48,4 +49,5 @@ cells <- expand.grid(
 )
 counts <- cells$model %in% c("visits", "quakes")
 results <- run_cells(cells[cells$objective != "poisson" | counts, ], rejections)
-quit(status = as.integer(any(results$at_5 > 0.085 | results$at_0.5 > 0.02)))
+is_liberal <- any(results$at_5 > 0.085 | results$at_0.5 > 0.02)
+quit(status = as.integer(is_liberal || mean(results$at_5 >= 0.02) < 0.8))
