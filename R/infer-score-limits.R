@@ -53,10 +53,11 @@ score_ends <- function(test, estimate, level, null = NULL) {
 # How far from the estimate, on one `side`, z reaches its `critical` value. The search begins at the
 # distance `start`.
 limit_distance <- function(test, estimate, side, critical, start = critical * test$scale) {
-  # z is about proportional to the distance, so this is about linear.
+  # z is about proportional to the distance, so this is about linear. A search ends at a 0.
   excess <- function(log_distance) {
     z <- sqrt(test$at(estimate + side * test$scale * exp(log_distance)))
-    log(min(max(z / critical, 1 / 4), 4))
+    ratio <- log(min(max(z / critical, 1 / 4), 4))
+    if (abs(ratio) > limit_precision) ratio else 0
   }
   test$scale * exp(find_crossing(excess, log(start / test$scale)))
 }
@@ -65,7 +66,7 @@ limit_distance <- function(test, estimate, side, critical, start = critical * te
 find_crossing <- function(excess, start) {
   last <- c(at = start, value = excess(start))
   overshoot <- 1.2
-  while (abs(last[["value"]]) > limit_precision) {
+  while (last[["value"]] != 0) {
     if (last[["at"]] >= log(max_limit_distance) && last[["value"]] < 0) {
       return(Inf)
     }
@@ -81,5 +82,5 @@ find_crossing <- function(excess, start) {
     last <- now
     overshoot <- 1.5 * overshoot
   }
-  last[["at"]] - last[["value"]]
+  last[["at"]]
 }

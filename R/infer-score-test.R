@@ -38,7 +38,17 @@ score_test <- function(hypothesis, inference) {
     divisor <- reference$divisors[[if (distance[1L] > 0) "below" else "above"]]
     max(found$own / (divisor * effect), distant_statistic_share * distant)
   }
-  list(at = at, scale = scale)
+  list(at = remembering(at), scale = scale)
+}
+
+# `f`, evaluated once for each argument. Searches come back to theirs, and each costs a refit.
+remembering <- function(f) {
+  known <- list()
+  function(x) {
+    key <- toString(sprintf("%a", x))
+    if (is.null(known[[key]])) known[[key]] <<- f(x)
+    known[[key]]
+  }
 }
 
 # The squared gradient at a point, against the units' `own` spread and against the `pooled` one.
@@ -59,12 +69,21 @@ score_statistics <- function(point, loadings, inference, floor) {
   })
 }
 
-# The variance of the gradient along the `directions`: the sum of the units' squared scores.
+# The variance of the gradient along the `directions`: the sum of the units' squared scores. The rank
+# term takes a local mean from each. In a small tail that takes much of the gradient itself, so the
+# variance is at least that without it. Fixed groups have means of their own, which must stay.
 score_spread <- function(parts, directions, inference) {
-  sets <- independent_scores(parts, inference$work, inference$clusters)
-  check_matrix_size(length(sets[[1L]]$rows), ncol(directions), "The scores", "Use lrisk_boot().")
-  squares <- lapply(sets, function(scores) crossprod(vector_products(scores, directions)))
-  Reduce(`+`, squares) * cluster_factor(inference$clusters)
+  spread <- function(parts) {
+    sets <- independent_scores(parts, inference$work, inference$clusters)
+    check_matrix_size(length(sets[[1L]]$rows), ncol(directions), "The scores", "Use lrisk_boot().")
+    squares <- lapply(sets, function(scores) crossprod(vector_products(scores, directions)))
+    Reduce(`+`, squares) * cluster_factor(inference$clusters)
+  }
+  if (has_fixed_groups(inference$work$design)) {
+    return(spread(parts))
+  }
+  uncentred <- list(scores = replace(parts$scores, c("terms", "squares"), list(list(), NULL)))
+  raise_variance(spread(parts), spread(uncentred), 0, function(directions) 1)
 }
 
 objective_gradient <- function(work, point, rows, weighted_slopes) {
