@@ -14,9 +14,9 @@
 #' Independence is tested only for rows in time order, and the last two only where the forecast or
 #' the offset varies.
 #'
-#' `"shortfall"` asks whether \eqn{q + (y - q)_+ / (1 - p)} averages the forecast shortfall, in units
-#' of each row's distance from its quantile to its shortfall (Acerbi and Szekely 2017). Errors in the
-#' quantile hardly affect it. A sample that lacks the rare large values understates its own
+#' `"shortfall"` asks whether \eqn{q + (y - q)_+ / (1 - p)} averages the forecast shortfall, in
+#' units of each row's distance from its quantile to its shortfall (Acerbi and Szekely 2017). Errors
+#' in the quantile hardly affect it. A sample that lacks the rare large values understates its own
 #' variance, so that is taken to be no less than an exponential tail's.
 #'
 #' Forecasts can be right on average and wrong in every row. So `"size"` and `"offset"` test

@@ -12,9 +12,9 @@
 #' On [shards][lrisk_shards], each row's, trial's or group's weight is multiplied by an exponential
 #' variable in place of a draw, on the shards' own workers.
 #'
-#' No bootstrap mends a tail with about as few rows as there are coefficients. Under an L1 penalty
-#' the intervals do not have their nominal level, but the share of replicates that select a
-#' coefficient shows how stable the selection is.
+#' No bootstrap mends a tail with about as few rows as there are coefficients. Under a penalty the
+#' intervals show how the biased estimate varies, and are no tests. With a lasso, the share of
+#' replicates that select a coefficient shows how stable the selection is.
 #'
 #' @section Fits with groups:
 #' The argument `groups` says what is drawn, and never changes the fit's groups of risk.

@@ -28,8 +28,8 @@
 #' @section Folds:
 #' * Random folds differ in size by at most one row, and hold each class in equal shares. Call
 #'   [set.seed()] to repeat them; `cluster` does not change the result.
-#' * The folds of a [time series][lrisk_fit()] are blocks of consecutive rows, and the standard errors
-#'   allow for autocorrelation.
+#' * The folds of a [time series][lrisk_fit()] are blocks of consecutive rows, and the standard
+#'   errors allow for autocorrelation.
 #' * Weights and offsets apply both in training and in scoring. Rows of weight zero are in no fold.
 #' * With `groups`, `measure` scores the groups' mean held-out losses. Folds hold whole groups,
 #'   unless those are [fixed][lrisk_fit()]. Then random folds hold each group in equal shares, and

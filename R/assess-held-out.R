@@ -36,7 +36,9 @@ draws_of_units <- function(losses, rows, spectrum) {
     influence = function(j) risk_influence(units$losses[, j], spectrum, units$weights),
     std_error = function(influence) {
       is_series <- isTRUE(rows[["dependent"]]) && is.null(units$frequencies)
-      max(influence_spread(influence, units$frequencies)[1L], if (is_series) cosine_error(influence))
+      max(
+        influence_spread(influence, units$frequencies)[1L], if (is_series) cosine_error(influence)
+      )
     }
   )
 }

@@ -25,6 +25,10 @@
 #' parameters are, at some cost in power. Standard errors and bands allow for the penalty's bias as
 #' mgcv's do, and take the smoothing parameters as known. So does [lrisk_boot()].
 #'
+#' A linear term that is correlated with a curve takes up some of what the penalty smooths away. So
+#' its standard error is that of the fit with unpenalised curves, with the distance from that fit
+#' added as a bias.
+#'
 #' @section Limits:
 #' * A smooth cannot be part of an interaction; use `by`. `t2()`, `id` and shards are refused.
 #' * As in mgcv, the basis is a dense matrix, even for a random effect with many levels.

@@ -109,14 +109,14 @@ inference_caveats <- function(model, inference) {
       paste0(
         describe_tail_size(model, count), ". Standard errors need ", reliable_tail_rows, " ",
         sampled_units(model)$noun,
-        "s a coefficient to be reliable. Use lrisk_boot(), or a milder spectrum."
+        "s a coefficient to be reliable. Use a milder spectrum, or fewer terms."
       )
     },
     lrisk_not_unique = if (free || length(model$diagnostics$not_unique) > 0L) {
       paste0(
         "The coefficients are not unique",
         if (free) ", and those that the tail does not determine have no standard error",
-        ". Use a milder spectrum, a ridge penalty or lrisk_boot()."
+        ". Use a milder spectrum, such as extremile(2)."
       )
     },
     lrisk_binding = binding_caveat(model)

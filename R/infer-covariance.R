@@ -8,8 +8,8 @@
 #   baseline    absent, or the covariance that score tests assume, which `covariance` exceeds for
 #               dependence or bias; see design_effect()
 #   untested    absent, or why there are no tests; see withheld_tests()
-# A sandwich also has its `work`, `parts`, `inverse`, `meat` and `clusters`, and unless it is of a plain
-# mean its `high_leverage`; see effective_units().
+# A sandwich also has its `work`, `parts`, `inverse`, `meat` and `clusters`, and unless it is of a
+# plain mean its `high_leverage`; see effective_units().
 
 inference_methods <- c("auto", "corrected", "score", "plain")
 

@@ -137,7 +137,9 @@ test_coefficients <- function(inference, model, level = NULL, null = NULL, place
   if (is.null(places)) places <- seq_along(b)
   known <- unique(places[!is.na(b[places])])
   if (!is.null(null)) null <- rep_len(null, length(b))[known]
-  found <- test_combinations(coefficient_combinations(inference, model, known), inference, level, null)
+  found <- test_combinations(
+    coefficient_combinations(inference, model, known), inference, level, null
+  )
   rows <- match(places, known)
   for (field in c("se", "method", if (!is.null(null)) "z")) {
     found[[field]] <- stats::setNames(found[[field]][rows], names(b)[places])

@@ -62,7 +62,8 @@ limit_distance <- function(test, estimate, side, critical, start = critical * te
   test$scale * exp(find_crossing(excess, log(start / test$scale)))
 }
 
-# Where the `excess` of limit_distance() passes 0. The search steps from `start` until it is crossed.
+# Where the `excess` of limit_distance() passes 0. The search steps from `start` until it is
+# crossed.
 find_crossing <- function(excess, start) {
   last <- c(at = start, value = excess(start))
   overshoot <- 1.2

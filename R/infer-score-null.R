@@ -12,6 +12,8 @@ least_pooled_share <- 0.02
 # The simulation leaves out the error of the other coefficients, and of the Hessian. Placebo terms
 # on real data need this much more variance for those, where very few rows carry a test.
 small_sample_excess <- 0.1
+# Or this much over the number of rows in the tail, if that is more.
+small_tail_excess <- 1.5
 # A shortfall's first step overfits, so its tail looks calmer than it is. Placebo terms need this
 # much more variance, times the number of coefficients for each row of the tail.
 first_step_excess <- 5
@@ -34,7 +36,7 @@ null_reference <- function(loadings, inference) {
     ))
   }
   excess <- max(
-    small_sample_excess * thinness,
+    small_sample_excess * thinness, small_tail_excess / work$tail_units,
     if (work$skewed) first_step_excess * length(work$ridge) / work$skewed_rows
   )
   list(floor = 0, divisors = simulated_divisors(loadings, inference) * (1 + excess))
@@ -50,8 +52,9 @@ max_simulated_combinations <- 30L
 # under 10% where the tested rows have a far larger spread than the rest.
 least_divisor <- 0.7
 
-# The rows' `scores` in each draw, at unit variance, and the `normals` for the remaining rows. It is
-# NULL unless the rows are alike: independent, with one linear predictor and one trial each.
+# The rows' `scores` in each draw, at unit variance; their `squares`; the `normals` for the other
+# rows; and the predictors' `gram` matrix. It is NULL unless the rows are alike: independent, with
+# one linear predictor and one trial each.
 null_score_draws <- function(inference) {
   work <- inference$work
   design <- work$design
@@ -66,28 +69,48 @@ null_score_draws <- function(inference) {
   if (all(scores == 0)) {
     return(NULL)
   }
-  # The second half mirrors the first, so that the sign of the response changes nothing.
-  half <- null_draws / 2
-  with_stream(fixed_stream, {
-    ranks <- matrix(ceiling(length(scores) * stats::runif(half * drawn_rows)), half)
-    normals <- matrix(stats::rnorm(half * max_simulated_combinations), half)
-  })
-  drawn <- scores[rbind(ranks, length(scores) + 1 - ranks)] / sqrt(mean(scores^2))
+  tables <- random_tables()
+  drawn <- (scores / sqrt(mean(scores^2)))[ceiling(length(scores) * tables$shares)]
+  dim(drawn) <- dim(tables$shares)
   list(
-    scores = matrix(drawn, null_draws), normals = rbind(normals, -normals),
+    scores = drawn, squares = drawn^2, normals = tables$normals,
     gram = vector_gram(all_rows(work, sqrt(work$masses)))
   )
 }
+
+# The same uniform `shares` and `normals` serve every test, so they are made once. Each column is
+# spread evenly over its distribution. Its second half mirrors the first, so that the sign of the
+# response changes nothing.
+random_tables <- local({
+  tables <- NULL
+  even_columns <- function(count) {
+    half <- null_draws / 2
+    shares <- replicate(count, {
+      lower <- (sample.int(half) - stats::runif(half)) / null_draws
+      ifelse(stats::runif(half) < 1 / 2, lower, 1 - lower)
+    })
+    rbind(shares, 1 - shares)
+  }
+  function() {
+    if (is.null(tables)) {
+      tables <<- with_stream(fixed_stream, list(
+        shares = even_columns(drawn_rows),
+        normals = stats::qnorm(even_columns(max_simulated_combinations))
+      ))
+    }
+    tables
+  }
+})
 
 # The simulated critical values at the 5% level, over that of the chi-squared.
 simulated_divisors <- function(loadings, inference) {
   draws <- inference$pooled$draws
   k <- nrow(loadings)
   rows <- leading_rows(loadings, draws$gram, inference$work)
-  scores <- draws$scores[, seq_len(nrow(rows$x)), drop = FALSE]
-  sums <- scores %*% rows$x + draws$normals[, seq_len(k), drop = FALSE] %*% diag(sqrt(rows$rest), k)
+  rest <- draws$normals[, seq_len(k), drop = FALSE] %*% diag(sqrt(rows$rest), k)
+  sums <- draws$scores %*% rows$x + rest
   pairs <- rows$x[, rep(seq_len(k), k), drop = FALSE] * rows$x[, rep(seq_len(k), each = k)]
-  own <- scores^2 %*% pairs + rep(c(diag(rows$rest, k)), each = null_draws)
+  own <- draws$squares %*% pairs + rep(c(diag(rows$rest, k)), each = null_draws)
   variances <- (1 - least_pooled_share) * own + least_pooled_share * rep(diag(k), each = null_draws)
   critical <- if (k == 1L) {
     # A value below the estimate leaves a negative gradient.
@@ -106,7 +129,9 @@ leading_rows <- function(loadings, gram, work) {
   x <- vector_products(all_rows(work, work$masses), directions)
   root <- pseudo_inverse(crossprod(x), 0)$root
   x <- x %*% cbind(root, matrix(0, nrow(root), nrow(root) - ncol(root)))
-  x <- x[utils::head(order(rowSums(x^2), decreasing = TRUE), drawn_rows), , drop = FALSE]
+  # Rows of zeros make up the number in small data.
+  x <- rbind(x, matrix(0, max(drawn_rows - nrow(x), 0), ncol(x)))
+  x <- x[order(rowSums(x^2), decreasing = TRUE)[seq_len(drawn_rows)], , drop = FALSE]
   rest <- eigen(diag(ncol(x)) - crossprod(x), symmetric = TRUE)
   if (ncol(x) > 1L) {
     # These axes and signs are the same however the hypothesis is written.

@@ -69,9 +69,9 @@ score_statistics <- function(point, loadings, inference, floor) {
   })
 }
 
-# The variance of the gradient along the `directions`: the sum of the units' squared scores. The rank
-# term takes a local mean from each. In a small tail that takes much of the gradient itself, so the
-# variance is at least that without it. Fixed groups have means of their own, which must stay.
+# The variance of the gradient along the `directions`: the sum of the units' squared scores. The
+# rank term takes a local mean from each. In a small tail that takes much of the gradient itself, so
+# the variance is at least that without it. Fixed groups have means of their own, which must stay.
 score_spread <- function(parts, directions, inference) {
   spread <- function(parts) {
     sets <- independent_scores(parts, inference$work, inference$clusters)

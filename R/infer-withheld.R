@@ -26,9 +26,9 @@ why_untested <- function(fit, inference) {
     # A covariance that is taken as given is of the user's coefficients.
     if (!is.null(inference[["own"]])) between$loadings <- coefficient_loadings(own$coordinates)
     list(between = between, problem = c(lrisk_guessed_groups = paste(
-      "A term that varies between the groups has no test until you say what was sampled. Refit with",
-      "`fixed_groups = TRUE` if these groups are all that there are, or with `FALSE` if they are a",
-      "sample of many."
+      "A term that varies between the groups has no test until you say what was sampled. Refit",
+      "with `fixed_groups = TRUE` if these groups are all that there are, or with `FALSE` if they",
+      "are a sample of many."
     )))
   }
 }

@@ -1,15 +1,17 @@
 #' Use a fit with sandwich, lmtest, emmeans and mice
 #'
 #' With `uniform()`, these packages give for a fit what they give for [lm()] or [glm()] with the
-#' covariance `sandwich::sandwich()`. Tests and intervals are Wald's, and normal unless you give
-#' `df`. Under other spectra, a coefficient that rests on a few rows draws a warning that names it;
-#' test that one with [summary.lrisk_fit()]. See also the [tidiers][lrisk_tidiers].
+#' covariance `sandwich::sandwich()`. Tests and intervals are normal unless you give `df`.
+#' `coeftest()` and `coefci()` give [those of lrisk][lrisk_inference]. The others are Wald's, so a
+#' coefficient that rests on a few rows draws a warning that names it; test that one with
+#' [summary.lrisk_fit()]. See also the [tidiers][lrisk_tidiers].
 #'
 #' @section sandwich:
 #' `estfun()` and `bread()` include the [rank term][lrisk_inference], so `sandwich()`, `vcovHC()`,
-#' `vcovCL()`, `vcovPL()`, `vcovHAC()` and `NeweyWest()` hold for any spectrum. They build on the
-#' plain sandwich. Pass the result as `vcov` to [summary.lrisk_fit()], or as `vcov.` to lmtest and
-#' emmeans. `vcovBS()` and `vcovJK()` refit on the stored rows. All of them also take a
+#' `vcovCL()`, `vcovPL()`, `vcovHAC()` and `NeweyWest()` work for any spectrum. They build on the
+#' plain sandwich, which is too small where a few rows carry a coefficient. [summary.lrisk_fit()],
+#' `anova()`, `confint()` and `coeftest()` allow for that when they are given one as `vcov`; emmeans
+#' does not. `vcovBS()` and `vcovJK()` refit on the stored rows. All of them also take a
 #' [shortfall][lrisk_shortfall()].
 #' * `vcovHC()` has the types `"HC0"` to `"HC3"`, and the others the first two.
 #'   `vcovPC()` takes only an unpenalised

@@ -25,7 +25,7 @@ coefci.lrisk_fit <- function(x, parm = NULL, level = 0.95, vcov. = NULL, df = NU
   # Student's limits are the normal ones of a higher level.
   own <- if (isTRUE(df > 0)) 2 * stats::pnorm(stats::qt((1 + level) / 2, df)) - 1 else level
   inference <- lmtest_inference(x, vcov., parent.frame(), ...)
-  places <- chosen_places(names(flat_coefficients(x)), parm)
+  places <- sort(chosen_places(names(flat_coefficients(x)), parm))
   tests <- test_coefficients(inference, x, own, places = places)
   warn_problems(c(inference$problems, tests$problems))
   label_ends(tests$ends, names(tests$se), level)

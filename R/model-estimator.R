@@ -90,8 +90,8 @@ trimmed_estimator <- function() {
     ),
     reweight = reweighted_fit,
     obstacle = c(lrisk_not_convex = paste(
-      "The sandwich does not hold under a falling spectrum. For standard errors, leave out the rows",
-      "or groups that are outliers, and fit the rest with uniform()."
+      "The sandwich does not hold under a falling spectrum. For standard errors, leave out the",
+      "rows or groups that are outliers, and fit the rest with uniform()."
     ))
   )
 }
@@ -145,7 +145,10 @@ refuse_default_collapse <- function(design, settings) {
       "Under the default spectrum, ", format(settings$spectrum),
       ", the best fit is a constant: the predictors say too little about the rows that are ",
       "fitted worst. Use `spectrum = uniform()`, which minimises the mean loss, or a mild one ",
-      "such as esrm(0.2)."
+      "such as esrm(0.2).",
+      if (is_nonsmooth(design$loss)) {
+        " If most responses tie, so do their quantiles: use the squared or the Poisson loss."
+      }
     ),
     "lrisk_collapsed"
   )

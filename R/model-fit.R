@@ -90,7 +90,7 @@
 #'   sample. Those methods then work within each group.
 #' * `NULL` picks `TRUE` for at most 20 groups with a median of at least 20 rows (or trials, for
 #'   binomial counts), and `print()` says so. The choice is made once: [update()] keeps it unless
-#'   `groups` changes.
+#'   `groups` changes. A term that varies between such groups gets no test until you choose.
 #'
 #' @section Warnings:
 #' * `lrisk_not_converged`: the duality gap is above the tolerance.

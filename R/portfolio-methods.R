@@ -7,9 +7,9 @@
 #' equal, unless limits, a target, costs or a benchmark pull them apart.
 #'
 #' The in-sample risk is optimistic, since the holdings were chosen to suit those scenarios. With
-#' many assets it can be a small part of the risk on new ones. So `summary()` cuts the scenarios into
-#' `folds` consecutive blocks, solves again without each, and gives the figures of all the held-out
-#' returns. That takes about as long as so many portfolios.
+#' many assets it can be a small part of the risk on new ones. So `summary()` cuts the scenarios
+#' into `folds` consecutive blocks, solves again without each, and gives the figures of all the
+#' held-out returns. That takes about as long as so many portfolios.
 #'
 #' `update()` solves again with other arguments of [lrisk_portfolio()]. The rest keep the values
 #' that they had. With new `returns`, `weights` and a `benchmark` by scenario are evaluated again,
@@ -30,8 +30,8 @@
 #'   costs and not relative to a benchmark, and `NA` where a return is missing. `summary()` gives a
 #'   list whose `assets` is a data frame of each one's `holding`, `mean_return`, `contribution` and
 #'   `share` of the risk, and whose `held_out` is a named vector of the `expected_return`,
-#'   `value_at_risk`, `risk` and `costs`, or `NULL`. `tidy()` has the assets as a tibble, with the holding as `estimate` and the
-#'   asset as `term`, and `glance()` has the portfolio's figures.
+#'   `value_at_risk`, `risk` and `costs`, or `NULL`. `tidy()` has the assets as a tibble, with the
+#'   holding as `estimate` and the asset as `term`, and `glance()` has the portfolio's figures.
 #' @examples
 #' returns <- diff(log(EuStockMarkets))
 #' early <- lrisk_portfolio(returns[1:1000, ])

@@ -12,8 +12,8 @@
 #' transformation. Its interval is longer on the side of the tail.
 #'
 #' A tail of fewer than 5 values (10 for a series, or with `"normal"`) draws a warning of class
-#' `lrisk_thin_tail`. With fewer than 2, or for a spectrum with a point mass, the standard error and
-#' the limits are `NA`.
+#' `lrisk_thin_tail`. With fewer than 4, the default interval would cover too seldom, and is `NA`.
+#' With fewer than 2, or for a spectrum with a point mass, so is the standard error.
 #'
 #' @section Time series:
 #' Large values of a series come in runs, so the interval for independent draws is far too short.
@@ -82,6 +82,10 @@ lrisk_ci <- function(x, spectrum, level = 0.95, ..., method = NULL, weights = NU
   result
 }
 
+# With this many values in the tail, 95% intervals cover 94% of normal and lognormal samples. With
+# 2.5 they cover 86%.
+least_skew_tail <- 4
+
 # `sample` comes from risk_sample().
 sample_interval <- function(sample, spectrum, level, method, dependent) {
   estimate <- lrisk(sample$x, spectrum, sample$weights)
@@ -97,9 +101,11 @@ sample_interval <- function(sample, spectrum, level, method, dependent) {
   } else {
     risk_ends(estimate, spread[1L], spread[2L], level, method)
   }
-  data.frame(
-    estimate = estimate, std.error = spread[1L], conf.low = ends[, 1L], conf.high = ends[, 2L]
-  )
+  tail <- effective_rows(lrisk_weights(sample$x, spectrum, sample$weights))
+  if (method == "skew" && tail < least_skew_tail) ends[] <- NA
+  list2DF(list(
+    estimate = estimate, std.error = spread[1L], conf.low = ends[1L], conf.high = ends[2L]
+  ))
 }
 
 check_interval_method <- function(method) {

@@ -27,9 +27,14 @@
 #'
 #' @section Using the fit:
 #' `summary()` and `plot()` show the rows that were left out, and `weights(fit, "risk")` is 0 for
-#' them. Take standard errors from [lrisk_boot()], which repeats the search: those of a refit to the
-#' kept rows are too small. [lrisk_cv()] can choose a penalty, but there is no path. Bounds and
-#' linear [constraints] hold as for any fit; [lrisk_support] lists what is refused.
+#' them. [lrisk_cv()] can choose a penalty, but there is no path. Bounds and linear [constraints]
+#' hold as for any fit; [lrisk_support] lists what is refused.
+#'
+#' Standard errors come from reweighting (Rousseeuw and Leroy 1987). Rows whose residuals are beyond
+#' three robust standard deviations count as outliers, and the mean loss is minimised on the rest.
+#' The squared distance between the two fits is added to that fit's sandwich, so that tests and
+#' intervals hold for the trimmed coefficients. The more is trimmed, the longer they are. Classes
+#' and `groups` have no such residuals, and get none.
 #'
 #' Trim somewhat more than the share of rows that may be wrong, though that costs precision. A
 #' classifier spends any spare trimming on its own mistakes, which inflates its coefficients, and it

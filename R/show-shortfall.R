@@ -100,7 +100,9 @@ moved_to <- function(shortfall, linear, fit) {
   }
   estimate <- linear[, "fit"]
   limits <- linear[, c("lwr", "upr")]
-  moved <- if (fit$link == "log") limits * (shortfall / estimate) else limits + (shortfall - estimate)
+  moved <- if (fit$link == "log") limits * (shortfall / estimate) else limits + (
+    shortfall - estimate
+  )
   linear[] <- c(shortfall, within_sign(moved, fit$order))
   linear
 }

@@ -25,11 +25,11 @@
 #' * [lrisk_support] lists the solvers and estimators that take no constraints, or no caps.
 #'
 #' @section Inference:
-#' Limits that do not bind leave standard errors as they are. Bounds and linear constraints that
-#' bind are taken to hold exactly in the population too, so a coefficient that they fix has no
-#' standard error, and the tests are Wald's. That is right for an equality, but leaves out the
-#' chance that an inequality does not bind, and a warning of class `lrisk_binding` says so. Under a
-#' cap that binds, use [lrisk_boot()].
+#' Limits that do not bind leave standard errors as they are. A coefficient that binding limits fix
+#' has none, and a warning of class `lrisk_binding` says so. The other coefficients get Wald's
+#' tests. Those take an equality to hold in the population too, and likewise an inequality whose
+#' multiplier is over two standard errors from 0. Any other inequality may bind only by chance, so
+#' they are as wide as without it. Under a cap that binds, use [lrisk_boot()].
 #'
 #' @param a A numeric vector of multiples, named by coefficient; or a matrix with a row for each
 #'   constraint and such column names. Coefficients that are not named count 0 times. Without names

@@ -8,8 +8,9 @@ outlier_deviations <- 3
 reweighting_rounds <- 2L
 
 # The `design` with no weight on the outliers, their number as `outliers`, and the `changes` that
-# make `fit`, which has these `settings`, its mean fit. It is NULL for classes and groups, whose losses have no such scale, and
-# where the other rows are fitted exactly or do not determine the coefficients.
+# make `fit`, which has these `settings`, its mean fit. It is NULL for classes and groups, whose
+# losses have no such scale, and where the other rows are fitted exactly or do not determine the
+# coefficients.
 reweighted_fit <- function(design, fit, settings) {
   if (has_groups(design) || has_trials(fit) || !is.null(design$classes)) {
     return(NULL)

@@ -77,5 +77,7 @@ sort_levels <- function(levels, model) {
 # In how many rows a `linear` forecast differs from the `ordered` one, beyond rounding.
 count_overruled <- function(linear, ordered) {
   rounding <- 1e-7 * mean(abs(linear$shortfall - linear$quantile)) + 1e-12 * abs(linear$quantile)
-  sum(abs(linear$quantile - ordered$quantile) + abs(linear$shortfall - ordered$shortfall) > rounding)
+  sum(
+    abs(linear$quantile - ordered$quantile) + abs(linear$shortfall - ordered$shortfall) > rounding
+  )
 }

@@ -30,9 +30,9 @@
 \item{...}{For \code{anova()}, further fits, each nested in the next or the other way round. Otherwise
 it must be empty.}
 
-\item{vcov}{\code{NULL}, or what to use in place of the sandwich, with Wald's tests: a covariance
-matrix of the coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that gives
-either, such as \code{sandwich::NeweyWest}.}
+\item{vcov}{\code{NULL}, or what to use in place of the sandwich: a covariance matrix of the
+coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that gives either, such as
+\code{sandwich::NeweyWest}; see Dependent rows in \link{lrisk_inference}.}
 
 \item{method}{A string: \code{"auto"}, \code{"corrected"}, \code{"score"} or \code{"plain"}; see Methods in
 \link{lrisk_inference}.}

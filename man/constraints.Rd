@@ -70,11 +70,11 @@ class. Unpenalised ones still sum to 0 over the classes, so \code{lower = 0} mak
 
 \section{Inference}{
 
-Limits that do not bind leave standard errors as they are. Bounds and linear constraints that
-bind are taken to hold exactly in the population too, so a coefficient that they fix has no
-standard error, and the tests are Wald's. That is right for an equality, but leaves out the
-chance that an inequality does not bind, and a warning of class \code{lrisk_binding} says so. Under a
-cap that binds, use \code{\link[=lrisk_boot]{lrisk_boot()}}.
+Limits that do not bind leave standard errors as they are. A coefficient that binding limits fix
+has none, and a warning of class \code{lrisk_binding} says so. The other coefficients get Wald's
+tests. Those take an equality to hold in the population too, and likewise an inequality whose
+multiplier is over two standard errors from 0. Any other inequality may bind only by chance, so
+they are as wide as without it. Under a cap that binds, use \code{\link[=lrisk_boot]{lrisk_boot()}}.
 }
 
 \examples{

@@ -78,9 +78,9 @@ Binomial counts are resampled by trial; to draw whole rows, give each its own la
 On \link[=lrisk_shards]{shards}, each row's, trial's or group's weight is multiplied by an exponential
 variable in place of a draw, on the shards' own workers.
 
-No bootstrap mends a tail with about as few rows as there are coefficients. Under an L1 penalty
-the intervals do not have their nominal level, but the share of replicates that select a
-coefficient shows how stable the selection is.
+No bootstrap mends a tail with about as few rows as there are coefficients. Under a penalty the
+intervals show how the biased estimate varies, and are no tests. With a lasso, the share of
+replicates that select a coefficient shows how stable the selection is.
 }
 \section{Fits with groups}{
 

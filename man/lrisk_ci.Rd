@@ -55,8 +55,8 @@ low. The default removes the skewness of the studentised estimate by Hall's cubi
 transformation. Its interval is longer on the side of the tail.
 
 A tail of fewer than 5 values (10 for a series, or with \code{"normal"}) draws a warning of class
-\code{lrisk_thin_tail}. With fewer than 2, or for a spectrum with a point mass, the standard error and
-the limits are \code{NA}.
+\code{lrisk_thin_tail}. With fewer than 4, the default interval would cover too seldom, and is \code{NA}.
+With fewer than 2, or for a spectrum with a point mass, so is the standard error.
 }
 \section{Time series}{
 

@@ -122,8 +122,8 @@ or a lasso is asked for, the grid is of \code{smooth_penalty}, from 1,000 down t
 \itemize{
 \item Random folds differ in size by at most one row, and hold each class in equal shares. Call
 \code{\link[=set.seed]{set.seed()}} to repeat them; \code{cluster} does not change the result.
-\item The folds of a \link[=lrisk_fit]{time series} are blocks of consecutive rows, and the standard errors
-allow for autocorrelation.
+\item The folds of a \link[=lrisk_fit]{time series} are blocks of consecutive rows, and the standard
+errors allow for autocorrelation.
 \item Weights and offsets apply both in training and in scoring. Rows of weight zero are in no fold.
 \item With \code{groups}, \code{measure} scores the groups' mean held-out losses. Folds hold whole groups,
 unless those are \link[=lrisk_fit]{fixed}. Then random folds hold each group in equal shares, and

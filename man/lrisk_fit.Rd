@@ -287,7 +287,7 @@ labels unless you subtract it.
 sample. Those methods then work within each group.
 \item \code{NULL} picks \code{TRUE} for at most 20 groups with a median of at least 20 rows (or trials, for
 binomial counts), and \code{print()} says so. The choice is made once: \code{\link[=update]{update()}} keeps it unless
-\code{groups} changes.
+\code{groups} changes. A term that varies between such groups gets no test until you choose.
 }
 }
 

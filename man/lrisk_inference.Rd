@@ -36,9 +36,9 @@ is all.}
 
 \item{level}{A number strictly between 0 and 1: the confidence level.}
 
-\item{vcov}{\code{NULL}, or what to use in place of the sandwich, with Wald's tests: a covariance
-matrix of the coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that gives
-either, such as \code{sandwich::NeweyWest}.}
+\item{vcov}{\code{NULL}, or what to use in place of the sandwich: a covariance matrix of the
+coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that gives either, such as
+\code{sandwich::NeweyWest}; see Dependent rows in \link{lrisk_inference}.}
 }
 \value{
 Matrices with a row for each coefficient. Multinomial coefficients are named
@@ -50,20 +50,22 @@ Matrices with a row for each coefficient. Multinomial coefficients are named
 \link[=lrisk_tidiers]{tidy()} use the same methods.
 }
 \details{
-The rows are taken as independent draws, and the target is the minimiser of the L-risk in their
-population. The model need not be true. The covariance is a sandwich whose bread has a \emph{rank
-term}, since a change of the coefficients also changes which rows weigh most. With \code{uniform()}
-that term vanishes, and the result is that of \code{sandwich::sandwich()} for \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}.
-\code{vignette("inference", package = "lrisk")} gives the formulas and the measured coverage.
+The target is the minimiser of the L-risk in the rows' population. The model need not be true.
+The covariance is a sandwich whose bread has a \emph{rank term}, since a change of the coefficients
+also changes which rows weigh most. With \code{uniform()} that term vanishes, and the result is that
+of \code{sandwich::sandwich()} for \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}. \code{vignette("inference", package = "lrisk")} gives
+the formulas and the measured levels.
 \itemize{
+\item The rows are taken as independent draws, unless they are in clusters or in time order.
 \item Weights count as sampling weights, so their scale does not matter.
 \item With binomial counts, the trials are the independent draws, and count as the rows do below. For
 overdispersed counts, give each row its own \code{cluster}.
 \item With \code{groups}, the groups are the independent draws, and count as the rows do below. If they
 are \link[=lrisk_fit]{fixed}, the rows are drawn within them.
-\item With a ridge penalty or smoothing, the target is the penalised or smoothed minimiser.
+\item With \code{smoothing}, the target is the smoothed minimiser.
 \item The absolute and quantile losses use a kernel estimate of the residuals' density at zero.
 \item Under a custom spectrum whose density is unbounded, the standard errors tend to be too small.
+\item \link[=trimmed]{Trimmed fits}, \link{constraints} and \link[=smooths]{smooth terms} have notes of their own.
 }
 
 An L-risk is not a likelihood, so there is no \code{logLik()} or \code{AIC()}. Compare fits on new data
@@ -73,7 +75,7 @@ with \code{\link[=lrisk_compare]{lrisk_compare()}}.
 
 The coefficient of a skewed predictor or a rare level rests on a few rows of the tail, and the
 plain sandwich is then far too small.\tabular{lll}{
-   \code{method} \tab Standard errors \tab Tests and intervals \cr
+   \code{method} \tab Covariance \tab Tests and intervals \cr
    \code{"plain"} \tab the sandwich \tab Wald's \cr
    \code{"corrected"} \tab the sandwich corrected for leverage \tab Wald's \cr
    \code{"score"} \tab corrected \tab the score test, and the values that it does not reject \cr
@@ -84,34 +86,60 @@ plain sandwich is then far too small.\tabular{lll}{
 For \code{uniform()} with a smooth loss, \code{"auto"} is \code{"plain"}. Where the losses take few distinct
 values, it is \code{"score"}.
 
-The score test fits the model under the hypothesis, so its z value is not the estimate over the
-standard error. Its interval takes about ten fits, need not be symmetric, and is infinite on a
-side where the rows reject nothing. To bound the time, \code{"auto"} gives it to at most 50 estimates
-in a call, the thinnest first, and to fewer in a large model. \code{"score"} has no such limit.
+The score test fits the model under the hypothesis. Its interval takes about ten fits, need not
+be symmetric, and is infinite on a side where the rows reject nothing. It holds 0 exactly when
+the test does not reject. A table then shows the standard error that agrees with both, which is
+the estimate over its z value, and not that of \code{vcov()}. Where that z is under 0.5, it is the
+distance to the 95\% limit on the side of 0, over 1.96.
+
+To bound the time, \code{"auto"} gives score tests to at most 50 coefficients of a fit, the thinnest
+first, and to fewer in a large model. It gives none to predictions. Where few rows carry those
+estimates, their limits are Student's, with about a degree of freedom for each such row. So no
+interval depends on what else is asked for. \code{"score"} has no such bounds.
 
 Printed tables say where score tests were used. Other results then have an attribute \code{"method"},
 with \code{"Wald"} or \code{"score"} for each row.
 }
 
-\section{Where the approximation fails}{
+\section{Dependent rows}{
+
+For a fit to a \link[=lrisk_fit]{time series}, every method but \code{"plain"} allows for autocorrelation,
+by the equal-weighted cosine estimator of the long-run variance. It uses fewer cosines for a more
+persistent series, and the covariance includes Student's correction for their number. The series
+must be stationary about the model, and long beside its dependence: 100 rows are too few for an
+autocorrelation of 0.9. Rows that the fit left out leave no gap.
+
+The estimators of the package sandwich, such as \code{NeweyWest()} and \code{vcovCL()}, build on the plain
+sandwich. Given as \code{vcov}, they are used as they are where 15 rows or more carry an estimate.
+Elsewhere the score test is used, with its variance raised by their ratio to the plain sandwich.
+\code{method = "plain"} takes any \code{vcov} as it is, as the default does a bootstrap.
+}
+
+\section{Where there is no answer}{
 
 Each case gives a warning of class \code{lrisk_inference} and of the class below, which says what to
-do instead. The first two concern only standard errors and Wald's tests, such as those that
-sandwich, lmtest and emmeans build.\tabular{lll}{
+do instead. The first two concern only \code{vcov()} and the Wald tests that others build on it, as
+emmeans and car do.\tabular{lll}{
    Case \tab Class \tab Result \cr
    Under 5 rows carry an estimate; for \code{"plain"}, under 8 \tab \code{lrisk_thin_tail} \tab unreliable \cr
    Losses with few distinct values \tab \code{lrisk_tied_losses} \tab unreliable \cr
-   Under 10 tail rows a coefficient \tab \code{lrisk_thin_tail} \tab unreliable \cr
+   Under 10 tail rows a coefficient \tab \code{lrisk_thin_tail} \tab unreliable Wald tests \cr
    At most one a coefficient, or a spectrum with a point mass \tab \code{lrisk_thin_tail} \tab \code{NA} \cr
    Separated classes \tab \code{lrisk_separation} \tab \code{NA} \cr
    A fit that ignores its predictors \tab \code{lrisk_collapsed} \tab \code{NA} \cr
    Coefficients that the tail does not determine \tab \code{lrisk_not_unique} \tab only a score test \cr
-   \link[=constraints]{Constraints} that bind \tab \code{lrisk_binding} \tab hold them; \code{NA} for a cap \cr
+   What binding \link{constraints} fix; everything under a cap that binds \tab \code{lrisk_binding} \tab \code{NA} \cr
    An L1 penalty \tab \code{lrisk_l1_penalty} \tab \code{NA} \cr
+   A ridge penalty whose bias is over 0.25 standard errors \tab \code{lrisk_penalty} \tab no tests \cr
+   A term that varies between groups guessed to be fixed \tab \code{lrisk_guessed_groups} \tab no test \cr
+   A trimmed fit to classes or groups \tab \code{lrisk_not_convex} \tab \code{NA} \cr
    \link[=lrisk_shards]{Shards} that are no longer loaded \tab \code{lrisk_sharded} \tab \code{NA} \cr
    A fit short of its optimum \tab \code{lrisk_not_converged} \tab \code{NA} \cr
 }
 
+
+Under a ridge penalty, any \code{method} but \code{"auto"} gives tests and intervals for the penalised
+minimiser. They do not say whether a term has an effect.
 
 One failure draws no warning, since a sample cannot show it: the population's fit may hang on
 rare, extreme rows that the sample lacks.
@@ -124,6 +152,13 @@ confint(fit, "mag")
 
 growth <- lrisk_fit(weight ~ Time, ChickWeight, extremile(2))
 confint(growth, cluster = ~Chick)
+}
+\references{
+Chung, E. and Romano, J. P. (2013). Exact and asymptotically robust permutation tests. \emph{Annals of
+Statistics}.
+
+Lazarus, E., Lewis, D. J., Stock, J. H. and Watson, M. W. (2018). HAR inference: recommendations
+for practice. \emph{Journal of Business and Economic Statistics}.
 }
 \seealso{
 \code{\link[=lrisk_boot]{lrisk_boot()}}, \link{lrisk_interop}

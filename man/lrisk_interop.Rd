@@ -5,16 +5,18 @@
 \title{Use a fit with sandwich, lmtest, emmeans and mice}
 \description{
 With \code{uniform()}, these packages give for a fit what they give for \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}} with the
-covariance \code{sandwich::sandwich()}. Tests and intervals are Wald's, and normal unless you give
-\code{df}. Under other spectra, a coefficient that rests on a few rows draws a warning that names it;
-test that one with \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}. See also the \link[=lrisk_tidiers]{tidiers}.
+covariance \code{sandwich::sandwich()}. Tests and intervals are normal unless you give \code{df}.
+\code{coeftest()} and \code{coefci()} give \link[=lrisk_inference]{those of lrisk}. The others are Wald's, so a
+coefficient that rests on a few rows draws a warning that names it; test that one with
+\code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}. See also the \link[=lrisk_tidiers]{tidiers}.
 }
 \section{sandwich}{
 
 \code{estfun()} and \code{bread()} include the \link[=lrisk_inference]{rank term}, so \code{sandwich()}, \code{vcovHC()},
-\code{vcovCL()}, \code{vcovPL()}, \code{vcovHAC()} and \code{NeweyWest()} hold for any spectrum. They build on the
-plain sandwich. Pass the result as \code{vcov} to \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}, or as \code{vcov.} to lmtest and
-emmeans. \code{vcovBS()} and \code{vcovJK()} refit on the stored rows. All of them also take a
+\code{vcovCL()}, \code{vcovPL()}, \code{vcovHAC()} and \code{NeweyWest()} work for any spectrum. They build on the
+plain sandwich, which is too small where a few rows carry a coefficient. \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}},
+\code{anova()}, \code{confint()} and \code{coeftest()} allow for that when they are given one as \code{vcov}; emmeans
+does not. \code{vcovBS()} and \code{vcovJK()} refit on the stored rows. All of them also take a
 \link[=lrisk_shortfall]{shortfall}.
 \itemize{
 \item \code{vcovHC()} has the types \code{"HC0"} to \code{"HC3"}, and the others the first two.

@@ -60,8 +60,8 @@ for their worst-case weights.}
 costs and not relative to a benchmark, and \code{NA} where a return is missing. \code{summary()} gives a
 list whose \code{assets} is a data frame of each one's \code{holding}, \code{mean_return}, \code{contribution} and
 \code{share} of the risk, and whose \code{held_out} is a named vector of the \code{expected_return},
-\code{value_at_risk}, \code{risk} and \code{costs}, or \code{NULL}. \code{tidy()} has the assets as a tibble, with the holding as \code{estimate} and the
-asset as \code{term}, and \code{glance()} has the portfolio's figures.
+\code{value_at_risk}, \code{risk} and \code{costs}, or \code{NULL}. \code{tidy()} has the assets as a tibble, with the
+holding as \code{estimate} and the asset as \code{term}, and \code{glance()} has the portfolio's figures.
 }
 \description{
 \code{summary()} shares the risk out among the assets. An asset's contribution is its position's loss
@@ -72,9 +72,9 @@ equal, unless limits, a target, costs or a benchmark pull them apart.
 }
 \details{
 The in-sample risk is optimistic, since the holdings were chosen to suit those scenarios. With
-many assets it can be a small part of the risk on new ones. So \code{summary()} cuts the scenarios into
-\code{folds} consecutive blocks, solves again without each, and gives the figures of all the held-out
-returns. That takes about as long as so many portfolios.
+many assets it can be a small part of the risk on new ones. So \code{summary()} cuts the scenarios
+into \code{folds} consecutive blocks, solves again without each, and gives the figures of all the
+held-out returns. That takes about as long as so many portfolios.
 
 \code{update()} solves again with other arguments of \code{\link[=lrisk_portfolio]{lrisk_portfolio()}}. The rest keep the values
 that they had. With new \code{returns}, \code{weights} and a \code{benchmark} by scenario are evaluated again,

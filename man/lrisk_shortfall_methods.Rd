@@ -61,9 +61,9 @@ the new rows. A formula fit needs it only if that argument cannot be computed fr
 
 \item{level}{A number strictly between 0 and 1: the confidence level.}
 
-\item{vcov}{\code{NULL}, or what to use in place of the sandwich, with Wald's tests: a covariance
-matrix of the coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that gives
-either, such as \code{sandwich::NeweyWest}.}
+\item{vcov}{\code{NULL}, or what to use in place of the sandwich: a covariance matrix of the
+coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that gives either, such as
+\code{sandwich::NeweyWest}; see Dependent rows in \link{lrisk_inference}.}
 
 \item{method}{A string: \code{"auto"}, \code{"corrected"}, \code{"score"} or \code{"plain"}; see Methods in
 \link{lrisk_inference}.}

@@ -88,9 +88,9 @@ augment.lrisk_cv(x, ..., rule = c("best", "one_se"))
 Otherwise it takes and ignores what other packages pass to every model, such as
 \code{effects = "fixed"}. A name that resembles one of the method's own is an error.}
 
-\item{vcov}{\code{NULL}, or what to use in place of the sandwich, with Wald's tests: a covariance
-matrix of the coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that gives
-either, such as \code{sandwich::NeweyWest}.}
+\item{vcov}{\code{NULL}, or what to use in place of the sandwich: a covariance matrix of the
+coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that gives either, such as
+\code{sandwich::NeweyWest}; see Dependent rows in \link{lrisk_inference}.}
 
 \item{method}{A string: \code{"auto"}, \code{"corrected"}, \code{"score"} or \code{"plain"}; see Methods in
 \link{lrisk_inference}.}

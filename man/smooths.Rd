@@ -29,6 +29,10 @@ coefficients are those of mgcv's basis, turned so that its penalty is diagonal. 
 0. The test spends a degree of freedom on each of its columns, so it holds whatever the smoothing
 parameters are, at some cost in power. Standard errors and bands allow for the penalty's bias as
 mgcv's do, and take the smoothing parameters as known. So does \code{\link[=lrisk_boot]{lrisk_boot()}}.
+
+A linear term that is correlated with a curve takes up some of what the penalty smooths away. So
+its standard error is that of the fit with unpenalised curves, with the distance from that fit
+added as a bias.
 }
 \section{Limits}{
 

@@ -14,9 +14,9 @@
 
 \item{...}{Must be empty in \code{summary()}. \code{print()} passes it to \code{\link[=printCoefmat]{printCoefmat()}}.}
 
-\item{vcov}{\code{NULL}, or what to use in place of the sandwich, with Wald's tests: a covariance
-matrix of the coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that gives
-either, such as \code{sandwich::NeweyWest}.}
+\item{vcov}{\code{NULL}, or what to use in place of the sandwich: a covariance matrix of the
+coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that gives either, such as
+\code{sandwich::NeweyWest}; see Dependent rows in \link{lrisk_inference}.}
 
 \item{rows}{A whole number: how many rows, or for a fit with \code{groups} how many groups, to list.}
 

@@ -51,9 +51,14 @@ risk weights, and those are the best for its losses.
 \section{Using the fit}{
 
 \code{summary()} and \code{plot()} show the rows that were left out, and \code{weights(fit, "risk")} is 0 for
-them. Take standard errors from \code{\link[=lrisk_boot]{lrisk_boot()}}, which repeats the search: those of a refit to the
-kept rows are too small. \code{\link[=lrisk_cv]{lrisk_cv()}} can choose a penalty, but there is no path. Bounds and
-linear \link{constraints} hold as for any fit; \link{lrisk_support} lists what is refused.
+them. \code{\link[=lrisk_cv]{lrisk_cv()}} can choose a penalty, but there is no path. Bounds and linear \link{constraints}
+hold as for any fit; \link{lrisk_support} lists what is refused.
+
+Standard errors come from reweighting (Rousseeuw and Leroy 1987). Rows whose residuals are beyond
+three robust standard deviations count as outliers, and the mean loss is minimised on the rest.
+The squared distance between the two fits is added to that fit's sandwich, so that tests and
+intervals hold for the trimmed coefficients. The more is trimmed, the longer they are. Classes
+and \code{groups} have no such residuals, and get none.
 
 Trim somewhat more than the share of rows that may be wrong, though that costs precision. A
 classifier spends any spare trimming on its own mistakes, which inflates its coefficients, and it

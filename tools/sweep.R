@@ -1,6 +1,6 @@
 # Fits `y ~ .` to real data sets with the installed lrisk, under each loss that suits the response
 # and eight spectra, and walks each default lasso path. It fails if any has not converged, or
-# if a fit with the default spectrum collapses.
+# if a fit with the default spectrum collapses where that of uniform() does not.
 #   Rscript tools/sweep.R [PATTERN]
 # The pattern chooses among names such as "ChickWeight absolute esrm(20)" and "quine poisson path".
 # `tools/setup.sh sweep` installs the data. It uses every core, or as many as MC_CORES says.
@@ -33,7 +33,11 @@ run_case <- function(case) {
   )
   start <- proc.time()
   result <- suppressWarnings(if (case$task == "default") {
-    collapsed <- function(error) list(converged = FALSE, gap = NA, iterations = 0)
+    collapsed <- function(error) {
+      mildest <- do.call(lrisk_fit, c(arguments, list(spectrum = uniform())))
+      is_constant <- diff(range(fitted(mildest))) <= 1e-6 * sd(mildest$y)
+      list(converged = is_constant, gap = NA, iterations = 0)
+    }
     tryCatch(do.call(lrisk_fit, arguments), lrisk_collapsed = collapsed)
   } else if (case$task == "path") {
     do.call(lrisk_path, c(arguments, l1_ratio = 1))$points

@@ -92,7 +92,7 @@ test_that("a column of zeros alone has no error, and a constant one under a ridg
   data <- transform(quakes, zero = 0, one = 1)
   expect_true(is.na(vcov(lrisk_fit(stations ~ 0 + zero, data))))
   fit <- lrisk_fit(stations ~ mag + one, data, lambda = 0.1)
-  covariance <- expect_silent(vcov(fit))
+  covariance <- expect_silent(vcov(fit, method = "corrected"))
   # The extra coefficient widens the window of ranks by one.
   expect_covariance(covariance[1:2, 1:2], vcov(update(fit, . ~ mag)), 0.05)
   expect_lt(covariance[3L, 3L], 1e-12)

@@ -23,7 +23,7 @@ test_that("the terms of classes and of a matrix add up to the link", {
   found <- predict(fit, type = "terms", se.fit = TRUE)
   sums <- apply(found$fit, c(1, 3), sum) + rep(attr(found$fit, "constant"), each = 150)
   expect_equal(sums, predict(fit, type = "link"), ignore_attr = TRUE)
-  slope_error <- sqrt(vcov(fit)["virginica:Sepal.Width", "virginica:Sepal.Width"])
+  slope_error <- sqrt(diag(plain_covariance(fit)))[["virginica:Sepal.Width"]]
   expect_equal(unname(found$se.fit[, 2, 3]), slope_error * abs(c(scale(iris[[2]], scale = FALSE))))
   withr::local_pdf(NULL)
   expect_invisible(plot(fit, "terms"))

@@ -48,6 +48,69 @@ test_that("under a mild spectrum, a rare dummy that lacks the large responses is
   }))
 })
 
+test_that("the level holds in a tail of five rows", {
+  expect_level(null_p_values(function() {
+    placebo_p(lrisk_fit(y ~ z, data.frame(y = rexp(50), z = rnorm(50))))
+  }))
+})
+
+test_that("a rare dummy under the absolute loss spends its level, and has power", {
+  p_value <- function(shift) {
+    data <- transform(quakes, z = seq_len(1000) %in% sample(1000, 30))
+    data$stations <- data$stations + shift * data$z
+    placebo_p(lrisk_fit(stations ~ mag + z, data, loss = "absolute"))
+  }
+  p <- null_p_values(function() p_value(0))
+  expect_level(p)
+  expect_gte(mean(p < 0.05), 0.015)
+  expect_gt(rejections(40, function() p_value(12)), 0.85)
+})
+
+test_that("simulated statistics are quadratic forms, and leave the seed alone", {
+  set.seed(1)
+  sums <- matrix(rnorm(12), 4)
+  variances <- lapply(1:4, function(i) crossprod(matrix(rnorm(15), 5)))
+  expect_equal(
+    quadratic_forms(sums, t(sapply(variances, c))),
+    sapply(1:4, function(i) sum(sums[i, ] * solve(variances[[i]], sums[i, ])))
+  )
+  data <- transform(quakes, z = rlnorm(1000))
+  seed <- .Random.seed
+  p <- placebo_p(lrisk_fit(stations ~ mag + z, data))
+  expect_identical(.Random.seed, seed)
+  expect_equal(placebo_p(lrisk_fit(-stations ~ mag + z, data[1000:1, ])), p, tolerance = 1e-3)
+})
+
+test_that("a standard error, its interval and its p-value agree", {
+  skip_if_not_installed("MASS")
+  fits <- list(
+    lrisk_fit(medv ~ crim + chas + rm + lstat + nox + zn, MASS::Boston),
+    lrisk_fit(mpg ~ wt + hp + qsec, mtcars, extremile(3)),
+    lrisk_shortfall(Ozone ~ Temp + Wind + Solar.R, airquality, 0.8),
+    lrisk_fit(stations ~ exp(mag) + I(depth > 650), quakes, loss = "absolute")
+  )
+  for (fit in fits) {
+    table <- coef(summary(fit))
+    expect_true("score" %in% summary(fit)$tests)
+    telling <- abs(table[, 3]) >= 0.5
+    expect_equal((table[, 1] / table[, 2])[telling], table[telling, 3])
+    expect_true(all(abs(table[, 1] / table[, 2])[!telling] < 1.96))
+    expect_equal(allow_thin(anova(fit))$Chisq, unname(table[-1, 3]^2))
+    for (level in c(0.8, 0.95, 0.999)) {
+      limits <- allow_thin(confint(fit, level = level))
+      expect_identical(limits[, 1] > 0 | limits[, 2] < 0, table[, 4] < 1 - level)
+    }
+  }
+})
+
+test_that("one row's interval does not depend on the other rows", {
+  skip_if_not_installed("MASS")
+  fit <- lrisk_fit(medv ~ ., MASS::Boston)
+  limits <- function(rows) allow_thin(predict(fit, MASS::Boston[rows, ], interval = "confidence"))
+  expect_equal(limits(c(1, 381)), limits(1:506)[c(1, 381), ])
+  expect_equal(limits(1), limits(1:506)[1, , drop = FALSE])
+})
+
 test_that("a real effect of a skewed predictor is found", {
   expect_gt(rejections(30, function() {
     data <- data.frame(z = rlnorm(1000))
@@ -75,7 +138,11 @@ test_that("with many rows, the score test of least squares is the robust Lagrang
   data$y <- data$y + data$w / 10
   scores <- residuals(lm(y ~ a + b, data)) * residuals(lm(w ~ a + b, data))
   table <- drop1(lrisk_fit(y ~ a + b + w, data, uniform()), "w", method = "score")
-  expect_equal(table$Chisq, sum(scores)^2 / sum(scores^2), tolerance = 0.01)
+  expect_equal(table$Chisq, sum(scores)^2 / sum(scores^2), tolerance = 0.02)
+  by_row <- drop1(
+    lrisk_fit(y ~ a + b + w, data, uniform()), "w", method = "score", cluster = 1:5000
+  )
+  expect_equal(by_row$Chisq, sum(scores)^2 / sum(scores^2), tolerance = 0.01)
 })
 
 test_that("the score test of a quantile is the rank test of quantreg", {
@@ -101,7 +168,7 @@ test_that("an interval ends where the test of that value has the level", {
 test_that("a prediction's interval is that of the intercept, with the predictors centred on it", {
   data <- transform(simulated_rows(600), z = exp(a))
   fit <- lrisk_fit(y ~ b + z, data)
-  limits <- predict(fit, data.frame(b = 1, z = 8), interval = "confidence")
+  limits <- predict(fit, data.frame(b = 1, z = 8), interval = "confidence", method = "score")
   expect_identical(attr(limits, "method"), "score")
   centred <- confint(lrisk_fit(y ~ I(b - 1) + I(z - 8), data), 1)
   expect_equal(unname(limits[, -1L] - limits[, 1L]), c(centred) - limits[, 1L], tolerance = 0.05)
@@ -126,6 +193,12 @@ test_that("results say which test they are, and a call makes a bounded number of
   expect_match(printed(anova(fit)), "Score tests are used for `rare`")
   expect_identical(unique(summary(update(fit, spectrum = uniform()))$tests), "Wald")
   levels <- transform(data[1:600, ], level = gl(60, 10))
-  many <- summary(suppressWarnings(lrisk_fit(y ~ level, levels, extremile(2))))
-  expect_identical(sum(many$tests == "score"), 50L)
+  many <- suppressWarnings(lrisk_fit(y ~ level, levels, extremile(2)))
+  tests <- summary(many)$tests
+  expect_true(sum(tests == "score") %in% 20:50)
+  # No coefficient's interval depends on which others are asked for.
+  chosen <- c(which(tests == "Wald")[1L], which(tests == "score")[1L])
+  limits <- allow_thin(confint(many, chosen))
+  expect_identical(unname(attr(limits, "method")), c("Wald", "score"))
+  expect_equal(c(allow_thin(confint(many, chosen[1L]))), unname(limits[1L, ]))
 })

@@ -11,7 +11,7 @@ test_that("mice pools fits by Rubin's rules, and with uniform() as it pools lm()
   for (i in seq_along(analyses)) {
     fits <- analyses[[i]]$analyses
     estimates <- sapply(fits, function(fit) c(coef(fit)))
-    within <- rowMeans(sapply(fits, function(fit) diag(vcov(fit))))
+    within <- rowMeans(sapply(fits, function(fit) coef(summary(fit))[, 2]^2))
     pooled <- mice::pool(analyses[[i]])$pooled
     expect_equal(pooled$estimate, unname(rowMeans(estimates)))
     expect_equal(pooled$t, unname(within + 4 / 3 * apply(estimates, 1, var)))

@@ -58,3 +58,40 @@ test_that("a portfolio is tidied", {
   expect_equal(sum(table$contribution), lrisk(-returns %*% coef(portfolio), superquantile(0.95)))
   expect_identical(generics::glance(portfolio)$risk, portfolio$risk)
 })
+
+test_that("a summary's held-out figures are those of solving without each block", {
+  set.seed(1)
+  returns <- matrix(rnorm(100 * 40, sd = 0.01), 100)
+  weights <- runif(100)
+  solve <- function(rows) {
+    lrisk_portfolio(
+      returns[rows, ], superquantile(0.9), lower = -0.1, weights = weights[rows], cost = 1e-4,
+      current = 1 / 40
+    )
+  }
+  portfolio <- solve(1:100)
+  gains <- unlist(lapply(split(1:100, rep(1:4, each = 25)), function(rows) {
+    others <- solve(-rows)
+    predict(others, returns[rows, ]) - others$costs
+  }))
+  found <- summary(portfolio, folds = 4)
+  expect_equal(
+    found$held_out[c("expected_return", "risk")],
+    c(
+      expected_return = weighted.mean(gains, weights),
+      risk = lrisk(-gains, superquantile(0.9), weights)
+    ),
+    tolerance = 1e-5
+  )
+  expect_gt(found$held_out[["risk"]], 3 * portfolio$risk)
+  expect_match(printed(portfolio), "In-sample")
+  expect_match(printed(found), "In-sample +Held out")
+  expect_null(summary(portfolio, folds = 0)$held_out)
+  expect_bad_argument(summary(portfolio, folds = 1), "`folds`")
+})
+
+test_that("a summary says why it has no held-out figures", {
+  returns <- diff(log(EuStockMarkets))[1:200, ]
+  greedy <- lrisk_portfolio(returns, min_return = max(colMeans(returns)))
+  expect_match(printed(summary(greedy)), "no held-out figures. The sample cannot meet")
+})

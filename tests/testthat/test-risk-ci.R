@@ -68,6 +68,8 @@ test_that("a thin tail is reported", {
     expect_warning(result <- lrisk_ci(precip, spectrum), class = "lrisk_thin_tail")
     expect_identical(c(is.na(result)), c(FALSE, TRUE, TRUE, TRUE))
   }
+  expect_warning(result <- lrisk_ci(precip, superquantile(0.95)), class = "lrisk_thin_tail")
+  expect_identical(c(is.na(result)), c(FALSE, FALSE, TRUE, TRUE))
   expect_warning(lrisk_ci(1, uniform()), class = "lrisk_thin_tail")
 })
 

@@ -11,7 +11,8 @@ test_that("clustered and Newey-West errors are those of the second step", {
   fit <- lrisk_shortfall(level ~ time, lake, 0.7)
   newey <- function(fit) sandwich::NeweyWest(fit, lag = 4, prewhite = FALSE)
   expect_equal(
-    unname(coef(summary(fit, vcov = newey))[, 2]), c(0.52193, 0.0097915), tolerance = 1e-5
+    unname(coef(summary(fit, vcov = newey, method = "plain"))[, 2]), c(0.52193, 0.0097915),
+    tolerance = 1e-5
   )
 
   fit <- lrisk_shortfall(weight ~ Time, ChickWeight, 0.5)

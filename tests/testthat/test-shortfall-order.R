@@ -58,7 +58,7 @@ test_that("an interval holds its forecast and keeps the sign", {
 })
 
 test_that("several levels rise with the level", {
-  tails <- lrisk_shortfall(stations ~ ., quakes, c(0.9, 0.95, 0.975), link = "log")
+  tails <- lrisk_shortfall(stations ~ mag + depth, quakes, c(0.9, 0.95, 0.975), link = "log")
   rising <- function(values) !any(apply(values, 1, is.unsorted))
   alone <- sapply(tails$fits, fitted)
   expect_false(rising(alone))

@@ -1,6 +1,6 @@
 test_that("intervals follow from the covariance, and missing rows are padded", {
   fit <- lrisk_shortfall(Ozone ~ Temp, airquality, 0.7, na.action = na.exclude)
-  x <- cbind(1, c(60, NA, 90))
+  x <- cbind(1, c(75, NA, 90))
   se <- sqrt(rowSums((x %*% vcov(fit)) * x))
   new <- data.frame(Temp = x[, 2])
   predicted <- predict(
@@ -11,7 +11,7 @@ test_that("intervals follow from the covariance, and missing rows are padded", {
   expect_equal(confint(fit, "Temp", 0.9, method = "corrected"), confint.default(fit, "Temp", 0.9))
   expect_equal(unname(fitted(fit) + residuals(fit)), airquality$Ozone)
   expect_equal(predict(fit, interval = "confidence")[, "fit"], fitted(fit))
-  expect_equal(summary(fit)$coefficients[, 2], sqrt(diag(vcov(fit))))
+  expect_equal(summary(fit, method = "corrected")$coefficients[, 2], sqrt(diag(vcov(fit))))
   expect_named(coef(update(fit, . ~ . + Wind, p = 0.5)), c("(Intercept)", "Temp", "Wind"))
   expect_bad_argument(predict(fit, new_data = airquality), "new_data")
 })

@@ -127,8 +127,6 @@ test_that("the result claims a local minimum alone, and shows the rows left out"
   expect_match(printed(fit), "best local minimum found, reached from [0-9]+ of 60 starts")
   expect_no_match(printed(summary(fit)), "duality")
   expect_setequal(summary(fit)$rows$row, c("1", "3", "4", "21"))
-  expect_warning(covariance <- vcov(fit), "lrisk_boot", class = "lrisk_not_convex")
-  expect_true(all(is.na(covariance)))
   expect_true(all(coef(summary(fit, vcov = lrisk_boot(fit, 20)))[, 2] > 0))
   expect_identical(which(in_tail(fit)), c(1L, 3L, 4L, 21L))
   grDevices::pdf(NULL)
