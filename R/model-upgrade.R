@@ -7,7 +7,7 @@
 #   4  Adds what a fit needs without its rows: counts, `column_means`, `null_vectors` and `home`.
 #      It keeps checksums in place of the names of the data's columns and the labels of its rows.
 #      A fit has its `spectrum_reason`. A portfolio keeps its `returns` and `arguments`. A smooth's
-#      `basis` is now its `mgcv`.
+#      `basis` is now its `mgcv`. A study keeps its `replicates`, and its table has more figures.
 #
 # Before format 4, bootstraps, summaries, studies and shards did not state their format.
 
@@ -29,6 +29,8 @@ migrate.default <- function(result) { # nolint: object_name_linter.
     lrisk_boot = with_defaults(
       result, by_trial = FALSE, block = NULL, strata = 1L, on_limit = FALSE
     ),
+    lrisk_consistency = ,
+    lrisk_fit_consistency = upgrade_study(result),
     lrisk_minimum = upgrade_minimum(result),
     lrisk_portfolio = upgrade_portfolio(result),
     lrisk_kmeans = with_defaults(result, weighted = !is.null(result$weights)),
@@ -173,6 +175,37 @@ upgrade_minimum <- function(minimum) {
     weights = NULL, groups = NULL, group_weights = NULL, weighted = !is.null(minimum[["weights"]])
   )
   replace(minimum, "control", list(check_control(minimum$control)))
+}
+
+# A study had one generator and one spectrum. What needs its replicates is unknown.
+upgrade_study <- function(study) {
+  label <- format(study$spectrum)
+  complete <- function(table, ..., figures) {
+    unknown <- c(paste0(rep(figures, each = 2L), c("", "_se")), "asymptotic_variance")
+    table[unknown] <- NA_real_
+    with_defaults(table, design = "generate", estimator = label, ...)
+  }
+  by_term <- function(table, ...) {
+    figures <- c("width", "se_ratio", "rejection", "failures", "no_interval")
+    complete(
+      table, ..., n_variance = table$n * table$variance,
+      n_variance_se = table$n * table$variance_se, figures = figures
+    )
+  }
+  if (inherits(study, "lrisk_consistency")) {
+    study$table <- by_term(
+      study$table, term = "estimate", truth = study$truth, spectrum = label, method = NA_character_
+    )
+    study$asymptotic_variance <- NA_real_
+  } else {
+    truth <- flat_coefficients(list(coefficients = study$truth))[study$coefficients$term]
+    study$coefficients <- by_term(
+      study$coefficients, truth = unname(truth), rate = NA_real_, rate_se = NA_real_
+    )
+    study$table <- complete(study$table, figures = "n_variance")
+  }
+  study$table[c("rate", "rate_se")] <- study[c("rate", "rate_se")]
+  with_defaults(study, replicates = NULL, warnings = study$failures[0L, ], reference_n = NULL)
 }
 
 #' What a saved result holds

@@ -11,7 +11,7 @@
 #' @inheritParams lrisk
 #' @param batch_size A numeric vector of sizes from 1 to `length(x)`. They are rounded.
 #' @return A list of class `lrisk_batch_bias`, with [print, plot and data frame
-#'   methods][lrisk_study]:
+#'   methods][lrisk_study_methods]:
 #'   * `table`: for each `batch_size`, the `expected` L-risk of a batch, its `bias` (`expected`
 #'     minus `risk`) and the `bound`, which is `NA` for an unbounded spectrum.
 #'   * `risk`: the L-risk of `x`.
@@ -43,7 +43,7 @@ lrisk_batch_bias <- function(x, spectrum, batch_size) {
   new_study("lrisk_batch_bias", table = table, risk = risk, n = n, spectrum = spectrum)
 }
 
-#' @rdname lrisk_study
+#' @rdname lrisk_study_methods
 #' @export
 print.lrisk_batch_bias <- function(x, digits = 3L, ...) {
   writeLines(c(strwrap(paste0(
@@ -54,7 +54,7 @@ print.lrisk_batch_bias <- function(x, digits = 3L, ...) {
   invisible(x)
 }
 
-#' @rdname lrisk_study
+#' @rdname lrisk_study_methods
 #' @export
 plot.lrisk_batch_bias <- function(x, ...) {
   table <- x$table[x$table$bias != 0, ]
@@ -65,6 +65,9 @@ plot.lrisk_batch_bias <- function(x, ...) {
     ylim = range(abs(table$bias), table$bound, finite = TRUE), xlab = "Batch size",
     ylab = "Size of the bias"
   ))
-  if (!anyNA(table$bound)) draw_guides(table$batch_size, list(Bound = table$bound))
+  if (!anyNA(table$bound)) {
+    graphics::lines(table$batch_size, table$bound, lty = 2L, col = guide_colour)
+    draw_legend("Bound", lty = 2L, col = guide_colour)
+  }
   invisible(x)
 }

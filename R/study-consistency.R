@@ -1,12 +1,19 @@
 #' How fast the L-risk of a sample converges
 #'
-#' Draws samples of each size from a distribution, and compares their [lrisk()] with the
-#' [distribution's own][lrisk_population()].
+#' A [study][lrisk_study()] of [lrisk_ci()]: it draws samples of each size from a distribution, and
+#' compares their L-risk with the [distribution's own][lrisk_population()].
 #'
-#' If \eqn{E|Z|^k} is finite for some \eqn{k > 2} and the spectrum \eqn{s} is bounded, the mean
-#' squared error is at most
+#' For independent draws with the quantile function \eqn{Q}, \eqn{n} times the variance tends to the
+#' *asymptotic variance*: that of \eqn{\int_0^U s(t) dQ(t)}, where \eqn{s} is the spectrum and
+#' \eqn{U} is uniform. It is computed to about five digits, or three if \eqn{Q} has steps.
+#'
+#' If \eqn{E|Z|^k} is finite for some \eqn{k > 2} and \eqn{s} is bounded, the mean squared error is
+#' at most
 #' \deqn{2 \max(s)^2 (k / (k - 2))^2 (E|Z|^k)^{2/k} / n}
 #' (Mehta et al. 2023, Proposition 1). The study reports the least such bound over a grid of `k`.
+#' Neither result holds for a time series, so there both are `NA`.
+#'
+#' The intervals are those of [lrisk_ci()]. Where it gives none, there is no coverage.
 #'
 #' @section Replicates:
 #' Each replicate has a random stream of its own, seeded from R's generator. After [set.seed()] the
@@ -15,86 +22,131 @@
 #' show a progress bar, which [pbapply::pboptions()] controls. If a worker dies, the error keeps the
 #' finished replicates; see [lrisk_clusters].
 #'
-#' @inheritParams lrisk_population
+#' @param quantile A vectorised, non-decreasing function of `t` in (0, 1), such as [qnorm()], or a
+#'   named list of them.
+#' @param spectrum A [spectrum][spectra], or a list of them.
 #' @param n A numeric vector of sample sizes, each at least 2. They are rounded.
 #' @param reps A whole number of at least 2: the replicates of each size.
 #' @param cluster Where to compute: `NULL` for this process, a number of forks (not on Windows), a
 #'   cluster from [parallel::makeCluster()] whose workers have lrisk installed, or `"future"`.
-#' @param level,method The level and the method of the intervals, as for [lrisk_ci()].
+#' @param ... Named arguments for each `quantile` and `random`, such as `df = 5`.
+#' @param level,dependent As for [lrisk_ci()].
+#' @param method `NULL` for the default interval of [lrisk_ci()], or a character vector of its
+#'   methods. Each is applied to the same samples.
 #' @param random A function of `n` that draws `n` values from the same distribution, or `NULL` to
-#'   apply `quantile` to uniform draws. It gets `...` too. [rt()] is much faster than [qt()].
-#' @return A list of class `lrisk_consistency`, with [print, plot and data frame
-#'   methods][lrisk_study]:
-#'   * `table`: for each `n`, the `bias`, `variance` and `mse` of the estimate and the `coverage` of
-#'     its interval, each with a Monte Carlo standard error (`bias_se` and so on), and the `bound`.
+#'   apply `quantile` to uniform draws. [rt()] is much faster than [qt()]. It may return a
+#'   stationary series, such as a `ts`. If `quantile` is a list, so is this, with some of its names.
+#' @return A [study][lrisk_study()] of class `lrisk_consistency`, with these additions:
+#'   * `table`: beside the `bias`, `variance`, `mse`, `coverage` and so on, each row has its
+#'     `spectrum` and `method`, the `bound`, the `asymptotic_variance`, and `n_variance`, which is
+#'     `n` times the `variance`.
 #'   * `rate`, `rate_se`: the slope of log mse on log n, which tends to -1 where the bound exists.
-#'   * `truth`: the L-risk of the distribution.
+#'     There is one for each distribution and estimator.
+#'   * `truth`, `asymptotic_variance`: the L-risk of the distribution, and the limit of
+#'     `n_variance`.
 #'   * `moment`: the `k` of the bound. Both are `NA` if its conditions fail.
-#'   * `failures`: a data frame with the `message` and `count` of each failure.
+#'
+#'   The last three are numbers or, for lists, matrices with a row for each spectrum and a column
+#'   for each distribution.
 #' @references
 #' Mehta, R., Roulet, V., Pillutla, K., Liu, L. and Harchaoui, Z. (2023). Stochastic optimization
 #' for spectral risk measures. *AISTATS*.
 #' @examples
 #' set.seed(1)
-#' study <- lrisk_consistency(qnorm, superquantile(0.9), n = c(50, 200, 800), reps = 200)
+#' study <- lrisk_consistency(qexp, superquantile(0.9), n = c(50, 200, 800), reps = 200)
 #' study
 #' plot(study)
+#'
+#' several <- lrisk_consistency(
+#'   list(normal = qnorm, lognormal = qlnorm), list(uniform(), extremile(3)),
+#'   n = c(30, 120), reps = 50, method = c("skew", "normal")
+#' )
+#' plot(several, type = "coverage")
 #' @export
 lrisk_consistency <- function(quantile, spectrum, n, reps = 1000, cluster = NULL, ...,
-                              level = 0.95, method = c("normal", "skew"), random = NULL) {
-  inverse <- checked_quantile(quantile, list(...))
-  check_spectrum(spectrum)
+                              level = 0.95, method = NULL, random = NULL, dependent = NULL) {
+  quantiles <- distribution_list(quantile, substitute(quantile))
+  inverses <- lapply(quantiles, checked_quantile, list(...))
+  spectra <- study_spectra(spectrum)
   n <- check_sizes(n, "n", 2L)
-  reps <- check_count(reps, "reps", 2L)
-  level <- check_level(level)
-  method <- check_interval_method(method)
-  if (!is.null(random)) check_function(random, "random")
-  check_matrix_size(sum(as.double(n)), 8L, "The samples and their weights", "Use a smaller `n`.")
-  truth <- suppressWarnings(lrisk_population(inverse, spectrum), "lrisk_divergent")
-  if (!is.finite(truth)) abort(divergence_message, "lrisk_divergent")
+  check_matrix_size(max(n), 8L, "A sample and its weights", "Use a smaller `n`.")
+  if (!is.null(dependent)) check_flag(dependent, "dependent")
+  samplers <- distribution_samplers(inverses, random, list(...), n[1L], dependent)
+  theory <- Map(sampling_theory, inverses, list(spectra), samplers$independent)
 
-  sampler <- portable_function(if (is.null(random)) quantile else random, cluster)
-  plans <- lapply(n, function(size) {
-    list(
-      weights = spectrum_weights(spectrum, size),
-      density = density_above(spectrum, seq_len(size - 1L) / size)
-    )
+  methods <- if (length(method) > 1L) method else list(method)
+  methods <- unique(vapply(methods, check_interval_method, "", USE.NAMES = FALSE))
+  intervals <- expand.grid(method = methods, spectrum = names(spectra), stringsAsFactors = FALSE)
+  labels <- paste0(intervals$spectrum, if (length(methods) > 1L) paste(",", intervals$method))
+  estimators <- Map(function(spectrum, method) {
+    settings <- list(spectrum, check_level(level), method = method, dependent = dependent)
+    bind_arguments(quiet_interval, settings)
+  }, stats::setNames(spectra[intervals$spectrum], labels), intervals$method)
+  truth <- lapply(theory, function(known) {
+    stats::setNames(as.list(known["truth", intervals$spectrum]), labels)
   })
-  runs <- run_replicates(
-    seq_len(reps), consistency_replicate, plans, bind_arguments(sampler, list(...)),
-    is.null(random), cluster = cluster
+  study <- lrisk_study(
+    samplers$generators, estimators, n, reps, truth, level = level, cluster = cluster,
+    null = NA_real_
   )
-  # Figure, size, replicate.
-  figures <- array(unlist(runs$values), c(3L, length(n), sum(!runs$failed)))
-  ends <- risk_ends(c(figures[1L, , ]), c(figures[2L, , ]), c(figures[3L, , ]), level, method)
-  # A constant tail gives an interval of no width, and `truth` has an error of its own.
-  slack <- 1e-9 * abs(truth) * (ends[, 1L] == ends[, 2L])
-  covered <- ends[, 1L] - slack <= truth & truth <= ends[, 2L] + slack
-  if (nrow(spectrum_atoms(spectrum)) > 0L) covered[] <- NA
-  bound <- mse_bound(inverse, spectrum)
-  table <- cbind(
-    n = n, error_figures(t(matrix(figures[1L, , ] - truth, length(n)))),
-    monte_carlo("coverage", t(matrix(covered, length(n)))), bound = bound$constant / n
-  )
-  rate <- study_rate(table)
-  new_study(
-    "lrisk_consistency",
-    table = table, rate = rate[1L], rate_se = rate[2L], truth = truth, moment = bound$moment,
-    spectrum = spectrum, level = level, reps = reps, total = reps, failures = runs$failures
-  )
+  with_theory(study, theory, intervals[match(study$table$estimator, labels), ], spectrum)
 }
 
-# For one sample of each size: the estimate, its standard error and its skewness.
-consistency_replicate <- function(index, plans, sampler, by_inversion) {
-  vapply(plans, function(plan) {
-    n <- length(plan$weights)
-    x <- sampler(if (by_inversion) sorted_uniforms(n) else n)
-    if (!is.numeric(x) || length(x) != n || core_first_nonfinite(x) > 0) {
-      abort_argument("`", if (by_inversion) "quantile" else "random", "` gave no finite sample.")
-    }
-    if (is.unsorted(x)) x <- sort.int(x, method = "quick")
-    c(sum(plan$weights * x), influence_spread(sorted_influence(x, plan$density, 1 / n)))
-  }, numeric(3L))
+# checked_quantile() says more of a single argument that is no function.
+distribution_list <- function(quantile, expression) {
+  if (!identical(class(quantile), "list")) checked_quantile_function(quantile)
+  named_functions(quantile, "quantile", "t", expression)
+}
+
+#' Check a spectrum or a list of them
+#'
+#' @param spectrum What the user passed.
+#' @param convex_for `NULL`, or a string, as for `check_spectrum()`.
+#' @return A list of spectra. Those without a name are named as they print.
+#' @noRd
+study_spectra <- function(spectrum, convex_for = NULL) {
+  spectra <- if (identical(class(spectrum), "list")) spectrum else list(spectrum)
+  if (length(spectra) == 0L) abort_argument("`spectrum` is an empty list.")
+  printed <- vapply(lapply(spectra, check_spectrum, convex_for), format, "", USE.NAMES = FALSE)
+  given <- if (is.null(names(spectra))) printed else names(spectra)
+  stats::setNames(spectra, make.unique(ifelse(is.na(given) | given == "", printed, given)))
+}
+
+#' How to draw from each distribution
+#'
+#' @param inverses A named list of quantile functions of `t` alone.
+#' @param random,dependent As for `lrisk_consistency()`.
+#' @param arguments A list of further arguments for `random`.
+#' @param size A whole number: the size of a sample that shows whether `random` gives a series.
+#' @return A list of the `generators`, and of whether the draws of each are `independent`.
+#' @noRd
+distribution_samplers <- function(inverses, random, arguments, size, dependent) {
+  if (identical(class(random), "list")) {
+    random <- named_functions(random, "random", "n")
+    check_labels_known(
+      names(random), list(names = names(inverses), noun = "distribution"), "random"
+    )
+  } else if (!is.null(random)) {
+    check_function(random, "random")
+    if (length(inverses) > 1L) abort_argument("`random` must be a list, named as `quantile` is.")
+    random <- stats::setNames(list(random), names(inverses))
+  }
+  # Sorted values are quicker to draw and to rank, but would look like a trend.
+  uniforms <- if (isTRUE(dependent)) stats::runif else sorted_uniforms
+  generators <- lapply(inverses, function(inverse) {
+    bind_arguments(inverted_sample, list(inverse, uniforms))
+  })
+  generators[names(random)] <- lapply(random, function(f) {
+    bind_arguments(checked_sample, list(bind_arguments(f, arguments)))
+  })
+  is_series <- function(name) {
+    name %in% names(random) && (isTRUE(dependent) || gives_series(generators[[name]], size))
+  }
+  list(generators = generators, independent = !vapply(names(inverses), is_series, NA))
+}
+
+inverted_sample <- function(n, quantile, uniforms) {
+  quantile(uniforms(n))
 }
 
 # The gaps between sorted uniforms are exponentials divided by their sum, so no sort is needed.
@@ -103,40 +155,50 @@ sorted_uniforms <- function(n) {
   sums / (sums[n] + log(stats::runif(1L)))
 }
 
-# n times the bound on the mean squared error, and the order of the moment that gives it.
-mse_bound <- function(quantile, spectrum) {
-  rule <- quadrature_rule(checked_function(quantile, "quantile"))
-  unit <- max(sum(rule$weights * abs(rule$values)), .Machine$double.xmin)
-  orders <- c(2.05, 2.1, seq(2.25, 5, 0.25), 6:10, 12, 16, 24)
-  constants <- vapply(orders, function(k) {
-    moment <- apply_rule(rule, function(z) abs(z / unit)^k)
-    if (isTRUE(moment$error < 1e-3)) (unit * k / (k - 2))^2 * moment$value^(2 / k) else Inf
-  }, 0)
-  constant <- 2 * spectrum_range(spectrum)[2L]^2 * min(constants)
-  if (is.finite(constant)) {
-    list(constant = constant, moment = orders[which.min(constants)])
-  } else {
-    list(constant = NA_real_, moment = NA_real_)
+checked_sample <- function(n, random) {
+  x <- random(n)
+  if (!is.numeric(x) || length(x) != n || !all(is.finite(x))) {
+    abort_argument("`random` gave no finite sample of size n.")
   }
+  x
 }
 
-#' @rdname lrisk_study
-#' @export
-print.lrisk_consistency <- function(x, digits = 3L, ...) {
-  print_study(x, paste0(
-    "The ", format(x$spectrum), " risk of a sample, against its limit ",
-    format(x$truth, digits = digits + 2L), ". Coverage is of ", format_percent(x$level),
-    " intervals. ",
-    if (is.na(x$moment)) {
-      "There is no bound: it needs a bounded spectrum and a finite moment of order above 2."
-    } else {
-      paste0("The bound on the mse uses the moment of order ", x$moment, ".")
-    }
-  ), digits)
+# A generator that fails here is left for the study to report.
+gives_series <- function(generate, n) {
+  tryCatch(
+    is_time_series(with_stream(fixed_stream, suppressWarnings(generate(n)))),
+    error = function(error) if (is_time_limit(error)) stop(error) else FALSE
+  )
 }
 
-#' @rdname lrisk_study
-#' @export
-plot.lrisk_consistency <- function(x, type = c("mse", "bias", "variance", "coverage"), ...) {
-  plot_study(x, check_choice(type, "type", c("mse", "bias", "variance", "coverage")), list(...))
+# The table shows what a thin tail does to the intervals, and how often there is none.
+quiet_interval <- function(x, ...) {
+  suppressWarnings(lrisk_ci(x, ...), "lrisk_thin_tail")
+}
+
+#' Put the theory beside a study's measurements
+#'
+#' @param study A list of class `lrisk_study`.
+#' @param theory A list with the `sampling_theory()` of each distribution.
+#' @param intervals A data frame: the `spectrum` and the `method` of each line of the table.
+#' @param spectrum What the user passed as that.
+#' @return A list of class `lrisk_consistency`.
+#' @noRd
+with_theory <- function(study, theory, intervals, spectrum) {
+  known <- function(name) {
+    values <- do.call(cbind, lapply(theory, function(own) own[name, ]))
+    `rownames<-`(values, colnames(theory[[1L]]))
+  }
+  field <- function(name) if (length(known(name)) == 1L) c(known(name)) else known(name)
+  table <- study$table
+  cells <- cbind(intervals$spectrum, table$design)
+  table <- with_scaled_variance(table, known("variance")[cells])
+  table$bound <- known("constant")[cells] / table$n
+  table[c("spectrum", "method")] <- intervals[c("spectrum", "method")]
+  extend_study(
+    study, "lrisk_consistency",
+    table = table, rate = curve_values(table, "rate"), rate_se = curve_values(table, "rate_se"),
+    truth = field("truth"), asymptotic_variance = field("variance"), moment = field("moment"),
+    spectrum = spectrum
+  )
 }

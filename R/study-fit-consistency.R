@@ -1,33 +1,38 @@
 #' How fast a fit converges
 #'
-#' Fits a model to simulated samples of each size, and compares its coefficients with those that
-#' minimise the L-risk in the population.
+#' A [study][lrisk_study()] of [lrisk_fit()]: it fits a model to simulated samples of each size, and
+#' compares its coefficients with those that minimise the L-risk in the population.
 #'
 #' One large reference sample stands for the population. Its fit is the truth unless `truth` is
-#' given, it fixes the coding of factors and of terms such as `poly()`, and the excess risk is
-#' measured on it. A truth that comes from it adds a share of about `n / reference_n` to the mse.
+#' given, it fixes the coding of factors and of terms such as `poly()`, and the excess risk and the
+#' asymptotic variance are measured on it. A truth that comes from it adds a share of about
+#' `n / reference_n` to the mse.
 #'
-#' A replicate fails as in [lrisk_boot()]. One without standard errors is left out of the coverage
-#' only.
+#' A replicate fails as in [lrisk_boot()]. One without an interval is left out of the coverage only.
+#' To study a shortfall, other packages' fits or a time series, use [lrisk_study()].
 #'
 #' @inheritSection lrisk_consistency Replicates
 #' @inheritParams lrisk_consistency
 #' @param generate A function of `n` that returns a data frame of `n` independent rows.
 #' @param formula A formula, as for [lrisk_fit()].
 #' @param truth A numeric vector or matrix shaped as [coef()] of the fit, or `NULL`: the
-#'   population's minimiser. With skewed errors, that is not the vector that generated the data.
+#'   population's minimiser. With skewed errors, that is not the vector that generated the data. It
+#'   may be a list with one for each spectrum, in their order or under their names.
 #' @param ... Named settings of [lrisk_fit()], such as `loss`, `lambda` or `control`.
 #' @param level A number strictly between 0 and 1: the level of the intervals from
 #'   [confint()][lrisk_inference].
 #' @param reference_n A whole number: the size of the reference sample.
-#' @return A list of class `lrisk_fit_consistency`, with [print, plot and data frame
-#'   methods][lrisk_study]:
-#'   * `table`: for each `n`, the `mse` summed over the coefficients, the `excess_risk` (the
-#'     objective on the reference sample, above that of the truth) and the mean `coverage`.
-#'   * `coefficients`: the `bias`, `variance`, `mse` and `coverage` for each `n` and `term`.
-#'     In both tables each figure has a Monte Carlo standard error, `mse_se` and so on.
-#'   * `rate`, `rate_se`: the slope of log mse on log n.
-#'   * `truth`, `failures`: the coefficients compared with, and the failed replicates.
+#' @return A [study][lrisk_study()] of class `lrisk_fit_consistency`, whose estimators are the
+#'   spectra. It differs in these fields:
+#'   * `table`: for each `estimator` and `n`, the `mse` summed over the coefficients, the
+#'     `excess_risk` (the objective on the reference sample, above that of the truth) and the mean
+#'     `coverage`. `n_variance` and `asymptotic_variance` are sums of those below.
+#'   * `coefficients`: the table of [lrisk_study()], with the `bias`, `variance`, `mse` and
+#'     `coverage` of each `term`. It adds `n_variance`, which is `n` times the variance, and its
+#'     limit, the `asymptotic_variance`, from [vcov()][lrisk_inference] of the reference fit.
+#'     In both tables each measured figure has a Monte Carlo standard error, `mse_se` and so on.
+#'   * `rate`, `rate_se`: the slope of log mse on log n, for each spectrum.
+#'   * `truth`: the coefficients compared with, or for several spectra a list of them.
 #' @examples
 #' generate <- function(n) {
 #'   x <- rnorm(n)
@@ -42,43 +47,58 @@ lrisk_fit_consistency <- function(generate, formula, spectrum, n, reps = 200, tr
                                   cluster = NULL, ..., level = 0.95, reference_n = 50 * max(n)) {
   check_function(generate, "generate")
   formula <- check_formula(formula, parent.frame())
-  check_spectrum(spectrum, "A study of fits")
+  spectra <- study_spectra(spectrum, "A study of fits")
   n <- check_sizes(n, "n", 2L)
-  reps <- check_count(reps, "reps", 2L)
+  check_task_count(as.double(check_count(reps, "reps", 2L)) * length(n))
   level <- check_level(level)
   check_cluster(cluster)
-  check_task_count(as.double(reps) * length(n))
   given <- names(dots_expressions(environment()))
   if (!all(given %in% setting_names)) {
     known <- union(setting_names, names(formals(lrisk_fit_consistency)))
     abort_unknown(setdiff(given, setting_names), known)
   }
-  data <- generated_rows(generate, check_count(reference_n, "reference_n", max(n)))
-  reference <- lrisk_fit(formula, data, spectrum, ...)
-  check_solved(reference, reference$control, "the optimum of the reference sample")
-  population <- reference_population(reference, truth)
+  reference_n <- check_count(reference_n, "reference_n", max(n))
+  data <- generated_rows(reference_n, generate)
+  populations <- Map(function(spectrum, truth) {
+    reference <- lrisk_fit(formula, data, spectrum, ...)
+    check_solved(reference, reference$control, "the optimum of the reference sample")
+    reference_population(reference, truth)
+  }, spectra, truth_by_spectrum(truth, spectra))
 
-  sizes <- rep(n, times = reps)
-  runs <- run_replicates(
-    sizes, fit_replicate, portable_function(generate, cluster), population,
-    replicate_settings(fit_settings(reference), cluster), stats::qnorm((1 + level) / 2),
-    cluster = cluster
-  )
-  truth <- flat_coefficients(list(coefficients = population$truth))
-  tables <- lapply(n, function(size) {
-    fit_figures(size, runs$values[sizes == size & !runs$failed], names(which(!is.na(truth))))
+  estimators <- lapply(populations, function(population) {
+    settings <- replicate_settings(fit_settings(population$fit), cluster)
+    bind_arguments(fit_replicate, list(population, settings, level))
   })
-  table <- do.call(rbind, lapply(tables, `[[`, "table"))
-  rate <- study_rate(table)
-  new_study(
-    "lrisk_fit_consistency",
-    table = table, coefficients = do.call(rbind, lapply(tables, `[[`, "coefficients")),
-    rate = rate[1L], rate_se = rate[2L], truth = population$truth, spectrum = spectrum,
-    level = level, reps = reps, total = length(sizes), failures = runs$failures
+  targets <- lapply(populations, function(population) {
+    b <- flat_coefficients(list(coefficients = population$truth))
+    c(b[!is.na(b)], stats::setNames(0, excess_term))
+  })
+  study <- lrisk_study(
+    list(generate = bind_arguments(generated_rows, list(generate))), estimators, n, reps,
+    list(generate = targets), level = level, cluster = cluster
   )
+  if (is.null(truth)) {
+    study$table <- with_sampled_truth(study$table, reference_n)
+    study$reference_n <- reference_n
+  }
+  as_fit_study(study, populations, spectrum)
 }
 
-generated_rows <- function(generate, n) {
+# A replicate gives its excess risk as one more term.
+excess_term <- "(Excess risk)"
+
+# A list with the `truth` of each of the `spectra`.
+truth_by_spectrum <- function(truth, spectra) {
+  if (!identical(class(truth), "list") || length(spectra) == 1L && length(truth) != 1L) {
+    return(rep(list(truth), length(spectra)))
+  }
+  if (length(truth) != length(spectra)) {
+    abort_argument("A list `truth` needs an element for each of ", enumerate(names(spectra)), ".")
+  }
+  truth[label_order(names(truth), names(spectra), "spectrum", "truth")]
+}
+
+generated_rows <- function(n, generate) {
   data <- with_context(generate(n), "`generate` failed", "lrisk_bad_argument")
   if (!is.data.frame(data) || nrow(data) != n) {
     abort_argument("`generate(n)` must return a data frame of n rows.")
@@ -86,7 +106,8 @@ generated_rows <- function(generate, n) {
   data
 }
 
-# What a replicate needs of the reference fit: its design, its coding, the truth and its objective.
+# What a study needs of the reference fit: its design, its coding, the truth, the asymptotic
+# `variances` and the `least` objective.
 reference_population <- function(reference, truth) {
   design <- fit_design(reference)
   dimnames(design$x) <- NULL
@@ -94,8 +115,10 @@ reference_population <- function(reference, truth) {
   if (!is.null(truth)) {
     b[!is.na(b)] <- check_truth(truth, design, is.na(c(b)))
   }
+  covariance <- suppressWarnings(stats::vcov(reference), "lrisk_warning")
+  variances <- reference$nobs * diag(covariance)
   reference[c("model", "y", "linear_predictors", "losses", "risk_weights", "row_names")] <- NULL
-  population <- list(design = design, fit = reference, truth = b)
+  population <- list(design = design, fit = reference, truth = b, variances = variances)
   c(population, list(least = population_objective(population, b)))
 }
 
@@ -124,54 +147,84 @@ population_objective <- function(population, coefficients) {
   risk + sum(penalty, na.rm = TRUE)
 }
 
-fit_replicate <- function(n, generate, population, settings, z) {
-  design <- newdata_design(population$fit, generated_rows(generate, n), response = TRUE)
+#' Fit one sample in the coding of the reference fit
+#'
+#' @param data A data frame.
+#' @param population A list from `reference_population()`.
+#' @param settings A list: the settings of the fit.
+#' @param level A number: the level of the intervals.
+#' @return A data frame with a row for each coefficient that is not aliased, and the `excess_term`.
+#' @noRd
+fit_replicate <- function(data, population, settings, level) {
+  design <- newdata_design(population$fit, data, response = TRUE)
   design <- design_rows(design, which(stats::complete.cases(design$x, design$y, design$offset)))
   aliased <- is.na(c(population$truth))
-  model <- c(
-    solve_replicate(design, settings, aliased), settings, design[c("weights", "counts", "y")]
+  solution <- solve_replicate(design, settings, aliased)
+  fit <- population$fit
+  own <- c(
+    solution, row_results(design, solution), nobs = count_rows(design),
+    list(ntrials = count_trials(design), gathered = list(design = design))
   )
-  model["ntrials"] <- list(count_trials(design))
-  error <- c(model$coefficients - population$truth)
-  inference <- sandwich_inference(design, model)
-  tests <- test_coefficients(inference, model, null = c(population$truth))
-  list(
-    error = error[!aliased], covered = unname(abs(tests$z) <= z)[!aliased],
-    excess = population_objective(population, model$coefficients) - population$least
+  fit[names(own)] <- own
+  read <- suppressWarnings(read_estimate(fit, level), "lrisk_inference")
+  excess <- population_objective(population, solution$coefficients) - population$least
+  list2DF(list(
+    term = c(names(read$estimate)[!aliased], excess_term),
+    estimate = c(read$estimate[!aliased], excess), std.error = c(read$spread[1L, !aliased], NA),
+    conf.low = c(read$spread[2L, !aliased], NA), conf.high = c(read$spread[3L, !aliased], NA)
+  ))
+}
+
+#' Sum a study of fits over the coefficients
+#'
+#' @param study A list of class `lrisk_study`, which has the `excess_term`.
+#' @param populations A list with the `reference_population()` of each spectrum.
+#' @param spectrum What the user passed as that.
+#' @return A list of class `lrisk_fit_consistency`.
+#' @noRd
+as_fit_study <- function(study, populations, spectrum) {
+  lines <- study$table
+  limits <- Map(function(estimator, term) {
+    populations[[estimator]]$variances[term]
+  }, lines$estimator, lines$term)
+  lines <- with_scaled_variance(lines, unlist(limits, use.names = FALSE))
+  is_excess <- lines$term %in% excess_term
+  keys <- unique(lines[c("design", "estimator", "n")])
+  is_own <- function(i) lines$estimator == keys$estimator[i] & lines$n == keys$n[i]
+  table <- figure_table(as.list(keys), function(i) {
+    summed_figures(study, which(is_own(i) & !is_excess), which(is_own(i) & is_excess))
+  })
+  table$asymptotic_variance <- vapply(seq_len(nrow(table)), function(i) {
+    sum(lines$asymptotic_variance[is_own(i) & !is_excess])
+  }, 0)
+  table <- with_rates(table)
+  truth <- lapply(populations, `[[`, "truth")
+  without_excess <- function(frame) `row.names<-`(frame[!frame$term %in% excess_term, ], NULL)
+  extend_study(
+    study, "lrisk_fit_consistency",
+    table = table, replicates = without_excess(study$replicates),
+    coefficients = without_excess(lines), rate = curve_values(table, "rate"),
+    rate_se = curve_values(table, "rate_se"), spectrum = spectrum,
+    truth = if (length(truth) == 1L) truth[[1L]] else truth
   )
 }
 
-# The rows of both tables for one size.
-fit_figures <- function(n, replicates, terms) {
-  gather <- function(field, width = length(terms)) {
-    matrix(as.double(unlist(lapply(replicates, `[[`, field))), ncol = width, byrow = TRUE)
+# The figures of one spectrum and size, from the lines of the study's table that have its
+# coefficients, `own`, and the line that has its `excess` risk.
+summed_figures <- function(study, own, excess) {
+  reps <- study$reps
+  column <- function(name, lines = own) {
+    matrix(study$replicates[[name]][unlist(lapply(lines, line_replicates, reps))], reps)
   }
-  errors <- gather("error")
-  covered <- gather("covered")
+  truth <- rep(study$table$truth[own], each = reps)
+  estimates <- column("estimate")
+  count <- sum(!is.na(estimates[, 1L]))
+  deviations <- sweep(estimates, 2L, colMeans(estimates, na.rm = TRUE))
+  covered <- covers(column("conf.low"), column("conf.high"), truth)
   list(
-    table = cbind(
-      n = n, monte_carlo("mse", rowSums(errors^2)),
-      monte_carlo("excess_risk", gather("excess", 1L)),
-      monte_carlo("coverage", rowMeans(covered, na.rm = TRUE))
-    ),
-    coefficients = cbind(
-      n = n, term = terms, error_figures(errors), monte_carlo("coverage", covered)
-    )
+    mse = monte_carlo(rowSums((estimates - truth)^2)),
+    excess_risk = monte_carlo(study$replicates$estimate[line_replicates(excess, reps)]),
+    coverage = monte_carlo(rowMeans(covered, na.rm = TRUE)),
+    n_variance = study$table$n[own[1L]] * monte_carlo(rowSums(deviations^2) * count / (count - 1))
   )
-}
-
-#' @rdname lrisk_study
-#' @export
-print.lrisk_fit_consistency <- function(x, digits = 3L, ...) {
-  print_study(x, paste0(
-    "The ", format(x$spectrum), " fit to a sample, against that to the population. The mse is ",
-    "summed over the coefficients, and the coverage of ", format_percent(x$level), " intervals ",
-    "is averaged over them."
-  ), digits)
-}
-
-#' @rdname lrisk_study
-#' @export
-plot.lrisk_fit_consistency <- function(x, type = c("mse", "excess_risk", "coverage"), ...) {
-  plot_study(x, check_choice(type, "type", c("mse", "excess_risk", "coverage")), list(...))
 }
