@@ -92,9 +92,11 @@ lrisk_consistency <- function(quantile, spectrum, n, reps = 1000, cluster = NULL
   with_theory(study, theory, intervals[match(study$table$estimator, labels), ], spectrum)
 }
 
-# checked_quantile() says more of a single argument that is no function.
 distribution_list <- function(quantile, expression) {
-  if (!identical(class(quantile), "list")) checked_quantile_function(quantile)
+  # This refuses data in the place of a function, and says what takes data.
+  if (!missing(quantile) && !inherits(quantile, c("list", "function"))) {
+    checked_quantile(quantile, list())
+  }
   named_functions(quantile, "quantile", "t", expression)
 }
 
@@ -105,6 +107,7 @@ distribution_list <- function(quantile, expression) {
 #' @return A list of spectra. Those without a name are named as they print.
 #' @noRd
 study_spectra <- function(spectrum, convex_for = NULL) {
+  if (missing(spectrum)) abort_argument("`spectrum` is missing. Give one, or a list of them.")
   spectra <- if (identical(class(spectrum), "list")) spectrum else list(spectrum)
   if (length(spectra) == 0L) abort_argument("`spectrum` is an empty list.")
   printed <- vapply(lapply(spectra, check_spectrum, convex_for), format, "", USE.NAMES = FALSE)

@@ -16,6 +16,8 @@ read_estimate <- function(value, level) {
   }
   coefficients <- if (is.object(value)) stats::coef(value)
   if (!is_estimate(coefficients)) abort_estimate(describe_value(value))
+  # Unlike other models, nnet's has a row for each class.
+  if (inherits(value, "multinom") && is.matrix(coefficients)) coefficients <- t(coefficients)
   estimate <- flat_estimate(coefficients)
   if (is.null(level)) {
     return(list(estimate = estimate))
@@ -64,32 +66,34 @@ frame_estimate <- function(frame) {
 }
 
 model_spread <- function(model, estimate, level) {
-  # glm's confint() announces that it profiles.
-  ends <- if_available("intervals", model, "confint", suppressMessages(
-    term_rows(stats::confint(model, level = level), estimate, 2L)
-  ))
-  errors <- if_available("standard errors", model, "vcov", {
-    covariance <- as.matrix(stats::vcov(model))
-    term_rows(cbind(sqrt(diag(covariance))), estimate, 1L)
-  })
-  unknown <- rep(NA_real_, length(estimate))
-  rbind(if (is.null(errors)) unknown else c(errors), if (is.null(ends)) {
-    rbind(unknown, unknown)
-  } else {
-    t(ends)
-  })
+  errors <- if_available(
+    term_rows(cbind(sqrt(diag(as.matrix(stats::vcov(model))))), estimate, 1L),
+    otherwise = rep(NA_real_, length(estimate)),
+    warning = if (has_method("vcov", model)) "No standard errors, since vcov() failed"
+  )
+  ends <- if_available(
+    # glm's confint() announces that it profiles.
+    term_rows(suppressMessages(stats::confint(model, level = level)), estimate, 2L),
+    otherwise = risk_ends(estimate, c(errors), 0, level, "normal"),
+    warning = if (has_method("confint", model)) {
+      paste(if (all(is.na(errors))) "No" else "Wald's", "intervals, since confint() failed")
+    }
+  )
+  rbind(c(errors), t(ends))
 }
 
-# `code`, which calls `generic`. If that fails the estimate still stands, so this gives NULL. It
-# warns, unless the model simply has no such method.
-if_available <- function(what, model, generic, code) {
+#' A figure that a model may lack
+#'
+#' If `code` fails, the estimate still stands.
+#'
+#' @param code,otherwise The figure, and what to give in its place.
+#' @param warning A string that starts the warning, or `NULL` for none.
+#' @noRd
+if_available <- function(code, otherwise, warning) {
   tryCatch(code, error = function(error) {
     if (is_time_limit(error)) stop(error)
-    # The default of confint() calls vcov().
-    if (has_method(generic, model) || has_method("vcov", model)) {
-      warn(paste0("No ", what, ", since ", generic, "() failed: ", conditionMessage(error)))
-    }
-    NULL
+    if (!is.null(warning)) warn(paste0(warning, ": ", conditionMessage(error)))
+    otherwise
   })
 }
 

@@ -3,6 +3,7 @@
 
 guide_colour <- "grey40"
 guide_types <- c(3L, 2L)
+method_types <- c(1L, 5L)
 # Filled and open symbols, which tell curves of one colour apart.
 curve_symbols <- c(19L, 2L, 15L, 5L)
 legend_size <- 0.85
@@ -10,7 +11,7 @@ legend_size <- 0.85
 #' How to draw each line of a table
 #'
 #' @param table A data frame. Each `estimator` gets a colour or, if there is a `method`, each
-#'   `spectrum` does, and each method gets a symbol.
+#'   `spectrum` does, and each method gets a symbol and a type of line.
 #' @param parameters A list of the user's graphical parameters. Its `col`, `pch`, `lty` and `lwd`
 #'   are recycled over the curves.
 #' @return A list of `lines`, a data frame with those four for each line, and the `key`.
@@ -31,8 +32,10 @@ curve_styles <- function(table, parameters) {
     labels <- unique(table$method)
     symbols <- rep_len(c(parameters[["pch"]], curve_symbols), length(labels))
     lines$pch <- symbols[match(table$method, labels)]
+    types <- rep_len(method_types, length(labels))
+    if (is.null(parameters[["lty"]])) lines$lty <- types[match(table$method, labels)]
     if (!is.null(key)) key$pch <- NA
-    key <- rbind(key, data.frame(label = labels, col = "black", pch = symbols, lty = 0L, lwd = 1))
+    key <- rbind(key, data.frame(label = labels, col = "black", pch = symbols, lty = types, lwd = 1))
   }
   list(lines = lines, key = key)
 }
@@ -56,13 +59,13 @@ draw_panels <- function(table, title, key, draw) {
   labels <- key_labels(table, c("design", "term"))
   panels <- split(seq_along(labels), factor(labels, unique(labels)))
   alone <- length(panels) == 1L
-  old <- if (alone) list() else graphics::par(c("mfrow", "cex", "mar", "oma"))
+  old <- if (alone) list() else graphics::par(c("mfrow", "cex", "mar", "mgp", "oma"))
   on.exit(graphics::par(old))
   if (!alone) {
     panel_layout(length(panels))
-    graphics::par(mar = c(4, 4, title_lines, 1))
+    graphics::par(mar = c(4, 3.5, title_lines, 1), mgp = c(2.2, 0.7, 0))
   }
-  shape <- legend_shape(key, graphics::par(if (alone) "fin" else "din")[1L])
+  shape <- legend_shape(key, graphics::par(if (alone) "pin" else "din")[1L])
   if (!alone) {
     graphics::par(oma = c(0, 0, shape$lines, 0))
   } else if (graphics::par("mar")[3L] < shape$lines + title_lines) {
@@ -92,11 +95,11 @@ legend_shape <- function(key, inches) {
 # Between a lone panel and its title, or else at the top of the page.
 draw_key <- function(key, shape, alone) {
   graphics::legend(
-    graphics::grconvertX(0.5, if (alone) "nfc" else "ndc"),
+    graphics::grconvertX(0.5, if (alone) "npc" else "ndc"),
     graphics::grconvertY(1, if (alone) "npc" else "ndc"),
-    legend = key$label, col = key$col, pch = key$pch, lty = line_types(key$lty), lwd = key$lwd,
-    ncol = shape$columns, cex = shape$size, xjust = 0.5, yjust = if (alone) 0 else 1, xpd = NA,
-    bty = "n"
+    legend = paste0(key$label, "  "), col = key$col, pch = key$pch, lty = line_types(key$lty),
+    lwd = key$lwd, ncol = shape$columns, cex = shape$size,
+    xjust = 0.5, yjust = if (alone) 0 else 1, xpd = NA, bty = "n"
   )
 }
 

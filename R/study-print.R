@@ -130,16 +130,17 @@ print_study <- function(study, heading, titles, blocks, digits) {
   digits <- check_count(digits, "digits")
   table <- study$table
   estimates <- distinct_estimates(table)
-  keys <- c("design", "estimator", "term", "n")
+  keys <- function(table) varying_keys(table, c("design", "estimator", "term"))
   writeLines(strwrap(heading))
-  print_figures(estimates, titles[1L], keys, blocks[[1L]], digits)
-  if (length(blocks) > 1L && !all(is.na(table$width), is.na(table$coverage))) {
-    has_intervals <- stats::ave(!table$no_interval %in% 1, curve_numbers(table), FUN = any)
-    print_figures(table[has_intervals, ], titles[2L], keys, blocks[[2L]], digits)
+  print_figures(estimates, titles[1L], c(keys(estimates), "n"), blocks[[1L]], digits)
+  if (length(blocks) > 1L) {
+    is_known <- rowSums(!is.na(table[c("coverage", "width", "se_ratio")])) > 0L
+    has_intervals <- stats::ave(is_known, curve_numbers(table), FUN = any)
+    print_figures(table[has_intervals, ], titles[2L], c(keys(table), "n"), blocks[[2L]], digits)
   }
   rates <- estimates[!duplicated(curve_numbers(estimates)), ]
   if (nrow(rates) > 1L) {
-    print_figures(rates, "Slope of log mse on log n", setdiff(keys, "n"), "rate", digits)
+    print_figures(rates, "Slope of log mse on log n", keys(rates), "rate", digits)
   }
   writeLines(c("", strwrap(c(
     paste(
@@ -166,7 +167,7 @@ distinct_estimates <- function(table) {
   table[table$method %in% table$method[1L], names(table) != "method"]
 }
 
-# The `columns` of `table` that have something to say, after `n` and the `keys` that vary.
+# The `columns` of `table` that have something to say, after its `keys`.
 print_figures <- function(table, title, keys, columns, digits) {
   is_empty <- function(name) {
     all(table[[name]] %in% c(NA, if (name %in% c("failures", "no_interval")) 0))
@@ -175,17 +176,28 @@ print_figures <- function(table, title, keys, columns, digits) {
   if (length(columns) == 0L) {
     return()
   }
-  shown <- table[union(varying_keys(table, keys), intersect(keys, "n"))]
-  shown[columns] <- lapply(columns, function(name) {
+  table <- table[order(curve_numbers(table)), ]
+  keys <- lapply(table[keys], as.character)
+  figures <- lapply(stats::setNames(nm = columns), function(name) {
     se <- table[[paste0(name, "_se")]]
-    if (is.null(se)) {
-      vapply(table[[name]], format, "", digits = digits)
-    } else {
-      format_with_error(table[[name]], se, digits)
-    }
+    format_with_error(table[[name]], if (is.null(se)) NA else se, digits)
   })
   writeLines(c("", if (!is.null(title)) paste0(title, ":")))
-  print(shown, row.names = FALSE)
+  print_with_keys(keys, figures)
+}
+
+# Prints lists of text columns. Figures that do not fit the line go below, after the keys again.
+print_with_keys <- function(keys, figures) {
+  widths <- function(columns) {
+    pmax(nchar(names(columns)), vapply(columns, function(x) max(nchar(x, keepNA = FALSE)), 0L)) + 1L
+  }
+  room <- getOption("width") - sum(widths(keys))
+  while (length(figures) > 0L) {
+    fitting <- seq_len(max(sum(cumsum(widths(figures)) < room), 1L))
+    print(list2DF(c(keys, figures[fitting])), row.names = FALSE)
+    figures <- figures[-fitting]
+    if (length(figures) > 0L) writeLines("")
+  }
 }
 
 # Past this many places on either side of the point, a figure is written with an exponent.

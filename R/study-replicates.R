@@ -5,9 +5,26 @@
 #   rows        columns with an element for each estimate: case, replicate, term, and the figures
 #   conditions  columns with an element for each failure or warning: case, failed, message
 
-# From this size on, a sample is drawn by the Mersenne Twister, seeded from its stream. That takes
-# microseconds to seed, but draws twice as fast as the streams' L'Ecuyer-CMRG.
-min_twister_size <- 1000L
+# From this size on, a sample is drawn by the Mersenne Twister. That takes microseconds to seed, but
+# draws twice as fast as L'Ecuyer-CMRG.
+min_twister_size <- 250L
+
+#' A seed for each sample of a study
+#'
+#' Each is a random point in the period of L'Ecuyer-CMRG, 2^191, so their streams do not meet. A
+#' call of `new_streams()` for so many would take a tenth as long as a simple study.
+#'
+#' @param stream A stream from `new_streams()`, which draws them.
+#' @param samples,reps Whole numbers: the samples of one replicate, and the replicates.
+#' @return An integer array with a value of `.Random.seed` for each sample and replicate.
+#' @noRd
+sample_seeds <- function(stream, samples, reps) {
+  shape <- c(length(stream), samples, reps)
+  seeds <- as.integer(with_stream(stream, stats::runif(prod(shape), 1, .Machine$integer.max)))
+  dim(seeds) <- shape
+  seeds[1L, , ] <- stream[1L]
+  seeds
+}
 
 # The cases in the order of a study's table, in which the size changes fastest.
 study_cases <- function(plan) {
@@ -22,18 +39,17 @@ study_cases <- function(plan) {
 
 #' Run a block of replicates
 #'
-#' @param block A list of the replicates' `numbers` and their random `streams`.
+#' @param block A list of the replicates' `numbers` and their `seeds`, from `sample_seeds()`.
 #' @param plan A list of the `generators`, `estimators`, sizes `n` and `level`.
 #' @return Results, as described at the top of this file.
 #' @noRd
 run_block <- function(block, plan) {
   cases <- study_cases(plan)
-  streams <- block$streams
   parts <- list()
-  with_stream(streams[[1L]], for (design in names(plan$generators)) {
+  with_stream(block$seeds[, 1L, 1L], for (design in names(plan$generators)) {
     for (n in plan$n) {
-      if (length(parts) > 0L) streams <- lapply(streams, parallel::nextRNGSubStream)
-      slots <- fill_slots(streams, plan$generators[[design]], n, plan$estimators, plan$level)
+      seeds <- matrix(block$seeds[, length(parts) + 1L, ], nrow(block$seeds))
+      slots <- fill_slots(seeds, plan$generators[[design]], n, plan$estimators, plan$level)
       own <- which(cases$design == design & cases$n == n)
       parts <- c(parts, list(slot_results(slots, own, block$numbers)))
     }
@@ -49,27 +65,28 @@ failed_block <- function(block, plan, message) {
   slot_results(slots, cases, block$numbers)
 }
 
-#' Apply the estimators to a sample from each stream
+#' Apply the estimators to a sample from each seed
 #'
 #' Handlers cost more than a simple estimator does. So they are set once, and after an error the
 #' loop is entered again at the next slot.
 #'
-#' @param streams A list of random streams.
+#' @param seeds An integer matrix with a value of `.Random.seed` in each column.
 #' @param generate,n A function, and the whole number to call it with.
 #' @param estimators A list of functions.
 #' @param level A number: the level of the intervals.
 #' @return A list. `estimates`, `spreads` (see `read_estimate()`) and `errors` have a *slot* for
-#'   each stream and estimator, with the estimator changing fastest. `warned` has the slot of each
+#'   each seed and estimator, with the estimator changing fastest. `warned` has the slot of each
 #'   of the `warnings`.
 #' @noRd
-fill_slots <- function(streams, generate, n, estimators, level) {
+fill_slots <- function(seeds, generate, n, estimators, level) {
   width <- length(estimators)
-  total <- width * length(streams)
+  total <- width * ncol(seeds)
   estimates <- spreads <- vector("list", total)
   errors <- rep(NA_character_, total)
   warned <- integer()
   warnings <- character()
   workspace <- globalenv()
+  twister <- if (n >= min_twister_size) twister_state(seeds[, 1L])
   slot <- 0L
   drawing <- FALSE
   note_warning <- function(warning) {
@@ -83,37 +100,39 @@ fill_slots <- function(streams, generate, n, estimators, level) {
     errors[lost] <<- conditionMessage(error)[1L]
     slot <<- max(lost)
   }
-  data <- NULL
-  fill <- function() {
-    while (slot < total) {
+  while (slot < total) {
+    tryCatch(error = note_error, withCallingHandlers(warning = note_warning, while (slot < total) {
       k <- slot %% width + 1L
-      slot <<- slot + 1L
+      slot <- slot + 1L
       if (k == 1L) {
-        drawing <<- TRUE
-        workspace$.Random.seed <- streams[[(slot - 1L) %/% width + 1L]]
-        if (n >= min_twister_size) start_twister()
-        data <<- generate(n)
-        drawing <<- FALSE
+        seed <- seeds[, (slot - 1L) %/% width + 1L]
+        workspace[[".Random.seed"]] <- if (is.null(twister)) seed else twister
+        if (!is.null(twister)) set.seed(seed[2L])
+        drawing <- TRUE
+        data <- generate(n)
+        drawing <- FALSE
       }
       value <- estimators[[k]](data)
-      if (!is.double(value) || is.object(value) || is.array(value) || length(value) == 0L) {
+      if (!is.double(value) || is.object(value) || !is.null(dim(value)) || length(value) == 0L) {
         read <- read_estimate(value, level)
-        spreads[slot] <<- list(read$spread)
+        spreads[slot] <- list(read$spread)
         value <- read$estimate
       }
-      estimates[[slot]] <<- value
-    }
-  }
-  while (slot < total) {
-    tryCatch(withCallingHandlers(fill(), warning = note_warning), error = note_error)
+      estimates[[slot]] <- value
+    }))
   }
   list(
     estimates = estimates, spreads = spreads, errors = errors, warned = warned, warnings = warnings
   )
 }
 
-start_twister <- function() {
-  set.seed(stats::runif(1L, -1, 1) * .Machine$integer.max, kind = "Mersenne-Twister")
+# A `.Random.seed` of the Mersenne Twister, with the other methods of this `seed`. Putting it in
+# place is a quicker way to choose that generator than the argument `kind` of set.seed().
+twister_state <- function(seed) {
+  with_stream(seed, {
+    RNGkind("Mersenne-Twister")
+    globalenv()[[".Random.seed"]]
+  })
 }
 
 # The results in `slots`, which run through these `cases` for each of the replicates' `numbers`.

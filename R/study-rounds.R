@@ -1,5 +1,5 @@
 # Runs a study's replicates in rounds, so that an interrupt loses only the last. A round is cut into
-# blocks, which are the tasks of map_tasks(). Every replicate has its own stream, so the lengths of
+# blocks, which are the tasks of map_tasks(). Every sample has its own seed, so the lengths of
 # rounds and blocks can follow the clock without changing any result.
 
 # The seconds that a round should take. On a cluster it ends with a wait for the slowest worker, and
@@ -8,7 +8,7 @@ local_round_seconds <- 0.25
 cluster_round_seconds <- 2
 cluster_round_share <- 0.1
 # A round has at most this many times the replicates of the one before, whose time may mislead.
-round_growth <- 8L
+round_growth <- 20L
 # With several blocks for each worker, a quick one can take over from a slow one.
 blocks_per_worker <- 4L
 # So many replicates show what terms the estimators have, even if some fail.
@@ -16,15 +16,15 @@ inspected_replicates <- 20L
 
 #' Run the replicates of a study
 #'
-#' @param streams A list with the random stream of each replicate.
+#' @param seeds An array from `sample_seeds()`.
 #' @param plan A list of the `generators`, `estimators`, sizes `n` and `level`.
 #' @param cluster Where to compute, as for `lrisk_study()`.
 #' @param study_of A function that makes a study of results, for the error of a failed worker.
 #' @param inspect A function of the first results, which can stop a study that would be in vain.
 #' @return The `bind_results()` of all replicates or, after an interrupt, of the first ones.
 #' @noRd
-run_rounds <- function(streams, plan, cluster, study_of, inspect) {
-  reps <- length(streams)
+run_rounds <- function(seeds, plan, cluster, study_of, inspect) {
+  reps <- dim(seeds)[3L]
   workers <- count_workers(cluster)
   progress <- new_progress(reps)
   on.exit(progress$close())
@@ -36,7 +36,7 @@ run_rounds <- function(streams, plan, cluster, study_of, inspect) {
     while ((done <- finished()) < reps) {
       numbers <- seq.int(done + 1L, min(done + size, reps))
       before <- elapsed_seconds()
-      blocks <<- c(blocks, run_round(numbers, streams, plan, cluster, workers))
+      blocks <<- c(blocks, run_round(numbers, seeds, plan, cluster, workers))
       now <- elapsed_seconds()
       progress$advance(length(numbers))
       enough <- min(inspected_replicates, reps)
@@ -83,11 +83,11 @@ next_round_size <- function(size, seconds, elapsed, workers, cluster) {
 }
 
 # The results of each block of the replicates with these `numbers`.
-run_round <- function(numbers, streams, plan, cluster, workers) {
+run_round <- function(numbers, seeds, plan, cluster, workers) {
   count <- if (workers == 1L) 1L else min(blocks_per_worker * workers, length(numbers))
   parts <- if (count == 1L) list(TRUE) else parallel::splitIndices(length(numbers), count)
   blocks <- lapply(parts, function(part) {
-    list(numbers = numbers[part], streams = streams[numbers[part]])
+    list(numbers = numbers[part], seeds = seeds[, , numbers[part], drop = FALSE])
   })
   # The study has one bar, and its rounds and estimators have none.
   bar <- pbapply::pboptions(type = "none")
@@ -105,10 +105,12 @@ run_round <- function(numbers, streams, plan, cluster, workers) {
 # Raises a worker's `error` again, with the study of the `blocks` that were finished.
 abort_with_study <- function(error, blocks, study_of) {
   error$message <- sub("\nThe field `results`.*", "", error$message)
-  error[c("finished", "results")] <- list(integer(), NULL)
+  error[c("finished", "results")] <- list(integer(), list())
   if (length(blocks) > 0L) {
     error$study <- study_of(bind_results(blocks))
-    error$finished <- sort(unique(error$study$replicates$replicate))
+    replicates <- error$study$replicates
+    error$finished <- unique(replicates$replicate)
+    error$results <- unname(split(replicates, replicates$replicate))
     error$message <- paste0(
       error$message, "\nThe field `study` of this error has the ",
       count_of(error$study$reps, "replicate"), " that were finished; see ?lrisk_study."

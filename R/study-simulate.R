@@ -11,6 +11,8 @@
 #' | A fit of `quantreg::rq()` | [coef()] | from `summary(se = "nid")` |
 #' | Any other model | [coef()] | from [vcov()] and [confint()], where it has them |
 #'
+#' If [confint()] fails, the intervals are Wald's, with a warning.
+#'
 #' A data frame names its terms in a column `term` or in its row names, so `broom::tidy()` gives
 #' one. Return one to study an interval of your own choice, and compute that at the study's `level`.
 #'
@@ -97,15 +99,17 @@ lrisk_study <- function(generate, estimators, n, reps = 1000, truth = NULL, ...,
     generators = lapply(generators, portable_function, cluster),
     estimators = lapply(estimators, portable_function, cluster), n = n, level = check_level(level)
   )
-  targets <- list(truth = read_targets(truth, "truth", plan), null = read_targets(null, "null", plan))
+  targets <- list(
+    truth = read_targets(truth, "truth", plan), null = read_targets(null, "null", plan)
+  )
   lacking <- vapply(targets$truth$values, is.null, NA)
   if (any(lacking)) reference_n <- check_count(reference_n, "reference_n", max(n))
 
-  streams <- new_streams(reps + 1L)
+  streams <- new_streams(2L)
   targets$truth <- with_reference_truth(targets$truth, plan, reference_n, streams[[1L]])
   study_of <- function(results) assemble_study(results, plan, targets)
   results <- run_rounds(
-    streams[-1L], plan, cluster, study_of,
+    sample_seeds(streams[[2L]], length(generators) * length(n), reps), plan, cluster, study_of,
     inspect = function(results) lapply(targets, check_targets, results, plan)
   )
   report_conditions(study_of(results), reps)

@@ -15,7 +15,7 @@ frame or series, and treat each of its columns as a sample.}
 \item{batch_size}{A numeric vector of sizes from 1 to \code{length(x)}. They are rounded.}
 }
 \value{
-A list of class \code{lrisk_batch_bias}, with \link[=lrisk_study]{print, plot and data frame methods}:
+A list of class \code{lrisk_batch_bias}, with \link[=lrisk_study_methods]{print, plot and data frame methods}:
 \itemize{
 \item \code{table}: for each \code{batch_size}, the \code{expected} L-risk of a batch, its \code{bias} (\code{expected}
 minus \code{risk}) and the \code{bound}, which is \code{NA} for an unbounded spectrum.

@@ -12,14 +12,16 @@ lrisk_consistency(
   cluster = NULL,
   ...,
   level = 0.95,
-  method = c("normal", "skew"),
-  random = NULL
+  method = NULL,
+  random = NULL,
+  dependent = NULL
 )
 }
 \arguments{
-\item{quantile}{A vectorised, non-decreasing function of \code{t} in (0, 1), such as \code{\link[=qnorm]{qnorm()}}.}
+\item{quantile}{A vectorised, non-decreasing function of \code{t} in (0, 1), such as \code{\link[=qnorm]{qnorm()}}, or a
+named list of them.}
 
-\item{spectrum}{A \link[=spectra]{spectrum}.}
+\item{spectrum}{A \link[=spectra]{spectrum}, or a list of them.}
 
 \item{n}{A numeric vector of sample sizes, each at least 2. They are rounded.}
 
@@ -28,33 +30,49 @@ lrisk_consistency(
 \item{cluster}{Where to compute: \code{NULL} for this process, a number of forks (not on Windows), a
 cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}} whose workers have lrisk installed, or \code{"future"}.}
 
-\item{...}{Named arguments for \code{quantile}, such as \code{df = 5}.}
+\item{...}{Named arguments for each \code{quantile} and \code{random}, such as \code{df = 5}.}
 
-\item{level, method}{The level and the method of the intervals, as for \code{\link[=lrisk_ci]{lrisk_ci()}}.}
+\item{level, dependent}{As for \code{\link[=lrisk_ci]{lrisk_ci()}}.}
+
+\item{method}{\code{NULL} for the default interval of \code{\link[=lrisk_ci]{lrisk_ci()}}, or a character vector of its
+methods. Each is applied to the same samples.}
 
 \item{random}{A function of \code{n} that draws \code{n} values from the same distribution, or \code{NULL} to
-apply \code{quantile} to uniform draws. It gets \code{...} too. \code{\link[=rt]{rt()}} is much faster than \code{\link[=qt]{qt()}}.}
+apply \code{quantile} to uniform draws. \code{\link[=rt]{rt()}} is much faster than \code{\link[=qt]{qt()}}. It may return a
+stationary series, such as a \code{ts}. If \code{quantile} is a list, so is this, with some of its names.}
 }
 \value{
-A list of class \code{lrisk_consistency}, with \link[=lrisk_study]{print, plot and data frame methods}:
+A \link[=lrisk_study]{study} of class \code{lrisk_consistency}, with these additions:
 \itemize{
-\item \code{table}: for each \code{n}, the \code{bias}, \code{variance} and \code{mse} of the estimate and the \code{coverage} of
-its interval, each with a Monte Carlo standard error (\code{bias_se} and so on), and the \code{bound}.
+\item \code{table}: beside the \code{bias}, \code{variance}, \code{mse}, \code{coverage} and so on, each row has its
+\code{spectrum} and \code{method}, the \code{bound}, the \code{asymptotic_variance}, and \code{n_variance}, which is
+\code{n} times the \code{variance}.
 \item \code{rate}, \code{rate_se}: the slope of log mse on log n, which tends to -1 where the bound exists.
-\item \code{truth}: the L-risk of the distribution.
+There is one for each distribution and estimator.
+\item \code{truth}, \code{asymptotic_variance}: the L-risk of the distribution, and the limit of
+\code{n_variance}.
 \item \code{moment}: the \code{k} of the bound. Both are \code{NA} if its conditions fail.
-\item \code{failures}: a data frame with the \code{message} and \code{count} of each failure.
 }
+
+The last three are numbers or, for lists, matrices with a row for each spectrum and a column
+for each distribution.
 }
 \description{
-Draws samples of each size from a distribution, and compares their \code{\link[=lrisk]{lrisk()}} with the
-\link[=lrisk_population]{distribution's own}.
+A \link[=lrisk_study]{study} of \code{\link[=lrisk_ci]{lrisk_ci()}}: it draws samples of each size from a distribution, and
+compares their L-risk with the \link[=lrisk_population]{distribution's own}.
 }
 \details{
-If \eqn{E|Z|^k} is finite for some \eqn{k > 2} and the spectrum \eqn{s} is bounded, the mean
-squared error is at most
+For independent draws with the quantile function \eqn{Q}, \eqn{n} times the variance tends to the
+\emph{asymptotic variance}: that of \eqn{\int_0^U s(t) dQ(t)}, where \eqn{s} is the spectrum and
+\eqn{U} is uniform. It is computed to about five digits, or three if \eqn{Q} has steps.
+
+If \eqn{E|Z|^k} is finite for some \eqn{k > 2} and \eqn{s} is bounded, the mean squared error is
+at most
 \deqn{2 \max(s)^2 (k / (k - 2))^2 (E|Z|^k)^{2/k} / n}
 (Mehta et al. 2023, Proposition 1). The study reports the least such bound over a grid of \code{k}.
+Neither result holds for a time series, so there both are \code{NA}.
+
+The intervals are those of \code{\link[=lrisk_ci]{lrisk_ci()}}. Where it gives none, there is no coverage.
 }
 \section{Replicates}{
 
@@ -67,9 +85,15 @@ finished replicates; see \link{lrisk_clusters}.
 
 \examples{
 set.seed(1)
-study <- lrisk_consistency(qnorm, superquantile(0.9), n = c(50, 200, 800), reps = 200)
+study <- lrisk_consistency(qexp, superquantile(0.9), n = c(50, 200, 800), reps = 200)
 study
 plot(study)
+
+several <- lrisk_consistency(
+  list(normal = qnorm, lognormal = qlnorm), list(uniform(), extremile(3)),
+  n = c(30, 120), reps = 50, method = c("skew", "normal")
+)
+plot(several, type = "coverage")
 }
 \references{
 Mehta, R., Roulet, V., Pillutla, K., Liu, L. and Harchaoui, Z. (2023). Stochastic optimization

@@ -22,14 +22,15 @@ lrisk_fit_consistency(
 
 \item{formula}{A formula, as for \code{\link[=lrisk_fit]{lrisk_fit()}}.}
 
-\item{spectrum}{A \link[=spectra]{spectrum}.}
+\item{spectrum}{A \link[=spectra]{spectrum}, or a list of them.}
 
 \item{n}{A numeric vector of sample sizes, each at least 2. They are rounded.}
 
 \item{reps}{A whole number of at least 2: the replicates of each size.}
 
 \item{truth}{A numeric vector or matrix shaped as \code{\link[=coef]{coef()}} of the fit, or \code{NULL}: the
-population's minimiser. With skewed errors, that is not the vector that generated the data.}
+population's minimiser. With skewed errors, that is not the vector that generated the data. It
+may be a list with one for each spectrum, in their order or under their names.}
 
 \item{cluster}{Where to compute: \code{NULL} for this process, a number of forks (not on Windows), a
 cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}} whose workers have lrisk installed, or \code{"future"}.}
@@ -42,27 +43,32 @@ cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}} whose w
 \item{reference_n}{A whole number: the size of the reference sample.}
 }
 \value{
-A list of class \code{lrisk_fit_consistency}, with \link[=lrisk_study]{print, plot and data frame methods}:
+A \link[=lrisk_study]{study} of class \code{lrisk_fit_consistency}, whose estimators are the
+spectra. It differs in these fields:
 \itemize{
-\item \code{table}: for each \code{n}, the \code{mse} summed over the coefficients, the \code{excess_risk} (the
-objective on the reference sample, above that of the truth) and the mean \code{coverage}.
-\item \code{coefficients}: the \code{bias}, \code{variance}, \code{mse} and \code{coverage} for each \code{n} and \code{term}.
-In both tables each figure has a Monte Carlo standard error, \code{mse_se} and so on.
-\item \code{rate}, \code{rate_se}: the slope of log mse on log n.
-\item \code{truth}, \code{failures}: the coefficients compared with, and the failed replicates.
+\item \code{table}: for each \code{estimator} and \code{n}, the \code{mse} summed over the coefficients, the
+\code{excess_risk} (the objective on the reference sample, above that of the truth) and the mean
+\code{coverage}. \code{n_variance} and \code{asymptotic_variance} are sums of those below.
+\item \code{coefficients}: the table of \code{\link[=lrisk_study]{lrisk_study()}}, with the \code{bias}, \code{variance}, \code{mse} and
+\code{coverage} of each \code{term}. It adds \code{n_variance}, which is \code{n} times the variance, and its
+limit, the \code{asymptotic_variance}, from \link[=lrisk_inference]{vcov()} of the reference fit.
+In both tables each measured figure has a Monte Carlo standard error, \code{mse_se} and so on.
+\item \code{rate}, \code{rate_se}: the slope of log mse on log n, for each spectrum.
+\item \code{truth}: the coefficients compared with, or for several spectra a list of them.
 }
 }
 \description{
-Fits a model to simulated samples of each size, and compares its coefficients with those that
-minimise the L-risk in the population.
+A \link[=lrisk_study]{study} of \code{\link[=lrisk_fit]{lrisk_fit()}}: it fits a model to simulated samples of each size, and
+compares its coefficients with those that minimise the L-risk in the population.
 }
 \details{
 One large reference sample stands for the population. Its fit is the truth unless \code{truth} is
-given, it fixes the coding of factors and of terms such as \code{poly()}, and the excess risk is
-measured on it. A truth that comes from it adds a share of about \code{n / reference_n} to the mse.
+given, it fixes the coding of factors and of terms such as \code{poly()}, and the excess risk and the
+asymptotic variance are measured on it. A truth that comes from it adds a share of about
+\code{n / reference_n} to the mse.
 
-A replicate fails as in \code{\link[=lrisk_boot]{lrisk_boot()}}. One without standard errors is left out of the coverage
-only.
+A replicate fails as in \code{\link[=lrisk_boot]{lrisk_boot()}}. One without an interval is left out of the coverage only.
+To study a shortfall, other packages' fits or a time series, use \code{\link[=lrisk_study]{lrisk_study()}}.
 }
 \section{Replicates}{
 

@@ -91,6 +91,8 @@ test_that("no result holds what its model did not read", {
     lrisk_kmeans(m, 2), lrisk_minimize(0, function(w) (m[, 1] - w)^2, function(w) 2 * (w - m[, 1])),
     lrisk_consistency(function(t) cfg$cutoff * t, uniform(), 5, 2),
     lrisk_batch_bias(m[, 1], uniform(), 2),
+    lrisk_study(function(n) d[1 + sample(119, n, TRUE), ], function(s) lm(y ~ x, s), 20, 2, 0),
+    do.call(lrisk_study, list(function(n) cfg$cutoff * rnorm(n), function(x) box$cutoff, 5, 2)),
     lrisk_fit_consistency(function(n) d[1 + sample(119, n, TRUE), ], y ~ x, uniform(), 20, 2)
   ))
   expect_no_secrets(results)

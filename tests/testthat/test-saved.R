@@ -138,6 +138,32 @@ test_that("after upgrade(), a result of any format has every field of a new one"
   expect_setequal(names(upgrade(first$minimum)), names(minimum))
 })
 
+test_that("studies saved without their replicates keep their figures, print and plot", {
+  withr::local_seed(1)
+  withr::local_pdf(NULL)
+  old <- saved("studies-v3")
+  fresh <- list(
+    sample = lrisk_consistency(qexp, superquantile(0.9), 50, 2),
+    fit = lrisk_fit_consistency(generate_line, y ~ x, extremile(2), 50, 2),
+    batch = lrisk_batch_bias(rivers, superquantile(0.9), 4)
+  )
+  for (name in names(old)) {
+    study <- upgrade(old[[name]])
+    expect_setequal(names(study), names(fresh[[name]]))
+    for (field in intersect(c("table", "coefficients"), names(study))) {
+      expect_setequal(names(study[[field]]), names(fresh[[name]][[field]]))
+      expect_identical(study[[field]][names(old[[name]][[field]])], old[[name]][[field]])
+    }
+    expect_identical(as.data.frame(old[[name]]), study$table)
+    expect_silent(plot(old[[name]]))
+  }
+  expect_match(printed(old$sample), "50 0.04 \\(0.10\\) .* 50 0.825 \\(0.061\\) .* -1.06")
+  expect_match(printed(old$fit), "extremile\\(2\\) fit.* 50 0.0432 \\(0.0082\\)")
+  for (type in c("bias", "variance", "coverage")) expect_silent(plot(old$sample, type))
+  for (type in c("excess_risk", "coverage")) expect_silent(plot(old$fit, type))
+  expect_bad_argument(plot(old$sample, "qq"), "without its replicates")
+})
+
 test_that("a result of format 3 loses its private columns in update()", {
   old <- saved("private-v3")
   has_secret <- function(fit) length(grepRaw("SECRET", serialize(fit, NULL))) > 0L

@@ -1,8 +1,3 @@
-generate_line <- function(n) {
-  x <- stats::rnorm(n)
-  data.frame(x = x, y = 1 + 2 * x + stats::rnorm(n))
-}
-
 test_that("least squares has the error and the excess risk of theory", {
   set.seed(1)
   study <- lrisk_fit_consistency(
@@ -14,10 +9,13 @@ test_that("least squares has the error and the excess risk of theory", {
   expect_true(all(abs(table$coverage - 0.94) < 0.04))
   expect_lt(abs(study$rate + 1), 3 * study$rate_se)
   expect_equal(c(rowsum(study$coefficients$mse, study$coefficients$n)), table$mse)
-  expect_match(printed(study), "n mse excess_risk coverage 50 ")
+  expect_equal(table$asymptotic_variance, c(2, 2), tolerance = 0.05)
+  expect_within_error(study$coefficients, "n_variance", 1)
+  expect_equal(c(rowsum(study$coefficients$n_variance, study$coefficients$n)), table$n_variance)
+  expect_match(printed(study), "n mse excess_risk coverage n_variance.* 50 ")
   grDevices::pdf(NULL)
   on.exit(grDevices::dev.off())
-  for (type in c("mse", "excess_risk", "coverage")) expect_silent(plot(study, type))
+  for (type in c("mse", "excess_risk", "coverage", "qq")) expect_silent(plot(study, type))
 })
 
 test_that("the reference sample gives the truth and the coding, on any number of workers", {
@@ -31,6 +29,34 @@ test_that("the reference sample gives the truth and the coding, on any number of
   expect_identical(study(2), serial)
   expect_true(all(serial$table$excess_risk > 0))
   expect_lt(serial$rate, -0.5)
+})
+
+test_that("each spectrum of a list has the estimates and intervals of lrisk_fit()", {
+  withr::local_seed(4)
+  spectra <- list(tail = superquantile(0.8), uniform())
+  for (lambda in c(0, 0.1)) {
+    samples <- recording(generate_line)
+    study <- lrisk_fit_consistency(
+      samples$generate, y ~ x, spectra, 60, 2, list("uniform()" = 1:2, tail = 3:4),
+      lambda = lambda, level = 0.9
+    )
+    expect_identical(study$coefficients$truth, c(3, 4, 1, 2))
+    expect_named(study$rate, c("tail", "uniform()"))
+    expected <- lapply(spectra, function(spectrum) {
+      fit <- lrisk_fit(y ~ x, samples$drawn(60)[[2L]], spectrum, lambda = lambda)
+      suppressWarnings(cbind(coef(fit), sqrt(diag(vcov(fit))), confint(fit, level = 0.9)))
+    })
+    own <- study$replicates[study$replicates$replicate == 2L, replicate_columns]
+    expect_equal(unname(as.matrix(own)), unname(do.call(rbind, expected)), tolerance = 1e-4)
+  }
+})
+
+test_that("the asymptotic variance of a superquantile fit is that of theory", {
+  withr::local_seed(5)
+  study <- lrisk_fit_consistency(generate_line, y ~ x, superquantile(0.9), 1000, 2)
+  edge <- qnorm(0.95)
+  expected <- 1 / (0.1 + 2 * edge * dnorm(edge))
+  expect_equal(study$coefficients$asymptotic_variance, rep(expected, 2), tolerance = 0.15)
 })
 
 test_that("failed replicates are counted, even if they are all of a size", {
