@@ -43,7 +43,8 @@ reference:
   - title: Solvers and your own losses
     contents: [solvers, lrisk_plot_trace, lrisk_minimize, lrisk_check_gradients]
   - title: Simulation studies
-    contents: [lrisk_consistency, lrisk_fit_consistency, lrisk_batch_bias, lrisk_study]
+    contents:
+      [lrisk_study, lrisk_consistency, lrisk_fit_consistency, lrisk_batch_bias, lrisk_study_methods]
   - title: Other packages
     contents: [lrisk_tidiers, lrisk_interop, lrisk_reporting, lrisk_engine, tail_rmse]
 
@@ -53,4 +54,4 @@ articles:
     contents: [lrisk, workflow, inference, smooths, groups, shortfall, portfolios, outliers]
   - title: Methods and measurements
     navbar: Methods and measurements
-    contents: [consistency, solvers, experiments, performance]
+    contents: [consistency, solvers, superquantile, experiments, performance]

@@ -227,6 +227,7 @@ cases <- list(
   emotion = case_emotion,
   iwildcam = case_iwildcam,
   sample = case_sample,
+  study = case_study,
   lsvrg = case_lsvrg,
   scaling = case_scaling,
   memory = case_memory,

@@ -5,28 +5,18 @@
 
 library(lrisk)
 
-sizes <- round(10^seq(2, 4, length.out = 10))
-distributions <- list(
-  normal = list(quantile = qnorm),
-  exponential = list(quantile = qexp),
-  t5 = list(quantile = qt, random = rt, df = 5)
-)
-
-run_study <- function(name, spectrum) {
-  set.seed(1)
-  arguments <- c(distributions[[name]], list(spectrum = spectrum, n = sizes))
-  study <- do.call(lrisk_consistency, arguments)
-  data.frame(
-    losses = name, spectrum = format(spectrum), rate = study$rate, se = study$rate_se,
-    mse_over_bound = max(study$table$mse / study$table$bound)
-  )
-}
+quantiles <- list(normal = qnorm, exponential = qexp, t5 = function(t) qt(t, 5))
+samplers <- list(normal = rnorm, exponential = rexp, t5 = function(n) rt(n, 5))
+spectra <- list(superquantile(0.5), superquantile(0.9), extremile(2), esrm(1))
 
 cases <- commandArgs(trailingOnly = TRUE)
-if (length(cases) == 0) cases <- names(distributions)
-results <- do.call(rbind, lapply(match.arg(cases, names(distributions), TRUE), function(name) {
-  spectra <- list(superquantile(0.5), superquantile(0.9), extremile(2), esrm(1))
-  do.call(rbind, lapply(spectra, run_study, name = name))
-}))
+cases <- if (length(cases) == 0) names(quantiles) else match.arg(cases, names(quantiles), TRUE)
+set.seed(1)
+study <- lrisk_consistency(
+  quantiles[cases], spectra, round(10^seq(2, 4, length.out = 10)), random = samplers[cases]
+)
+results <- aggregate(
+  cbind(rate, rate_se, mse_over_bound = mse / bound) ~ spectrum + design, study$table, max
+)
 print(results, digits = 3, row.names = FALSE)
 quit(status = as.integer(any(abs(results$rate + 1) > 0.1, results$mse_over_bound > 1)))

@@ -1,0 +1,19 @@
+# What a simulation study adds to the work of its generators and estimators.
+
+study_of_mean <- function(reps) {
+  function() lrisk_study(rnorm, list(mean = mean), 100, reps, truth = 0)$table
+}
+
+case_study <- function() {
+  reps <- round(scaled_rows(1e4, 100))
+  methods <- c(
+    lrisk = study_of_mean(reps),
+    replicate = function() replicate(reps, mean(rnorm(100))),
+    lrisk_ten_times = study_of_mean(10 * reps)
+  )
+  table <- race(paste(format(reps, big.mark = ","), "means of 100 normal values"), methods)
+  rbind(
+    verdict("lrisk_study / replicate", 1.5, table),
+    verdict("ten times the replicates", 12, table, value = 1 / table$lrisk_ratio[3])
+  )
+}

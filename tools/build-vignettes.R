@@ -1,0 +1,26 @@
+# Builds the vignettes of a copy of the package into its inst/doc, side by side, against the
+# installed lrisk. Called by tools/quickstart.sh.
+#
+#   Rscript tools/build-vignettes.R FOLDER
+
+package <- normalizePath(commandArgs(trailingOnly = TRUE))
+doc <- file.path(package, "inst", "doc")
+dir.create(doc, showWarnings = FALSE)
+sources <- list.files(file.path(package, "vignettes"), "[.]Rmd$", full.names = TRUE)
+
+# Each has a folder of its own, since building one removes the files that appear beside it.
+build <- function(source) {
+  message("Building ", basename(source))
+  folder <- tempfile()
+  dir.create(folder)
+  file.copy(source, folder)
+  tools::buildVignette(file.path(folder, basename(source)), folder)
+  all(file.copy(list.files(folder, full.names = TRUE), doc, overwrite = TRUE))
+}
+
+forks <- if (.Platform$OS.type == "unix") max(parallel::detectCores(), 1L, na.rm = TRUE) else 1L
+built <- parallel::mclapply(sources, build, mc.cores = forks, mc.preschedule = FALSE)
+failed <- !vapply(built, isTRUE, NA)
+if (any(failed)) {
+  stop(paste0(basename(sources[failed]), " failed: ", built[failed], collapse = "\n"), call. = FALSE)
+}
