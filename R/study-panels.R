@@ -35,7 +35,8 @@ curve_styles <- function(table, parameters) {
     types <- rep_len(method_types, length(labels))
     if (is.null(parameters[["lty"]])) lines$lty <- types[match(table$method, labels)]
     if (!is.null(key)) key$pch <- NA
-    key <- rbind(key, data.frame(label = labels, col = "black", pch = symbols, lty = types, lwd = 1))
+    entries <- data.frame(label = labels, col = "black", pch = symbols, lty = types, lwd = 1)
+    key <- rbind(key, entries)
   }
   list(lines = lines, key = key)
 }

@@ -29,18 +29,19 @@ run_rounds <- function(seeds, plan, cluster, study_of, inspect) {
   progress <- new_progress(reps)
   on.exit(progress$close())
   blocks <- list()
-  finished <- function() sum(lengths(lapply(blocks, `[[`, "numbers")))
+  done <- 0L
   run_all <- function() {
     size <- workers
     start <- elapsed_seconds()
-    while ((done <- finished()) < reps) {
+    inspect_after <- min(inspected_replicates, reps)
+    while (done < reps) {
       numbers <- seq.int(done + 1L, min(done + size, reps))
       before <- elapsed_seconds()
       blocks <<- c(blocks, run_round(numbers, seeds, plan, cluster, workers))
+      done <<- done + length(numbers)
       now <- elapsed_seconds()
       progress$advance(length(numbers))
-      enough <- min(inspected_replicates, reps)
-      if (done < enough && finished() >= enough) inspect(bind_results(blocks))
+      if (inspect_after %in% numbers) inspect(bind_results(blocks))
       size <- next_round_size(size, now - before, now - start, workers, cluster)
     }
   }
@@ -48,7 +49,7 @@ run_rounds <- function(seeds, plan, cluster, study_of, inspect) {
   withRestarts(
     withCallingHandlers(
       run_all(),
-      interrupt = function(signal) if (finished() >= 2L) invokeRestart("lrisk_keep_finished"),
+      interrupt = function(signal) if (done >= 2L) invokeRestart("lrisk_keep_finished"),
       lrisk_worker_failed = function(error) {
         abort_with_study(error, c(blocks, unname(error$results)), study_of)
       }

@@ -41,18 +41,26 @@ pick_target <- function(given, source, choices, chosen) {
     return(pick_target(inner, paste0(source, "$", label), choices[names(choices) != by], chosen))
   }
   if (identical(class(given), "list") && length(choices) > 0L) {
-    known <- paste0("the ", names(choices), "s (", vapply(choices, enumerate, ""), ")")
-    abort_argument(
-      "`", source, "` is a list, so its names must be among ", paste(known, collapse = " or "),
-      if (length(labels) > 0L) paste(", not", enumerate(labels)), "."
-    )
+    abort_target_names(labels, source, choices)
   }
-  if (!is.null(given) && (!is.numeric(given) || length(given) == 0L || any(is.infinite(given)))) {
+  list(values = if (!is.null(given)) check_target_values(given, source), source = source)
+}
+
+abort_target_names <- function(labels, source, choices) {
+  known <- paste0("the ", names(choices), "s (", vapply(choices, enumerate, ""), ")")
+  abort_argument(
+    "`", source, "` is a list, so its names must be among ", paste(known, collapse = " or "),
+    if (length(labels) > 0L) paste(", not", enumerate(labels)), "."
+  )
+}
+
+check_target_values <- function(given, source) {
+  if (!is.numeric(given) || length(given) == 0L || any(is.infinite(given))) {
     abort_argument("`", source, "` must hold finite numbers, not ", describe_value(given), ".")
   }
-  values <- if (!is.null(given)) flat_estimate(given)
+  values <- flat_estimate(given)
   check_distinct_labels(names(values), source)
-  list(values = values, source = source)
+  values
 }
 
 # Fills in the values that `targets` lack, from one sample of size `n` of each generator.

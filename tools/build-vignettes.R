@@ -1,9 +1,10 @@
 # Builds the vignettes of a copy of the package into its inst/doc, side by side, against the
 # installed lrisk. Called by tools/quickstart.sh.
 #
-#   Rscript tools/build-vignettes.R FOLDER
+#   Rscript tools/build-vignettes.R FOLDER CORES
 
-package <- normalizePath(commandArgs(trailingOnly = TRUE))
+arguments <- commandArgs(trailingOnly = TRUE)
+package <- normalizePath(arguments[1])
 doc <- file.path(package, "inst", "doc")
 dir.create(doc, showWarnings = FALSE)
 sources <- list.files(file.path(package, "vignettes"), "[.]Rmd$", full.names = TRUE)
@@ -18,9 +19,7 @@ build <- function(source) {
   all(file.copy(list.files(folder, full.names = TRUE), doc, overwrite = TRUE))
 }
 
-forks <- if (.Platform$OS.type == "unix") max(parallel::detectCores(), 1L, na.rm = TRUE) else 1L
+forks <- if (.Platform$OS.type == "unix") as.integer(arguments[2]) else 1L
 built <- parallel::mclapply(sources, build, mc.cores = forks, mc.preschedule = FALSE)
 failed <- !vapply(built, isTRUE, NA)
-if (any(failed)) {
-  stop(paste0(basename(sources[failed]), " failed: ", built[failed], collapse = "\n"), call. = FALSE)
-}
+if (any(failed)) stop(paste(basename(sources[failed]), "failed:", built[failed]), call. = FALSE)

@@ -4,7 +4,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-export MAKEFLAGS=${MAKEFLAGS:--j$(getconf _NPROCESSORS_ONLN)}
+cores=$(getconf _NPROCESSORS_ONLN)
+export MAKEFLAGS=${MAKEFLAGS:--j$cores}
 
 # The vignettes need a working lrisk, which R CMD build would compile a second time. So they use a
 # bare installation, and the real one is of a copy that has them and the same object files.
@@ -12,7 +13,7 @@ install_with_vignettes() {
   mkdir "$work/library" "$work/lrisk"
   R CMD INSTALL --library="$work/library" --no-docs --no-byte-compile .
   cp -Rp DESCRIPTION NAMESPACE NEWS.md R inst man src vignettes "$work/lrisk"
-  R_LIBS=$work/library${R_LIBS:+:$R_LIBS} Rscript tools/build-vignettes.R "$work/lrisk"
+  R_LIBS=$work/library${R_LIBS:+:$R_LIBS} Rscript tools/build-vignettes.R "$work/lrisk" "$cores"
   R CMD INSTALL "$work/lrisk"
   Rscript -e 'stopifnot(nzchar(vignette("consistency", "lrisk")$PDF))'
 }

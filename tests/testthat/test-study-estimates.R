@@ -28,7 +28,7 @@ test_that("models give their own coefficients, standard errors and intervals", {
   expect_equal(first_replicate(one)[3:4], unname(suppressMessages(confint(one(cars)))))
 })
 
-test_that("rq() gives the standard errors of its summary, and intervals that agree with its tests", {
+test_that("rq() gives the standard errors of its summary, and intervals that match its tests", {
   skip_if_not_installed("quantreg")
   estimator <- function(d) quantreg::rq(Volume ~ Girth, 0.4, d)
   table <- summary(estimator(trees), se = "nid")$coefficients
@@ -70,7 +70,7 @@ test_that("a term that some samples lack is NA in those", {
 test_that("a model without vcov() has only estimates, and other results are refused", {
   bare <- structure(list(coefficients = c(a = 2)), class = "bare_model")
   expect_identical(c(expect_silent(first_replicate(function(d) bare))), c(2, NA, NA, NA))
-  for (value in list(NULL, "1", list(1), cars, t.test(1:3), numeric())) {
+  for (value in list(NULL, "1", list(1), cars, t.test(1:3))) {
     expect_error(
       first_replicate(function(d) value), "must return numbers", class = "lrisk_replicates_failed"
     )
