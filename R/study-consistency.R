@@ -142,10 +142,10 @@ distribution_samplers <- function(inverses, random, arguments, size, dependent) 
   generators[names(random)] <- lapply(random, function(f) {
     bind_arguments(checked_sample, list(bind_arguments(f, arguments)))
   })
-  is_series <- function(name) {
+  is_dependent <- function(name) {
     name %in% names(random) && (isTRUE(dependent) || gives_series(generators[[name]], size))
   }
-  list(generators = generators, independent = !vapply(names(inverses), is_series, NA))
+  list(generators = generators, independent = !vapply(names(inverses), is_dependent, NA))
 }
 
 inverted_sample <- function(n, quantile, uniforms) {
@@ -169,7 +169,7 @@ checked_sample <- function(n, random) {
 # A generator that fails here is left for the study to report.
 gives_series <- function(generate, n) {
   tryCatch(
-    is_time_series(with_stream(fixed_stream, suppressWarnings(generate(n)))),
+    is_series(with_stream(fixed_stream, suppressWarnings(generate(n)))),
     error = function(error) if (is_time_limit(error)) stop(error) else FALSE
   )
 }

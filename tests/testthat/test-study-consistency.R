@@ -73,8 +73,8 @@ test_that("the intervals are those of lrisk_ci(), by default, by method and for 
       do.call(lrisk_ci, c(list(x, spectrum), case[-1L]))
     })
     expect_equal(study$replicates[replicate_columns], do.call(rbind, expected))
-    is_series <- identical(case[[1L]], series) || isTRUE(case$dependent)
-    expect_identical(is.na(c(study$table$bound, study$asymptotic_variance)), rep(is_series, 2))
+    dependent <- identical(case[[1L]], series) || isTRUE(case$dependent)
+    expect_identical(is.na(c(study$table$bound, study$asymptotic_variance)), rep(dependent, 2))
   }
 })
 
