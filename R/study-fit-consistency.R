@@ -191,7 +191,7 @@ as_fit_study <- function(study, populations, spectrum) {
   is_excess <- lines$term %in% excess_term
   keys <- unique(lines[c("design", "estimator", "n")])
   is_own <- function(i) lines$estimator == keys$estimator[i] & lines$n == keys$n[i]
-  table <- figure_table(as.list(keys), function(i) {
+  table <- monte_carlo_table(as.list(keys), function(i) {
     summed_figures(study, which(is_own(i) & !is_excess), which(is_own(i) & is_excess))
   })
   table$asymptotic_variance <- vapply(seq_len(nrow(table)), function(i) {

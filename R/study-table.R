@@ -28,7 +28,7 @@ assemble_study <- function(results, plan, targets) {
     list(replicate = rep(results$numbers, length(lines$term)), term = rep(lines$term, each = reps)),
     figures
   )
-  table <- figure_table(c(keys, lines[c("term", "truth")]), function(i) {
+  table <- monte_carlo_table(c(keys, lines[c("term", "truth")]), function(i) {
     own <- lapply(figures, `[`, line_replicates(i, reps))
     line_figures(own, lines$truth[i], lines$null[i])
   })
@@ -76,7 +76,7 @@ bind_columns <- function(parts) {
 #'   and its standard error.
 #' @return A data frame of the `keys`, and of each figure followed by its `_se`.
 #' @noRd
-figure_table <- function(keys, figures_of) {
+monte_carlo_table <- function(keys, figures_of) {
   lines <- lapply(seq_along(keys[[1L]]), figures_of)
   labels <- paste0(rep(names(lines[[1L]]), each = 2L), c("", "_se"))
   values <- matrix(unlist(lines, use.names = FALSE), ncol = length(labels), byrow = TRUE)
@@ -96,7 +96,7 @@ monte_carlo <- function(values) {
 #'
 #' @param own A list of the line's `estimate`, `std.error`, `conf.low` and `conf.high`.
 #' @param truth,null Numbers, or `NA`.
-#' @return A named list, as `figure_table()` takes.
+#' @return A named list, as `monte_carlo_table()` takes.
 #' @noRd
 line_figures <- function(own, truth, null) {
   failed <- is.na(own$estimate)

@@ -8,22 +8,23 @@ cores=$(getconf _NPROCESSORS_ONLN)
 export MAKEFLAGS=${MAKEFLAGS:--j$cores}
 
 # The vignettes need a working lrisk, which R CMD build would compile a second time. So they use a
-# bare installation, and the real one is of a copy that has them and the same object files.
-install_with_vignettes() {
-  mkdir "$work/library" "$work/lrisk"
-  R CMD INSTALL --library="$work/library" --no-docs --no-byte-compile .
-  cp -Rp DESCRIPTION NAMESPACE NEWS.md R inst man src vignettes "$work/lrisk"
+# bare installation, and go into a copy of the package that has the same object files.
+build_vignettes() {
   R_LIBS=$work/library${R_LIBS:+:$R_LIBS} Rscript tools/build-vignettes.R "$work/lrisk" "$cores"
-  R CMD INSTALL "$work/lrisk"
-  Rscript -e 'stopifnot(nzchar(vignette("consistency", "lrisk")$PDF))'
 }
 
-if bash tools/setup.sh vignettes; then
-  install_with_vignettes
-  Rscript tools/readme-example.R README.md
-else
-  bash tools/setup.sh
-  R CMD INSTALL .
-  Rscript tools/readme-example.R README.md
-  echo "lrisk is installed without its vignettes, which need pandoc, knitr and rmarkdown." >&2
+# If the vignettes cannot be built, lrisk is still installed.
+vignettes=yes
+bash tools/setup.sh vignettes || { vignettes=no && bash tools/setup.sh; }
+mkdir "$work/library" "$work/lrisk"
+R CMD INSTALL --library="$work/library" --no-docs --no-byte-compile .
+cp -Rp DESCRIPTION NAMESPACE NEWS.md R inst man src vignettes "$work/lrisk"
+[ $vignettes = yes ] && build_vignettes || { vignettes=no && rm -rf "$work/lrisk/inst/doc"; }
+R CMD INSTALL "$work/lrisk"
+Rscript tools/readme-example.R README.md
+
+if [ $vignettes = no ]; then
+  echo "lrisk is installed, but without its vignettes; the messages above say why." >&2
+  exit 1
 fi
+Rscript -e 'stopifnot(nzchar(vignette("consistency", "lrisk")$PDF))'
