@@ -40,7 +40,7 @@
 #' }
 #' set.seed(1)
 #' lrisk_fit_consistency(
-#'   generate, y ~ x, superquantile(0.8), n = c(100, 400), reps = 30, truth = c(1, 2)
+#'   generate, y ~ x, extremile(2), n = c(200, 800), reps = 30, truth = c(1, 2)
 #' )
 #' @export
 lrisk_fit_consistency <- function(generate, formula, spectrum, n, reps = 200, truth = NULL,

@@ -121,8 +121,8 @@ line <- function(error) {
 set.seed(1)
 study <- lrisk_study(
   list(normal = line(rnorm), uniform = line(function(n) runif(n, -2, 2))),
-  list(lm = function(d) lm(y ~ x, d), tail = function(d) lrisk_fit(y ~ x, d, extremile(3))),
-  n = c(100, 400), reps = 20, truth = c("(Intercept)" = 1, x = 2)
+  list(lm = function(d) lm(y ~ x, d), tail = function(d) lrisk_fit(y ~ x, d, extremile(2))),
+  n = c(200, 800), reps = 20, truth = c("(Intercept)" = 1, x = 2)
 )
 study
 plot(study, term = "x")
