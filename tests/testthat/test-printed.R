@@ -65,6 +65,7 @@ test_that("the other results print as they did", {
     lrisk_frontier(returns, points = 3), lrisk_kmeans(scale(faithful), rbind(-1:-2, 1:2) / 2),
     lrisk_minimize(c(m = 0), function(w) (rivers - w)^2, function(w) 2 * (w - rivers), esrm(1)),
     lrisk_consistency(qexp, superquantile(0.5), c(20, 40), 20),
+    lrisk_study(rexp, list(mean = mean, tail = function(x) lrisk_ci(x, esrm(1))), c(20, 40), 20),
     lrisk_batch_bias(rivers, esrm(1), 4),
     superquantile(0.9), trimmed(0.8), esrm(1), loss_huber(2), risk_constraint(esrm(1), 3),
     linear_constraint(c(a = 1, b = -2), 0, 1)
