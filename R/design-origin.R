@@ -73,7 +73,7 @@ matrix_origin <- function(design, spec) {
   }
   x <- design$x
   if (spec$rows$model) {
-    return(origin(x = bare_matrix(x), response = spec$rows$y, row_names = rownames(x)))
+    return(origin(x = bare_matrix(x), response = bare_response(spec$rows$y), row_names = rownames(x)))
   }
   response <- hide_unused_levels(xy_response(spec$rows$y, nrow(x)))
   origin(

@@ -280,7 +280,8 @@ spectrum_atoms <- function(spectrum) {
   maximum <- spectrum$kind == "superquantile" & spectrum$parameter == 1 & spectrum$weight > 0
   minimum <- spectrum$kind == "trimmed" & spectrum$parameter == 0 & spectrum$weight > 0
   end <- as.double(minimum)
-  atoms <- data.frame(from = end, to = end, mass = spectrum$weight)[maximum | minimum, ]
+  kept <- maximum | minimum
+  atoms <- list2DF(list(from = end[kept], to = end[kept], mass = spectrum$weight[kept]))
   for (i in which(spectrum$kind == "custom")) {
     edges <- spectrum$tables[[i]]$edges
     mass <- spectrum$weight[i] * diff(spectrum$tables[[i]]$powers[[1L]])

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what lrisk needs to be built, and what each named task needs besides.
 #
-#   tools/setup.sh [test] [lint] [check] [benchmark] [sweep] [platforms] [enhances]
+#   tools/setup.sh [vignettes] [test] [lint] [check] [benchmark] [sweep] [platforms] [enhances]
 #
 # R packages are read from DESCRIPTION. On Debian and its derivatives, missing programs and built R
 # packages come from apt. Elsewhere missing programs are named, and R packages come from CRAN.
@@ -13,6 +13,7 @@ programs=(Rscript:r-base-dev make:r-base-dev c++:r-base-dev) # program:Debian pa
 libraries=(r-base-dev)                                       # Debian packages with no program
 for task in "$@"; do
   case $task in
+    vignettes) fields+=(Config/Needs/vignettes) programs+=(pandoc:pandoc) ;;
     test) fields+=(Suggests) programs+=(pandoc:pandoc) ;;
     lint)
       fields+=(Config/Needs/lint)

@@ -33,7 +33,7 @@ test_that("zoo and xts series are checked too, and are resampled by row", {
   expect_equal(unname(coef(fit)), unname(coef(lm(cars$dist[-1] ~ cars$speed[-50]))))
   replicates <- function(x, y) {
     set.seed(1)
-    lrisk_boot(expect_silent(lrisk_fit_xy(x, y, uniform())), 5)$replicates
+    lrisk_boot(expect_silent(lrisk_fit_xy(x, y, uniform())), 5, block = FALSE)$replicates
   }
   expect_equal(replicates(x, y), replicates(as.matrix(cars["speed"]), cars$dist))
 })
