@@ -72,12 +72,13 @@ matrix_origin <- function(design, spec) {
     new_origin(spec$call, envs, ndropped = 0L, weighted = is_weighted(design), ...)
   }
   x <- design$x
+  response <- xy_response(spec$rows$y, nrow(x))
+  response <- with_attributes(response, c("names", "dim", "dimnames", "levels", "class", "units"))
   if (spec$rows$model) {
-    return(origin(x = bare_matrix(x), response = bare_response(spec$rows$y), row_names = rownames(x)))
+    return(origin(x = bare_matrix(x), response = response, row_names = rownames(x)))
   }
-  response <- hide_unused_levels(xy_response(spec$rows$y, nrow(x)))
   origin(
-    x = without_matrix_rows(x), response = take_rows(response, integer()),
+    x = without_matrix_rows(x), response = take_rows(hide_unused_levels(response), integer()),
     fingerprint = matrix_fingerprint(design)
   )
 }
@@ -180,9 +181,11 @@ coefficient_names <- function(fit) {
 # A matrix as a result keeps it: without attributes that no model reads, such as the names of the
 # rows that na.omit() dropped.
 bare_matrix <- function(x) {
-  if (!isS4(x)) {
-    read <- c("dim", "dimnames", "column_types")
-    for (name in setdiff(names(attributes(x)), read)) attr(x, name) <- NULL
-  }
+  if (isS4(x)) x else with_attributes(x, c("dim", "dimnames", "column_types"))
+}
+
+# `x` with none but the attributes `kept`. It is not copied if it has no others.
+with_attributes <- function(x, kept) {
+  for (name in setdiff(names(attributes(x)), kept)) attr(x, name) <- NULL
   x
 }

@@ -20,7 +20,7 @@ Anova.lrisk_fit <- function(mod, type = c("II", "III", 2, 3), ..., vcov. = NULL)
   # A test of type II leaves out the interactions that contain the term.
   for (label in labels) {
     within <- containing_terms(fit$terms, label)
-    if (length(within) > 0L) {
+    if (length(within) > 0L && !is.na(table[label, "Chisq"])) {
       statistic <- joint_wald(fit, c(label, within), inference) - joint_wald(fit, within, inference)
       p <- stats::pchisq(statistic, table[label, "Df"], lower.tail = FALSE)
       table[label, -1L] <- c(statistic, p)

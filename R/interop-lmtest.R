@@ -8,7 +8,7 @@
 coeftest.lrisk_fit <- function(x, vcov. = NULL, df = NULL, ..., save = FALSE) {
   x <- check_model(x, "x")
   inference <- lmtest_inference(x, vcov., parent.frame(), ...)
-  tests <- test_coefficients(inference, x, null = 0)
+  tests <- test_coefficients(inference, x, null = 0, places = lmtest_places(x, vcov.))
   warn_problems(c(inference$problems, tests$problems))
   df <- if (is.null(df)) 0 else df
   table <- lmtest::coeftest(flat_view(x), named_diagonal(tests$se^2), df)
@@ -25,7 +25,8 @@ coefci.lrisk_fit <- function(x, parm = NULL, level = 0.95, vcov. = NULL, df = NU
   # Student's limits are the normal ones of a higher level.
   own <- if (isTRUE(df > 0)) 2 * stats::pnorm(stats::qt((1 + level) / 2, df)) - 1 else level
   inference <- lmtest_inference(x, vcov., parent.frame(), ...)
-  places <- sort(chosen_places(names(flat_coefficients(x)), parm))
+  places <- lmtest_places(x, vcov.)
+  places <- places[sort(chosen_places(names(flat_coefficients(x))[places], parm))]
   tests <- test_coefficients(inference, x, own, places = places)
   warn_problems(c(inference$problems, tests$problems))
   label_ends(tests$ends, names(tests$se), level)
@@ -62,6 +63,11 @@ waldtest.lrisk_fit <- function(object, ..., vcov = NULL, test = c("Chisq", "F"),
 # `...` goes to a function `vcov`.
 lmtest_inference <- function(fit, vcov, env, ...) {
   fit_inference(fit, if (is.function(vcov)) function(fit) vcov(fit, ...) else vcov, env)
+}
+
+# The coefficients to show. As for lm(), a given covariance leaves out those that are aliased.
+lmtest_places <- function(fit, vcov) {
+  which(is.null(vcov) | !is.na(c(fit$coefficients)))
 }
 
 named_diagonal <- function(values) {

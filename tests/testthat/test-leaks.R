@@ -158,3 +158,10 @@ test_that("a kept matrix has none of its other attributes", {
     expect_length(grepRaw("SECRET", serialize(result, NULL)), 0L)
   }
 })
+
+test_that("a matrix fit keeps no note that is attached to its response", {
+  y <- structure(cars$dist, note = "confidential")
+  fit <- lrisk_fit_xy(cars["speed"], y)
+  expect_length(grepRaw("confidential", serialize(fit, NULL)), 0L)
+  expect_equal(coef(update(fit)), coef(fit))
+})
