@@ -1,9 +1,9 @@
 #' Fit on rows that stay on workers
 #'
-#' `lrisk_shards()` has the workers of a cluster read the data, a source at a time. Pass the result
+#' `lrisk_shards()` has mirai's daemons, or a cluster's workers, read the data. Pass the result
 #' as `data` to [lrisk_fit()], [lrisk_shortfall()], [lrisk_path()] or [lrisk_cv()]. The result is
 #' that of all rows together, with its duality gap: ranks are global, however the rows are split.
-#' `lrisk_release()` frees the workers' memory, and leaves the cluster running.
+#' `lrisk_release()` frees the workers' memory, and leaves them running.
 #'
 #' Source `i` goes to worker `i`, starting again from the first worker when there are more sources
 #' than workers. Every worker needs the same version of lrisk. The workers keep the rows until they
@@ -37,9 +37,19 @@
 #' numbers for each row, such as its response, weight, fitted value and leverage. No row of
 #' predictors is sent, but a sum may have a single term, so this is not a guarantee of privacy.
 #'
-#' A fit takes some hundreds of round trips. On a socket cluster, a message past 32 kB can wait
-#' 40 ms unless both ends have `options(socketOptions = "no-delay")` when they connect, as in the
-#' example. `lrisk_shards()` warns of that delay, with the class `lrisk_slow_cluster`.
+#' A fit takes some hundreds of round trips. mirai sends each daemon the messages of all, so what the
+#' driver sends by row is multiplied by the number of daemons. That costs nothing for a fit of
+#' `superquantile()` or `uniform()`, which sends nothing by row. For other work on many workers, a
+#' socket cluster moves less.
+#'
+#' On a socket cluster, a message past 4 kB can wait 40 ms. `lrisk_shards()` warns of that delay, with
+#' the class `lrisk_slow_cluster`. To avoid it, make the cluster so:
+#'
+#' ```
+#' options(socketOptions = "no-delay")
+#' no_delay <- c("-e", shQuote("options(socketOptions='no-delay')"))
+#' cl <- parallel::makeCluster(2, rscript_args = no_delay)
+#' ```
 #'
 #' @section The fit:
 #' A fit on shards holds no rows and no connection, so it can be saved. `print()`, `coef()` and
@@ -51,12 +61,14 @@
 #' @section When a worker fails:
 #' The error has the class `lrisk_worker_failed`, and names the worker and its sources. Its field
 #' `coefficients` holds the last coefficients, and so does `coef()` of the shards. Load the shards
-#' on a new cluster and pass those as `start`. A machine that goes silent without closing its socket
-#' is noticed after the `timeout` of [parallel::makeCluster()]. In a bootstrap, the error also has
-#' the finished replicates. An interrupt leaves the shards loaded. See [lrisk_clusters] for both.
+#' again and pass those as `start`. In a bootstrap, the error also has the finished replicates. An
+#' interrupt leaves the shards ready on mirai's daemons, but on a cluster they usually have to be
+#' loaded again. See [lrisk_clusters] for both.
 #'
-#' @param cluster A cluster from [parallel::makeCluster()], or any other that always sends element
-#'   `i` of [parallel::clusterApply()] to node `i`.
+#' @param cluster `"mirai"`, for the daemons that `mirai::daemons()` has connected. They must stay
+#'   up, and their compute profile must be the current one whenever the shards are used. Or a cluster
+#'   from [parallel::makeCluster()], or any other that always sends element `i` of
+#'   [parallel::clusterApply()] to node `i`.
 #' @param sources A vector or list with one element a shard, such as file names. Its names, if any,
 #'   label the shards.
 #' @param read A function that turns a source into a data frame, or into `NULL` for no rows. It runs
@@ -67,21 +79,17 @@
 #' @return `lrisk_shards()` returns a list of class `lrisk_shards`. Its field `sources` is a data
 #'   frame with each `source`'s label, `worker` and `rows`. `coef()` returns the coefficients at
 #'   which a worker last failed, or `NULL`. `lrisk_release()` returns `NULL`, invisibly.
-#' @examples
+#' @examplesIf requireNamespace("mirai", quietly = TRUE)
 #' files <- tempfile(c("a", "b", "c"), fileext = ".csv")
 #' parts <- split(quakes, rep_len(1:3, nrow(quakes)))
 #' for (i in 1:3) write.csv(parts[[i]], files[i], row.names = FALSE)
 #'
-#' old <- options(socketOptions = "no-delay")
-#' no_delay <- c("-e", shQuote("options(socketOptions='no-delay')"))
-#' cl <- parallel::makeCluster(2, rscript_args = no_delay)
-#' options(old)
-#'
-#' shards <- lrisk_shards(cl, files, read = read.csv)
+#' mirai::daemons(2)
+#' shards <- lrisk_shards("mirai", files, read = read.csv)
 #' lrisk_fit(stations ~ mag + depth, shards, spectrum = superquantile(0.9))
 #'
 #' lrisk_release(shards)
-#' parallel::stopCluster(cl)
+#' mirai::daemons(0)
 #' unlink(files)
 #' @export
 lrisk_shards <- function(cluster, sources, read, ..., threads = 1) {
@@ -89,11 +97,14 @@ lrisk_shards <- function(cluster, sources, read, ..., threads = 1) {
   threads <- check_count(threads, "threads")
   labels <- source_labels(sources)
   sources <- unname(as.list(sources))
-  worker <- factor(rep_len(seq_along(cluster), length(sources)), seq_along(cluster))
-  handle <- new_handle(cluster)
+  pool <- open_pool(check_cluster(cluster))
+  worker <- factor(rep_len(seq_along(pool), length(sources)), seq_along(pool))
+  handle <- new_handle(pool)
   handle$sources <- unname(split(labels, worker))
   on.exit(if (is.null(handles[[handle$id]])) tell_workers(handle, "worker_release"))
-  claim_workers(handle, threads)
+  handle$names <- rep("not yet known", length(pool))
+  handle$names <- unlist(ask_workers(handle, "worker_claim", threads))
+  if (!is_daemon_pool(pool)) warn_if_delayed(handle)
 
   jobs <- Map(function(own, labels) list(own, labels), split(sources, worker), handle$sources)
   read <- travelling_function(read)
@@ -106,7 +117,7 @@ lrisk_shards <- function(cluster, sources, read, ..., threads = 1) {
   handle$labels <- labels
   handles[[handle$id]] <- handle
   structure(class = "lrisk_shards", list(
-    id = handle$id, workers = length(cluster), columns = names(columns),
+    id = handle$id, workers = length(pool), columns = names(columns),
     sources = data.frame(source = labels, worker = as.integer(worker), rows = rows),
     format_version = format_version
   ))
@@ -160,12 +171,22 @@ describe_shards <- function(shards) {
 }
 
 check_shard_arguments <- function(cluster, sources, read) {
-  if (!inherits(cluster, "cluster") || length(cluster) == 0L) {
+  if (!names_pool(cluster)) {
     abort_argument(
-      "`cluster` must come from parallel::makeCluster(), since its workers keep the rows. It is ",
-      describe_value(cluster), "."
+      "`cluster` must be \"mirai\" or come from parallel::makeCluster(), since its workers keep ",
+      "the rows. It is ", describe_value(cluster), "."
     )
   }
+  if (inherits(cluster, "miraiCluster")) {
+    abort(
+      paste(
+        "A mirai cluster does not tie a node to a process, so it cannot keep shards. Call",
+        "mirai::daemons(), and use `cluster = \"mirai\"`."
+      ),
+      "lrisk_bad_cluster"
+    )
+  }
+  if (anyDuplicated(cluster)) abort_misrouted(anyDuplicated(cluster))
   listed <- is.atomic(sources) || (is.list(sources) && !is.data.frame(sources))
   if (length(sources) == 0L || !listed) {
     abort_argument(
@@ -189,27 +210,25 @@ unsplit_list <- function(lists, worker) {
   do.call(c, lists)[order(order(worker))]
 }
 
-# Numbers the workers, and checks that messages find them again.
-claim_workers <- function(handle, threads) {
-  repeated <- is_repeated_node(handle$cluster)
-  if (any(repeated)) abort_misrouted(which.max(repeated))
-  check_workers(handle$cluster)
-  handle$names <- rep("not yet known", length(handle$cluster))
-  handle$names <- unlist(ask_workers(handle, "worker_claim", threads))
+# A message of several writes can wait for TCP's delayed acknowledgement, which takes at least 40 ms.
+# R writes 4 kB at a time, so this many numbers take a few.
+probe_length <- 1024L
+least_delay_seconds <- 0.035
+
+warn_if_delayed <- function(handle) {
   round_trip <- function(size) {
     start <- proc.time()
     ask_workers(handle, "worker_echo", numeric(size))
     (proc.time() - start)[["elapsed"]]
   }
   short <- min(round_trip(0), round_trip(0))
-  # A message of two writes waits for TCP's delayed acknowledgement, which takes at least 40 ms.
-  delayed <- function() round_trip(write_size / 8) > short + 0.035
+  delayed <- function() round_trip(probe_length) > short + least_delay_seconds
   if (delayed() && delayed() && delayed()) {
     warn(
       paste(
         "Messages to the workers are held back for tens of milliseconds, which makes fits slow.",
-        "Set options(socketOptions = \"no-delay\") at both ends when you make the cluster; see the",
-        "example in ?lrisk_shards."
+        "Use \"mirai\", or set options(socketOptions = \"no-delay\") at both ends when you make the",
+        "cluster; see ?lrisk_shards."
       ),
       "lrisk_slow_cluster"
     )

@@ -1,5 +1,5 @@
-# Calls to the workers of a cluster, for replicates and shards alike. A reply is matched to its
-# request by a tag, so that one left by an interrupted call is never taken for it.
+# Calls to workers, for replicates and shards alike. A *pool* is a set of processes that outlive a
+# call: mirai's daemons (run-mirai.R) or a cluster (run-parallel.R). Its length is their number.
 
 #' Computing on several processes
 #'
@@ -9,31 +9,36 @@
 #' | `cluster` | Where | The data is sent |
 #' |---|---|---|
 #' | `NULL` | this process | never |
-#' | A number | that many forks; on Windows, this process | never |
-#' | A cluster from [parallel::makeCluster()] | its workers | once to each |
+#' | A number | that many forks; on Windows, new processes | never; on Windows, once to each |
+#' | `"mirai"` | the daemons of `mirai::daemons()` | once to each |
+#' | A cluster from [parallel::makeCluster()], mirai or future | its workers | once to each |
 #' | `"future"` | as `future::plan()` says | once, or up to ten times under a progress bar |
 #'
-#' A cluster's workers need the same version of lrisk. Your functions and formulas find the packages
-#' that you have attached, if the workers have them installed. The workers' search paths and random
-#' seeds are left as they were.
+#' On one machine, a number is the simplest. For several, use `"mirai"`, which starts daemons by SSH
+#' or Slurm, encrypts with TLS, and survives an interrupt; see `?mirai::daemons`. lrisk uses the
+#' current compute profile, which must have its dispatcher, as it does by default. A call begins
+#' when the daemons have finished their other work.
+#'
+#' Daemons and a cluster's workers need the same version of lrisk. Your functions and formulas find
+#' the packages that you have attached, if the workers have them installed. The workers' search
+#' paths and random seeds are left as they were.
 #'
 #' @section Interrupts:
-#' After Ctrl-C, or an error from [setTimeLimit()], a socket cluster and its [shards][lrisk_shards]
-#' are ready for the next call, whether of lrisk or of parallel. A worker that was not interrupted
-#' itself first finishes the replicate or fold that it is on. Rarely, Ctrl-C in a terminal ends a
-#' worker, by reaching it just as parallel's own loop reads a message. The next call says so.
+#' After Ctrl-C, or an error from [setTimeLimit()], mirai cancels the work. Its daemons and their
+#' [shards][lrisk_shards] are ready for the next call.
 #'
-#' The replies that your own interrupted calls leave unread are discarded. But if one of those calls
-#' was cut off while it was sending, as [parallel::clusterExport()] can be, the worker ends or waits
-#' for the rest. Make a new cluster then. So too for clusters that do not use sockets, on which a
-#' reply to an earlier call is an error.
+#' A cluster from parallel cannot cancel, and an interrupt usually leaves its replies unread. The
+#' next call of lrisk then gives an error of class `lrisk_bad_cluster` or `lrisk_worker_failed`,
+#' which says to make a new cluster. It never takes an old reply for a result. parallel's own
+#' functions do, so do not use that cluster with them either.
 #'
 #' @section When a worker dies:
-#' The call ends with an error of class `lrisk_worker_failed`, which on a socket cluster comes at
-#' once. A machine that goes silent is noticed after the `timeout` of [parallel::makeCluster()].
-#' Forks are made afresh, so there the call goes on: the lost replicates count as failed, and a lost
-#' fold gives the error at the end. Catch the error to keep these fields:
-#' * `workers`: the failed workers' places in a socket cluster. `cluster[-workers]` still works.
+#' The call ends with an error of class `lrisk_worker_failed`. With mirai, the next call uses the
+#' daemons that are left. A cluster has to be made again, and notices a machine that goes silent
+#' after the `timeout` of [parallel::makeCluster()]. Forks are made afresh, so there the call goes
+#' on: the lost replicates count as failed, and a lost fold gives the error at the end. Catch the
+#' error to keep these fields:
+#' * `workers`: the failed workers' places in a socket cluster.
 #' * `finished`: the numbers of the replicates or folds that were finished.
 #' * `results`: a list with the result of each of those.
 #'
@@ -44,53 +49,61 @@
 #' | [lrisk_consistency()] | A column for each size: estimate, standard error and skewness. |
 #' | [lrisk_fit_consistency()] | The figures of one fit. The sizes `n` take turns. |
 #'
-#' @examples
+#' @examplesIf requireNamespace("mirai", quietly = TRUE)
 #' fit <- lrisk_fit(dist ~ speed, cars, spectrum = extremile(2))
-#' cl <- parallel::makeCluster(2)
+#' mirai::daemons(2)
 #' replicates <- tryCatch(
-#'   lrisk_boot(fit, reps = 99, cluster = cl)$replicates,
+#'   lrisk_boot(fit, reps = 99, cluster = "mirai")$replicates,
 #'   lrisk_worker_failed = function(error) do.call(rbind, error$results)
 #' )
 #' apply(replicates, 2, sd)
-#' parallel::stopCluster(cl)
+#' mirai::daemons(0)
 #' @name lrisk_clusters
 NULL
+
+# Does `cluster` name processes that outlive a call?
+names_pool <- function(cluster) {
+  identical(cluster, "mirai") || (inherits(cluster, "cluster") && length(cluster) > 0L)
+}
 
 is_cluster_choice <- function(cluster) {
   if (is_number(cluster)) {
     cluster >= 1 && cluster %% 1 == 0
-  } else if (inherits(cluster, "cluster")) {
-    length(cluster) > 0L
   } else {
-    is.null(cluster) || identical(cluster, "future")
+    is.null(cluster) || identical(cluster, "future") || names_pool(cluster)
   }
 }
 
 check_cluster <- function(cluster) {
   if (!is_cluster_choice(cluster)) {
     abort_argument(
-      "`cluster` says where to compute. It must be NULL, a number of processes, a cluster from ",
-      "parallel::makeCluster() or \"future\", not ", describe_value(cluster), "."
+      "`cluster` says where to compute. It must be NULL, a number of processes, \"mirai\", ",
+      "\"future\" or a cluster from parallel::makeCluster(), not ", describe_value(cluster), "."
     )
   }
   if (identical(cluster, "future") && !requireNamespace("future.apply", quietly = TRUE)) {
     abort_argument("`cluster = \"future\"` needs the package future.apply. Install it.")
   }
+  if (identical(cluster, "mirai")) check_daemons()
   cluster
 }
 
-# Every worker must answer, and have this version of lrisk.
-check_workers <- function(cluster) {
+#' The pool that `cluster` names, if all its workers answer and have this version of lrisk
+#'
+#' @param cluster `"mirai"`, or a cluster.
+#' @return A pool.
+#' @noRd
+open_pool <- function(cluster) {
   request <- quote(
     if (requireNamespace("lrisk", quietly = TRUE)) getNamespaceVersion("lrisk") else "none"
   )
-  versions <- withCallingHandlers(
-    call_workers(cluster, rep(list(request), length(cluster))),
+  withCallingHandlers(
+    {
+      pool <- if (identical(cluster, "mirai")) daemon_pool() else cluster
+      versions <- call_workers(pool, request)
+    },
     lrisk_worker_failed = function(error) {
-      abort(
-        paste(error$message, "Make a new cluster."), c("lrisk_bad_cluster", "lrisk_worker_failed"),
-        workers = error$workers
-      )
+      abort(error$message, c("lrisk_bad_cluster", "lrisk_worker_failed"), workers = error$workers)
     }
   )
   own <- getNamespaceVersion("lrisk")
@@ -103,74 +116,104 @@ check_workers <- function(cluster) {
       "lrisk_bad_cluster"
     )
   }
+  pool
 }
 
-# A request is an expression for a worker to evaluate. This one calls the function of this package
-# that `name` names, which therefore does not travel.
+#' A request that calls a function of this package, which therefore does not travel
+#'
+#' @param name A string: the function's name. Its first two arguments are `worker` and `own`, as
+#'   `call_workers()` defines them.
+#' @param ... Its further arguments.
+#' @return An expression.
+#' @noRd
 new_request <- function(name, ...) {
-  call("do.call", name, list(...), quote = TRUE, envir = quote(asNamespace("lrisk")))
+  arguments <- call("c", quote(list(worker, own)), list(...))
+  call("do.call", name, arguments, quote = TRUE, envir = quote(asNamespace("lrisk")))
 }
 
-# The value of each worker's request. A worker whose request is NULL is left alone.
-call_workers <- function(cluster, requests) {
-  values <- vector("list", length(cluster))
-  exchange(cluster, requests, function(worker, value) {
-    values[worker] <<- list(value)
-    NULL
-  })
-  values
+#' Evaluate a request on each of some workers
+#'
+#' A worker that cannot answer raises `lrisk_worker_failed`.
+#'
+#' @param pool A pool.
+#' @param request An expression. Besides base R, it finds the number of its `worker`, and `own`.
+#' @param each A list with the `own` of each of the `workers`, or `NULL`.
+#' @param workers An integer vector of places in the pool.
+#' @return A list with the value of each of the `workers`.
+#' @noRd
+call_workers <- function(pool, request, each = NULL, workers = seq_along(pool)) {
+  call <- if (is_daemon_pool(pool)) call_daemons else call_nodes
+  call(pool, request, each, workers)
 }
 
-# Sends each worker its request. `respond(worker, value)` takes each reply as it comes, and returns
-# that worker's next request, or NULL. A worker that cannot answer raises `lrisk_worker_failed`.
-exchange <- function(cluster, requests, respond) {
-  if (is_socket_cluster(cluster)) {
-    suspendInterrupts(exchange_on_sockets(cluster, requests, respond))
+#' Keep the workers busy with jobs
+#'
+#' @param pool A pool.
+#' @param request An expression, as for `call_workers()`. Its `own` is a job, which any worker may
+#'   get.
+#' @param jobs A list of the first jobs, at most one for each worker.
+#' @param respond A `function(job, value)` that takes each reply, and returns another job or `NULL`.
+#' @noRd
+feed_workers <- function(pool, request, jobs, respond) {
+  if (is_daemon_pool(pool)) {
+    feed_daemons(request, jobs, respond)
   } else {
-    exchange_in_rounds(cluster, requests, respond)
+    feed_nodes(pool, request, jobs, respond)
   }
 }
 
-# For clearing up, which has to work on the way out of a failed or interrupted call: it waits for no
-# socket worker, and those that have gone hold nothing.
-notify_workers <- function(cluster, requests) {
-  if (is_socket_cluster(cluster)) {
-    notify_on_sockets(cluster, requests)
-  } else {
-    tryCatch(call_workers(cluster, requests), lrisk_worker_failed = identity)
-  }
+# For clearing up, which has to work on the way out of a failed or interrupted call. Workers that
+# have gone hold nothing.
+notify_workers <- function(pool, request, workers = seq_along(pool)) {
+  notify <- if (is_daemon_pool(pool)) notify_daemons else call_nodes
+  tryCatch(notify(pool, request, NULL, workers), lrisk_worker_failed = identity)
   invisible()
 }
 
-# Clusters of other kinds, such as MPI, offer only a call to all workers at once.
-exchange_in_rounds <- function(cluster, requests, respond) {
-  while (any(lengths(requests) > 0L)) {
-    tag <- new_tag()
-    tagged <- lapply(requests, function(request) call("list", tag = tag, value = request))
-    replies <- with_context(
-      parallel::clusterApply(cluster, tagged, eval, baseenv()), "A call to the workers failed",
-      "lrisk_worker_failed"
-    )
-    stale <- !vapply(replies, function(reply) is.list(reply) && identical(reply[["tag"]], tag), NA)
-    if (any(stale)) abort_workers(which(stale), "it answered an earlier, interrupted call")
-    for (worker in which(lengths(requests) > 0L)) {
-      requests[worker] <- list(respond(worker, replies[[worker]]$value))
-    }
-  }
+# What a worker evaluates for a `request`. It gives the `value`, or the reason for a `failure`, and
+# uses base R alone, as lrisk may not be installed there.
+reply_to <- function(request) {
+  bquote(tryCatch(
+    list(value = .(request)),
+    error = as.function(alist(error = , list(failure = conditionMessage(error)))),
+    interrupt = as.function(alist(interrupt = , list(failure = "it was interrupted")))
+  ))
+}
+
+# The values in the `replies` of these `workers`.
+reply_values <- function(replies, workers, remedy) {
+  failures <- lapply(replies, `[[`, "failure")
+  failed <- lengths(failures) > 0L
+  if (any(failed)) abort_workers(workers[failed], failures[failed][[1L]], remedy)
+  lapply(replies, `[[`, "value")
 }
 
 tags <- list2env(list(count = 0), parent = emptyenv())
 
-# Bytes that no earlier message holds. The time tells apart two loadings of the package.
+# A mark that no earlier call has. The time tells apart two loadings of the package.
 new_tag <- function() {
   tags$count <- tags$count + 1
-  writeBin(c(tags$count, unclass(Sys.time())), raw())
+  c(tags$count, unclass(Sys.time()))
 }
 
-abort_workers <- function(workers, reason) {
+process_ended <- "its process has ended, perhaps for lack of memory"
+
+#' Raise the failure of some workers
+#'
+#' @param workers An integer vector of their places in the pool, which is empty if that is unknown.
+#' @param reason A string: a clause that says what happened.
+#' @param remedy A string: a sentence that says what to do.
+#' @noRd
+abort_workers <- function(workers, reason, remedy) {
+  # Ctrl-C in a terminal reaches the workers too, and their failure must not hide the interrupt.
+  Sys.sleep(0)
+  who <- if (length(workers) > 0L) paste("worker", enumerate(workers, "")) else "a worker"
   abort(
-    paste0("No answer from worker ", enumerate(workers, ""), ": ", reason, "."),
-    "lrisk_worker_failed",
-    workers = workers, reason = reason
+    no_answer(who, reason, remedy), "lrisk_worker_failed",
+    workers = workers, reason = reason, remedy = remedy
   )
+}
+
+no_answer <- function(who, reason, remedy) {
+  paste0("No answer from ", who, ": ", reason, ". ", remedy)
 }

@@ -2,22 +2,30 @@
 # `f` and the `arguments` that all jobs share. Each way of running them calls `deliver(indices,
 # outcomes)` as they finish.
 
-# The jobs that a cluster's worker gets are cut into this many chunks, each of which moves the
-# progress bar and is kept if the worker dies later.
-chunks_per_worker <- 50L
-# Forks and futures start afresh for each round of jobs, so those are fewer.
+# The jobs that a daemon gets are cut into this many chunks, each of which moves the progress bar and
+# is kept if a daemon dies later.
+chunks_per_daemon <- 50L
+# Elsewhere each round of jobs waits for its slowest worker or starts afresh, so those are fewer.
 most_rounds <- 10L
 
 run_jobs <- function(jobs, shared, cluster, deliver) {
-  if (inherits(cluster, "cluster")) {
-    run_on_cluster(jobs, shared, cluster, deliver)
+  if (names_pool(cluster)) {
+    run_on_pool(jobs, shared, cluster, deliver)
   } else if (identical(cluster, "future")) {
     run_on_futures(jobs, shared, deliver)
-  } else if (!is.null(cluster) && cluster > 1 && .Platform$OS.type == "unix") {
+  } else if (is.null(cluster) || cluster == 1) {
+    for (i in seq_along(jobs)) deliver(i, list(run_job(jobs[[i]], shared)))
+  } else if (can_fork()) {
     run_on_forks(jobs, shared, cluster, deliver)
   } else {
-    for (i in seq_along(jobs)) deliver(i, list(run_job(jobs[[i]], shared)))
+    with_new_cluster(min(cluster, length(jobs)), function(cluster) {
+      run_on_pool(jobs, shared, cluster, deliver)
+    })
   }
+}
+
+can_fork <- function() {
+  .Platform$OS.type == "unix"
 }
 
 # The outcome of a job: its `value` or `error`, and its `warnings`.
@@ -50,51 +58,52 @@ relay_warnings <- function(outcomes) {
 }
 
 # A worker gets `shared` with its first chunk, and another chunk whenever it has finished one.
-run_on_cluster <- function(jobs, shared, cluster, deliver) {
-  cluster <- cluster[!is_repeated_node(cluster)]
-  check_workers(cluster)
+run_on_pool <- function(jobs, shared, cluster, deliver) {
+  if (anyDuplicated(cluster)) cluster <- cluster[!duplicated(cluster)]
+  pool <- open_pool(cluster)
+  on.exit(notify_workers(pool, new_request("worker_drop_work")))
   shared$exports <- attached_exports()
-  id <- new_tag()
-  chunks <- pbapply::splitpb(length(jobs), 1L, chunks_per_worker * length(cluster))
-  # The chunk that each worker has, and the last that was given out.
-  assigned <- seq_along(cluster)
-  last <- length(cluster)
-  request <- function(worker, shared) {
-    if (assigned[worker] <= length(chunks)) {
-      new_request("worker_run_jobs", id, jobs[chunks[[assigned[worker]]]], shared)
+  rounds <- if (is_daemon_pool(pool)) chunks_per_daemon else most_rounds
+  chunks <- parallel::splitIndices(length(jobs), min(rounds * length(pool), length(jobs)))
+  given <- 0L
+  next_chunk <- function(shared) {
+    given <<- given + 1L
+    if (given <= length(chunks)) {
+      list(indices = chunks[[given]], jobs = jobs[chunks[[given]]], shared = shared)
     }
   }
-  on.exit(notify_workers(cluster, rep(list(new_request("worker_drop_work")), length(cluster))))
-  exchange(cluster, lapply(seq_along(cluster), request, shared), function(worker, outcomes) {
+  first <- lapply(seq_len(min(length(pool), length(chunks))), function(worker) next_chunk(shared))
+  feed_workers(pool, new_request("worker_run_jobs", new_tag()), first, function(chunk, outcomes) {
     if (is.null(outcomes)) {
-      return(request(worker, shared))
+      return(replace(chunk, "shared", list(shared)))
     }
-    deliver(chunks[[assigned[worker]]], outcomes)
-    assigned[worker] <<- last <<- last + 1L
-    request(worker, NULL)
+    deliver(chunk$indices, outcomes)
+    next_chunk(NULL)
   })
 }
 
 # In a worker: the `shared` of the call with this `id`.
 held_work <- new.env(parent = emptyenv())
 
-# Gives NULL if it lacks what is shared, as it can on a cluster that balances its load.
-worker_run_jobs <- function(id, jobs, shared) {
+# Gives NULL if it lacks what is shared, as it can where any worker may get any chunk.
+worker_run_jobs <- function(worker, chunk, id) {
+  shared <- chunk$shared
   if (!is.null(shared)) {
     list2env(list(id = id, shared = shared, bindings = bind_exports(shared$exports)), held_work)
   }
   if (identical(held_work$id, id)) {
-    run <- function(job) if (!is_abandoned()) run_job(job, held_work$shared)
-    with_bindings(held_work$bindings, lapply(jobs, run))
+    with_bindings(held_work$bindings, lapply(chunk$jobs, run_job, held_work$shared))
   }
 }
 
-worker_drop_work <- function() {
+worker_drop_work <- function(worker, own) {
   rm(list = ls(held_work), envir = held_work)
 }
 
 # Each round has new forks, so one that is killed costs only its own jobs.
 run_on_forks <- function(jobs, shared, forks, deliver) {
+  # A fork crashes if it collects one of mirai's spent tasks, whose finaliser needs nanonext's threads.
+  if (isNamespaceLoaded("nanonext")) gc()
   forks <- min(forks, length(jobs))
   for (round in pbapply::splitpb(length(jobs), forks, most_rounds)) {
     # A fork that was killed leaves NULL or the text of an error, with a warning.
@@ -171,5 +180,5 @@ with_bindings <- function(bindings, code) {
 
 # A user's function with the variables that it reads, which other processes do not have.
 portable_function <- function(f, cluster) {
-  if (is.null(cluster) || is.numeric(cluster)) f else travelling_function(f)
+  if (is.null(cluster) || (is.numeric(cluster) && can_fork())) f else travelling_function(f)
 }

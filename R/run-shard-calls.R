@@ -1,15 +1,15 @@
 # Round trips to the workers that hold shards.
 #
-# The object that users have is a plain list with an id. Its handle, which has the cluster, stays in
+# The object that users have is a plain list with an id. Its handle, which has the pool, stays in
 # this process: a connection that was saved and read back would point at some other file.
 
 handles <- new.env(parent = emptyenv())
 # In a worker: for each id, an environment with its rows.
 worker_states <- new.env(parent = emptyenv())
 
-new_handle <- function(cluster) {
+new_handle <- function(pool) {
   list2env(parent = emptyenv(), list(
-    id = paste(Sys.getpid(), basename(tempfile("shards"))), cluster = cluster,
+    id = paste(Sys.getpid(), basename(tempfile("shards"))), pool = pool,
     process = Sys.getpid(), coefficients = NULL
   ))
 }
@@ -27,14 +27,14 @@ find_handle <- function(shards) {
 
 # Calls `task(state, ...)` on the `workers` and returns their values. `task` names a function of
 # this package, and `each` has further arguments for each of those workers.
-ask_workers <- function(handle, task, ..., each = NULL, workers = seq_along(handle$cluster)) {
+ask_workers <- function(handle, task, ..., each = NULL, workers = seq_along(handle$pool)) {
   # The attached packages' names travel only if these workers may not have them.
   sent <- list(search(), workers)
   exports <- if (!identical(handle$exports_sent, sent)) attached_exports()
   handle$exports_sent <- NULL
-  requests <- shard_requests(handle, task, list(...), each, workers, exports)
+  request <- new_request("worker_run_task", handle$id, task, list(...), exports)
   outcomes <- withCallingHandlers(
-    call_workers(handle$cluster, requests)[workers],
+    call_workers(handle$pool, request, each, workers),
     lrisk_worker_failed = function(error) abort_lost_workers(handle, error)
   )
   handle$exports_sent <- sent
@@ -48,27 +48,19 @@ ask_workers <- function(handle, task, ..., each = NULL, workers = seq_along(hand
 }
 
 # Has the workers run a `task` that frees memory. It cannot fail.
-tell_workers <- function(handle, task, workers = seq_along(handle$cluster)) {
-  notify_workers(handle$cluster, shard_requests(handle, task, list(), NULL, workers))
-}
-
-shard_requests <- function(handle, task, arguments, each, workers, exports = NULL) {
-  requests <- vector("list", length(handle$cluster))
-  requests[workers] <- lapply(seq_along(workers), function(k) {
-    new_request("worker_run_task", handle$id, workers[k], task, c(arguments, each[[k]]), exports)
-  })
-  requests
+tell_workers <- function(handle, task, workers = seq_along(handle$pool)) {
+  notify_workers(handle$pool, new_request("worker_run_task", handle$id, task, list(), NULL), workers)
 }
 
 # The outcome of the task, or NULL if this process is not that `worker`.
-worker_run_task <- function(id, worker, task, arguments, exports) {
+worker_run_task <- function(worker, own, id, task, arguments, exports) {
   if (task == "worker_claim") {
     worker_states[[id]] <- list2env(list(id = id, worker = worker), parent = emptyenv())
   }
   state <- worker_states[[id]]
   if (identical(state$worker, worker)) {
     if (!is.null(exports)) state$bindings <- bind_exports(exports)
-    shared <- list(f = get(task, mode = "function"), arguments = arguments)
+    shared <- list(f = get(task, mode = "function"), arguments = c(arguments, own))
     with_bindings(state$bindings, run_job(list(task = state), shared))
   }
 }
@@ -78,7 +70,7 @@ abort_misrouted <- function(worker) {
     paste0(
       "The task for worker ", worker, " reached another process. Shards need a cluster that ",
       "always sends element i to node i, with each node listed once, such as that of ",
-      "parallel::makeCluster(). One that balances its load will not do."
+      "parallel::makeCluster(). In place of one that balances its load, use \"mirai\"."
     ),
     "lrisk_bad_cluster"
   )
@@ -96,13 +88,10 @@ describe_workers <- function(handle, workers) {
 
 abort_lost_workers <- function(handle, error) {
   lost <- as.integer(error$workers)
-  cause <- if (length(lost) > 0L) {
-    paste0("No answer from ", describe_workers(handle, lost), ": ", error$reason, ".")
-  } else {
-    error$message
-  }
+  who <- if (length(lost) > 0L) describe_workers(handle, lost) else "a worker"
   abort(
-    paste(cause, "Make a new cluster, and load the shards again."), "lrisk_worker_failed",
+    paste(no_answer(who, error$reason, error$remedy), "Then load the shards again."),
+    "lrisk_worker_failed",
     workers = lost, sources = unlist(handle$sources[lost])
   )
 }

@@ -11,37 +11,42 @@ folds are computed. After \code{\link[=set.seed]{set.seed()}}, it does not chang
 \tabular{lll}{
    \code{cluster} \tab Where \tab The data is sent \cr
    \code{NULL} \tab this process \tab never \cr
-   A number \tab that many forks; on Windows, this process \tab never \cr
-   A cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}} \tab its workers \tab once to each \cr
+   A number \tab that many forks; on Windows, new processes \tab never; on Windows, once to each \cr
+   \code{"mirai"} \tab the daemons of \code{mirai::daemons()} \tab once to each \cr
+   A cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}}, mirai or future \tab its workers \tab once to each \cr
    \code{"future"} \tab as \code{future::plan()} says \tab once, or up to ten times under a progress bar \cr
 }
 
 
-A cluster's workers need the same version of lrisk. Your functions and formulas find the packages
-that you have attached, if the workers have them installed. The workers' search paths and random
-seeds are left as they were.
+On one machine, a number is the simplest. For several, use \code{"mirai"}, which starts daemons by SSH
+or Slurm, encrypts with TLS, and survives an interrupt; see \code{?mirai::daemons}. lrisk uses the
+current compute profile, which must have its dispatcher, as it does by default. A call begins
+when the daemons have finished their other work.
+
+Daemons and a cluster's workers need the same version of lrisk. Your functions and formulas find
+the packages that you have attached, if the workers have them installed. The workers' search
+paths and random seeds are left as they were.
 }
 \section{Interrupts}{
 
-After Ctrl-C, or an error from \code{\link[=setTimeLimit]{setTimeLimit()}}, a socket cluster and its \link[=lrisk_shards]{shards}
-are ready for the next call, whether of lrisk or of parallel. A worker that was not interrupted
-itself first finishes the replicate or fold that it is on. Rarely, Ctrl-C in a terminal ends a
-worker, by reaching it just as parallel's own loop reads a message. The next call says so.
+After Ctrl-C, or an error from \code{\link[=setTimeLimit]{setTimeLimit()}}, mirai cancels the work. Its daemons and their
+\link[=lrisk_shards]{shards} are ready for the next call.
 
-The replies that your own interrupted calls leave unread are discarded. But if one of those calls
-was cut off while it was sending, as \code{\link[parallel:clusterApply]{parallel::clusterExport()}} can be, the worker ends or waits
-for the rest. Make a new cluster then. So too for clusters that do not use sockets, on which a
-reply to an earlier call is an error.
+A cluster from parallel cannot cancel, and an interrupt usually leaves its replies unread. The
+next call of lrisk then gives an error of class \code{lrisk_bad_cluster} or \code{lrisk_worker_failed},
+which says to make a new cluster. It never takes an old reply for a result. parallel's own
+functions do, so do not use that cluster with them either.
 }
 
 \section{When a worker dies}{
 
-The call ends with an error of class \code{lrisk_worker_failed}, which on a socket cluster comes at
-once. A machine that goes silent is noticed after the \code{timeout} of \code{\link[parallel:makeCluster]{parallel::makeCluster()}}.
-Forks are made afresh, so there the call goes on: the lost replicates count as failed, and a lost
-fold gives the error at the end. Catch the error to keep these fields:
+The call ends with an error of class \code{lrisk_worker_failed}. With mirai, the next call uses the
+daemons that are left. A cluster has to be made again, and notices a machine that goes silent
+after the \code{timeout} of \code{\link[parallel:makeCluster]{parallel::makeCluster()}}. Forks are made afresh, so there the call goes
+on: the lost replicates count as failed, and a lost fold gives the error at the end. Catch the
+error to keep these fields:
 \itemize{
-\item \code{workers}: the failed workers' places in a socket cluster. \code{cluster[-workers]} still works.
+\item \code{workers}: the failed workers' places in a socket cluster.
 \item \code{finished}: the numbers of the replicates or folds that were finished.
 \item \code{results}: a list with the result of each of those.
 }\tabular{ll}{
@@ -54,12 +59,14 @@ fold gives the error at the end. Catch the error to keep these fields:
 }
 
 \examples{
+\dontshow{if (requireNamespace("mirai", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 fit <- lrisk_fit(dist ~ speed, cars, spectrum = extremile(2))
-cl <- parallel::makeCluster(2)
+mirai::daemons(2)
 replicates <- tryCatch(
-  lrisk_boot(fit, reps = 99, cluster = cl)$replicates,
+  lrisk_boot(fit, reps = 99, cluster = "mirai")$replicates,
   lrisk_worker_failed = function(error) do.call(rbind, error$results)
 )
 apply(replicates, 2, sd)
-parallel::stopCluster(cl)
+mirai::daemons(0)
+\dontshow{\}) # examplesIf}
 }

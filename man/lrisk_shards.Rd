@@ -16,8 +16,10 @@ lrisk_release(shards)
 \method{coef}{lrisk_shards}(object, ...)
 }
 \arguments{
-\item{cluster}{A cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}}, or any other that always sends element
-\code{i} of \code{\link[parallel:clusterApply]{parallel::clusterApply()}} to node \code{i}.}
+\item{cluster}{\code{"mirai"}, for the daemons that \code{mirai::daemons()} has connected. They must stay
+up, and their compute profile must be the current one whenever the shards are used. Or a cluster
+from \code{\link[parallel:makeCluster]{parallel::makeCluster()}}, or any other that always sends element \code{i} of
+\code{\link[parallel:clusterApply]{parallel::clusterApply()}} to node \code{i}.}
 
 \item{sources}{A vector or list with one element a shard, such as file names. Its names, if any,
 label the shards.}
@@ -37,10 +39,10 @@ frame with each \code{source}'s label, \code{worker} and \code{rows}. \code{coef
 which a worker last failed, or \code{NULL}. \code{lrisk_release()} returns \code{NULL}, invisibly.
 }
 \description{
-\code{lrisk_shards()} has the workers of a cluster read the data, a source at a time. Pass the result
+\code{lrisk_shards()} has mirai's daemons, or a cluster's workers, read the data. Pass the result
 as \code{data} to \code{\link[=lrisk_fit]{lrisk_fit()}}, \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}, \code{\link[=lrisk_path]{lrisk_path()}} or \code{\link[=lrisk_cv]{lrisk_cv()}}. The result is
 that of all rows together, with its duality gap: ranks are global, however the rows are split.
-\code{lrisk_release()} frees the workers' memory, and leaves the cluster running.
+\code{lrisk_release()} frees the workers' memory, and leaves them running.
 }
 \details{
 Source \code{i} goes to worker \code{i}, starting again from the first worker when there are more sources
@@ -80,9 +82,18 @@ For shortfalls, paths, cross-validation, standard errors and residuals the drive
 numbers for each row, such as its response, weight, fitted value and leverage. No row of
 predictors is sent, but a sum may have a single term, so this is not a guarantee of privacy.
 
-A fit takes some hundreds of round trips. On a socket cluster, a message past 32 kB can wait
-40 ms unless both ends have \code{options(socketOptions = "no-delay")} when they connect, as in the
-example. \code{lrisk_shards()} warns of that delay, with the class \code{lrisk_slow_cluster}.
+A fit takes some hundreds of round trips. mirai sends each daemon the messages of all, so what the
+driver sends by row is multiplied by the number of daemons. That costs nothing for a fit of
+\code{superquantile()} or \code{uniform()}, which sends nothing by row. For other work on many workers, a
+socket cluster moves less.
+
+On a socket cluster, a message past 4 kB can wait 40 ms. \code{lrisk_shards()} warns of that delay, with
+the class \code{lrisk_slow_cluster}. To avoid it, make the cluster so:
+
+\if{html}{\out{<div class="sourceCode">}}\preformatted{options(socketOptions = "no-delay")
+no_delay <- c("-e", shQuote("options(socketOptions='no-delay')"))
+cl <- parallel::makeCluster(2, rscript_args = no_delay)
+}\if{html}{\out{</div>}}
 }
 
 \section{The fit}{
@@ -98,25 +109,23 @@ the predictors themselves, such as \code{model.matrix()}, is refused.
 
 The error has the class \code{lrisk_worker_failed}, and names the worker and its sources. Its field
 \code{coefficients} holds the last coefficients, and so does \code{coef()} of the shards. Load the shards
-on a new cluster and pass those as \code{start}. A machine that goes silent without closing its socket
-is noticed after the \code{timeout} of \code{\link[parallel:makeCluster]{parallel::makeCluster()}}. In a bootstrap, the error also has
-the finished replicates. An interrupt leaves the shards loaded. See \link{lrisk_clusters} for both.
+again and pass those as \code{start}. In a bootstrap, the error also has the finished replicates. An
+interrupt leaves the shards ready on mirai's daemons, but on a cluster they usually have to be
+loaded again. See \link{lrisk_clusters} for both.
 }
 
 \examples{
+\dontshow{if (requireNamespace("mirai", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 files <- tempfile(c("a", "b", "c"), fileext = ".csv")
 parts <- split(quakes, rep_len(1:3, nrow(quakes)))
 for (i in 1:3) write.csv(parts[[i]], files[i], row.names = FALSE)
 
-old <- options(socketOptions = "no-delay")
-no_delay <- c("-e", shQuote("options(socketOptions='no-delay')"))
-cl <- parallel::makeCluster(2, rscript_args = no_delay)
-options(old)
-
-shards <- lrisk_shards(cl, files, read = read.csv)
+mirai::daemons(2)
+shards <- lrisk_shards("mirai", files, read = read.csv)
 lrisk_fit(stations ~ mag + depth, shards, spectrum = superquantile(0.9))
 
 lrisk_release(shards)
-parallel::stopCluster(cl)
+mirai::daemons(0)
 unlink(files)
+\dontshow{\}) # examplesIf}
 }

@@ -1,4 +1,4 @@
-# A fit on four shards over two one-thread workers, against the two-thread fit of the same rows in
+# A fit on four shards over two one-thread daemons, against the two-thread fit of the same rows in
 # one process: time, the driver's memory, round trips and bytes.
 #
 #   Rscript inst/benchmarks/shards.R [rows] [superquantile | extremile]
@@ -26,31 +26,27 @@ simulate_shard <- function(seed, n, d) {
   list2DF(c(data, list(y = signal + exp(data$x1 / 2) * stats::rt(n, df = 4))))
 }
 
-# Counts the requests and replies that lrisk exchanges with its workers while `run` runs.
+# Counts the round trips while `run` runs, and the bytes to and from each daemon.
 count_traffic <- function(run) {
   traffic <- c(rounds = 0, sent = 0, received = 0)
-  size <- function(x) sum(vapply(x, function(part) length(serialize(part, NULL)), 0))
-  where <- asNamespace("lrisk")
-  count <- function(requests, replies) {
-    headers <- length(requests) * length(where$request_header)
-    traffic <<- traffic + c(1, headers + size(requests), size(replies))
+  size <- function(x) length(serialize(x, NULL))
+  count <- function(request, replies) {
+    traffic <<- traffic + c(1, size(request), size(replies) / length(replies))
   }
-  exit <- bquote(.(count)(requests, returnValue()))
-  suppressMessages(trace("call_workers", exit = exit, print = FALSE, where = where))
-  on.exit(suppressMessages(untrace("call_workers", where = where)))
+  where <- asNamespace("lrisk")
+  exit <- bquote(.(count)(expression, returnValue()))
+  suppressMessages(trace("ask_everywhere", exit = exit, print = FALSE, where = where))
+  on.exit(suppressMessages(untrace("ask_everywhere", where = where)))
   run()
   traffic
 }
 
-options(socketOptions = "no-delay")
-cluster <- parallel::makeCluster(
-  2, useXDR = FALSE, rscript_args = c("-e", shQuote("options(socketOptions='no-delay')"))
-)
-shards <- lrisk_shards(cluster, 1:4, simulate_shard, n = rows / 4, d = columns, threads = 1)
+mirai::daemons(2)
+shards <- lrisk_shards("mirai", 1:4, simulate_shard, n = rows / 4, d = columns, threads = 1)
 fit_shards <- function() lrisk_fit(y ~ ., shards, spectrum, control = lrisk_control(threads = 1))
 sharded <- measure(fit_shards)
 traffic <- count_traffic(fit_shards)
-parallel::stopCluster(cluster)
+mirai::daemons(0)
 
 parts <- lapply(1:4, simulate_shard, rows / 4, columns)
 data <- list2DF(do.call(Map, c(list(c), parts)))
@@ -72,7 +68,7 @@ figures <- c(
   "driver's extra memory / data (target 0.1)" = sharded$extra_mb / data_mb,
   "objective, shards / local - 1" = sharded$value$objective / local$value$objective - 1,
   "round trips" = traffic[["rounds"]],
-  "MB sent to each worker" = 1e-6 * traffic[["sent"]] / 2,
-  "MB received from each worker" = 1e-6 * traffic[["received"]] / 2
+  "MB sent to each worker" = 1e-6 * traffic[["sent"]],
+  "MB received from each worker" = 1e-6 * traffic[["received"]]
 )
 print_table(data.frame(figure = names(figures), value = figures))

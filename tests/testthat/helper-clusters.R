@@ -11,16 +11,37 @@ local_cluster <- function(size = 2L, env = parent.frame(), ...) {
   # A test may have stopped a worker itself.
   withr::defer(envir = env, for (k in seq_len(size)) {
     stopped <- try(parallel::stopCluster(cluster[k]), silent = TRUE)
-    if (inherits(stopped, "try-error") && is_connected(cluster[[k]])) close(cluster[[k]]$con)
+    if (inherits(stopped, "try-error") && !is_closed(cluster[[k]]$con)) close(cluster[[k]]$con)
   })
   parallel::clusterCall(cluster, eval, call(".libPaths", .libPaths()))
   cluster
 }
 
-# Has the `workers` run `action` in their `count`th call from now of the package's function `name`.
-sabotage <- function(workers, name, count, action) {
+# mirai's daemons, which stop when `env` ends. Gives the value of `cluster` for them.
+local_mirai <- function(size = 2L, env = parent.frame(), ...) {
+  skip_without_child()
+  testthat::skip_if_not_installed("withr")
+  testthat::skip_if_not_installed("mirai", "2.7.0")
+  mirai::daemons(size, ...)
+  withr::defer(mirai::daemons(0L), env)
+  on_workers("mirai", call(".libPaths", .libPaths()))
+  "mirai"
+}
+
+# The value of `code` on each worker of a cluster, or on each daemon.
+on_workers <- function(cluster, code) {
+  if (identical(cluster, "mirai")) {
+    mirai::everywhere(code)[]
+  } else {
+    parallel::clusterCall(cluster, eval, code)
+  }
+}
+
+# Has the `workers`, or the one with this `process` id, run `action` in their `count`th call from now
+# of the package's function `name`.
+sabotage <- function(workers, name, count, action, process = quote(Sys.getpid())) {
   tracer <- bquote(if (assign("calls", globalenv()$calls + 1, globalenv()) == .(count)) .(action))
-  parallel::clusterCall(workers, eval, bquote({
+  on_workers(workers, bquote(if (Sys.getpid() == .(process)) {
     assign("calls", 0, globalenv())
     trace(.(name), quote(.(tracer)), print = FALSE, where = asNamespace("lrisk"))
   }))
@@ -35,7 +56,7 @@ skip_without_signals <- function() {
 }
 
 worker_ids <- function(cluster) {
-  unlist(parallel::clusterEvalQ(cluster, Sys.getpid()))
+  unlist(on_workers(cluster, quote(Sys.getpid())))
 }
 
 seeded_replicates <- function(fit, reps, cluster = NULL) {
@@ -54,10 +75,12 @@ interrupt_of <- function(processes) {
   bquote(tools::pskill(.(processes), tools::SIGINT))
 }
 
-# The same from a worker, which pauses before and after so that the others are idle or in a job. An
-# interrupt ends a worker if it lands in parallel's own loop just as that reads a message.
-calm_interrupt_of <- function(processes) {
-  call("{", quote(Sys.sleep(0.3)), interrupt_of(processes), quote(Sys.sleep(0.3)))
+# Work that must be cancelled, or not waited for. If it is, the test fails and does not hang.
+endless_work <- call("{", quote(Sys.sleep(120)), kill_self)
+
+# Ctrl-C from a worker, which `then` goes on.
+lasting_interrupt_of <- function(processes, then = endless_work) {
+  call("{", interrupt_of(processes), then)
 }
 
 is_interrupted <- function(code) {
@@ -65,6 +88,10 @@ is_interrupted <- function(code) {
     force(code)
     FALSE
   }, interrupt = function(signal) TRUE)
+}
+
+expect_interrupt <- function(code) {
+  testthat::expect_true(is_interrupted(code))
 }
 
 # A shell's background job may ignore them.

@@ -1,4 +1,4 @@
-cluster <- local_cluster()
+cluster <- local_mirai()
 data <- sorted_rows(500)
 data$a[c(7, 300)] <- NA
 data$w[c(9, 401)] <- 0

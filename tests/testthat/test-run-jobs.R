@@ -1,21 +1,19 @@
 fit <- lrisk_fit(dist ~ speed, cars, extremile(2))
 
-test_that("a killed worker ends a bootstrap while the other is still busy, and nothing is lost", {
+test_that("a killed worker is named, and the rounds before it are kept", {
   skip_without_signals()
   expected <- seeded_replicates(fit, 12)
   for (type in c("PSOCK", "FORK")) {
     cluster <- local_cluster(type = type)
-    go <- withr::local_tempfile()
-    wait <- bquote(for (i in 1:6000) if (!file.exists(.(go))) Sys.sleep(0.01))
-    sabotage(cluster[1L], "solve_replicate", 1, wait)
     sabotage(cluster[2L], "solve_replicate", 4, kill_self)
     error <- expect_error(
-      seeded_replicates(fit, 12, cluster), "worker 2.*3 of 12", class = "lrisk_worker_failed"
+      seeded_replicates(fit, 12, cluster), "worker 2.*ended.*6 of 12", class = "lrisk_worker_failed"
     )
-    file.create(go)
-    expect_identical(error$finished, 2:4)
-    expect_equal(do.call(rbind, error$results), expected[2:4, ], ignore_attr = TRUE)
-    expect_identical(seeded_replicates(fit, 12, cluster[-error$workers]), expected)
+    expect_identical(error$workers, 2L)
+    expect_identical(error$finished, 1:6)
+    expect_equal(do.call(rbind, error$results), expected[1:6, ], ignore_attr = TRUE)
+    expect_error(lrisk_boot(fit, 5, cluster), "new cluster", class = "lrisk_bad_cluster")
+    expect_silent(parallel::stopCluster(cluster))
   }
 })
 
@@ -90,15 +88,22 @@ test_that("a one-node cluster does the work, with one thread", {
   expect_identical(parallel::clusterEvalQ(cluster, threads), list(1L))
 })
 
-test_that("clusters without sockets get their jobs in rounds, and a stale reply is an error", {
-  internal <- asNamespace("parallel")
-  registerS3method("sendData", "other_node", internal$sendData.SOCKnode, internal)
-  registerS3method("recvData", "other_node", internal$recvData.SOCKnode, internal)
-  cluster <- local_cluster()
-  cluster[] <- lapply(cluster, `class<-`, "other_node")
-  expect_identical(seeded_replicates(fit, 5, cluster), seeded_replicates(fit, 5))
-  internal$sendCall(cluster[[2L]], sqrt, list(4))
-  expect_error(lrisk_boot(fit, 5, cluster), "2: .*earlier", class = "lrisk_worker_failed")
+test_that("where R cannot fork, a number starts processes, which end with the call", {
+  skip_without_child()
+  forks <- can_fork
+  withr::defer(assignInNamespace("can_fork", forks, "lrisk"))
+  assignInNamespace("can_fork", function() FALSE, "lrisk")
+  connections <- getAllConnections()
+  expect_identical(seeded_replicates(fit, 6, 2), seeded_replicates(fit, 6))
+
+  # A fork would share this process's temporary folder, and see its workspace.
+  assign("lrisk_test_name", "file", globalenv())
+  withr::defer(rm("lrisk_test_name", envir = globalenv()))
+  place <- evalq(function(i) file.path(tempdir(), lrisk_test_name), globalenv())
+  places <- unlist(map_tasks(1:2, portable_function(place, 2), cluster = 2))
+  expect_length(setdiff(places, place()), 2L)
+  expect_error(map_tasks(list("no", "no"), quit, cluster = 2), class = "lrisk_worker_failed")
+  expect_identical(getAllConnections(), connections)
 })
 
 test_that("a cluster that is empty, stopped or without lrisk is refused", {

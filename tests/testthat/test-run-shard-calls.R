@@ -28,7 +28,7 @@ test_that("a worker that fails or dies is named, and the fit can be resumed", {
   expect_lt(resumed$trace$objective[1L], 1.05 * whole$objective)
 })
 
-test_that("a cluster that is misrouted, behind or stopped is noticed", {
+test_that("a cluster that is misrouted or stopped is noticed", {
   cluster <- local_cluster()
   expect_error(
     as_shards(cluster[c(1L, 1L)], data), "element i to node i", class = "lrisk_bad_cluster"
@@ -36,14 +36,9 @@ test_that("a cluster that is misrouted, behind or stopped is noticed", {
 
   shards <- as_shards(cluster, data)
   handle <- find_handle(shards)
-  handle$cluster <- cluster[2:1]
+  handle$pool <- cluster[2:1]
   expect_error(lrisk_fit(y ~ a, shards), class = "lrisk_bad_cluster")
-  handle$cluster <- cluster
-
-  # An interrupted call leaves its reply unread.
-  asNamespace("parallel")$sendCall(cluster[[1L]], sqrt, list(4))
-  expect_as_local(y ~ a, shards, data)
-  expect_identical(parallel::clusterApply(cluster, 1:2, identity), list(1L, 2L))
+  handle$pool <- cluster
 
   parallel::stopCluster(cluster)
   other <- rawConnection(raw(), "w")
