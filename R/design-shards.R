@@ -37,13 +37,13 @@
 #' numbers for each row, such as its response, weight, fitted value and leverage. No row of
 #' predictors is sent, but a sum may have a single term, so this is not a guarantee of privacy.
 #'
-#' A fit takes some hundreds of round trips. mirai sends each daemon the messages of all, so what the
-#' driver sends by row is multiplied by the number of daemons. That costs nothing for a fit of
-#' `superquantile()` or `uniform()`, which sends nothing by row. For other work on many workers, a
-#' socket cluster moves less.
+#' A fit takes some hundreds of round trips. mirai sends each daemon the messages of all, so the
+#' traffic by row from the driver, and its memory for that, grow with the number of daemons. A fit
+#' of `superquantile()` or `uniform()` has no such traffic. For other work on many workers, a socket
+#' cluster moves less.
 #'
-#' On a socket cluster, a message past 4 kB can wait 40 ms. `lrisk_shards()` warns of that delay, with
-#' the class `lrisk_slow_cluster`. To avoid it, make the cluster so:
+#' On a socket cluster, a message past 4 kB can wait 40 ms. `lrisk_shards()` warns of that delay,
+#' with the class `lrisk_slow_cluster`. To avoid it, make the cluster so:
 #'
 #' ```
 #' options(socketOptions = "no-delay")
@@ -66,8 +66,8 @@
 #' loaded again. See [lrisk_clusters] for both.
 #'
 #' @param cluster `"mirai"`, for the daemons that `mirai::daemons()` has connected. They must stay
-#'   up, and their compute profile must be the current one whenever the shards are used. Or a cluster
-#'   from [parallel::makeCluster()], or any other that always sends element `i` of
+#'   up, and their compute profile must be the current one whenever the shards are used. Or a
+#'   cluster from [parallel::makeCluster()], or any other that always sends element `i` of
 #'   [parallel::clusterApply()] to node `i`.
 #' @param sources A vector or list with one element a shard, such as file names. Its names, if any,
 #'   label the shards.
@@ -210,8 +210,8 @@ unsplit_list <- function(lists, worker) {
   do.call(c, lists)[order(order(worker))]
 }
 
-# A message of several writes can wait for TCP's delayed acknowledgement, which takes at least 40 ms.
-# R writes 4 kB at a time, so this many numbers take a few.
+# A message of several writes can wait for TCP's delayed acknowledgement, which takes at least
+# 40 ms. R writes 4 kB at a time, so this many numbers take a few writes.
 probe_length <- 1024L
 least_delay_seconds <- 0.035
 
@@ -227,8 +227,8 @@ warn_if_delayed <- function(handle) {
     warn(
       paste(
         "Messages to the workers are held back for tens of milliseconds, which makes fits slow.",
-        "Use \"mirai\", or set options(socketOptions = \"no-delay\") at both ends when you make the",
-        "cluster; see ?lrisk_shards."
+        "Use \"mirai\", or set options(socketOptions = \"no-delay\") at both ends when you make",
+        "the cluster; see ?lrisk_shards."
       ),
       "lrisk_slow_cluster"
     )

@@ -2,8 +2,8 @@
 # `f` and the `arguments` that all jobs share. Each way of running them calls `deliver(indices,
 # outcomes)` as they finish.
 
-# The jobs that a daemon gets are cut into this many chunks, each of which moves the progress bar and
-# is kept if a daemon dies later.
+# The jobs that a daemon gets are cut into this many chunks, each of which moves the progress bar
+# and is kept if a daemon dies later.
 chunks_per_daemon <- 50L
 # Elsewhere each round of jobs waits for its slowest worker or starts afresh, so those are fewer.
 most_rounds <- 10L
@@ -102,7 +102,7 @@ worker_drop_work <- function(worker, own) {
 
 # Each round has new forks, so one that is killed costs only its own jobs.
 run_on_forks <- function(jobs, shared, forks, deliver) {
-  # A fork crashes if it collects one of mirai's spent tasks, whose finaliser needs nanonext's threads.
+  # A fork crashes if it collects a spent task of mirai's, whose finaliser is nanonext's.
   if (isNamespaceLoaded("nanonext")) gc()
   forks <- min(forks, length(jobs))
   for (round in pbapply::splitpb(length(jobs), forks, most_rounds)) {

@@ -1,4 +1,4 @@
-# Calls to the daemons of mirai, which does the transport, the cancelling and the noticing of deaths.
+# Calls to the daemons of mirai, which carries messages, cancels work and notices deaths.
 #
 # mirai cannot address one daemon. A job goes to whichever is free. A request for certain workers
 # goes to all, by everywhere(), and each daemon finds its own number and its own part in it.
@@ -60,7 +60,11 @@ call_daemons <- function(pool, request, each, workers) {
   places <- match(unclass(pool)[workers], vapply(answered, `[[`, "", "id"))
   if (anyNA(places)) {
     errors <- Filter(mirai::is_error_value, replies)
-    reason <- if (length(errors) > 0L) describe_error_value(errors[[1L]]) else process_ended
+    reason <- if (length(errors) > 0L) {
+      describe_error_value(errors[[1L]])
+    } else {
+      "its process has ended, or is not in mirai's current compute profile"
+    }
     abort_workers(workers[is.na(places)], reason, new_daemons_remedy)
   }
   reply_values(answered[places], workers, new_daemons_remedy)
@@ -139,7 +143,10 @@ feed_daemons <- function(request, jobs, respond) {
   start <- function(job) {
     scope <- list(worker = NA_integer_, own = job)
     expression <- call("evalq", reply_to(request), scope, baseenv())
-    suspendInterrupts(running <<- c(running, list(list(job = job, task = mirai::mirai(expression)))))
+    suspendInterrupts({
+      task <- mirai::mirai(expression)
+      running <<- c(running, list(list(job = job, task = task)))
+    })
   }
   for (job in jobs) start(job)
   while (length(running) > 0L) {

@@ -49,7 +49,8 @@ ask_workers <- function(handle, task, ..., each = NULL, workers = seq_along(hand
 
 # Has the workers run a `task` that frees memory. It cannot fail.
 tell_workers <- function(handle, task, workers = seq_along(handle$pool)) {
-  notify_workers(handle$pool, new_request("worker_run_task", handle$id, task, list(), NULL), workers)
+  request <- new_request("worker_run_task", handle$id, task, list(), NULL)
+  notify_workers(handle$pool, request, workers)
 }
 
 # The outcome of the task, or NULL if this process is not that `worker`.

@@ -17,8 +17,8 @@ lrisk_release(shards)
 }
 \arguments{
 \item{cluster}{\code{"mirai"}, for the daemons that \code{mirai::daemons()} has connected. They must stay
-up, and their compute profile must be the current one whenever the shards are used. Or a cluster
-from \code{\link[parallel:makeCluster]{parallel::makeCluster()}}, or any other that always sends element \code{i} of
+up, and their compute profile must be the current one whenever the shards are used. Or a
+cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}}, or any other that always sends element \code{i} of
 \code{\link[parallel:clusterApply]{parallel::clusterApply()}} to node \code{i}.}
 
 \item{sources}{A vector or list with one element a shard, such as file names. Its names, if any,
@@ -82,13 +82,13 @@ For shortfalls, paths, cross-validation, standard errors and residuals the drive
 numbers for each row, such as its response, weight, fitted value and leverage. No row of
 predictors is sent, but a sum may have a single term, so this is not a guarantee of privacy.
 
-A fit takes some hundreds of round trips. mirai sends each daemon the messages of all, so what the
-driver sends by row is multiplied by the number of daemons. That costs nothing for a fit of
-\code{superquantile()} or \code{uniform()}, which sends nothing by row. For other work on many workers, a
-socket cluster moves less.
+A fit takes some hundreds of round trips. mirai sends each daemon the messages of all, so the
+traffic by row from the driver, and its memory for that, grow with the number of daemons. A fit
+of \code{superquantile()} or \code{uniform()} has no such traffic. For other work on many workers, a socket
+cluster moves less.
 
-On a socket cluster, a message past 4 kB can wait 40 ms. \code{lrisk_shards()} warns of that delay, with
-the class \code{lrisk_slow_cluster}. To avoid it, make the cluster so:
+On a socket cluster, a message past 4 kB can wait 40 ms. \code{lrisk_shards()} warns of that delay,
+with the class \code{lrisk_slow_cluster}. To avoid it, make the cluster so:
 
 \if{html}{\out{<div class="sourceCode">}}\preformatted{options(socketOptions = "no-delay")
 no_delay <- c("-e", shQuote("options(socketOptions='no-delay')"))

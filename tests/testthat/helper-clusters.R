@@ -37,8 +37,8 @@ on_workers <- function(cluster, code) {
   }
 }
 
-# Has the `workers`, or the one with this `process` id, run `action` in their `count`th call from now
-# of the package's function `name`.
+# Has the `workers`, or the one with this `process` id, run `action` in their `count`th call from
+# now of the package's function `name`.
 sabotage <- function(workers, name, count, action, process = quote(Sys.getpid())) {
   tracer <- bquote(if (assign("calls", globalenv()$calls + 1, globalenv()) == .(count)) .(action))
   on_workers(workers, bquote(if (Sys.getpid() == .(process)) {

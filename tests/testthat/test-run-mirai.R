@@ -69,7 +69,7 @@ test_that("a call that is left while it waits for a busy daemon blocks no later 
   expect_identical(seeded_replicates(second, 6, cluster), seeded_replicates(second, 6))
 })
 
-test_that("a killed daemon ends a bootstrap while the other is busy, and what is finished is kept", {
+test_that("a killed daemon ends a bootstrap while the other is busy, and nothing is lost", {
   skip_without_signals()
   cluster <- local_mirai()
   ids <- worker_ids(cluster)
