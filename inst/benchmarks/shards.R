@@ -16,7 +16,8 @@ columns <- 50
 
 # Autoregressive columns, and heavy-tailed noise whose scale grows with the first of them.
 simulate_shard <- function(seed, n, d) {
-  set.seed(seed)
+  # Daemons start with another generator than this process.
+  set.seed(seed, kind = "Mersenne-Twister")
   data <- list()
   column <- signal <- 0
   for (j in seq_len(d)) {
@@ -34,9 +35,9 @@ count_traffic <- function(run) {
     traffic <<- traffic + c(1, size(request), size(replies) / length(replies))
   }
   where <- asNamespace("lrisk")
-  exit <- bquote(.(count)(expression, returnValue()))
-  suppressMessages(trace("ask_everywhere", exit = exit, print = FALSE, where = where))
-  on.exit(suppressMessages(untrace("ask_everywhere", where = where)))
+  exit <- bquote(.(count)(addressed_request(pool, request, each, workers), replies))
+  suppressMessages(trace("call_daemons", exit = exit, print = FALSE, where = where))
+  on.exit(suppressMessages(untrace("call_daemons", where = where)))
   run()
   traffic
 }
