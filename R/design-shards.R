@@ -72,7 +72,8 @@
 #' @param sources A vector or list with one element a shard, such as file names. Its names, if any,
 #'   label the shards.
 #' @param read A function that turns a source into a data frame, or into `NULL` for no rows. It runs
-#'   on the workers, which need the packages that it uses.
+#'   on the workers, which need the packages that it uses. If it simulates, give [set.seed()] its
+#'   `kind`, since mirai's daemons start with L'Ecuyer-CMRG.
 #' @param ... Further arguments of `read`.
 #' @param threads A positive whole number: the threads that each worker uses in a fit.
 #' @param shards,x,object The result of `lrisk_shards()`.

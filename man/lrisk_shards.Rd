@@ -25,7 +25,8 @@ cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}}, or any
 label the shards.}
 
 \item{read}{A function that turns a source into a data frame, or into \code{NULL} for no rows. It runs
-on the workers, which need the packages that it uses.}
+on the workers, which need the packages that it uses. If it simulates, give \code{\link[=set.seed]{set.seed()}} its
+\code{kind}, since mirai's daemons start with L'Ecuyer-CMRG.}
 
 \item{...}{Further arguments of \code{read}.}
 
