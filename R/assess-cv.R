@@ -58,9 +58,9 @@
 #' @param folds A whole number of at least 2, or a vector with a fold label for each row of the
 #'   data. Use labels to keep related rows together. The rows of
 #'   [shards][lrisk_shards] are in the order of their sources.
-#' @param cluster Where to fit the folds: `NULL` for this process, a number of forks, a cluster from
-#'   [parallel::makeCluster()], or `"future"`. With shards it must be `NULL`, as their workers fit
-#'   every fold. A progress bar shows unless `control` has `progress = FALSE`.
+#' @param cluster Where to fit the folds: `NULL` for this process, a number of processes,
+#'   `"mirai"`, `"future"` or a cluster; see [lrisk_clusters]. With shards it must be `NULL`, as
+#'   their workers fit every fold. A progress bar shows unless `control` has `progress = FALSE`.
 #' @return A list of class `lrisk_cv`; see its [methods][lrisk_cv_methods] and [lrisk_extract()].
 #'   Its fields include:
 #'   * `points`: a data frame with a row for each point, and the columns `spectrum`, `lambda`,

@@ -19,6 +19,8 @@
 #' current compute profile, which must have its dispatcher, as it does by default. A call begins
 #' when the daemons have finished their other work.
 #'
+#' A study runs in rounds, and sends its functions again for each.
+#'
 #' Daemons and a cluster's workers need the same version of lrisk. Your functions and formulas find
 #' the packages that you have attached, if the workers have them installed. The workers' search
 #' paths and random seeds are left as they were.
@@ -46,8 +48,7 @@
 #' |---|---|
 #' | [lrisk_boot()] | The coefficients: a row of `replicates`. |
 #' | [lrisk_cv()] | A list. `losses` has a row for each held-out row, and a column for each point. |
-#' | [lrisk_consistency()] | A column for each size: estimate, standard error and skewness. |
-#' | [lrisk_fit_consistency()] | The figures of one fit. The sizes `n` take turns. |
+#' | A [study][lrisk_study()] | Its rows of `replicates`. The error also has the `study`. |
 #'
 #' @examplesIf requireNamespace("mirai", quietly = TRUE)
 #' fit <- lrisk_fit(dist ~ speed, cars, spectrum = extremile(2))

@@ -27,8 +27,9 @@
 #' @param spectrum A [spectrum][spectra], or a list of them.
 #' @param n A numeric vector of sample sizes, each at least 2. They are rounded.
 #' @param reps A whole number of at least 2: the replicates of each size.
-#' @param cluster Where to compute: `NULL` for this process, a number of forks (not on Windows), a
-#'   cluster from [parallel::makeCluster()] whose workers have lrisk installed, or `"future"`.
+#' @param cluster Where to compute: `NULL` for this process, a number of processes, a
+#'   cluster from [parallel::makeCluster()] whose workers have lrisk installed, `"mirai"` or
+#'   `"future"`; see [lrisk_clusters].
 #' @param ... Named arguments for each `quantile` and `random`, such as `df = 5`.
 #' @param level,dependent As for [lrisk_ci()].
 #' @param method `NULL` for the default interval of [lrisk_ci()], or a character vector of its

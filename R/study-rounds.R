@@ -66,6 +66,8 @@ elapsed_seconds <- function() {
 count_workers <- function(cluster) {
   if (identical(cluster, "future")) {
     min(future::nbrOfWorkers(), .Machine$integer.max)
+  } else if (identical(cluster, "mirai")) {
+    count_daemons()
   } else if (is.numeric(cluster)) {
     cluster
   } else {

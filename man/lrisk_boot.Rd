@@ -28,8 +28,9 @@ holdings.}
 
 \item{reps}{A whole number of at least 2: the number of replicates.}
 
-\item{cluster}{Where to compute: \code{NULL} for this process, a number of forks (not on Windows), a
-cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}} whose workers have lrisk installed, or \code{"future"}.}
+\item{cluster}{Where to compute: \code{NULL} for this process, a number of processes, a
+cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}} whose workers have lrisk installed, \code{"mirai"} or
+\code{"future"}; see \link{lrisk_clusters}.}
 
 \item{...}{Must be empty; a misspelt argument is an error.}
 

@@ -23,6 +23,8 @@ or Slurm, encrypts with TLS, and survives an interrupt; see \code{?mirai::daemon
 current compute profile, which must have its dispatcher, as it does by default. A call begins
 when the daemons have finished their other work.
 
+A study runs in rounds, and sends its functions again for each.
+
 Daemons and a cluster's workers need the same version of lrisk. Your functions and formulas find
 the packages that you have attached, if the workers have them installed. The workers' search
 paths and random seeds are left as they were.
@@ -53,8 +55,7 @@ error to keep these fields:
    Function \tab One result \cr
    \code{\link[=lrisk_boot]{lrisk_boot()}} \tab The coefficients: a row of \code{replicates}. \cr
    \code{\link[=lrisk_cv]{lrisk_cv()}} \tab A list. \code{losses} has a row for each held-out row, and a column for each point. \cr
-   \code{\link[=lrisk_consistency]{lrisk_consistency()}} \tab A column for each size: estimate, standard error and skewness. \cr
-   \code{\link[=lrisk_fit_consistency]{lrisk_fit_consistency()}} \tab The figures of one fit. The sizes \code{n} take turns. \cr
+   A \link[=lrisk_study]{study} \tab Its rows of \code{replicates}. The error also has the \code{study}. \cr
 }
 }
 

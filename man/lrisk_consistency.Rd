@@ -27,8 +27,9 @@ named list of them.}
 
 \item{reps}{A whole number of at least 2: the replicates of each size.}
 
-\item{cluster}{Where to compute: \code{NULL} for this process, a number of forks (not on Windows), a
-cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}} whose workers have lrisk installed, or \code{"future"}.}
+\item{cluster}{Where to compute: \code{NULL} for this process, a number of processes, a
+cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}} whose workers have lrisk installed, \code{"mirai"} or
+\code{"future"}; see \link{lrisk_clusters}.}
 
 \item{...}{Named arguments for each \code{quantile} and \code{random}, such as \code{df = 5}.}
 

@@ -51,9 +51,9 @@ is only one \code{spectrum}, which is then used.}
 data. Use labels to keep related rows together. The rows of
 \link[=lrisk_shards]{shards} are in the order of their sources.}
 
-\item{cluster}{Where to fit the folds: \code{NULL} for this process, a number of forks, a cluster from
-\code{\link[parallel:makeCluster]{parallel::makeCluster()}}, or \code{"future"}. With shards it must be \code{NULL}, as their workers fit
-every fold. A progress bar shows unless \code{control} has \code{progress = FALSE}.}
+\item{cluster}{Where to fit the folds: \code{NULL} for this process, a number of processes,
+\code{"mirai"}, \code{"future"} or a cluster; see \link{lrisk_clusters}. With shards it must be \code{NULL}, as
+their workers fit every fold. A progress bar shows unless \code{control} has \code{progress = FALSE}.}
 
 \item{...}{Other named arguments of \code{\link[=lrisk_fit]{lrisk_fit()}} or \code{lrisk_fit_xy()}, such as \code{l1_ratio},
 \code{loss}, \code{weights} and \code{penalty_factor}.}

@@ -32,8 +32,9 @@ lrisk_fit_consistency(
 population's minimiser. With skewed errors, that is not the vector that generated the data. It
 may be a list with one for each spectrum, in their order or under their names.}
 
-\item{cluster}{Where to compute: \code{NULL} for this process, a number of forks (not on Windows), a
-cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}} whose workers have lrisk installed, or \code{"future"}.}
+\item{cluster}{Where to compute: \code{NULL} for this process, a number of processes, a
+cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}} whose workers have lrisk installed, \code{"mirai"} or
+\code{"future"}; see \link{lrisk_clusters}.}
 
 \item{...}{Named settings of \code{\link[=lrisk_fit]{lrisk_fit()}}, such as \code{loss}, \code{lambda} or \code{control}.}
 

@@ -34,8 +34,9 @@ be such lists in turn. What a list leaves out is taken as for \code{NULL}.}
 
 \item{level}{A number strictly between 0 and 1: the level of the intervals.}
 
-\item{cluster}{Where to compute: \code{NULL} for this process, a number of forks (not on Windows), a
-cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}} whose workers have lrisk installed, or \code{"future"}.}
+\item{cluster}{Where to compute: \code{NULL} for this process, a number of processes, a
+cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}} whose workers have lrisk installed, \code{"mirai"} or
+\code{"future"}; see \link{lrisk_clusters}.}
 
 \item{null}{The values that \code{rejection} tests, in any form that \code{truth} takes.}
 

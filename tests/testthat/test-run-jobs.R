@@ -17,7 +17,7 @@ test_that("a killed worker is named, and the rounds before it are kept", {
   }
 })
 
-test_that("cross-validation and studies keep what was finished", {
+test_that("cross-validation keeps what was finished", {
   skip_without_signals()
   finished <- function(name, run) {
     cluster <- local_cluster(1L)
@@ -30,14 +30,6 @@ test_that("cross-validation and studies keep what was finished", {
   errors <- cars$dist[held_out] - predict(lm(dist ~ speed, cars[-held_out, ]), cars[held_out, ])
   second_fold <- finished("walk_path", validate_cars)[[2L]]
   expect_equal(second_fold$forecasts[[2L]]$loss, errors^2 / 2, ignore_attr = TRUE)
-
-  finished("with_stream", function(cluster) {
-    lrisk_consistency(qexp, extremile(2), c(10, 30), 20, cluster)
-  })
-  generate <- function(n) data.frame(x = seq_len(n), y = stats::rnorm(n))
-  finished("solve_replicate", function(cluster) {
-    lrisk_fit_consistency(generate, y ~ x, uniform(), c(20, 40), 5, cluster = cluster)
-  })
 })
 
 test_that("a killed fork costs only its own jobs", {
