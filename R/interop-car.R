@@ -18,9 +18,9 @@ Anova.lrisk_fit <- function(mod, type = c("II", "III", 2, 3), ..., vcov. = NULL)
     return(table)
   }
   # A test of type II leaves out the interactions that contain the term.
-  for (label in labels) {
+  for (label in labels[!is.na(table$Chisq)]) {
     within <- containing_terms(fit$terms, label)
-    if (length(within) > 0L && !is.na(table[label, "Chisq"])) {
+    if (length(within) > 0L) {
       statistic <- joint_wald(fit, c(label, within), inference) - joint_wald(fit, within, inference)
       p <- stats::pchisq(statistic, table[label, "Df"], lower.tail = FALSE)
       table[label, -1L] <- c(statistic, p)

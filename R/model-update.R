@@ -99,9 +99,7 @@ updated_settings <- function(fit, values) {
   arguments["start"] <- list(NULL)
   if (is.null(fit$call[["loss"]])) arguments["loss"] <- list(NULL)
   if (!is.null(fit$spectrum_reason)) arguments["spectrum"] <- list(NULL)
-  # Stored rows have lost their times, so only new data can show that they are no series.
-  is_decided <- fit$dependent && !any(c("data", "y") %in% names(values))
-  if (is.null(fit$call[["dependent"]]) && !is_decided) arguments["dependent"] <- list(NULL)
+  arguments["dependent"] <- list(updated_dependent(fit, values))
   arguments[names(values)] <- values
   estimator <- estimator_of(fit)
   target <- arguments[["target"]]
@@ -112,6 +110,13 @@ updated_settings <- function(fit, values) {
     check_upper_is_meant(check_target(target)$p)
   }
   estimator$with_target(new_settings(arguments), target)
+}
+
+# Stored rows have lost their times, so only new data can show that they are no series. NULL looks
+# at the rows again.
+updated_dependent <- function(fit, values) {
+  is_decided <- fit$dependent && !any(c("data", "y") %in% names(values))
+  if (!is.null(fit$call[["dependent"]]) || is_decided) fit$dependent
 }
 
 carried_penalty_factor <- function(fit, design) {

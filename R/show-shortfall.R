@@ -70,6 +70,11 @@ predict.lrisk_shortfall <- function(object, newdata = NULL,
   }
   if (!is.null(offset)) check_offset_wanted(object, newdata)
   design <- if (!is.null(newdata)) newdata_design(object, newdata, offset = offset)
+  predict_tail(object, design, type, wanted, infer, env)
+}
+
+# As predict_rows(), with the forecasts in order.
+predict_tail <- function(object, design, type, wanted, infer, env) {
   if (is.null(design)) object <- with_rows(object, env)
   if (type == "link") {
     return(predict_rows(object, design, type, wanted, infer, env))

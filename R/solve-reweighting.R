@@ -12,7 +12,7 @@ reweighting_rounds <- 2L
 # losses have no such scale, and where the other rows are fitted exactly or do not determine the
 # coefficients.
 reweighted_fit <- function(design, fit, settings) {
-  if (has_groups(design) || has_trials(fit) || !is.null(design$classes)) {
+  if (any(has_groups(design), has_trials(fit), !is.null(design$classes))) {
     return(NULL)
   }
   weights <- masses_of(design$weights, length(design$y))

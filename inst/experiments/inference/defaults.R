@@ -34,7 +34,9 @@ skewed_spline <- function(vcov) {
   }
 }
 series <- function(fit) {
-  function() p_value(fit(y ~ x, ts(cbind(x = autoregression(500, 0.9), y = autoregression(500, 0.9)))))
+  function() {
+    p_value(fit(y ~ x, ts(cbind(x = autoregression(500, 0.9), y = autoregression(500, 0.9)))))
+  }
 }
 # An interval that misses counts as a rejection.
 interval <- function(draw, p, truth) {

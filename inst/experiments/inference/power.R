@@ -1,6 +1,6 @@
 # The power of the default test of a dummy of 30 rows under the absolute loss, beside that of a test
-# which knows the null distribution of its statistic, the fall in the objective. Fails if the default
-# is more than 15 points behind.
+# which knows the null distribution of its statistic, the fall in the objective. Fails if the
+# default is more than 15 points behind.
 #
 #   Rscript power.R [REPLICATES]
 
