@@ -61,7 +61,7 @@
 #'
 #' The estimators of the package sandwich, such as `NeweyWest()` and `vcovCL()`, build on the plain
 #' sandwich. Given as `vcov`, they are used as they are where 15 rows or more carry an estimate.
-#' Elsewhere the score test is used, with its variance raised by their ratio to the plain sandwich.
+#' Elsewhere the score test is used, and its interval is stretched as they stretch the plain one.
 #' `method = "plain"` takes any `vcov` as it is, as the default does a bootstrap.
 #'
 #' @section Where there is no answer:

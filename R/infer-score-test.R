@@ -20,25 +20,31 @@ distant_statistic_share <- 1 / 16
 score_test <- function(hypothesis, inference) {
   loadings <- hypothesis$loadings
   scale <- sqrt(pmax(rowSums((loadings %*% inference$pooled$covariance) * loadings), 0))
+  # Dependence or bias stretches the estimate's error, so a value is tested as if it were that much
+  # nearer. A fit that is known, or that holds several classes, serves only the value 0.
+  stretch <- sqrt(design_effect(loadings, inference))
+  if (stretch > 1) {
+    hypothesis$point <- NULL
+    if (predictor_width(inference$work$design) > 1L) hypothesis$columns <- NULL
+  }
   fits <- restricted_fits(hypothesis, inference)
   reference <- null_reference(loadings, inference)
-  effect <- design_effect(loadings, inference)
   at <- function(value) {
     distance <- hypothesis$estimate - value
-    if (all(abs(distance) <= negligible_distance * scale)) {
+    if (all(abs(distance) <= negligible_distance * stretch * scale)) {
       return(0)
     }
-    point <- fits(value)
+    point <- fits(if (stretch > 1) hypothesis$estimate - distance / stretch else value)
     if (is.null(point)) {
       return(Inf)
     }
     found <- score_statistics(point, loadings, inference, reference$floor)
     wald <- wald_statistic(distance, loadings, inference)
-    distant <- min(found$pooled / effect, wald, na.rm = TRUE)
+    distant <- min(found$pooled, wald, na.rm = TRUE)
     divisor <- reference$divisors[[if (distance[1L] > 0) "below" else "above"]]
-    max(found$own / (divisor * effect), distant_statistic_share * distant)
+    max(found$own / divisor, distant_statistic_share * distant)
   }
-  list(at = remembering(at), scale = scale)
+  list(at = remembering(at), scale = stretch * scale)
 }
 
 # `f`, evaluated once for each argument. Searches come back to theirs, and each costs a refit.

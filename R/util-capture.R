@@ -54,7 +54,8 @@ copy_scope <- function(names, env, capture, scope = new_scope(env)) {
   note_words(capture, names)
   capture$computes <- capture$computes || computes_names(names)
   for (name in names$variables) copy_binding(name, "any", env, scope, capture)
-  texts <- Filter(is_name_vector, mget(intersect(names$variables, names(scope)), scope))
+  copied <- names(scope)[names(scope) %in% names$variables]
+  texts <- Filter(is_name_vector, mget(copied, scope))
   called <- possible_names(c(names$functions, names$strings, unlist(texts, use.names = FALSE)))
   for (name in c(called, method_names(c(names$functions, names$variables), env))) {
     # A call skips a variable of the same name that is not a function.

@@ -248,3 +248,7 @@ test_that("a fit's rows do not change with the data.table that they came from", 
   data.table::set(data, 1L, "dist", 1000)
   expect_equal(coef(update(fit, spectrum = uniform())), coef(lm(dist ~ speed, cars)))
 })
+
+test_that("a formula may read no variable at all", {
+  expect_equal(coef(lrisk_fit(c(1, 3, 2, 7) ~ 1, spectrum = uniform())), c("(Intercept)" = 3.25))
+})

@@ -31,6 +31,15 @@ test_that("the variance of a mean is about the long-run one, and a real effect i
   }
 })
 
+test_that("dependence stretches a score interval, and does not make it endless", {
+  fit <- lrisk_fit(Nile ~ 1)
+  independent <- update(fit, dependent = FALSE)
+  stretch <- sqrt(c(allow_thin(vcov(fit)) / allow_thin(vcov(independent))))
+  reach <- function(fit) c(allow_thin(confint(fit))) - coef(fit)
+  expect_identical(unname(summary(fit)$tests), "score")
+  expect_equal(reach(fit), stretch * reach(independent), tolerance = 0.05)
+})
+
 test_that("a series is known in each form, and stays one through refits", {
   frame <- as.data.frame(Seatbelts)
   series <- lrisk_fit(drivers ~ PetrolPrice, Seatbelts, extremile(2))
