@@ -49,6 +49,9 @@ time_runs <- function(places) {
 #' @return A matrix A, such that A V A' is the long-run covariance if V is that of independent rows.
 #' @noRd
 long_run_stretch <- function(errors, plain, columns, runs, tail) {
+  if (all(plain == 0)) {
+    return(diag(nrow(plain)))
+  }
   axes <- persistence_axes(errors, plain, length(runs))
   count <- max(min(tried_cosines, nrow(errors) %/% 2L), 1L)
   cosines <- sqrt(2) * cos(outer(pi * (seq_len(nrow(errors)) - 0.5) / nrow(errors), seq_len(count)))

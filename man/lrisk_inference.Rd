@@ -111,7 +111,7 @@ autocorrelation of 0.9. Rows that the fit left out leave no gap.
 
 The estimators of the package sandwich, such as \code{NeweyWest()} and \code{vcovCL()}, build on the plain
 sandwich. Given as \code{vcov}, they are used as they are where 15 rows or more carry an estimate.
-Elsewhere the score test is used, with its variance raised by their ratio to the plain sandwich.
+Elsewhere the score test is used, and its interval is stretched as they stretch the plain one.
 \code{method = "plain"} takes any \code{vcov} as it is, as the default does a bootstrap.
 }
 

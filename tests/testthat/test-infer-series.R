@@ -58,6 +58,7 @@ test_that("a series is known in each form, and stays one through refits", {
   expect_equal(vcov(update(series, dependent = FALSE)), vcov(independent))
   years <- rep(1:16, each = 12)
   expect_equal(vcov(series, cluster = years), vcov(independent, cluster = years))
+  expect_equal(c(vcov(lrisk_fit(y ~ 1, list(y = ts(numeric(30))), uniform()))), 0)
   expect_bad_argument(update(series, dependent = "yes"), "`dependent`")
 })
 
