@@ -76,7 +76,7 @@
 #' | Under 10 tail rows a coefficient | `lrisk_thin_tail` | unreliable Wald tests |
 #' | At most one a coefficient, or a spectrum with a point mass | `lrisk_thin_tail` | `NA` |
 #' | Separated classes | `lrisk_separation` | `NA` |
-#' | A fit that ignores its predictors | `lrisk_collapsed` | `NA` |
+#' | A fit that ignores its predictors | `lrisk_collapsed` | only `confint()`; not for classes |
 #' | Coefficients that the tail does not determine | `lrisk_not_unique` | only a score test |
 #' | What binding [constraints] fix; everything under a cap that binds | `lrisk_binding` | `NA` |
 #' | An L1 penalty | `lrisk_l1_penalty` | `NA` |
@@ -145,11 +145,27 @@ confint.lrisk_fit <- function(object, parm, level = 0.95, ..., vcov = NULL, meth
   check_dots_empty(...)
   level <- check_level(level)
   object <- check_model(object, "object")
+  method <- check_choice(method, "method", inference_methods)
+  if (method == "auto" && is.null(vcov) && has_collapsed_slopes(object)) {
+    warn_problems(c(lrisk_collapsed = paste(
+      "The fit is a constant, and has no tests. These limits show which coefficients the score",
+      "test does not reject."
+    )))
+    object$diagnostics$collapsed <- FALSE
+    method <- "score"
+  }
   inference <- fit_inference(object, vcov, parent.frame(), method, cluster)
   places <- chosen_places(names(flat_coefficients(object)), if (!missing(parm)) parm)
   tests <- test_coefficients(inference, object, level, places = places)
   warn_problems(c(inference$problems, tests$problems))
   with_methods(label_ends(tests$ends, names(tests$se), level), tests$method)
+}
+
+# Tied responses can hold a sample's fit at a constant where the population's is not one. That
+# leaves no curvature to estimate, but the score test needs none, so it still bounds the
+# coefficients.
+has_collapsed_slopes <- function(fit) {
+  isTRUE(fit$diagnostics$collapsed) && is.null(fit$classes)
 }
 
 label_ends <- function(ends, names, level, parm = NULL) {

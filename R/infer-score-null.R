@@ -58,19 +58,28 @@ least_divisor <- 0.7
 null_score_draws <- function(inference) {
   work <- inference$work
   design <- work$design
-  is_alike <- is.null(inference$clusters) && is.null(work$groups) && is.null(design$frequencies)
+  is_alike <- is.null(inference$clusters) && is.null(work$groups)
   if (!is_alike || predictor_width(design) > 1L) {
     return(NULL)
   }
   rows <- inference$parts$rows
   scores <- numeric(length(work$masses))
   scores[rows] <- inference$parts$derivatives$slopes * work$point$weights[rows] / work$masses[rows]
-  scores <- sort(scores - mean(scores))
-  if (all(scores == 0)) {
+  frequencies <- frequencies_of(design, length(scores))
+  scores <- scores - stats::weighted.mean(scores, frequencies)
+  spread <- sqrt(stats::weighted.mean(scores^2, frequencies))
+  if (spread == 0) {
     return(NULL)
   }
   tables <- random_tables()
-  drawn <- (scores / sqrt(mean(scores^2)))[ceiling(length(scores) * tables$shares)]
+  rank <- order(scores)
+  trials <- sum(frequencies) * tables$shares
+  places <- if (is.null(design$frequencies)) {
+    ceiling(trials)
+  } else {
+    findInterval(trials, cumsum(frequencies[rank]), left.open = TRUE) + 1L
+  }
+  drawn <- (scores[rank] / spread)[places]
   dim(drawn) <- dim(tables$shares)
   list(
     scores = drawn, squares = drawn^2, normals = tables$normals,
@@ -126,12 +135,15 @@ simulated_divisors <- function(loadings, inference) {
 leading_rows <- function(loadings, gram, work) {
   directions <- efficient_directions(loadings, gram + diag(work$ridge, nrow(gram)), work$typical)
   check_matrix_size(length(work$masses), nrow(loadings), "The scores", "Use lrisk_boot().")
-  x <- vector_products(all_rows(work, work$masses), directions)
-  root <- pseudo_inverse(crossprod(x), 0)$root
+  # A row of binomial counts stands for that many equal ones.
+  frequencies <- frequencies_of(work$design, length(work$masses))
+  x <- vector_products(all_rows(work, work$masses / frequencies), directions)
+  root <- pseudo_inverse(crossprod(x * sqrt(frequencies)), 0)$root
   x <- x %*% cbind(root, matrix(0, nrow(root), nrow(root) - ncol(root)))
+  rows <- utils::head(order(rowSums(x^2), decreasing = TRUE), drawn_rows)
+  x <- x[utils::head(rep(rows, pmin(frequencies[rows], drawn_rows)), drawn_rows), , drop = FALSE]
   # Rows of zeros make up the number in small data.
-  x <- rbind(x, matrix(0, max(drawn_rows - nrow(x), 0), ncol(x)))
-  x <- x[order(rowSums(x^2), decreasing = TRUE)[seq_len(drawn_rows)], , drop = FALSE]
+  x <- rbind(x, matrix(0, drawn_rows - nrow(x), ncol(x)))
   rest <- eigen(diag(ncol(x)) - crossprod(x), symmetric = TRUE)
   if (ncol(x) > 1L) {
     # These axes and signs are the same however the hypothesis is written.

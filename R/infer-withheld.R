@@ -80,18 +80,20 @@ withheld_hypotheses <- function(hypotheses, inference) {
 # columns, the `ratio` of the two degrees of freedom, the `critical` F, and the `residual` F of the
 # losses' slopes.
 between_groups <- function(work) {
-  groups <- work$groups
-  count <- length(groups$rows)
-  df <- c(max(count - 1, 1), max(length(groups$codes) - count, 1))
-  sums <- vector_sums(all_rows(work), groups$codes, count)
+  codes <- work$groups$codes
+  frequencies <- frequencies_of(work$design, length(codes))
+  sizes <- group_sums(frequencies, codes)
+  df <- pmax(c(length(sizes) - 1, sum(sizes) - length(sizes)), 1)
+  sums <- vector_sums(all_rows(work, frequencies), codes, length(sizes))
   classes <- diag(ncol(work$coordinates$classes))
   slopes <- as.matrix(loss_derivatives(work, work$point)$slopes)[, 1L]
-  means <- (group_sums(slopes, groups$codes) / groups$rows)[groups$codes]
+  means <- group_sums(frequencies * slopes, codes) / sizes
+  between <- sum(sizes * (means - stats::weighted.mean(means, sizes))^2)
   list(
-    total = classes %x% vector_gram(all_rows(work)),
-    between = classes %x% crossprod(sums / sqrt(groups$rows)), ratio = df[2L] / df[1L],
+    total = classes %x% vector_gram(all_rows(work, sqrt(frequencies))),
+    between = classes %x% crossprod(sums / sqrt(sizes)), ratio = df[2L] / df[1L],
     critical = stats::qf(1 - between_significance, df[1L], df[2L]),
-    residual = df[2L] / df[1L] * sum((means - mean(slopes))^2) / sum((slopes - means)^2)
+    residual = df[2L] / df[1L] * between / sum(frequencies * (slopes - means[codes])^2)
   )
 }
 

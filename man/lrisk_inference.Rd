@@ -126,7 +126,7 @@ emmeans and car do.\tabular{lll}{
    Under 10 tail rows a coefficient \tab \code{lrisk_thin_tail} \tab unreliable Wald tests \cr
    At most one a coefficient, or a spectrum with a point mass \tab \code{lrisk_thin_tail} \tab \code{NA} \cr
    Separated classes \tab \code{lrisk_separation} \tab \code{NA} \cr
-   A fit that ignores its predictors \tab \code{lrisk_collapsed} \tab \code{NA} \cr
+   A fit that ignores its predictors \tab \code{lrisk_collapsed} \tab only \code{confint()}; not for classes \cr
    Coefficients that the tail does not determine \tab \code{lrisk_not_unique} \tab only a score test \cr
    What binding \link{constraints} fix; everything under a cap that binds \tab \code{lrisk_binding} \tab \code{NA} \cr
    An L1 penalty \tab \code{lrisk_l1_penalty} \tab \code{NA} \cr

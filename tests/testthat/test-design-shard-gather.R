@@ -67,7 +67,8 @@ test_that("a path on shards is the local one, and holds no rows", {
   expect_lt(length(serialize(path, NULL)), 2e4)
   fit <- lrisk_fit(y ~ a + b, data, lambda = 0.5)
   expect_equal(coef(path, lambda = 0.5), coef(fit), tolerance = 1e-4)
-  expect_equal(vcov(lrisk_extract(path, lambda = 0.5)), vcov(fit), tolerance = 1e-3)
+  covariance <- function(fit) vcov(fit, method = "corrected")
+  expect_equal(covariance(lrisk_extract(path, lambda = 0.5)), covariance(fit), tolerance = 1e-3)
 })
 
 test_that("cross-validation on shards is the local one", {

@@ -44,7 +44,7 @@ test_that("an L1 penalty gives no standard errors", {
 
 test_that("a thin tail and a fit short of the optimum are in doubt", {
   fit <- lrisk_fit(dist ~ speed, cars, superquantile(0.8))
-  expect_warning(confint(fit), "lrisk_boot", class = "lrisk_thin_tail")
+  expect_warning(confint(fit), "milder spectrum", class = "lrisk_thin_tail")
   expect_true(all(diag(allow_thin(vcov(fit))) > 0))
   short <- lrisk_fit(stations ~ mag, quakes, control = lrisk_control(tol = 0, max_iter = 1))
   expect_warning(vcov(short), class = "lrisk_not_converged")
@@ -94,6 +94,6 @@ test_that("a column of zeros alone has no error, and a constant one under a ridg
   fit <- lrisk_fit(stations ~ mag + one, data, lambda = 0.1)
   covariance <- expect_silent(vcov(fit, method = "corrected"))
   # The extra coefficient widens the window of ranks by one.
-  expect_covariance(covariance[1:2, 1:2], vcov(update(fit, . ~ mag)), 0.05)
+  expect_covariance(covariance[1:2, 1:2], vcov(update(fit, . ~ mag), method = "corrected"), 0.05)
   expect_lt(covariance[3L, 3L], 1e-12)
 })

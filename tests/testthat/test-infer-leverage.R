@@ -32,7 +32,8 @@ test_that("a coefficient that few rows carry is named wherever a Wald test is bu
   expect_silent(confint(fit))
   skip_if_not_installed("sandwich")
   skip_if_not_installed("lmtest")
-  expect_named_thin(lmtest::coeftest(fit))
+  expect_silent(lmtest::coeftest(fit))
+  expect_named_thin(lmtest::waldtest(fit, "rare"))
   expect_named_thin(sandwich::estfun(fit))
 })
 

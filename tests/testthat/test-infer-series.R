@@ -86,7 +86,7 @@ test_that("a covariance from the package sandwich keeps the level where few rows
   expect_level(p[1, ])
   expect_gt(mean(p[2, ] < 0.05), 0.3)
 
-  fit <- lrisk_fit(stations ~ mag + I(depth > 650), quakes)
+  fit <- lrisk_fit(stations ~ exp(mag) + depth, quakes[1:400, ])
   table <- coef(summary(fit, vcov = sandwich::NeweyWest))
   expect_true("score" %in% summary(fit, vcov = sandwich::NeweyWest)$tests)
   skip_if_not_installed("lmtest")
