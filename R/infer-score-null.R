@@ -21,7 +21,7 @@ first_step_excess <- 5
 # Where the scores are not dealt out, their spread is raised this share of the way to the pooled
 # one, since a few units may lack the rare large scores. A shortfall's is raised all the way.
 unsimulated_floor <- 0.4
-# This then takes the place of `small_sample_excess`.
+# With that lower floor, this takes the place of `small_sample_excess`.
 unsimulated_excess <- 0.2
 
 # How to bring the statistic of the combinations with these `loadings` to a chi-squared: the `floor`
@@ -30,9 +30,10 @@ null_reference <- function(loadings, inference) {
   work <- inference$work
   thinness <- pooling_share(joint_effective_units(loadings, inference))
   if (is.null(inference$pooled$draws) || nrow(loadings) > max_simulated_combinations) {
+    excess <- if (work$skewed) small_sample_excess else unsimulated_excess
     return(list(
       floor = thinness * if (work$skewed) 1 else unsimulated_floor,
-      divisors = c(below = 1, above = 1) * (1 + unsimulated_excess * thinness)
+      divisors = c(below = 1, above = 1) * (1 + excess * thinness)
     ))
   }
   excess <- max(

@@ -27,11 +27,11 @@
 #' | Series | `dependent = FALSE` | `dependent = TRUE` |
 #' |---|---|---|
 #' | independent normal | 95% | 96% |
-#' | AR(0.7) | 79% | 96% |
-#' | GARCH(0.08, 0.85) | 81% | 95% |
-#' | GARCH(0.10, 0.88) | 45% | 83% |
+#' | AR(0.7) | 81% | 96% |
+#' | GARCH(0.08, 0.85) | 83% | 95% |
+#' | GARCH(0.10, 0.88) | 48% | 83% |
 #'
-#' On the independent values the intervals are 15% longer. The last series stays calm or wild for
+#' On the independent values the intervals are 9% longer. The last series stays calm or wild for
 #' so long that a sample often lacks the spells that make its tail, and no interval sees those.
 #' `experiments/inference/dependent.R` in the installed package measures these figures.
 #'

@@ -69,13 +69,13 @@ the Cornish-Fisher term for the skewness of sums of \eqn{\sqrt{n}} consecutive v
 For 2,500 values and \code{superquantile(0.975)}, the share of 95\% intervals that cover is:\tabular{lll}{
    Series \tab \code{dependent = FALSE} \tab \code{dependent = TRUE} \cr
    independent normal \tab 95\% \tab 96\% \cr
-   AR(0.7) \tab 79\% \tab 96\% \cr
-   GARCH(0.08, 0.85) \tab 81\% \tab 95\% \cr
-   GARCH(0.10, 0.88) \tab 45\% \tab 83\% \cr
+   AR(0.7) \tab 81\% \tab 96\% \cr
+   GARCH(0.08, 0.85) \tab 83\% \tab 95\% \cr
+   GARCH(0.10, 0.88) \tab 48\% \tab 83\% \cr
 }
 
 
-On the independent values the intervals are 15\% longer. The last series stays calm or wild for
+On the independent values the intervals are 9\% longer. The last series stays calm or wild for
 so long that a sample often lacks the spells that make its tail, and no interval sees those.
 \code{experiments/inference/dependent.R} in the installed package measures these figures.
 
