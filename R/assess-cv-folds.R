@@ -177,9 +177,9 @@ learnt_variables <- function(origin, stored) {
 }
 
 # The design of all rows, coded without a look at those in `test`.
-fold_design <- function(source, test) {
+fold_design <- function(source, test, settings) {
   design <- if (is.null(source$frame)) source$design else recoded_design(source, test)
-  pick_smoothness(design, design_rows(design, -test))
+  pick_smoothness(design, settings, design_rows(design, -test))
 }
 
 recoded_design <- function(source, test) {

@@ -3,9 +3,9 @@
 
 # The multiples of the picked smoothness to try.
 smooth_multiples <- 10^seq(3, -1, by = -0.5)
-# The `parts` of a fitted `model`, as read_spec() gives them for cross-validation.
-model_parts <- function(model, env) {
-  parts <- read_spec(fit_spec(model, env))
+# The `parts` of a fitted `model`, as read_spec() gives them for cross-validation under a `spectrum`.
+model_parts <- function(model, env, spectrum) {
+  parts <- read_spec(fit_spec(model, env, with_fit_spectrum(fit_settings(model), spectrum)))
   if (!is.null(parts$frame)) {
     # Folds may be labelled with or without the rows that were dropped.
     dropped <- attr(parts$frame, "na.action")
@@ -85,5 +85,8 @@ refit_at <- function(parts, settings) {
   call$smooth_penalty <- if (has_smooths(parts$design)) settings$smooth_penalty
   if (is.null(estimator_of(settings)$score_name)) call$spectrum <- spectrum_call(settings$spectrum)
   parts$origin$call <- call
+  if (!identical(settings$spectrum, parts$settings$spectrum)) {
+    parts$design <- pick_smoothness(parts$design, settings)
+  }
   fit_model(replace(parts, "settings", list(settings)))
 }

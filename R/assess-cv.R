@@ -102,8 +102,7 @@ lrisk_cv <- function(formula, data, spectrum = NULL, lambda = NULL, measure,
     parts <- read_spec(spec)
   } else {
     spec <- list(caller_call = without_data(stored_call(match.call(), "lrisk_cv", environment())))
-    parts <- model_parts(fit, parent.frame())
-    parts$settings <- with_fit_spectrum(parts$settings, grid$spectra[[1L]])
+    parts <- model_parts(fit, parent.frame(), leading_spectrum(grid$spectra))
   }
   on.exit(release_design(parts$design))
   cluster <- check_fold_cluster(cluster, parts$design)
@@ -243,7 +242,7 @@ run_folds <- function(plan, parts, folds, settings, cluster) {
 fit_fold <- function(fold, source, folds, settings, plan) {
   if (source$sparse) loadNamespace("Matrix")
   test <- which(folds == fold)
-  design <- fold_design(source, test)
+  design <- fold_design(source, test, settings)
   held_out <- outcome_design(design_rows(design, test))
   training <- active_design(design_rows(design, -test))
   estimator <- estimator_of(settings)

@@ -79,7 +79,13 @@ check_grid <- function(spectrum, lambda, nlambda, ratio) {
 
 # What passed_spec() takes as `fixed` for a grid, so that a spectrum is picked only if it has none.
 grid_arguments <- function(grid) {
-  list(spectrum = grid$spectra[[1L]])
+  list(spectrum = leading_spectrum(grid$spectra))
+}
+
+# The spectra of a grid share one smoothness. It is that of the first one that ignores outliers, or
+# else of the first tail.
+leading_spectrum <- function(spectra) {
+  c(Filter(is_falling, spectra), Filter(Negate(is_mean), spectra), spectra)[1L][[1L]]
 }
 
 # The grid with the spectrum of read_spec()'s `parts`, if it has none of its own.

@@ -30,11 +30,11 @@ describe_inputs <- function(frame, source, expressions, env) {
     variables = without_unused(attr(terms, "variables"), terms),
     predvars = attr(terms, "predvars"), offset = expressions[["offset"]]
   )
-  read <- formula_values(code, source, formula_env, env)
+  read <- formula_values(code, terms, source, formula_env, env)
   if (length(read$tables) > 0L) {
     code <- lapply(code, fix_summaries, read$tables, source, formula_env)
     summarised <- names(read$tables)
-    read <- formula_values(code, source, formula_env, env)
+    read <- formula_values(code, terms, source, formula_env, env)
     read$summarised <- setdiff(summarised, names(read$tables))
   }
   for (j in seq_along(read$by_row)) check_storage(read$by_row[[j]], names(read$by_row)[j])
@@ -76,7 +76,7 @@ without_unused <- function(calls, terms) {
 # What the `code` of a formula's variables and offset reads: its code_names() as `names`, and the
 # values of those that are `by_row`, that are `held` where the formula does not see them, and that
 # are `tables` outside the data.
-formula_values <- function(code, source, formula_env, env) {
+formula_values <- function(code, terms, source, formula_env, env) {
   data <- source$data
   read <- formula_names(as.list(code$variables)[-1L], code$offset, data, formula_env)
   wanted <- read$names$variables
@@ -88,9 +88,12 @@ formula_values <- function(code, source, formula_env, env) {
   empty <- values[lengths(values) == 0L]
   unseen <- names(empty)[vapply(empty, is.null, NA)]
   if (length(unseen) > 0L) values[unseen] <- variable_values(unseen, NULL, env)
-  given <- names(values) %in% if (is.list(data)) names(data)
+  is_setting <- names(values) %in% setting_variables(code, terms)
+  values[is_setting] <- variable_values(names(values)[is_setting], NULL, formula_env)
+  given <- !is_setting & names(values) %in% if (is.list(data)) names(data)
   by_row <- given & is.data.frame(data)
   by_row[!by_row] <- vapply(values[!by_row], has_rows_of, NA, source$count, read$names$fields)
+  by_row[is_setting] <- by_row[is_setting] & vapply(values[is_setting], is_table, NA)
   if (source$count == 1L && is.data.frame(data)) by_row[!given] <- FALSE
   held <- given | names(values) %in% unseen
   read$names$variables <- names(values)[!by_row & !held]
@@ -100,6 +103,17 @@ formula_values <- function(code, source, formula_env, env) {
     by_row = values[by_row], held = held[!vapply(held, is.null, NA)],
     tables = outside[vapply(outside, is_table, NA)]
   ))
+}
+
+# The variables that only the smooth_settings() read. They are constants, even where the data has a
+# column of their name.
+setting_variables <- function(code, terms) {
+  if (is.null(attr(terms, "smooths"))) {
+    return(NULL)
+  }
+  others <- c(as.list(with_smooth_placeholders(code$variables, terms))[-1L], code$offset)
+  variables <- function(calls) unlist(lapply(calls, all.vars))
+  setdiff(variables(smooth_settings(code$variables, terms)), variables(others))
 }
 
 # Whether `x` has a value for each of `n` rows, or has such a value among the `fields` that are
@@ -196,7 +210,8 @@ keep_constants <- function(terms, offset, read, env) {
 terms_outcome <- function(terms, offset, rows) {
   function(env) {
     calls <- without_unused(with_smooth_placeholders(attr(terms, "predvars"), terms), terms)
-    calls <- Filter(is.call, c(as.list(calls)[-1L], list(offset)))
+    settings <- lapply(smooth_settings(attr(terms, "predvars"), terms), function(x) call("unlist", x))
+    calls <- Filter(is.call, c(as.list(calls)[-1L], list(offset), settings))
     lapply(calls, eval_columns, rows, env)
   }
 }

@@ -19,9 +19,10 @@
 # A design whose rows are on workers has the class "sharded_design". Any other has no class, and
 # takes the default method of each generic.
 
-# `smooths` are those of an earlier design of the same terms, or NULL to build any anew.
+# `smooths` are those of an earlier design of the same terms, or NULL to build any anew from their
+# `knots`. New ones have no penalty until pick_smoothness() gives them one.
 frame_design <- function(frame, loss = NULL, contrasts = NULL, sparse = FALSE,
-                         group_weights = "equal", smooths = NULL) {
+                         group_weights = "equal", smooths = NULL, knots = NULL) {
   rows <- attr(frame, "row.names")
   weights <- check_weights(.subset2(frame, "(weights)"), nrow(frame), rows)
   response <- read_response(.subset2(frame, 1L), names(frame)[1L], loss, weights, rows)
@@ -29,8 +30,10 @@ frame_design <- function(frame, loss = NULL, contrasts = NULL, sparse = FALSE,
   active <- active_rows(weights)
   xlevels <- frame_levels(frame, active)
   terms <- attr(frame, "terms")
-  picks <- is.null(smooths) && !is.null(attr(terms, "smooths"))
-  if (picks) smooths <- new_smooths(frame, active)
+  if (is.null(smooths) && !is.null(attr(terms, "smooths"))) {
+    smooths <- new_smooths(frame, active, knots)
+    sparse <- sparse || has_wide_effect(smooths)
+  }
   contrasts <- check_contrasts(contrasts, frame)
   x <- model_matrix(frame, xlevels, contrasts, as_training_factor, sparse, smooths)
   unknown_x <- NULL
@@ -40,7 +43,6 @@ frame_design <- function(frame, loss = NULL, contrasts = NULL, sparse = FALSE,
   }
   design <- matrix_design(x, frame, response, weights, xlevels, unknown_x)
   design <- with_smooths(design, smooths, terms)
-  if (picks) design <- pick_smoothness(design)
   with_groups(design, .subset2(frame, "(groups)"), group_weights, rows)
 }
 
@@ -173,7 +175,7 @@ as_training_factor <- function(x, levels, name) {
 # factor of a column.
 model_matrix <- function(frame, xlevels, contrasts, code, sparse = FALSE, smooths = NULL) {
   terms <- attr(frame, "terms")
-  if (!is.null(smooths)) frame <- smooth_columns(frame, smooths, code)
+  uncoded <- frame
   # model.matrix() would code even the columns that no term uses.
   for (j in which(!in_terms(terms))) {
     if (is_categorical(.subset2(frame, j))) frame[[j]] <- numeric(nrow(frame))
@@ -189,13 +191,13 @@ model_matrix <- function(frame, xlevels, contrasts, code, sparse = FALSE, smooth
   }
   check_model_size(frame, terms, sparse)
   build <- if (sparse) sparse_model_matrix else stats::model.matrix
-  with_context(
+  x <- with_context(
     build(terms, frame, if (length(contrasts) > 0L) contrasts),
     "The model matrix could not be built"
   )
+  if (is.null(smooths)) x else with_smooth_columns(x, uncoded, smooths, code)
 }
 
-# A sparse model matrix is bounded by its coefficients, each of which takes about 1 kB to fit.
 check_model_size <- function(frame, terms, sparse) {
   factors <- attr(terms, "factors")
   if (length(factors) == 0L) {
@@ -204,15 +206,22 @@ check_model_size <- function(frame, terms, sparse) {
   n <- .row_names_info(frame, 2L)
   widths <- term_widths(.subset(frame, seq_len(nrow(factors))), factors, n)
   widest <- which.max(widths)
-  check_matrix_size(
-    if (sparse) 128 else n, sum(widths) + attr(terms, "intercept"),
-    if (sparse) "The solver's working space" else "The model matrix",
-    paste0(
-      "Its widest term, ", enumerate(colnames(factors)[widest]), ", has ",
-      count_of(widths[[widest]], "column"), "; drop it or merge its levels.",
-      if (!sparse) " If most entries are zero, use `sparse = TRUE`."
-    )
-  )
+  size <- sum(widths) + attr(terms, "intercept")
+  delayedAssign("advice", paste0(
+    "Its widest term, ", enumerate(colnames(factors)[widest]), ", has ",
+    count_of(widths[[widest]], "column"), "; drop it or merge its levels.",
+    if (!sparse) " If most entries are zero, use `sparse = TRUE`."
+  ))
+  if (sparse) {
+    check_sparse_width(size, advice)
+  } else {
+    check_matrix_size(n, size, "The model matrix", advice)
+  }
+}
+
+# A sparse model matrix is bounded by its coefficients, each of which takes about 1 kB to fit.
+check_sparse_width <- function(size, advice) {
+  check_matrix_size(128, size, "The solver's working space", advice)
 }
 
 # How many columns each term has. In `factors`, 1 marks a variable coded by contrasts and 2 one

@@ -49,8 +49,8 @@ smooth_makers <- c("s", "te", "ti", "t2")
 
 #' The terms of a formula
 #'
-#' A smooth's own column of a model frame holds zeros, and smooth_columns() makes its basis from its
-#' covariates. Those are added as variables that no term uses.
+#' A smooth's own column of a model frame holds zeros, and with_smooth_columns() makes its basis from
+#' its covariates. Those are added as variables that no term uses.
 #'
 #' @param formula A formula.
 #' @param data A data frame, list or environment, or `NULL`.
@@ -138,13 +138,80 @@ describe_smooth <- function(call, terms) {
   plain[input_places(call)] <- lapply(names(inputs), as.name)
   plain[[1L]] <- getExportedValue("mgcv", maker)
   spec <- with_context(
-    eval(plain, environment(terms)), paste(subject, "is not valid"), "lrisk_bad_argument"
+    with_point_constraint(eval(plain, environment(terms)), inputs, environment(terms)),
+    paste(subject, "is not valid"), "lrisk_bad_argument"
   )
   shown <- vapply(inputs[spec$term], deparse1, "")
   list(
     call = call, inputs = inputs, spec = spec,
     label = paste0(maker, "(", paste(shown, collapse = ","), ")")
   )
+}
+
+# `pc` gives the values of the variables, so s(log(p), pc = 2) is 0 where p is 2. mgcv needs those of
+# the covariates, under their plain names.
+with_point_constraint <- function(spec, inputs, env) {
+  point <- spec$point.con
+  if (is.null(point)) {
+    return(spec)
+  }
+  covariates <- inputs[spec$term]
+  if (identical(names(point), spec$term)) names(point) <- unlist(lapply(covariates, all.vars))
+  spec$point.con <- lapply(covariates, function(covariate) c(unclass(eval(covariate, point, env))))
+  spec
+}
+
+# The places in the attribute "smooths" of those that the model uses.
+used_smooths <- function(terms) {
+  which(in_terms(terms)[variable_places(lapply(attr(terms, "smooths"), `[[`, "call"), terms)])
+}
+
+# The arguments of the smooths among these `calls` that are not inputs, such as `k` and `xt`. As in
+# gam(), they are looked up where the formula was written, and not in the data.
+smooth_settings <- function(calls, terms) {
+  places <- variable_places(lapply(attr(terms, "smooths"), `[[`, "call"), terms)
+  arguments <- lapply(as.list(calls)[places + 1L], function(call) {
+    unname(as.list(call)[-c(1L, input_places(call))])
+  })
+  Filter(is.language, do.call(c, arguments))
+}
+
+check_knots <- function(knots) {
+  if (length(knots) == 0L) {
+    return(NULL)
+  }
+  if (!is.list(knots) || is.null(names(knots))) {
+    abort_argument(
+      "`knots` must be a list named by covariates, such as list(month = c(0.5, 12.5)), not ",
+      describe_value(knots), "."
+    )
+  }
+  Map(function(x, name) {
+    if (is_categorical(x)) x else check_finite(as.double(read_column(x, name)), paste0("knots$", name))
+  }, as.list(knots), names(knots))
+}
+
+# What `knots` may be named after: the covariates of the smooths, as they were written.
+knot_names <- function(terms) {
+  as.character(unlist(lapply(smooth_calls(terms), function(call) {
+    vapply(as.list(call)[input_places(call)], deparse1, "")
+  })))
+}
+
+check_knot_names <- function(knots, terms) {
+  if (is.null(knots)) {
+    return()
+  }
+  if (length(knot_names(terms)) == 0L) abort_argument("`knots` needs a model with smooth terms.")
+  covariates <- list(names = unique(knot_names(terms)), noun = "covariate")
+  check_labels_known(names(knots), covariates, "knots")
+}
+
+# The `knots` of a `described` smooth, under mgcv's names for its covariates.
+smooth_knots <- function(described, knots) {
+  written <- vapply(as.list(described$call)[input_places(described$call)], deparse1, "")
+  given <- written %in% names(knots)
+  if (any(given)) stats::setNames(knots[written[given]], names(described$inputs)[given])
 }
 
 # The `calls` that make the columns of a frame, with zeros in place of each smooth.

@@ -7,14 +7,18 @@
 #' @param means A numeric vector from `centring_means()`.
 #' @param terms `NULL`, or a character or numeric vector that chooses terms.
 #' @param inference `NULL`, or a list from `fit_inference()`.
+#' @param excluded An integer vector from `excluded_columns()`.
 #' @return A list of `fit` and, with an `inference`, `se`. Each has a row for each row and a column
 #'   for each term, and for a multinomial fit a layer for each class. `fit` has the attribute
 #'   "constant".
 #' @noRd
-term_predictions <- function(fit, design, means, terms = NULL, inference = NULL) {
-  labels <- term_labels(fit)
-  labels <- labels[chosen_places(labels, terms, "terms", "terms")]
+term_predictions <- function(fit, design, means, terms = NULL, inference = NULL,
+                             excluded = integer()) {
   b <- as.matrix(replace(fit$coefficients, is.na(fit$coefficients), 0))
+  b[excluded, ] <- 0
+  owners <- replace(fit$coefficient_terms, c(excluded, if (fit$intercept != "none") 1L), NA)
+  labels <- term_labels(fit)
+  labels <- intersect(labels[chosen_places(labels, terms, "terms", "terms")], owners)
   n <- nrow(design$x)
   check_matrix_size(n, length(labels) * ncol(b), "The terms", "Choose some with `terms`.")
   values <- errors <- array(
@@ -22,9 +26,7 @@ term_predictions <- function(fit, design, means, terms = NULL, inference = NULL)
     list(rownames(design$x), labels, fit$classes[seq_len(ncol(b))])
   )
   for (j in seq_along(labels)) {
-    columns <- which(
-      fit$coefficient_terms == labels[j] & seq_len(nrow(b)) > (fit$intercept != "none")
-    )
+    columns <- which(owners == labels[j])
     x <- as.matrix(design$x[, columns - (fit$intercept == "implicit"), drop = FALSE])
     x <- x - rep(means[columns], each = n)
     values[, j, ] <- x %*% b[columns, , drop = FALSE]
@@ -41,12 +43,11 @@ term_predictions <- function(fit, design, means, terms = NULL, inference = NULL)
 # design, which is evaluated only if the fit did not keep its means.
 centring_means <- function(fit, training) {
   if (fit$intercept == "none") {
-    numeric(NROW(fit$coefficients))
-  } else if (is.null(fit$column_means)) {
-    design_means(training)
-  } else {
-    fit$column_means
+    return(numeric(NROW(fit$coefficients)))
   }
+  means <- if (is.null(fit$column_means)) design_means(training) else fit$column_means
+  # A smooth with `pc` is 0 at that point instead.
+  replace(means, smooth_places(fit, function(smooth) !is.null(smooth$mgcv$point.con)), 0)
 }
 
 # The standard errors of `x` times the coefficients of some `columns`, with a column for each class.
@@ -61,23 +62,25 @@ term_errors <- function(x, columns, inference) {
   })
 }
 
-# What predict() gives for `type = "terms"`. `infer` is a function that gives the inference.
-predict_terms <- function(fit, newdata, terms, se, level, infer, env) {
+# What predict() gives for `type = "terms"`. The other arguments are as for predict_rows().
+predict_terms <- function(fit, newdata, terms, wanted, infer, env, exclude = NULL) {
+  level <- wanted$level
   if (is.null(newdata)) fit <- with_rows(fit, env)
   delayedAssign("training", local_design(fit, env))
   # An offset is no term.
   plain <- replace(fit, "has_offset", FALSE)
   plain$inputs["offset"] <- list(NULL)
-  design <- if (is.null(newdata)) training else newdata_design(plain, newdata)
-  inference <- if (se || !is.null(level)) infer()
-  found <- term_predictions(fit, design, centring_means(fit, training), terms, inference)
+  excluded <- excluded_columns(fit, exclude)
+  design <- if (is.null(newdata)) training else prediction_design(plain, newdata, NULL, exclude, env)
+  inference <- if (wanted$se || !is.null(level)) infer()
+  found <- term_predictions(fit, design, centring_means(fit, training), terms, inference, excluded)
   is_withheld <- !is.null(level) && is_biased(inference)
   warn_problems(c(inference$problems, if (is_withheld) inference$untested$problem))
   if (is.null(newdata)) found <- lapply(found, pad_terms, fit, design$unknown_x)
   if (is.null(inference)) {
     return(found$fit)
   }
-  reach <- if (!is.null(level)) stats::qnorm((1 + level) / 2) * found$se
+  reach <- if (!is.null(level)) critical_z(level) * found$se
   if (is_withheld) reach[] <- NA
   c(
     list(fit = found$fit, se.fit = found$se),
@@ -103,5 +106,5 @@ partial_residuals <- function(fit, env, y = fit$y) {
   check_supports(fit, "partial_residuals")
   eta <- fit$linear_predictors
   working <- (y - inverse_link(fit$loss, eta)) / loss_link(fit$loss)$derivative(eta)
-  by_row(fit, working) + predict_terms(fit, NULL, NULL, FALSE, NULL, NULL, env)
+  by_row(fit, working) + predict_terms(fit, NULL, NULL, list(se = FALSE), NULL, env)
 }

@@ -21,6 +21,8 @@
 #'   population's minimiser predicts. They are found on the scale of the link (of the log odds, for
 #'   a multinomial score), and do not bound a new response.
 #' @param terms A character or numeric vector that chooses some for `type = "terms"`, or `NULL`.
+#' @param exclude A character vector of terms that are taken to be 0, or `NULL`. With a random effect
+#'   such as `"s(id)"` it predicts for a new `id`. `newdata` may lack variables that only those read.
 #' @inheritParams lrisk_inference
 #' @return One result for each row: a numeric vector, a matrix with a column for each class under
 #'   the multinomial loss, or for `type = "class"` a factor, which is ordered if the response was.
@@ -44,7 +46,7 @@ predict.lrisk_fit <- function(object, newdata = NULL,
                               type = c("response", "link", "class", "terms"), ...,
                               offset = NULL, se.fit = FALSE, # nolint: object_name_linter.
                               interval = c("none", "confidence"), level = 0.95, vcov = NULL,
-                              method = "auto", cluster = NULL, terms = NULL) {
+                              method = "auto", cluster = NULL, terms = NULL, exclude = NULL) {
   check_dots_empty(...)
   object <- check_fit(object, "object")
   type <- check_choice(type, "type", c("response", "link", "class", "terms"))
@@ -52,11 +54,10 @@ predict.lrisk_fit <- function(object, newdata = NULL,
   infer <- function() fit_inference(object, vcov, env, method, cluster)
   wanted <- check_uncertainty(se.fit, interval, level)
   if (is_terms_type(type, terms)) {
-    return(predict_terms(object, newdata, terms, wanted$se, wanted$level, infer, env))
+    return(predict_terms(object, newdata, terms, wanted, infer, env, exclude))
   }
   type <- check_prediction_type(type, object)
-  if (!is.null(offset)) check_offset_wanted(object, newdata)
-  design <- if (!is.null(newdata)) newdata_design(object, newdata, offset = offset)
+  design <- prediction_design(object, newdata, offset, exclude, env)
   predict_rows(object, design, type, wanted, infer, env)
 }
 
@@ -106,16 +107,6 @@ check_prediction_type <- function(type, fit) {
     abort_argument("`type = \"class\"` needs a logistic or multinomial fit.")
   }
   type
-}
-
-check_offset_wanted <- function(fit, newdata) {
-  if (is.null(newdata) || !takes_offset(fit)) {
-    abort_argument("`offset` needs `newdata`, and a fit that was given an `offset` argument.")
-  }
-}
-
-takes_offset <- function(fit) {
-  if (is_xy_fit(fit)) fit$has_offset else !is.null(fit$inputs$offset)
 }
 
 link_to_type <- function(eta, type, fit) {

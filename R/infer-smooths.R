@@ -78,14 +78,14 @@ print_coefficients <- function(model, digits) {
 # bias (Armstrong and Kolesar 2020). A random effect's penalty is a model, and stays.
 with_smoothing_bias <- function(inference, model) {
   work <- inference$work
-  curves <- Filter(function(smooth) !inherits(smooth$mgcv, "random.effect"), model$smooths)
+  curves <- smooth_places(model, Negate(is_random_effect))
   slopes <- row(as.matrix(model$coefficients)) > (model$intercept != "none")
   linear <- (is_linear_coefficient(model) & slopes)[!is.na(c(model$coefficients))]
   if (length(curves) == 0L || !any(linear)) {
     return(inference)
   }
   hessian <- inference$parts$hessian
-  is_curve <- work$basis$kept %in% unlist(lapply(curves, `[[`, "columns"))
+  is_curve <- work$basis$kept %in% curves
   removed <- is_curve * work$smooth_ridge
   loadings <- coefficient_loadings(inference$coordinates)[linear, , drop = FALSE]
   bread <- loadings %*% unheld_inverse(hessian - diag(removed, length(removed)), work)$inverse

@@ -8,6 +8,8 @@ recover_data.lrisk_fit <- function(object, ..., data = NULL, params = "pi") {
   object <- check_formula_fit(object)
   if (is.null(data) && !is_sharded(object)) object <- with_available_rows(object, globalenv())
   terms <- stats::delete.response(object$terms)
+  # emmeans evaluates the terms on its grid.
+  attr(terms, "predvars") <- with_smooth_placeholders(attr(terms, "predvars"), terms)
   constants <- Filter(Negate(is.function), as.list(environment(terms)))
   params <- c(params, names(constants))
   call <- object$call

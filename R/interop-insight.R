@@ -72,7 +72,10 @@ find_parameters.lrisk_fit <- function(x, flatten = FALSE, ...) {
 
 #' @exportS3Method insight::get_statistic
 get_statistic.lrisk_fit <- function(x, ...) {
-  statistics <- parameter_frame(x, Statistic = tidy.lrisk_fit(x)$statistic)
+  tests <- tidy.lrisk_fit(x)
+  statistics <- rep(NA_real_, length(x$coefficients))
+  statistics[is_linear_coefficient(x)] <- tests$statistic[!startsWith(tests$term, edf_prefix)]
+  statistics <- parameter_frame(x, Statistic = statistics)
   structure(statistics, statistic = "z-statistic")
 }
 
@@ -101,12 +104,12 @@ get_predicted.lrisk_fit <- function(x, data = NULL, predict = "expectation", ci 
 #' @exportS3Method marginaleffects::get_coef
 get_coef.lrisk_fit <- function(model, ...) {
   b <- flat_coefficients(model)
-  b[!is.na(b)]
+  b[!is.na(b)] / difference_units(model)
 }
 
 #' @exportS3Method marginaleffects::set_coef
 set_coef.lrisk_fit <- function(model, coefs, ...) {
-  model$coefficients[!is.na(model$coefficients)] <- coefs
+  model$coefficients[!is.na(model$coefficients)] <- coefs * difference_units(model)
   model
 }
 
@@ -127,17 +130,18 @@ get_vcov.lrisk_fit <- function(model, vcov = NULL, ...) {
   } else {
     covariance_from(model, vcov)
   }
-  covariance_part(covariance, model, !is.na(flat_coefficients(model)))
+  covariance <- covariance_part(covariance, model, !is.na(flat_coefficients(model)))
+  covariance / tcrossprod(difference_units(model))
 }
 
 # A shortfall's quantile is left out: it does not move with the coefficients, so the delta method
 # would give it no error.
 #' @exportS3Method marginaleffects::get_predict
 get_predict.lrisk_fit <- function(model, newdata = get_data.lrisk_fit(model), type = "response",
-                                  ...) {
+                                  ..., exclude = NULL) {
   type <- check_choice(type, "type", c("response", "link"))
   model <- check_formula_fit(model)
-  values <- stats::predict(model, as.data.frame(newdata), type)
+  values <- stats::predict(model, as.data.frame(newdata), type, exclude = exclude)
   rows <- if (is.null(newdata[["rowid"]])) seq_len(NROW(values)) else newdata[["rowid"]]
   predictions <- data.frame(rowid = rows, estimate = as.vector(values))
   if (is.matrix(values)) predictions$group <- factor(model$classes[col(values)], model$classes)
@@ -150,4 +154,17 @@ get_predict.lrisk_fit <- function(model, newdata = get_data.lrisk_fit(model), ty
 parameter_frame <- function(fit, ...) {
   columns <- term_columns(fit, "Response")
   data.frame(c(list(Parameter = columns$term, ...), columns[-length(columns)]), row.names = NULL)
+}
+
+# marginaleffects differentiates by a step that is relative to each coefficient, or at least 1e-10.
+# A smooth's coefficients can be nearly 0, and beside a large intercept such a step is lost to
+# rounding. Their units are arbitrary, so it is shown them in units of this many intercepts.
+intercepts_a_unit <- 1e4
+
+# That unit for each coefficient that is not aliased. A power of 2 stays the same when it takes a
+# step in the intercept.
+difference_units <- function(fit) {
+  level <- if (fit$intercept != "none") max(abs(as.matrix(fit$coefficients)[1L, ])) else 0
+  unit <- 2^round(log2(max(intercepts_a_unit * level, 1)))
+  ifelse(is_linear_coefficient(fit), 1, unit)[!is.na(fit$coefficients)]
 }

@@ -90,8 +90,11 @@ extract_for_texreg <- function(model, ...) {
   tests <- tidy.lrisk_fit(model, ...)
   known <- !is.na(tests$estimate)
   statistics <- c(unlist(table_statistics(model, parent.frame())), "Num. obs." = model$nobs)
+  labels <- tests$term
+  linear <- is_linear_coefficient(model)
+  labels[seq_len(sum(linear))] <- names(flat_coefficients(model))[linear]
   texreg::createTexreg(
-    names(flat_coefficients(model))[known], tests$estimate[known], tests$std.error[known],
+    labels[known], tests$estimate[known], tests$std.error[known],
     tests$p.value[known], gof.names = names(statistics), gof = unname(statistics),
     gof.decimal = names(statistics) != "Num. obs."
   )

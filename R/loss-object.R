@@ -94,6 +94,10 @@ is_nonsmooth <- function(loss) {
   core_loss_traits(loss)$kink > 0
 }
 
+aims_at_tail <- function(loss) {
+  loss$name %in% c("quantile", "expectile") && !is_custom_loss(loss)
+}
+
 has_linear_tails <- function(loss) {
   all(is.finite(core_loss_traits(loss)$tails))
 }

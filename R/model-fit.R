@@ -149,11 +149,13 @@
 #'   whose factor is not 1. `Inf` leaves a column out, whatever `lambda` is: its coefficient and
 #'   standard error are 0.
 #' @param lower,upper Numeric vectors of bounds on the coefficients, in the data's units, or `NULL`.
-#'   Give one number for all columns but the intercept, one value for each of those, or name the
-#'   coefficients or terms. The intercept is bounded only by its name.
+#'   Give one number for all columns but the intercept and smooth terms, one value for each of
+#'   those, or name the coefficients or terms. The intercept is bounded only by its name.
 #' @param constraints One of the [constraints], a list of them, or `NULL`.
 #' @param smooth_penalty A non-negative number that multiplies the penalties of all
 #'   [smooth terms][smooths].
+#' @param knots A named list with the knots for some covariates of [smooth terms][smooths], as for
+#'   [mgcv::gam()], or `NULL`.
 #' @param dependent A logical value: are the rows a series in time order? Then
 #'   [tests and intervals][lrisk_inference] allow for autocorrelation, and [lrisk_cv()] and
 #'   [lrisk_boot()] take blocks of rows. `NULL` means `TRUE` if the data or one of the variables is
@@ -211,7 +213,8 @@ lrisk_fit <- function(formula, data, spectrum = NULL, loss = NULL, lambda = 0,
                       offset, contrasts = NULL, groups, start = NULL, model = TRUE,
                       control = lrisk_control(), ..., penalty_factor = NULL, sparse = FALSE,
                       group_weights = c("equal", "size"), fixed_groups = NULL, lower = NULL,
-                      upper = NULL, constraints = NULL, smooth_penalty = 1, dependent = NULL) {
+                      upper = NULL, constraints = NULL, smooth_penalty = 1, knots = NULL,
+                      dependent = NULL) {
   check_dots_empty(...)
   call <- stored_call(match.call(), "lrisk_fit", environment())
   spec <- call_spec(data_kind(data), own_arguments(environment()), call, parent.frame())

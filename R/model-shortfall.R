@@ -118,7 +118,7 @@ lrisk_shortfall_xy <- function(x, y, p, method = c("two_step", "rockafellar"), .
 shortfall_arguments <- c(
   "weights", "subset", "na.action", "offset", "contrasts", "control", "lambda", "l1_ratio",
   "penalty_factor", "standardize", "smooth_penalty", "sparse", "model", "lower", "upper",
-  "constraints", "intercept", "dependent"
+  "constraints", "intercept", "knots", "dependent"
 )
 
 fit_shortfall <- function(spec, target) {

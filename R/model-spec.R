@@ -28,8 +28,8 @@ new_spec <- function(kind, settings, rows, call, env, envs = list(env)) {
 call_spec <- function(kind, given, call, env) {
   arguments <- setting_checks
   for (name in setting_names) {
-    # A matrix has no smooth terms.
-    arguments[name] <- list(if (kind == "matrix" && name == "smooth_penalty") 1 else given(name))
+    is_absent <- kind == "matrix" && name %in% names(no_smooths)
+    arguments[name] <- if (is_absent) no_smooths[name] else list(given(name))
   }
   settings <- new_settings(arguments)
   rows <- if (kind == "matrix") matrix_arguments(given) else formula_arguments(given, call)
@@ -39,6 +39,9 @@ call_spec <- function(kind, given, call, env) {
   }
   new_spec(kind, settings, rows, call, env)
 }
+
+# The settings that concern smooth terms, for a matrix, which has none.
+no_smooths <- list(smooth_penalty = 1, knots = NULL)
 
 # The kind of a specification with a formula and this argument, which may be missing.
 data_kind <- function(data) {
@@ -91,6 +94,7 @@ read_spec <- function(spec) {
     check_supported(model_features(parts$settings, parts$design)),
     lrisk_unsupported = function(error) release_design(parts$design)
   )
+  parts$design <- pick_smoothness(parts$design, parts$settings)
   parts
 }
 
@@ -116,7 +120,11 @@ read_frame <- function(spec) {
   source <- attr(frame, "source")
   attr(frame, "source") <- NULL
   if (is_unpenalised(spec)) check_free_terms(frame, rows$contrasts)
-  design <- frame_design(frame, spec$settings$loss, rows$contrasts, rows$sparse, rows$group_weights)
+  check_knot_names(spec$settings$knots, attr(frame, "terms"))
+  design <- frame_design(
+    frame, spec$settings$loss, rows$contrasts, rows$sparse, rows$group_weights,
+    knots = spec$settings$knots
+  )
   list(
     design = design, origin = frame_origin(frame, design, spec), frame = frame,
     source = source[c("count", "rows")], is_series = source$is_series

@@ -46,6 +46,9 @@ update.lrisk_fit <- function(object, formula., ..., evaluate = TRUE) { # nolint:
     values[names(changes)[i]] <- list(value)
   }
   settings <- updated_settings(object, values)
+  if (!is.null(formula) && !"knots" %in% names(values)) {
+    settings["knots"] <- list(carried_knots(settings$knots, formula))
+  }
   change <- list(call = call, formula = formula, expressions = changes, values = values)
   parts <- read_spec(fit_spec(object, env, settings, change))
   fit_model(with_carried(parts, object, settings, values))
@@ -127,4 +130,10 @@ carried_penalty_factor <- function(fit, design) {
   } else if (any(names(factor) %in% design$names)) {
     factor[names(factor) %in% design$names]
   }
+}
+
+# The knots of a smooth that has gone go with it.
+carried_knots <- function(knots, formula) {
+  kept <- names(knots) %in% knot_names(stats::terms(formula, allowDotAsName = TRUE))
+  if (any(kept)) knots[kept]
 }

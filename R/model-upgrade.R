@@ -78,7 +78,7 @@ upgrade_fit <- function(fit) {
     fixed_groups = if (has_groups(fit)) FALSE, lower = NULL, upper = NULL, constraints = NULL,
     binding = NULL, smooths = NULL, sp = NULL, smooth_penalty = 1, search = NULL, iterates = NULL,
     column_means = NULL, null_vectors = NULL, home = NULL, spectrum_reason = NULL,
-    dependent = FALSE, local_data = isFALSE(fit[["variables"]]$global_data)
+    knots = NULL, dependent = FALSE, local_data = isFALSE(fit[["variables"]]$global_data)
   )
   fit$loss <- upgrade(fit$loss)
   fit$control <- check_control(fit$control)

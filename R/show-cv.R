@@ -28,11 +28,11 @@ coef.lrisk_cv <- function(object, rule = c("best", "one_se"), ...) {
 #' @rdname lrisk_cv_methods
 #' @export
 predict.lrisk_cv <- function(object, newdata = NULL, type = c("response", "link", "class"), ...,
-                             rule = c("best", "one_se"), offset = NULL) {
+                             rule = c("best", "one_se"), offset = NULL, exclude = NULL) {
   check_dots_empty(...)
   path <- check_path(object$path)
   chosen <- list(stored_point(path, chosen_point(object, rule)))
-  predict_points(path$template, chosen, newdata, type, offset, parent.frame())[[1L]]
+  predict_points(path$template, chosen, newdata, type, offset, exclude, parent.frame())[[1L]]
 }
 
 chosen_point <- function(cv, rule) {

@@ -31,21 +31,23 @@ coef.lrisk_path <- function(object, lambda = NULL, spectrum = NULL, ...) {
 #' @rdname lrisk_path_methods
 #' @export
 predict.lrisk_path <- function(object, newdata = NULL, type = c("response", "link", "class"), ...,
-                               lambda = NULL, spectrum = NULL, offset = NULL) {
+                               lambda = NULL, spectrum = NULL, offset = NULL, exclude = NULL) {
   check_dots_empty(...)
   object <- check_path(object)
   picked <- path_points(object, lambda, spectrum, parent.frame())
-  results <- predict_points(object$template, picked, newdata, type, offset, parent.frame())
+  results <- predict_points(object$template, picked, newdata, type, offset, exclude, parent.frame())
   stack_points(results, !is.null(lambda) || !is.null(spectrum))
 }
 
 # `points` is a list from path_points().
-predict_points <- function(fit, points, newdata, type, offset, env) {
+predict_points <- function(fit, points, newdata, type, offset, exclude, env) {
   type <- check_prediction_type(type, fit)
-  if (!is.null(offset)) check_offset_wanted(fit, newdata)
-  own <- is.null(newdata)
-  if (own) fit <- with_rows(fit, env)
-  design <- if (own) fit_design(fit, env) else newdata_design(fit, newdata, offset = offset)
+  design <- prediction_design(fit, newdata, offset, exclude, env)
+  own <- is.null(design)
+  if (own) {
+    fit <- with_rows(fit, env)
+    design <- fit_design(fit, env)
+  }
   lapply(points, function(point) {
     eta <- estimable_predictor(design, point)
     if (own) eta <- by_row(fit, replace(eta, design$unknown_x, NA))

@@ -52,7 +52,7 @@ predict.lrisk_shortfall <- function(object, newdata = NULL,
                                     type = c("response", "link", "quantile", "terms"), ...,
                                     offset = NULL, se.fit = FALSE, # nolint: object_name_linter.
                                     interval = c("none", "confidence"), level = 0.95, vcov = NULL,
-                                    method = "auto", cluster = NULL, terms = NULL) {
+                                    method = "auto", cluster = NULL, terms = NULL, exclude = NULL) {
   check_dots_empty(...)
   object <- check_model(object, "object")
   type <- check_choice(type, "type", shortfall_types)
@@ -60,7 +60,7 @@ predict.lrisk_shortfall <- function(object, newdata = NULL,
   infer <- function() fit_inference(object, vcov, env, method, cluster)
   wanted <- check_uncertainty(se.fit, interval, level)
   if (is_terms_type(type, terms)) {
-    return(predict_terms(object, newdata, terms, wanted$se, wanted$level, infer, env))
+    return(predict_terms(object, newdata, terms, wanted, infer, env, exclude))
   }
   if (type == "quantile" && (wanted$se || !is.null(wanted$level))) {
     abort_unsupported(
@@ -68,8 +68,7 @@ predict.lrisk_shortfall <- function(object, newdata = NULL,
       "`loss = loss_quantile(p)`."
     )
   }
-  if (!is.null(offset)) check_offset_wanted(object, newdata)
-  design <- if (!is.null(newdata)) newdata_design(object, newdata, offset = offset)
+  design <- prediction_design(object, newdata, offset, exclude, env)
   predict_tail(object, design, type, wanted, infer, env)
 }
 

@@ -222,7 +222,28 @@ tidy_coefficients <- function(fit, inference, ends, level, exponentiate) {
     list(statistic = table[, 3L], p.value = table[, 4L]),
     if (ends) list(conf.low = back(tests$ends[, 1L]), conf.high = back(tests$ends[, 2L]))
   )
-  with_methods(new_tibble(columns), tests$method)
+  if (!has_smooths(fit)) {
+    return(with_methods(new_tibble(columns), tests$method))
+  }
+  linear <- is_linear_coefficient(fit)
+  smooths <- summarise_smooths(fit, inference)
+  warn_problems(smooths$problems)
+  columns <- with_smooth_rows(lapply(columns, `[`, linear), smooths$table)
+  with_methods(new_tibble(columns), c(tests$method[linear], smooths$method))
+}
+
+# A table's row for a smooth has its effective degrees of freedom, and says so as texreg does.
+edf_prefix <- "EDF: "
+
+# The `columns` of a tidy table, with a row for each row of a summary's `table` of smooths.
+with_smooth_rows <- function(columns, table) {
+  added <- list(
+    term = paste0(edf_prefix, rownames(table)), estimate = table[, "edf"],
+    statistic = table[, "Chisq"], p.value = table[, "Pr(>Chisq)"]
+  )
+  Map(function(column, name) {
+    c(column, if (name %in% names(added)) added[[name]] else rep(NA, nrow(table)))
+  }, columns, names(columns))
 }
 
 # `predicted(fit)` calls predict(). Values for the fit's own rows are padded to match `data`.

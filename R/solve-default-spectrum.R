@@ -7,9 +7,8 @@ with_default_spectrum <- function(settings, design) {
   if (!is.null(settings$spectrum)) {
     return(settings)
   }
-  aims_at_tail <- design$loss$name %in% c("quantile", "expectile") && !is_custom_loss(design$loss)
-  discrete <- if (!aims_at_tail) discrete_kind(design)
-  picked <- if (aims_at_tail) {
+  discrete <- if (!aims_at_tail(design$loss)) discrete_kind(design)
+  picked <- if (aims_at_tail(design$loss)) {
     list(uniform(), "a loss that aims at a tail itself")
   } else if (is.null(discrete)) {
     list(superquantile(0.9), "a continuous response")

@@ -30,13 +30,15 @@ limited_sums <- function(a, lower, upper, labels) {
   list(a = a, lower = rep_len(lower, nrow(a)), upper = rep_len(upper, nrow(a)), labels = labels)
 }
 
-# What the arguments can call each coefficient, from the most general label to its own.
+# What the arguments can call each coefficient, from the most general label to its own. Values
+# without names are for the `slopes`: those of the linear terms.
 coefficient_labels <- function(design) {
   k <- predictor_width(design)
   own <- if (k > 1L) {
     paste(rep(design$classes, each = length(design$names)), design$names, sep = ":")
   }
-  slopes <- rep(seq_along(design$names) > (design$intercept != "none"), k)
+  columns <- seq_along(design$names)
+  slopes <- rep(columns > (design$intercept != "none") & !columns %in% smooth_places(design), k)
   list(
     names = if (k > 1L) own else design$names, slopes = slopes, noun = "coefficient",
     aliases = list(rep(design$terms, k), rep(design$names, k)), classes = k
@@ -52,9 +54,22 @@ fit_limits <- function(design, settings) {
   caps <- cap_list(settings$constraints)
   lower <- align_values(settings$lower, labels, "lower", -Inf)
   upper <- align_values(settings$upper, labels, "upper", Inf)
+  check_curves_unbounded(lower > -Inf | upper < Inf, design)
   sums <- constraint_sums(settings$constraints, labels)
   limits <- new_limits(labels$names, lower, upper, sums, caps)
   if (labels$classes == 1L) limits else with_class_sums(limits, design, settings)
+}
+
+# The signs and sizes of a curve's columns are arbitrary, so a bound on them would mean nothing.
+check_curves_unbounded <- function(bounded, design) {
+  curves <- smooth_places(design, Negate(is_random_effect))
+  columns <- intersect(rep_len(seq_along(design$names), length(bounded))[bounded], curves)
+  if (length(columns) > 0L) {
+    abort_unsupported(
+      "`lower` and `upper` cannot bound ", enumerate(unique(design$terms[columns])),
+      ": its coefficients are those of a basis, and say nothing of the curve's sign or shape."
+    )
+  }
 }
 
 # The multiples `a` with a column for each coefficient.

@@ -13,6 +13,7 @@ setting_checks <- list(
   solver = function(x) check_string(x, "solver"),
   start = identity,
   smooth_penalty = function(x) check_number(x, "smooth_penalty", 0),
+  knots = function(x) check_knots(x),
   lower = function(x) check_limits(x, "lower"),
   upper = function(x) check_limits(x, "upper"),
   constraints = function(x) check_constraints(x),
