@@ -75,7 +75,7 @@ random_folds <- function(count, strata, noun = "row") {
 
 # Consecutive `rows` of a series share a fold, as each would give its neighbours away.
 block_folds <- function(count, rows) {
-  times <- match(rows, sort(unique(rows)))
+  times <- dense_ranks(rows)
   factor(ceiling(as.double(times) * check_fold_count(count, max(times), "row") / max(times)))
 }
 

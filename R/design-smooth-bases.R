@@ -73,13 +73,13 @@ basis_rows <- function(described, inputs) {
     return(seq_len(n))
   }
   size <- max(sampled_basis_values, 2 * basis_size(described$spec))
-  spaced <- function(rows) rows[round(seq(1, length(rows), length.out = min(size, length(rows))))]
+  spaced <- function(rows) rows[ceiling((seq_len(size) - 0.5) * length(rows) / size)]
+  # Most bases must span the range. A thin-plate one would spend its columns on a far end.
+  spans <- !inherits(described$spec, c("tp.smooth.spec", "ts.smooth.spec"))
   unique(unlist(lapply(inputs, function(x) {
-    if (is.factor(x)) {
-      return(c(spaced(order(x)), match(seq_len(nlevels(x)), as.integer(x))))
-    }
     ranked <- order(x)
-    c(spaced(ranked), spaced(ranked[c(TRUE, diff(x[ranked]) > 0)]))
+    distinct <- ranked[c(TRUE, diff(unclass(x)[ranked]) > 0)]
+    c(spaced(ranked), if (is.factor(x)) distinct else spaced(distinct), if (spans) ranked[c(1L, n)])
   }), use.names = FALSE))
 }
 

@@ -1,25 +1,39 @@
 #' Smooth terms
 #'
 #' The formulas of [lrisk_fit()], [lrisk_shortfall()], [lrisk_path()] and [lrisk_cv()] take mgcv's
-#' `s()`, `te()` and `ti()`, with their `by`, `bs`, `k`, `sp` and other arguments. `s(g, bs = "re")`
-#' is a random effect. mgcv must be installed, and need not be attached.
+#' `s()`, `te()` and `ti()`. Their arguments, such as `by`, `bs`, `k`, `sp`, `pc` and `xt`, mean what
+#' they do in [mgcv::gam()], and so do `knots` when fitting and `exclude` when predicting.
+#' `s(g, bs = "re")` is a random effect. mgcv must be installed, and need not be attached.
 #'
-#' The bases and their penalties are mgcv's. Smoothing parameters that a term does not give as `sp`
-#' are those that generalised cross-validation picks for a fit to the mean, with mgcv's `gamma = 2`
-#' against rough curves (or less, with fewer than two rows a coefficient). So there is nothing to
-#' tune. With `uniform()` and the same parameters, the fit is that of [mgcv::gam()]. A tail has
-#' fewer rows to learn from, so all the parameters are multiplied by the number of rows over the
-#' effective number in the tail, up to 100: by 10 for `superquantile(0.9)`, and for a shortfall at
-#' that level.
+#' The bases and their penalties are mgcv's. The objective gains \eqn{c \sum_j s_j b' S_j b / (2n)},
+#' where \eqn{S_j} is a penalty, \eqn{s_j} its smoothing parameter and \eqn{n} the total weight. A
+#' tail has fewer rows to learn from than the mean, so \eqn{c} is the number of rows over the
+#' effective number in the tail, up to 100: it is 10 for `superquantile(0.9)`, and for a shortfall at
+#' that level. The argument `smooth_penalty` multiplies it further, and [lrisk_cv()] can choose that.
+#' `lambda` concerns only the linear terms, which include the part of each smooth that its own
+#' penalty leaves free.
 #'
-#' The argument `smooth_penalty` multiplies them further, and [lrisk_cv()] can choose it. `lambda`
-#' concerns only the linear terms, which include the part of each smooth that its own penalty leaves
-#' free.
+#' A fit's `sp` has the \eqn{s_j}. With `uniform()` and the same parameters, the fit is that of
+#' `gam()`. Each smooth's coefficients are those of mgcv's basis, turned so that its penalty is
+#' diagonal. Look at `plot(fit, type = "terms")` rather than at them. `lower` and `upper` cannot
+#' bound them.
 #'
-#' A fit's `sp` has the parameters in mgcv's units, before those multiples. Each smooth's
-#' coefficients are those of mgcv's basis, turned so that its penalty is diagonal. Look at
-#' `plot(fit, type = "terms")` rather than at them.
+#' @section How the smoothness is picked:
+#' A term without `sp` gets its parameters from a pilot fit to the mean of the model's own loss:
+#' by generalised cross-validation (GCV) for a curve, and by restricted maximum likelihood for a
+#' random effect. So there is nothing to tune.
+#' * A model of a tail has `gamma = 2` in GCV, against rough curves. Other models have 1, as in
+#'   `gam()`. The spectra of one path or cross-validation share a tail's choice.
+#' * Under the absolute, quantile and Huber losses, GCV sees the pilot's slopes and not its
+#'   residuals (Oh, Nychka and Lee 2007), so an outlier counts no more than it does in the fit.
+#' * Under a falling spectrum such as [trimmed()], the rows that the pilot leaves out do not count.
+#'   For classes all rows do, as the others can often be separated.
+#' * The pilot of a shortfall is the shortfall of the outer fifth of the same tail.
+#' * Whole-number `weights` count as repeated rows, as in a frequency table, if the least of them is
+#'   1 or the loss is one of classes or counts. If yours are sampling weights, divide them by their
+#'   mean. Other weights say only how much each row counts.
 #'
+#' @section Tests:
 #' `summary()` gives a smooth one row, with its effective degrees of freedom and a test that it is
 #' 0. The test spends a degree of freedom on each of its columns, so it holds whatever the smoothing
 #' parameters are, at some cost in power. Standard errors and bands allow for the penalty's bias as
@@ -27,14 +41,20 @@
 #'
 #' A linear term that is correlated with a curve takes up some of what the penalty smooths away. So
 #' its standard error is that of the fit with unpenalised curves, with the distance from that fit
-#' added as a bias.
+#' added as a bias. Beside a random effect, its standard error includes that effect's variance.
 #'
 #' @section Limits:
-#' * A smooth cannot be part of an interaction; use `by`. `t2()`, `id` and shards are refused.
-#' * As in mgcv, the basis is a dense matrix, even for a random effect with many levels.
-#' * A level that no training row had is an error in `predict()`, also for a random effect.
+#' * A smooth cannot be part of an interaction; use `by`. `t2()`, `id`, shards and tables are refused.
+#' * From more than 5,000 rows a basis is built on a sample of them, as by [mgcv::bam()]. Its curves
+#'   are then close to those of `gam()`, but a value of `sp` does not mean quite the same.
+#' * Random effects are sparse, unless they have `by` or `xt`. The widest may have any number of
+#'   levels, and the rest of the model 4,000 columns.
+#' * A level that no training row had is an error in `predict()`, unless its term is in `exclude`.
 #' * A function of your own that is called `s` or `te` stays yours. Write `mgcv::s()` beside it.
 #' @references
+#' Oh, H.-S., Nychka, D. W. and Lee, T. C. M. (2007). The role of pseudo data for robust smoothing
+#' with application to wavelet regression. *Biometrika*, 94, 893-904.
+#'
 #' Wood, S. N. (2017). *Generalized Additive Models: An Introduction with R*, second edition. CRC
 #' Press.
 #' @seealso `vignette("smooths", package = "lrisk")`

@@ -52,8 +52,7 @@ limit_directions <- function(model, work, parts, tested) {
 multiplier_z <- function(normals, work, parts) {
   steps <- normals %*% pseudo_inverse(parts$hessian, work$typical)$inverse
   multipliers <- pseudo_inverse(tcrossprod(steps, normals), 0)$inverse %*% steps
-  slopes <- work$point$weights[parts$rows] * parts$derivatives$slopes
-  gradient <- objective_gradient(work, work$point, parts$rows, slopes)
+  gradient <- linearised_gradient(work, work$point, parts)
   variances <- rowSums((multipliers %*% total_gram(independent_scores(parts, work))) * multipliers)
   drop(multipliers %*% gradient) / sqrt(pmax(variances, .Machine$double.xmin))
 }

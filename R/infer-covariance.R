@@ -7,6 +7,7 @@
 #   method      "plain", "corrected", "given", or "auto" or "score" where score tests may be used
 #   baseline    absent, or the covariance that score tests assume, which `covariance` exceeds for
 #               dependence or bias; see design_effect()
+#   drawn       absent, or the part of `covariance` that is due to random effects
 #   untested    absent, or why there are no tests; see withheld_tests()
 # A sandwich also has its `work`, `parts`, `inverse`, `meat` and `clusters`, and unless it is of a
 # plain mean its `high_leverage`; see effective_units().
@@ -14,9 +15,14 @@
 inference_methods <- c("auto", "corrected", "score", "plain")
 
 # `vcov`, `method` and `cluster` are the user's arguments, and `env` is as for fit_design().
-fit_inference <- function(fit, vcov = NULL, env = parent.frame(), method = "auto", cluster = NULL) {
+# `for_limits` says whether the coefficients' confidence limits are wanted.
+fit_inference <- function(fit, vcov = NULL, env = parent.frame(), method = "auto", cluster = NULL,
+                          for_limits = FALSE) {
   fit <- check_model(fit, "object")
   method <- check_choice(method, "method", inference_methods)
+  if (for_limits && method == "auto" && is.null(vcov) && has_only_limits(fit)) {
+    return(collapsed_inference(fit, env, cluster))
+  }
   inference <- if (is.null(vcov)) {
     own_inference(fit, env, method, cluster)
   } else {
@@ -186,4 +192,10 @@ coefficient_covariance <- function(inference, model) {
     covariance[places, places] <- (product + t(product)) / 2
   }
   covariance
+}
+
+# The sandwich of independent units, without any correction.
+plain_sandwich <- function(inference) {
+  bread <- inference$inverse$inverse
+  bread %*% total_gram(independent_scores(inference$parts, inference$work)) %*% bread
 }

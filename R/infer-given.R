@@ -50,11 +50,10 @@ is_own_covariance <- function(covariance, own) {
 # There, a given `covariance` says only by how much dependence raises the plain one. The `own`
 # inference for independent rows does the rest.
 with_given_covariance <- function(own, covariance) {
-  bread <- own$inverse$inverse
   back <- working_loadings(own$work)
   given <- back %*% tcrossprod(covariance, back)
   own$corrected <- error_covariance(own)
-  own$baseline <- bread %*% total_gram(independent_scores(own$parts, own$work)) %*% bread
+  own$baseline <- plain_sandwich(own)
   replace(own, c("covariance", "bias"), list(given, NULL))
 }
 

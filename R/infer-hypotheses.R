@@ -46,7 +46,7 @@ choose_score_tests <- function(units, inference, refits = 1) {
 carrying_units <- function(loadings, inference, linear = FALSE) {
   units <- effective_units(loadings, inference)
   if (any(inference$work$smooth_ridge > 0)) units[!rep_len(linear, length(units))] <- NA
-  units
+  replace(units, is_carried_by_effects(loadings, inference), NA)
 }
 
 #' Test combinations of the coefficients one by one
@@ -76,10 +76,12 @@ test_combinations <- function(combinations, inference, level = NULL, null = NULL
     ends = if (!is.null(level)) risk_ends(estimates, se, 0, level, "normal")
   )
   withheld <- if (!is.null(c(level, null))) withheld_tests(combinations, inference)
-  scored[withheld$places] <- FALSE
+  unlimited <- if (!isTRUE(inference$untested$has_limits)) withheld$places
+  scored[unlimited] <- FALSE
   if (any(scored)) found <- with_score_results(found, combinations, scored, inference, level, null)
   if (!is.null(null)) found$z[withheld$places] <- NA
-  if (!is.null(level)) found$ends[withheld$places, ] <- NA
+  if (!is.null(level)) found$ends[unlimited, ] <- NA
+  found$se[setdiff(withheld$places, unlimited)] <- NA
   # The default widens what few rows carry, so that needs no caveat.
   units[scored | inference$method == "auto"] <- NA
   caveats <- wald_caveats(units, combinations$labels, inference)
@@ -179,7 +181,10 @@ coefficient_caveats <- function(inference, model) {
 #' @return A list of each one's `df`, `statistic` and `method`, and the `problems`.
 #' @noRd
 test_hypotheses <- function(hypotheses, inference) {
-  units <- vapply(hypotheses, function(one) joint_effective_units(one$loadings, inference), 0)
+  units <- vapply(hypotheses, function(one) {
+    is_drawn <- length(one$loadings) > 0L && all(is_carried_by_effects(one$loadings, inference))
+    if (is_drawn) NA_real_ else joint_effective_units(one$loadings, inference)
+  }, 0)
   withheld <- withheld_hypotheses(hypotheses, inference)
   units[withheld$places] <- NA
   scored <- choose_score_tests(units, inference)

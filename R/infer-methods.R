@@ -145,16 +145,7 @@ confint.lrisk_fit <- function(object, parm, level = 0.95, ..., vcov = NULL, meth
   check_dots_empty(...)
   level <- check_level(level)
   object <- check_model(object, "object")
-  method <- check_choice(method, "method", inference_methods)
-  if (method == "auto" && is.null(vcov) && has_collapsed_slopes(object)) {
-    warn_problems(c(lrisk_collapsed = paste(
-      "The fit is a constant, and has no tests. These limits show which coefficients the score",
-      "test does not reject."
-    )))
-    object$diagnostics$collapsed <- FALSE
-    method <- "score"
-  }
-  inference <- fit_inference(object, vcov, parent.frame(), method, cluster)
+  inference <- fit_inference(object, vcov, parent.frame(), method, cluster, for_limits = TRUE)
   places <- chosen_places(names(flat_coefficients(object)), if (!missing(parm)) parm)
   tests <- test_coefficients(inference, object, level, places = places)
   warn_problems(c(inference$problems, tests$problems))

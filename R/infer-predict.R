@@ -1,65 +1,4 @@
-#' Predict from a fit
-#'
-#' Columns of `newdata` are matched by name and must be of the type that they had in training; text
-#' and factors count as one type. A level that no training row had is an error, as is a column in
-#' other units. A row with a missing value gets `NA`. So does a row that the fit cannot estimate,
-#' because it breaks a linear relation that made a column aliased in training. An example is a
-#' combination of levels that no training row had.
-#'
-#' @param object A fit from [lrisk_fit()] or [lrisk_fit_xy()].
-#' @param newdata A data frame, or `NULL` for the training rows. For a fit from `lrisk_fit_xy()`, a
-#'   numeric matrix or data frame, whose columns are taken in order if either side has no names.
-#' @param type A string: `"response"` for the scale of the response (for classes a score from 0
-#'   to 1, which is a probability only under `uniform()`),
-#'   `"link"` for the linear predictor, `"class"` for the class with the highest score, or `"terms"`
-#'   for each term's part of the linear predictor.
-#' @param ... Must be empty; a misspelt argument is an error.
-#' @param offset A numeric vector or matrix, or `NULL`: the value of the fit's `offset` argument for
-#'   the new rows. A formula fit needs it only if that argument cannot be computed from `newdata`.
-#' @param se.fit A logical value: also give [standard errors][lrisk_inference]?
-#' @param interval A string: `"none"`, or `"confidence"` for limits on the value that the
-#'   population's minimiser predicts. They are found on the scale of the link (of the log odds, for
-#'   a multinomial score), and do not bound a new response.
-#' @param terms A character or numeric vector that chooses some for `type = "terms"`, or `NULL`.
-#' @param exclude A character vector of terms that are taken to be 0, or `NULL`. With a random effect
-#'   such as `"s(id)"` it predicts for a new `id`. `newdata` may lack variables that only those read.
-#' @inheritParams lrisk_inference
-#' @return One result for each row: a numeric vector, a matrix with a column for each class under
-#'   the multinomial loss, or for `type = "class"` a factor, which is ordered if the response was.
-#'   An `interval` adds a last dimension, with `fit`, `lwr` and `upr`. With `se.fit`, a list of that
-#'   result, as `fit`, and `se.fit`.
-#'
-#'   `type = "terms"` gives what it does for [lm()], so [termplot()] works: a matrix with a column
-#'   for each term, centred on the training rows, and the attribute `"constant"`. With `se.fit` or
-#'   an `interval` it gives a list of such matrices. A multinomial fit adds a dimension for the
-#'   classes.
-#' @examples
-#' fit <- lrisk_fit(Species ~ ., iris, spectrum = extremile(2), lambda = 0.01)
-#' predict(fit, iris[c(1, 51, 101), ])
-#' table(predict(fit, type = "class"), iris$Species)
-#'
-#' fit <- lrisk_fit(stations ~ mag, quakes)
-#' predict(fit, data.frame(mag = c(4.5, 5.5)), interval = "confidence")
-#' @importFrom stats predict
-#' @export
-predict.lrisk_fit <- function(object, newdata = NULL,
-                              type = c("response", "link", "class", "terms"), ...,
-                              offset = NULL, se.fit = FALSE, # nolint: object_name_linter.
-                              interval = c("none", "confidence"), level = 0.95, vcov = NULL,
-                              method = "auto", cluster = NULL, terms = NULL, exclude = NULL) {
-  check_dots_empty(...)
-  object <- check_fit(object, "object")
-  type <- check_choice(type, "type", c("response", "link", "class", "terms"))
-  env <- parent.frame()
-  infer <- function() fit_inference(object, vcov, env, method, cluster)
-  wanted <- check_uncertainty(se.fit, interval, level)
-  if (is_terms_type(type, terms)) {
-    return(predict_terms(object, newdata, terms, wanted, infer, env, exclude))
-  }
-  type <- check_prediction_type(type, object)
-  design <- prediction_design(object, newdata, offset, exclude, env)
-  predict_rows(object, design, type, wanted, infer, env)
-}
+# Predictions of a fit for the rows of a design, with their standard errors and confidence limits.
 
 # Whether standard errors are wanted (`se`), and the `level` of the limits or NULL for none.
 check_uncertainty <- function(se, interval, level) {
@@ -116,8 +55,6 @@ link_to_type <- function(eta, type, fit) {
   codes <- if (is.matrix(eta)) max.col(eta, "first") else is_second_class(fit$loss, eta) + 1L
   stats::setNames(predicted_classes(codes, fit), if (is.matrix(eta)) rownames(eta) else names(eta))
 }
-
-# Standard errors and intervals for predictions.
 
 # The rows of the model matrix with its intercept, and without its aliased columns.
 prediction_rows <- function(design, coordinates, na_action) {

@@ -55,7 +55,7 @@ least_divisor <- 0.7
 
 # The rows' `scores` in each draw, at unit variance; their `squares`; the `normals` for the other
 # rows; and the predictors' `gram` matrix. It is NULL unless the rows are alike: independent, with
-# one linear predictor and one trial each.
+# one linear predictor.
 null_score_draws <- function(inference) {
   work <- inference$work
   design <- work$design

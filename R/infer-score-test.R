@@ -64,8 +64,7 @@ score_statistics <- function(point, loadings, inference, floor) {
   if (is_nonsmooth(work$design$loss)) point$slopes <- balance_kink(point, loadings, work)
   parts <- linearise(work, point)
   directions <- efficient_directions(loadings, parts$hessian, work$typical)
-  slopes <- point$weights[parts$rows] * parts$derivatives$slopes
-  gradient <- crossprod(directions, objective_gradient(work, point, parts$rows, slopes))
+  gradient <- crossprod(directions, linearised_gradient(work, point, parts))
   pooled <- crossprod(directions, inference$pooled$meat %*% directions)
   own <- score_spread(parts, directions, inference)
   own <- (1 - least_pooled_share) * own + least_pooled_share * pooled
@@ -90,6 +89,11 @@ score_spread <- function(parts, directions, inference) {
   }
   uncentred <- list(scores = replace(parts$scores, c("terms", "squares"), list(list(), NULL)))
   raise_variance(spread(parts), spread(uncentred), 0, function(directions) 1)
+}
+
+# The gradient at a `point` whose linearise() gave these `parts`.
+linearised_gradient <- function(work, point, parts) {
+  objective_gradient(work, point, parts$rows, point$weights[parts$rows] * parts$derivatives$slopes)
 }
 
 objective_gradient <- function(work, point, rows, weighted_slopes) {

@@ -22,7 +22,7 @@ with_autocorrelation <- function(inference, model) {
   runs <- time_runs(source_rows(model, work))
   bread <- inference$inverse$inverse
   errors <- cluster_scores(inference$parts$scores, inference$parts$rest, work, runs) %*% bread
-  plain <- bread %*% total_gram(independent_scores(inference$parts, work)) %*% bread
+  plain <- plain_sandwich(inference)
   columns <- lapply(variance_factors(work), function(x) all_rows(work, x * sqrt(work$masses)))
   tail <- if (work$skewed) work$skewed_rows else work$tail_units
   stretch <- long_run_stretch(errors, plain, columns, runs, tail)
@@ -35,7 +35,7 @@ with_autocorrelation <- function(inference, model) {
 
 # The run of each row, from its place in time.
 time_runs <- function(places) {
-  times <- match(places, sort(unique(places)))
+  times <- dense_ranks(places)
   ceiling(times * (min(max_time_runs, max(times)) / max(times)) - 1e-9)
 }
 

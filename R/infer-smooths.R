@@ -8,8 +8,7 @@ effective_shares <- function(inference) {
 
 # Taken as a prior, a penalty adds this to the covariance (Wahba 1983; Wood 2017, section 6.10). Its
 # scale is the ratio of the scores' variance to the rows' curvature.
-smoothing_bias <- function(inference, meat) {
-  ridge <- inference$work$smooth_ridge
+smoothing_bias <- function(inference, meat, ridge = inference$work$smooth_ridge) {
   if (!any(ridge > 0)) {
     return(NULL)
   }
@@ -72,31 +71,60 @@ print_coefficients <- function(model, digits) {
   }
 }
 
-# A linear term that is correlated with a smooth's covariate takes up what the penalty smooths away.
-# So the covariance of the linear terms is raised to their mean squared distance from the truth, as
-# the unpenalised fit shows it. An interval of 1.96 such errors has its level whatever the
-# bias (Armstrong and Kolesar 2020). A random effect's penalty is a model, and stays.
+# A linear term takes up some of what the penalties leave out of the smooths that it is correlated
+# with, so its covariance is raised for that, in tests too.
 with_smoothing_bias <- function(inference, model) {
-  work <- inference$work
-  curves <- smooth_places(model, Negate(is_random_effect))
   slopes <- row(as.matrix(model$coefficients)) > (model$intercept != "none")
   linear <- (is_linear_coefficient(model) & slopes)[!is.na(c(model$coefficients))]
-  if (length(curves) == 0L || !any(linear)) {
+  if (!has_smooths(model) || !any(linear)) {
     return(inference)
   }
-  hessian <- inference$parts$hessian
-  is_curve <- work$basis$kept %in% curves
-  removed <- is_curve * work$smooth_ridge
+  work <- inference$work
+  ridge_of <- function(chosen) work$basis$kept %in% smooth_places(model, chosen) * work$smooth_ridge
   loadings <- coefficient_loadings(inference$coordinates)[linear, , drop = FALSE]
-  bread <- loadings %*% unheld_inverse(hessian - diag(removed, length(removed)), work)$inverse
-  bias <- bread %*% (removed * working_point(work, work$point))
-  wanted <- bread %*% tcrossprod(inference$meat, bread) + tcrossprod(bias)
   covariance <- inference$covariance
   own <- loadings %*% tcrossprod(covariance, loadings)
-  rise <- raise_variance(own, wanted, 0, function(directions) 1) - own
   # The other coefficients move with the linear ones as they do in the sample.
   moves <- covariance %*% crossprod(loadings, pseudo_inverse(own, 0)$inverse)
+  spread <- function(rise) moves %*% tcrossprod(rise, moves)
   inference$baseline <- covariance
-  inference$covariance <- covariance + moves %*% tcrossprod(rise, moves)
+  curves <- ridge_of(Negate(is_random_effect))
+  if (any(curves > 0)) {
+    wanted <- unpenalised_error(inference, loadings, curves)
+    rise <- raise_variance(own, wanted, 0, function(directions) 1) - own
+    inference$covariance <- covariance + spread(rise)
+  }
+  # Random effects are drawn anew in each sample, so for a linear term their prior is no bias but
+  # part of the variance.
+  prior <- smoothing_bias(inference, inference$meat, ridge_of(is_random_effect))
+  if (!is.null(prior)) {
+    drawn <- spread(loadings %*% tcrossprod(prior, loadings))
+    inference[c("covariance", "bias")] <- list(inference$covariance + drawn, inference$bias - drawn)
+    inference$drawn <- drawn
+  }
   inference
+}
+
+# Random effects carry a combination if they add this share to the variance that the rows give it.
+carrying_effect_share <- 0.25
+
+# Whether they do, for each row of `loadings`. The score test knows only the rows' variance, so it
+# cannot test such a one.
+is_carried_by_effects <- function(loadings, inference) {
+  if (is.null(inference[["drawn"]])) {
+    return(logical(nrow(loadings)))
+  }
+  variances <- function(covariance) rowSums((loadings %*% covariance) * loadings)
+  variances(inference$drawn) > carrying_effect_share * variances(inference$baseline)
+}
+
+# The mean squared distance of combinations from the truth, as the fit without the `ridge` of its
+# curves shows it. An interval of 1.96 such errors has its level whatever the bias (Armstrong and
+# Kolesar 2020).
+unpenalised_error <- function(inference, loadings, ridge) {
+  work <- inference$work
+  hessian <- inference$parts$hessian - diag(ridge, length(ridge))
+  bread <- loadings %*% unheld_inverse(hessian, work)$inverse
+  bias <- bread %*% (ridge * working_point(work, work$point))
+  bread %*% tcrossprod(inference$meat, bread) + tcrossprod(bias)
 }

@@ -1,6 +1,7 @@
 # Tests and intervals that the default does not give, since no standard error would make them hold
 # their level. An inference's `untested` is NULL, or has the `problem` that says so, and for groups
-# that were guessed to be fixed, the `between` of between_groups().
+# that were guessed to be fixed, the `between` of between_groups(). One that `has_limits` withholds
+# only the standard errors and tests.
 
 may_be_untested <- function(fit) {
   fit$lambda > 0 || has_guessed_groups(fit)
@@ -31,6 +32,22 @@ why_untested <- function(fit, inference) {
       "are a sample of many."
     )))
   }
+}
+
+# A constant fit has no standard errors, but the score test still shows which coefficients the data
+# allow, unless they are biased or their units of sampling were guessed.
+has_only_limits <- function(fit) {
+  has_collapsed_slopes(fit) && !may_be_untested(fit)
+}
+
+collapsed_inference <- function(fit, env, cluster) {
+  fit$diagnostics$collapsed <- FALSE
+  inference <- own_inference(fit, env, "score", cluster)
+  inference$untested <- list(has_limits = TRUE, problem = c(lrisk_collapsed = paste(
+    "The fit is a constant, and has no tests. These limits show which coefficients the score",
+    "test does not reject."
+  )))
+  inference
 }
 
 # Whether an inference has no tests at all.

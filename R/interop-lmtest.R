@@ -24,7 +24,7 @@ coefci.lrisk_fit <- function(x, parm = NULL, level = 0.95, vcov. = NULL, df = NU
   level <- check_level(level)
   # Student's limits are the normal ones of a higher level.
   own <- if (isTRUE(df > 0)) 2 * stats::pnorm(stats::qt((1 + level) / 2, df)) - 1 else level
-  inference <- lmtest_inference(x, vcov., parent.frame(), ...)
+  inference <- lmtest_inference(x, vcov., parent.frame(), ..., for_limits = TRUE)
   places <- lmtest_places(x, vcov.)
   places <- places[sort(chosen_places(names(flat_coefficients(x))[places], parm))]
   tests <- test_coefficients(inference, x, own, places = places)
@@ -61,8 +61,9 @@ waldtest.lrisk_fit <- function(object, ..., vcov = NULL, test = c("Chisq", "F"),
 # nolint end
 
 # `...` goes to a function `vcov`.
-lmtest_inference <- function(fit, vcov, env, ...) {
-  fit_inference(fit, if (is.function(vcov)) function(fit) vcov(fit, ...) else vcov, env)
+lmtest_inference <- function(fit, vcov, env, ..., for_limits = FALSE) {
+  given <- if (is.function(vcov)) function(fit) vcov(fit, ...) else vcov
+  fit_inference(fit, given, env, for_limits = for_limits)
 }
 
 # The coefficients to show. As for lm(), a given covariance leaves out those that are aliased.

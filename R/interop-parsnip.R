@@ -103,7 +103,8 @@ parsnip_predictions <- function(model) {
   }
   if (model == "linear_reg") {
     return(list(
-      numeric = prediction(NULL), raw = prediction(NULL), conf_int = interval(numeric_ends)
+      numeric = prediction(NULL), raw = prediction(NULL), conf_int = interval(numeric_ends),
+      pred_int = prediction(response_ends, interval = "prediction", level = quote(level))
     ))
   }
   c(
@@ -117,6 +118,10 @@ parsnip_predictions <- function(model) {
 
 numeric_ends <- function(x, object) {
   with_std_error(list(.pred_lower = x$fit[, "lwr"], .pred_upper = x$fit[, "upr"]), x, object)
+}
+
+response_ends <- function(x, object) {
+  new_tibble(list(.pred_lower = x[, "lwr"], .pred_upper = x[, "upr"]))
 }
 
 # As for glm(), the standard error is that of the log odds.

@@ -9,6 +9,9 @@
 #' | path | coefficient at a point | the number of points and the largest gap |
 #' | cross-validation | point, with its score | the two choices |
 #'
+#' A [smooth term][smooths] has one row, such as `EDF: s(x)`, with its effective degrees of freedom as
+#' the estimate and the test that it is 0.
+#'
 #' `augment()` adds `.fitted` to the data and, where the response is known, `.resid`. A fit also has
 #' `.loss` and, for its own rows, `.risk.weight`. Under the multinomial loss `.fitted` is the class
 #' with the top score, and there is no `.resid`. For binomial counts, `.resid` is that of the
@@ -25,7 +28,8 @@
 #' @param newdata A data frame of new rows, or `NULL`.
 #' @param type.predict A string: `"response"`, `"link"` or `"class"`.
 #' @param se_fit A logical value: add `.se.fit`?
-#' @param interval A string: `"none"`, or `"confidence"` to add `.lower` and `.upper`.
+#' @param interval A string: `"none"`, or `"confidence"` to add `.lower` and `.upper`. A fit also
+#'   takes `"prediction"`.
 #' @inheritParams lrisk_extract
 #' @param ... For `augment()` of a path or a cross-validation, arguments of `augment()` for a fit.
 #'   Otherwise it takes and ignores what other packages pass to every model, such as
@@ -48,7 +52,7 @@ tidy.lrisk_fit <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate 
   check_foreign_dots(...)
   x <- check_model(x, "x")
   # A lasso's table has no standard errors, which needs no warning unless limits are wanted.
-  inference <- fit_inference(x, vcov, parent.frame(), method, cluster)
+  inference <- fit_inference(x, vcov, parent.frame(), method, cluster, isTRUE(conf.int))
   if (x$lambda * x$l1_ratio == 0 || isTRUE(conf.int)) warn_problems(inference$problems)
   tidy_coefficients(x, inference, conf.int, conf.level, exponentiate)
 }
@@ -154,7 +158,8 @@ glance.lrisk_cv <- function(x, ...) {
 #' @rdname lrisk_tidiers
 #' @exportS3Method generics::augment
 augment.lrisk_fit <- function(x, data = NULL, newdata = NULL, type.predict = NULL, se_fit = FALSE,
-                              interval = c("none", "confidence"), conf.level = 0.95, ...) {
+                              interval = c("none", "confidence", "prediction"), conf.level = 0.95,
+                              ...) {
   check_foreign_dots(..., .fixed = list(type.residuals = "response"))
   x <- check_fit(x, "x")
   wide <- is.matrix(x$coefficients)

@@ -142,3 +142,8 @@ in_column_order <- function(x, model, name) {
   places <- label_order(named(colnames(x)), named(colnames(model)), "column", name, ncol(x))
   x[, places, drop = FALSE]
 }
+
+# Ranks from 1 without gaps, which ties share.
+dense_ranks <- function(x) {
+  match(x, sort(unique(x)))
+}

@@ -146,8 +146,9 @@ copy_binding <- function(name, mode, env, scope, capture, packages = parent.env(
 # Another session may not have attached the package, or may mask its function. A reference is small,
 # and follows the package's version. Operators and keywords are taken to mean the same everywhere.
 refer_to_package <- function(name, package, scope, capture) {
-  if (typeof(package[[name]]) == "closure") {
-    reference <- call("get", name, call("asNamespace", package_name(package)))
+  is_exported <- name %in% getNamespaceExports(package_name(package))
+  if (is_exported && typeof(package[[name]]) == "closure") {
+    reference <- call("getExportedValue", package_name(package), name)
     makeActiveBinding(name, as.function(list(reference), baseenv()), scope)
   } else if (make.names(name) == name) {
     copy_variable(name, name, package, scope, capture)

@@ -34,6 +34,7 @@ lrisk_fit(
   upper = NULL,
   constraints = NULL,
   smooth_penalty = 1,
+  knots = NULL,
   dependent = NULL
 )
 
@@ -136,13 +137,16 @@ its rows, or of their \code{weights}.}
 sample? \code{NULL} decides by their number and size; see the section on groups.}
 
 \item{lower, upper}{Numeric vectors of bounds on the coefficients, in the data's units, or \code{NULL}.
-Give one number for all columns but the intercept, one value for each of those, or name the
-coefficients or terms. The intercept is bounded only by its name.}
+Give one number for all columns but the intercept and smooth terms, one value for each of
+those, or name the coefficients or terms. The intercept is bounded only by its name.}
 
 \item{constraints}{One of the \link{constraints}, a list of them, or \code{NULL}.}
 
 \item{smooth_penalty}{A non-negative number that multiplies the penalties of all
 \link[=smooths]{smooth terms}.}
+
+\item{knots}{A named list with the knots for some covariates of \link[=smooths]{smooth terms}, as for
+\code{\link[mgcv:gam]{mgcv::gam()}}, or \code{NULL}.}
 
 \item{dependent}{A logical value: are the rows a series in time order? Then
 \link[=lrisk_inference]{tests and intervals} allow for autocorrelation, and \code{\link[=lrisk_cv]{lrisk_cv()}} and

@@ -25,7 +25,8 @@
   vcov = NULL,
   method = "auto",
   cluster = NULL,
-  terms = NULL
+  terms = NULL,
+  exclude = NULL
 )
 
 \method{residuals}{lrisk_shortfall}(object, type = c("response", "partial"), ...)
@@ -72,6 +73,9 @@ coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a functi
 such as \code{~id}. The clusters are then the independent draws.}
 
 \item{terms}{A character or numeric vector that chooses some for \code{type = "terms"}, or \code{NULL}.}
+
+\item{exclude}{A character vector of terms that are taken to be 0, or \code{NULL}. With a random effect
+such as \code{"s(id)"} it predicts for a new \code{id}. \code{newdata} may lack variables that only those read.}
 
 \item{digits}{A whole number: the significant digits to show.}
 }

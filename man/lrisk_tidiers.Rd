@@ -56,7 +56,7 @@ augment.lrisk_fit(
   newdata = NULL,
   type.predict = NULL,
   se_fit = FALSE,
-  interval = c("none", "confidence"),
+  interval = c("none", "confidence", "prediction"),
   conf.level = 0.95,
   ...
 )
@@ -109,7 +109,8 @@ values, or \code{NULL} for the model frame.}
 
 \item{se_fit}{A logical value: add \code{.se.fit}?}
 
-\item{interval}{A string: \code{"none"}, or \code{"confidence"} to add \code{.lower} and \code{.upper}.}
+\item{interval}{A string: \code{"none"}, or \code{"confidence"} to add \code{.lower} and \code{.upper}. A fit also
+takes \code{"prediction"}.}
 
 \item{lambda}{A non-negative number. It can be left out if the path has only one.}
 
@@ -133,6 +134,9 @@ Methods for \code{tidy()}, \code{glance()} and \code{augment()} of the packages 
    cross-validation \tab point, with its score \tab the two choices \cr
 }
 
+
+A \link[=smooths]{smooth term} has one row, such as \code{EDF: s(x)}, with its effective degrees of freedom as
+the estimate and the test that it is 0.
 
 \code{augment()} adds \code{.fitted} to the data and, where the response is known, \code{.resid}. A fit also has
 \code{.loss} and, for its own rows, \code{.risk.weight}. Under the multinomial loss \code{.fitted} is the class

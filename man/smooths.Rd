@@ -5,25 +5,44 @@
 \title{Smooth terms}
 \description{
 The formulas of \code{\link[=lrisk_fit]{lrisk_fit()}}, \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}, \code{\link[=lrisk_path]{lrisk_path()}} and \code{\link[=lrisk_cv]{lrisk_cv()}} take mgcv's
-\code{s()}, \code{te()} and \code{ti()}, with their \code{by}, \code{bs}, \code{k}, \code{sp} and other arguments. \code{s(g, bs = "re")}
-is a random effect. mgcv must be installed, and need not be attached.
+\code{s()}, \code{te()} and \code{ti()}. Their arguments, such as \code{by}, \code{bs}, \code{k}, \code{sp}, \code{pc} and \code{xt}, mean what
+they do in \code{\link[mgcv:gam]{mgcv::gam()}}, and so do \code{knots} when fitting and \code{exclude} when predicting.
+\code{s(g, bs = "re")} is a random effect. mgcv must be installed, and need not be attached.
 }
 \details{
-The bases and their penalties are mgcv's. Smoothing parameters that a term does not give as \code{sp}
-are those that generalised cross-validation picks for a fit to the mean, with mgcv's \code{gamma = 2}
-against rough curves (or less, with fewer than two rows a coefficient). So there is nothing to
-tune. With \code{uniform()} and the same parameters, the fit is that of \code{\link[mgcv:gam]{mgcv::gam()}}. A tail has
-fewer rows to learn from, so all the parameters are multiplied by the number of rows over the
-effective number in the tail, up to 100: by 10 for \code{superquantile(0.9)}, and for a shortfall at
-that level.
+The bases and their penalties are mgcv's. The objective gains \eqn{c \sum_j s_j b' S_j b / (2n)},
+where \eqn{S_j} is a penalty, \eqn{s_j} its smoothing parameter and \eqn{n} the total weight. A
+tail has fewer rows to learn from than the mean, so \eqn{c} is the number of rows over the
+effective number in the tail, up to 100: it is 10 for \code{superquantile(0.9)}, and for a shortfall at
+that level. The argument \code{smooth_penalty} multiplies it further, and \code{\link[=lrisk_cv]{lrisk_cv()}} can choose that.
+\code{lambda} concerns only the linear terms, which include the part of each smooth that its own
+penalty leaves free.
 
-The argument \code{smooth_penalty} multiplies them further, and \code{\link[=lrisk_cv]{lrisk_cv()}} can choose it. \code{lambda}
-concerns only the linear terms, which include the part of each smooth that its own penalty leaves
-free.
+A fit's \code{sp} has the \eqn{s_j}. With \code{uniform()} and the same parameters, the fit is that of
+\code{gam()}. Each smooth's coefficients are those of mgcv's basis, turned so that its penalty is
+diagonal. Look at \code{plot(fit, type = "terms")} rather than at them. \code{lower} and \code{upper} cannot
+bound them.
+}
+\section{How the smoothness is picked}{
 
-A fit's \code{sp} has the parameters in mgcv's units, before those multiples. Each smooth's
-coefficients are those of mgcv's basis, turned so that its penalty is diagonal. Look at
-\code{plot(fit, type = "terms")} rather than at them.
+A term without \code{sp} gets its parameters from a pilot fit to the mean of the model's own loss:
+by generalised cross-validation (GCV) for a curve, and by restricted maximum likelihood for a
+random effect. So there is nothing to tune.
+\itemize{
+\item A model of a tail has \code{gamma = 2} in GCV, against rough curves. Other models have 1, as in
+\code{gam()}. The spectra of one path or cross-validation share a tail's choice.
+\item Under the absolute, quantile and Huber losses, GCV sees the pilot's slopes and not its
+residuals (Oh, Nychka and Lee 2007), so an outlier counts no more than it does in the fit.
+\item Under a falling spectrum such as \code{\link[=trimmed]{trimmed()}}, the rows that the pilot leaves out do not count.
+For classes all rows do, as the others can often be separated.
+\item The pilot of a shortfall is the shortfall of the outer fifth of the same tail.
+\item Whole-number \code{weights} count as repeated rows, as in a frequency table, if the least of them is
+1 or the loss is one of classes or counts. If yours are sampling weights, divide them by their
+mean. Other weights say only how much each row counts.
+}
+}
+
+\section{Tests}{
 
 \code{summary()} gives a smooth one row, with its effective degrees of freedom and a test that it is
 0. The test spends a degree of freedom on each of its columns, so it holds whatever the smoothing
@@ -32,14 +51,18 @@ mgcv's do, and take the smoothing parameters as known. So does \code{\link[=lris
 
 A linear term that is correlated with a curve takes up some of what the penalty smooths away. So
 its standard error is that of the fit with unpenalised curves, with the distance from that fit
-added as a bias.
+added as a bias. Beside a random effect, its standard error includes that effect's variance.
 }
+
 \section{Limits}{
 
 \itemize{
-\item A smooth cannot be part of an interaction; use \code{by}. \code{t2()}, \code{id} and shards are refused.
-\item As in mgcv, the basis is a dense matrix, even for a random effect with many levels.
-\item A level that no training row had is an error in \code{predict()}, also for a random effect.
+\item A smooth cannot be part of an interaction; use \code{by}. \code{t2()}, \code{id}, shards and tables are refused.
+\item From more than 5,000 rows a basis is built on a sample of them, as by \code{\link[mgcv:bam]{mgcv::bam()}}. Its curves
+are then close to those of \code{gam()}, but a value of \code{sp} does not mean quite the same.
+\item Random effects are sparse, unless they have \code{by} or \code{xt}. The widest may have any number of
+levels, and the rest of the model 4,000 columns.
+\item A level that no training row had is an error in \code{predict()}, unless its term is in \code{exclude}.
 \item A function of your own that is called \code{s} or \code{te} stays yours. Write \code{mgcv::s()} beside it.
 }
 }
@@ -52,6 +75,9 @@ plot(fit, type = "terms")
 \dontshow{\}) # examplesIf}
 }
 \references{
+Oh, H.-S., Nychka, D. W. and Lee, T. C. M. (2007). The role of pseudo data for robust smoothing
+with application to wavelet regression. \emph{Biometrika}, 94, 893-904.
+
 Wood, S. N. (2017). \emph{Generalized Additive Models: An Introduction with R}, second edition. CRC
 Press.
 }

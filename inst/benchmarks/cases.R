@@ -203,19 +203,6 @@ case_sparse <- function() {
   verdict("peak memory / 1 GB", 1, table, value = table$peak_mb / 1000)
 }
 
-# Both include the bases and the choice of smoothness.
-case_smooths <- function() {
-  need_packages("mgcv")
-  data <- simulate_data(1e5, 5)
-  frame <- data.frame(data$x, y = data$y + rowSums(sin(2 * data$x)))
-  formula <- y ~ s(x1) + s(x2) + s(x3) + s(x4) + s(x5)
-  methods <- c(
-    lrisk = function() lrisk_fit(formula, frame, superquantile(0.9), control = bench_control()),
-    bam = function() mgcv::bam(formula, data = frame)
-  )
-  verdict("lrisk / bam", 2, race(describe_data(data, "five smooths"), methods))
-}
-
 cases <- list(
   tall = case_tall,
   tall_correlated = case_tall_correlated,
@@ -241,6 +228,8 @@ cases <- list(
   small_formula = function() against_lm_formula(1000, 8),
   levels = case_levels,
   smooths = case_smooths,
+  smooths_tall = case_smooths_tall,
+  random_effect = case_random_effect,
   trimmed = case_trimmed,
   kmeans = case_kmeans,
   portfolio = case_portfolio,

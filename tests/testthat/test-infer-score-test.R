@@ -110,6 +110,15 @@ test_that("a fit that ties hold at a constant has limits for its slopes, and no 
   expect_true(all(is.na(coef(summary(fit))[, 4])))
   expect_warning(limits <- confint(fit, "x"), class = "lrisk_collapsed")
   expect_true(limits[1] <= 0 && limits[2] >= 0 && diff(c(limits)) < 0.2)
+  skip_if_not_installed("broom")
+  skip_if_not_installed("lmtest")
+  expect_warning(table <- broom::tidy(fit, conf.int = TRUE), class = "lrisk_collapsed")
+  expect_equal(c(table$conf.low[2], table$conf.high[2]), c(limits))
+  expect_true(all(is.na(c(table$std.error, table$p.value))))
+  expect_warning(others <- lmtest::coefci(fit, "x"), class = "lrisk_collapsed")
+  expect_equal(c(others), c(limits))
+  ridge <- suppressWarnings(update(fit, lambda = 0.1))
+  expect_warning(expect_true(all(is.na(confint(ridge)))), class = "lrisk_collapsed")
 })
 
 test_that("one row's interval does not depend on the other rows", {

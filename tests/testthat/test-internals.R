@@ -42,6 +42,5 @@ test_that("the search finds each way into another package", {
 
 test_that("no code reaches an unexported part of another package", {
   found <- Filter(length, lapply(as.list(asNamespace("lrisk")), back_doors_in))
-  # This one refers to a function that the user's code found in an attached package.
-  expect_identical(found, list(refer_to_package = "call(\"asNamespace\", package_name(package))"))
+  expect_length(found, 0L)
 })

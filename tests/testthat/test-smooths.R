@@ -1,16 +1,5 @@
 skip_if_not_installed("mgcv")
 
-curved_rows <- function(n = 300) {
-  set.seed(1)
-  d <- data.frame(
-    a = runif(n), b = runif(n), z = rnorm(n), f = gl(2, 1, n, c("u", "v")), g = sample(gl(6, 1, n)),
-    w = rpois(n, 2) + 1
-  )
-  eta <- sin(5 * d$a) * (1 + (d$f == "v")) + (d$b - 0.5)^2 * 4 + as.integer(d$g) / 5
-  transform(
-    d, y = eta + rnorm(n, sd = 0.5), count = rpois(n, exp(eta / 2)), event = eta + rlogis(n) > 1
-  )
-}
 d <- curved_rows()
 
 gam_of <- function(formula, ...) {
@@ -42,8 +31,10 @@ test_that("with uniform() and the same smoothing parameters a fit is gam's", {
 test_that("for least squares the smoothness, its degrees of freedom and its bands are gam's", {
   formula <- y ~ s(a) + s(b, sp = 0.5) + f
   fit <- lrisk_fit(formula, d, uniform())
-  peer <- gam_of(formula, gamma = 2)
+  peer <- gam_of(formula)
   expect_equal(unname(fit$sp), unname(peer$full.sp), tolerance = 1e-3)
+  tail <- lrisk_fit(formula, d, superquantile(0.9))
+  expect_equal(unname(tail$sp), unname(gam_of(formula, gamma = 2)$full.sp), tolerance = 1e-3)
   expect_equal(summary(fit)$smooths[, "edf"], summary(peer)$s.table[, "edf"], tolerance = 1e-3)
   expect_identical(rownames(coef(summary(fit))), c("(Intercept)", "fv"))
   own <- predict(fit, type = "terms", terms = "s(a)", se.fit = TRUE)

@@ -1,0 +1,84 @@
+#' Predict from a fit
+#'
+#' Columns of `newdata` are matched by name and must be of the type that they had in training; text
+#' and factors count as one type. A level that no training row had is an error, as is a column in
+#' other units. A row with a missing value gets `NA`. So does a row that the fit cannot estimate,
+#' because it breaks a linear relation that made a column aliased in training. An example is a
+#' combination of levels that no training row had.
+#'
+#' @section Prediction intervals:
+#' The model is refitted to each of ten folds of its rows, as by [lrisk_cv()], and the quantiles of
+#' the held-out residuals are added to each prediction. So the limits need not be symmetric, and they
+#' hold whatever the spectrum is. Under the log link the residuals are Pearson's, so that the limits
+#' widen with the prediction. The folds are the same in each call.
+#'
+#' The level is that of all new rows together, if they are drawn as the training rows were. Where
+#' the errors of some rows are larger, those are covered less often; to follow that, fit two
+#' quantiles with [loss_quantile()]. Each call takes ten refits, so pass all the rows at once. A
+#' 95% interval needs 39 rows, and a class has none.
+#'
+#' @param object A fit from [lrisk_fit()] or [lrisk_fit_xy()].
+#' @param newdata A data frame, or `NULL` for the training rows. For a fit from `lrisk_fit_xy()`, a
+#'   numeric matrix or data frame, whose columns are taken in order if either side has no names.
+#' @param type A string: `"response"` for the scale of the response (for classes a score from 0
+#'   to 1, which is a probability only under `uniform()`),
+#'   `"link"` for the linear predictor, `"class"` for the class with the highest score, or `"terms"`
+#'   for each term's part of the linear predictor.
+#' @param ... Must be empty; a misspelt argument is an error.
+#' @param offset A numeric vector or matrix, or `NULL`: the value of the fit's `offset` argument for
+#'   the new rows. A formula fit needs it only if that argument cannot be computed from `newdata`.
+#' @param se.fit A logical value: also give [standard errors][lrisk_inference]?
+#' @param interval A string: `"none"`; `"confidence"` for limits on the value that the population's
+#'   minimiser predicts, which are found on the scale of the link (of the log odds, for a multinomial
+#'   score); or `"prediction"` for limits on a new response.
+#' @param terms A character or numeric vector that chooses some for `type = "terms"`, or `NULL`.
+#' @param exclude A character vector of terms that are taken to be 0, or `NULL`. With a random effect
+#'   such as `"s(id)"` it predicts for a new `id`. `newdata` may lack variables that only those read.
+#' @inheritParams lrisk_inference
+#' @return One result for each row: a numeric vector, a matrix with a column for each class under
+#'   the multinomial loss, or for `type = "class"` a factor, which is ordered if the response was.
+#'   An `interval` adds a last dimension, with `fit`, `lwr` and `upr`. With `se.fit`, a list of that
+#'   result, as `fit`, and `se.fit`.
+#'
+#'   `type = "terms"` gives what it does for [lm()], so [termplot()] works: a matrix with a column
+#'   for each term, centred on the training rows, and the attribute `"constant"`. With `se.fit` or
+#'   an `interval` it gives a list of such matrices. A multinomial fit adds a dimension for the
+#'   classes.
+#' @examples
+#' fit <- lrisk_fit(Species ~ ., iris, spectrum = extremile(2), lambda = 0.01)
+#' predict(fit, iris[c(1, 51, 101), ])
+#' table(predict(fit, type = "class"), iris$Species)
+#'
+#' fit <- lrisk_fit(stations ~ mag, quakes)
+#' predict(fit, data.frame(mag = c(4.5, 5.5)), interval = "confidence")
+#' predict(fit, data.frame(mag = c(4.5, 5.5)), interval = "prediction", level = 0.9)
+#' @importFrom stats predict
+#' @export
+predict.lrisk_fit <- function(object, newdata = NULL,
+                              type = c("response", "link", "class", "terms"), ...,
+                              offset = NULL, se.fit = FALSE, # nolint: object_name_linter.
+                              interval = c("none", "confidence", "prediction"), level = 0.95,
+                              vcov = NULL, method = "auto", cluster = NULL, terms = NULL,
+                              exclude = NULL) {
+  check_dots_empty(...)
+  object <- check_fit(object, "object")
+  type <- check_choice(type, "type", c("response", "link", "class", "terms"))
+  env <- parent.frame()
+  infer <- function() fit_inference(object, vcov, env, method, cluster)
+  interval <- check_choice(interval, "interval", c("none", "confidence", "prediction"))
+  bounds_responses <- interval == "prediction"
+  if (bounds_responses) check_has_prediction_limits(object, type)
+  wanted <- check_uncertainty(se.fit, if (bounds_responses) "none" else interval, level)
+  if (is_terms_type(type, terms)) {
+    return(predict_terms(object, newdata, terms, wanted, infer, env, exclude))
+  }
+  type <- check_prediction_type(type, object)
+  design <- prediction_design(object, newdata, offset, exclude, env)
+  predicted <- predict_rows(object, design, type, wanted, infer, env)
+  if (!bounds_responses) {
+    return(predicted)
+  }
+  values <- if (wanted$se) predicted$fit else predicted
+  values <- bind_ends(values, prediction_limits(object, values, level, exclude, env))
+  if (wanted$se) replace(predicted, "fit", list(values)) else values
+}
