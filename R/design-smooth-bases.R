@@ -13,7 +13,7 @@
 # sample, as it does in bam(), because it takes 25 microseconds a row for a thin-plate basis.
 most_basis_rows <- 5000L
 # The sample has this many values of each covariate, or twice the size of the basis.
-sampled_basis_values <- 1000L
+sampled_basis_values <- 500L
 
 # The smooths of a `frame`, from its `active` rows. `knots` comes from check_knots().
 new_smooths <- function(frame, active, knots) {
@@ -65,8 +65,8 @@ coded_input <- function(x, levels, code, name) {
   `attr<-`(x, "levels", as.character(levels))
 }
 
-# The rows that a basis is built from. A sample has every level, and follows both the distribution
-# of each number and that of its distinct values, from which mgcv places its knots.
+# The rows that a basis is built from. A sample has every level, and follows the distribution of
+# each number. Where most of those tie, it also follows the distinct values, which place the knots.
 basis_rows <- function(described, inputs) {
   n <- NROW(inputs[[1L]])
   if (n <= most_basis_rows || any(vapply(inputs, is.matrix, NA))) {
@@ -79,7 +79,8 @@ basis_rows <- function(described, inputs) {
   unique(unlist(lapply(inputs, function(x) {
     ranked <- order(x)
     distinct <- ranked[c(TRUE, diff(unclass(x)[ranked]) > 0)]
-    c(spaced(ranked), if (is.factor(x)) distinct else spaced(distinct), if (spans) ranked[c(1L, n)])
+    by_value <- if (is.factor(x)) distinct else if (length(distinct) < n / 2) spaced(distinct)
+    c(spaced(ranked), by_value, if (spans) ranked[c(1L, n)])
   }), use.names = FALSE))
 }
 

@@ -4,7 +4,8 @@
 #'
 #' @section Tables:
 #' `modelsummary::modelsummary()` and texreg's `screenreg()`, `texreg()` and `htmlreg()` show the
-#' tests of [summary.lrisk_fit()]. Beneath them stand these statistics, all of the training rows:
+#' tests of [summary.lrisk_fit()], with one row for each smooth term, as in [tidy()][lrisk_tidiers].
+#' Beneath them stand these statistics, all of the training rows:
 #'
 #' | For a fit | |
 #' |---|---|
@@ -81,6 +82,18 @@ model_performance.lrisk_fit <- function(model, ...) {
 #' @exportS3Method performance::model_performance
 model_performance.lrisk_shortfall_levels <- function(model, ...) {
   structure(data.frame(nobs = model$nobs), class = c("performance_model", "data.frame"))
+}
+
+# modelsummary asks this before tidy(). The default method reads only the linear terms of a summary.
+#' @exportS3Method parameters::model_parameters
+model_parameters.lrisk_fit <- function(model, ci = 0.95, ..., vcov = NULL) {
+  if (!has_smooths(model)) {
+    return(NextMethod())
+  }
+  if (is.character(vcov)) vcov <- insight::get_varcov(model, vcov = vcov)
+  table <- tidy.lrisk_fit(model, !is.null(ci), if (is.null(ci)) 0.95 else ci, vcov = vcov)
+  names(table)[names(table) == "y.level"] <- "response"
+  insight::standardize_names(as.data.frame(table), style = "easystats")
 }
 
 # nolint end

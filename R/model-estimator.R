@@ -172,7 +172,7 @@ shared_generics <- c(
   paste0("lmtest::", c("coefci", "coeftest", "waldtest")),
   paste0("marginaleffects::", c("get_coef", "get_predict", "get_vcov", "set_coef")),
   paste0("sandwich::", c("bread", "estfun", "vcovBS", "vcovHAC", "vcovHC")),
-  "performance::model_performance"
+  "parameters::model_parameters", "performance::model_performance"
 )
 
 #' The lines of NAMESPACE that say so

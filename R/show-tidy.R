@@ -9,7 +9,7 @@
 #' | path | coefficient at a point | the number of points and the largest gap |
 #' | cross-validation | point, with its score | the two choices |
 #'
-#' A [smooth term][smooths] has one row, such as `EDF: s(x)`, with its effective degrees of freedom as
+#' A [smooth term][smooths] has one row, such as `EDF s(x)`, with its effective degrees of freedom as
 #' the estimate and the test that it is 0.
 #'
 #' `augment()` adds `.fitted` to the data and, where the response is known, `.resid`. A fit also has
@@ -237,8 +237,9 @@ tidy_coefficients <- function(fit, inference, ends, level, exponentiate) {
   with_methods(new_tibble(columns), c(tests$method[linear], smooths$method))
 }
 
-# A table's row for a smooth has its effective degrees of freedom, and says so as texreg does.
-edf_prefix <- "EDF: "
+# A table's row for a smooth has its effective degrees of freedom, and says so. modelsummary would
+# read a colon there as an interaction.
+edf_prefix <- "EDF "
 
 # The `columns` of a tidy table, with a row for each row of a summary's `table` of smooths.
 with_smooth_rows <- function(columns, table) {

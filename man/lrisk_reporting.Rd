@@ -9,7 +9,8 @@ These packages take a formula fit or a \link[=lrisk_shortfall]{shortfall} once l
 \section{Tables}{
 
 \code{modelsummary::modelsummary()} and texreg's \code{screenreg()}, \code{texreg()} and \code{htmlreg()} show the
-tests of \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}. Beneath them stand these statistics, all of the training rows:\tabular{ll}{
+tests of \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}, with one row for each smooth term, as in \link[=lrisk_tidiers]{tidy()}.
+Beneath them stand these statistics, all of the training rows:\tabular{ll}{
    For a fit \tab  \cr
    Spectrum \tab Not in texreg, which takes only numbers. \cr
    Risk \tab The L-risk of the losses. \cr

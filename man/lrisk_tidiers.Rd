@@ -135,7 +135,7 @@ Methods for \code{tidy()}, \code{glance()} and \code{augment()} of the packages 
 }
 
 
-A \link[=smooths]{smooth term} has one row, such as \code{EDF: s(x)}, with its effective degrees of freedom as
+A \link[=smooths]{smooth term} has one row, such as \verb{EDF s(x)}, with its effective degrees of freedom as
 the estimate and the test that it is 0.
 
 \code{augment()} adds \code{.fitted} to the data and, where the response is known, \code{.resid}. A fit also has

@@ -25,11 +25,13 @@ test_that("marginaleffects passes on `exclude`", {
 
 test_that("modelsummary and texreg give a smooth one row", {
   formula <- stations ~ depth + s(mag)
-  terms <- c("(Intercept)", "depth", "EDF: s(mag)")
+  terms <- c("(Intercept)", "depth", "EDF s(mag)")
   for (model in list(lrisk_fit(formula, quakes), lrisk_shortfall(formula, quakes, 0.8))) {
     expect_identical(texreg::extract(model)@coef.names, terms)
     table <- modelsummary::modelsummary(model, output = "data.frame", stars = TRUE)
     expect_length(unique(table$term[table$part == "estimates"]), 3L)
+    expect_no_error(modelsummary::modelsummary(model, "data.frame", statistic = "conf.int"))
+    expect_no_error(modelsummary::modelsummary(model, "data.frame", vcov = "HC1"))
     expect_match(table$term, "EDF.*s\\(mag\\)", all = FALSE)
   }
 })

@@ -85,7 +85,7 @@ test_that("emmeans and tidy() take fits and shortfalls with smooths", {
   expect_equal(means(shortfall), unname(predict(shortfall, new, "link")))
   for (model in list(fit, shortfall)) {
     table <- allow_thin(broom::tidy(model))
-    expect_identical(table$term, c("(Intercept)", "TypeMississippi", "EDF: s(conc)"))
+    expect_identical(table$term, c("(Intercept)", "TypeMississippi", "EDF s(conc)"))
   }
   peer <- summary(mgcv::gam(formula, data = CO2))
   expect_equal(broom::tidy(fit)$estimate[[3]], peer$edf, tolerance = 1e-4)
