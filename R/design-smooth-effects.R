@@ -18,8 +18,12 @@ is_random_effect <- function(smooth) {
   has_plain_effect(smooth) || inherits(smooth$mgcv, "random.effect")
 }
 
+is_wide_effect <- function(smooth) {
+  has_plain_effect(smooth) && length(smooth$columns) > most_dense_levels
+}
+
 has_wide_effect <- function(smooths) {
-  any(lengths(lapply(Filter(has_plain_effect, smooths), `[[`, "columns")) > most_dense_levels)
+  any(vapply(smooths, is_wide_effect, NA))
 }
 
 # The fields of its smooth. mgcv scales a penalty by the square of the basis's largest row sum.

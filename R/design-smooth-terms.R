@@ -37,7 +37,8 @@
 #' `summary()` gives a smooth one row, with its effective degrees of freedom and a test that it is
 #' 0. The test spends a degree of freedom on each of its columns, so it holds whatever the smoothing
 #' parameters are, at some cost in power. Standard errors and bands allow for the penalty's bias as
-#' mgcv's do, and take the smoothing parameters as known. So does [lrisk_boot()].
+#' mgcv's do, and take the smoothing parameters as known. [lrisk_boot()] takes them as known too, but
+#' allows neither for that bias nor for the variance of a random effect.
 #'
 #' A linear term that is correlated with a curve takes up some of what the penalty smooths away. So
 #' its standard error is that of the fit with unpenalised curves, with the distance from that fit
@@ -48,7 +49,8 @@
 #' * From more than 5,000 rows a basis is built on a sample of them, as by [mgcv::bam()]. Its curves
 #'   are then close to those of `gam()`, but a value of `sp` does not mean quite the same.
 #' * Random effects are sparse, unless they have `by` or `xt`. The widest may have any number of
-#'   levels, and the rest of the model 4,000 columns.
+#'   levels, and the rest of the model 4,000 columns. One of over 200 levels has no test. Past 1,500
+#'   coefficients, there are no standard errors; fit without it, and give its factor as `cluster`.
 #' * A level that no training row had is an error in `predict()`, unless its term is in `exclude`.
 #' * A function of your own that is called `s` or `te` stays yours. Write `mgcv::s()` beside it.
 #' @references

@@ -48,7 +48,7 @@ inference_obstacles <- function(model) {
       )
     },
     lrisk_binding = binding_obstacle(model),
-    lrisk_thin_tail = thin_tail_obstacle(model)
+    lrisk_thin_tail = thin_tail_obstacle(model), wide_effect_obstacle(model)
   )
   utils::head(problems, 1L)
 }

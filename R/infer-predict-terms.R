@@ -27,10 +27,15 @@ term_predictions <- function(fit, design, means, terms = NULL, inference = NULL,
   )
   for (j in seq_along(labels)) {
     columns <- which(owners == labels[j])
-    x <- as.matrix(design$x[, columns - (fit$intercept == "implicit"), drop = FALSE])
-    x <- x - rep(means[columns], each = n)
-    values[, j, ] <- x %*% b[columns, , drop = FALSE]
-    if (!is.null(inference)) errors[, j, ] <- term_errors(x, columns, inference)
+    x <- design$x[, columns - (fit$intercept == "implicit"), drop = FALSE]
+    own <- b[columns, , drop = FALSE]
+    delayedAssign("centred", as.matrix(x) - rep(means[columns], each = n))
+    values[, j, ] <- if (isS4(x)) {
+      matrix_product(x, own) - rep(means[columns] %*% own, each = n)
+    } else {
+      centred %*% own
+    }
+    if (!is.null(inference$covariance)) errors[, j, ] <- term_errors(centred, columns, inference)
   }
   layers <- function(x) if (ncol(b) > 1L) x else array(x, dim(x)[1:2], dimnames(x)[1:2])
   list(

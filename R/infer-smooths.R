@@ -23,6 +23,21 @@ error_covariance <- function(inference) {
   if (is.null(inference[["bias"]])) inference$covariance else inference$covariance + inference$bias
 }
 
+# Standard errors take dense matrices over all the coefficients. With this many that is a minute, and
+# it grows as their cube.
+max_inferred_effects <- 1500L
+
+wide_effect_obstacle <- function(model) {
+  count <- free_coefficients(model)
+  if (count > max_inferred_effects && has_wide_effect(model$smooths)) {
+    c(lrisk_too_large = paste0(
+      "There are no standard errors, as the random effects make ", count_of(count, "coefficient"),
+      ", past the limit of ", format_count(max_inferred_effects), ". To test the other terms, ",
+      "fit without the effect and give its factor to summary() as `cluster`."
+    ))
+  }
+}
+
 # A summary's `table` of the smooths, and the `problems` of their tests; or NULL.
 summarise_smooths <- function(fit, inference) {
   if (!has_smooths(fit)) {
@@ -31,9 +46,12 @@ summarise_smooths <- function(fit, inference) {
   columns <- lapply(fit$smooths, `[[`, "columns")
   names(columns) <- vapply(fit$smooths, `[[`, "", "label")
   loadings <- coefficient_loadings(inference$coordinates)
+  # With a degree of freedom for each of so many levels, a test would be slow and have no power.
+  tested <- replace(columns, vapply(fit$smooths, is_wide_effect, NA), list(integer()))
   tests <- test_hypotheses(
-    lapply(columns, columns_hypothesis, fit = fit, loadings = loadings), inference
+    lapply(tested, columns_hypothesis, fit = fit, loadings = loadings), inference
   )
+  tests$df[lengths(tested) == 0L] <- NA
   edf <- NA_real_
   if (!is.null(inference$work)) {
     shares <- rowSums(matrix(effective_shares(inference), length(inference$work$basis$kept)))

@@ -85,7 +85,8 @@ fill_slots <- function(seeds, generate, n, estimators, level) {
   errors <- rep(NA_character_, total)
   warned <- integer()
   warnings <- character()
-  set_stream <- stream_setter(n, seeds[, 1L])
+  workspace <- globalenv()
+  twister <- if (n >= min_twister_size) twister_state(seeds[, 1L])
   slot <- 0L
   drawing <- FALSE
   note_warning <- function(warning) {
@@ -104,13 +105,15 @@ fill_slots <- function(seeds, generate, n, estimators, level) {
       k <- slot %% width + 1L
       slot <- slot + 1L
       if (k == 1L) {
-        set_stream(seeds[, (slot - 1L) %/% width + 1L])
+        seed <- seeds[, (slot - 1L) %/% width + 1L]
+        workspace$.Random.seed <- if (is.null(twister)) seed else twister
+        if (!is.null(twister)) set.seed(seed[2L])
         drawing <- TRUE
         data <- generate(n)
         drawing <- FALSE
       }
       value <- estimators[[k]](data)
-      if (!is.vector(value, "double")) {
+      if (!is.double(value) || is.object(value) || is.array(value)) {
         read <- read_estimate(value, level)
         spreads[slot] <- list(read$spread)
         value <- read$estimate
@@ -123,21 +126,13 @@ fill_slots <- function(seeds, generate, n, estimators, level) {
   )
 }
 
-# A function that starts the stream of a seed, such as this `example`, for a sample of size `n`.
-stream_setter <- function(n, example) {
-  workspace <- globalenv()
-  if (n < min_twister_size) {
-    return(function(seed) workspace[[".Random.seed"]] <- seed)
-  }
-  # To put this state in place is a quicker way to choose the generator than set.seed(kind = ).
-  twister <- with_stream(example, {
+# A value of `.Random.seed` for the Mersenne Twister, with the other methods of this `seed`. To put it
+# in place is a quicker way to choose the generator than set.seed(kind = ).
+twister_state <- function(seed) {
+  with_stream(seed, {
     RNGkind("Mersenne-Twister")
-    workspace[[".Random.seed"]]
+    globalenv()$.Random.seed
   })
-  function(seed) {
-    workspace[[".Random.seed"]] <- twister
-    set.seed(seed[2L])
-  }
 }
 
 # The results in `slots`, which run through these `cases` for each of the replicates' `numbers`.

@@ -8,7 +8,7 @@ local_round_seconds <- 0.25
 cluster_round_seconds <- 2
 cluster_round_share <- 0.1
 # A round has at most this many times the replicates of the one before, whose time may mislead.
-round_growth <- 20L
+round_growth <- 50L
 # With several blocks for each worker, a quick one can take over from a slow one.
 blocks_per_worker <- 4L
 # So many replicates show what terms the estimators have, even if some fail.
@@ -95,6 +95,9 @@ run_round <- function(numbers, seeds, plan, cluster, workers) {
   # The study has one bar, and its rounds and estimators have none.
   bar <- pbapply::pboptions(type = "none")
   on.exit(pbapply::pboptions(bar))
+  if (is.null(cluster)) {
+    return(lapply(blocks, run_block, plan))
+  }
   tryCatch(
     map_tasks(blocks, run_block, plan, cluster = cluster),
     # The next round has new forks, so a killed one costs only its own replicates.

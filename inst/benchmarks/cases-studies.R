@@ -5,7 +5,11 @@ study_of_mean <- function(reps) {
 }
 
 case_study <- function() {
-  reps <- round(scaled_rows(1e4, 100))
+  rbind(against_replicate(1000), against_replicate(1e4))
+}
+
+against_replicate <- function(reps) {
+  reps <- round(scaled_rows(reps, 100))
   methods <- c(
     lrisk = study_of_mean(reps),
     replicate = function() replicate(reps, mean(rnorm(100))),
@@ -13,7 +17,7 @@ case_study <- function() {
   )
   table <- race(paste(format(reps, big.mark = ","), "means of 100 normal values"), methods)
   rbind(
-    verdict("lrisk_study / replicate", 1.5, table),
+    verdict(paste("lrisk_study / replicate at", reps), 1.5, table),
     verdict("ten times the replicates", 12, table, value = 1 / table$lrisk_ratio[3])
   )
 }

@@ -118,3 +118,13 @@ test_that("the spectra of a grid share the smoothness of its tail", {
   path <- lrisk_path(y ~ s(a), d, list(uniform(), superquantile(0.5)), lambda = 0)
   expect_equal(coef(path)[, 2], coef(lrisk_fit(y ~ s(a), d, superquantile(0.5))), tolerance = 1e-4)
 })
+
+test_that("a very wide random effect is summarised at once, and says what to do for tests", {
+  skip_if_not_installed("Matrix")
+  set.seed(1)
+  d <- transform(data.frame(g = gl(1500, 3), x = rnorm(4500)), y = rnorm(1500)[g] + rnorm(4500))
+  fit <- lrisk_fit(y ~ x + s(g, bs = "re"), d, uniform())
+  expect_match(summary(fit)$notes, "1,502 coefficients.*`cluster`")
+  terms <- predict(fit, type = "terms")
+  expect_equal(rowSums(terms) + attr(terms, "constant"), fitted(fit))
+})
