@@ -3,7 +3,8 @@
 
 # The multiples of the picked smoothness to try.
 smooth_multiples <- 10^seq(3, -1, by = -0.5)
-# The `parts` of a fitted `model`, as read_spec() gives them for cross-validation under a `spectrum`.
+# The `parts` of a fitted `model`, as read_spec() gives them for cross-validation under a
+# `spectrum`.
 model_parts <- function(model, env, spectrum) {
   parts <- read_spec(fit_spec(model, env, with_fit_spectrum(fit_settings(model), spectrum)))
   if (!is.null(parts$frame)) {

@@ -1,5 +1,6 @@
 # Prediction intervals from cross-validated residuals, which is cross-conformal prediction (Vovk
-# 2015) in its plain form. They assume nothing of the errors' distribution, nor that the fit is a mean.
+# 2015) in its plain form. They assume nothing of the errors' distribution, nor that the fit is a
+# mean.
 
 # Ten folds leave each refit nearly all of the rows, so its errors are nearly those of the fit.
 prediction_folds <- 10L
@@ -50,8 +51,8 @@ held_out_residuals <- function(fit, exclude, env) {
     solution <- suppressWarnings(
       solve_model(active_design(design_rows(coded, -test)), settings), "lrisk_warning"
     )
-    coefficients <- replace(solution$coefficients, excluded, 0)
-    predicted[test] <- inverse_link(fit$loss, design_predictor(design_rows(coded, test), coefficients))
+    eta <- design_predictor(design_rows(coded, test), replace(solution$coefficients, excluded, 0))
+    predicted[test] <- inverse_link(fit$loss, eta)
   }
   residuals <- (design$y - predicted) / residual_unit(fit$loss, predicted)
   known <- is.finite(residuals)

@@ -210,7 +210,8 @@ keep_constants <- function(terms, offset, read, env) {
 terms_outcome <- function(terms, offset, rows) {
   function(env) {
     calls <- without_unused(with_smooth_placeholders(attr(terms, "predvars"), terms), terms)
-    settings <- lapply(smooth_settings(attr(terms, "predvars"), terms), function(x) call("unlist", x))
+    settings <- smooth_settings(attr(terms, "predvars"), terms)
+    settings <- lapply(settings, function(setting) call("unlist", setting))
     calls <- Filter(is.call, c(as.list(calls)[-1L], list(offset), settings))
     lapply(calls, eval_columns, rows, env)
   }

@@ -1,16 +1,16 @@
 #' Smooth terms
 #'
 #' The formulas of [lrisk_fit()], [lrisk_shortfall()], [lrisk_path()] and [lrisk_cv()] take mgcv's
-#' `s()`, `te()` and `ti()`. Their arguments, such as `by`, `bs`, `k`, `sp`, `pc` and `xt`, mean what
-#' they do in [mgcv::gam()], and so do `knots` when fitting and `exclude` when predicting.
+#' `s()`, `te()` and `ti()`. Their arguments, such as `by`, `bs`, `k`, `sp`, `pc` and `xt`, mean
+#' what they do in [mgcv::gam()], and so do `knots` when fitting and `exclude` when predicting.
 #' `s(g, bs = "re")` is a random effect. mgcv must be installed, and need not be attached.
 #'
 #' The bases and their penalties are mgcv's. The objective gains \eqn{c \sum_j s_j b' S_j b / (2n)},
 #' where \eqn{S_j} is a penalty, \eqn{s_j} its smoothing parameter and \eqn{n} the total weight. A
 #' tail has fewer rows to learn from than the mean, so \eqn{c} is the number of rows over the
-#' effective number in the tail, up to 100: it is 10 for `superquantile(0.9)`, and for a shortfall at
-#' that level. The argument `smooth_penalty` multiplies it further, and [lrisk_cv()] can choose that.
-#' `lambda` concerns only the linear terms, which include the part of each smooth that its own
+#' effective number in the tail, up to 100: it is 10 for `superquantile(0.9)`, and for a shortfall
+#' at that level. The argument `smooth_penalty` multiplies it further, and [lrisk_cv()] can choose
+#' that. `lambda` concerns only the linear terms, which include the part of each smooth that its own
 #' penalty leaves free.
 #'
 #' A fit's `sp` has the \eqn{s_j}. With `uniform()` and the same parameters, the fit is that of
@@ -37,15 +37,16 @@
 #' `summary()` gives a smooth one row, with its effective degrees of freedom and a test that it is
 #' 0. The test spends a degree of freedom on each of its columns, so it holds whatever the smoothing
 #' parameters are, at some cost in power. Standard errors and bands allow for the penalty's bias as
-#' mgcv's do, and take the smoothing parameters as known. [lrisk_boot()] takes them as known too, but
-#' allows neither for that bias nor for the variance of a random effect.
+#' mgcv's do, and take the smoothing parameters as known. [lrisk_boot()] takes them as known too,
+#' but allows neither for that bias nor for the variance of a random effect.
 #'
 #' A linear term that is correlated with a curve takes up some of what the penalty smooths away. So
 #' its standard error is that of the fit with unpenalised curves, with the distance from that fit
 #' added as a bias. Beside a random effect, its standard error includes that effect's variance.
 #'
 #' @section Limits:
-#' * A smooth cannot be part of an interaction; use `by`. `t2()`, `id`, shards and tables are refused.
+#' * A smooth cannot be part of an interaction; use `by`. `t2()`, `id`, shards and tables are
+#'   refused.
 #' * From more than 5,000 rows a basis is built on a sample of them, as by [mgcv::bam()]. Its curves
 #'   are then close to those of `gam()`, but a value of `sp` does not mean quite the same.
 #' * Random effects are sparse, unless they have `by` or `xt`. The widest may have any number of
@@ -71,8 +72,8 @@ smooth_makers <- c("s", "te", "ti", "t2")
 
 #' The terms of a formula
 #'
-#' A smooth's own column of a model frame holds zeros, and with_smooth_columns() makes its basis from
-#' its covariates. Those are added as variables that no term uses.
+#' A smooth's own column of a model frame holds zeros, and with_smooth_columns() makes its basis
+#' from its covariates. Those are added as variables that no term uses.
 #'
 #' @param formula A formula.
 #' @param data A data frame, list or environment, or `NULL`.
@@ -170,15 +171,17 @@ describe_smooth <- function(call, terms) {
   )
 }
 
-# `pc` gives the values of the variables, so s(log(p), pc = 2) is 0 where p is 2. mgcv needs those of
-# the covariates, under their plain names.
+# `pc` gives the values of the variables, so s(log(p), pc = 2) is 0 where p is 2. mgcv needs those
+# of the covariates, under their plain names.
 with_point_constraint <- function(spec, inputs, env) {
   point <- spec$point.con
   if (is.null(point)) {
     return(spec)
   }
   covariates <- inputs[spec$term]
-  if (identical(names(point), spec$term)) names(point) <- unlist(lapply(covariates, all.vars))
+  variables <- unlist(lapply(covariates, all.vars), use.names = FALSE)
+  if (identical(names(point), spec$term)) names(point) <- variables[seq_along(point)]
+  check_labels_known(names(point), list(names = unique(variables), noun = "variable"), "pc")
   spec$point.con <- lapply(covariates, function(covariate) c(unclass(eval(covariate, point, env))))
   spec
 }
@@ -209,8 +212,8 @@ check_knots <- function(knots) {
     )
   }
   Map(function(x, name) {
-    if (is_categorical(x)) x else check_finite(as.double(read_column(x, name)), paste0("knots$", name))
-  }, as.list(knots), names(knots))
+    if (is_categorical(x)) x else check_finite(as.double(read_column(x, name)), name)
+  }, as.list(knots), paste0("knots$", names(knots)))
 }
 
 # What `knots` may be named after: the covariates of the smooths, as they were written.

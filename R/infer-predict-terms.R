@@ -76,7 +76,8 @@ predict_terms <- function(fit, newdata, terms, wanted, infer, env, exclude = NUL
   plain <- replace(fit, "has_offset", FALSE)
   plain$inputs["offset"] <- list(NULL)
   excluded <- excluded_columns(fit, exclude)
-  design <- if (is.null(newdata)) training else prediction_design(plain, newdata, NULL, exclude, env)
+  design <- if (!is.null(newdata)) prediction_design(plain, newdata, NULL, exclude, env)
+  if (is.null(design)) design <- training
   inference <- if (wanted$se || !is.null(level)) infer()
   found <- term_predictions(fit, design, centring_means(fit, training), terms, inference, excluded)
   is_withheld <- !is.null(level) && is_biased(inference)

@@ -23,8 +23,8 @@ error_covariance <- function(inference) {
   if (is.null(inference[["bias"]])) inference$covariance else inference$covariance + inference$bias
 }
 
-# Standard errors take dense matrices over all the coefficients. With this many that is a minute, and
-# it grows as their cube.
+# Standard errors take dense matrices over all the coefficients. With this many that is a minute,
+# and it grows as their cube.
 max_inferred_effects <- 1500L
 
 wide_effect_obstacle <- function(model) {

@@ -8,9 +8,9 @@
 #'
 #' @section Prediction intervals:
 #' The model is refitted to each of ten folds of its rows, as by [lrisk_cv()], and the quantiles of
-#' the held-out residuals are added to each prediction. So the limits need not be symmetric, and they
-#' hold whatever the spectrum is. Under the log link the residuals are Pearson's, so that the limits
-#' widen with the prediction. The folds are the same in each call.
+#' the held-out residuals are added to each prediction. So the limits need not be symmetric, and
+#' they hold whatever the spectrum is. Under the log link the residuals are Pearson's, so that the
+#' limits widen with the prediction. The folds are the same in each call.
 #'
 #' The level is that of all new rows together, if they are drawn as the training rows were. Where
 #' the errors of some rows are larger, those are covered less often; to follow that, fit two
@@ -29,11 +29,12 @@
 #'   the new rows. A formula fit needs it only if that argument cannot be computed from `newdata`.
 #' @param se.fit A logical value: also give [standard errors][lrisk_inference]?
 #' @param interval A string: `"none"`; `"confidence"` for limits on the value that the population's
-#'   minimiser predicts, which are found on the scale of the link (of the log odds, for a multinomial
-#'   score); or `"prediction"` for limits on a new response.
+#'   minimiser predicts, which are found on the scale of the link (of the log odds, for a
+#'   multinomial score); or `"prediction"` for limits on a new response.
 #' @param terms A character or numeric vector that chooses some for `type = "terms"`, or `NULL`.
-#' @param exclude A character vector of terms that are taken to be 0, or `NULL`. With a random effect
-#'   such as `"s(id)"` it predicts for a new `id`. `newdata` may lack variables that only those read.
+#' @param exclude A character vector of terms that are taken to be 0, or `NULL`. With a random
+#'   effect such as `"s(id)"` it predicts for a new `id`. `newdata` may lack variables that only
+#'   those read.
 #' @inheritParams lrisk_inference
 #' @return One result for each row: a numeric vector, a matrix with a column for each class under
 #'   the multinomial loss, or for `type = "class"` a factor, which is ordered if the response was.

@@ -9,8 +9,8 @@
 #' | path | coefficient at a point | the number of points and the largest gap |
 #' | cross-validation | point, with its score | the two choices |
 #'
-#' A [smooth term][smooths] has one row, such as `EDF s(x)`, with its effective degrees of freedom as
-#' the estimate and the test that it is 0.
+#' A [smooth term][smooths] has one row, such as `EDF s(x)`, with its effective degrees of freedom
+#' as the estimate and the test that it is 0.
 #'
 #' `augment()` adds `.fitted` to the data and, where the response is known, `.resid`. A fit also has
 #' `.loss` and, for its own rows, `.risk.weight`. Under the multinomial loss `.fitted` is the class

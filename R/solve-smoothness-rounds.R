@@ -46,7 +46,9 @@ pseudo_round <- function(pilot, eta) {
   if (!isTRUE(curvature > 0)) {
     return(squares_round(pilot, eta))
   }
-  found <- working_fit(pilot, eta - (slopes(rounding) + slopes(-rounding)) / (2 * curvature), weights)
+  # A row on a kink gets the mean of the slopes on its two sides.
+  z <- eta - (slopes(rounding) + slopes(-rounding)) / (2 * curvature)
+  found <- working_fit(pilot, z, weights)
   found$curvature <- curvature
   penalised <- with_smoothness(design, found$sp, curvature / sum(weights))
   penalised["groups"] <- list(NULL)

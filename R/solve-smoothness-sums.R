@@ -1,5 +1,5 @@
-# The weighted least-squares problem on which smoothing parameters are searched for. It is reduced to
-# cross-products, so that the search costs nothing for each row.
+# The weighted least-squares problem on which smoothing parameters are searched for. It is reduced
+# to cross-products, so that the search costs nothing for each row.
 #
 # The columns of a plain random effect have no row in common, so their cross-products are diagonal.
 # The widest one is eliminated from the equations, which then have the size of the other columns.
@@ -111,8 +111,8 @@ aliasing_ridge <- 1e-11
 #' @param penalty A list from `penalty_sum()`.
 #' @return A list of the `coefficients` of the dense columns and the `effects` of the eliminated
 #'   ones; the diagonal of the inverse of the equations for the first (`variances`), and its sum for
-#'   the second (`effect_variance`); the sum of `squares` of the residuals; and the effective degrees
-#'   of freedom, `edf`.
+#'   the second (`effect_variance`); the sum of `squares` of the residuals; and the effective
+#'   degrees of freedom, `edf`.
 #' @noRd
 penalised_fit <- function(sums, penalty) {
   own <- seq_len(ncol(penalty$dense))

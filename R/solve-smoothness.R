@@ -1,9 +1,9 @@
 # Picks the smoothing parameters from a pilot fit of the model's own loss, weights and rows.
 #
 # Each round replaces the loss by a least-squares problem with the same slopes at the pilot's linear
-# predictor, and search_smoothness() picks the parameters of that (Gu 1992; Oh, Nychka and Lee 2007). What a
-# round has *found* is a list of those parameters `sp`, the new predictor `eta`, and the `curvature`
-# of the loss where least squares has 1.
+# predictor, and search_smoothness() picks the parameters of that (Gu 1992; Oh, Nychka and Lee
+# 2007). What a round has *found* is a list of those parameters `sp`, the new predictor `eta`, and
+# the `curvature` of the loss where least squares has 1.
 
 # The pilot settles within this many rounds, to this change in the linear predictor: on the scale of
 # a link, or else as a share of the working residuals.
@@ -162,7 +162,10 @@ is_squared_loss <- function(loss) {
 }
 
 round_for <- function(loss) {
-  if (is_squared_loss(loss)) squares_round else if (loss$link == "identity") pseudo_round else scoring_round
+  if (loss$link != "identity") {
+    return(scoring_round)
+  }
+  if (is_squared_loss(loss)) squares_round else pseudo_round
 }
 
 pilot_start <- function(pilot) {

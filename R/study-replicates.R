@@ -126,8 +126,8 @@ fill_slots <- function(seeds, generate, n, estimators, level) {
   )
 }
 
-# A value of `.Random.seed` for the Mersenne Twister, with the other methods of this `seed`. To put it
-# in place is a quicker way to choose the generator than set.seed(kind = ).
+# A value of `.Random.seed` for the Mersenne Twister, with the other methods of this `seed`. To put
+# it in place is a quicker way to choose the generator than set.seed(kind = ).
 twister_state <- function(seed) {
   with_stream(seed, {
     RNGkind("Mersenne-Twister")

@@ -43,8 +43,9 @@ for each term's part of the linear predictor.}
 \item{offset}{A numeric vector or matrix, or \code{NULL}: the value of the fit's \code{offset} argument for
 the new rows. A formula fit needs it only if that argument cannot be computed from \code{newdata}.}
 
-\item{exclude}{A character vector of terms that are taken to be 0, or \code{NULL}. With a random effect
-such as \code{"s(id)"} it predicts for a new \code{id}. \code{newdata} may lack variables that only those read.}
+\item{exclude}{A character vector of terms that are taken to be 0, or \code{NULL}. With a random
+effect such as \code{"s(id)"} it predicts for a new \code{id}. \code{newdata} may lack variables that only
+those read.}
 
 \item{digits}{A whole number: the significant digits to show.}
 }

@@ -74,8 +74,9 @@ such as \code{~id}. The clusters are then the independent draws.}
 
 \item{terms}{A character or numeric vector that chooses some for \code{type = "terms"}, or \code{NULL}.}
 
-\item{exclude}{A character vector of terms that are taken to be 0, or \code{NULL}. With a random effect
-such as \code{"s(id)"} it predicts for a new \code{id}. \code{newdata} may lack variables that only those read.}
+\item{exclude}{A character vector of terms that are taken to be 0, or \code{NULL}. With a random
+effect such as \code{"s(id)"} it predicts for a new \code{id}. \code{newdata} may lack variables that only
+those read.}
 
 \item{digits}{A whole number: the significant digits to show.}
 }

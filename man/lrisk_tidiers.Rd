@@ -135,8 +135,8 @@ Methods for \code{tidy()}, \code{glance()} and \code{augment()} of the packages 
 }
 
 
-A \link[=smooths]{smooth term} has one row, such as \verb{EDF s(x)}, with its effective degrees of freedom as
-the estimate and the test that it is 0.
+A \link[=smooths]{smooth term} has one row, such as \verb{EDF s(x)}, with its effective degrees of freedom
+as the estimate and the test that it is 0.
 
 \code{augment()} adds \code{.fitted} to the data and, where the response is known, \code{.resid}. A fit also has
 \code{.loss} and, for its own rows, \code{.risk.weight}. Under the multinomial loss \code{.fitted} is the class

@@ -39,8 +39,8 @@ the new rows. A formula fit needs it only if that argument cannot be computed fr
 \item{se.fit}{A logical value: also give \link[=lrisk_inference]{standard errors}?}
 
 \item{interval}{A string: \code{"none"}; \code{"confidence"} for limits on the value that the population's
-minimiser predicts, which are found on the scale of the link (of the log odds, for a multinomial
-score); or \code{"prediction"} for limits on a new response.}
+minimiser predicts, which are found on the scale of the link (of the log odds, for a
+multinomial score); or \code{"prediction"} for limits on a new response.}
 
 \item{level}{A number strictly between 0 and 1: the confidence level.}
 
@@ -56,8 +56,9 @@ such as \code{~id}. The clusters are then the independent draws.}
 
 \item{terms}{A character or numeric vector that chooses some for \code{type = "terms"}, or \code{NULL}.}
 
-\item{exclude}{A character vector of terms that are taken to be 0, or \code{NULL}. With a random effect
-such as \code{"s(id)"} it predicts for a new \code{id}. \code{newdata} may lack variables that only those read.}
+\item{exclude}{A character vector of terms that are taken to be 0, or \code{NULL}. With a random
+effect such as \code{"s(id)"} it predicts for a new \code{id}. \code{newdata} may lack variables that only
+those read.}
 }
 \value{
 One result for each row: a numeric vector, a matrix with a column for each class under
@@ -80,9 +81,9 @@ combination of levels that no training row had.
 \section{Prediction intervals}{
 
 The model is refitted to each of ten folds of its rows, as by \code{\link[=lrisk_cv]{lrisk_cv()}}, and the quantiles of
-the held-out residuals are added to each prediction. So the limits need not be symmetric, and they
-hold whatever the spectrum is. Under the log link the residuals are Pearson's, so that the limits
-widen with the prediction. The folds are the same in each call.
+the held-out residuals are added to each prediction. So the limits need not be symmetric, and
+they hold whatever the spectrum is. Under the log link the residuals are Pearson's, so that the
+limits widen with the prediction. The folds are the same in each call.
 
 The level is that of all new rows together, if they are drawn as the training rows were. Where
 the errors of some rows are larger, those are covered less often; to follow that, fit two

@@ -5,17 +5,17 @@
 \title{Smooth terms}
 \description{
 The formulas of \code{\link[=lrisk_fit]{lrisk_fit()}}, \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}, \code{\link[=lrisk_path]{lrisk_path()}} and \code{\link[=lrisk_cv]{lrisk_cv()}} take mgcv's
-\code{s()}, \code{te()} and \code{ti()}. Their arguments, such as \code{by}, \code{bs}, \code{k}, \code{sp}, \code{pc} and \code{xt}, mean what
-they do in \code{\link[mgcv:gam]{mgcv::gam()}}, and so do \code{knots} when fitting and \code{exclude} when predicting.
+\code{s()}, \code{te()} and \code{ti()}. Their arguments, such as \code{by}, \code{bs}, \code{k}, \code{sp}, \code{pc} and \code{xt}, mean
+what they do in \code{\link[mgcv:gam]{mgcv::gam()}}, and so do \code{knots} when fitting and \code{exclude} when predicting.
 \code{s(g, bs = "re")} is a random effect. mgcv must be installed, and need not be attached.
 }
 \details{
 The bases and their penalties are mgcv's. The objective gains \eqn{c \sum_j s_j b' S_j b / (2n)},
 where \eqn{S_j} is a penalty, \eqn{s_j} its smoothing parameter and \eqn{n} the total weight. A
 tail has fewer rows to learn from than the mean, so \eqn{c} is the number of rows over the
-effective number in the tail, up to 100: it is 10 for \code{superquantile(0.9)}, and for a shortfall at
-that level. The argument \code{smooth_penalty} multiplies it further, and \code{\link[=lrisk_cv]{lrisk_cv()}} can choose that.
-\code{lambda} concerns only the linear terms, which include the part of each smooth that its own
+effective number in the tail, up to 100: it is 10 for \code{superquantile(0.9)}, and for a shortfall
+at that level. The argument \code{smooth_penalty} multiplies it further, and \code{\link[=lrisk_cv]{lrisk_cv()}} can choose
+that. \code{lambda} concerns only the linear terms, which include the part of each smooth that its own
 penalty leaves free.
 
 A fit's \code{sp} has the \eqn{s_j}. With \code{uniform()} and the same parameters, the fit is that of
@@ -47,7 +47,8 @@ mean. Other weights say only how much each row counts.
 \code{summary()} gives a smooth one row, with its effective degrees of freedom and a test that it is
 0. The test spends a degree of freedom on each of its columns, so it holds whatever the smoothing
 parameters are, at some cost in power. Standard errors and bands allow for the penalty's bias as
-mgcv's do, and take the smoothing parameters as known. So does \code{\link[=lrisk_boot]{lrisk_boot()}}.
+mgcv's do, and take the smoothing parameters as known. \code{\link[=lrisk_boot]{lrisk_boot()}} takes them as known too,
+but allows neither for that bias nor for the variance of a random effect.
 
 A linear term that is correlated with a curve takes up some of what the penalty smooths away. So
 its standard error is that of the fit with unpenalised curves, with the distance from that fit
@@ -57,11 +58,13 @@ added as a bias. Beside a random effect, its standard error includes that effect
 \section{Limits}{
 
 \itemize{
-\item A smooth cannot be part of an interaction; use \code{by}. \code{t2()}, \code{id}, shards and tables are refused.
+\item A smooth cannot be part of an interaction; use \code{by}. \code{t2()}, \code{id}, shards and tables are
+refused.
 \item From more than 5,000 rows a basis is built on a sample of them, as by \code{\link[mgcv:bam]{mgcv::bam()}}. Its curves
 are then close to those of \code{gam()}, but a value of \code{sp} does not mean quite the same.
 \item Random effects are sparse, unless they have \code{by} or \code{xt}. The widest may have any number of
-levels, and the rest of the model 4,000 columns.
+levels, and the rest of the model 4,000 columns. One of over 200 levels has no test. Past 1,500
+coefficients, there are no standard errors; fit without it, and give its factor as \code{cluster}.
 \item A level that no training row had is an error in \code{predict()}, unless its term is in \code{exclude}.
 \item A function of your own that is called \code{s} or \code{te} stays yours. Write \code{mgcv::s()} beside it.
 }

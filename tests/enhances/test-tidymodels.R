@@ -139,7 +139,9 @@ test_that("an Arrow dataset is refused as new data", {
 })
 
 test_that("parsnip gives prediction intervals", {
-  fitted <- parsnip::fit(parsnip::set_engine(parsnip::linear_reg(), "lrisk"), stations ~ mag, quakes)
+  fitted <- parsnip::fit(
+    parsnip::set_engine(parsnip::linear_reg(), "lrisk"), stations ~ mag, quakes
+  )
   limits <- predict(fitted, quakes, type = "pred_int", level = 0.8)
   covered <- quakes$stations >= limits$.pred_lower & quakes$stations <= limits$.pred_upper
   expect_equal(mean(covered), 0.8, tolerance = 0.02)

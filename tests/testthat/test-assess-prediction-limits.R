@@ -26,10 +26,12 @@ test_that("limits cover new rows under skewed errors, and widen under the log li
   }
   expect_equal(mean(covered(lrisk_fit(y ~ x, train))), 0.9, tolerance = 0.025)
   gamma <- covered(lrisk_fit(y ~ x, train, loss = "gamma"))
-  expect_equal(c(tapply(gamma, test$x > 1.5, mean)), c(0.9, 0.9), tolerance = 0.03, ignore_attr = TRUE)
+  expect_equal(
+    c(tapply(gamma, test$x > 1.5, mean)), c(0.9, 0.9), tolerance = 0.03, ignore_attr = TRUE
+  )
 })
 
-test_that("limits are the same in every call, leave the seed alone and ignore rows without weight", {
+test_that("limits are the same in every call, use no seed and ignore rows without weight", {
   fit <- lrisk_fit_xy(as.matrix(quakes["mag"]), quakes$stations)
   set.seed(1)
   seed <- .Random.seed
@@ -39,7 +41,9 @@ test_that("limits are the same in every call, leave the seed alone and ignore ro
   expect_identical(predict(fit, cbind(mag = 5), interval = "prediction"), limits)
   more <- rbind(quakes, transform(quakes[1:50, ], stations = 1e6))
   padded <- lrisk_fit(stations ~ mag, more, weights = rep(1:0, c(1000, 50)))
-  expect_equal(c(predict(padded, data.frame(mag = 5), interval = "prediction")), c(limits), tolerance = 1e-5)
+  expect_equal(
+    c(predict(padded, data.frame(mag = 5), interval = "prediction")), c(limits), tolerance = 1e-5
+  )
 })
 
 test_that("limits without a random effect allow for its spread", {
@@ -55,6 +59,8 @@ test_that("what has no prediction interval says so", {
   interval <- function(fit, ...) predict(fit, interval = "prediction", ...)
   expect_error(interval(lrisk_fit(mpg ~ wt, mtcars)), "39 held-out rows", class = "lrisk_bad_data")
   expect_error(interval(lrisk_fit(am ~ wt, mtcars, loss = "logistic")), class = "lrisk_unsupported")
-  expect_error(interval(lrisk_fit(stations ~ mag, quakes, loss = "poisson"), type = "link"), "response")
+  expect_error(
+    interval(lrisk_fit(stations ~ mag, quakes, loss = "poisson"), type = "link"), "response"
+  )
   expect_error(interval(lrisk_shortfall(dist ~ speed, cars, 0.5)), class = "lrisk_bad_argument")
 })

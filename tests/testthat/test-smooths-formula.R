@@ -28,20 +28,24 @@ test_that("`exclude` predicts without a term, whose variable is then not needed"
   peer <- mgcv::gam(formula, data = teeth, sp = fit$sp, na.action = na.exclude)
   expect_equal(predict(fit, exclude = "s(Subject)"), c(predict(peer, exclude = "s(Subject)")))
   new <- cbind(boy, Subject = "new")
-  for (model in list(fit, lrisk_shortfall(formula, teeth, 0.5), lrisk_path(formula, teeth, lambda = 0))) {
+  models <- list(fit, lrisk_shortfall(formula, teeth, 0.5), lrisk_path(formula, teeth, lambda = 0))
+  for (model in models) {
     expect_equal(
       predict(model, new, exclude = "s(Subject)"), predict(model, boy, exclude = "s(Subject)")
     )
     expect_error(predict(model, new), class = "lrisk_new_level")
   }
   expect_identical(colnames(predict(fit, boy, "terms", exclude = "s(Subject)")), c("age", "Sex"))
-  expect_error(predict(fit, boy, exclude = "Subject"), "s\\(Subject\\)", class = "lrisk_bad_argument")
+  expect_error(
+    predict(fit, boy, exclude = "Subject"), "s\\(Subject\\)", class = "lrisk_bad_argument"
+  )
 })
 
 test_that("`pc`, the default `k` and the length of `sp` are as in gam()", {
   d <- transform(curved_rows(), p = 1 + 8 * a)
   fit <- lrisk_fit(y ~ s(log(p), pc = 2), d)
   expect_equal(c(predict(fit, data.frame(p = 2), "terms")), 0)
+  expect_error(lrisk_fit(y ~ s(log(p), pc = list(q = 2)), d), "`q`", class = "lrisk_bad_argument")
   sizes <- vapply(1:3, function(m) length(coef(lrisk_fit(y ~ s(p, m = m), d))), 0L)
   expect_identical(sizes, 9:11)
   expect_error(lrisk_fit(y ~ s(p, sp = 1:2), d), "1, not", class = "lrisk_bad_argument")
@@ -97,7 +101,9 @@ test_that("a basis from a sample of many rows gives gam()'s curves", {
   formulas <- list(y ~ f + s(a, by = f, xt = list(max.knots = 300)) + s(age), y ~ te(a, age))
   for (formula in formulas) {
     fit <- lrisk_fit(formula, d, uniform())
-    expect_equal(unname(fitted(fit)), unname(fitted(mgcv::gam(formula, data = d))), tolerance = 5e-3)
+    expect_equal(
+      unname(fitted(fit)), unname(fitted(mgcv::gam(formula, data = d))), tolerance = 5e-3
+    )
     # So few rows are evaluated by mgcv, and many by interpolation, also beyond the range.
     far <- transform(d, a = 3 * a - 1)
     expect_equal(predict(fit, far)[1:5], predict(fit, far[1:5, ]), tolerance = 1e-9)

@@ -90,7 +90,9 @@ test_that("random effects have the variances of a mixed model, in sparse columns
   d$y <- d$x + rnorm(300)[d$g] + rnorm(1500)
   fit <- lrisk_fit(y ~ x + s(g, bs = "re"), d, uniform())
   expect_true(fit$sparse)
-  expect_equal(unname(fitted(fit)), as.vector(fitted(nlme::lme(y ~ x, d, ~ 1 | g))), tolerance = 1e-4)
+  expect_equal(
+    unname(fitted(fit)), as.vector(fitted(nlme::lme(y ~ x, d, ~ 1 | g))), tolerance = 1e-4
+  )
   new <- data.frame(x = c(d$x[1:2], 0), g = c(as.character(d$g[1:2]), NA))
   expect_equal(unname(predict(fit, new)), c(unname(fitted(fit)[1:2]), NA))
 

@@ -1,5 +1,5 @@
-# The share of held-out rows that 90% prediction intervals of the default fit cover, on real data, by
-# ten-fold cross-validation. Fails outside 88% to 92%.
+# The share of held-out rows that 90% prediction intervals of the default fit cover, on real data,
+# by ten-fold cross-validation. Fails outside 88% to 92%.
 
 library(lrisk)
 
