@@ -95,7 +95,9 @@ warn_of_penalty_edge <- function(best, values, setting) {
 }
 
 warn_of_spectrum_edge <- function(best, spectra) {
-  levels <- spectrum_family(spectra)$levels
+  family <- spectrum_family(spectra)
+  # A lower power is the steeper one.
+  levels <- family$levels * if (identical(family$kind, "proportional_hazard")) -1 else 1
   chosen <- match(best$spectrum, names(spectra))
   open <- !superquantile_level(spectra[[chosen]]) %in% 0:1
   if (length(levels) > 2L && open && levels[chosen] %in% range(levels)) {

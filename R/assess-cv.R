@@ -249,6 +249,7 @@ fit_fold <- function(fold, source, folds, settings, plan) {
   estimator <- estimator_of(settings)
   solve <- get(plan$solve, topenv())
   solved <- solve(training, settings, plan$grid, function(solution, settings) {
+    solution$target <- settings[["target"]]
     list(gap = solution$gap, forecast = estimator$forecast(solution, held_out))
   })
   baseline <- if (!is.null(estimator$baseline)) {

@@ -11,10 +11,6 @@ limit_precision <- 0.01
 # Below this z value, the distance over z is mostly noise, and is no standard error.
 least_telling_z <- 0.5
 
-critical_z <- function(level) {
-  stats::qnorm((1 + level) / 2)
-}
-
 # The z value of the hypothesis that a combination is `null`. `test` is its score_test().
 score_z <- function(test, estimate, null) {
   distance <- estimate - null

@@ -13,17 +13,13 @@ estimators <- function() {
 # `model` is a fit, its settings, or a solution joined with those.
 estimator_of <- function(model) {
   estimator <- estimators()[[estimator_name(model)]]()
-  if (length(target_of(model)[["p"]]) > 1L) levels_estimator(estimator) else estimator
+  levels <- target_of(model)[["p"]]
+  if (is.numeric(levels) && length(levels) > 1L) levels_estimator(estimator) else estimator
 }
 
 estimator_name <- function(model) {
   method <- target_of(model)[["method"]]
   if (!is.null(method)) method else if (is_falling(model$spectrum)) "trimmed" else "exact"
-}
-
-# A result has the fields of its target among its own.
-target_of <- function(model) {
-  if (is.null(model[["target"]])) model else model[["target"]]
 }
 
 #' An estimator
@@ -53,7 +49,8 @@ target_of <- function(model) {
 #'   spectrum does not show that. Its scores are then taken to be skewed.
 #' @param has_path A logical value: can one solution start the next of a grid of penalties?
 #' @param penalties A `function(design, settings, grid)`: the default grid, where there is no path.
-#' @param forecast A `function(solution, design)` that gives a named list of vectors by row.
+#' @param forecast A `function(solution, design)` that gives a named list of vectors by row. The
+#'   solution is a result, or has the `target`. The design has its response.
 #' @param score A `function(forecast, y, weights, target)` that gives each row's loss.
 #' @param score_name `NULL` if the user's spectrum sums up those losses. Otherwise a string that
 #'   names their mean.

@@ -7,11 +7,13 @@ levels_estimator <- function(single) {
       join_levels(over_levels(settings, function(settings, k) single$solve(design, settings)))
     },
     build = function(design, settings, solution, origin) {
+      origin$call <- with_target_argument(origin$call, settings$target)
+      linear <- lapply(solution$levels, linear_forecast, active_design(design))
       fits <- over_levels(settings, function(settings, k) {
         origin$call$p <- settings$target$p
-        single$build(design, settings, solution$levels[[k]], origin)
+        single$build(design, settings, solution$levels[[k]], origin, linear[[k]])
       })
-      new_levels(origin$call, fits, active_design(design))
+      new_levels(origin$call, fits, linear)
     },
     # The thinnest tail needs the strongest penalties.
     penalties = function(design, settings, grid) {
@@ -53,11 +55,12 @@ join_levels <- function(levels) {
   )
 }
 
-new_levels <- function(call, fits, design) {
-  linear <- lapply(fits, linear_forecast, design)
+# `linear` has the linear_forecast() of each of the `fits` for its rows.
+new_levels <- function(call, fits, linear) {
+  ordered <- sort_levels(Map(in_order, linear, lapply(fits, `[[`, "order")), fits[[1L]])
   result <- c(join_levels(fits)[c("coefficients", "gap", "converged")], list(
     p = vapply(fits, `[[`, 0, "p", USE.NAMES = FALSE), fits = fits, nobs = fits[[1L]]$nobs,
-    overruled = unlist(Map(count_overruled, linear, level_forecasts(fits, design))),
+    overruled = unlist(Map(count_overruled, linear, ordered)),
     call = call, format_version = format_version
   ))
   structure(result, class = "lrisk_shortfall_levels")

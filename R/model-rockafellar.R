@@ -24,10 +24,10 @@ rockafellar_shortfall <- function(design, settings) {
   columns <- whitened_columns(active, solution$coefficients)
   x <- centred_slopes(columns)
   residuals <- sign * (active$y - unname(design_predictor(active, solution$coefficients)))
-  spectrum <- averaged_superquantiles(tail_share(target))
+  spectrum <- averaged_superquantiles(target)
   found <- least_deviation(x, residuals, active$weights, spectrum, settings)
   residuals <- residuals - drop(x %*% found$slopes)
-  level <- lrisk(residuals, superquantile(1 - tail_share(target)), active$weights)
+  level <- lrisk(residuals, target_spectrum(target), active$weights)
   working <- sign * c(level / columns$x[1L], found$slopes)
   change <- coefficient_loadings(columns$coordinates) %*% working
   kept <- columns$coordinates$kept
@@ -43,11 +43,13 @@ rockafellar_shortfall <- function(design, settings) {
 }
 
 # The errors do not depend on the predictors, so the quantile is the shortfall plus that of the
-# `residuals`.
+# `residuals`. There is one for each of the level_targets().
 quantile_shift <- function(residuals, weights, target) {
   sign <- tail_sign(target)
   counted <- if (is.null(weights)) TRUE else weights > 0
-  sign * value_at_risk(sign * residuals[counted], 1 - tail_share(target), weights[counted])
+  vapply(level_targets(target), function(level) {
+    sign * value_at_risk(sign * residuals[counted], 1 - tail_share(level), weights[counted])
+  }, 0)
 }
 
 # The columns that are not aliased, orthonormal under the `masses`, and their `coordinates`.
@@ -69,11 +71,12 @@ centred_slopes <- function(columns) {
   sweep(x, 2L, drop(columns$masses %*% x))
 }
 
-# The mean of the superquantiles whose tails hold at most `share` of the rows.
-averaged_superquantiles <- function(share) {
+# The mean of the superquantiles whose tails lie within the target's, or that mixture of such means.
+averaged_superquantiles <- function(target) {
+  mixture <- target_mixture(target)
   custom_spectrum(cdf = function(t) {
-    v <- pmin(1, (1 - t) / share)
-    1 - v + v * log(pmax(v, 1e-300))
+    v <- pmin(outer(1 - t, c(1, mixture$shares), `/`), 1)
+    drop((1 - v + v * log(pmax(v, 1e-300))) %*% c(mixture$mean_weight, mixture$weights))
   })
 }
 
@@ -92,31 +95,36 @@ least_deviation <- function(x, y, weights, spectrum, settings) {
 rockafellar_influence <- function(design, fit) {
   columns <- whitened_columns(active_design(design), fit$coefficients)
   residuals <- tail_sign(fit) * (design$y - fit$linear_predictors)[positive_rows(fit)]
-  errors <- rockafellar_errors(
-    centred_slopes(columns), residuals, columns$masses, averaged_superquantiles(tail_share(fit)),
-    superquantile(1 - tail_share(fit))
-  )
+  errors <- rockafellar_errors(centred_slopes(columns), residuals, columns$masses, fit)
+  if (isTRUE(fit[["of_quantile"]])) errors[, 1L] <- quantile_errors(residuals, columns$masses, fit)
   list(coordinates = columns$coordinates, errors = tail_sign(fit) * errors)
+}
+
+# Each row's share of the error of the quantile at the mean of the predictors, from `residuals`
+# about that quantile. The slopes do not move it to first order.
+quantile_errors <- function(residuals, masses, target) {
+  signs <- residual_signs(residuals)
+  density <- sum(masses * kernel_at_zero(residuals, signs, masses))
+  masses * ((signs > 0) - tail_share(target)) / density
 }
 
 # Each row's share of the error of the intercept and the slopes, which solve
 # sum_i (q_i - m_i) x_i = 0.
-rockafellar_errors <- function(x, residuals, masses, spectrum, tail) {
+rockafellar_errors <- function(x, residuals, masses, target) {
+  spectrum <- averaged_superquantiles(target)
+  tail <- target_spectrum(target)
   in_tail <- lrisk_weights(residuals, tail, masses)
   slopes <- x
   if (ncol(x) > 0L) {
     q <- lrisk_weights(residuals, spectrum, masses)
-    work <- list(
-      columns = plain_columns(x, lrisk_control()), ridge = numeric(ncol(x)),
-      settings = list(spectrum = spectrum, smoothing = 0)
-    )
-    work$tail_units <- tail_size(spectrum, round(effective_rows(masses)))
-    losses <- residuals - min(residuals)
-    units <- list(losses = losses, masses = masses, weights = q, frequencies = NULL)
-    gradients <- matrix_vectors(x, work$columns$control)
-    scores <- rank_parts(gradients, masses, q, rank_units(units, work, all = TRUE), work)$scores
-    scores <- vector_products(scores, diag(ncol(x))) - masses * x
-    hessian <- secant_hessian(x, residuals, masses, spectrum, in_tail)
+    scores <- ranked_influence(x, residuals, masses, q, spectrum) - masses * x
+    # Under an exponential tail, the two are the same.
+    excess <- if (has_spectrum(target)) {
+      sum((q - in_tail) * residuals)
+    } else {
+      sum(in_tail * (residuals - min(residuals[in_tail > 0])))
+    }
+    hessian <- secant_hessian(x, residuals, masses, spectrum, excess, effective_rows(in_tail))
     slopes <- t(qr.coef(qr(hessian), t(scores)))
   }
   moved <- drop(slopes %*% crossprod(x, in_tail))
@@ -125,10 +133,9 @@ rockafellar_errors <- function(x, residuals, masses, spectrum, tail) {
 
 # The spectrum has a pole at the largest residuals, which tie at the optimum, so windows of ranks
 # overstate the derivative of the equations. Central differences do not. Their step is a multiple of
-# the tail's mean excess, chosen for coverage in simulations.
-secant_hessian <- function(x, residuals, masses, spectrum, in_tail) {
-  excess <- sum(in_tail * (residuals - min(residuals[in_tail > 0])))
-  step <- max(3 * excess / effective_rows(in_tail)^(1 / 3), .Machine$double.xmin)
+# the tail's mean `excess`, chosen for coverage in simulations.
+secant_hessian <- function(x, residuals, masses, spectrum, excess, tail_rows) {
+  step <- max(3 * excess / tail_rows^(1 / 3), .Machine$double.xmin)
   weights <- function(r) lrisk_weights(r, spectrum, masses)
   changes <- vapply(seq_len(ncol(x)), function(j) {
     drop(crossprod(x, weights(residuals + step * x[, j]) - weights(residuals - step * x[, j])))

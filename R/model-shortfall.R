@@ -1,8 +1,10 @@
-#' Regression for the expected shortfall of the response
+#' Regression for the expected shortfall, or another L-risk, of the response
 #'
 #' Models the mean of the response beyond its `p`-quantile, given the predictors: its superquantile,
 #' or expected shortfall. The line runs through one tail of the data. [lrisk_fit()] answers another
 #' question: it minimises the superquantile of the *losses*, so large errors of either sign count.
+#' With a `spectrum` in place of `p`, it models that L-risk of the response, such as a
+#' [distortion premium][wang].
 #'
 #' `"two_step"` fits the `p`-quantile \eqn{q(x)}, and then least squares to the *adjusted response*
 #' \eqn{q + (y - q)_+ / (1 - p)}. It stays right when the spread of the response changes with the
@@ -27,10 +29,26 @@
 #' Bounds and [linear constraints][constraints] hold for the shortfall's coefficients, and leave
 #' those of the quantile free.
 #'
+#' @section Other spectra:
+#' A spectrum whose density never decreases is a mixture of superquantiles, with levels \eqn{p_k}
+#' and weights \eqn{w_k}. The first step fits the quantile \eqn{q_k} at each level, and the adjusted
+#' response is \eqn{\sum_k w_k (q_k + (y - q_k)_+ / (1 - p_k))}; at the level 0 the term is \eqn{y}.
+#' All else is as for one level, and what is said of the shortfall holds for that L-risk.
+#'
+#' Superquantiles and their mixtures are taken exactly. A density that rises smoothly is gathered
+#' into 12 levels, which depend on the spectrum alone, so such a fit takes about as long as 12
+#' others. The lower tail is the L-risk of the negated response, negated.
+#'
+#' With one factor as the predictor, the fitted values are close to [lrisk()] of each group's
+#' responses. Like those, they cannot see beyond the data. Under an [unbounded][wang] spectrum and a
+#' heavy tail, the level of the fitted values and its interval are therefore too low. [lrisk_ci()]
+#' of the response shows by how much. Ratios under the log link are less affected.
+#'
 #' @section Forecasts are in order:
 #' Two linear predictors can cross, and can leave the range of the response. So fitted and predicted
 #' values are put in the order that the true ones have:
-#' * The shortfall is never short of its quantile, which is the value at risk.
+#' * The shortfall is never short of its quantile, which is the value at risk. Other spectra have no
+#'   such bound.
 #' * If no training response is negative, or none is positive, both keep that sign.
 #' * The upper shortfall of a positive response stops falling at the one that was observed in the
 #'   rows with the lowest forecasts, or at a quarter of the response's own if that is less.
@@ -45,7 +63,7 @@
 #' apply to it, with their corrections and score tests. Under `"rockafellar"` the tests are Wald's,
 #' from a plain sandwich. Weights are sampling weights. Standard errors need about 10 rows in the
 #' tail for each coefficient; with fewer there is a warning of class `lrisk_thin_tail`, and with at
-#' most one they are `NA`.
+#' most one they are `NA`. The quantile has [standard errors too][lrisk_shortfall_methods].
 #'
 #' @inheritParams lrisk_fit
 #' @param formula A formula with a response. A matrix in its place, with the response as `data`, is
@@ -62,10 +80,15 @@
 #'   It must be given if `p` is under 0.5.
 #' @param link A string: `"identity"`, or `"log"` for the upper tail of a response that is never
 #'   negative.
+#' @param spectrum `NULL`, or a [spectrum][spectra] in place of `p`. Its density must never
+#'   decrease. `superquantile(0.9)` is `p = 0.9`, or with `tail = "lower"`, `p = 0.1`.
 #' @return A list of class `lrisk_shortfall`; see its [methods][lrisk_shortfall_methods]. Its fields
 #'   include:
 #'   * `coefficients`: a named vector, with `NA` for aliased columns.
-#'   * `quantile_coefficients`: those of the first step, or `NULL` for `"rockafellar"`.
+#'   * `p`: the level; or the spectrum, whose field `mixture` has the `shares` of its tails and
+#'     their `weights`.
+#'   * `quantile_coefficients`: those of the first step, or `NULL` for `"rockafellar"`. For a
+#'     spectrum they have a column for each level.
 #'   * `overruled`: the number of rows whose fitted values had to be put in order.
 #'   * `objective`: the mean quantile loss of the first step with its penalty, or the least
 #'     deviation.
@@ -86,15 +109,16 @@
 #' summary(top)
 #' predict(top, data.frame(mag = 5), interval = "confidence")
 #' lrisk_shortfall(stations ~ mag, quakes, p = 0.1, tail = "lower")
+#' lrisk_shortfall(stations ~ mag, quakes, spectrum = wang(0.5), link = "log")
 #' @export
 lrisk_shortfall <- function(formula, data, p, method = c("two_step", "rockafellar"), ...,
-                            tail = c("upper", "lower"), link = c("identity", "log")) {
-  target <- check_target(list(p = if (!missing(p)) p, tail = tail, method = method, link = link))
-  if (missing(tail)) check_upper_is_meant(target$p)
+                            tail = c("upper", "lower"), link = c("identity", "log"),
+                            spectrum = NULL) {
+  target <- given_target(if (!missing(p)) p, spectrum, if (!missing(tail)) tail, method, link)
   is_matrix <- !missing(formula) && (is.matrix(formula) || is_matrix_object(formula))
   spec <- passed_spec(
     "lrisk_shortfall", if (is_matrix) "matrix" else data_kind(data), match.call(), parent.frame(),
-    allowed = shortfall_arguments, fixed = list(spectrum = uniform())
+    allowed = shortfall_arguments, fixed = list(spectrum = second_step_spectrum())
   )
   fit_shortfall(spec, target)
 }
@@ -104,12 +128,12 @@ lrisk_shortfall <- function(formula, data, p, method = c("two_step", "rockafella
 #' @param y A numeric vector with one value for each row of `x`.
 #' @export
 lrisk_shortfall_xy <- function(x, y, p, method = c("two_step", "rockafellar"), ...,
-                               tail = c("upper", "lower"), link = c("identity", "log")) {
-  target <- check_target(list(p = if (!missing(p)) p, tail = tail, method = method, link = link))
-  if (missing(tail)) check_upper_is_meant(target$p)
+                               tail = c("upper", "lower"), link = c("identity", "log"),
+                               spectrum = NULL) {
+  target <- given_target(if (!missing(p)) p, spectrum, if (!missing(tail)) tail, method, link)
   spec <- passed_spec(
     "lrisk_shortfall_xy", "matrix", match.call(), parent.frame(),
-    allowed = shortfall_arguments, fixed = list(spectrum = uniform())
+    allowed = shortfall_arguments, fixed = list(spectrum = second_step_spectrum())
   )
   fit_shortfall(spec, target)
 }
@@ -118,7 +142,7 @@ lrisk_shortfall_xy <- function(x, y, p, method = c("two_step", "rockafellar"), .
 shortfall_arguments <- c(
   "weights", "subset", "na.action", "offset", "contrasts", "control", "lambda", "l1_ratio",
   "penalty_factor", "standardize", "smooth_penalty", "sparse", "model", "lower", "upper",
-  "constraints", "intercept", "dependent"
+  "constraints", "intercept", "dependent", "spectrum"
 )
 
 fit_shortfall <- function(spec, target) {
@@ -137,7 +161,7 @@ shortfall_estimator <- function(label, refuses = NULL, ...) {
     target = list(p = NULL, tail = "upper", method = "two_step", link = "identity"),
     with_target = with_shortfall_target, arguments = shortfall_arguments, gathers = TRUE,
     build = new_shortfall, describe = describe_shortfall, tail_rows = shortfall_rows,
-    forecast = shortfall_forecast, score = shortfall_score, score_name = "Fissler-Ziegel score",
+    forecast = scored_forecast, score = shortfall_score, score_name = "Fissler-Ziegel score",
     baseline = constant_forecast, diagnostics = exceedances, statistics = shortfall_statistics, ...
   )
 }
@@ -151,58 +175,11 @@ two_step_estimator <- function() {
   )
 }
 
-# Enough for a level at every thousandth.
-max_levels <- 1000L
-
-# A target says which shortfall is wanted, and how it is fitted. Its `p` may have several levels.
-check_target <- function(target) {
-  if (is.null(target$p)) {
-    abort_argument("`p` is missing. Say where the tail begins, such as `p = 0.9`.")
-  }
-  levels <- if (is.numeric(target$p) && length(target$p) > 1L) unique(target$p) else list(target$p)
-  if (length(levels) > max_levels) {
-    abort(
-      paste0(
-        "`p` has ", count_of(length(levels), "level"), ", past the limit of ",
-        format_count(max_levels), ". Each is a model of its own. Is `p` a column of the data?"
-      ),
-      "lrisk_too_large"
-    )
-  }
-  list(
-    p = sort(vapply(levels, check_number, 0, "p", 0, 1, open = TRUE, USE.NAMES = FALSE)),
-    tail = check_choice(target$tail, "tail", c("upper", "lower")),
-    method = check_choice(target$method, "method", c("two_step", "rockafellar")),
-    link = check_choice(target$link, "link", c("identity", "log"))
-  )
-}
-
-# For levels `p` that came without a `tail`. Below the median, the lower one is as likely meant.
-check_upper_is_meant <- function(p) {
-  if (min(p) < 0.5) {
-    abort_argument(
-      "`p` = ", min(p), " is under 0.5, so say which tail you mean: `tail = \"lower\"` for the ",
-      "lowest ", format_percent(min(p)), ", or `tail = \"upper\"` for the highest ",
-      format_percent(1 - min(p)), "."
-    )
-  }
-}
-
-# The settings of a shortfall are those of its second step, and its `target`.
-with_shortfall_target <- function(settings, target) {
-  target <- check_target(target)
-  # The response may be 0, though the adjusted one is positive.
-  log_loss <- new_loss("gamma", link = "log", support = "nonnegative")
-  settings$loss <- if (target$link == "log") log_loss else check_loss("squared")
-  settings$loss$subject <- if (target$link == "log") "log link" else "shortfall"
-  settings$target <- target
-  settings
-}
-
 # A shortfall has the fields of a fit, for its second step, so that it shares a fit's methods.
-new_shortfall <- function(design, settings, solution, origin) {
+new_shortfall <- function(design, settings, solution, origin,
+                          linear = linear_forecast(solution, active_design(design))) {
+  origin$call <- with_target_argument(origin$call, settings$target)
   fit <- new_fit(design, settings, solution, origin, "lrisk_shortfall")
-  linear <- linear_forecast(fit, active_design(design))
   fit$overruled <- count_overruled(linear, in_order(linear, fit$order))
   fit
 }
@@ -212,14 +189,15 @@ shortfall_rows <- function(fit) {
 }
 
 exceedances <- function(forecast, y, target) {
+  if (has_spectrum(target)) {
+    return(list(forecast = forecast$shortfall, observed = forecast$adjusted))
+  }
   list(exceeded = as.double(tail_sign(target) * (y - forecast$quantile) > 0))
 }
 
 describe_shortfall <- function(object) {
   paste0(
-    "Models the ", if (object$link == "log") "logarithm of the ", "mean of the ",
-    if (object$tail == "upper") "highest " else "lowest ",
-    enumerate(vapply(tail_share(object), format_percent, ""), ""), " of ",
+    "Models the ", if (object$link == "log") "logarithm of the ", describe_target(object), " of ",
     enumerate(response_label(object)),
     " given the predictors, by the method \"", object$method, "\"",
     if (object$method == "rockafellar") ", which assumes that the errors do not depend on them",
@@ -227,19 +205,29 @@ describe_shortfall <- function(object) {
   )
 }
 
+describe_target <- function(target) {
+  is_upper <- target$tail == "upper"
+  if (has_spectrum(target)) {
+    return(paste0("L-risk ", format(target$p), if (!is_upper) " in the lower tail"))
+  }
+  shares <- enumerate(vapply(tail_share(target), format_percent, ""), "")
+  paste("mean of the", if (is_upper) "highest" else "lowest", shares)
+}
+
 shortfall_statistics <- function(model, env) {
   design <- active_design(fit_design(model, env))
-  own <- shortfall_forecast(model, design)
+  own <- scored_forecast(model, design)
   constant <- constant_forecast(design, design, fit_settings(model))
   score <- function(forecast) shortfall_score(forecast, design$y, design$weights, model)
   masses <- masses_of(design$weights, length(design$y))
+  gain <- list("Gain in score" = sum(masses * (score(constant) - score(own))))
+  if (has_spectrum(model)) {
+    return(gain)
+  }
   # The rows that the quantile passes through are on it, whatever the rounding.
   excess <- tail_sign(model) * (design$y - own$quantile)
-  list(
-    "Tail level" = model$p,
-    "Beyond the quantile" = sum(masses[excess > 1e-6 * sum(masses * abs(excess))]),
-    "Gain in score" = sum(masses * (score(constant) - score(own)))
-  )
+  beyond <- sum(masses[excess > 1e-6 * sum(masses * abs(excess))])
+  c(list("Tail level" = model$p, "Beyond the quantile" = beyond), gain)
 }
 
 # The penalties of a shortfall are closer than a path's, as they are fewer.
@@ -250,7 +238,7 @@ shortfall_grid <- function(design, settings, grid) {
   design <- active_design(design)
   plain <- replace(settings, c("lambda", "penalty_factor"), list(0, NULL))
   constant <- constant_design(design, design$offset)
-  design$y <- adjusted_design(constant, quantile_step(constant, plain), settings$target)$y
+  design$y <- adjusted_design(constant, first_step(constant, plain), settings$target)$y
   if (is.null(grid$ratio)) grid$ratio <- shortfall_penalty_ratio
   has_rows_enough <- tail_share(settings$target) * length(design$y) > length(design$names)
   unique(c(default_penalties(design, settings, grid)$lambda, if (has_rows_enough) 0))

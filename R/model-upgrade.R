@@ -142,7 +142,7 @@ upgrade_shortfall <- function(fit) {
       coefficient_terms = names(fit$coefficients)
     )
   }
-  fit$loss <- with_shortfall_target(list(), fit)$loss
+  fit[c("loss", "spectrum")] <- with_shortfall_target(list(), fit)[c("loss", "spectrum")]
   # Without an `order` it predicts what it did when it was saved.
   upgrade_fit(with_defaults(
     fit, quantile_floor = -Inf, quantile_shift = NULL, order = NULL, overruled = 0L

@@ -8,12 +8,32 @@
 #' variance.
 #'
 #' The influence values of a tail are skewed, so with few values in it the normal interval is too
-#' low. The default removes the skewness of the studentised estimate by Hall's cubic
-#' transformation. Its interval is longer on the side of the tail.
+#' low. The method `"skew"` removes the skewness of the studentised estimate by Hall's cubic
+#' transformation. Its interval is longer on the side of the tail. It is the default, unless the
+#' risk reaches beyond the data.
 #'
-#' A tail of fewer than 5 values (10 for a series, or with `"normal"`) draws a warning of class
-#' `lrisk_thin_tail`. With fewer than 4, the default interval would cover too seldom, and is `NA`.
-#' With fewer than 2, or for a spectrum with a point mass, so is the standard error.
+#' @section Beyond the data:
+#' A sample does not show the whole risk if its tail has fewer than 5 values (10 for a series), or
+#' if the spectrum is [unbounded][wang]. The default is then `"pareto"`. The result says so when it
+#' is printed, and its [plot][plot.lrisk_pareto_ci] shows how the tail fits.
+#'
+#' That method takes the largest \eqn{\min(n / 5, 3 \sqrt{n})} values, and at least 10, to follow a
+#' generalised Pareto distribution above the next one. Its limits are quantiles of the risk's
+#' posterior distribution, under a prior that is flat in the shape and the log scale. They include
+#' the errors of the tail's probability and of the values below it. The upper limit is `Inf` if the
+#' data do not rule out a tail whose risk is infinite. No random numbers are drawn.
+#'
+#' The `estimate` and its `std.error` are still those of the sample's own L-risk, which tends to be
+#' too low there, and the interval is extended to hold it if need be. The share of 95% intervals
+#' that cover is as follows, by `experiments/inference/beyond-data.R` in the installed package:
+#'
+#' TABLE
+#'
+#' No tail is fitted to fewer than 20 values, or where three or more tie for the largest, as they do
+#' at a policy limit. The default is then `"skew"`, which like `"normal"` gives a warning of class
+#' `lrisk_thin_tail` where the risk reaches beyond the data (`"normal"` needs 10 values in the
+#' tail). With fewer than 4 values in the tail it would cover too seldom, and is `NA`. With fewer
+#' than 2 so is the standard error. A spectrum with a point mass has neither, by any method.
 #'
 #' @section Time series:
 #' Large values of a series come in runs, so the interval for independent draws is far too short.
@@ -21,6 +41,8 @@
 #' the slowest cosines: \eqn{0.4 n^{2/3}} of them, and at most 20. The limits use Student's t with
 #' that many degrees of freedom. `"skew"` then moves the limit on the side of the skew outward, by
 #' the Cornish-Fisher term for the skewness of sums of \eqn{\sqrt{n}} consecutive values.
+#' `"pareto"` counts the tail's values as fewer, by the factor by which that variance exceeds the
+#' one for independent draws.
 #'
 #' For 2,500 values and `superquantile(0.975)`, the share of 95% intervals that cover is:
 #'
@@ -41,14 +63,15 @@
 #' @inheritParams lrisk
 #' @param level A number strictly between 0 and 1: the confidence level.
 #' @param ... Must be empty; a misspelt argument is an error.
-#' @param method A string: `"skew"`, or `"normal"` for the estimate plus or minus a multiple of its
-#'   standard error. `NULL` is `"skew"`.
+#' @param method A string: `"skew"`, `"pareto"`, or `"normal"` for the estimate plus or minus a
+#'   multiple of its standard error. `NULL` or `"auto"` chooses between the first two.
 #' @param weights A non-negative numeric vector with a value for each row of `x`, or `NULL`. They
 #'   count as sampling weights, so their scale does not matter.
 #' @param dependent A logical value: are the values a series in time order? `NULL` means `TRUE` for
 #'   a `ts`, `zoo` or `xts`.
 #' @return A data frame with `estimate`, `std.error`, `conf.low` and `conf.high`. It has a row for
-#'   each column of `x`, under that column's name.
+#'   each column of `x`, under that column's name. If a tail was fitted, it also has the class
+#'   `lrisk_pareto_ci`, and an attribute `"method"` with the method of each row.
 #' @references
 #' Hall, P. (1992). On the removal of skewness by transformation. *Journal of the Royal Statistical
 #' Society B*, 54, 221-228.
@@ -57,13 +80,16 @@
 #' lrisk_ci(rivers, superquantile(0.9))
 #' lrisk_ci(rivers, superquantile(0.9), method = "normal")
 #'
+#' # The worst 1% of 141 rivers
+#' lrisk_ci(rivers, superquantile(0.99))
+#'
 #' # Daily losses on four stock indices
 #' lrisk_ci(-diff(log(EuStockMarkets)), superquantile(0.975))
 #' @export
 lrisk_ci <- function(x, spectrum, level = 0.95, ..., method = NULL, weights = NULL,
                      na.rm = FALSE, dependent = NULL) { # nolint: object_name_linter.
   check_dots_empty(...)
-  risk_settings(spectrum, 0, "chi2")
+  core <- risk_settings(spectrum, 0, "chi2")$core
   level <- check_level(level)
   method <- check_interval_method(method)
   if (!is.null(dependent)) check_flag(dependent, "dependent")
@@ -71,45 +97,106 @@ lrisk_ci <- function(x, spectrum, level = 0.95, ..., method = NULL, weights = NU
   weights <- weights_for(x, weights)
   interval <- function(values, name) {
     if (is.null(dependent)) dependent <- is_series(x) || is_series(values)
-    sample_interval(risk_sample(values, weights, na.rm, name), spectrum, level, method, dependent)
+    sample <- risk_sample(values, weights, na.rm, name)
+    sample_interval(sample, spectrum, core, level, method, dependent, name)
   }
   if (!has_samples(x)) {
-    return(interval(x, "x"))
+    return(interval_table(list(interval(x, "x"))))
   }
   intervals <- map_samples(x, interval)
-  result <- do.call(rbind, unname(intervals))
+  result <- interval_table(unname(intervals))
   if (!is.null(names(intervals))) row.names(result) <- make.unique(sample_names(x))
   result
+}
+
+# The data frame of a list of sample_interval()s.
+interval_table <- function(intervals) {
+  figures <- vapply(intervals, `[[`, numeric(4L), "figures")
+  table <- list2DF(list(
+    estimate = figures[1L, ], std.error = figures[2L, ], conf.low = figures[3L, ],
+    conf.high = figures[4L, ]
+  ))
+  tails <- lapply(intervals, `[[`, "tail")
+  if (all(lengths(tails) == 0L)) {
+    return(table)
+  }
+  structure(
+    table,
+    method = ifelse(lengths(tails) > 0L, "pareto", "skew"), tails = tails[lengths(tails) > 0L],
+    format_version = format_version, class = c("lrisk_pareto_ci", "data.frame")
+  )
 }
 
 # With this many values in the tail, 95% intervals cover 94% of normal and lognormal samples. With
 # 2.5 they cover 86%.
 least_skew_tail <- 4
 
-# `sample` comes from risk_sample().
-sample_interval <- function(sample, spectrum, level, method, dependent) {
-  estimate <- lrisk(sample$x, spectrum, sample$weights)
+# The `figures` of a risk_sample(), which are a row of lrisk_ci(), and the `tail` if one was fitted.
+# `core` is the spectrum_core().
+sample_interval <- function(sample, spectrum, core, level, method, dependent, name) {
+  estimate <- core_risk(sample$x, core, sample$weights, 0, "chi2")
+  if (!spectrum_supports_interval(spectrum)) {
+    return(list(figures = c(estimate, NA, NA, NA)))
+  }
+  q <- core_risk_weights(sample$x, core, sample$weights, 0, "chi2")
+  rows <- effective_rows(q)
   influence <- risk_influence(sample$x, spectrum, sample$weights)
-  spread <- if (dependent) series_spread(influence) else influence_spread(influence)
+  figures <- c(estimate, influence_interval(estimate, influence, level, method, dependent))
+  if (rows < 2) figures[-1L] <- NA
   # The correction for skewness keeps its level down to 5 values in the tail, but only for
   # independent ones. Other intervals need 10.
-  enough <- if (method == "skew" && !dependent) 5 else 10
-  supported <- tail_supports_interval(sample$x, spectrum, sample$weights, enough, !dependent)
-  if (!supported) spread[] <- NA
+  enough <- if (method == "normal" || dependent) 10 else 5
+  if (method != "pareto" && rows >= enough && !has_pole(spectrum)) {
+    return(list(figures = figures))
+  }
+  tail <- if (method %in% c("auto", "pareto")) pareto_tail(sample, dependent)
+  if (!is.null(tail)) {
+    found <- pareto_interval(sample, tail, spectrum, level, dependent)
+    figures[3:4] <- range(found$ends, estimate)
+    return(list(figures = figures, tail = c(found$tail, list(conf.low = figures[3L]))))
+  }
+  report_unfitted_tail(q, method, enough, dependent, name)
+  if (method != "normal" && rows < least_skew_tail) figures[3:4] <- NA
+  list(figures = figures)
+}
+
+# For a sample with the risk weights `q` that needs a fitted tail, and gets none.
+report_unfitted_tail <- function(q, method, enough, dependent, name) {
+  needs <- paste(
+    "A generalised Pareto tail needs", 2L * least_pareto_values, "values or more, with few ties",
+    "and no dominant weights among the largest."
+  )
+  if (method == "pareto") {
+    abort_data("No tail can be fitted to ", enumerate(name), ". ", needs, column = name)
+  }
+  if (effective_rows(q) < enough) {
+    return(rows_support_interval(q, NULL, enough, !dependent))
+  }
+  warn(
+    paste(
+      "The spectrum is unbounded, so this interval is too low unless the values are capped or their",
+      "tail is light.", if (method == "auto") needs else "Use `method = \"pareto\"`."
+    ),
+    "lrisk_thin_tail"
+  )
+}
+
+# The standard error and the two limits of an estimate, from its influence values. Every `method`
+# but "normal" corrects for their skewness.
+influence_interval <- function(estimate, influence, level, method, dependent) {
+  if (method != "normal") method <- "skew"
+  spread <- if (dependent) series_spread(influence) else influence_spread(influence)
   ends <- if (dependent) {
     series_ends(estimate, spread[1L], spread[2L], level, method, length(influence))
   } else {
     risk_ends(estimate, spread[1L], spread[2L], level, method)
   }
-  tail <- effective_rows(lrisk_weights(sample$x, spectrum, sample$weights))
-  if (method == "skew" && tail < least_skew_tail) ends[] <- NA
-  list2DF(list(
-    estimate = estimate, std.error = spread[1L], conf.low = ends[1L], conf.high = ends[2L]
-  ))
+  c(spread[1L], ends)
 }
 
 check_interval_method <- function(method) {
-  if (is.null(method)) "skew" else check_choice(method, "method", c("normal", "skew"))
+  methods <- c("auto", "normal", "skew", "pareto")
+  if (is.null(method)) "auto" else check_choice(method, "method", methods)
 }
 
 # Each value's share of the error of lrisk(x), to first order. The shares sum to 0. Subtract those
@@ -154,8 +241,12 @@ risk_ends <- function(estimate, std_error, skewness, level, method) {
     }
     estimate - z * std_error
   }
-  z <- stats::qnorm((1 + level) / 2)
+  z <- critical_z(level)
   cbind(limit(z), limit(-z))
+}
+
+critical_z <- function(level) {
+  stats::qnorm((1 + level) / 2)
 }
 
 # How many equal weights would be as concentrated as q: n (1 - p) for a superquantile. With
@@ -164,10 +255,15 @@ effective_rows <- function(q, frequencies = NULL) {
   round(1 / sum(if (is.null(frequencies)) q^2 else q^2 / frequencies), 6L)
 }
 
-# Warns of a tail with fewer than `enough` values, and says whether a standard error exists at all.
-tail_supports_interval <- function(x, spectrum, weights, enough = 10, offer_skew = FALSE,
-                                   frequencies = NULL) {
-  if (nrow(spectrum_atoms(spectrum)) > 0L) {
+# Warns of a tail with too few values, and says whether a standard error exists at all.
+tail_supports_interval <- function(x, spectrum, weights, frequencies = NULL) {
+  spectrum_supports_interval(spectrum) &&
+    rows_support_interval(lrisk_weights(x, spectrum, weights), frequencies)
+}
+
+spectrum_supports_interval <- function(spectrum) {
+  has_atoms <- nrow(spectrum_atoms(spectrum)) > 0L
+  if (has_atoms) {
     warn(
       paste(
         "The spectrum puts a point mass on one quantile, so there is no standard error.",
@@ -175,12 +271,12 @@ tail_supports_interval <- function(x, spectrum, weights, enough = 10, offer_skew
       ),
       "lrisk_thin_tail"
     )
-    return(FALSE)
   }
-  rows_support_interval(lrisk_weights(x, spectrum, weights), frequencies, enough, offer_skew)
+  !has_atoms
 }
 
-# The same for an estimate that gives its values the weights `q`.
+# As tail_supports_interval(), for an estimate that gives its values the weights `q` and needs
+# `enough` of them.
 rows_support_interval <- function(q, frequencies, enough = 10, offer_skew = FALSE) {
   rows <- effective_rows(q, frequencies)
   if (rows < enough) {
@@ -194,48 +290,4 @@ rows_support_interval <- function(q, frequencies, enough = 10, offer_skew = FALS
     )
   }
   rows >= 2
-}
-
-# The interval for the L-risk of a stationary series, from its influence values in time order.
-
-# Past this many degrees of freedom, more would shorten an interval by under 5%, and would miss more
-# of a slow dependence.
-max_cosines <- 20L
-
-# The usual rule for the equal-weighted cosine estimator, up to that limit.
-count_cosines <- function(n) {
-  max(1L, min(floor(0.4 * n^(2 / 3)), max_cosines))
-}
-
-# influence_spread() for a series: the standard error and the skewness of the sum of `influence`.
-series_spread <- function(influence) {
-  c(cosine_error(influence), block_skewness(influence))
-}
-
-# The projections on the slowest cosines are nearly independent, and each has the variance of the
-# sum. So the studentised sum follows t, with a degree of freedom for each.
-cosine_error <- function(influence) {
-  n <- length(influence)
-  angles <- pi * (seq_len(n) - 0.5) / n
-  projections <- vapply(seq_len(count_cosines(n)), function(j) sum(cos(j * angles) * influence), 0)
-  sqrt(2 * mean(projections^2))
-}
-
-# The whole sum is that of about sqrt(n) nearly independent blocks. Their skewness is taken from all
-# blocks of that length, wrapped around the end.
-block_skewness <- function(influence) {
-  n <- length(influence)
-  size <- floor(sqrt(n))
-  sums <- diff(cumsum(c(influence, influence[seq_len(size)])), lag = size)
-  spread <- sqrt(mean(sums^2))
-  if (spread > 0) mean((sums / spread)^3) * sqrt(size / n) else 0
-}
-
-# A matrix of the lower and upper limit. The Cornish-Fisher expansion moves both by
-# g (2 t^2 + 1) / 6 standard errors, with g the skewness. A series estimates g too roughly to move
-# a limit inward, or to invert Hall's cubic, so only the limit on the side of the skew is moved.
-series_ends <- function(estimate, std_error, skewness, level, method, n) {
-  t <- stats::qt((1 + level) / 2, count_cosines(n))
-  shift <- if (method == "skew") skewness * (2 * t^2 + 1) / 6 else 0
-  estimate + std_error * cbind(min(shift, 0) - t, max(shift, 0) + t)
 }

@@ -17,8 +17,8 @@
 #'   smallest up. For any other number of losses they are the steps of a density.
 #' @return An object of class `lrisk_spectrum`.
 #' @examples
-#' wang <- custom_spectrum(cdf = function(t) pnorm(qnorm(t) - 0.5), name = "Wang(0.5)")
-#' lrisk(precip, wang)
+#' beta <- custom_spectrum(cdf = function(t) pbeta(t, 3, 0.8), name = "Beta(3, 0.8)")
+#' lrisk(precip, beta)
 #'
 #' middle <- custom_spectrum(density = function(t) t > 0.1 & t < 0.9)
 #' c(lrisk(precip, middle), mean(precip, trim = 0.1))

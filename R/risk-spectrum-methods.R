@@ -76,13 +76,14 @@ spectrum_family <- function(spectra) {
   kind <- unique(vapply(spectra[!flat], `[[`, "", "kind"))
   if (length(kind) == 1L && kind != "custom") {
     levels <- unname(vapply(spectra, `[[`, 0, "parameter"))
-    list(kind = kind, levels = replace(levels, flat, as.double(kind == "extremile")))
+    of_mean <- as.double(kind %in% c("extremile", "proportional_hazard"))
+    list(kind = kind, levels = replace(levels, flat, of_mean))
   }
 }
 
 # The call that makes a built-in spectrum. Any other stands for itself.
 spectrum_call <- function(spectrum) {
-  if (length(spectrum$kind) > 1L || !spectrum$kind %in% c(core_kinds, "trimmed")) {
+  if (length(spectrum$kind) > 1L || !spectrum$kind %in% c(core_kinds, unbounded_kinds, "trimmed")) {
     spectrum
   } else if (is_mean(spectrum)) {
     quote(uniform())

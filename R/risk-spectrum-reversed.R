@@ -74,7 +74,9 @@ trimmed <- function(keep = 0.75, ...) {
 reversed_kinds <- c(
   superquantile = "trimmed", trimmed = "superquantile", custom = "custom",
   extremile = "reversed_extremile", reversed_extremile = "extremile",
-  esrm = "reversed_esrm", reversed_esrm = "esrm"
+  esrm = "reversed_esrm", reversed_esrm = "esrm", wang = "reversed_wang", reversed_wang = "wang",
+  proportional_hazard = "reversed_proportional_hazard",
+  reversed_proportional_hazard = "proportional_hazard"
 )
 
 #' @rdname trimmed

@@ -3,6 +3,12 @@
 #' [lrisk_shortfall()] with several `p` fits a model at each. Where those models cross, their
 #' fitted and predicted values are sorted, so that they rise with the level.
 #'
+#' `vcov(joint = TRUE)` gives the covariance of all levels' coefficients, named `level:column`. Each
+#' level's block is its own `vcov()`, and the correlations are those of the rows' or clusters'
+#' influence values. `anova()` uses it for Wald's test that a term has the same coefficients at
+#' every level. Under the identity link, that is so if the term only shifts the response, and under
+#' the log link if it only scales it. Smooth terms are not tested, as each level has its own penalty.
+#'
 #' `plot()` draws each coefficient against the level, with its 95% interval. [lrisk_boot()] refits
 #' all levels to the same draws, and names the coefficients `level:column`. [lrisk_cv()] chooses one
 #' penalty for them all. [lrisk_compare()], [lrisk_backtest()] and [tidy()][lrisk_tidiers] give
@@ -14,16 +20,22 @@
 #' @inheritParams lrisk_shortfall_methods
 #' @param parm A character or numeric vector: the coefficients to draw. The default is all that
 #'   belong to no smooth.
+#' @param joint A logical value: give one matrix for all levels, and not a list?
+#' @param type A string. For `vcov()` and `anova()`, `"shortfall"` or `"quantile"`; for `predict()`,
+#'   as for [one level][lrisk_shortfall_methods].
 #' @param digits A whole number: the significant digits to show.
-#' @param ... Passed to the method for each shortfall. `plot()` takes graphical parameters.
+#' @param ... Passed to the method for each shortfall. `plot()` takes graphical parameters, and for
+#'   `vcov()` and `anova()` it must be empty.
 #' @return The result is a list of class `lrisk_shortfall_levels`, with the levels `p`, the `fits`,
 #'   their largest `gap` and whether all `converged`. `coef()`, `fitted()`, `residuals()` and
 #'   `predict()` give a matrix with a column for each level, or a list where each level has more
-#'   than a vector. `summary()`, `confint()` and `vcov()` give a list.
+#'   than a vector. `summary()`, `confint()` and `vcov()` give a list. `anova()` gives a table with a
+#'   row for each term.
 #' @examples
 #' tails <- lrisk_shortfall(stations ~ mag + depth, quakes, c(0.5, 0.7, 0.8, 0.9), link = "log")
 #' tails
 #' plot(tails)
+#' anova(tails)
 #' predict(tails, quakes[1:3, ])
 #' drop1(lrisk_extract(tails, p = 0.9))
 #' @name lrisk_shortfall_levels
@@ -99,9 +111,37 @@ confint.lrisk_shortfall_levels <- function(object, ...) {
   by_level(object, stats::confint, ...)
 }
 
+#' @rdname lrisk_shortfall_levels
 #' @export
-vcov.lrisk_shortfall_levels <- function(object, ...) {
-  by_level(object, stats::vcov, ...)
+vcov.lrisk_shortfall_levels <- function(object, complete = TRUE, ..., joint = FALSE,
+                                        method = "auto", cluster = NULL, type = "shortfall") {
+  check_dots_empty(...)
+  if (!check_flag(joint, "joint")) {
+    return(by_level(object, stats::vcov, complete, method = method, cluster = cluster, type = type))
+  }
+  models <- lapply(object$fits, typed_model, type, parent.frame())
+  inference <- joint_inference(models, parent.frame(), method, cluster)
+  warn_problems(inference$problems)
+  kept <- check_flag(complete, "complete") | !is.na(c(object$coefficients))
+  inference$covariance[kept, kept, drop = FALSE]
+}
+
+#' @rdname lrisk_shortfall_levels
+#' @export
+anova.lrisk_shortfall_levels <- function(object, ..., method = "auto", cluster = NULL,
+                                         type = "shortfall") {
+  check_dots_empty(...)
+  models <- lapply(object$fits, typed_model, type, parent.frame())
+  first <- models[[1L]]
+  terms <- intersect(term_labels(first), first$coefficient_terms[is_linear_coefficient(first)])
+  if (length(terms) == 0L) abort_argument("The model has no linear term to test.")
+  inference <- joint_inference(models, parent.frame(), method, cluster)
+  warn_problems(inference$problems)
+  b <- do.call(cbind, lapply(models, `[[`, "coefficients"))
+  tests <- test_equal_effects(b, inference$covariance, first, terms)
+  if (inference$biased) tests$statistic[] <- NA
+  title <- paste("Wald tests that each term has the same effect on the", type, "at all levels:")
+  anova_table(tests, terms, c(describe_objective(joint_model(object)), title))
 }
 
 #' @rdname lrisk_shortfall_levels

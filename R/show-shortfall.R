@@ -5,20 +5,26 @@
 #' Intervals bound the shortfall, not a new response. Where a forecast was
 #' [put in order][lrisk_shortfall], its interval moves with it.
 #'
+#' With `type = "quantile"`, `coef()`, `vcov()`, `confint()`, `summary()` and `predict()` are those
+#' of the value at risk. Its errors are the sandwich of the quantile regression, as for
+#' [lrisk_fit()] with [loss_quantile()]. A model of a spectrum gives the coefficients and the
+#' predictions of the quantile at each of its levels, with no errors.
+#'
 #' `plot()` draws one of these, by `type`:
 #' * `"response"`: the response against the fitted shortfall, with the rows beyond their quantile in
 #'   colour. The large points are the shortfalls that were observed in tenths of the rows, and
 #'   should lie on the line.
 #' * `"residuals"`: the excess of those rows over their shortfall, which should average 0
-#'   everywhere.
+#'   everywhere. For a spectrum it is that of every row's adjusted response.
 #' * `"terms"`: each term's effect on the scale of the link, with a 95% band.
 #'
 #' @param object,x A result of [lrisk_shortfall()], or its summary.
 #' @param newdata A data frame, or `NULL` for the training rows.
 #' @param type A string. For `predict()`: `"response"` for the shortfall, `"link"` for its linear
 #'   predictor, `"quantile"` for the value at risk, or `"terms"` as for [predict.lrisk_fit()]. For
-#'   `residuals()`: `"response"` or `"partial"`. For `coef()`: `"shortfall"` or `"quantile"`.
-#' @param interval A string: `"none"` or `"confidence"`. The quantile has no interval.
+#'   `residuals()`: `"response"` or `"partial"`. For `coef()`, `vcov()`, `confint()` and
+#'   `summary()`: `"shortfall"` or `"quantile"`.
+#' @param interval A string: `"none"` or `"confidence"`.
 #' @inheritParams predict.lrisk_fit
 #' @inheritParams lrisk_inference
 #' @param digits A whole number: the significant digits to show.
@@ -29,7 +35,7 @@
 #' top <- lrisk_shortfall(stations ~ mag + depth, quakes, p = 0.9, link = "log")
 #' confint(top)
 #' predict(top, quakes[1:3, ], se.fit = TRUE)
-#' predict(top, quakes[1:3, ], type = "quantile")
+#' predict(top, quakes[1:3, ], type = "quantile", interval = "confidence")
 #' drop1(top)
 #' plot(top)
 #' @name lrisk_shortfall_methods
@@ -48,6 +54,29 @@ coef.lrisk_shortfall <- function(object, complete = TRUE, ..., type = c("shortfa
 
 #' @rdname lrisk_shortfall_methods
 #' @export
+vcov.lrisk_shortfall <- function(object, complete = TRUE, ..., method = "auto", cluster = NULL,
+                                 type = c("shortfall", "quantile")) {
+  check_dots_empty(...)
+  model <- typed_model(object, type, parent.frame())
+  arguments <- list(model, complete, method = method, cluster = cluster)
+  # A fit that kept no rows looks for them where the user called from.
+  do.call(vcov.lrisk_fit, arguments, quote = TRUE, envir = parent.frame())
+}
+
+#' @rdname lrisk_shortfall_methods
+#' @export
+confint.lrisk_shortfall <- function(object, parm, level = 0.95, ..., vcov = NULL, method = "auto",
+                                    cluster = NULL, type = c("shortfall", "quantile")) {
+  check_dots_empty(...)
+  model <- typed_model(object, type, parent.frame(), vcov)
+  arguments <- list(
+    model, if (!missing(parm)) parm, level, vcov = vcov, method = method, cluster = cluster
+  )
+  do.call(confint.lrisk_fit, arguments, quote = TRUE, envir = parent.frame())
+}
+
+#' @rdname lrisk_shortfall_methods
+#' @export
 predict.lrisk_shortfall <- function(object, newdata = NULL,
                                     type = c("response", "link", "quantile", "terms"), ...,
                                     offset = NULL, se.fit = FALSE, # nolint: object_name_linter.
@@ -57,20 +86,22 @@ predict.lrisk_shortfall <- function(object, newdata = NULL,
   object <- check_model(object, "object")
   type <- check_choice(type, "type", shortfall_types)
   env <- parent.frame()
-  infer <- function() fit_inference(object, vcov, env, method, cluster)
+  infer <- function(model = object) fit_inference(model, vcov, env, method, cluster)
   wanted <- check_uncertainty(se.fit, interval, level)
   if (is_terms_type(type, terms)) {
     return(predict_terms(object, newdata, terms, wanted$se, wanted$level, infer, env))
   }
-  if (type == "quantile" && (wanted$se || !is.null(wanted$level))) {
-    abort_unsupported(
-      "The quantile has no standard errors here. For those, use lrisk_fit() with ",
-      "`loss = loss_quantile(p)`."
-    )
-  }
   if (!is.null(offset)) check_offset_wanted(object, newdata)
   design <- if (!is.null(newdata)) newdata_design(object, newdata, offset = offset)
-  predict_tail(object, design, type, wanted, infer, env)
+  if (type == "quantile" && is_uncertain(wanted)) {
+    predict_quantile(object, typed_model(object, type, env, vcov), design, wanted, infer, env)
+  } else {
+    predict_tail(object, design, type, wanted, infer, env)
+  }
+}
+
+is_uncertain <- function(wanted) {
+  wanted$se || !is.null(wanted$level)
 }
 
 # As predict_rows(), with the forecasts in order.
@@ -85,7 +116,10 @@ predict_tail <- function(object, design, type, wanted, infer, env) {
     shortfall_forecast(object, design)
   }
   if (type == "quantile") {
-    return(forecast$quantile)
+    return(sorted_quantiles(forecast$quantile, object))
+  }
+  if (!is_uncertain(wanted)) {
+    return(forecast$shortfall)
   }
   linear <- predict_rows(object, design, type, wanted, infer, env)
   if (wanted$se) {
@@ -93,6 +127,16 @@ predict_tail <- function(object, design, type, wanted, infer, env) {
   } else {
     moved_to(forecast$shortfall, linear, object)
   }
+}
+
+# The quantiles of a mixture are sorted, as those of several levels are.
+sorted_quantiles <- function(quantile, fit) {
+  if (is.matrix(quantile)) {
+    ranked <- order(row(quantile), tail_sign(fit) * quantile)
+    quantile[] <- matrix(quantile[ranked], nrow(quantile), byrow = TRUE)
+    colnames(quantile) <- names(level_targets(fit))
+  }
+  quantile
 }
 
 shortfall_types <- c("response", "link", "quantile", "terms")
@@ -105,8 +149,9 @@ moved_to <- function(shortfall, linear, fit) {
   }
   estimate <- linear[, "fit"]
   limits <- linear[, c("lwr", "upr")]
-  moved <- if (fit$link == "log") limits * (shortfall / estimate) else limits + (
-    shortfall - estimate
+  moved <- switch(fit$link,
+    log = limits * (shortfall / estimate),
+    identity = limits + (shortfall - estimate)
   )
   linear[] <- c(shortfall, within_sign(moved, fit$order))
   linear
@@ -139,15 +184,19 @@ residuals.lrisk_shortfall <- function(object, type = c("response", "partial"), .
 
 #' @rdname lrisk_shortfall_methods
 #' @export
-summary.lrisk_shortfall <- function(object, ..., vcov = NULL, method = "auto", cluster = NULL) {
+summary.lrisk_shortfall <- function(object, ..., vcov = NULL, method = "auto", cluster = NULL,
+                                    type = c("shortfall", "quantile")) {
   check_dots_empty(...)
   object <- check_model(object, "object")
-  inference <- fit_inference(object, vcov, parent.frame(), method, cluster)
+  type <- check_choice(type, "type", c("shortfall", "quantile"))
+  model <- typed_model(object, type, parent.frame(), vcov)
+  inference <- fit_inference(model, vcov, parent.frame(), method, cluster)
+  description <- describe_shortfall(object)
+  if (type == "quantile") description <- paste(description, "The table is of its quantile.")
   result <- c(
-    list(call = object$call, description = describe_shortfall(object)),
-    test_tables(object, vcov, inference)
+    list(call = object$call, description = description), test_tables(model, vcov, inference)
   )
-  result$notes <- c(result$notes, shortfall_notes(object))
+  result$notes <- c(result$notes, shortfall_notes(object), describe_unbounded(object))
   structure(result, class = "summary.lrisk_shortfall")
 }
 
@@ -180,6 +229,15 @@ shortfall_notes <- function(object) {
   )
 }
 
+describe_unbounded <- function(object) {
+  if (has_spectrum(object) && has_pole(object$p)) {
+    paste(
+      "The spectrum is unbounded. If the response has a heavy tail, the level of the fitted values",
+      "and its errors are too low; lrisk_ci() of the response shows by how much."
+    )
+  }
+}
+
 # At several levels, `overruled` has a count for each.
 describe_overruled <- function(object) {
   if (any(object$overruled > 0L)) {
@@ -196,57 +254,4 @@ weights.lrisk_shortfall <- function(object, ...) {
   check_dots_empty(...)
   object <- upgrade(object)
   if (object$weighted) weights.lrisk_fit(with_rows(object, parent.frame()))
-}
-
-#' @rdname lrisk_shortfall_methods
-#' @export
-plot.lrisk_shortfall <- function(x, type = c("response", "residuals", "terms"), ...) {
-  fit <- with_rows(x, parent.frame())
-  type <- check_choice(type, "type", c("response", "residuals", "terms"))
-  if (type == "terms") {
-    plot_terms(fit, list(...), parent.frame())
-    return(invisible(x))
-  }
-  rows <- positive_rows(fit)
-  shown <- c(
-    own_forecast(fit, parent.frame()),
-    list(y = fit$y, masses = masses_of(fit$weights, length(fit$y)))
-  )
-  shown <- list2DF(lapply(shown, `[`, rows))
-  shown$beyond <- tail_sign(fit) * (shown$y - shown$quantile) > 1e-7 *
-    mean(abs(shown$y - shown$quantile))
-  if (type == "response") {
-    plot_tail_response(shown, fit, list(...))
-  } else {
-    plot_excesses(shown, list(...))
-  }
-  invisible(x)
-}
-
-calibration_bins <- 10L
-
-plot_tail_response <- function(shown, fit, parameters) {
-  draw_plot(shown$shortfall, shown$y, parameters, list(
-    xlab = "Fitted shortfall", ylab = response_label(fit), cex = 0.6,
-    pch = ifelse(shown$beyond, 19L, 1L), col = ifelse(shown$beyond, tail_colour, "grey65")
-  ))
-  graphics::abline(0, 1)
-  bins <- ceiling(calibration_bins * rank(shown$shortfall, ties.method = "max") / nrow(shown))
-  adjusted <- adjusted_response(shown$y, shown$quantile, fit)
-  sums <- rowsum(shown$masses * cbind(1, shown$shortfall, adjusted), bins)
-  graphics::points(
-    sums[, 2L] / sums[, 1L], sums[, 3L] / sums[, 1L], pch = 21L, bg = "white", cex = 1.5, lwd = 2
-  )
-}
-
-plot_excesses <- function(shown, parameters) {
-  if (!any(shown$beyond)) abort_data("No row lies beyond its fitted quantile.")
-  shown <- shown[shown$beyond, ]
-  excess <- shown$y - shown$shortfall
-  draw_plot(shown$shortfall, excess, parameters, list(
-    xlab = "Fitted shortfall", ylab = "Response less shortfall, in the tail", pch = 19L, cex = 0.6,
-    col = tail_colour
-  ))
-  graphics::abline(h = 0, lty = 3L, col = "grey40")
-  graphics::lines(stats::lowess(shown$shortfall, excess, iter = 0L), lwd = 2)
 }

@@ -123,8 +123,9 @@ glance.lrisk_fit <- function(x, ...) {
 #' @exportS3Method generics::glance
 glance.lrisk_shortfall <- function(x, ...) {
   check_foreign_dots(...)
-  fields <- c("p", "tail", "method", "objective", "gap", "converged", "nobs")
-  new_tibble(c(unclass(x)[fields], list(df.residual = stats::df.residual(x))))
+  fields <- c("tail", "method", "objective", "gap", "converged", "nobs")
+  target <- if (has_spectrum(x)) list(spectrum = format(x$p)) else list(p = x$p)
+  new_tibble(c(target, unclass(x)[fields], list(df.residual = stats::df.residual(x))))
 }
 
 #' @rdname lrisk_tidiers

@@ -33,7 +33,7 @@ least_shortfall <- function(forecast, design, target) {
   means <- cumsum((masses * adjusted)[rank]) / cumsum(masses[rank])
   # The step takes in all rows with no positive forecast, and does not end within a tie.
   ends <- c(sorted[-1L] > pmax(sorted[-length(sorted)], 0), TRUE)
-  overall <- lrisk(sign * design$y, superquantile(1 - tail_share(target)), design$weights)
+  overall <- lrisk(sign * design$y, target_spectrum(target), design$weights)
   min(means[ends], max_floor_share * overall)
 }
 
@@ -43,7 +43,9 @@ in_order <- function(forecast, order) {
     return(forecast)
   }
   quantile <- within_sign(forecast$quantile, order)
-  shortfall <- pmax(order$sign * forecast$shortfall, order$sign * quantile, order$floor)
+  shortfall <- pmax(order$sign * forecast$shortfall, order$floor)
+  # A mixture lies among its quantiles, not beyond them.
+  if (!is.matrix(quantile)) shortfall <- pmax(shortfall, order$sign * quantile)
   list(quantile = quantile, shortfall = within_sign(order$sign * shortfall, order))
 }
 
@@ -74,8 +76,10 @@ sort_levels <- function(levels, model) {
   levels
 }
 
-# In how many rows a `linear` forecast differs from the `ordered` one, beyond rounding.
+# In how many rows a `linear` forecast differs from the `ordered` one, beyond rounding. The
+# quantiles of a mixture are no part of its result.
 count_overruled <- function(linear, ordered) {
+  if (is.matrix(linear$quantile)) linear$quantile <- ordered$quantile <- 0
   rounding <- 1e-7 * mean(abs(linear$shortfall - linear$quantile)) + 1e-12 * abs(linear$quantile)
   sum(
     abs(linear$quantile - ordered$quantile) + abs(linear$shortfall - ordered$shortfall) > rounding

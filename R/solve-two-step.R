@@ -1,7 +1,8 @@
-# The estimator of He, Tan and Zhou (2023): a quantile regression, and then one for the mean of the
-# adjusted response. The solution is that of the second step, with the first's coefficients.
+# The estimator of He, Tan and Zhou (2023): a quantile regression at each level of the target, and
+# then one for the mean of the adjusted response. The solution is that of the second step, with the
+# first's coefficients.
 two_step_shortfall <- function(design, settings) {
-  first <- quantile_step(design, settings)
+  first <- first_step(design, settings)
   adjusted <- adjusted_design(design, first, settings$target)
   second <- solve_design(adjusted, settings)
   # A zero in the place of a tiny coefficient could break a constraint.
@@ -13,7 +14,30 @@ two_step_shortfall <- function(design, settings) {
   with_order(c(second, quantile), design, settings$target)
 }
 
+# The quantile_step()s of a target's levels, joined.
+first_step <- function(design, settings) {
+  steps <- lapply(level_targets(settings$target), function(target) {
+    quantile_step(design, replace(settings, "target", list(target)))
+  })
+  field <- function(name) unlist(lapply(steps, `[[`, name))
+  list(
+    quantile_coefficients = bind_quantiles(lapply(steps, `[[`, "coefficients")),
+    quantile_floor = steps[[1L]]$quantile_floor, gap = max(field("gap")),
+    converged = all(field("converged")),
+    objective = sum(target_mixture(settings$target)$weights * field("objective"))
+  )
+}
+
+# The quantile regression for a target of one level.
 quantile_step <- function(design, settings) {
+  first <- quantile_problem(design, settings)
+  solution <- suppressWarnings(solve_design(first$design, first$settings), "lrisk_not_unique")
+  solution <- without_rounding(solution, first$design)
+  c(solution, list(quantile_coefficients = solution$coefficients, quantile_floor = first$floor))
+}
+
+# Its `design` and `settings`, and the `floor` of log_response().
+quantile_problem <- function(design, settings) {
   target <- settings$target
   settings <- without_constraints(settings)
   floor <- -Inf
@@ -29,9 +53,7 @@ quantile_step <- function(design, settings) {
     for (name in c("lambda", "smooth_penalty")) settings[[name]] <- curvature * settings[[name]]
   }
   settings["start"] <- list(NULL)
-  solution <- suppressWarnings(solve_design(design, settings), "lrisk_not_unique")
-  solution <- without_rounding(solution, design)
-  c(solution, list(quantile_coefficients = solution$coefficients, quantile_floor = floor))
+  list(design = design, settings = settings, floor = floor)
 }
 
 # The logarithm of a response of 0 is taken to be this far below that of the least positive one.
@@ -116,5 +138,5 @@ without_rounding <- function(solution, design) {
 constant_forecast <- function(training, design, settings) {
   settings <- changed_settings(without_constraints(settings), lambda = 0, penalty_factor = NULL)
   solution <- two_step_shortfall(constant_design(training, training$offset), settings)
-  shortfall_forecast(solution, constant_design(design, design$offset))
+  scored_forecast(c(solution, settings["target"]), constant_design(design, design$offset))
 }
