@@ -69,7 +69,8 @@ read_parts <- function(x, weights, drop_missing) {
     )
   }
   if (!is.null(weights)) {
-    weights <- check_weights(check_length(weights, "weights", nrow(parts))[rows], length(rows), rows)
+    weights <- check_length(as_numbers(weights, "weights"), "weights", nrow(parts))
+    weights <- check_weights(weights[rows], length(rows), rows)
     rows <- rows[weights > 0]
     weights <- weights[weights > 0]
   }
@@ -132,7 +133,8 @@ supports_allocation_errors <- function(total, spectrum, weights, q) {
 
 # A matrix of each row's share of the error of each column's allocation. A column is a multiple of
 # the total, whose influence is known exactly, and a remainder. Only the remainder's mean at each
-# rank has to be estimated, as that of a fit's gradient is. So the rows sum to the total's influence.
+# rank has to be estimated, as that of a fit's gradient is. So each row sums to its influence on the
+# total's risk.
 allocation_influence <- function(x, total, spectrum, weights, q) {
   centred <- total - sum(q * total)
   spread <- sum(q * centred^2)

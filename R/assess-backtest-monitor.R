@@ -4,7 +4,8 @@
 # these. For 250 days at 99%, that is at 5 and at 10.
 zone_probabilities <- c(yellow = 0.95, red = 0.9999)
 
-# The supervisors' window: a year of trading days.
+# The supervisors' window: a year of trading days. The monitor's stakes look back as far, since over
+# all earlier days a calm spell would hold them at 0 well into a crisis.
 basel_days <- 250L
 
 # The zone of the rows that `beyond` marks, of which this `share` is due.
@@ -36,7 +37,8 @@ monitor_evidence <- function(rows, beyond, share) {
   }
   e <- ifelse(beyond, sizes / share, 0)
   gains <- pmin(e, max_counted_excess / share) - 1
-  stakes <- cumsum(gains) / pmax(cumsum(gains^2), .Machine$double.xmin)
+  recent <- function(x) diff(c(numeric(basel_days), cumsum(x)), lag = basel_days)
+  stakes <- recent(gains) / pmax(recent(gains^2), .Machine$double.xmin)
   stakes <- c(0, pmin(pmax(stakes[-length(e)], 0), max_stake))
   exp(cumsum(ifelse(stakes > 0, log1p(stakes * (e - 1)), 0)))
 }

@@ -82,10 +82,12 @@ shortfall_errors <- function(rows, share) {
 }
 
 # The same for a mixture. A row's variance is that of its adjusted response if the response were
-# rounded down to its forecast quantiles, and its unit is the root of that.
+# rounded to its forecast quantiles, and its unit is the root of that.
 mixture_errors <- function(rows, target) {
   error <- function(y) adjusted_response(y, rows$quantile, target) - rows$shortfall
-  masses <- -diff(c(target_mixture(target)$shares, 0))
+  shares <- target_mixture(target)$shares
+  edges <- c(1, shares, 0)
+  masses <- -diff(sqrt(edges[-1L] * edges[-length(edges)]))
   variances <- Reduce(`+`, lapply(seq_along(masses), function(k) {
     masses[k] * error(rows$quantile[, k])^2
   }))

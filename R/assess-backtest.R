@@ -31,8 +31,8 @@
 #' @section The traffic light:
 #' The zone is green while the binomial probability of at most the observed number of exceedances is
 #' under 95%, yellow from there, and red from 99.99% (Basel Committee 1996). For 250 days at 99%,
-#' yellow begins at 5 exceedances and red at 10. A count that is no more than is due is always green.
-#' A longer series also gets the zone of its last 250 rows.
+#' yellow begins at 5 exceedances and red at 10. A count that is no more than is due is always
+#' green. A longer series also gets the zone of its last 250 rows.
 #'
 #' @section The monitor:
 #' A p-value holds for one look at the data. Repeated every day, a test will sooner or later reject
@@ -42,8 +42,8 @@
 #' with \eqn{q} the quantile and \eqn{s} the shortfall. For a value at risk alone it is
 #' \eqn{1 / (1 - p)} on an exceedance, and 0 otherwise. The *evidence* is the running product of
 #' \eqn{1 - \lambda_t + \lambda_t e_t}. The stake \eqn{\lambda_t} is
-#' \eqn{\sum (e - 1) / \sum (e - 1)^2} over the earlier days, kept between 0 and 1/2; in it, \eqn{e}
-#' counts as at most \eqn{10 / (1 - p)}.
+#' \eqn{\sum (e - 1) / \sum (e - 1)^2} over the 250 days before, kept between 0 and 1/2; in it,
+#' \eqn{e} counts as at most \eqn{10 / (1 - p)}.
 #'
 #' The alarm is raised when the evidence reaches `1 / false_alarm`. If each forecast is right given
 #' the past, the probability that this ever happens is at most `false_alarm`. Keep the first day
@@ -203,7 +203,8 @@ new_backtest <- function(rows, target, time_order, false_alarm, dates = NULL, of
   rows <- lapply(rows, function(x) unname(take_rows(x, ranked)))
   complete <- check_some_complete(do.call(stats::complete.cases, unname(rows)), "the data")
   scored <- lapply(rows, function(x) tail_sign(target) * take_rows(x, complete))
-  covariates <- list(size = scored[[length(scored)]], offset = offset[ranked][complete])
+  size <- if (is.null(scored$shortfall)) scored$quantile else scored$shortfall
+  covariates <- list(size = size, offset = offset[ranked][complete])
   found <- if (has_spectrum(target)) {
     mixture_tests(scored, covariates, target)
   } else {

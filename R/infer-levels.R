@@ -12,6 +12,7 @@
 #' @noRd
 joint_inference <- function(models, env, method, cluster) {
   b <- do.call(cbind, lapply(models, `[[`, "coefficients"))
+  method <- check_choice(method, "method", setdiff(inference_methods, "score"))
   advice <- "Use fewer levels."
   check_matrix_size(length(b), length(b), "The joint covariance", advice)
   check_matrix_size(models[[1L]]$nobs, length(b), "The rows' influence", advice)
@@ -19,7 +20,7 @@ joint_inference <- function(models, env, method, cluster) {
     inference <- fit_inference(model, NULL, env, method, cluster)
     list(
       errors = coefficient_errors(inference, model), biased = is_biased(inference),
-      problems = c(inference$problems, coefficient_caveats(inference, model))
+      problems = c(inference$problems, joint_caveats(inference, model))
     )
   })
   errors <- lapply(parts, `[[`, "errors")
@@ -33,6 +34,21 @@ joint_inference <- function(models, env, method, cluster) {
     covariance = covariance, problems = problems[!duplicated(problems)],
     biased = any(vapply(parts, `[[`, NA, "biased"))
   )
+}
+
+# As coefficient_caveats(), but a score test is no remedy across levels.
+joint_caveats <- function(inference, model) {
+  caveats <- coefficient_caveats(inference, model)
+  causes <- c(
+    lrisk_thin_tail = paste("Some coefficients rest on too few", independent_noun(inference)),
+    lrisk_tied_losses = "The response has many ties"
+  )
+  found <- intersect(names(caveats), names(causes))
+  caveats[found] <- sprintf(
+    "%s, so the joint covariance and its tests are unreliable. %s", causes[found],
+    "Check them with lrisk_boot(), or use wider tails or fewer terms."
+  )
+  caveats
 }
 
 # A matrix with a row for each independent unit, whose cross-product is coefficient_covariance().

@@ -56,8 +56,8 @@ spectrum_levels <- function(spectrum, tail) {
   check_spectrum(spectrum, "lrisk_shortfall()")
   if (nrow(spectrum_atoms(spectrum)) > 0L) {
     abort_argument(
-      "The spectrum puts a point mass on the largest response, which no sample shows. Use one with ",
-      "a density, such as superquantile(0.99)."
+      "The spectrum puts a point mass on the largest response, which no sample shows. Use one ",
+      "with a density, such as superquantile(0.99)."
     )
   }
   replace(spectrum, "mixture", list(superquantile_mixture(spectrum)))

@@ -150,7 +150,8 @@ sample_interval <- function(sample, spectrum, core, level, method, dependent, na
     return(list(figures = figures))
   }
   tail <- if (method %in% c("auto", "pareto")) pareto_tail(sample, dependent)
-  if (!is.null(tail)) {
+  # A fitted tail is no help to a risk that rests on a few values below it.
+  if (!is.null(tail) && effective_rows(q[sample$x <= tail$threshold]) >= enough) {
     found <- pareto_interval(sample, tail, spectrum, level, dependent)
     figures[3:4] <- range(found$ends, estimate)
     return(list(figures = figures, tail = c(found$tail, list(conf.low = figures[3L]))))
@@ -164,7 +165,7 @@ sample_interval <- function(sample, spectrum, core, level, method, dependent, na
 report_unfitted_tail <- function(q, method, enough, dependent, name) {
   needs <- paste(
     "A generalised Pareto tail needs", 2L * least_pareto_values, "values or more, with few ties",
-    "and no dominant weights among the largest."
+    "among the largest, and no dominant weights."
   )
   if (method == "pareto") {
     abort_data("No tail can be fitted to ", enumerate(name), ". ", needs, column = name)
@@ -174,8 +175,8 @@ report_unfitted_tail <- function(q, method, enough, dependent, name) {
   }
   warn(
     paste(
-      "The spectrum is unbounded, so this interval is too low unless the values are capped or their",
-      "tail is light.", if (method == "auto") needs else "Use `method = \"pareto\"`."
+      "The spectrum is unbounded, so this interval is too low unless the values are capped or",
+      "their tail is light.", if (method == "auto") needs else "Use `method = \"pareto\"`."
     ),
     "lrisk_thin_tail"
   )

@@ -1,6 +1,6 @@
 # A spectrum whose density never decreases is a mixture of superquantiles (Kusuoka 2001): a rise of
-# the density by h at the level p adds the superquantile at p with the weight h (1 - p). A regression
-# fits a quantile for each level, so a smooth rise is gathered into a few.
+# the density by h at the level p adds the superquantile at p with the weight h (1 - p). A
+# regression fits a quantile for each level, so a smooth rise is gathered into a few.
 
 # With this many levels, the mixture's risk is within 1% of the spectrum's for normal,
 # exponential and lognormal responses, under wang(1.5), proportional_hazard(0.5) or a milder one.

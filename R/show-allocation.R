@@ -11,7 +11,8 @@ print.lrisk_allocation <- function(x, digits = max(3L, getOption("digits") - 3L)
       count_of(attr(x, "nobs"), "scenario"), ": ", format(total[["risk"]], digits = digits),
       ". The standalone risks add up to ", format(total[["standalone"]], digits = digits),
       ", so the benefit of diversification is ", format(benefit, digits = digits),
-      if (all(total > 0)) paste0(" (", format_percent(benefit / total[["standalone"]], 3L), ")"), "."
+      if (all(total > 0)) paste0(" (", format_percent(benefit / total[["standalone"]], 3L), ")"),
+      "."
     ))))
   }
   invisible(x)

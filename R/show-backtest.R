@@ -2,25 +2,26 @@
 #' @export
 print.lrisk_backtest <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   levels <- backtest_levels(x)
-  print_sentences <- function(describe) {
-    sentences <- unlist(lapply(levels, function(level) {
-      found <- describe(level)
-      sprintf("%s %s", if (is.null(x[["p"]])) "The" else level_opening(level), found)
-    }))
-    writeLines(strwrap(sentences))
-    length(sentences) > 0L
-  }
-  if (print_sentences(describe_exceedances)) cat("\n")
+  opening <- describe_levels(levels, describe_exceedances)
+  if (length(opening) > 0L) writeLines(c(strwrap(opening), ""))
   print(as.data.frame(x), digits = digits, row.names = FALSE)
-  if (length(levels) > 0L && !has_spectrum(attr(levels[[1L]], "target"))) {
-    cat("\n")
-    print_sentences(function(level) c(describe_traffic_light(level), describe_monitor(level)))
-  }
+  closing <- describe_levels(levels, function(level) {
+    if (has_exceedances(level)) c(describe_traffic_light(level), describe_monitor(level))
+  })
+  if (length(closing) > 0L) writeLines(c("", strwrap(closing)))
   invisible(x)
 }
 
-level_opening <- function(level) {
-  paste("At p =", attr(level, "target")$p, "the")
+# Sentences on each of the `levels`. `describe` gives them without their first word, "The".
+describe_levels <- function(levels, describe) {
+  unlist(lapply(levels, function(level) {
+    first <- if (length(levels) > 1L) paste("At p =", attr(level, "target")$p, "the") else "The"
+    sprintf("%s %s", first, describe(level))
+  }))
+}
+
+has_exceedances <- function(level) {
+  !has_spectrum(attr(level, "target"))
 }
 
 describe_exceedances <- function(level) {
@@ -61,11 +62,11 @@ describe_monitor <- function(level) {
   }
   rate <- attr(level, "false_alarm")
   place <- if (is.null(attr(level, "rows")[["date"]])) "in row" else "at"
+  alarm <- if (is.na(found$alarm)) "no alarm" else paste("an alarm", place, format(found$alarm))
   paste0(
-    "monitor ",
-    if (is.na(found$alarm)) "has raised no alarm" else paste("raised an alarm", place, format(found$alarm)),
-    ". Its greatest evidence is ", format(found$evidence, digits = 3L), ", and a false-alarm rate of ",
-    format_percent(rate), " asks for ", format_count(1 / rate, 3L), "."
+    "monitor raised ", alarm, ". Its greatest evidence is ", format(signif(found$evidence, 3L)),
+    ", and the threshold for ", format_percent(rate), " false alarms is ",
+    format_count(1 / rate, 3L), "."
   )
 }
 
@@ -74,7 +75,7 @@ describe_monitor <- function(level) {
 summary.lrisk_backtest <- function(object, ...) {
   check_dots_empty(...)
   levels <- whole_backtest_levels(object)
-  if (has_spectrum(attr(levels[[1L]], "target"))) {
+  if (!has_exceedances(levels[[1L]])) {
     abort_unsupported("The backtest of a spectrum has no exceedances to summarise. Print it.")
   }
   do.call(rbind, lapply(levels, summarise_backtest))

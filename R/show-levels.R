@@ -7,7 +7,8 @@
 #' level's block is its own `vcov()`, and the correlations are those of the rows' or clusters'
 #' influence values. `anova()` uses it for Wald's test that a term has the same coefficients at
 #' every level. Under the identity link, that is so if the term only shifts the response, and under
-#' the log link if it only scales it. Smooth terms are not tested, as each level has its own penalty.
+#' the log link if it only scales it. Smooth terms are not tested, as each level has its own
+#' penalty.
 #'
 #' `plot()` draws each coefficient against the level, with its 95% interval. [lrisk_boot()] refits
 #' all levels to the same draws, and names the coefficients `level:column`. [lrisk_cv()] chooses one

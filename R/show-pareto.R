@@ -36,7 +36,9 @@ print.lrisk_pareto_ci <- function(x, ...) {
   labels <- if (nrow(x) > 1L) paste0(names(tails), ": the") else "The"
   notes <- c(
     sprintf("%s interval is from %s", labels, vapply(tails, describe_pareto_tail, "")),
-    if (Inf %in% x[["conf.high"]]) "The data do not rule out a tail so heavy that the risk is infinite."
+    if (Inf %in% x[["conf.high"]]) {
+      "The data do not rule out a tail so heavy that the risk is infinite."
+    }
   )
   if (length(notes) > 0L) writeLines(c("", strwrap(notes)))
   invisible(x)

@@ -64,12 +64,13 @@ test_that("a thin tail is reported", {
     class = "lrisk_thin_tail"
   )
   expect_silent(lrisk_ci(precip, superquantile(0.9)))
-  for (spectrum in list(superquantile(0.99), custom_spectrum(cdf = function(t) t > 0.5))) {
-    expect_warning(result <- lrisk_ci(precip, spectrum), class = "lrisk_thin_tail")
-    expect_identical(c(is.na(result)), c(FALSE, TRUE, TRUE, TRUE))
+  thin <- function(spectrum, ...) {
+    expect_warning(result <- lrisk_ci(precip, spectrum, ...), class = "lrisk_thin_tail")
+    c(is.na(result))
   }
-  expect_warning(result <- lrisk_ci(precip, superquantile(0.95)), class = "lrisk_thin_tail")
-  expect_identical(c(is.na(result)), c(FALSE, FALSE, TRUE, TRUE))
+  expect_identical(thin(superquantile(0.99), method = "skew"), c(FALSE, TRUE, TRUE, TRUE))
+  expect_identical(thin(custom_spectrum(cdf = function(t) t > 0.5)), c(FALSE, TRUE, TRUE, TRUE))
+  expect_identical(thin(superquantile(0.95), method = "skew"), c(FALSE, FALSE, TRUE, TRUE))
   expect_warning(lrisk_ci(1, uniform()), class = "lrisk_thin_tail")
 })
 

@@ -65,7 +65,7 @@ test_that("the bootstrap refits both steps on the stored rows", {
   expect_equal(
     coef(update(fit, p = 0.5, link = NULL)), coef(lrisk_shortfall(stations ~ mag, quakes, 0.5))
   )
-  expect_error(update(fit, spectrum = uniform()), "Unknown argument `spectrum`")
+  expect_error(update(fit, smoothing = 1), "Unknown argument `smoothing`")
 })
 
 test_that("the log link is rq() on the logarithm and then a gamma regression", {

@@ -81,12 +81,12 @@ test_that("the intervals are those of lrisk_ci(), by default, by method and for 
 test_that("there is no coverage where lrisk_ci() gives no interval", {
   withr::local_seed(8)
   spectrum <- superquantile(0.99)
-  expect_warning(refused <- lrisk_ci(rlnorm(100), spectrum), class = "lrisk_thin_tail")
+  expect_warning(refused <- lrisk_ci(rlnorm(15), spectrum), class = "lrisk_thin_tail")
   expect_identical(refused$conf.low, NA_real_)
-  study <- expect_silent(lrisk_consistency(qlnorm, spectrum, c(100, 1000), 20))
+  study <- expect_silent(lrisk_consistency(qlnorm, spectrum, c(15, 100), 20))
   expect_identical(is.na(study$table$coverage), c(TRUE, FALSE))
   expect_identical(study$table$no_interval, c(1, 0))
-  expect_match(printed(lrisk_consistency(qlnorm, spectrum, 100, 5)), "There is no coverage")
+  expect_match(printed(lrisk_consistency(qlnorm, spectrum, 15, 5)), "There is no coverage")
 })
 
 test_that("distributions, spectra and intervals are crossed", {

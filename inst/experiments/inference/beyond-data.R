@@ -1,6 +1,6 @@
 # The coverage of lrisk_ci()'s default 95% interval where the risk reaches beyond the data, beside
-# that of the "skew" interval. Fails if the default covers under 91% of independent samples, or if
-# it is wider than the "skew" one in a case that does not need a fitted tail.
+# that of the "skew" interval. Fails if the default covers under 91% in any case, or if it is
+# wider than the "skew" one in a case that does not need a fitted tail.
 #
 #   Rscript beyond-data.R [REPLICATES [PATTERN]]
 
@@ -14,7 +14,7 @@ distributions <- list(
   pareto = list(quantile = function(t) (1 - t)^-0.4, draw = function(n) runif(n)^-0.4),
   exponential = list(quantile = qexp, draw = rexp),
   t3 = list(quantile = function(t) qt(t, 3), draw = function(n) rt(n, 3)),
-  wide_lognormal = list(quantile = function(t) qlnorm(t, 0, 1.3), draw = function(n) rlnorm(n, 0, 1.3)),
+  wide_lognormal = list(quantile = function(t) qlnorm(t)^1.3, draw = function(n) rlnorm(n)^1.3),
   normal = list(quantile = qnorm, draw = rnorm),
   # The lognormal of an AR(0.7) series.
   series = list(
@@ -28,8 +28,10 @@ cases <- rbind(
   cross("far", "superquantile(0.995)", 500), cross("far", "wang(0.5)", 1000),
   cross("far", "proportional_hazard(0.7)", 1000),
   cross("far", "proportional_hazard(0.7)", 5000, "wide_lognormal"),
-  cross("light", "wang(0.5)", 1000, "normal"), cross("series", "superquantile(0.995)", 1000, "series"),
-  cross("easy", c("superquantile(0.9)", "extremile(3)"), 1000, rep(c("normal", "lognormal"), each = 2))
+  cross("light", "wang(0.5)", 1000, "normal"),
+  cross("series", "superquantile(0.995)", 1000, "series"),
+  cross("easy", "superquantile(0.9)", 1000, c("normal", "lognormal")),
+  cross("easy", "extremile(3)", 1000, c("normal", "lognormal"))
 )
 cases <- cases[grepl(pattern, do.call(paste, cases)), ]
 
@@ -50,7 +52,8 @@ measure <- function(spectrum, n, distribution) {
   )
 }
 
-results <- cbind(cases, t(mapply(measure, cases$spectrum, cases$n, cases$distribution, USE.NAMES = FALSE)))
+figures <- mapply(measure, cases$spectrum, cases$n, cases$distribution, USE.NAMES = FALSE)
+results <- cbind(cases, t(figures))
 print(results, digits = 3, row.names = FALSE)
-missed <- with(results, kind != "series" & default < 0.91 | kind == "easy" & width_ratio > 1)
+missed <- with(results, default < 0.91 | kind == "easy" & width_ratio > 1)
 quit(status = as.integer(any(missed)))

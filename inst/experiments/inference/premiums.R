@@ -40,7 +40,8 @@ measure <- function(spectrum, design) {
   set.seed(1)
   found <- replicate(replicates, {
     x <- runif(design$n)
-    fit <- lrisk_shortfall(y ~ x, data.frame(x, y = design$draw(x)), spectrum = spectrum, link = design$link)
+    data <- data.frame(x, y = design$draw(x))
+    fit <- lrisk_shortfall(y ~ x, data, spectrum = spectrum, link = design$link)
     c(coef(fit)[["x"]], confint(fit, "x"))
   })
   c(

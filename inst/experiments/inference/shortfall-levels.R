@@ -26,7 +26,7 @@ replicate_case <- function(case) {
   data <- data.frame(x = runif(max(id))[id], z = rbinom(max(id), 1, 0.5)[id])
   errors <- case$quantile(pnorm((rnorm(max(id))[id] + rnorm(case$n)) / sqrt(2)))
   inverse <- make.link(case$link)$linkinv
-  data$y <- if (case$link == "log") exp(data$x + (1 + data$z) * errors) else data$x + (1 + data$z) * errors
+  data$y <- inverse(data$x + (1 + data$z) * errors)
   cluster <- if (case$size > 1) id
   fit <- lrisk_shortfall(y ~ x + z, data, case$p, link = case$link)
   limits <- predict(
