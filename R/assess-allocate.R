@@ -96,10 +96,11 @@ allocate_risk <- function(x, spectrum, weights = NULL, q = NULL, level = NULL, d
   errors <- matrix(NA_real_, 3L, ncol(x))
   if (!is.null(level) && supports_allocation_errors(total, spectrum, weights, q)) {
     influence <- allocation_influence(x, total, spectrum, weights, q)
+    rows <- effective_rows(q)
     errors[] <- vapply(seq_along(estimate), function(j) {
-      influence_interval(estimate[j], influence[, j], level, "skew", dependent)
+      found <- influence_interval(estimate[j], influence[, j], level, "skew", dependent)
+      supported_errors(found, rows, "skew")
     }, numeric(3L))
-    if (effective_rows(q) < least_skew_tail) errors[2:3, ] <- NA
   }
   table <- list2DF(list(
     term = colnames(x), estimate = estimate,

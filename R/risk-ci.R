@@ -24,10 +24,18 @@
 #' data do not rule out a tail whose risk is infinite. No random numbers are drawn.
 #'
 #' The `estimate` and its `std.error` are still those of the sample's own L-risk, which tends to be
-#' too low there, and the interval is extended to hold it if need be. The share of 95% intervals
-#' that cover is as follows, by `experiments/inference/beyond-data.R` in the installed package:
+#' too low there, and the interval is extended to hold it if need be. In 1,000 samples a cell,
+#' the share of 95% intervals that cover is as follows, with that of `"skew"` in brackets:
 #'
-#' TABLE
+#' | Spectrum | \eqn{n} | Exponential | Lognormal | Student's t(3) | Pareto(2.5) |
+#' |---|---|---|---|---|---|
+#' | `superquantile(0.995)` | 500 | 95% | 95% | 94% | 96% |
+#' | `wang(0.5)` | 1,000 | 94% (94%) | 96% (94%) | 94% (90%) | 95% (89%) |
+#' | `proportional_hazard(0.7)` | 1,000 | 94% (93%) | 95% (89%) | 93% (82%) | 94% (74%) |
+#'
+#' Under `wang(0.5)` the interval is 2% longer than `"skew"`'s for normal values, 10% for
+#' exponential ones, and three times as long for the Pareto. `experiments/inference/beyond-data.R`
+#' in the installed package measures these figures.
 #'
 #' No tail is fitted to fewer than 20 values, or where three or more tie for the largest, as they do
 #' at a policy limit. The default is then `"skew"`, which like `"normal"` gives a warning of class
@@ -109,6 +117,11 @@ lrisk_ci <- function(x, spectrum, level = 0.95, ..., method = NULL, weights = NU
   result
 }
 
+check_interval_method <- function(method) {
+  methods <- c("auto", "normal", "skew", "pareto")
+  if (is.null(method)) "auto" else check_choice(method, "method", methods)
+}
+
 # The data frame of a list of sample_interval()s.
 interval_table <- function(intervals) {
   figures <- vapply(intervals, `[[`, numeric(4L), "figures")
@@ -127,10 +140,6 @@ interval_table <- function(intervals) {
   )
 }
 
-# With this many values in the tail, 95% intervals cover 94% of normal and lognormal samples. With
-# 2.5 they cover 86%.
-least_skew_tail <- 4
-
 # The `figures` of a risk_sample(), which are a row of lrisk_ci(), and the `tail` if one was fitted.
 # `core` is the spectrum_core().
 sample_interval <- function(sample, spectrum, core, level, method, dependent, name) {
@@ -141,24 +150,36 @@ sample_interval <- function(sample, spectrum, core, level, method, dependent, na
   q <- core_risk_weights(sample$x, core, sample$weights, 0, "chi2")
   rows <- effective_rows(q)
   influence <- risk_influence(sample$x, spectrum, sample$weights)
-  figures <- c(estimate, influence_interval(estimate, influence, level, method, dependent))
-  if (rows < 2) figures[-1L] <- NA
-  # The correction for skewness keeps its level down to 5 values in the tail, but only for
-  # independent ones. Other intervals need 10.
-  enough <- if (method == "normal" || dependent) 10 else 5
+  errors <- influence_interval(estimate, influence, level, method, dependent)
+  figures <- c(estimate, supported_errors(errors, rows, method))
+  enough <- enough_tail_values(method, dependent)
   if (method != "pareto" && rows >= enough && !has_pole(spectrum)) {
     return(list(figures = figures))
   }
-  tail <- if (method %in% c("auto", "pareto")) pareto_tail(sample, dependent)
-  # A fitted tail is no help to a risk that rests on a few values below it.
-  if (!is.null(tail) && effective_rows(q[sample$x <= tail$threshold]) >= enough) {
-    found <- pareto_interval(sample, tail, spectrum, level, dependent)
-    figures[3:4] <- range(found$ends, estimate)
-    return(list(figures = figures, tail = c(found$tail, list(conf.low = figures[3L]))))
+  tail <- useful_tail(sample, q, method, dependent)
+  if (is.null(tail)) {
+    report_unfitted_tail(q, method, enough, dependent, name)
+    return(list(figures = figures))
   }
-  report_unfitted_tail(q, method, enough, dependent, name)
-  if (method != "normal" && rows < least_skew_tail) figures[3:4] <- NA
-  list(figures = figures)
+  found <- pareto_interval(sample, tail, spectrum, level, dependent)
+  figures[3:4] <- range(found$ends, estimate)
+  list(figures = figures, tail = c(found$tail, list(conf.low = figures[3L])))
+}
+
+# The correction for skewness keeps its level down to 5 values in the tail, but only for independent
+# ones. Other intervals need 10.
+enough_tail_values <- function(method, dependent) {
+  if (method == "normal" || dependent) 10 else 5
+}
+
+# The pareto_tail() of a sample with the risk weights `q`, or NULL if the `method` takes none. A
+# tail is no help to a risk that rests on a few values below it.
+useful_tail <- function(sample, q, method, dependent) {
+  tail <- if (method %in% c("auto", "pareto")) pareto_tail(sample, dependent)
+  if (is.null(tail)) {
+    return(NULL)
+  }
+  if (effective_rows(q[sample$x <= tail$threshold]) >= enough_tail_values(method, dependent)) tail
 }
 
 # For a sample with the risk weights `q` that needs a fitted tail, and gets none.
@@ -180,115 +201,4 @@ report_unfitted_tail <- function(q, method, enough, dependent, name) {
     ),
     "lrisk_thin_tail"
   )
-}
-
-# The standard error and the two limits of an estimate, from its influence values. Every `method`
-# but "normal" corrects for their skewness.
-influence_interval <- function(estimate, influence, level, method, dependent) {
-  if (method != "normal") method <- "skew"
-  spread <- if (dependent) series_spread(influence) else influence_spread(influence)
-  ends <- if (dependent) {
-    series_ends(estimate, spread[1L], spread[2L], level, method, length(influence))
-  } else {
-    risk_ends(estimate, spread[1L], spread[2L], level, method)
-  }
-  c(spread[1L], ends)
-}
-
-check_interval_method <- function(method) {
-  methods <- c("auto", "normal", "skew", "pareto")
-  if (is.null(method)) "auto" else check_choice(method, "method", methods)
-}
-
-# Each value's share of the error of lrisk(x), to first order. The shares sum to 0. Subtract those
-# of two samples of the same rows to pair them.
-risk_influence <- function(x, spectrum, weights = NULL) {
-  rank <- order(x)
-  masses <- masses_of(weights, length(x))[rank]
-  density <- density_above(spectrum, cumsum(masses)[-length(x)])
-  replace(x, rank, sorted_influence(x[rank], density, masses))
-}
-
-sorted_influence <- function(sorted, density, masses) {
-  values <- c(0, cumsum(density * diff(sorted)))
-  masses * (values - sum(masses * values))
-}
-
-# The density just above t, so that rounding in t does not decide the side of a step.
-density_above <- function(spectrum, t) {
-  spectrum_density(spectrum, pmin(t + 1e-12, 1 - 1e-12))
-}
-
-# The standard error and the skewness of an estimate, from its influence values. With `frequencies`,
-# each value is the sum of that many equal ones.
-influence_spread <- function(influence, frequencies = NULL) {
-  n <- if (is.null(frequencies)) length(influence) else sum(frequencies)
-  each <- if (is.null(frequencies)) influence else influence / frequencies
-  squares <- influence * each
-  total <- sum(squares)
-  c(sqrt(total * n / (n - 1)), if (total > 0) sum(squares / total * each) / sqrt(total) else 0)
-}
-
-# A matrix of lower and upper limits. Hall's transformation takes the studentised estimate t to
-# t + g t^2 / 3 + g^2 t^3 / 27 + g / 6, which is normal to second order; g is the skewness.
-risk_ends <- function(estimate, std_error, skewness, level, method) {
-  limit <- function(z) {
-    if (method == "skew") {
-      z <- z - skewness / 6
-      cube <- 1 + skewness * z
-      root <- sign(cube) * abs(cube)^(1 / 3)
-      # 3 (root - 1) / g, in a form that holds at g = 0.
-      z <- 3 * z / (root^2 + root + 1)
-    }
-    estimate - z * std_error
-  }
-  z <- critical_z(level)
-  cbind(limit(z), limit(-z))
-}
-
-critical_z <- function(level) {
-  stats::qnorm((1 + level) / 2)
-}
-
-# How many equal weights would be as concentrated as q: n (1 - p) for a superquantile. With
-# `frequencies`, each weight is shared by that many units.
-effective_rows <- function(q, frequencies = NULL) {
-  round(1 / sum(if (is.null(frequencies)) q^2 else q^2 / frequencies), 6L)
-}
-
-# Warns of a tail with too few values, and says whether a standard error exists at all.
-tail_supports_interval <- function(x, spectrum, weights, frequencies = NULL) {
-  spectrum_supports_interval(spectrum) &&
-    rows_support_interval(lrisk_weights(x, spectrum, weights), frequencies)
-}
-
-spectrum_supports_interval <- function(spectrum) {
-  has_atoms <- nrow(spectrum_atoms(spectrum)) > 0L
-  if (has_atoms) {
-    warn(
-      paste(
-        "The spectrum puts a point mass on one quantile, so there is no standard error.",
-        "Use one with a density, such as superquantile(0.99)."
-      ),
-      "lrisk_thin_tail"
-    )
-  }
-  !has_atoms
-}
-
-# As tail_supports_interval(), for an estimate that gives its values the weights `q` and needs
-# `enough` of them.
-rows_support_interval <- function(q, frequencies, enough = 10, offer_skew = FALSE) {
-  rows <- effective_rows(q, frequencies)
-  if (rows < enough) {
-    warn(
-      paste0(
-        "The risk rests on about ", count_of(round(rows, 1L), "value"), ", too few for ",
-        if (rows < 2) "a standard error" else "a reliable interval", ". Use a milder spectrum",
-        if (offer_skew && rows >= 5) ", more data or `method = \"skew\"`." else " or more data."
-      ),
-      "lrisk_thin_tail"
-    )
-  }
-  rows >= 2
 }

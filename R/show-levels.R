@@ -21,6 +21,7 @@
 #' @inheritParams lrisk_shortfall_methods
 #' @param parm A character or numeric vector: the coefficients to draw. The default is all that
 #'   belong to no smooth.
+#' @param method A string, as for [lrisk_inference]. The joint covariance does not take `"score"`.
 #' @param joint A logical value: give one matrix for all levels, and not a list?
 #' @param type A string. For `vcov()` and `anova()`, `"shortfall"` or `"quantile"`; for `predict()`,
 #'   as for [one level][lrisk_shortfall_methods].
@@ -30,8 +31,8 @@
 #' @return The result is a list of class `lrisk_shortfall_levels`, with the levels `p`, the `fits`,
 #'   their largest `gap` and whether all `converged`. `coef()`, `fitted()`, `residuals()` and
 #'   `predict()` give a matrix with a column for each level, or a list where each level has more
-#'   than a vector. `summary()`, `confint()` and `vcov()` give a list. `anova()` gives a table with a
-#'   row for each term.
+#'   than a vector. `summary()`, `confint()` and `vcov()` give a list. `anova()` gives a table with
+#'   a row for each term.
 #' @examples
 #' tails <- lrisk_shortfall(stations ~ mag + depth, quakes, c(0.5, 0.7, 0.8, 0.9), link = "log")
 #' tails

@@ -128,3 +128,16 @@ test_that("spectra that cannot be modelled are refused", {
   expect_bad_argument(top(spectrum = superquantile(1)), "point mass")
   expect_error(vcov(top(spectrum = esrm(1)), type = "quantile"), class = "lrisk_unsupported")
 })
+
+test_that("shards give the same premium, joint covariance and quantile's errors", {
+  results <- function(data) {
+    levels <- lrisk_shortfall(stations ~ mag, data, c(0.613, 0.713))
+    list(
+      coef(lrisk_shortfall(stations ~ mag, data, spectrum = esrm(2))), vcov(levels, joint = TRUE),
+      suppressWarnings(vcov(levels, type = "quantile"), "lrisk_inference")
+    )
+  }
+  rows <- transform(quakes[1:300, ], stations = stations + sin(1:300))
+  cluster <- local_cluster()
+  expect_equal(results(as_shards(cluster, rows)), results(rows), tolerance = 2e-3)
+})
