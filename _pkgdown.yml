@@ -8,10 +8,13 @@ reference:
     contents:
       - spectra
       - custom_spectrum
+      - wang
       - spectrum_weights
       - plot.lrisk_spectrum
       - lrisk
       - lrisk_ci
+      - plot.lrisk_pareto_ci
+      - lrisk_allocate
       - lrisk_population
   - title: Fitting
     contents:

@@ -106,6 +106,7 @@ updated_settings <- function(fit, values) {
   arguments[names(values)] <- values
   estimator <- estimator_of(fit)
   target <- arguments[["target"]]
+  if (!is.null(values[["p"]]) && !is.null(values[["spectrum"]])) abort_two_targets()
   for (name in intersect(names(target), names(values))) {
     target[name] <- if (is.null(values[[name]])) estimator$target[name] else values[name]
   }

@@ -37,8 +37,8 @@ kept. A saved fit therefore does not depend on it or on the variables that it us
 density narrower than 1e-4 can be missed: give such a spectrum by its \code{cdf}.
 }
 \examples{
-wang <- custom_spectrum(cdf = function(t) pnorm(qnorm(t) - 0.5), name = "Wang(0.5)")
-lrisk(precip, wang)
+beta <- custom_spectrum(cdf = function(t) pbeta(t, 3, 0.8), name = "Beta(3, 0.8)")
+lrisk(precip, beta)
 
 middle <- custom_spectrum(density = function(t) t > 0.1 & t < 0.9)
 c(lrisk(precip, middle), mean(precip, trim = 0.1))

@@ -25,8 +25,8 @@ frame or series, and treat each of its columns as a sample.}
 
 \item{...}{Must be empty; a misspelt argument is an error.}
 
-\item{method}{A string: \code{"skew"}, or \code{"normal"} for the estimate plus or minus a multiple of its
-standard error. \code{NULL} is \code{"skew"}.}
+\item{method}{A string: \code{"skew"}, \code{"pareto"}, or \code{"normal"} for the estimate plus or minus a
+multiple of its standard error. \code{NULL} or \code{"auto"} chooses between the first two.}
 
 \item{weights}{A non-negative numeric vector with a value for each row of \code{x}, or \code{NULL}. They
 count as sampling weights, so their scale does not matter.}
@@ -39,7 +39,8 @@ a \code{ts}, \code{zoo} or \code{xts}.}
 }
 \value{
 A data frame with \code{estimate}, \code{std.error}, \code{conf.low} and \code{conf.high}. It has a row for
-each column of \code{x}, under that column's name.
+each column of \code{x}, under that column's name. If a tail was fitted, it also has the class
+\code{lrisk_pareto_ci}, and an attribute \code{"method"} with the method of each row.
 }
 \description{
 Treats \code{x} as independent draws or as a stationary series, and gives an interval for the
@@ -51,13 +52,43 @@ The standard error is that of the mean of the influence values, which are the ru
 variance.
 
 The influence values of a tail are skewed, so with few values in it the normal interval is too
-low. The default removes the skewness of the studentised estimate by Hall's cubic
-transformation. Its interval is longer on the side of the tail.
-
-A tail of fewer than 5 values (10 for a series, or with \code{"normal"}) draws a warning of class
-\code{lrisk_thin_tail}. With fewer than 4, the default interval would cover too seldom, and is \code{NA}.
-With fewer than 2, or for a spectrum with a point mass, so is the standard error.
+low. The method \code{"skew"} removes the skewness of the studentised estimate by Hall's cubic
+transformation. Its interval is longer on the side of the tail. It is the default, unless the
+risk reaches beyond the data.
 }
+\section{Beyond the data}{
+
+A sample does not show the whole risk if its tail has fewer than 5 values (10 for a series), or
+if the spectrum is \link[=wang]{unbounded}. The default is then \code{"pareto"}. The result says so when it
+is printed, and its \link[=plot.lrisk_pareto_ci]{plot} shows how the tail fits.
+
+That method takes the largest \eqn{\min(n / 5, 3 \sqrt{n})} values, and at least 10, to follow a
+generalised Pareto distribution above the next one. Its limits are quantiles of the risk's
+posterior distribution, under a prior that is flat in the shape and the log scale. They include
+the errors of the tail's probability and of the values below it. The upper limit is \code{Inf} if the
+data do not rule out a tail whose risk is infinite. No random numbers are drawn.
+
+The \code{estimate} and its \code{std.error} are still those of the sample's own L-risk, which tends to be
+too low there, and the interval is extended to hold it if need be. In 1,000 samples a cell,
+the share of 95\% intervals that cover is as follows, with that of \code{"skew"} in brackets:\tabular{llllll}{
+   Spectrum \tab \eqn{n} \tab Exponential \tab Lognormal \tab Student's t(3) \tab Pareto(2.5) \cr
+   \code{superquantile(0.995)} \tab 500 \tab 95\% \tab 95\% \tab 94\% \tab 96\% \cr
+   \code{wang(0.5)} \tab 1,000 \tab 94\% (94\%) \tab 96\% (94\%) \tab 94\% (90\%) \tab 95\% (89\%) \cr
+   \code{proportional_hazard(0.7)} \tab 1,000 \tab 94\% (93\%) \tab 95\% (89\%) \tab 93\% (82\%) \tab 94\% (74\%) \cr
+}
+
+
+Under \code{wang(0.5)} the interval is 2\% longer than \code{"skew"}'s for normal values, 10\% for
+exponential ones, and three times as long for the Pareto. \code{experiments/inference/beyond-data.R}
+in the installed package measures these figures.
+
+No tail is fitted to fewer than 20 values, or where three or more tie for the largest, as they do
+at a policy limit. The default is then \code{"skew"}, which like \code{"normal"} gives a warning of class
+\code{lrisk_thin_tail} where the risk reaches beyond the data (\code{"normal"} needs 10 values in the
+tail). With fewer than 4 values in the tail it would cover too seldom, and is \code{NA}. With fewer
+than 2 so is the standard error. A spectrum with a point mass has neither, by any method.
+}
+
 \section{Time series}{
 
 Large values of a series come in runs, so the interval for independent draws is far too short.
@@ -65,6 +96,8 @@ With \code{dependent = TRUE} the variance is the mean square of the influence va
 the slowest cosines: \eqn{0.4 n^{2/3}} of them, and at most 20. The limits use Student's t with
 that many degrees of freedom. \code{"skew"} then moves the limit on the side of the skew outward, by
 the Cornish-Fisher term for the skewness of sums of \eqn{\sqrt{n}} consecutive values.
+\code{"pareto"} counts the tail's values as fewer, by the factor by which that variance exceeds the
+one for independent draws.
 
 For 2,500 values and \code{superquantile(0.975)}, the share of 95\% intervals that cover is:\tabular{lll}{
    Series \tab \code{dependent = FALSE} \tab \code{dependent = TRUE} \cr
@@ -86,6 +119,9 @@ dropped, as missing or of weight zero, leave no gap.
 \examples{
 lrisk_ci(rivers, superquantile(0.9))
 lrisk_ci(rivers, superquantile(0.9), method = "normal")
+
+# The worst 1\% of 141 rivers
+lrisk_ci(rivers, superquantile(0.99))
 
 # Daily losses on four stock indices
 lrisk_ci(-diff(log(EuStockMarkets)), superquantile(0.975))

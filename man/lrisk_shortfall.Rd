@@ -3,7 +3,7 @@
 \name{lrisk_shortfall}
 \alias{lrisk_shortfall}
 \alias{lrisk_shortfall_xy}
-\title{Regression for the expected shortfall of the response}
+\title{Regression for the expected shortfall, or another L-risk, of the response}
 \usage{
 lrisk_shortfall(
   formula,
@@ -12,7 +12,8 @@ lrisk_shortfall(
   method = c("two_step", "rockafellar"),
   ...,
   tail = c("upper", "lower"),
-  link = c("identity", "log")
+  link = c("identity", "log"),
+  spectrum = NULL
 )
 
 lrisk_shortfall_xy(
@@ -22,7 +23,8 @@ lrisk_shortfall_xy(
   method = c("two_step", "rockafellar"),
   ...,
   tail = c("upper", "lower"),
-  link = c("identity", "log")
+  link = c("identity", "log"),
+  spectrum = NULL
 )
 }
 \arguments{
@@ -49,6 +51,9 @@ It must be given if \code{p} is under 0.5.}
 \item{link}{A string: \code{"identity"}, or \code{"log"} for the upper tail of a response that is never
 negative.}
 
+\item{spectrum}{\code{NULL}, or a \link[=spectra]{spectrum} in place of \code{p}. Its density must never
+decrease. \code{superquantile(0.9)} is \code{p = 0.9}, or with \code{tail = "lower"}, \code{p = 0.1}.}
+
 \item{x}{A numeric matrix, a sparse matrix from the package Matrix, or a data frame of numeric
 columns, without a column of ones. A sparse matrix is never made dense.}
 
@@ -59,7 +64,10 @@ A list of class \code{lrisk_shortfall}; see its \link[=lrisk_shortfall_methods]{
 include:
 \itemize{
 \item \code{coefficients}: a named vector, with \code{NA} for aliased columns.
-\item \code{quantile_coefficients}: those of the first step, or \code{NULL} for \code{"rockafellar"}.
+\item \code{p}: the level; or the spectrum, whose field \code{mixture} has the \code{shares} of its tails and
+their \code{weights}.
+\item \code{quantile_coefficients}: those of the first step, or \code{NULL} for \code{"rockafellar"}. For a
+spectrum they have a column for each level.
 \item \code{overruled}: the number of rows whose fitted values had to be put in order.
 \item \code{objective}: the mean quantile loss of the first step with its penalty, or the least
 deviation.
@@ -70,6 +78,8 @@ deviation.
 Models the mean of the response beyond its \code{p}-quantile, given the predictors: its superquantile,
 or expected shortfall. The line runs through one tail of the data. \code{\link[=lrisk_fit]{lrisk_fit()}} answers another
 question: it minimises the superquantile of the \emph{losses}, so large errors of either sign count.
+With a \code{spectrum} in place of \code{p}, it models that L-risk of the response, such as a
+\link[=wang]{distortion premium}.
 }
 \details{
 \code{"two_step"} fits the \code{p}-quantile \eqn{q(x)}, and then least squares to the \emph{adjusted response}
@@ -95,12 +105,30 @@ chooses \code{lambda}; far in the tail, a model may need that to beat a constant
 Bounds and \link[=constraints]{linear constraints} hold for the shortfall's coefficients, and leave
 those of the quantile free.
 }
+\section{Other spectra}{
+
+A spectrum whose density never decreases is a mixture of superquantiles, with levels \eqn{p_k}
+and weights \eqn{w_k}. The first step fits the quantile \eqn{q_k} at each level, and the adjusted
+response is \eqn{\sum_k w_k (q_k + (y - q_k)_+ / (1 - p_k))}; at the level 0 the term is \eqn{y}.
+All else is as for one level, and what is said of the shortfall holds for that L-risk.
+
+Superquantiles and their mixtures are taken exactly. A density that rises smoothly is gathered
+into 12 levels, which depend on the spectrum alone, so such a fit takes about as long as 12
+others. The lower tail is the L-risk of the negated response, negated.
+
+With one factor as the predictor, the fitted values are close to \code{\link[=lrisk]{lrisk()}} of each group's
+responses. Like those, they cannot see beyond the data. Under an \link[=wang]{unbounded} spectrum and a
+heavy tail, the level of the fitted values and its interval are therefore too low. \code{\link[=lrisk_ci]{lrisk_ci()}}
+of the response shows by how much. Ratios under the log link are less affected.
+}
+
 \section{Forecasts are in order}{
 
 Two linear predictors can cross, and can leave the range of the response. So fitted and predicted
 values are put in the order that the true ones have:
 \itemize{
-\item The shortfall is never short of its quantile, which is the value at risk.
+\item The shortfall is never short of its quantile, which is the value at risk. Other spectra have no
+such bound.
 \item If no training response is negative, or none is positive, both keep that sign.
 \item The upper shortfall of a positive response stops falling at the one that was observed in the
 rows with the lowest forecasts, or at a quarter of the response's own if that is less.
@@ -118,7 +146,7 @@ The second step does not depend on the first to first order, so the methods of \
 apply to it, with their corrections and score tests. Under \code{"rockafellar"} the tests are Wald's,
 from a plain sandwich. Weights are sampling weights. Standard errors need about 10 rows in the
 tail for each coefficient; with fewer there is a warning of class \code{lrisk_thin_tail}, and with at
-most one they are \code{NA}.
+most one they are \code{NA}. The quantile has \link[=lrisk_shortfall_methods]{standard errors too}.
 }
 
 \examples{
@@ -126,6 +154,7 @@ top <- lrisk_shortfall(stations ~ mag, quakes, p = 0.9, link = "log")
 summary(top)
 predict(top, data.frame(mag = 5), interval = "confidence")
 lrisk_shortfall(stations ~ mag, quakes, p = 0.1, tail = "lower")
+lrisk_shortfall(stations ~ mag, quakes, spectrum = wang(0.5), link = "log")
 }
 \references{
 He, X., Tan, K. M. and Zhou, W.-X. (2023). Robust estimation and inference for expected shortfall

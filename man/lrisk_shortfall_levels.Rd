@@ -5,6 +5,8 @@
 \alias{lrisk_extract.lrisk_shortfall_levels}
 \alias{predict.lrisk_shortfall_levels}
 \alias{summary.lrisk_shortfall_levels}
+\alias{vcov.lrisk_shortfall_levels}
+\alias{anova.lrisk_shortfall_levels}
 \alias{print.lrisk_shortfall_levels}
 \alias{plot.lrisk_shortfall_levels}
 \title{Shortfalls at several levels}
@@ -15,6 +17,18 @@
 
 \method{summary}{lrisk_shortfall_levels}(object, ...)
 
+\method{vcov}{lrisk_shortfall_levels}(
+  object,
+  complete = TRUE,
+  ...,
+  joint = FALSE,
+  method = "auto",
+  cluster = NULL,
+  type = "shortfall"
+)
+
+\method{anova}{lrisk_shortfall_levels}(object, ..., method = "auto", cluster = NULL, type = "shortfall")
+
 \method{print}{lrisk_shortfall_levels}(x, digits = max(3L, getOption("digits") - 3L), ...)
 
 \method{plot}{lrisk_shortfall_levels}(x, parm, ...)
@@ -24,13 +38,22 @@
 
 \item{p}{A number: one of its levels.}
 
-\item{...}{Passed to the method for each shortfall. \code{plot()} takes graphical parameters.}
+\item{...}{Passed to the method for each shortfall. \code{plot()} takes graphical parameters, and for
+\code{vcov()} and \code{anova()} it must be empty.}
 
 \item{newdata}{A data frame, or \code{NULL} for the training rows.}
 
-\item{type}{A string. For \code{predict()}: \code{"response"} for the shortfall, \code{"link"} for its linear
-predictor, \code{"quantile"} for the value at risk, or \code{"terms"} as for \code{\link[=predict.lrisk_fit]{predict.lrisk_fit()}}. For
-\code{residuals()}: \code{"response"} or \code{"partial"}. For \code{coef()}: \code{"shortfall"} or \code{"quantile"}.}
+\item{type}{A string. For \code{vcov()} and \code{anova()}, \code{"shortfall"} or \code{"quantile"}; for \code{predict()},
+as for \link[=lrisk_shortfall_methods]{one level}.}
+
+\item{complete}{A logical value: keep rows and columns of \code{NA} for aliased coefficients?}
+
+\item{joint}{A logical value: give one matrix for all levels, and not a list?}
+
+\item{method}{A string, as for \link{lrisk_inference}. The joint covariance does not take \code{"score"}.}
+
+\item{cluster}{\code{NULL}, or labels of dependent rows: a vector with one for each row, or a formula
+such as \code{~id}. The clusters are then the independent draws.}
 
 \item{digits}{A whole number: the significant digits to show.}
 
@@ -41,13 +64,21 @@ belong to no smooth.}
 The result is a list of class \code{lrisk_shortfall_levels}, with the levels \code{p}, the \code{fits},
 their largest \code{gap} and whether all \code{converged}. \code{coef()}, \code{fitted()}, \code{residuals()} and
 \code{predict()} give a matrix with a column for each level, or a list where each level has more
-than a vector. \code{summary()}, \code{confint()} and \code{vcov()} give a list.
+than a vector. \code{summary()}, \code{confint()} and \code{vcov()} give a list. \code{anova()} gives a table with
+a row for each term.
 }
 \description{
 \code{\link[=lrisk_shortfall]{lrisk_shortfall()}} with several \code{p} fits a model at each. Where those models cross, their
 fitted and predicted values are sorted, so that they rise with the level.
 }
 \details{
+\code{vcov(joint = TRUE)} gives the covariance of all levels' coefficients, named \code{level:column}. Each
+level's block is its own \code{vcov()}, and the correlations are those of the rows' or clusters'
+influence values. \code{anova()} uses it for Wald's test that a term has the same coefficients at
+every level. Under the identity link, that is so if the term only shifts the response, and under
+the log link if it only scales it. Smooth terms are not tested, as each level has its own
+penalty.
+
 \code{plot()} draws each coefficient against the level, with its 95\% interval. \code{\link[=lrisk_boot]{lrisk_boot()}} refits
 all levels to the same draws, and names the coefficients \code{level:column}. \code{\link[=lrisk_cv]{lrisk_cv()}} chooses one
 penalty for them all. \code{\link[=lrisk_compare]{lrisk_compare()}}, \code{\link[=lrisk_backtest]{lrisk_backtest()}} and \link[=lrisk_tidiers]{tidy()} give
@@ -58,6 +89,7 @@ with \code{lrisk_extract(x, p = )}. That is the model that this level alone woul
 tails <- lrisk_shortfall(stations ~ mag + depth, quakes, c(0.5, 0.7, 0.8, 0.9), link = "log")
 tails
 plot(tails)
+anova(tails)
 predict(tails, quakes[1:3, ])
 drop1(lrisk_extract(tails, p = 0.9))
 }

@@ -49,7 +49,8 @@ A spectrum is a density \eqn{s} on (0, 1) with distribution function \eqn{S}. Th
 
 
 The superquantile is also called the conditional value at risk, or expected shortfall.
-\code{mix_spectra()} gives the weighted mean of several spectra.
+\code{mix_spectra()} gives the weighted mean of several spectra. \code{\link[=wang]{wang()}} and \code{\link[=proportional_hazard]{proportional_hazard()}}
+are the spectra of distortion premiums.
 }
 \examples{
 superquantile(0.9)

@@ -90,7 +90,9 @@ test_that("no result holds what its model did not read", {
     lrisk_portfolio(m - 2), summary(lrisk_portfolio(m - 2)), lrisk_frontier(m - 2, points = 2),
     lrisk_kmeans(m, 2), lrisk_minimize(0, function(w) (m[, 1] - w)^2, function(w) 2 * (w - m[, 1])),
     lrisk_consistency(function(t) cfg$cutoff * t, uniform(), 5, 2),
-    lrisk_batch_bias(m[, 1], uniform(), 2),
+    lrisk_batch_bias(m[, 1], uniform(), 2), lrisk_allocate(m, esrm(1)), lrisk_ci(m[, 1], wang(0.5)),
+    lrisk_shortfall(y ~ x, d, spectrum = custom_spectrum(cdf = function(t) t^(1 + cfg$cutoff))),
+    lrisk_fit(y ~ s(x, k = 4 + cfg$inner$k), d),
     lrisk_study(function(n) d[1 + sample(119, n, TRUE), ], function(s) lm(y ~ x, s), 20, 2, 0),
     do.call(lrisk_study, list(function(n) cfg$cutoff * rnorm(n), function(x) box$cutoff, 5, 2)),
     lrisk_fit_consistency(function(n) d[1 + sample(119, n, TRUE), ], y ~ x, uniform(), 20, 2)

@@ -40,7 +40,11 @@ test_that("shortfalls print as they did", {
     lrisk_shortfall(Ozone ~ Temp, airquality, 0.2, "rockafellar", tail = "lower"),
     lrisk_shortfall(stations ~ mag, quakes, c(0.5, 0.8), link = "log"),
     summary(lrisk_shortfall(dist ~ speed, cars, 0.8)), lrisk_backtest(top, quakes[-(1:600), ]),
-    lrisk_cv(top, lambda = c(1, 0), folds = 3), lrisk_compare(top, newdata = quakes[-(1:600), ])
+    lrisk_cv(top, lambda = c(1, 0), folds = 3), lrisk_compare(top, newdata = quakes[-(1:600), ]),
+    lrisk_shortfall(stations ~ mag, quakes, spectrum = wang(0.5), link = "log"),
+    anova(lrisk_shortfall(stations ~ mag, quakes, c(0.5, 0.8))),
+    lrisk_ci(rivers, superquantile(0.99)), lrisk_allocate(trees, esrm(1)),
+    lrisk_backtest(-diff(log(EuStockMarkets))[, 1], 0.024, p = 0.99)
   )
 })
 
