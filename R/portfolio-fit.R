@@ -2,8 +2,9 @@
 #'
 #' Finds the holdings whose losses over a set of scenarios have the least L-risk, such as the
 #' conditional value at risk (CVaR, or expected shortfall), and certifies them with a duality gap.
-#' With `max_risk` it finds those with the greatest expected return instead. [lrisk_frontier()]
-#' gives the whole range of such portfolios.
+#' With `max_risk` it finds those with the greatest expected return instead, and [lrisk_frontier()]
+#' gives the whole range of such portfolios. `max_ratio` and `risk_budget` are two further aims.
+#' [lrisk_roll()] tests any of them through time.
 #'
 #' For holdings \eqn{w}, a scenario with the returns \eqn{r} has the loss
 #' \deqn{b - r'w + \sum_j c_j |w_j - w^0_j|,}
@@ -14,6 +15,19 @@
 #' The gap is a fraction of the objective or, where that is near 0, of a thousandth of a typical
 #' scenario's loss. Past returns overstate how good their own optimum is:
 #' `vignette("portfolios", package = "lrisk")` shows by how much.
+#'
+#' @section The greatest ratio:
+#' `max_ratio = TRUE` maximises the expected return, less `risk_free` times the `budget`, over the
+#' risk. All limits apply, `min_return` and `max_risk` among them. Some portfolio must earn more
+#' than `risk_free`, and all that earn as much must have a positive risk, so leave cash out.
+#'
+#' @section Risk budgets:
+#' `risk_budget` gives the long-only holdings whose contributions to the risk, before costs, have
+#' the shares \eqn{s}. They are the multiple of the \eqn{y} that minimises
+#' \eqn{\mathrm{risk}(y) - \sum_j s_j \log y_j}{risk(y) - sum(s log y)}, and the gap is that
+#' problem's. Scenarios tie at those holdings, and `weights(type = "risk")` shares out the ties so
+#' that the budgets are met. No other holdings meet them, so it is an error if these break a bound,
+#' `max_turnover` or `max_gross`, and no other limits are taken.
 #'
 #' @section Conditions:
 #' * `lrisk_infeasible`: the limits cannot all hold. The error names those in conflict.
@@ -52,18 +66,30 @@
 #'   `lower` is, or `NULL` for none.
 #' @param cost A non-negative numeric vector, given as `lower` is: the cost of buying or selling a
 #'   unit of each asset.
+#' @param expected A numeric vector of expected returns for one scenario's period, given as `lower`
+#'   is, or `NULL`. The assets that it leaves out have their mean over the scenarios. It counts in
+#'   the expected return only: the risk is still that of the scenarios as they are.
+#' @param risk_budget A non-negative numeric vector of each asset's share of the risk, which is
+#'   scaled to add up to 1; `"equal"` for risk parity; or `NULL`. If it has names, the assets that
+#'   it leaves out are not held.
+#' @param max_ratio A logical value: maximise the ratio of excess return to risk?
+#' @param risk_free A number: for that ratio, the riskless return over one scenario's period.
+#' @param max_turnover A number or `NULL`: the most that `sum(abs(holdings - current))` may be. It
+#'   counts both purchases and sales.
+#' @param max_gross A number or `NULL`: the most that `sum(abs(holdings))` may be. A 130/30
+#'   portfolio has 1.6, and a negative `lower`.
 #' @param control A list from [lrisk_control()].
 #' @param model A logical value: keep the returns, and other values by scenario? See
 #'   [lrisk_saving].
 #' @return A list of class `lrisk_portfolio`; see its [methods][lrisk_portfolio_methods]. Its fields
 #'   include:
 #'   * `coefficients`: the holdings, by name.
-#'   * `expected_return`, `risk`, `costs`: numbers.
+#'   * `expected_return`, `risk`, `costs`, `turnover`, `gross`: numbers.
 #'   * `value_at_risk`: the quantile of the loss at `level`, which is that of a superquantile and
 #'     otherwise 0.95.
 #'   * `contributions`: each asset's part of the risk.
 #'   * `binding`: the limits that bind, and their shadow prices; see [constraints].
-#'   * `objective`: the risk or, with `max_risk`, the expected return.
+#'   * `objective`: the risk; with `max_risk` the expected return; or with `max_ratio` the `ratio`.
 #'   * `gap`, `converged`, `iterations`: as for [lrisk_fit()].
 #' @references
 #' Rockafellar, R. T. and Uryasev, S. (2000). Optimization of conditional value-at-risk.
@@ -80,20 +106,24 @@
 #' # The greatest return for a CVaR of 1.9%, with at most 80% on the continent
 #' continent <- linear_constraint(c(DAX = 1, SMI = 1, CAC = 1), upper = 0.8)
 #' lrisk_portfolio(returns, max_risk = 0.019, constraints = list(continent = continent))
+#'
+#' # Risk parity, and the greatest ratio within a turnover of 20% from there
+#' parity <- lrisk_portfolio(returns, risk_budget = "equal")
+#' lrisk_portfolio(returns, max_ratio = TRUE, current = parity, max_turnover = 0.2)
 #' @export
 lrisk_portfolio <- function(returns, spectrum = superquantile(0.95), ..., lower = 0, upper = 1,
                             budget = 1, min_return = NULL, max_risk = NULL, constraints = NULL,
                             weights = NULL, benchmark = NULL, current = NULL, cost = 0,
-                            control = lrisk_control(), model = TRUE) {
+                            expected = NULL, risk_budget = NULL, max_ratio = FALSE, risk_free = 0,
+                            max_turnover = NULL, max_gross = NULL, control = lrisk_control(),
+                            model = TRUE) {
   check_dots_empty(...)
   call <- without_data(stored_call(match.call(), "lrisk_portfolio", environment()))
-  fit_portfolio(read_market(own_arguments(environment())), call)
+  fit_portfolio(read_portfolio_market(own_arguments(environment())), call)
 }
 
 fit_portfolio <- function(market, call) {
-  trading <- open_trading(market)
-  on.exit(core_workspace_close(trading$workspace))
-  portfolio <- new_portfolio(optimal_portfolio(trading), trading, call)
+  portfolio <- new_portfolio(optimal_portfolio(market), market, call)
   warn_of_portfolio(portfolio, market$control)
   portfolio
 }
@@ -124,21 +154,23 @@ portfolio_figures <- function(solution, market) {
   list(
     expected_return = solution$expected_return, risk = exact(solution$risk),
     value_at_risk = exact(value_at_risk(solution$losses, level, market$design$weights)),
-    costs = sum(market$cost * abs(solution$holdings - market$current)), gap = solution$gap,
+    costs = trading_costs(solution$holdings, market), gap = solution$gap,
     converged = solution$gap <= market$control$tol, iterations = solution$iterations
   )
 }
 
-new_portfolio <- function(solution, trading, call) {
-  market <- trading$market
+new_portfolio <- function(solution, market, call) {
   holdings <- solution$holdings
   q <- attaining_weights(solution, market)
   active <- active_rows(market$weights)
   figures <- portfolio_figures(solution, market)
+  optimised <- if (is.null(market$max_risk)) "risk" else "expected_return"
+  exposure <- exposures(holdings, market)
   portfolio <- c(figures, list(
     coefficients = holdings, level = value_at_risk_level(market$spectrum),
-    objective = if (is.null(market$max_risk)) figures$risk else figures$expected_return,
-    contributions = risk_contributions(holdings, q, figures$risk, trading),
+    objective = c(solution[["ratio"]], figures[[optimised]])[1L], ratio = solution[["ratio"]],
+    turnover = exposure[["max_turnover"]], gross = exposure[["max_gross"]],
+    contributions = risk_contributions(holdings, q, figures$risk, market),
     binding = solution$binding, means = market$means,
     scenario_returns = portfolio_returns(market$returns, holdings, market$control),
     risk_weights = if (is.null(active)) q else replace(numeric(length(active)), active, q),
@@ -147,7 +179,7 @@ new_portfolio <- function(solution, trading, call) {
   ))
   portfolio <- c(portfolio, market[c(
     "spectrum", "min_return", "max_risk", "weights", "benchmark", "current", "cost", "returns",
-    "arguments"
+    "arguments", "expected", "risk_budget", "risk_free"
   )])
   portfolio$returns <- bare_matrix(market$returns)
   if (!market$model) {
@@ -171,8 +203,7 @@ attaining_weights <- function(solution, market) {
 
 # Euler's allocation: each position's loss and cost under the worst-case weights `q`. A benchmark is
 # shared out in proportion to the holdings, so that each is measured against it.
-risk_contributions <- function(holdings, q, risk, trading) {
-  market <- trading$market
+risk_contributions <- function(holdings, q, risk, market) {
   design <- market$design
   stressed <- core_correlate(design$x, plain_assets(ncol(design$x)), matrix(q), market$control)
   net <- sum(holdings)

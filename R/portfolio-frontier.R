@@ -6,7 +6,7 @@
 #'
 #' Both ends must converge, or there is an error of class `lrisk_not_converged`.
 #' `min_return` and `max_risk` move the two ends. Where no bound limits the return, the frontier
-#' ends as far above its start as the assets' mean returns are apart.
+#' ends as far above its start as the assets' expected returns are apart.
 #'
 #' @inheritParams lrisk_portfolio
 #' @param ... Must be empty; a misspelt argument is an error. `plot()` takes graphical parameters.
@@ -33,7 +33,8 @@
 lrisk_frontier <- function(returns, spectrum = superquantile(0.95), ..., points = 20, lower = 0,
                            upper = 1, budget = 1, min_return = NULL, max_risk = NULL,
                            constraints = NULL, weights = NULL, benchmark = NULL, current = NULL,
-                           cost = 0, control = lrisk_control(), model = TRUE) {
+                           cost = 0, expected = NULL, max_turnover = NULL, max_gross = NULL,
+                           control = lrisk_control(), model = TRUE) {
   check_dots_empty(...)
   count <- check_count(points, "points", 2L)
   call <- without_data(stored_call(match.call(), "lrisk_frontier", environment()))
@@ -70,7 +71,7 @@ trace_frontier <- function(trading, count) {
   check_solved(previous, market$control, "the least risk")
   traced <- list(keep(previous))
   lowest <- previous$expected_return
-  spread <- diff(range(market$means, 0)) * position_size(market)
+  spread <- return_spread(market)
   if (is.null(highest)) highest <- lowest + spread
   if (highest - lowest <= 1e-10 * spread) {
     return(traced)

@@ -4,11 +4,13 @@
 
 # `given` is a function from the name of an argument to its value.
 read_market <- function(given) {
-  optional <- function(name) if (!is.null(given(name))) check_number(given(name), name)
+  optional <- function(name, ...) if (!is.null(given(name))) check_number(given(name), name, ...)
+  cap <- function(name) if (!identical(given(name), Inf)) optional(name, 0)
   market <- list(
     returns = read_returns(given("returns"), "returns"),
     spectrum = check_spectrum(given("spectrum"), "A portfolio"), budget = optional("budget"),
     min_return = optional("min_return"), max_risk = optional("max_risk"),
+    max_turnover = cap("max_turnover"), max_gross = cap("max_gross"),
     control = check_control(given("control")), model = check_flag(given("model"), "model")
   )
   returns <- market$returns
@@ -18,6 +20,9 @@ read_market <- function(given) {
   weights <- check_weights(weights, nrow(returns))
   market <- c(market, read_positions(given, labels))
   check_holdings(market$current, "current", market)
+  if (!is.null(market$max_turnover) && is.null(given("current"))) {
+    abort_argument("`max_turnover` needs the `current` holdings, from which turnover is measured.")
+  }
   benchmark <- read_benchmark(given("benchmark"), given("returns"), market, labels)
   y <- if (is.null(benchmark)) numeric(nrow(returns)) else benchmark
   design <- new_design(
@@ -32,6 +37,58 @@ read_market <- function(given) {
     caps = cap_list(constraints), arguments = kept_arguments(given, market, labels)
   ))
   with_scenarios(market, design, moments)
+}
+
+# The market of lrisk_portfolio(), which has two aims that a frontier has not.
+read_portfolio_market <- function(given) {
+  market <- read_market(given)
+  aim <- list(
+    risk_budget = read_risk_budget(given("risk_budget"), plain_items(names(market$means), "asset")),
+    max_ratio = check_flag(given("max_ratio"), "max_ratio"),
+    risk_free = check_number(given("risk_free"), "risk_free")
+  )
+  market <- c(market, aim)
+  check_aim(market)
+  if (is.character(given("risk_budget"))) aim$risk_budget <- "equal"
+  replace(market, "arguments", list(c(market$arguments, aim)))
+}
+
+check_aim <- function(market) {
+  if (market$max_ratio && is.null(market$budget)) {
+    abort_argument("`max_ratio` needs a `budget`, since scaling the holdings keeps their ratio.")
+  }
+  if (is.null(market$risk_budget)) {
+    return()
+  }
+  others <- Filter(length, market$arguments[c("min_return", "max_risk", "constraints")])
+  others <- c(names(others), if (market$max_ratio) "max_ratio")
+  if (length(others) > 0L) {
+    abort_unsupported(
+      "`risk_budget` settles the holdings by itself, so it takes no ",
+      enumerate(others, last = "or"), "."
+    )
+  }
+  if (!isTRUE(market$budget > 0)) abort_argument("`risk_budget` needs a positive `budget`.")
+}
+
+# The user's expected returns, and the scenarios' means for the assets that have none. `market` may
+# also be a portfolio.
+expected_returns <- function(market) {
+  own <- which(!is.na(market[["expected"]]))
+  replace(market$means, own, market[["expected"]][own])
+}
+
+# How far apart the expected returns of portfolios of the usual size are.
+return_spread <- function(market) {
+  diff(range(expected_returns(market), 0)) * position_size(market)
+}
+
+trading_costs <- function(holdings, market) {
+  sum(market$cost * abs(holdings - market$current))
+}
+
+net_return <- function(holdings, market) {
+  sum(expected_returns(market) * holdings) - trading_costs(holdings, market)
 }
 
 with_scenarios <- function(market, design, moments = column_moments(design, market$control)) {
@@ -52,9 +109,10 @@ kept_arguments <- function(given, market, labels) {
   }
   benchmark <- given("benchmark")
   is_by_scenario <- !is_holdings(benchmark, market$returns, labels) && NROW(benchmark) > 1L
-  names <- c("lower", "upper", "current", "cost", if (!is_by_scenario) "benchmark")
+  names <- c("lower", "upper", "current", "cost", "expected", if (!is_by_scenario) "benchmark")
   c(
-    market[c("spectrum", "budget", "min_return", "max_risk", "control", "model")],
+    market[c("spectrum", "budget", "min_return", "max_risk", "max_turnover", "max_gross")],
+    market[c("control", "model")],
     lapply(stats::setNames(nm = names), by_asset),
     list(constraints = check_constraints(given("constraints")))
   )
@@ -90,23 +148,30 @@ read_positions <- function(given, labels) {
     limits <- check_limits(given(side), side)
     align_values(limits, labels, side, if (is.null(limits)) open else default)
   }
-  positions <- list(
+  list(
     lower = bounds("lower", 0, -Inf), upper = bounds("upper", 1, Inf),
     current = read_amounts(given("current"), "current", labels),
-    cost = read_amounts(given("cost"), "cost", labels)
+    cost = read_cost(given("cost"), labels),
+    expected = if (!is.null(given("expected"))) {
+      read_amounts(given("expected"), "expected", labels, NA_real_)
+    }
   )
-  if (any(positions$cost < 0)) abort_argument("`cost` cannot be negative.")
-  positions
 }
 
-# A finite number for each asset, which is 0 where none is given.
-read_amounts <- function(amounts, name, labels) {
+read_cost <- function(cost, labels) {
+  cost <- read_amounts(cost, "cost", labels)
+  if (any(cost < 0)) abort_argument("`cost` cannot be negative.")
+  cost
+}
+
+# A finite number for each asset, or `otherwise` where none is given.
+read_amounts <- function(amounts, name, labels, otherwise = 0) {
   if (inherits(amounts, "lrisk_portfolio")) amounts <- amounts$coefficients
   amounts <- labelled_vector(amounts, name)
   if (!is.null(amounts) && !(is_plain_numbers(amounts) && all(is.finite(amounts)))) {
     abort_argument("`", name, "` must hold finite numbers, not ", describe_value(amounts), ".")
   }
-  stats::setNames(align_values(amounts, labels, name, 0), labels$names)
+  stats::setNames(align_values(amounts, labels, name, otherwise), labels$names)
 }
 
 # Holdings that add up to this many times the budget are in other units than it is.

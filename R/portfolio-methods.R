@@ -30,8 +30,9 @@
 #'   costs and not relative to a benchmark, and `NA` where a return is missing. `summary()` gives a
 #'   list whose `assets` is a data frame of each one's `holding`, `mean_return`, `contribution` and
 #'   `share` of the risk, and whose `held_out` is a named vector of the `expected_return`,
-#'   `value_at_risk`, `risk` and `costs`, or `NULL`. `tidy()` has the assets as a tibble, with the
-#'   holding as `estimate` and the asset as `term`, and `glance()` has the portfolio's figures.
+#'   `value_at_risk`, `risk`, `costs` and any `ratio`, or `NULL`. `mean_return` is the `expected`
+#'   one where that was given. `tidy()` has the assets as a tibble, with the holding as `estimate`
+#'   and the asset as `term`, and `glance()` has the portfolio's figures.
 #' @examples
 #' returns <- diff(log(EuStockMarkets))
 #' early <- lrisk_portfolio(returns[1:1000, ])
@@ -116,7 +117,7 @@ summary.lrisk_portfolio <- function(object, ..., folds = 10) {
 
 asset_table <- function(portfolio) {
   data.frame(
-    holding = portfolio$coefficients, mean_return = portfolio$means,
+    holding = portfolio$coefficients, mean_return = expected_returns(portfolio),
     contribution = portfolio$contributions,
     share = if (portfolio$risk == 0) 0 else portfolio$contributions / portfolio$risk,
     row.names = make.unique(names(portfolio$means))
@@ -197,7 +198,7 @@ figure_table <- function(x) {
   labels <- c(
     expected_return = "Expected return",
     value_at_risk = paste("Value at risk,", format_percent(x$level)), risk = "Risk",
-    costs = if (any(x$cost > 0)) "Costs"
+    costs = if (any(x$cost > 0)) "Costs", ratio = if (!is.null(x[["ratio"]])) "Ratio"
   )
   figures <- cbind(
     "In-sample" = unlist(unclass(x)[names(labels)]), "Held out" = x[["held_out"]][names(labels)]
@@ -207,8 +208,17 @@ figure_table <- function(x) {
 
 describe_portfolio <- function(x) {
   risk <- describe_portfolio_risk(x)
+  is_parity <- length(unique(x[["risk_budget"]])) == 1L
   paste0(
-    if (is.null(x$max_risk)) {
+    if (!is.null(x[["risk_budget"]])) {
+      paste("Gives each asset", if (is_parity) "an equal share of" else "its budget of", risk)
+    } else if (!is.null(x[["ratio"]])) {
+      paste0(
+        "Maximises the ratio of the expected return",
+        if (x$risk_free != 0) paste(" above", format(x$risk_free)), " to ", risk,
+        if (!is.null(x$max_risk)) paste(", keeping that at most", format(x$max_risk))
+      )
+    } else if (is.null(x$max_risk)) {
       paste("Minimises", risk)
     } else {
       paste0("Maximises the expected return, keeping ", risk, " at most ", format(x$max_risk))

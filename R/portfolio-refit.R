@@ -35,7 +35,7 @@ portfolio_market <- function(portfolio, env, changes = list()) {
   if (is.null(portfolio$returns) && !"returns" %in% names(changes)) {
     check_same_scenarios(portfolio, env)
   }
-  read_market(given)
+  read_portfolio_market(given)
 }
 
 # An argument that the portfolio did not keep for these returns is evaluated again, as for lm().
@@ -83,10 +83,9 @@ boot_problem.lrisk_portfolio <- function(fit, draws, env) { # nolint: object_nam
 }
 
 refit_holdings <- function(design, problem) {
-  trading <- open_trading(with_scenarios(problem$market, design))
-  on.exit(core_workspace_close(trading$workspace))
+  market <- with_scenarios(problem$market, design)
   # The failures are counted by their message, which would otherwise have each sample's numbers.
-  solution <- tryCatch(optimal_portfolio(trading), lrisk_infeasible = function(error) {
+  solution <- tryCatch(optimal_portfolio(market), lrisk_infeasible = function(error) {
     abort(paste0("The sample cannot meet the limits on ", enumerate(error$constraints), "."))
   })
   check_solved(solution, problem$market$control, "the sample's optimum")$holdings
@@ -120,14 +119,16 @@ validate_portfolio <- function(market, blocks) {
   losses <- returns <- costs <- numeric(length(design$y))
   for (rows in split(seq_along(losses), block_folds(blocks, seq_along(losses)))) {
     holdings <- refit_holdings(design_rows(design, -rows), list(market = market))
-    costs[rows] <- sum(market$cost * abs(holdings - market$current))
+    costs[rows] <- trading_costs(holdings, market)
     returns[rows] <- drop(design$x[rows, , drop = FALSE] %*% holdings) - costs[rows]
     losses[rows] <- design$y[rows] - returns[rows]
   }
   average <- function(values) lrisk(values, uniform(), design$weights)
+  risk <- lrisk(losses, market$spectrum, design$weights)
   c(
     expected_return = average(returns),
     value_at_risk = value_at_risk(losses, value_at_risk_level(market$spectrum), design$weights),
-    risk = lrisk(losses, market$spectrum, design$weights), costs = average(costs)
+    risk = risk, costs = average(costs),
+    ratio = if (market$max_ratio) (average(returns) - market$risk_free * market$budget) / risk
   )
 }

@@ -22,15 +22,30 @@ least_risk <- function(trading, target, start = NULL, control = trading$market$c
 
 # The solution with the greatest expected return whatever its risk, or NULL if there is no greatest.
 greatest_return <- function(trading, control) {
-  top <- solve_trading(trading, uniform(), NULL, NULL, control)
+  top <- solve_for_return(trading, NULL, control)
   if (!is.null(top)) check_solved(top, trading$market$control, "the greatest return")
 }
 
-# NULL if the objective has no lower bound.
-solve_trading <- function(trading, spectrum, target, start, control) {
+# This minimises the mean loss, tilted by what the scenarios' means differ from the expected ones.
+solve_for_return <- function(trading, start, control) {
+  market <- trading$market
+  tilt <- if (!is.null(market[["expected"]])) {
+    unname(market$means - expected_returns(market))[trading$trades$asset]
+  }
+  solve_trading(trading, uniform(), NULL, start, control, tilt)
+}
+
+# NULL if the objective has no lower bound. A `tilt` is what a unit of each trade adds to the
+# objective. The solution's `losses` are without it, and its `risk` is under the market's spectrum.
+solve_trading <- function(trading, spectrum, target, start, control, tilt = NULL) {
   problem <- with_spectrum(trading$problem, spectrum)
   problem$limits <- working_limits(trading_limits(trading, target), problem$basis, 0)
   problem[c("start", "start_error", "workspace")] <- list(start, neighbour_error, trading$workspace)
+  if (!is.null(tilt)) {
+    # The workspace holds the columns with the centres that they had.
+    problem[c("tilt", "workspace")] <- list(tilt, NULL)
+    problem$basis$centres <- problem$basis$centres + tilt
+  }
   result <- run_newton(problem, list(control = control))
   if (!is.finite(result$objective)) {
     abort_data("The losses overflow. Change the units of `returns`.")
@@ -40,10 +55,14 @@ solve_trading <- function(trading, spectrum, target, start, control) {
   }
   market <- trading$market
   holdings <- trading_holdings(result$coefficients, trading)
+  if (!is.null(tilt) || !identical(spectrum, market$spectrum)) {
+    result$losses <- untilted_losses(result, problem)
+    result$risk <- lrisk(result$losses, market$spectrum, market$design$weights)
+  }
   c(result, list(
     holdings = holdings, iterations = length(result$objectives) - 1L,
-    expected_return = sum(market$means * holdings - market$cost * abs(holdings - market$current)),
-    binding = binding_table(result, problem)
+    expected_return = net_return(holdings, market),
+    binding = without_slack_limits(binding_table(result, problem), holdings, market)
   ))
 }
 
@@ -80,15 +99,31 @@ abort_unbounded <- function(what) {
   )
 }
 
-# Against a benchmark the mean loss may be far larger than the return, whose gap is the one that
-# counts. So the solver aims at this share of the tolerance.
+# Against a benchmark or with a tilt, the mean loss may be far larger than the return, whose gap is
+# the one that counts. So the solver aims at this share of the tolerance.
 benchmark_share <- 0.01
 
-# The greatest return under the market's `max_risk`, which is a cap like any other.
+# The greatest return under the market's `max_risk`.
 best_return <- function(trading) {
   market <- trading$market
-  # The least risk says more about a cap that cannot be met than the multipliers do.
   safest <- least_risk(trading, market$min_return)
+  control <- market$control
+  if (!is.null(market$benchmark) || !is.null(market[["expected"]])) {
+    control$tol <- max(benchmark_share * control$tol, least_inner_gap)
+  }
+  best <- solve_for_return(with_max_risk(trading, safest), safest$coefficients, control)
+  if (is.null(best)) abort_unbounded("the return rises")
+  # That solve minimised the mean loss, which is a constant less the return.
+  size <- function(value) max(abs(value), trading$problem$floor)
+  best$gap <- best$gap * size(best$objective) / size(best$expected_return)
+  best$binding$shadow_price <- -best$binding$shadow_price
+  replace(best, "iterations", safest$iterations + best$iterations)
+}
+
+# `max_risk` is a cap like any other. The `safest` solution says more about one that cannot be met
+# than the multipliers do.
+with_max_risk <- function(trading, safest) {
+  market <- trading$market
   cap <- market$max_risk
   if (safest$risk > cap) {
     check_solved(safest, market$control, "the least risk")
@@ -99,16 +134,7 @@ best_return <- function(trading) {
     cap <- safest$risk
   }
   trading$market$caps <- c(market$caps, list(max_risk = risk_constraint(market$spectrum, cap)))
-  control <- market$control
-  if (!is.null(market$benchmark)) control$tol <- max(benchmark_share * control$tol, least_inner_gap)
-  best <- solve_trading(trading, uniform(), NULL, safest$coefficients, control)
-  if (is.null(best)) abort_unbounded("the return rises")
-  # That solve minimised the mean loss, which is the benchmark's mean less the return.
-  size <- function(value) max(abs(value), trading$problem$floor)
-  best$gap <- best$gap * size(best$objective) / size(best$expected_return)
-  best$binding$shadow_price <- -best$binding$shadow_price
-  best$risk <- lrisk(best$losses, market$spectrum, market$design$weights)
-  replace(best, "iterations", safest$iterations + best$iterations)
+  trading
 }
 
 # The greatest return, if a `target` that was found infeasible is that as it is printed. Otherwise
@@ -144,7 +170,17 @@ abort_max_risk <- function(safest, market) {
   )
 }
 
-optimal_portfolio <- function(trading) {
-  market <- trading$market
-  if (is.null(market$max_risk)) least_risk(trading, market$min_return) else best_return(trading)
+optimal_portfolio <- function(market) {
+  if (!is.null(market$risk_budget)) {
+    return(budgeted_portfolio(market))
+  }
+  trading <- open_trading(market)
+  on.exit(core_workspace_close(trading$workspace))
+  if (market$max_ratio) {
+    best_ratio(trading)
+  } else if (is.null(market$max_risk)) {
+    least_risk(trading, market$min_return)
+  } else {
+    best_return(trading)
+  }
 }

@@ -5,6 +5,9 @@
 # one for the capped problem. By convexity, a weighted mean of such solutions is no worse than the
 # means of their objectives and risks. A small linear programme picks the weights, and its dual
 # solution is the next mu.
+#
+# A problem may have a `tilt`: a part of its basis's centres, which adds the same linear term to
+# every loss. That term belongs to the objective, as a penalty does, and the caps do not count it.
 
 # A cap is met within this share of the risks' size.
 cap_resolution <- 1e-10
@@ -73,14 +76,22 @@ untried_multipliers <- function(plan, solves, mean_first) {
 # What the solution for the multipliers `mu` shows.
 cap_solve <- function(result, mu, problem) {
   caps <- problem$limits$given$caps
-  excess <- cap_risks(result$losses, problem) - cap_levels(caps)
   whole <- 1 + sum(mu)
+  excess <- cap_risks(untilted_losses(result, problem, whole), problem) - cap_levels(caps)
   lagrangian <- whole * result$objective - sum(mu * cap_levels(caps))
   c(result[c("coefficients", "passes", "seconds", "slopes_vanish", "separating")], list(
     mu = mu, excess = excess, objective = lagrangian - sum(mu * excess),
     bound = lagrangian - whole * result$gap * max(abs(result$objective), problem$floor),
     prices = if (!is.null(result$prices)) whole * result$prices
   ))
+}
+
+# The losses of a `result` that was solved with the problem's tilt divided by `whole`.
+untilted_losses <- function(result, problem, whole = 1) {
+  if (is.null(problem[["tilt"]])) {
+    return(result$losses)
+  }
+  result$losses - sum(problem$tilt * problem$basis$factors * result$coefficients) / whole
 }
 
 cap_risks <- function(losses, problem) {
@@ -106,6 +117,9 @@ try_multipliers <- function(mu, solves, size, problem, control) {
     spectrum_core(mix_spectra(unname(spectra), weights = c(1, mu))), problem$l1 / whole,
     problem$l2 / whole, start, NULL, 0.05
   )
+  if (!is.null(problem[["tilt"]])) {
+    inner$basis$centres <- problem$basis$centres - problem$tilt * (1 - 1 / whole)
+  }
   levels <- cap_levels(problem$limits$given$caps)
   share <- inner_gap_share * size / (size + sum(mu * pmax(abs(levels), abs(levels + last$excess))))
   control$tol <- max(share * control$tol, least_inner_gap)
@@ -162,7 +176,8 @@ mixed_result <- function(solves, plan, allowed, problem, control) {
   problem[c("start", "start_weights", "start_error")] <- list(b, NULL, 0)
   result <- call_newton(problem, replace(control, "max_iter", 0L))
   best <- solves[[plan$best]]
-  met <- all(cap_risks(result$losses, problem) - cap_levels(problem$limits$given$caps) <= allowed)
+  risks <- cap_risks(untilted_losses(result, problem), problem)
+  met <- all(risks - cap_levels(problem$limits$given$caps) <= allowed)
   gap <- max(result$objective - plan$bound, 0) / max(abs(result$objective), problem$floor)
   # The trace has a row for each solve.
   total <- function(field) cumsum(vapply(solves, function(solved) max(solved[[field]]), 0))

@@ -1,6 +1,8 @@
 # Solves seeded random fits and portfolios under constraints with the installed lrisk, and the same
 # problems with ECOS and GLPK.
-#   Rscript tools/stress-constraints.R [first seed] [last seed] [tame | fit | portfolio]
+#   Rscript tools/stress-constraints.R [first seed] [last seed] [kind]
+# The kinds are tame, fit, portfolio, extended (own expected returns, caps on turnover and gross
+# exposure, the greatest ratio) and budget (risk budgets).
 # It lists what did not pass, and fails on any wrong answer or error, or if more than one solve in
 # 500 says that it has not converged. It uses two cores, or as many as MC_CORES says.
 
@@ -11,8 +13,9 @@ for (helper in list.files("tests/testthat", pattern, full.names = TRUE)) source(
 
 given <- commandArgs(trailingOnly = TRUE)
 seeds <- if (length(given) >= 2) as.integer(given[1]):as.integer(given[2]) else 1:500
-kinds <- if (length(given) > 2) given[3] else c("tame", "fit", "portfolio")
+kinds <- if (length(given) > 2) given[3] else c("tame", "fit", "portfolio", "extended", "budget")
 accuracy <- 1e-7
+share_accuracy <- 1e-6
 tolerated_share <- 1 / 500
 
 verdict <- function(kind, ...) c(kind = kind, text = paste(...))
@@ -52,8 +55,7 @@ judge_tame <- function(seed) {
   judge_fit(seed, tame_problem(seed))
 }
 
-judge_portfolio <- function(seed) {
-  given <- random_portfolio(seed)
+judge_portfolio <- function(seed, given = random_portfolio(seed)) {
   optimum <- simplex_portfolio(given)
   found <- tryCatch(
     suppressWarnings(do.call(lrisk_portfolio, given), classes = "lrisk_not_converged"),
@@ -63,9 +65,32 @@ judge_portfolio <- function(seed) {
     return(verdict(if (is.null(found) && is.na(optimum)) "matched" else "wrong", "unbounded?"))
   }
   own <- judge_holdings(given, coef(found))
-  error <- abs(own$objective - optimum) / max(abs(optimum), 1e-3 * stats::sd(given$returns))
+  floor <- if (isTRUE(given$max_ratio)) 0 else 1e-3 * stats::sd(given$returns)
+  error <- abs(own$objective - optimum) / max(abs(optimum), floor)
   if (!own$in_bounds || own$outside > 1e-9 || error > accuracy + found$gap) {
     return(verdict("wrong", "outside by", own$outside, "and off by", error))
+  }
+  concluded(found, TRUE)
+}
+
+judge_extended <- function(seed) {
+  judge_portfolio(seed, extended_portfolio(seed))
+}
+
+# Budgets can be met just where every long-only portfolio has some risk.
+judge_budget <- function(seed) {
+  given <- budgeted_problem(seed)
+  found <- tryCatch(
+    suppressWarnings(do.call(lrisk_portfolio, given), classes = "lrisk_not_converged"),
+    lrisk_infeasible = function(error) NULL
+  )
+  if (is.null(found)) {
+    least <- simplex_portfolio(c(given, lower = 0, upper = 1))
+    return(verdict(if (least < 1e-9) "matched" else "wrong", "the least risk is", least))
+  }
+  own <- judge_budgets(given, found)
+  if (found$converged && any(own$shares > share_accuracy, !own$admissible, own$excess > accuracy)) {
+    return(verdict("wrong", "the shares are off by", own$shares, "and GLPK by", own$excess))
   }
   concluded(found, TRUE)
 }

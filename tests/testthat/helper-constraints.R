@@ -243,6 +243,33 @@ random_portfolio <- function(seed, sizes = c(12, 30, 100, 300), widths = c(2, 5,
   ))
 }
 
+# A random_portfolio() with some of `expected`, `max_turnover`, `max_gross` and `max_ratio`.
+extended_portfolio <- function(seed, ...) {
+  given <- random_portfolio(seed, ...)
+  assets <- ncol(given$returns)
+  even <- rep(1 / assets, assets)
+  unit <- stats::sd(given$returns)
+  given$expected <- one_of(NULL, unit * stats::runif(assets, 0.01, 0.1))
+  given$max_gross <- one_of(NULL, 1, 1.3, 3)
+  if (one_of(TRUE, FALSE)) {
+    tilted <- stats::rnorm(assets, sd = 1 / assets)
+    if (is.null(given$current)) given$current <- one_of(even, even + tilted - mean(tilted))
+    given$max_turnover <- sum(abs(even - given$current)) + one_of(0, 0.05, 0.5, 10)
+  }
+  at_even <- judge_holdings(given, even)
+  if (!is.null(given$min_return)) given$min_return <- at_even$return
+  # Beside cash that earns nothing, many holdings have the greatest ratio.
+  if (at_even$return > 0 && one_of(TRUE, FALSE) && any(given$returns[, 1L] != 0)) {
+    given[c("max_ratio", "risk_free")] <- list(TRUE, one_of(0, at_even$return / 2))
+  }
+  given
+}
+
+given_means <- function(given) {
+  masses <- problem_masses(given$weights, nrow(given$returns))
+  if (is.null(given$expected)) drop(masses %*% given$returns) else given$expected
+}
+
 # The `risk` and `return` of holdings in plain R, and how far they are `outside` the other limits.
 judge_holdings <- function(given, holdings) {
   costs <- if (is.null(given$cost)) 0 else sum(given$cost * abs(holdings - given$current))
@@ -250,16 +277,18 @@ judge_holdings <- function(given, holdings) {
   losses <- (if (is.null(given$benchmark)) 0 else given$benchmark) - net
   found <- list(
     risk = weighted_risk(losses, given$spectrum, given$weights),
-    return = sum(problem_masses(given$weights, length(net)) * net)
+    return = sum(given_means(given) * holdings) - costs
   )
   sums <- lapply(given$constraints, function(one) {
     c(one$lower - one$a %*% holdings, one$a %*% holdings - one$upper)
   })
+  ratio <- (found$return - given$risk_free) / found$risk
   c(found, list(
-    objective = if (is.null(given$max_risk)) found$risk else found$return,
+    objective = c(ratio, if (is.null(given$max_risk)) found$risk else found$return)[1L],
     outside = max(
       abs(sum(holdings) - 1), unlist(sums), given$min_return - found$return,
-      found$risk - given$max_risk
+      found$risk - given$max_risk, sum(abs(holdings - given$current)) - given$max_turnover,
+      sum(abs(holdings)) - given$max_gross
     ),
     in_bounds = all(holdings >= given$lower, holdings <= given$upper)
   ))
@@ -270,21 +299,68 @@ simplex_portfolio <- function(given) {
   programme <- new_programme()
   n <- nrow(given$returns)
   holdings <- variables(programme, ncol(given$returns))
-  net <- times(given$returns, holdings)
-  if (!is.null(given$cost)) {
-    trades <- plus(holdings, -given$current)
-    net <- net - total(given$cost * above_max(programme, trades, -trades))[rep(1L, n), ]
-  }
+  sizes <- function(e) above_max(programme, e, -e)
+  traded <- if (!is.null(given$current)) sizes(plus(holdings, -given$current))
+  costs <- if (is.null(given$cost)) constant(0) else total(given$cost * traded)
+  net <- times(given$returns, holdings) - costs[rep(1L, n), ]
   losses <- plus(-net, if (is.null(given$benchmark)) 0 else given$benchmark)
   risk <- above_weighted_risk(programme, losses, given$spectrum, given$weights)
-  return <- total(problem_masses(given$weights, n) * net)
+  return <- total(given_means(given) * holdings) - costs
+  # `e` is evaluated only if there is a cap.
+  add_cap <- function(e, cap) if (!is.null(cap)) add_limits(programme, force(e), -Inf, cap)
   add_limits(programme, holdings, given$lower, given$upper)
   add_limits(programme, total(holdings), 1, 1)
   add_constraints(programme, given$constraints, holdings, losses, given$weights)
   if (!is.null(given$min_return)) add_limits(programme, 100 * return, 100 * given$min_return, Inf)
-  if (is.null(given$max_risk)) {
-    return(solve_by_simplex(programme, risk))
+  add_cap(total(traded), given$max_turnover)
+  add_cap(total(sizes(holdings)), given$max_gross)
+  add_cap(risk, given$max_risk)
+  if (isTRUE(given$max_ratio)) {
+    simplex_ratio(programme, plus(return, -given$risk_free) / stats::sd(given$returns), risk) *
+      stats::sd(given$returns)
+  } else if (is.null(given$max_risk)) {
+    solve_by_simplex(programme, risk)
+  } else {
+    -solve_by_simplex(programme, -return)
   }
-  add_limits(programme, risk, -Inf, given$max_risk)
-  -solve_by_simplex(programme, -return)
+}
+
+# The greatest `excess` over `risk`, by Charnes and Cooper's scaling of all constants by a new
+# variable. NA if the risk can vanish, or if a scale of 0 is as good, which is at infinity.
+simplex_ratio <- function(programme, excess, risk) {
+  scale <- variables(programme, 1L)
+  scaled <- function(e) e - constant(e[, 1L]) + times(cbind(e[, 1L]), scale)
+  programme$linear <- rbind(scaled(programme$linear), scale)
+  programme$zero <- rbind(scaled(programme$zero), plus(scaled(excess), -0.01))
+  least <- solve_by_simplex(programme, scaled(risk))
+  add_limits(programme, scale, 0, 0)
+  at_infinity <- solve_by_simplex(programme, scaled(risk))
+  if (isTRUE(least > 1e-12) && !isTRUE(at_infinity < least * (1 + 1e-9))) 0.01 / least else NA_real_
+}
+
+# Arguments for lrisk_portfolio() with risk budgets.
+budgeted_problem <- function(seed, ...) {
+  given <- random_portfolio(seed, ...)
+  shares <- one_of(stats::runif, stats::rexp, function(k) rep(1, k))(ncol(given$returns))^2
+  given <- given[intersect(c("returns", "spectrum", "weights"), names(given))]
+  c(given, list(risk_budget = shares / sum(shares)))
+}
+
+# In plain R: the largest error of a portfolio's `shares` under its risk weights, and whether those
+# weights are `admissible`. Holdings w meet the budgets s just if no y >= 0 with sum(s y / w) = 1
+# has less risk, and `excess` is by what share GLPK finds one that has.
+judge_budgets <- function(given, portfolio) {
+  holdings <- coef(portfolio)
+  q <- weights(portfolio, "risk")
+  risk <- weighted_risk(-drop(given$returns %*% holdings), given$spectrum, given$weights)
+  masses <- problem_masses(given$weights, length(q))
+  heaviest <- order(-q / masses)
+  allowed <- 1 - lrisk:::spectrum_cdf(given$spectrum, pmax(1 - cumsum(masses[heaviest]), 0))
+  scaled <- given$returns * rep(holdings / given$risk_budget, each = length(q))
+  least <- simplex_portfolio(c(replace(given, "returns", list(scaled)), lower = 0, upper = 1))
+  list(
+    shares = max(abs(-holdings * drop(q %*% given$returns) / risk - given$risk_budget)),
+    admissible = all(abs(sum(q) - 1) < 1e-9, cumsum(q[heaviest]) <= allowed + 1e-9),
+    excess = abs(1 - least / risk)
+  )
 }
