@@ -20,11 +20,12 @@ compared_weights <- function(fits, newdata, given, env) {
   own <- lapply(Filter(function(fit) !is.null(fit$call[["weights"]]), fits), function(fit) {
     if (!is.null(fit[["terms"]])) new_row_values(fit$call[["weights"]], newdata, env, baseenv())
   })
-  is_proportional <- function(a, b) {
-    shares <- lapply(list(a, b), function(w) as.double(w) / sum(as.double(w), na.rm = TRUE))
-    isTRUE(all.equal(shares[[1L]], shares[[2L]]))
-  }
   common_values(own, "weights", is_proportional, "rows count equally")
+}
+
+is_proportional <- function(a, b) {
+  shares <- lapply(list(a, b), function(w) as.double(w) / sum(as.double(w), na.rm = TRUE))
+  isTRUE(all.equal(shares[[1L]], shares[[2L]]))
 }
 
 #' The groups of the new rows

@@ -1,12 +1,40 @@
-#' Compare fits on new data
+#' Compare models, predictions or portfolios on new data
 #'
-#' Scores each fit by the L-risk of its losses on the same new rows, and gives an interval for its
-#' difference from the first fit. The intervals are paired by row, so they are far shorter than the
-#' two risks' own. They treat the fits as fixed, and the new rows as independent draws that no fit
-#' has seen.
+#' Scores each model by the L-risk of its losses on the same new rows, and gives an interval for its
+#' difference from the first. The intervals are paired by row, so they are far shorter than the two
+#' risks' own. They treat the models as fixed, and the new rows as ones that no model has seen.
 #'
 #' Rows on which any fit has a missing value are left out for all, with a warning of class
 #' `lrisk_rows_dropped`. A thin tail is treated as in [lrisk_ci()].
+#'
+#' @section Predictions from anywhere:
+#' | In the place of a model | What it holds |
+#' |---|---|
+#' | a numeric vector | predictions on the response's scale, or the second class's probabilities |
+#' | a matrix or data frame | probabilities, with a column for each class, matched by name |
+#' | a list or data frame of `quantile` and `shortfall` | forecasts with the sign of the response |
+#' | a result of [lrisk_roll()] | its predictions, response, weights and groups |
+#'
+#' They are matched to `newdata` or `y` by date or by row name where both sides have them, and
+#' otherwise by position. The response is that of the fits beside them, or else `y`. With no fit and
+#' no `loss`, the response picks the loss as in [lrisk_fit()]. A prediction of exactly 0 or 1 that
+#' the response contradicts would have an infinite loss, so it is moved inward by 2e-16, with a
+#' warning of class `lrisk_certain_prediction`.
+#'
+#' Rolls are scored on the rows that they all predict. Anything else by row may then be given for
+#' those rows, for all the rows of the rolled data, or by date.
+#'
+#' @section Portfolios:
+#' Results of [lrisk_portfolio()] are scored on the returns in `newdata`, before costs, and their
+#' rolls after costs. The loss is the negated return, whatever the benchmark. Vectors beside them
+#' are returns, and so are vectors that come with no fit, `y` or `loss`. The table has `mean_return`
+#' in place of `mean_loss`, and the first roll adds a last row for its equal holdings.
+#'
+#' @section Time series and clusters:
+#' For rows in time order, the standard error is the larger of that for independent rows and the
+#' long-run one of [lrisk_ci()], and the limits use Student's t as they do there. This is a test of
+#' Diebold and Mariano's kind. With `cluster`, whole clusters are the independent draws, and t has
+#' one degree of freedom fewer than there are clusters.
 #'
 #' @section Groups:
 #' If any fit has `groups`, all are scored by the L-risk of the groups' mean losses, and `mean_loss`
@@ -23,12 +51,13 @@
 #' * The new rows lack some of the fits' fixed groups, or add others.
 #'
 #' @section Shortfalls:
-#' Results of [lrisk_shortfall()] are compared with each other at the same levels, with no
-#' `spectrum`. Several levels give rows for each, with a column `p`. The
+#' Results of [lrisk_shortfall()], their rolls and pairs of forecasts are compared with each other
+#' at the same levels, with no `spectrum`. Several levels give rows for each, with a column `p`, and
+#' a pair then has a matrix with a column for each level in the place of each vector. The
 #' `score` is the mean of Fissler and Ziegel's \eqn{z / e + \log e - 1}, with \eqn{e} the shortfall
 #' and \eqn{z} the adjusted response, which is least for the true quantile and shortfall. `exceeded`
-#' is the share of rows beyond their quantile. A last row is the constant model, fitted to the first
-#' one's rows with its offset.
+#' is the share of rows beyond their quantile. If there is a fit, a last row is the constant model,
+#' fitted to the first one's rows with its offset.
 #'
 #' A lower tail is scored as the upper one of the negated response. If that has no positive
 #' shortfall, it is measured from its least value. Below 1% of the responses' own shortfall the
@@ -40,10 +69,13 @@
 #' taken. A built-in loss scores their predicted mean, whatever their link. Offsets count whether
 #' they were in the formula or an argument.
 #'
-#' @param ... Fits from [lrisk_fit()] or [lrisk_fit_xy()] or other models, or one list of them, with
-#'   the same response. Their names label the rows. The first is the baseline.
-#' @param newdata A data frame with the predictors and the response. For fits from `lrisk_fit_xy()`,
-#'   a matrix of predictors.
+#' @param ... Fits from [lrisk_fit()] or [lrisk_fit_xy()], other models, predictions, portfolios or
+#'   rolls, or one list of them. Their names label the rows, and the first is the baseline. Pairs of
+#'   forecasts that come with no shortfall also need `p` and `tail` here, as [lrisk_shortfall()]
+#'   takes them.
+#' @param newdata A data frame with the predictors and the response. For fits from `lrisk_fit_xy()`
+#'   it is a matrix of predictors, and for portfolios their returns. Predictions and rolls need
+#'   none.
 #' @param spectrum The [spectrum][spectra] to score with, whatever the fits were trained with.
 #' @param loss One of the [losses] to score with, or `NULL` if all fits have the same. It must read
 #'   the linear predictor as this package's fits do: `"absolute"` can score a `"squared"` fit, but
@@ -55,18 +87,28 @@
 #'   `lrisk_other_weights`. `FALSE` weighs the rows equally. If the response is a proportion, the
 #'   weights are the numbers of trials. For binomial counts in either form, the trials are scored,
 #'   and are the independent draws.
-#' @param y The new rows' response, for fits from `lrisk_fit_xy()`; otherwise `NULL`.
+#' @param y A vector or factor, or a matrix of binomial counts: the new rows' response, for fits
+#'   from `lrisk_fit_xy()` or for predictions alone; otherwise `NULL`. For predictions it is looked
+#'   for in `newdata` first.
 #' @param offset The new rows' offset, for fits that need it, as in [predict.lrisk_fit()].
 #' @param groups A vector or factor with a label for each new row, which is looked for in `newdata`
 #'   first. `NULL` takes the fits' own groups, if any, and `FALSE` scores by row.
 #' @param group_weights,fixed_groups A string and a logical value, as for [lrisk_fit()]. `NULL`
 #'   takes those of the fits that have these groups, or else the default.
+#' @param cluster `NULL`, or labels of dependent rows: a vector with one for each new row, which is
+#'   looked for in `newdata` first, or a formula such as `~id`.
+#' @param dependent A logical value: are the rows in time order? `NULL` means `TRUE` for rolls and
+#'   portfolios, for fits to a time series, and for new rows that are a series or have rising dates.
 #' @return A data frame with a row for each `model`: its `mean_loss` and `risk`, the `difference` of
 #'   that risk from the baseline's (negative is better), and the `std.error`, `conf.low`,
 #'   `conf.high` and `p.value` of the difference.
 #' @references
+#' Diebold, F. X. and Mariano, R. S. (1995). Comparing predictive accuracy. *Journal of Business and
+#' Economic Statistics*.
+#'
 #' Fissler, T. and Ziegel, J. F. (2016). Higher order elicitability and Osband's principle.
 #' *Annals of Statistics*.
+#' @seealso [lrisk_audit()], [lrisk_roll()] and `vignette("judging", package = "lrisk")`.
 #' @examples
 #' train <- quakes[c(TRUE, FALSE), ]
 #' mean_fit <- lrisk_fit(stations ~ mag + depth, train, spectrum = uniform())
@@ -82,32 +124,48 @@
 #'   lm = lm(stations ~ mag + depth, train), by_depth,
 #'   newdata = quakes[c(FALSE, TRUE), ], spectrum = superquantile(0.5)
 #' )
+#'
+#' # Against any other model's predictions
+#' test <- quakes[c(FALSE, TRUE), ]
+#' local <- predict(loess(stations ~ mag, train, surface = "direct"), test)
+#' lrisk_compare(tail_fit, local, newdata = test, spectrum = superquantile(0.9))
 #' @export
-lrisk_compare <- function(..., newdata, spectrum, loss = NULL, level = 0.95, weights = NULL,
+lrisk_compare <- function(..., newdata = NULL, spectrum, loss = NULL, level = 0.95, weights = NULL,
                           y = NULL, offset = NULL, groups = NULL, group_weights = NULL,
-                          fixed_groups = NULL) {
-  fits <- compared_fits(list(...), as.list(substitute(list(...)))[-1L])
-  if (missing(newdata)) abort_argument("`newdata` is missing. Pass rows that no fit has seen.")
+                          fixed_groups = NULL, cluster = NULL, dependent = NULL) {
+  dots <- compared_models(list(...), as.list(substitute(list(...)))[-1L])
   level <- check_level(level)
   env <- parent.frame()
-  weights <- given_by_row(substitute(weights), weights, "weights", newdata, env)
-  first_levels <- lapply(fits, function(fit) if (has_levels(fit)) fit$fits[[1L]] else fit)
-  weights <- compared_weights(first_levels, newdata, weights, env)
-  if (any(vapply(fits, is_forecaster, NA))) {
-    check_forecasters(fits, names(match.call(expand.dots = FALSE)))
-    return(compare_levels(fits, newdata, list(y = y, offset = offset), weights, level, env))
+  by_row <- function(expr, value, name) given_by_row(expr, value, name, newdata, env)
+  # The columns of a matrix fit are predictors, whatever they are called.
+  y <- if (has_xy_fit(dots$models)) y else by_row(substitute(y), y, "y")
+  cluster <- cluster_labels(by_row(substitute(cluster), cluster, "cluster"), newdata)
+  new <- new_rows(dots$models, list(
+    data = newdata, y = y, offset = offset, cluster = cluster, p = dots$p, tail = dots$tail,
+    weights = by_row(substitute(weights), weights, "weights"),
+    groups = by_row(substitute(groups), groups, "groups"), group_weights = group_weights,
+    fixed_groups = check_fixed_groups(fixed_groups), loss = check_loss(loss),
+    dependent = check_dependent(dependent, cluster)
+  ), env)
+  if (any(vapply(new$models, is_forecaster, NA))) {
+    check_forecasters(new$models, names(match.call(expand.dots = FALSE)))
+    return(compare_levels(new, level, env))
   }
+  unused <- names(Filter(Negate(is.null), new[c("p", "tail")]))
+  if (length(unused) > 0L) abort_unknown(unused, names(formals(lrisk_compare)))
   risk_settings(spectrum, 0, "chi2")
-  loss <- scoring_loss(fits, check_loss(loss))
-  given <- list(
-    groups = given_by_row(substitute(groups), groups, "groups", newdata, env),
-    group_weights = group_weights, fixed_groups = check_fixed_groups(fixed_groups)
-  )
-  parts <- compared_predictions(fits, newdata, loss, y, offset)
-  rows <- scored_rows(parts, loss, weights, compared_groups(fits, newdata, given, env))
+  compare <- if (compares_returns(new)) compare_returns else compare_losses
+  compare(new, spectrum, level)
+}
+
+compare_losses <- function(new, spectrum, level) {
+  check_new_response(new$models, new$y)
+  loss <- scoring_loss(new)
+  parts <- compared_predictions(new, loss)
+  rows <- scored_rows(parts, loss, new)
   losses <- scored_losses(parts, loss, rows)
   data.frame(
-    model = names(fits), mean_loss = held_out_risks(losses, rows, uniform()),
+    model = names(parts), mean_loss = held_out_risks(losses, rows, uniform()),
     paired_table(losses, rows, spectrum, level)
   )
 }
@@ -117,42 +175,12 @@ paired_table <- function(losses, rows, spectrum, level) {
   risk <- held_out_risks(losses, rows, spectrum)
   se <- c(NA, held_out_errors(losses, rows, spectrum, 1L)[2L, -1L])
   difference <- risk - risk[1L]
-  ends <- risk_ends(difference, se, 0, level, "normal")
+  df <- held_out_df(rows)
+  reach <- stats::qt((1 + level) / 2, df) * se
   data.frame(
-    risk = risk, difference = difference, std.error = se, conf.low = ends[, 1L],
-    conf.high = ends[, 2L],
-    p.value = 2 * stats::pnorm(-abs(difference) / pmax(se, .Machine$double.xmin)), row.names = NULL
-  )
-}
-
-# The fits, each with a distinct name. `expressions` are the arguments as they were written.
-compared_fits <- function(fits, expressions) {
-  if (length(fits) == 1L && identical(class(fits[[1L]]), "list")) {
-    fits <- fits[[1L]]
-    expressions <- vector("list", length(fits))
-  }
-  if (length(fits) == 0L) abort_argument("lrisk_compare() needs at least one fit.")
-  labels <- if (is.null(names(fits))) character(length(fits)) else names(fits)
-  for (i in seq_along(fits)) {
-    fits[[i]] <- check_compared(fits[[i]], labels[i])
-    written <- if (is.name(expressions[[i]])) as.character(expressions[[i]]) else paste("fit", i)
-    if (!nzchar(labels[i])) labels[i] <- written
-  }
-  stats::setNames(fits, make.unique(labels, " "))
-}
-
-check_compared <- function(fit, label) {
-  if (is_model(fit) || has_levels(fit)) {
-    return(if (has_levels(fit)) upgrade(fit) else check_model(fit))
-  }
-  if (inherits(fit, "lm")) {
-    return(check_lm(fit))
-  }
-  is_other <- all(is.list(fit), is.object(fit), !is.data.frame(fit)) && !is.null(fit[["call"]])
-  if (nzchar(label) && !is_other) abort_unknown(label, names(formals(lrisk_compare)))
-  abort_argument(
-    "lrisk_compare() takes fits from lrisk_fit(), lm(), glm() and mgcv::gam(), not ",
-    describe_value(fit), ".", if (!is_other) " Name `newdata` and `spectrum`."
+    risk = risk, difference = difference, std.error = se, conf.low = difference - reach,
+    conf.high = difference + reach,
+    p.value = 2 * stats::pt(-abs(difference) / pmax(se, .Machine$double.xmin), df), row.names = NULL
   )
 }
 
@@ -160,8 +188,13 @@ is_lrisk_fit <- function(fit) {
   inherits(fit, "lrisk_fit")
 }
 
-scoring_loss <- function(fits, loss) {
-  own <- lapply(fits, function(fit) if (is_lrisk_fit(fit)) fit$loss else lm_loss(fit))
+scoring_loss <- function(new) {
+  loss <- new$loss
+  fits <- Filter(function(model) !is_predictions(model) || !is.null(model$loss), new$models)
+  if (length(fits) == 0L) {
+    return(if (is.null(loss)) response_loss(new) else loss)
+  }
+  own <- lapply(fits, function(fit) if (inherits(fit, "lm")) lm_loss(fit) else fit$loss)
   # Other models are scored by their means, so their links do not matter.
   linked <- distinct_losses(c(own[vapply(fits, is_lrisk_fit, NA)], if (!is.null(loss)) list(loss)))
   describe <- function(losses) enumerate(vapply(losses, format, ""), "")
@@ -181,102 +214,55 @@ scoring_loss <- function(fits, loss) {
   own[[1L]]
 }
 
-# For each fit, the new rows' `y`, `counts`, `classes` and linear predictor `eta`.
-compared_predictions <- function(fits, newdata, loss, y, offset) {
-  check_new_response(fits, y)
-  has_offset <- vapply(fits, function(fit) {
+# For each model, the new rows' `y`, `counts`, `classes` and linear predictor `eta`.
+compared_predictions <- function(new, loss) {
+  models <- new$models
+  is_given <- vapply(models, is_predictions, NA)
+  has_offset <- vapply(models[!is_given], function(fit) {
     if (is_lrisk_fit(fit)) takes_offset(fit) else !is.null(fit$call[["offset"]])
   }, NA)
-  if (!is.null(offset) && !any(has_offset)) {
+  if (!is.null(new$offset) && !any(has_offset)) {
     abort_argument("`offset` needs a fit that was given an `offset` argument.")
   }
-  parts <- Map(function(fit, name, has_offset) {
+  parts <- models
+  parts[!is_given] <- Map(function(fit, name, has_offset) {
     if (!is_lrisk_fit(fit)) {
-      return(lm_predictions(fit, name, newdata, loss, offset))
+      return(lm_predictions(fit, name, new$data, loss, new$offset))
     }
     # The new responses must suit the loss that scores them.
     fit$loss <- loss
-    design <- newdata_design(fit, newdata, if (is_xy_fit(fit)) y else TRUE, if (has_offset) offset)
+    response <- if (is_xy_fit(fit)) new$y else TRUE
+    design <- newdata_design(fit, new$data, response, if (has_offset) new$offset)
     c(design[c("y", "counts", "classes")], list(eta = estimable_predictor(design, fit)))
-  }, fits, names(fits), has_offset)
-  if (length(unique(lapply(parts, compared_response))) > 1L) {
-    abort_argument("The fits have different responses, so their losses cannot be compared.")
+  }, models[!is_given], names(models)[!is_given], has_offset)
+  if (any(is_given)) {
+    response <- if (all(is_given)) given_response(new, loss) else parts[!is_given][[1L]]
+    parts[is_given] <- Map(
+      given_part, models[is_given], names(models)[is_given], list(response), list(loss)
+    )
   }
+  check_same_responses(lapply(parts, compared_response))
   parts
 }
 
-# The `rows` that all fits can score and that have weight, with the fields that held-out rows have.
-# For binomial counts they are the rows' outcomes.
-scored_rows <- function(parts, loss, weights, grouping) {
-  complete <- Reduce(`&`, lapply(parts, function(part) {
-    stats::complete.cases(compared_response(part), part$eta)
-  }))
-  if (!is.null(grouping$groups)) {
-    complete <- complete & !is.na(check_length(grouping$groups, "groups", length(complete)))
-  }
-  if (!is.null(weights)) {
-    weights <- check_length(as_numbers(weights, "weights"), "weights", length(complete))
-    complete <- complete & !is.na(weights)
-    weights[is.na(weights)] <- 0
-  }
-  check_some_complete(complete, "`newdata`")
-  weights <- check_weights(weights, length(complete))
-  with_compared_groups(compared_units(parts[[1L]], loss, weights, complete), grouping)
-}
-
-# `complete` marks the rows of the `source` that can be scored.
-check_some_complete <- function(complete, source) {
-  if (!any(complete)) abort_data("There is no complete row in ", source, ".")
-  if (!all(complete)) {
-    warn(
-      paste0("Left out ", count_of(sum(!complete), "row"), " of ", source, " with missing values."),
-      "lrisk_rows_dropped"
-    )
-  }
-  complete
-}
-
-# A matrix with a column for each fit.
-scored_losses <- function(parts, loss, scored) {
-  rows <- scored$rows
-  do.call(cbind, unname(Map(function(part, name) {
-    y <- if (is.null(scored$frequencies)) part$y[rows] else scored$y
-    values <- row_losses(loss, y, take_rows(part$eta, rows))
-    check_finite(values, paste("The loss of", name), rows, "Its prediction overflows.")
-  }, parts, names(parts))))
-}
-
-# The response of new rows, in a form that does not depend on how a fit coded it.
-compared_response <- function(design) {
-  if (!is.null(design$counts)) {
-    design$counts
-  } else if (is.null(design$classes) || has_fractions(design$y)) {
-    design$y
-  } else {
-    design$classes[design$y + 1]
+check_same_responses <- function(responses) {
+  if (length(unique(responses)) > 1L) {
+    abort_argument("The fits have different responses, so they cannot be compared.")
   }
 }
 
-# The `rows` that are `complete` and have weight, and their `weights`; or index_outcomes() of them.
-compared_units <- function(part, loss, weights, complete) {
-  response <- if (is.null(part$counts)) part$y else part$counts
-  if (!holds_counts(response, loss, weights)) {
-    rows <- which(if (is.null(weights)) complete else complete & weights > 0)
-    if (length(rows) == 0L) abort_data("No complete row of `newdata` has weight.")
-    return(list(rows = rows, weights = weights[rows]))
-  }
-  # The warnings on a matrix of counts were given when it was read.
-  quietly <- if (is.null(part$counts)) identity else without_count_warnings
-  counts <- quietly(encode_counts(response, "y", weights))
-  counts$weights[!complete] <- 0
-  if (sum(counts$weights) == 0) abort_data("`newdata` has no trials.")
-  index_outcomes(counts)
+has_xy_fit <- function(models) {
+  fits <- lapply(models, function(model) if (has_levels(model)) model$fits[[1L]] else model)
+  any(vapply(Filter(is_model, fits), is_xy_fit, NA))
 }
 
-check_new_response <- function(fits, y) {
-  if (any(vapply(Filter(is_model, fits), is_xy_fit, NA)) == is.null(y)) {
+# Rolls bring their own response, and so do fits with a formula.
+check_new_response <- function(models, y) {
+  has_own <- vapply(models, function(model) !is_predictions(model) || !is.null(model$y), NA)
+  if ((has_xy_fit(models) || !any(has_own)) == is.null(y)) {
     abort_argument(
-      "Pass the new response as `y` for fits from lrisk_fit_xy(), and in `newdata` for the others."
+      "Pass the new response as `y` for fits from lrisk_fit_xy() or for predictions alone, and in ",
+      "`newdata` for fits with a formula."
     )
   }
 }

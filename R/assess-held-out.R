@@ -1,7 +1,7 @@
-# Scores the losses of held-out rows, for cross-validation and for lrisk_compare(). `losses` is a
-# matrix with a column for each model. `rows` has the `weights`, `frequencies`, `groups`,
+# Scores the losses of held-out rows, for cross-validation, comparisons, rolls and audits. `losses`
+# is a matrix with a column for each model. `rows` has the `weights`, `frequencies`, `groups`,
 # `group_weights` and `fixed_groups` of its rows, which all have weight. It may say that they are
-# `dependent` in time.
+# `dependent` in time, or have `clusters`: a code for each row, or for each sampled group.
 
 held_out_risks <- function(losses, rows, spectrum) {
   units <- design_units(rows, losses)
@@ -35,10 +35,7 @@ draws_of_units <- function(losses, rows, spectrum) {
     },
     influence = function(j) risk_influence(units$losses[, j], spectrum, units$weights),
     std_error = function(influence) {
-      is_series <- isTRUE(rows[["dependent"]]) && is.null(units$frequencies)
-      max(
-        influence_spread(influence, units$frequencies)[1L], if (is_series) cosine_error(influence)
-      )
+      dependent_error(influence, influence_spread(influence, units$frequencies)[1L], rows)
     }
   )
 }
@@ -61,6 +58,66 @@ draws_within_groups <- function(losses, rows, spectrum) {
       q <- risk_weights(j)
       if (effective_rows(q, frequencies) < 2) NA else q * (losses[, j] - means[index$codes, j])
     },
-    std_error = function(influence) sqrt(sum(unbiased * influence^2 / frequencies))
+    std_error = function(influence) {
+      dependent_error(influence, sqrt(sum(unbiased * influence^2 / frequencies)), rows)
+    }
   )
+}
+
+# The standard error of the sum of `influence`, from the one that it has for `independent` draws.
+dependent_error <- function(influence, independent, rows) {
+  clusters <- rows[["clusters"]]
+  if (is.na(independent)) {
+    NA_real_
+  } else if (!is.null(clusters)) {
+    sqrt(cluster_factor(clusters) * sum(group_sums(influence, clusters)^2))
+  } else {
+    max(independent, if (isTRUE(rows[["dependent"]])) cosine_error(influence))
+  }
+}
+
+# The degrees of freedom of those errors.
+held_out_df <- function(rows) {
+  if (!is.null(rows[["clusters"]])) {
+    max(rows$clusters) - 1
+  } else if (isTRUE(rows[["dependent"]])) {
+    count_cosines(length(rows$rows))
+  } else {
+    Inf
+  }
+}
+
+# Adds `dependent` and `clusters` to held-out `rows`. `labels` is NULL or has each one's cluster.
+with_dependence <- function(rows, labels, dependent) {
+  rows$dependent <- is.null(labels) && is_time_series(rows, list(dependent = dependent))
+  if (is.null(labels)) {
+    return(rows)
+  }
+  index <- if (has_sampled_groups(rows)) design_units(rows, numeric(length(labels)))$index
+  c(rows, list(clusters = number_clusters(labels, index)))
+}
+
+# The user's `cluster` as NULL or a vector. A formula is evaluated in the `data`.
+cluster_labels <- function(cluster, data) {
+  if (inherits(cluster, "formula")) {
+    frame <- with_context(
+      stats::model.frame(cluster, check_data(data, "newdata"), na.action = stats::na.pass),
+      "`cluster` could not be read"
+    )
+    cluster <- if (ncol(frame) == 1L) frame[[1L]] else frame
+  }
+  if (!is.null(cluster) && (!is.atomic(cluster) || !is_one_column(cluster))) {
+    abort_argument(
+      "Here `cluster` labels dependent rows. It must be one vector, such as data$id, not ",
+      describe_value(cluster), "."
+    )
+  }
+  read_column(cluster, "cluster")
+}
+
+check_dependent <- function(dependent, cluster) {
+  if (!is.null(dependent) && check_flag(dependent, "dependent") && !is.null(cluster)) {
+    abort_argument("Give `cluster` or `dependent = TRUE`, not both. Clusters are independent.")
+  }
+  dependent
 }

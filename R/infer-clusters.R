@@ -25,14 +25,18 @@ cluster_frame <- function(cluster, fit) {
 
 # A code for each unit that has a score: a working row, or a sampled group.
 unit_clusters <- function(cluster, model, work) {
-  labels <- cluster[source_rows(model, work)]
+  number_clusters(cluster[source_rows(model, work)], if (has_sampled_groups(work$design)) work$groups)
+}
+
+# The same from the rows' `labels`. `groups` is NULL, or the index_groups() of sampled ones.
+number_clusters <- function(labels, groups) {
   codes <- match(labels, unique(labels))
   if (max(codes) < 2L) abort_data("`cluster` must have at least two labels.", column = "cluster")
-  if (!has_sampled_groups(work$design)) {
+  if (is.null(groups)) {
     return(codes)
   }
-  own <- codes[work$groups$first]
-  if (any(own[work$groups$codes] != codes)) {
+  own <- codes[groups$first]
+  if (any(own[groups$codes] != codes)) {
     abort_data(
       "`cluster` splits a group. Sampled groups are drawn whole, so each must lie in one cluster. ",
       "If the groups are all that there are, fit with `fixed_groups = TRUE`.",

@@ -29,6 +29,51 @@ row_dates <- function(x, any_labels = FALSE) {
   if (length(labels) > 0L) label_dates(labels, any_labels)
 }
 
+# The dates of a table's rows: its own, or else those of a column of dates, which may be text. Of
+# several such columns it takes the first that never falls. NULL if there are none.
+table_dates <- function(x) {
+  found <- list(row_dates(x))
+  if (is.data.frame(x) && nrow(x) > 0L) {
+    found <- c(found, lapply(x, function(column) {
+      if (is_time(column)) {
+        calendar_dates(column)
+      } else if (is_series(column)) {
+        series_dates(column)
+      } else if (is.character(column) || is.factor(column)) {
+        label_dates(as.character(column), FALSE)
+      }
+    }))
+  }
+  found <- Filter(function(dates) !is.null(dates) && !is_undated(dates), unname(found))
+  if (length(found) > 0L) c(Filter(never_falls, found), found)[[1L]]
+}
+
+# A data frame without its columns of dates. Anything else is left as it is.
+without_dates <- function(x) {
+  if (!is.data.frame(x)) {
+    return(x)
+  }
+  is_dates <- function(column) !is.numeric(column) && !is.null(table_dates(list2DF(list(column))))
+  as.data.frame(x)[!vapply(x, is_dates, NA)]
+}
+
+# Labels are taken to be in order.
+never_falls <- function(dates) {
+  dates$unit == "label" || isFALSE(is.unsorted(dates$values))
+}
+
+take_dates <- function(dates, rows) {
+  for (field in intersect(c("values", "periods"), names(dates))) {
+    dates[[field]] <- dates[[field]][rows]
+  }
+  dates
+}
+
+# The dates as a vector for a user: of Date, POSIXct, numbers or text.
+date_values <- function(dates) {
+  if (dates$unit %in% date_units[-1L]) as.Date(as.POSIXlt(dates$values)) else dates$values
+}
+
 series_dates <- function(x) {
   index <- attr(x, "index")
   if (inherits(x, "xts")) {
@@ -201,7 +246,7 @@ date_order <- function(given, wanted, names) {
       describe_date(wanted, 1L)
     ))
   }
-  if (isTRUE(all(keys[[1L]] == keys[[2L]]))) {
+  if (length(keys[[1L]]) == length(keys[[2L]]) && isTRUE(all(keys[[1L]] == keys[[2L]]))) {
     return(NULL)
   }
   order <- match(keys[[2L]], keys[[1L]])

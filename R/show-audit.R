@@ -1,0 +1,87 @@
+#' Use an audit
+#'
+#' `print()` gives the estimate and, if a subpopulation was found, how it differs most from the
+#' rest. `plot()` draws the mean loss of the worst subpopulation against its share of the
+#' population, with pointwise limits, and marks the audited share. At a share of 1 it is the mean
+#' loss, and in pure noise it stays there.
+#'
+#' @param x A result of [lrisk_audit()].
+#' @param digits A whole number: the significant digits to show.
+#' @param ... Graphical parameters for `plot()`. Elsewhere it is ignored.
+#' @return `tidy()` gives the audit's `profile` as a tibble, and `glance()` its figures.
+#' @name lrisk_audit_methods
+NULL
+
+# A printed profile has at most this many lines, for differences of at least this many standard
+# deviations.
+max_profile_lines <- 6L
+least_printed_difference <- 0.25
+
+#' @rdname lrisk_audit_methods
+#' @export
+print.lrisk_audit <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
+  writeLines(c(strwrap(paste0(
+    "An audit of ", count_of(x$nobs, "row"), " by ", enumerate(sort(unique(x$profile$column))),
+    ". The risk is ", describe_spectrum(x$spectrum, "expected losses"), ", given those columns."
+  )), ""))
+  figures <- c("mean_loss", "estimate", "std.error", "conf.low", "conf.high", "raw_risk")
+  print(list2DF(unclass(x)[figures]), digits = digits, row.names = FALSE)
+  test <- paste0(" (p-value ", format.pval(x$p.value, digits = 2L), ").")
+  writeLines(c("", strwrap(if (x$found) {
+    paste0("A subpopulation is served worse than the whole", test, " It differs most in:")
+  } else {
+    paste0("No subpopulation was found to be served worse than the whole", test)
+  })))
+  if (x$found) {
+    cat("\n")
+    print(printed_profile(x$profile, digits), quote = FALSE, right = TRUE)
+  }
+  invisible(x)
+}
+
+printed_profile <- function(profile, digits) {
+  is_level <- !is.na(profile$level)
+  is_large <- ifelse(is_level, profile$difference, abs(profile$difference)) >=
+    least_printed_difference
+  shown <- utils::head(union(if (!any(is_large, na.rm = TRUE)) 1L, which(is_large)), max_profile_lines)
+  cells <- lapply(shown, function(i) {
+    values <- c(profile$worst[i], profile$all[i])
+    if (is_level[i]) vapply(values, format_percent, "", 2L) else format(values, digits = digits)
+  })
+  labels <- ifelse(is_level, paste(profile$column, "=", profile$level), paste("mean", profile$column))
+  `dimnames<-`(do.call(rbind, cells), list(labels[shown], c("worst", "all")))
+}
+
+#' @rdname lrisk_audit_methods
+#' @export
+plot.lrisk_audit <- function(x, ...) {
+  curve <- upgrade(x)$curve
+  ends <- curve[c("conf.low", "conf.high")]
+  draw_plot(curve$size, curve$estimate, list(...), list(
+    type = "n", xlim = c(0, 1), ylim = range(ends, curve$estimate, finite = TRUE),
+    xlab = "Share of the population", ylab = "Mean loss"
+  ))
+  draw_band(curve$size, curve$estimate, ends, tail_colour, discrete = FALSE)
+  graphics::abline(h = x$mean_loss, col = mean_colour, lty = 2L)
+  graphics::points(1 - superquantile_level(x$spectrum), x$estimate, pch = 19L, col = tail_colour)
+  draw_legend(c("Worst subpopulation", "Everyone"), col = c(tail_colour, mean_colour), lty = 1:2)
+  invisible(x)
+}
+
+#' @rdname lrisk_audit_methods
+#' @exportS3Method generics::tidy
+tidy.lrisk_audit <- function(x, ...) { # nolint: object_name_linter.
+  check_foreign_dots(...)
+  new_tibble(as.list(upgrade(x)$profile))
+}
+
+#' @rdname lrisk_audit_methods
+#' @exportS3Method generics::glance
+glance.lrisk_audit <- function(x, ...) { # nolint: object_name_linter.
+  check_foreign_dots(...)
+  fields <- c(
+    "estimate", "std.error", "conf.low", "conf.high", "mean_loss", "raw_risk", "excess", "p.value",
+    "nobs"
+  )
+  new_tibble(c(list(spectrum = format(x$spectrum)), unclass(upgrade(x))[fields]))
+}
