@@ -4,9 +4,9 @@
 #' says who is in it. The losses may come from any model, on rows that it has not seen.
 #'
 #' The L-risk of the losses themselves also counts their noise, since any model has unlucky rows.
-#' The target here is the L-risk of the expected loss \eqn{m(z) = E[\ell \mid z]}{m(z) = E[loss | z]}
-#' given those columns. Under `superquantile(0.8)`, that is the greatest mean loss of any fifth of
-#' the population that can be picked out by them (Li, Namkoong and Xia).
+#' The target here is the L-risk of the expected loss given those columns,
+#' \eqn{m(z) = E[\ell \mid z]}{m(z) = E[loss | z]}. Under `superquantile(0.8)`, that is the greatest
+#' mean loss of any fifth of the population that they can pick out (Li, Namkoong and Xia).
 #'
 #' The rows are cut into folds. In each, a learner that was fitted to the other folds ranks the rows
 #' by \eqn{m}, the spectrum gives them weights \eqn{q_i} by those ranks, and the estimate is
@@ -44,7 +44,7 @@
 #' @return A list of class `lrisk_audit`; see its [methods][lrisk_audit_methods]. Its fields
 #'   include:
 #'   * `estimate`, `std.error`, `conf.low`, `conf.high`: the L-risk of the expected loss.
-#'   * `mean_loss`, `raw_risk`: the mean and the L-risk of the losses, between which it lies.
+#'   * `mean_loss`, `raw_risk`: the mean and the L-risk of the losses, which bound that.
 #'   * `excess`, `p.value`, `found`: the estimate less the mean loss, and its test.
 #'   * `profile`: a data frame with the mean of each numeric `column`, and the share of each `level`
 #'     of the others, among the `worst` and among `all`. The greatest `difference`, in standard

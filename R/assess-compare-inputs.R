@@ -25,7 +25,9 @@ is_portfolio <- function(x) {
 # were written.
 compared_models <- function(dots, expressions) {
   labels <- if (is.null(names(dots))) character(length(dots)) else names(dots)
-  is_setting <- labels == "p" & vapply(dots, is_levels_setting, NA) |
+  # Beside anything but shortfalls, a vector that is called `p` holds predictions.
+  takes_levels <- lengths(dots) == 1L | holds_shortfall(dots)
+  is_setting <- labels == "p" & vapply(dots, is.numeric, NA) & takes_levels |
     labels == "tail" & vapply(dots, is.character, NA)
   models <- dots[!is_setting]
   expressions <- expressions[!is_setting]
@@ -46,11 +48,11 @@ compared_models <- function(dots, expressions) {
   list(models = models, p = settings[["p"]], tail = settings[["tail"]])
 }
 
-# A longer vector that is called `p` holds probabilities, and is a model's predictions.
-most_given_levels <- 9L
-
-is_levels_setting <- function(x) {
-  is.numeric(x) && length(x) <= most_given_levels
+holds_shortfall <- function(x) {
+  if (identical(class(x), "list") && !is_pair(x)) {
+    return(any(vapply(x, holds_shortfall, NA)))
+  }
+  is_pair(x) || is_forecaster(x) || is_roll(x) && x$kind == "shortfall"
 }
 
 # `label` is the name of the argument or "", and `name` is what the table will call it.
@@ -68,18 +70,16 @@ check_compared <- function(model, label, name) {
 }
 
 check_are_predictions <- function(x, label) {
-  if (is.list(x) && is.object(x) && !is.data.frame(x) && !inherits(x, setting_classes)) {
+  if (all(is.list(x), is.object(x), !inherits(x, not_model_classes))) {
     abort_argument(
       "lrisk_compare() takes fits from lrisk_fit(), lm(), glm() and mgcv::gam(), not ",
       describe_value(x), ". Pass its predictions for the new rows."
     )
   }
-  is_table <- (is.atomic(x) || is.data.frame(x)) && NROW(x) > 1L
-  if (nzchar(label) && (is_misspelt(label) || !is_table && !is_pair(x))) {
-    abort_unknown(label, names(formals(lrisk_compare)))
-  }
-  is_data <- !nzchar(label) && is.data.frame(x) && any(vapply(without_dates(x), is_categorical, NA))
-  if ((!is_table || is_data) && !is_pair(x)) {
+  is_by_row <- is_pair(x) || (is.atomic(x) || is.data.frame(x)) && NROW(x) > 1L
+  if (nzchar(label)) {
+    if (any(!is_by_row, is_misspelt(label))) abort_unknown(label, names(formals(lrisk_compare)))
+  } else if (any(!is_by_row, has_categories(x))) {
     abort_argument(
       "lrisk_compare() takes fits, predictions, portfolios and rolls, not ", describe_value(x),
       ". Name `newdata` and `spectrum`."
@@ -87,15 +87,20 @@ check_are_predictions <- function(x, label) {
   }
 }
 
+not_model_classes <- c("data.frame", "lrisk_spectrum", "lrisk_loss", "family")
+
+# Such a table is data, and not predictions.
+has_categories <- function(x) {
+  is.data.frame(x) && !is_pair(x) && any(vapply(without_dates(x), is_categorical, NA))
+}
+
 # Values by row under a misspelt name would pass for predictions. One slip, or letters in the wrong
 # order, tells `weight` and `weigths` from a model that is called `weighted`.
 is_misspelt <- function(label) {
   by_row <- c("newdata", "weights", "offset", "groups", "cluster")
   letters_of <- function(x) lapply(strsplit(x, ""), sort)
-  label == "data" || any(utils::adist(label, by_row) <= 1, letters_of(by_row) %in% letters_of(label))
+  any(label == "data", utils::adist(label, by_row) <= 1, letters_of(by_row) %in% letters_of(label))
 }
-
-setting_classes <- c("lrisk_spectrum", "lrisk_loss", "family")
 
 pair_fields <- c("quantile", "shortfall")
 
@@ -128,9 +133,8 @@ prediction_matrix <- function(x, name) {
   x <- as_predictors(x, name)
   check_missing_or_finite(x, name)
   # tidymodels puts this before the name of each class.
-  matrix(x, nrow(x), dimnames = list(NULL, if (!is.null(colnames(x))) {
-    sub("^[.]pred_", "", colnames(x))
-  }))
+  classes <- if (!is.null(colnames(x))) sub("^[.]pred_", "", colnames(x))
+  matrix(x, nrow(x), dimnames = list(NULL, classes))
 }
 
 # Puts predictions in the order of the new rows, which is that of the data, or else of the response

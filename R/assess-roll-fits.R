@@ -2,7 +2,7 @@
 # refits, and the `values` by row: the `data`, or the arguments of a matrix fit.
 
 #' @export
-roll_forward.default <- function(object, data, plan, given) {
+roll_forward.default <- function(object, data, plan, given) { # nolint: object_name_linter.
   if (!is_model(object) && !has_levels(object)) {
     abort_argument(
       "`object` must come from lrisk_fit(), lrisk_shortfall() or lrisk_portfolio(), or be a ",

@@ -18,8 +18,8 @@ rolled_frame <- function(fit, data, given, env) {
   list(data = data)
 }
 
-# A term such as I(x - mean(x)) would read the later rows of a block. It shows itself by giving half
-# of the rows other values when they are alone. Terms such as poly() keep what they learnt.
+# A term such as I(x - mean(x)) would read the later rows of a block. It shows itself by giving some
+# rows other values when they are alone. Terms such as poly() keep what they learnt.
 check_no_look_ahead <- function(fit, data) {
   terms <- fit_terms(fit)
   written <- c(as.list(attr(terms, "variables"))[-(1:2)], list(fit$inputs$offset))
@@ -32,14 +32,15 @@ check_no_look_ahead <- function(fit, data) {
     )
   }
   rows <- seq_len(nrow(data))
+  pieces <- c(split(rows, rows > nrow(data) / 2), list(1:2))
   for (j in which(vapply(calls, is.call, NA))) {
     whole <- value(calls[[j]], rows)
-    is_same_alone <- function(half) {
-      alone <- value(calls[[j]], half)
-      is.null(alone) || isTRUE(all.equal(as.vector(alone), as.vector(take_rows(whole, half))))
+    is_same_alone <- function(piece) {
+      alone <- value(calls[[j]], piece)
+      is.null(alone) || isTRUE(all.equal(as.vector(alone), as.vector(take_rows(whole, piece))))
     }
     is_column <- is.atomic(whole) && NROW(whole) == nrow(data)
-    if (is_column && !all(vapply(split(rows, rows > nrow(data) / 2), is_same_alone, NA))) {
+    if (is_column && !all(vapply(pieces, is_same_alone, NA))) {
       abort_unsupported(
         "The term ", enumerate(deparse1(written[[j]])), " reads other rows than its own, so it ",
         "could look ahead. Make it a column of `data` that holds what was known before each row."

@@ -144,7 +144,7 @@ block_rows <- function(blocks, k) {
 #' @noRd
 new_roll <- function(kind, plan, outcomes, columns, fields, ...) {
   values <- lapply(outcomes, `[[`, "value")
-  field <- function(name, otherwise) vapply(values, function(x) c(x[[name]], otherwise)[1L], otherwise)
+  field <- function(name, absent) vapply(values, function(x) c(x[[name]], absent)[1L], absent)
   refits <- data.frame(
     plan$blocks, gap = field("gap", NA_real_), converged = field("converged", NA),
     error = refit_errors(outcomes)
@@ -190,14 +190,14 @@ report_refits <- function(outcomes, blocks) {
   where <- function(k) paste0("The first was on rows ", blocks$from[k], " to ", blocks$to[k], ": ")
   share <- function(count) paste(format_count(count), "of", count_of(length(outcomes), "refit"))
   if (length(failed) == length(outcomes)) {
-    error <- outcomes[[1L]]$error
-    own_class <- setdiff(class(error), c("lrisk_error", "error", "condition", "simpleError"))
-    abort(paste0("Every refit failed. ", where(1L), errors[1L]), c("lrisk_refits_failed", own_class))
+    own <- setdiff(grep("^lrisk_", class(outcomes[[1L]]$error), value = TRUE), "lrisk_error")
+    abort(paste0("Every refit failed. ", where(1L), errors[1L]), c("lrisk_refits_failed", own))
   }
   warnings <- lapply(outcomes, `[[`, "warnings")
   owners <- rep(seq_along(outcomes), lengths(warnings))
   warnings <- unname(do.call(c, warnings))
-  kinds <- vapply(warnings, function(x) c(class(x)[inherits(x, "lrisk_warning")], x$message)[1L], "")
+  kind <- function(x) if (inherits(x, "lrisk_warning")) class(x)[1L] else conditionMessage(x)
+  kinds <- vapply(warnings, kind, "")
   for (i in which(!duplicated(kinds))) {
     count <- length(unique(owners[kinds == kinds[i]]))
     message <- paste0(share(count), " had this warning. ", where(owners[i]), warnings[[i]]$message)

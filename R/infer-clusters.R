@@ -25,7 +25,8 @@ cluster_frame <- function(cluster, fit) {
 
 # A code for each unit that has a score: a working row, or a sampled group.
 unit_clusters <- function(cluster, model, work) {
-  number_clusters(cluster[source_rows(model, work)], if (has_sampled_groups(work$design)) work$groups)
+  labels <- cluster[source_rows(model, work)]
+  number_clusters(labels, if (has_sampled_groups(work$design)) work$groups)
 }
 
 # The same from the rows' `labels`. `groups` is NULL, or the index_groups() of sampled ones.

@@ -43,12 +43,13 @@ printed_profile <- function(profile, digits) {
   is_level <- !is.na(profile$level)
   is_large <- ifelse(is_level, profile$difference, abs(profile$difference)) >=
     least_printed_difference
-  shown <- utils::head(union(if (!any(is_large, na.rm = TRUE)) 1L, which(is_large)), max_profile_lines)
+  shown <- if (any(is_large, na.rm = TRUE)) utils::head(which(is_large), max_profile_lines) else 1L
   cells <- lapply(shown, function(i) {
     values <- c(profile$worst[i], profile$all[i])
     if (is_level[i]) vapply(values, format_percent, "", 2L) else format(values, digits = digits)
   })
-  labels <- ifelse(is_level, paste(profile$column, "=", profile$level), paste("mean", profile$column))
+  column <- profile$column
+  labels <- ifelse(is_level, paste(column, "=", profile$level), paste("mean", column))
   `dimnames<-`(do.call(rbind, cells), list(labels[shown], c("worst", "all")))
 }
 

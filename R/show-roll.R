@@ -77,6 +77,9 @@ describe_refit_gaps <- function(refits, others) {
   )
 }
 
+# One model has nothing to be paired with.
+paired_columns <- c("model", "difference", "std.error", "conf.low", "conf.high", "p.value")
+
 rolled_model_figures <- function(x) {
   table <- tryCatch(
     suppressWarnings(
@@ -85,7 +88,7 @@ rolled_model_figures <- function(x) {
     ),
     lrisk_bad_data = function(error) NULL
   )
-  if (!is.null(table)) table[setdiff(names(table)[cumsum(names(table) == "difference") == 0], "model")]
+  if (!is.null(table)) table[setdiff(names(table), paired_columns)]
 }
 
 rolled_portfolio_figures <- function(x) {

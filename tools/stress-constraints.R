@@ -67,7 +67,7 @@ judge_portfolio <- function(seed, given = random_portfolio(seed)) {
   own <- judge_holdings(given, coef(found))
   floor <- if (isTRUE(given$max_ratio)) 0 else 1e-3 * stats::sd(given$returns)
   error <- abs(own$objective - optimum) / max(abs(optimum), floor)
-  if (!own$in_bounds || own$outside > 1e-9 || error > accuracy + found$gap) {
+  if (any(!own$in_bounds, own$outside > 1e-9, error > accuracy + found$gap)) {
     return(verdict("wrong", "outside by", own$outside, "and off by", error))
   }
   concluded(found, TRUE)

@@ -1,6 +1,6 @@
 people <- function(n) {
   d <- data.frame(age = runif(n, 20, 80), sex = sample(c("f", "m"), n, TRUE), height = rnorm(n))
-  transform(d, expected = 1 + 3 * (age > 55 & sex == "f"))
+  cbind(d, expected = 1 + 3 * (d$age > 55 & d$sex == "f"))
 }
 
 linear <- function(by, losses) lm(losses ~ ., cbind(by, losses))

@@ -19,17 +19,15 @@ loop <- function(fit, data, window, step, expanding = FALSE, ...) {
   drop(unname(do.call(rbind, blocks)))
 }
 
-rolled_fits <- function() {
-  list(
-    lrisk_fit(y ~ log(x) + f + offset(w / 9), days, weights = w),
-    lrisk_fit(y ~ scale(x) + I(w > 1.5), days, esrm(1), subset = w > 1.1, lambda = 0.1),
-    lrisk_fit(up ~ x * f, days, lambda = 0.01, l1_ratio = 1, penalty_factor = c(x = 0)),
-    lrisk_fit(kind ~ x, days, model = FALSE), lrisk_fit(cbind(k, 5 - k) ~ x, days),
-    lrisk_fit(y ~ x + w, days, superquantile(0.5), groups = site, lower = c(w = 0)),
-    lrisk_fit(y ~ x + f, days, sparse = requireNamespace("Matrix", quietly = TRUE)),
-    lrisk_shortfall(y ~ x, days, 0.8, link = "log"), lrisk_shortfall(y ~ x, days, c(0.5, 0.8))
-  )
-}
+rolled_fits <- list(
+  lrisk_fit(y ~ log(x) + f + offset(w / 9), days, weights = w),
+  lrisk_fit(y ~ scale(x) + I(w > 1.5), days, esrm(1), subset = w > 1.1, lambda = 0.1),
+  lrisk_fit(up ~ x * f, days, lambda = 0.01, l1_ratio = 1, penalty_factor = c(x = 0)),
+  lrisk_fit(kind ~ x, days, model = FALSE), lrisk_fit(cbind(k, 5 - k) ~ x, days),
+  lrisk_fit(y ~ x + w, days, superquantile(0.5), groups = site, lower = c(w = 0)),
+  lrisk_fit(y ~ x + f, days, sparse = requireNamespace("Matrix", quietly = TRUE)),
+  lrisk_shortfall(y ~ x, days, 0.8, link = "log"), lrisk_shortfall(y ~ x, days, c(0.5, 0.8))
+)
 
 forecast_of <- function(roll) {
   unname(roll$predictions[[utils::tail(roll$fields, 1L)]])
@@ -37,7 +35,7 @@ forecast_of <- function(roll) {
 
 test_that("a roll is a loop of refits, whichever way it reads the rows", {
   days$y[c(30, 130)] <- days$x[c(50, 140)] <- NA
-  for (fit in rolled_fits()) {
+  for (fit in rolled_fits) {
     roll <- lrisk_roll(fit, days, 100, 25)
     expect_equal(forecast_of(roll), loop(fit, days, 100, 25))
     expect_match(printed(roll), "3 of 3 converged")
@@ -58,7 +56,7 @@ test_that("later rows change no earlier prediction", {
   altered <- days
   later <- 131:160
   altered[later, c("x", "w", "y", "f")] <- list(9 * days$x[later], 9, 99, "new")
-  for (fit in rolled_fits()) {
+  for (fit in rolled_fits) {
     before <- lrisk_roll(fit, days, 100, 20)
     after <- suppressWarnings(lrisk_roll(fit, altered, 100, 20), "lrisk_warning")
     expect_identical(take_rows(forecast_of(after), 1:30), take_rows(forecast_of(before), 1:30))
@@ -66,7 +64,8 @@ test_that("later rows change no earlier prediction", {
   }
   abs <- function(x) x - mean(x)
   for (formula in c(y ~ abs(x), y ~ cut(x, 3), y ~ c(x[-1], NA), y ~ offset(rev(x)))) {
-    expect_bad_argument(lrisk_roll(lrisk_fit(formula, days), days, 100, 20), "could look ahead")
+    fit <- lrisk_fit(formula, days, uniform())
+    expect_bad_argument(lrisk_roll(fit, days, 100, 20), "could look ahead")
   }
 })
 
@@ -158,7 +157,7 @@ test_that("a rolled shortfall goes to the backtest and the comparison", {
 
 test_that("a roll is drawn over the range of its dates", {
   withr::local_pdf(NULL)
-  for (fit in rolled_fits()[c(1, 3, 4, 5, 9)]) {
+  for (fit in rolled_fits[c(1, 3, 4, 5, 9)]) {
     roll <- lrisk_roll(fit, days, 100, 60)
     for (type in c("predictions", "coefficients")) {
       plot(roll, type)

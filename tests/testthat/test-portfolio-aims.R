@@ -78,7 +78,8 @@ test_that("risk budgets are met, under any convex spectrum", {
 test_that("a custom spectrum has the aims of the one that it copies", {
   for (aim in list(list(risk_budget = 1:4), list(max_ratio = TRUE, lower = -1, max_gross = 1.5))) {
     holdings <- function(spectrum) coef(do.call(lrisk_portfolio, c(list(returns, spectrum), aim)))
-    expect_equal(holdings(custom_spectrum(function(t) t^4)), holdings(extremile(5)), tolerance = 1e-5)
+    copy <- custom_spectrum(function(t) t^4)
+    expect_equal(holdings(copy), holdings(extremile(5)), tolerance = 1e-5)
   }
 })
 

@@ -40,7 +40,7 @@ test_that("holdings drift, pay their costs and are the next refit's current ones
 })
 
 test_that("later returns change no earlier holding", {
-  portfolio <- lrisk_portfolio(returns, cost = 1e-4, benchmark = c(DAX = 0.5, SMI = 0.5), upper = 0.4)
+  portfolio <- lrisk_portfolio(returns, cost = 1e-4, benchmark = c(DAX = 1), upper = 0.4)
   altered <- returns
   altered[251:300, ] <- 5 * returns[1:50, 4:1]
   rolls <- lapply(list(returns, altered), function(data) lrisk_roll(portfolio, data, 200, 10))
@@ -67,7 +67,9 @@ test_that("values by scenario are cut to each window, and a budget is the unit",
   weights <- rep(0:2, 100)
   roll <- lrisk_roll(portfolio, returns, 200, 50, benchmark = returns[, 1], weights = weights)
   last <- 51:250
-  direct <- lrisk_portfolio(returns[last, -1], benchmark = returns[last, 1], weights = weights[last])
+  direct <- lrisk_portfolio(
+    returns[last, -1], benchmark = returns[last, 1], weights = weights[last]
+  )
   expect_equal(coef(roll)[2, ], coef(direct))
   expect_bad_argument(lrisk_roll(portfolio, returns, 200, 50), "`benchmark`")
   plain <- lrisk_portfolio(returns, cost = 1e-4)

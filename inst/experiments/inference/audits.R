@@ -34,10 +34,11 @@ run_case <- function(case) {
   runs <- replicate(replicates, {
     d <- people(size)
     audit <- lrisk_audit(case[[2]](case[[1]](d)), d)
-    with(audit, c(
-      estimate = estimate, std.error = std.error, raw_risk = raw_risk, found = found,
-      coverage = conf.low <= truth && truth <= conf.high, above_mean = conf.low > mean_loss
-    ))
+    c(
+      unlist(audit[c("estimate", "std.error", "raw_risk", "found")]),
+      coverage = audit$conf.low <= truth && truth <= audit$conf.high,
+      above_mean = audit$conf.low > audit$mean_loss
+    )
   })
   c(truth = truth, rowMeans(runs), sd = sd(runs["estimate", ]))
 }

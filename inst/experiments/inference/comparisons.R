@@ -2,12 +2,14 @@
 # the 5% level, in 1,000 replicates. Each forecast is the true volatility times an error of its own,
 # whose logarithm is an AR(1). Fails if any rate for a series is above 8.5%.
 #
-#   Rscript comparisons.R [REPLICATES]
+#   Rscript comparisons.R [REPLICATES [DAYS]]
 
 library(lrisk)
 options(width = 120)
 
-replicates <- as.integer(c(commandArgs(trailingOnly = TRUE), 1000)[1])
+given <- as.integer(commandArgs(trailingOnly = TRUE))
+replicates <- c(given, 1000)[1]
+lengths <- if (length(given) > 1) given[-1] else c(500, 2500)
 p <- 0.975
 normal_tail <- c(qnorm(p), dnorm(qnorm(p)) / (1 - p))
 
@@ -15,7 +17,8 @@ rejections <- function(days, persistence) {
   set.seed(1)
   rowMeans(replicate(replicates, {
     z <- rnorm(days)
-    scale <- sqrt(Reduce(function(v, z) 0.05 + (0.85 + 0.1 * z^2) * v, z[-days], 1, accumulate = TRUE))
+    step <- function(variance, z) 0.05 + (0.85 + 0.1 * z^2) * variance
+    scale <- sqrt(Reduce(step, z[-days], 1, accumulate = TRUE))
     forecasts <- replicate(2, simplify = FALSE, {
       shocks <- rnorm(days, sd = sqrt(1 - persistence^2))
       scale * exp(0.2 * c(stats::filter(shocks, persistence, "recursive", init = rnorm(1))))
@@ -35,7 +38,7 @@ rejections <- function(days, persistence) {
   }))
 }
 
-cells <- expand.grid(days = c(500, 2500), persistence = c(0, 0.9, 0.98))
+cells <- expand.grid(days = lengths, persistence = c(0, 0.9, 0.98))
 rates <- do.call(rbind, Map(rejections, cells$days, cells$persistence))
 print(cbind(cells, rates), digits = 3)
 quit(status = as.integer(any(rates[, colnames(rates) != "as_independent"] > 0.085)))
