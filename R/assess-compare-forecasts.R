@@ -39,12 +39,12 @@ compared_target <- function(new) {
   targets[[1L]]
 }
 
-count_levels <- function(target) {
+number_of_levels <- function(target) {
   if (is.numeric(target$p)) length(target$p) else 1L
 }
 
 level_target <- function(target, k) {
-  if (count_levels(target) > 1L) replace(target, "p", target$p[k]) else target
+  if (number_of_levels(target) > 1L) replace(target, "p", target$p[k]) else target
 }
 
 compare_levels <- function(new, level, env) {
@@ -55,7 +55,7 @@ compare_levels <- function(new, level, env) {
   designs <- if (!all(is_given)) forecast_designs(lapply(levels, `[[`, 1L), new$data, new)
   y <- forecast_response(new, designs)
   training <- if (!all(is_given)) fit_design(levels[[1L]][[1L]], env)
-  tables <- lapply(seq_len(count_levels(target)), function(k) {
+  tables <- lapply(seq_len(number_of_levels(target)), function(k) {
     fits <- lapply(levels, `[[`, k)
     forecasts <- new$models
     forecasts[!is_given] <- Map(
@@ -117,10 +117,10 @@ given_forecast <- function(model, name, target, k, n) {
     abort_argument("A `quantile` and a `shortfall` can be scored only at a level `p`.")
   }
   forecast <- lapply(model$fields, function(values) {
-    if (ncol(values) != count_levels(target)) {
+    if (ncol(values) != number_of_levels(target)) {
       abort_data(
         enumerate(name), " has forecasts for ", count_of(ncol(values), "level"), ", and `p` has ",
-        count_levels(target), "."
+        number_of_levels(target), "."
       )
     }
     check_length(if (nrow(values) == 1L) rep(values[, k], n) else values[, k], name, n)

@@ -32,9 +32,10 @@
 #'
 #' @section Time series and clusters:
 #' For rows in time order, the standard error is the larger of that for independent rows and the
-#' long-run one of [lrisk_ci()], and the limits use Student's t as they do there. This is a test of
-#' Diebold and Mariano's kind. With `cluster`, whole clusters are the independent draws, and t has
-#' one degree of freedom fewer than there are clusters.
+#' long-run one of [lrisk_ci()], taken of sums of four rows. The limits use Student's t, with about
+#' 10 degrees of freedom for 500 rows and at most 20. This is a test of Diebold and Mariano's kind.
+#' With `cluster`, whole clusters are the independent draws, and t has one degree of freedom fewer
+#' than there are clusters.
 #'
 #' @section Groups:
 #' If any fit has `groups`, all are scored by the L-risk of the groups' mean losses, and `mean_loss`

@@ -1,7 +1,8 @@
 # Scores the losses of held-out rows, for cross-validation, comparisons, rolls and audits. `losses`
 # is a matrix with a column for each model. `rows` has the `weights`, `frequencies`, `groups`,
 # `group_weights` and `fixed_groups` of its rows, which all have weight. It may say that they are
-# `dependent` in time, or have `clusters`: a code for each row, or for each sampled group.
+# `dependent` in time, perhaps with a code for each row's run of rows (`runs`); or it may have
+# `clusters`, a code for each row or sampled group.
 
 held_out_risks <- function(losses, rows, spectrum) {
   units <- design_units(rows, losses)
@@ -71,25 +72,38 @@ dependent_error <- function(influence, independent, rows) {
     NA_real_
   } else if (!is.null(clusters)) {
     sqrt(cluster_factor(clusters) * sum(group_sums(influence, clusters)^2))
+  } else if (isTRUE(rows[["dependent"]])) {
+    if (!is.null(rows[["runs"]])) influence <- group_sums(influence, rows$runs)
+    max(independent, cosine_error(influence))
   } else {
-    max(independent, if (isTRUE(rows[["dependent"]])) cosine_error(influence))
+    independent
   }
 }
 
-# The degrees of freedom of those errors.
+# The degrees of freedom of those errors, for rows from with_dependence().
 held_out_df <- function(rows) {
   if (!is.null(rows[["clusters"]])) {
     max(rows$clusters) - 1
   } else if (isTRUE(rows[["dependent"]])) {
-    count_cosines(length(rows$rows))
+    count_cosines(max(rows$runs))
   } else {
     Inf
   }
 }
 
-# Adds `dependent` and `clusters` to held-out `rows`. `labels` is NULL or has each one's cluster.
+# Which of two models is ahead can stay the same for months, beneath much daily noise. So a series
+# is summed in runs of this many rows, which leaves fewer and slower cosines: 10 for 500 rows, in
+# place of 20. A short series keeps this many runs, and so 5 cosines.
+rows_a_run <- 4
+least_runs <- 50
+
+# Adds those fields to held-out `rows`. `labels` is NULL or has each one's cluster.
 with_dependence <- function(rows, labels, dependent) {
   rows$dependent <- is.null(labels) && is_time_series(rows, list(dependent = dependent))
+  if (rows$dependent) {
+    n <- length(rows$rows)
+    rows$runs <- ceiling(seq_len(n) * min(n, max(ceiling(n / rows_a_run), least_runs)) / n)
+  }
   if (is.null(labels)) {
     return(rows)
   }

@@ -3,7 +3,6 @@
 #' @rdname lrisk_roll_methods
 #' @export
 lrisk_backtest.lrisk_roll <- function(fit, ...) { # nolint: object_name_linter.
-  check_dots_empty(...)
   roll <- upgrade(fit)
   if (!identical(roll$fields, pair_fields)) {
     abort_argument(
@@ -19,7 +18,7 @@ lrisk_backtest.lrisk_roll <- function(fit, ...) { # nolint: object_name_linter.
     # Every level leaves out the same rows.
     suppressWarnings(
       lrisk_backtest.default(
-        dated(table$y), forecast$quantile, forecast$shortfall, levels[k], roll$target$tail
+        dated(table$y), forecast$quantile, forecast$shortfall, levels[k], roll$target$tail, ...
       ),
       if (k > 1L) "lrisk_rows_dropped" else character()
     )

@@ -109,7 +109,8 @@ test_that("portfolios are compared by their returns, as a series", {
   expect_equal(table$risk, c(lrisk(-own, tail_risk), lrisk(-rowMeans(late), tail_risk)))
   expect_equal(table$mean_return, c(mean(own), mean(late)))
   expect_equal(lrisk_compare(safest = own, equal = rowMeans(late), spectrum = tail_risk), table)
-  expect_equal(table$conf.high[2], table$difference[2] + qt(0.975, 20) * table$std.error[2])
+  # The 959 days make 240 runs, for which there are 15 cosines.
+  expect_equal(table$conf.high[2], table$difference[2] + qt(0.975, 15) * table$std.error[2])
   fit <- lm(DAX ~ SMI, as.data.frame(late))
   expect_bad_argument(lrisk_compare(safest, fit, newdata = late, spectrum = tail_risk), "neither")
 })

@@ -2,14 +2,13 @@
 # the 5% level, in 1,000 replicates. Each forecast is the true volatility times an error of its own,
 # whose logarithm is an AR(1). Fails if any rate for a series is above 8.5%.
 #
-#   Rscript comparisons.R [REPLICATES [DAYS]]
+#   Rscript comparisons.R [REPLICATES [DAYS PERSISTENCE]]
 
 library(lrisk)
 options(width = 120)
 
-given <- as.integer(commandArgs(trailingOnly = TRUE))
+given <- as.double(commandArgs(trailingOnly = TRUE))
 replicates <- c(given, 1000)[1]
-lengths <- if (length(given) > 1) given[-1] else c(500, 2500)
 p <- 0.975
 normal_tail <- c(qnorm(p), dnorm(qnorm(p)) / (1 - p))
 
@@ -38,7 +37,8 @@ rejections <- function(days, persistence) {
   }))
 }
 
-cells <- expand.grid(days = lengths, persistence = c(0, 0.9, 0.98))
+cells <- expand.grid(days = c(500, 2500), persistence = c(0, 0.9, 0.98))
+if (length(given) == 3) cells <- data.frame(days = given[2], persistence = given[3])
 rates <- do.call(rbind, Map(rejections, cells$days, cells$persistence))
 print(cbind(cells, rates), digits = 3)
 quit(status = as.integer(any(rates[, colnames(rates) != "as_independent"] > 0.085)))
