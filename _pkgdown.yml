@@ -28,7 +28,9 @@ reference:
       - plot.lrisk_fit
       - lrisk_fit_methods
   - title: Inference
-    contents: [summary.lrisk_fit, lrisk_inference, anova.lrisk_fit, lrisk_boot, lrisk_compare]
+    contents: [summary.lrisk_fit, lrisk_inference, anova.lrisk_fit, lrisk_boot]
+  - title: Judging any model on new rows
+    contents: [lrisk_compare, lrisk_audit, lrisk_audit_methods, lrisk_roll, lrisk_roll_methods]
   - title: Paths and cross-validation
     contents:
       - lrisk_path
@@ -54,7 +56,7 @@ reference:
 articles:
   - title: Tasks
     navbar: ~
-    contents: [lrisk, workflow, inference, smooths, groups, shortfall, portfolios, outliers]
+    contents: [lrisk, workflow, inference, smooths, groups, shortfall, portfolios, judging, outliers]
   - title: Methods and measurements
     navbar: Methods and measurements
     contents: [consistency, solvers, superquantile, experiments, performance]

@@ -13,11 +13,16 @@
 #' when they are unreliable: the tail has fewer than 10 scenarios, or the spectrum is
 #' [unbounded][wang] and the total's tail is too heavy for a standard error.
 #'
+#' A [portfolio][lrisk_portfolio()] is split among its positions, by default under its own spectrum.
+#' On its own scenarios that gives its `contributions`, with no errors, since the holdings were
+#' chosen there. On `newdata` the losses are before costs and not relative to a benchmark, and the
+#' scenarios are taken to be in time order.
+#'
 #' `plot()` draws each column's standalone risk beside its allocation, with the interval of that.
 #'
 #' @inheritParams lrisk_ci
 #' @param x A numeric matrix, data frame or series of losses, with a row for each scenario and a
-#'   column for each part. For `print()` and `plot()`, the result.
+#'   column for each part; or a portfolio. For `print()` and `plot()`, the result.
 #' @param na.rm A logical value: drop the rows that have a missing value? If `FALSE` they are an
 #'   error.
 #' @param ... Must be empty, except for graphical parameters in `plot()`.
@@ -36,9 +41,19 @@
 #' capital <- lrisk_allocate(-100 * diff(log(EuStockMarkets)), superquantile(0.975))
 #' capital
 #' plot(capital)
+#'
+#' returns <- diff(log(EuStockMarkets))
+#' parity <- lrisk_portfolio(returns[1:1000, ], risk_budget = "equal")
+#' lrisk_allocate(parity, newdata = returns[-(1:1000), ])
 #' @export
-lrisk_allocate <- function(x, spectrum, weights = NULL, ..., level = 0.95,
-                           na.rm = FALSE, dependent = NULL) { # nolint: object_name_linter.
+lrisk_allocate <- function(x, spectrum, weights = NULL, ...) {
+  UseMethod("lrisk_allocate")
+}
+
+#' @rdname lrisk_allocate
+#' @export
+lrisk_allocate.default <- function(x, spectrum, weights = NULL, ..., level = 0.95,
+                                   na.rm = FALSE, dependent = NULL) { # nolint: object_name_linter.
   check_dots_empty(...)
   risk_settings(spectrum, 0, "chi2")
   level <- check_level(level)
@@ -91,7 +106,7 @@ read_parts <- function(x, weights, drop_missing) {
 allocate_risk <- function(x, spectrum, weights = NULL, q = NULL, level = NULL, dependent = FALSE) {
   total <- check_finite(unname(rowSums(x)), "The total")
   if (is.null(q)) q <- lrisk_weights(total, spectrum, weights)
-  estimate <- unname(drop(q %*% x))
+  estimate <- euler_parts(x, q, lrisk_control())
   standalone <- unname(lrisk(x, spectrum, weights))
   errors <- matrix(NA_real_, 3L, ncol(x))
   if (!is.null(level) && supports_allocation_errors(total, spectrum, weights, q)) {
@@ -114,6 +129,11 @@ allocate_risk <- function(x, spectrum, weights = NULL, q = NULL, level = NULL, d
     total = c(risk = sum(estimate), standalone = sum(standalone)),
     format_version = format_version, class = c("lrisk_allocation", "data.frame")
   )
+}
+
+# Each column's mean under the risk weights `q`.
+euler_parts <- function(x, q, control) {
+  c(correlate(x, plain_basis(ncol(x)), matrix(q), control))
 }
 
 supports_allocation_errors <- function(total, spectrum, weights, q) {

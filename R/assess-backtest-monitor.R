@@ -54,6 +54,5 @@ forecast_dates <- function(x) {
   if (is.null(dates) || is_undated(dates)) {
     return(NULL)
   }
-  is_whole_days <- dates$unit %in% setdiff(date_units, "second")
-  if (is_whole_days) as.Date(format(dates$values, "%F")) else unname(dates$values)
+  unname(date_values(dates))
 }

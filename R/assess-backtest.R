@@ -171,12 +171,7 @@ lrisk_backtest.default <- function(y, quantile, shortfall = NULL, p, tail = c("u
     x <- as_numbers(x, name)
     check_length(if (length(x) == 1L) rep(x, NROW(y)) else x, name, NROW(y))
   }, paired_rows(given), names(given))
-  if (isTRUE(mean(tail_sign(target) * (rows$shortfall - rows$quantile) < 0, na.rm = TRUE) > 0.9)) {
-    abort_argument(
-      "`shortfall` is milder than `quantile` for the ", target$tail, " tail. Check `tail`, and ",
-      "that both have the sign of `y`."
-    )
-  }
+  check_forecast_order(rows, target, "`shortfall`")
   new_backtest(rows, target, time_order, false_alarm, dates)
 }
 

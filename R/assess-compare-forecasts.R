@@ -125,11 +125,18 @@ given_forecast <- function(model, name, target, k, n) {
     }
     check_length(if (nrow(values) == 1L) rep(values[, k], n) else values[, k], name, n)
   })
+  check_forecast_order(forecast, target, paste("The `shortfall` of", enumerate(name)))
+}
+
+# A `forecast` that a user gave, unless it has the wrong sign or tail. `subject` names its
+# shortfall.
+check_forecast_order <- function(forecast, target, subject) {
   is_milder <- tail_sign(target) * (forecast$shortfall - forecast$quantile) < 0
   if (isTRUE(mean(is_milder, na.rm = TRUE) > most_crossed_share)) {
     abort_argument(
-      "The `shortfall` of ", enumerate(name), " is milder than its `quantile` for the ",
-      target$tail, " tail. Check `tail`, and that both have the sign of the response."
+      subject, " is ", if (target$tail == "upper") "below" else "above", " its `quantile`, which ",
+      "cannot be so for the ", target$tail, " tail. Check `tail`, and that both have the sign of ",
+      "the response."
     )
   }
   forecast

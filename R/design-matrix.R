@@ -24,6 +24,14 @@ correlate.default <- function(x, basis, values, control) {
   core_correlate(x, basis, values, control)
 }
 
+# The basis of columns that are used as they are.
+plain_basis <- function(count) {
+  list(
+    intercept = FALSE, stored = seq_len(count), centres = numeric(count), factors = rep(1, count),
+    transform = NULL
+  )
+}
+
 # Takes a number from each column.
 shift_columns <- function(x, shifts) {
   UseMethod("shift_columns")

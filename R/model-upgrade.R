@@ -171,7 +171,10 @@ upgrade_cv <- function(cv) {
 upgrade_portfolio <- function(portfolio) {
   with_defaults(
     portfolio, weighted = !is.null(portfolio$weights), returns = NULL,
-    arguments = unclass(portfolio)[c("spectrum", "min_return", "max_risk", "current", "cost")]
+    arguments = unclass(portfolio)[c("spectrum", "min_return", "max_risk", "current", "cost")],
+    ratio = NULL, expected = NULL, risk_budget = NULL, risk_free = 0,
+    turnover = sum(abs(portfolio$coefficients - portfolio$current)),
+    gross = sum(abs(portfolio$coefficients))
   )
 }
 

@@ -201,27 +201,6 @@ attaining_weights <- function(solution, market) {
   }
 }
 
-# Euler's allocation: each position's loss and cost under the worst-case weights `q`. A benchmark is
-# shared out in proportion to the holdings, so that each is measured against it.
-risk_contributions <- function(holdings, q, risk, market) {
-  design <- market$design
-  stressed <- core_correlate(design$x, plain_assets(ncol(design$x)), matrix(q), market$control)
-  net <- sum(holdings)
-  shares <- if (abs(net) > 1e-8 * sum(abs(holdings))) holdings else abs(holdings) + 1e-300
-  parts <- market$cost * abs(holdings - market$current) - holdings * drop(stressed) +
-    sum(q * design$y) * shares / sum(shares)
-  # What the gap leaves over is shared out too.
-  if (all(parts == 0)) parts else parts + (risk - sum(parts)) * abs(parts) / sum(abs(parts))
-}
-
-# The basis of columns that are used as they are.
-plain_assets <- function(count) {
-  list(
-    intercept = FALSE, stored = seq_len(count), centres = numeric(count), factors = rep(1, count),
-    transform = NULL
-  )
-}
-
 portfolio_returns <- function(returns, holdings, control) {
-  core_multiply(returns, plain_assets(length(holdings)), holdings, control)
+  core_multiply(returns, plain_basis(length(holdings)), holdings, control)
 }

@@ -84,7 +84,7 @@ return_spread <- function(market) {
 }
 
 trading_costs <- function(holdings, market) {
-  sum(market$cost * abs(holdings - market$current))
+  sum(position_costs(holdings, market))
 }
 
 net_return <- function(holdings, market) {

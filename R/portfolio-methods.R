@@ -2,8 +2,9 @@
 #'
 #' `summary()` shares the risk out among the assets. An asset's contribution is its position's loss
 #' and cost under the worst-case weights of the scenarios, so the contributions add up to the risk.
-#' With a benchmark, each position is measured against as much of the benchmark. `plot()` draws the
-#' largest holdings, 20 at most, beside their shares of the risk. At the least risk the two are
+#' With a benchmark, each position is measured against as much of the benchmark.
+#' [lrisk_allocate()] gives the contributions on new scenarios, with standard errors. `plot()` draws
+#' the largest holdings, 20 at most, beside their shares of the risk. At the least risk the two are
 #' equal, unless limits, a target, costs or a benchmark pull them apart.
 #'
 #' The in-sample risk is optimistic, since the holdings were chosen to suit those scenarios. With
@@ -149,15 +150,7 @@ plot.lrisk_portfolio <- function(x, ...) {
   assets <- asset_table(upgrade(x))
   assets <- utils::head(assets[order(-abs(assets$holding)), ], max_plotted_assets)
   heights <- rbind(assets$holding, replace(assets$share, !is.finite(assets$share), NA))
-  bars <- utils::modifyList(
-    list(
-      height = heights, beside = TRUE, names.arg = row.names(assets), las = 2L, border = NA,
-      col = c(mean_colour, tail_colour)
-    ),
-    list(...)
-  )
-  do.call(graphics::barplot, bars, quote = TRUE)
-  draw_legend(c("Holding", "Share of the risk"), fill = bars$col, border = NA)
+  draw_paired_bars(heights, row.names(assets), c("Holding", "Share of the risk"), list(...), list())
   invisible(x)
 }
 

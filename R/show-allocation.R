@@ -31,15 +31,3 @@ plot.lrisk_allocation <- function(x, ...) {
   graphics::segments(places[2L, ], x$conf.low, y1 = x$conf.high, lwd = 2)
   invisible(x)
 }
-
-# Two bars for each of the `names`, as draw_plot() draws points. It gives their places.
-draw_paired_bars <- function(heights, names, labels, parameters, defaults) {
-  bars <- c(defaults, list(
-    height = heights, beside = TRUE, names.arg = names, las = 2L, border = NA,
-    col = c(mean_colour, tail_colour)
-  ))
-  bars <- utils::modifyList(bars, parameters)
-  places <- do.call(graphics::barplot, bars, quote = TRUE)
-  draw_legend(labels, fill = bars$col, border = NA)
-  places
-}

@@ -70,11 +70,7 @@ weighted_gram <- function(x, weights, control) {
   if (size == 0L || !any(weights > 0)) {
     return(matrix(0, size, size))
   }
-  unscaled <- list(
-    intercept = FALSE, stored = seq_len(size), centres = numeric(size), factors = rep(1, size),
-    transform = NULL
-  )
-  sum(weights) * core_gram(x, unscaled, weights, Inf, control)
+  sum(weights) * core_gram(x, plain_basis(size), weights, Inf, control)
 }
 
 # The sum of the `penalties` times `sp`: a matrix over the `dense` columns, and a number for each

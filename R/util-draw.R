@@ -55,3 +55,15 @@ line_colours <- function(count) {
   colours <- c("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "black", "tan4")
   rep_len(colours, count)
 }
+
+# Two bars for each of the `names`, as draw_plot() draws points. It gives their places.
+draw_paired_bars <- function(heights, names, labels, parameters, defaults) {
+  bars <- c(defaults, list(
+    height = heights, beside = TRUE, names.arg = names, las = 2L, border = NA,
+    col = c(mean_colour, tail_colour)
+  ))
+  bars <- utils::modifyList(bars, parameters)
+  places <- do.call(graphics::barplot, bars, quote = TRUE)
+  draw_legend(labels, fill = bars$col, border = NA)
+  places
+}

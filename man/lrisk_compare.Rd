@@ -2,11 +2,11 @@
 % Please edit documentation in R/assess-compare.R
 \name{lrisk_compare}
 \alias{lrisk_compare}
-\title{Compare fits on new data}
+\title{Compare models, predictions or portfolios on new data}
 \usage{
 lrisk_compare(
   ...,
-  newdata,
+  newdata = NULL,
   spectrum,
   loss = NULL,
   level = 0.95,
@@ -15,15 +15,20 @@ lrisk_compare(
   offset = NULL,
   groups = NULL,
   group_weights = NULL,
-  fixed_groups = NULL
+  fixed_groups = NULL,
+  cluster = NULL,
+  dependent = NULL
 )
 }
 \arguments{
-\item{...}{Fits from \code{\link[=lrisk_fit]{lrisk_fit()}} or \code{\link[=lrisk_fit_xy]{lrisk_fit_xy()}} or other models, or one list of them, with
-the same response. Their names label the rows. The first is the baseline.}
+\item{...}{Fits from \code{\link[=lrisk_fit]{lrisk_fit()}} or \code{\link[=lrisk_fit_xy]{lrisk_fit_xy()}}, other models, predictions, portfolios or
+rolls, or one list of them. Their names label the rows, and the first is the baseline. Pairs of
+forecasts that come with no shortfall also need \code{p} and \code{tail} here, as \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}
+takes them.}
 
-\item{newdata}{A data frame with the predictors and the response. For fits from \code{lrisk_fit_xy()},
-a matrix of predictors.}
+\item{newdata}{A data frame with the predictors and the response. For fits from \code{lrisk_fit_xy()}
+it is a matrix of predictors, and for portfolios their returns. Predictions and rolls need
+none.}
 
 \item{spectrum}{The \link[=spectra]{spectrum} to score with, whatever the fits were trained with.}
 
@@ -40,7 +45,9 @@ or \code{newdata} does not give them, rows count equally, with a warning of clas
 weights are the numbers of trials. For binomial counts in either form, the trials are scored,
 and are the independent draws.}
 
-\item{y}{The new rows' response, for fits from \code{lrisk_fit_xy()}; otherwise \code{NULL}.}
+\item{y}{A vector or factor, or a matrix of binomial counts: the new rows' response, for fits
+from \code{lrisk_fit_xy()} or for predictions alone; otherwise \code{NULL}. For predictions it is looked
+for in \code{newdata} first.}
 
 \item{offset}{The new rows' offset, for fits that need it, as in \code{\link[=predict.lrisk_fit]{predict.lrisk_fit()}}.}
 
@@ -49,6 +56,12 @@ first. \code{NULL} takes the fits' own groups, if any, and \code{FALSE} scores b
 
 \item{group_weights, fixed_groups}{A string and a logical value, as for \code{\link[=lrisk_fit]{lrisk_fit()}}. \code{NULL}
 takes those of the fits that have these groups, or else the default.}
+
+\item{cluster}{\code{NULL}, or labels of dependent rows: a vector with one for each new row, which is
+looked for in \code{newdata} first, or a formula such as \code{~id}.}
+
+\item{dependent}{A logical value: are the rows in time order? \code{NULL} means \code{TRUE} for rolls and
+portfolios, for fits to a time series, and for new rows that are a series or have rising dates.}
 }
 \value{
 A data frame with a row for each \code{model}: its \code{mean_loss} and \code{risk}, the \code{difference} of
@@ -56,15 +69,51 @@ that risk from the baseline's (negative is better), and the \code{std.error}, \c
 \code{conf.high} and \code{p.value} of the difference.
 }
 \description{
-Scores each fit by the L-risk of its losses on the same new rows, and gives an interval for its
-difference from the first fit. The intervals are paired by row, so they are far shorter than the
-two risks' own. They treat the fits as fixed, and the new rows as independent draws that no fit
-has seen.
+Scores each model by the L-risk of its losses on the same new rows, and gives an interval for its
+difference from the first. The intervals are paired by row, so they are far shorter than the two
+risks' own. They treat the models as fixed, and the new rows as ones that no model has seen.
 }
 \details{
 Rows on which any fit has a missing value are left out for all, with a warning of class
 \code{lrisk_rows_dropped}. A thin tail is treated as in \code{\link[=lrisk_ci]{lrisk_ci()}}.
 }
+\section{Predictions from anywhere}{
+\tabular{ll}{
+   In the place of a model \tab What it holds \cr
+   a numeric vector \tab predictions on the response's scale, or the second class's probabilities \cr
+   a matrix or data frame \tab probabilities, with a column for each class, matched by name \cr
+   a list or data frame of \code{quantile} and \code{shortfall} \tab forecasts with the sign of the response \cr
+   a result of \code{\link[=lrisk_roll]{lrisk_roll()}} \tab its predictions, response, weights and groups \cr
+}
+
+
+They are matched to \code{newdata} or \code{y} by date or by row name where both sides have them, and
+otherwise by position. The response is that of the fits beside them, or else \code{y}. With no fit and
+no \code{loss}, the response picks the loss as in \code{\link[=lrisk_fit]{lrisk_fit()}}. A prediction of exactly 0 or 1 that
+the response contradicts would have an infinite loss, so it is moved inward by 2e-16, with a
+warning of class \code{lrisk_certain_prediction}.
+
+Rolls are scored on the rows that they all predict. Anything else by row may then be given for
+those rows, for all the rows of the rolled data, or by date.
+}
+
+\section{Portfolios}{
+
+Results of \code{\link[=lrisk_portfolio]{lrisk_portfolio()}} are scored on the returns in \code{newdata}, before costs, and their
+rolls after costs. The loss is the negated return, whatever the benchmark. Vectors beside them
+are returns, and so are vectors that come with no fit, \code{y} or \code{loss}. The table has \code{mean_return}
+in place of \code{mean_loss}, and the first roll adds a last row for its equal holdings.
+}
+
+\section{Time series and clusters}{
+
+For rows in time order, the standard error is the larger of that for independent rows and the
+long-run one of \code{\link[=lrisk_ci]{lrisk_ci()}}, taken of sums of four rows. The limits use Student's t, with about
+10 degrees of freedom for 500 rows and at most 20. This is a test of Diebold and Mariano's kind.
+With \code{cluster}, whole clusters are the independent draws, and t has one degree of freedom fewer
+than there are clusters.
+}
+
 \section{Groups}{
 
 If any fit has \code{groups}, all are scored by the L-risk of the groups' mean losses, and \code{mean_loss}
@@ -85,12 +134,13 @@ A warning of class \code{lrisk_other_groups} says that:
 
 \section{Shortfalls}{
 
-Results of \code{\link[=lrisk_shortfall]{lrisk_shortfall()}} are compared with each other at the same levels, with no
-\code{spectrum}. Several levels give rows for each, with a column \code{p}. The
+Results of \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}, their rolls and pairs of forecasts are compared with each other
+at the same levels, with no \code{spectrum}. Several levels give rows for each, with a column \code{p}, and
+a pair then has a matrix with a column for each level in the place of each vector. The
 \code{score} is the mean of Fissler and Ziegel's \eqn{z / e + \log e - 1}, with \eqn{e} the shortfall
 and \eqn{z} the adjusted response, which is least for the true quantile and shortfall. \code{exceeded}
-is the share of rows beyond their quantile. A last row is the constant model, fitted to the first
-one's rows with its offset.
+is the share of rows beyond their quantile. If there is a fit, a last row is the constant model,
+fitted to the first one's rows with its offset.
 
 A lower tail is scored as the upper one of the negated response. If that has no positive
 shortfall, it is measured from its least value. Below 1\% of the responses' own shortfall the
@@ -120,8 +170,19 @@ lrisk_compare(
   lm = lm(stations ~ mag + depth, train), by_depth,
   newdata = quakes[c(FALSE, TRUE), ], spectrum = superquantile(0.5)
 )
+
+# Against any other model's predictions
+test <- quakes[c(FALSE, TRUE), ]
+local <- predict(loess(stations ~ mag, train, surface = "direct"), test)
+lrisk_compare(tail_fit, local, newdata = test, spectrum = superquantile(0.9))
 }
 \references{
+Diebold, F. X. and Mariano, R. S. (1995). Comparing predictive accuracy. \emph{Journal of Business and
+Economic Statistics}.
+
 Fissler, T. and Ziegel, J. F. (2016). Higher order elicitability and Osband's principle.
 \emph{Annals of Statistics}.
+}
+\seealso{
+\code{\link[=lrisk_audit]{lrisk_audit()}}, \code{\link[=lrisk_roll]{lrisk_roll()}} and \code{vignette("judging", package = "lrisk")}.
 }

@@ -23,6 +23,9 @@ lrisk_frontier(
   benchmark = NULL,
   current = NULL,
   cost = 0,
+  expected = NULL,
+  max_turnover = NULL,
+  max_gross = NULL,
   control = lrisk_control(),
   model = TRUE
 )
@@ -75,6 +78,16 @@ scenarios.}
 \item{cost}{A non-negative numeric vector, given as \code{lower} is: the cost of buying or selling a
 unit of each asset.}
 
+\item{expected}{A numeric vector of expected returns for one scenario's period, given as \code{lower}
+is, or \code{NULL}. The assets that it leaves out have their mean over the scenarios. It counts in
+the expected return only: the risk is still that of the scenarios as they are.}
+
+\item{max_turnover}{A number or \code{NULL}: the most that \code{sum(abs(holdings - current))} may be. It
+counts both purchases and sales.}
+
+\item{max_gross}{A number or \code{NULL}: the most that \code{sum(abs(holdings))} may be. A 130/30
+portfolio has 1.6, and a negative \code{lower}.}
+
 \item{control}{A list from \code{\link[=lrisk_control]{lrisk_control()}}.}
 
 \item{model}{A logical value: keep the returns, and other values by scenario? See
@@ -108,7 +121,7 @@ own duality gap.
 \details{
 Both ends must converge, or there is an error of class \code{lrisk_not_converged}.
 \code{min_return} and \code{max_risk} move the two ends. Where no bound limits the return, the frontier
-ends as far above its start as the assets' mean returns are apart.
+ends as far above its start as the assets' expected returns are apart.
 }
 \examples{
 frontier <- lrisk_frontier(diff(log(EuStockMarkets)), points = 8)

@@ -18,6 +18,12 @@ lrisk_portfolio(
   benchmark = NULL,
   current = NULL,
   cost = 0,
+  expected = NULL,
+  risk_budget = NULL,
+  max_ratio = FALSE,
+  risk_free = 0,
+  max_turnover = NULL,
+  max_gross = NULL,
   control = lrisk_control(),
   model = TRUE
 )
@@ -59,6 +65,24 @@ scenarios.}
 \item{cost}{A non-negative numeric vector, given as \code{lower} is: the cost of buying or selling a
 unit of each asset.}
 
+\item{expected}{A numeric vector of expected returns for one scenario's period, given as \code{lower}
+is, or \code{NULL}. The assets that it leaves out have their mean over the scenarios. It counts in
+the expected return only: the risk is still that of the scenarios as they are.}
+
+\item{risk_budget}{A non-negative numeric vector of each asset's share of the risk, which is
+scaled to add up to 1; \code{"equal"} for risk parity; or \code{NULL}. If it has names, the assets that
+it leaves out are not held.}
+
+\item{max_ratio}{A logical value: maximise the ratio of excess return to risk?}
+
+\item{risk_free}{A number: for that ratio, the riskless return over one scenario's period.}
+
+\item{max_turnover}{A number or \code{NULL}: the most that \code{sum(abs(holdings - current))} may be. It
+counts both purchases and sales.}
+
+\item{max_gross}{A number or \code{NULL}: the most that \code{sum(abs(holdings))} may be. A 130/30
+portfolio has 1.6, and a negative \code{lower}.}
+
 \item{control}{A list from \code{\link[=lrisk_control]{lrisk_control()}}.}
 
 \item{model}{A logical value: keep the returns, and other values by scenario? See
@@ -69,20 +93,21 @@ A list of class \code{lrisk_portfolio}; see its \link[=lrisk_portfolio_methods]{
 include:
 \itemize{
 \item \code{coefficients}: the holdings, by name.
-\item \code{expected_return}, \code{risk}, \code{costs}: numbers.
+\item \code{expected_return}, \code{risk}, \code{costs}, \code{turnover}, \code{gross}: numbers.
 \item \code{value_at_risk}: the quantile of the loss at \code{level}, which is that of a superquantile and
 otherwise 0.95.
 \item \code{contributions}: each asset's part of the risk.
 \item \code{binding}: the limits that bind, and their shadow prices; see \link{constraints}.
-\item \code{objective}: the risk or, with \code{max_risk}, the expected return.
+\item \code{objective}: the risk; with \code{max_risk} the expected return; or with \code{max_ratio} the \code{ratio}.
 \item \code{gap}, \code{converged}, \code{iterations}: as for \code{\link[=lrisk_fit]{lrisk_fit()}}.
 }
 }
 \description{
 Finds the holdings whose losses over a set of scenarios have the least L-risk, such as the
 conditional value at risk (CVaR, or expected shortfall), and certifies them with a duality gap.
-With \code{max_risk} it finds those with the greatest expected return instead. \code{\link[=lrisk_frontier]{lrisk_frontier()}}
-gives the whole range of such portfolios.
+With \code{max_risk} it finds those with the greatest expected return instead, and \code{\link[=lrisk_frontier]{lrisk_frontier()}}
+gives the whole range of such portfolios. \code{max_ratio} and \code{risk_budget} are two further aims.
+\code{\link[=lrisk_roll]{lrisk_roll()}} tests any of them through time.
 }
 \details{
 For holdings \eqn{w}, a scenario with the returns \eqn{r} has the loss
@@ -95,6 +120,23 @@ The gap is a fraction of the objective or, where that is near 0, of a thousandth
 scenario's loss. Past returns overstate how good their own optimum is:
 \code{vignette("portfolios", package = "lrisk")} shows by how much.
 }
+\section{The greatest ratio}{
+
+\code{max_ratio = TRUE} maximises the expected return, less \code{risk_free} times the \code{budget}, over the
+risk. All limits apply, \code{min_return} and \code{max_risk} among them. Some portfolio must earn more
+than \code{risk_free}, and all that earn as much must have a positive risk, so leave cash out.
+}
+
+\section{Risk budgets}{
+
+\code{risk_budget} gives the long-only holdings whose contributions to the risk, before costs, have
+the shares \eqn{s}. They are the multiple of the \eqn{y} that minimises
+\eqn{\mathrm{risk}(y) - \sum_j s_j \log y_j}{risk(y) - sum(s log y)}, and the gap is that
+problem's. Scenarios tie at those holdings, and \code{weights(type = "risk")} shares out the ties so
+that the budgets are met. No other holdings meet them, so it is an error if these break a bound,
+\code{max_turnover} or \code{max_gross}, and no other limits are taken.
+}
+
 \section{Conditions}{
 
 \itemize{
@@ -123,6 +165,10 @@ summary(safest)
 # The greatest return for a CVaR of 1.9\%, with at most 80\% on the continent
 continent <- linear_constraint(c(DAX = 1, SMI = 1, CAC = 1), upper = 0.8)
 lrisk_portfolio(returns, max_risk = 0.019, constraints = list(continent = continent))
+
+# Risk parity, and the greatest ratio within a turnover of 20\% from there
+parity <- lrisk_portfolio(returns, risk_budget = "equal")
+lrisk_portfolio(returns, max_ratio = TRUE, current = parity, max_turnover = 0.2)
 }
 \references{
 Rockafellar, R. T. and Uryasev, S. (2000). Optimization of conditional value-at-risk.

@@ -60,14 +60,16 @@ for their worst-case weights.}
 costs and not relative to a benchmark, and \code{NA} where a return is missing. \code{summary()} gives a
 list whose \code{assets} is a data frame of each one's \code{holding}, \code{mean_return}, \code{contribution} and
 \code{share} of the risk, and whose \code{held_out} is a named vector of the \code{expected_return},
-\code{value_at_risk}, \code{risk} and \code{costs}, or \code{NULL}. \code{tidy()} has the assets as a tibble, with the
-holding as \code{estimate} and the asset as \code{term}, and \code{glance()} has the portfolio's figures.
+\code{value_at_risk}, \code{risk}, \code{costs} and any \code{ratio}, or \code{NULL}. \code{mean_return} is the \code{expected}
+one where that was given. \code{tidy()} has the assets as a tibble, with the holding as \code{estimate}
+and the asset as \code{term}, and \code{glance()} has the portfolio's figures.
 }
 \description{
 \code{summary()} shares the risk out among the assets. An asset's contribution is its position's loss
 and cost under the worst-case weights of the scenarios, so the contributions add up to the risk.
-With a benchmark, each position is measured against as much of the benchmark. \code{plot()} draws the
-largest holdings, 20 at most, beside their shares of the risk. At the least risk the two are
+With a benchmark, each position is measured against as much of the benchmark.
+\code{\link[=lrisk_allocate]{lrisk_allocate()}} gives the contributions on new scenarios, with standard errors. \code{plot()} draws
+the largest holdings, 20 at most, beside their shares of the risk. At the least risk the two are
 equal, unless limits, a target, costs or a benchmark pull them apart.
 }
 \details{

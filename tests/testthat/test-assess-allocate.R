@@ -91,3 +91,24 @@ test_that("an allocation prints its benefit, and plots", {
   expect_gt(par("usr")[4], max(found$conf.high))
   expect_bad_argument(plot(found[1:2]), "lost")
 })
+
+test_that("a portfolio is allocated on its own scenarios and on new ones", {
+  returns <- diff(log(EuStockMarkets))
+  early <- returns[1:500, ]
+  portfolios <- list(
+    lrisk_portfolio(early, risk_budget = "equal", weights = rep(0:1, 250)),
+    lrisk_portfolio(early, cost = 1e-3, current = 0.25, benchmark = early[, "DAX"], upper = 0.5)
+  )
+  for (portfolio in portfolios) {
+    own <- lrisk_allocate(portfolio)
+    expect_equal(own$estimate, unname(portfolio$contributions), tolerance = 1e-6)
+    expect_true(all(is.na(own$std.error)))
+  }
+  expect_equal(lrisk_allocate(portfolios[[1]])$share, rep(0.25, 4), tolerance = 1e-6)
+  later <- returns[501:1500, ]
+  holdings <- coef(portfolios[[1]])
+  worst <- order(later %*% holdings)[1:50]
+  found <- lrisk_allocate(portfolios[[1]], newdata = later[, 4:1])
+  expect_equal(found$estimate, unname(-colMeans(later[worst, ]) * holdings))
+  expect_true(all(found$std.error > 0))
+})

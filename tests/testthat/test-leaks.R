@@ -93,6 +93,11 @@ test_that("no result holds what its model did not read", {
     lrisk_batch_bias(m[, 1], uniform(), 2), lrisk_allocate(m, esrm(1)), lrisk_ci(m[, 1], wang(0.5)),
     lrisk_shortfall(y ~ x, d, spectrum = custom_spectrum(cdf = function(t) t^(1 + cfg$cutoff))),
     lrisk_fit(y ~ s(x, k = 4 + cfg$inner$k), d),
+    lrisk_roll(lrisk_fit(y ~ x + f, d, weights = w), d, 100, 10),
+    do.call(lrisk_roll, list(lrisk_shortfall(y ~ x, d, 0.8), d, 100, 10)),
+    lrisk_roll(lrisk_portfolio((m - 2) / 9), (m - 2) / 9, 100, 10),
+    lrisk_roll(function(past) cfg$cutoff * c(1, 1) / 4, (m - 2) / 9, 100, 10),
+    lrisk_audit(d$y, d[c("x", "f")], learner = function(by, y) function(new) cfg$cutoff * new$x),
     lrisk_study(function(n) d[1 + sample(119, n, TRUE), ], function(s) lm(y ~ x, s), 20, 2, 0),
     do.call(lrisk_study, list(function(n) cfg$cutoff * rnorm(n), function(x) box$cutoff, 5, 2)),
     lrisk_fit_consistency(function(n) d[1 + sample(119, n, TRUE), ], y ~ x, uniform(), 20, 2)

@@ -75,3 +75,14 @@ test_that("the other results print as they did", {
     linear_constraint(c(a = 1, b = -2), 0, 1)
   )
 })
+
+test_that("rolls, audits and the further portfolios print as they did", {
+  returns <- diff(log(EuStockMarkets))
+  by_magnitude <- function(by, losses) lm(losses ~ mag, by)
+  expect_printed(
+    lrisk_roll(lrisk_shortfall(DAX ~ SMI, returns, 0.9), returns, 1000, 500),
+    lrisk_roll(lrisk_portfolio(returns, cost = 1e-4), returns, 1000, 500),
+    lrisk_audit(quakes$stations, quakes[c("mag", "depth")], learner = by_magnitude),
+    lrisk_portfolio(returns, risk_budget = "equal"), lrisk_portfolio(returns, max_ratio = TRUE)
+  )
+})
