@@ -126,20 +126,24 @@ lrisk_backtest.lrisk_shortfall <- function(fit, newdata, ..., offset = NULL, y =
   if (is.null(time_order)) time_order <- is_in_time_order(newdata) || is_series(y)
   dates <- first_dates(list(newdata, y), length(design$y))
   forecasts <- level_forecasts(fits, design)
-  tests <- lapply(seq_along(fits), function(k) {
+  backtest_each_level(fit$p, length(fits), function(k) {
     rows <- c(list(y = design$y), forecasts[[k]])
     target <- unclass(fits[[k]])[c("p", "tail")]
-    # Every level leaves out the same rows.
-    suppressWarnings(
-      new_backtest(rows, target, time_order, false_alarm, dates, design$offset),
-      if (k > 1L) "lrisk_rows_dropped" else character()
-    )
+    new_backtest(rows, target, time_order, false_alarm, dates, design$offset)
   })
-  if (!has_levels(fit)) {
+}
+
+# The backtests that `test(k)` gives for this `count` of levels `p`, as one.
+backtest_each_level <- function(p, count, test) {
+  tests <- lapply(seq_len(count), function(k) {
+    # Every level leaves out the same rows.
+    suppressWarnings(test(k), if (k > 1L) "lrisk_rows_dropped" else character())
+  })
+  if (count == 1L) {
     return(tests[[1L]])
   }
   structure(
-    bind_levels(fit$p, tests),
+    bind_levels(p, tests),
     by_level = tests, format_version = format_version, class = class(tests[[1L]])
   )
 }

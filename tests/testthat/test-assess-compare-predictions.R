@@ -96,7 +96,7 @@ test_that("pairs of forecasts give the table of their shortfall", {
   )
   expect_bad_argument(lrisk_compare(flat, y = y), "`p` is missing")
   expect_bad_argument(lrisk_compare(flat, y = y, p = 0.1), "which tail")
-  expect_bad_argument(lrisk_compare(flat, y = y, p = 0.1, tail = "lower"), "milder")
+  expect_bad_argument(lrisk_compare(flat, y = y, p = 0.1, tail = "lower"), "above its")
   expect_bad_argument(lrisk_compare(b, newdata = test, p = 0.9), "different levels")
 })
 
