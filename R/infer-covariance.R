@@ -28,6 +28,9 @@ fit_inference <- function(fit, vcov = NULL, env = parent.frame(), method = "auto
 
 # The package's own inference. Without `cluster`, it allows for time if the rows are `dependent`.
 own_inference <- function(fit, env, method, cluster = NULL, dependent = is_time_series(fit)) {
+  if (is_table_fit(fit)) {
+    return(table_inference(fit, method, cluster))
+  }
   fit <- if (is.null(cluster)) with_available_rows(fit, env) else with_rows(fit, env)
   if (!is.null(cluster)) cluster <- check_clusters(cluster, fit)
   if (!method %in% c("auto", "plain")) check_supports(fit, "corrected_tests")

@@ -9,6 +9,7 @@
 #' @param object A fit from [lrisk_fit()] or [lrisk_fit_xy()].
 #' @param newdata A data frame, or `NULL` for the training rows. For a fit from `lrisk_fit_xy()`, a
 #'   numeric matrix or data frame, whose columns are taken in order if either side has no names.
+#'   A [lazy table][lrisk_tables] gives a lazy table.
 #' @param type A string: `"response"` for the scale of the response (for classes a score from 0
 #'   to 1, which is a probability only under `uniform()`),
 #'   `"link"` for the linear predictor, `"class"` for the class with the highest score, or `"terms"`
@@ -51,6 +52,9 @@ predict.lrisk_fit <- function(object, newdata = NULL,
   env <- parent.frame()
   infer <- function() fit_inference(object, vcov, env, method, cluster)
   wanted <- check_uncertainty(se.fit, interval, level)
+  if (is_lazy_table(newdata)) {
+    return(predict_table(object, newdata, type, wanted, offset))
+  }
   if (is_terms_type(type, terms)) {
     return(predict_terms(object, newdata, terms, wanted$se, wanted$level, infer, env))
   }

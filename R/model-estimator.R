@@ -118,9 +118,13 @@ solve_model <- function(design, settings) {
 
 # `parts` comes from read_spec().
 fit_model <- function(parts) {
+  is_table <- !is.null(parts$design[["table"]])
+  if (is_table) fit_table(parts) else fit_with(estimator_of(parts$settings), parts)
+}
+
+fit_with <- function(estimator, parts) {
   held <- parts$design
   on.exit(release_design(held))
-  estimator <- estimator_of(parts$settings)
   is_gathered <- estimator$gathers && is_sharded_design(held)
   design <- if (is_gathered) gather_parts(parts)$design else held
   settings <- complete_settings(parts$settings, design)

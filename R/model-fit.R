@@ -106,8 +106,9 @@
 #' * `lrisk_unknown_units`: new rows for a matrix fit have units, but its `x` had none.
 #'
 #' @param formula A formula with a response, as for [lm()]. It may have [smooth terms][smooths].
-#' @param data A data frame, list or environment that holds the variables, or the result of
-#'   [lrisk_shards()]. Those not in it are taken from the formula's environment.
+#' @param data A data frame, list or environment that holds the variables, the result of
+#'   [lrisk_shards()], or a [lazy table][lrisk_tables] in a database. Variables that are not in it
+#'   are taken from the formula's environment.
 #' @param spectrum A [spectrum][spectra] whose density never decreases, or a
 #'   [falling one][trimmed], which ignores outliers and has no certified optimum. `NULL` picks
 #'   one by the response and the loss.

@@ -132,7 +132,7 @@ arguments_design <- function(fit, values) {
 
 # The model frame of a formula fit, with the attribute "variables".
 fit_frame <- function(fit, env) {
-  check_not_sharded(fit)
+  check_not_table_fit(check_not_sharded(fit))
   if (!is.null(fit$model)) {
     return(`attr<-`(fit$model, "variables", fit$variables))
   }

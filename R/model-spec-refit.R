@@ -11,11 +11,14 @@
 fit_spec <- function(fit, env, settings = fit_settings(fit),
                      change = list(call = whole_call(fit))) {
   data <- updated_value(change, "data", fit$shards$data)
-  kind <- if (is_xy_fit(fit)) "matrix" else if (is_shards(data)) "shards" else "frame"
+  if (is.null(change$values)) check_not_table_fit(fit)
+  if (needs_table(fit, change)) data <- find_table(fit, env)
+  kind <- if (is_xy_fit(fit)) "matrix" else data_kind(data)
   rows <- switch(kind,
     matrix = refit_matrix(fit, change, env),
     frame = refit_frame(fit, change, env),
-    shards = refit_shards(fit, data, change, env)
+    shards = refit_shards(fit, data, change, env),
+    table = refit_table(fit, data, change, env)
   )
   # Unless the data changes, its name means what it meant where the first fit was made.
   first <- if (!any(c("data", "x") %in% names(change$values))) call_scopes(fit, env)[1L]
@@ -79,13 +82,16 @@ refit_shards <- function(fit, shards, change, env) {
   )
 }
 
+changes_rows <- function(change) {
+  !is.null(change$formula) ||
+    any(c("data", row_arguments, "na.action") %in% names(change$expressions))
+}
+
 refit_frame <- function(fit, change, env) {
-  same_rows <- is.null(change$formula) &&
-    !any(c("data", row_arguments, "na.action") %in% names(change$expressions))
-  frame <- if (same_rows) {
-    same_frame(fit, fit_frame(fit, env), env)
-  } else {
+  frame <- if (changes_rows(change)) {
     updated_frame(fit, change, env)
+  } else {
+    same_frame(fit, fit_frame(fit, env), env)
   }
   list(
     frame = frame, contrasts = updated_contrasts(fit, change, categorical_predictors(frame)),

@@ -3,7 +3,8 @@
 
 #' A model's specification
 #'
-#' @param kind A string that says how the rows are given: `"matrix"`, `"frame"` or `"shards"`.
+#' @param kind A string that says how the rows are given: `"matrix"`, `"frame"`, `"shards"` or
+#'   `"table"`.
 #' @param settings A list from `new_settings()`: the spectrum, loss, penalty and control.
 #' @param rows A named list of the arguments that give the rows and code them.
 #'   * Always `fixed_groups` and `model`.
@@ -42,7 +43,10 @@ call_spec <- function(kind, given, call, env) {
 
 # The kind of a specification with a formula and this argument, which may be missing.
 data_kind <- function(data) {
-  if (!missing(data) && is_shards(data)) "shards" else "frame"
+  if (missing(data)) {
+    return("frame")
+  }
+  if (is_shards(data)) "shards" else if (is_lazy_table(data)) "table" else "frame"
 }
 
 # Arguments can draw random numbers, so a seeded result depends on this order.
@@ -79,16 +83,21 @@ read_spec <- function(spec) {
   if (spec$kind == "shards" && has_smooth_terms(spec$rows$formula)) {
     check_supported(c("shards", "smooths"))
   }
+  if (spec$kind == "table") {
+    used <- c(grid = isTRUE(spec$has_grid), groups = !is.null(spec$rows$extras$groups))
+    check_supported(c("table", names(which(used))))
+  }
   parts <- switch(spec$kind,
     matrix = read_matrix(spec),
     frame = read_frame(spec),
-    shards = read_shards(spec)
+    shards = read_shards(spec),
+    table = read_table(spec)
   )
   parts$design <- with_fixed_groups(parts$design, spec$rows$fixed_groups)
   parts$settings <- with_default_spectrum(spec$settings, parts$design)
   if (is.null(spec$settings$dependent)) parts$settings$dependent <- isTRUE(parts$is_series)
   withCallingHandlers(
-    check_supported(model_features(parts$settings, parts$design)),
+    check_supported(c(model_features(parts$settings, parts$design), intersect(spec$kind, "table"))),
     lrisk_unsupported = function(error) release_design(parts$design)
   )
   parts

@@ -39,6 +39,18 @@ feature_refusals <- list(
     other_workers = "is refitted on its own workers. Leave out `cluster`.",
     other_draws = "is resampled by its own units. Leave out `groups` and `block`."
   )),
+  table = list(label = "A fit to a lazy table", refuses = c(
+    grid = "has no path or cross-validation. Fit each penalty, or use lrisk_shards().",
+    groups = "cannot have `groups`. Use dplyr::collect() or lrisk_shards().",
+    multinomial = "cannot have the multinomial loss. Use dplyr::collect() or lrisk_shards().",
+    trials = "cannot take binomial counts. Give each outcome a row, with its count as `weights`.",
+    custom_loss = "cannot have a custom_loss(), which SQL cannot compute.",
+    trimmed = "cannot have a falling spectrum, which is not convex.",
+    rockafellar = "cannot use the method \"rockafellar\". Use \"two_step\".",
+    caps = "cannot have a risk_constraint().",
+    first_order = "cannot use a first-order `solver`.",
+    dependent = "cannot be `dependent`, as its rows have no order."
+  )),
   groups = list(label = "A fit with `groups`", refuses = c(
     row_scores = "has no scores by row. Its vcov() allows for the groups.",
     row_resampling = "cannot be resampled by vcovBS(). Use lrisk_boot()."
@@ -95,6 +107,7 @@ model_features <- function(settings, rows, storage = design_storage(rows)) {
     custom_loss = is_custom_loss(rows$loss), multinomial = predictor_width(rows) > 1L,
     groups = has_groups(rows), trials = has_trials(rows) || !is.null(rows[["counts"]]),
     smooths = has_smooths(rows), no_intercept = rows$intercept == "none",
+    dependent = isTRUE(settings$dependent),
     storage
   )
   c(estimator_name(settings), solver, names(has)[has])

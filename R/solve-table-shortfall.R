@@ -1,0 +1,175 @@
+# The two steps of a shortfall on a large table, as in solve-two-step.R. Each is a fit by
+# solve_table() to a response that SQL computes.
+
+table_shortfall <- function(design, settings) {
+  design$table <- with_hash(design$table, design)
+  target <- settings$target
+  responses <- response_range(design$table, target)
+  first <- table_quantile_step(design, settings, responses)
+  adjusted <- adjusted_design(design, first, target)
+  adjusted$table$y <- adjusted_sql(design$table, first, target)
+  second <- solve_table(adjusted, settings)
+  if (!is_constrained(settings)) {
+    second$coefficients <- without_rounding(second, second$sample)$coefficients
+  }
+  second$gap <- max(first$gap, second$gap)
+  second$converged <- first$converged && second$converged
+  second$objective <- first$objective
+  quantile <- c(first[c("quantile_coefficients", "quantile_floor")], list(quantile_shift = NULL))
+  with_table_order(c(second, quantile), design, target, responses)
+}
+
+# Sums over the rows of a table, by the `bin` that this SQL gives each, in its order. `steps` are as
+# for sql_steps().
+table_bins <- function(table, task, sums, bin = "0", steps = NULL) {
+  sums <- c(bin = "bin", n = "COUNT(*)", mass = "SUM(w)", sums)
+  query <- sql_steps(table$scope, table$rows, c(steps, list(c(bin = bin))), sums, by = "bin")
+  found <- run_pass(table, task, query)
+  if (sum(as.double(found$n)) != table$count) abort_table_changed()
+  found[order(found$bin), ]
+}
+
+# The `low` and `high` ends of the response, and for the log link its least positive `rate`.
+response_range <- function(table, target) {
+  rate <- sql_if("given > 0", paste(sql_log(table$scope, "given"), "- o"))
+  sums <- c(low = "MIN(given)", high = "MAX(given)", rate = sprintf("MIN(%s)", rate))
+  found <- table_bins(table, "finding the response's range", sums)
+  if (target$link == "log" && is.na(found$rate)) {
+    abort_data("The response is always 0, so it has no logarithm to model.")
+  }
+  found
+}
+
+table_quantile_step <- function(design, settings, responses) {
+  target <- settings$target
+  scope <- design$table$scope
+  settings <- without_constraints(settings)
+  floor <- -Inf
+  if (target$link == "log") {
+    zero <- responses$rate - zero_margin
+    design$y <- pmax(log(design$y), zero + offset_or_zero(design))
+    design$table$y <- sql_if("given > 0", sql_log(scope, "given"), paste("o +", sql_number(scope, zero)))
+    if (responses$low == 0) floor <- responses$rate - floor_margin
+  }
+  design$loss <- settings$loss <- loss_quantile(target$p)
+  if (settings$lambda > 0) {
+    excesses <- sprintf("%d * (%s - o)", tail_sign(target), design$table$y)
+    tail <- table_tail_summary(design$table, excesses, target)
+    scales <- c(tail$shortfall - tail$quantile, tail$range, 1)
+    excess <- scales[scales > 1e-10 * tail$range][1L]
+    settings$lambda <- settings$lambda * tail_share(target) / excess
+  }
+  settings["start"] <- list(NULL)
+  solution <- suppressWarnings(solve_table(design, settings), "lrisk_not_unique")
+  solution <- without_rounding(solution, solution$sample)
+  c(solution, list(quantile_coefficients = solution$coefficients, quantile_floor = floor))
+}
+
+# A search for a quantile splits its bracket into this many bins.
+search_bins <- 5e4
+
+# The `quantile`, `shortfall` and `range` of the values that this `sql` gives, in the upper tail of
+# the target's share. Each pass narrows the bracket, until the quantile's bin has one value.
+table_tail_summary <- function(table, sql, target) {
+  number <- function(x) sql_number(table$scope, x)
+  level <- 1 - tail_share(target)
+  sums <- c(total = "SUM(w * v)", low = "MIN(v)", high = "MAX(v)")
+  bin <- "0"
+  repeat {
+    bins <- table_bins(table, "finding the response's tail", sums, bin, list(c(v = sql)))
+    own <- bins[bins$low == value_at_risk(bins$low, level, bins$mass), ]
+    width <- own$high - own$low
+    if (width <= 1e-12 * abs(own$high)) break
+    inside <- sprintf("FLOOR((v - %s) / %s)", number(own$low), number(width / search_bins))
+    outside <- paste(c("v <", "v >"), number(c(own$low, own$high)))
+    bin <- sql_cases(outside, c(-1, 2 * search_bins), inside)
+  }
+  list(
+    quantile = own$low, shortfall = lrisk(bins$total / bins$mass, superquantile(level), bins$mass),
+    range = max(bins$high) - min(bins$low)
+  )
+}
+
+# linear_forecast() in SQL. `predictor` gives the SQL of the linear predictor of some coefficients.
+linear_forecast_sql <- function(model, link, predictor, offset, scope) {
+  eta <- predictor(quantile_coefficients(model))
+  quantile <- inverse_link_sql(link, eta, scope)
+  if (model$quantile_floor > -Inf) {
+    is_zero <- sprintf("%s - %s < %s", eta, offset, sql_number(scope, model$quantile_floor))
+    quantile <- sql_if(is_zero, "0", quantile)
+  }
+  list(quantile = quantile, shortfall = inverse_link_sql(link, predictor(model$coefficients), scope))
+}
+
+# in_order() in SQL.
+in_order_sql <- function(forecast, order, scope) {
+  if (is.null(order)) {
+    return(forecast)
+  }
+  # For the response times the tail's sign, which has an upper tail.
+  signed <- function(sql) sprintf("(%d * %s)", order$sign, sql)
+  at_least <- function(sql, x) if (x > -Inf) sql_greatest(scope, sql, sql_number(scope, x)) else sql
+  at_most <- function(sql, x) if (x < Inf) sql_least(scope, sql, sql_number(scope, x)) else sql
+  quantile <- at_most(at_least(signed(forecast$quantile), order$range[1L]), order$range[2L])
+  shortfall <- at_least(sql_greatest(scope, signed(forecast$shortfall), quantile), order$floor)
+  list(quantile = signed(quantile), shortfall = signed(at_most(shortfall, order$range[2L])))
+}
+
+table_forecast_sql <- function(table, model, target) {
+  linear_forecast_sql(model, target$link, function(b) predictor_sql(table, b), "o", table$scope)
+}
+
+adjusted_response_sql <- function(scope, quantile, target) {
+  beyond <- if (target$tail == "upper") sql_greatest else sql_least
+  excess <- beyond(scope, paste("given -", quantile), "0")
+  sprintf("(%s + %s / %s)", quantile, excess, sql_number(scope, tail_share(target)))
+}
+
+# The response of adjusted_design() in SQL.
+adjusted_sql <- function(table, first, target) {
+  scope <- table$scope
+  y <- adjusted_response_sql(scope, table_forecast_sql(table, first, target)$quantile, target)
+  if (first$quantile_floor == -Inf) {
+    return(y)
+  }
+  least <- paste("o +", sql_number(scope, first$quantile_floor + log(zero_share)))
+  sql_greatest(scope, y, sql_exp(scope, least))
+}
+
+# As with_order(). The solution also gets the number of rows that are `overruled`.
+with_table_order <- function(solution, design, target, responses) {
+  table <- design$table
+  sign <- tail_sign(target)
+  ends <- sign * c(responses$low, responses$high)
+  range <- c(if (all(ends >= 0)) 0 else -Inf, if (all(ends <= 0)) 0 else Inf)
+  solution$order <- list(sign = sign, range = range, floor = range[1L])
+  steps <- list(unlist(stats::setNames(table_forecast_sql(table, solution, target), c("q", "e"))))
+  sampled <- linear_forecast(solution, design)
+  if (range[1L] == 0 && target$link == "identity") {
+    typical <- max(stats::median(abs(sampled$shortfall)), .Machine$double.eps * max(ends), 1e-100)
+    solution$order$floor <- table_least_shortfall(table, steps, typical, target)
+  }
+  ordered <- in_order_sql(list(quantile = "q", shortfall = "e"), solution$order, table$scope)
+  rounding <- sql_number(table$scope, c(1e-7 * mean(abs(sampled$shortfall - sampled$quantile)), 1e-12))
+  moved <- sprintf(
+    "ABS(q - %s) + ABS(e - %s) > %s + %s * ABS(q)", ordered$quantile, ordered$shortfall,
+    rounding[1L], rounding[2L]
+  )
+  bins <- table_bins(table, "checking the forecasts' order", NULL, sql_if(moved, "1", "0"), steps)
+  c(solution, list(table_overruled = sum(bins$n[bins$bin == 1])))
+}
+
+# least_shortfall() of the forecasts `q` and `e` that the `steps` give. Rows go together whose
+# forecasts differ by under a 50,000th of a `typical` one.
+table_least_shortfall <- function(table, steps, typical, target) {
+  scope <- table$scope
+  sign <- tail_sign(target)
+  quantile <- sprintf("%1$d * %2$s", sign, sql_greatest(scope, paste(sign, "* q"), "0"))
+  adjusted <- adjusted_response_sql(scope, sprintf("(%s)", quantile), target)
+  logged <- sql_log(scope, sprintf("1 + %d * e / %s", sign, sql_number(scope, typical)))
+  bin <- sql_if(paste(sign, "* e > 0"), sprintf("FLOOR(%.0f * %s)", search_bins, logged), "-1")
+  sums <- c(total = sprintf("SUM(%d * w * %s)", sign, adjusted))
+  bins <- table_bins(table, "finding the least shortfall", sums, bin, steps)
+  overall <- table_tail_summary(table, paste(sign, "* given"), target)$shortfall
+  min(cumsum(bins$total) / cumsum(bins$mass), max_floor_share * overall)
+}

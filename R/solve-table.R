@@ -1,0 +1,141 @@
+# The exact fit to a table that stays in its database.
+#
+# A pass is one query at given coefficients. It sorts the rows into *cells* by their loss, and
+# returns each cell's sums; some rows, drawn at random, get a cell of their own. From the cells, R
+# makes three things (solve-table-cells.R):
+# * an upper bound on the objective at those coefficients;
+# * a small problem whose objective is nowhere above the table's, so that the usual solver's bound
+#   on its optimum is one on the table's too;
+# * a small problem with about the table's curvature, whose minimiser is the next point.
+# The bounds hold however rows fall into cells. The choice of cells (solve-table-plan.R) decides
+# only how many passes are needed.
+
+# Passes for the gap, unless `max_iter` says otherwise. Most fits need three or four.
+max_table_iterations <- 30L
+# The small problems are solved to these shares of the tolerance. A step's error is magnified in the
+# next bound, which sees only the curvature of the rows that were drawn.
+bound_tolerance_share <- 0.1
+step_tolerance_share <- 1e-3
+# Below this, sums over a table are mostly rounding.
+least_table_tolerance <- 1e-11
+# The lower bound is worth solving for once a step would gain less than this many tolerances.
+near_tolerances <- 10
+
+# As solve_design(), for a design from read_table(). The solution also has a weighted `sample`.
+solve_table <- function(design, settings) {
+  started <- clock()
+  control <- settings$control
+  tol <- max(control$tol, least_table_tolerance)
+  limit <- if (is.null(control$max_iter)) max_table_iterations else max(control$max_iter, 1L)
+  table <- with_hash(design$table, design)
+  scales <- if (settings$lambda > 0 && settings$standardize) table_scales(table)
+  design$table <- NULL
+  step <- solve_cells(design, settings, scales, settings$start, usual_tolerance)
+  sample <- c(design, list(copies = rep(1, length(design$y))))
+  effort <- first_effort(table)
+  lower <- 0
+  best <- trace <- NULL
+  for (iteration in seq_len(limit)) {
+    b <- step$coefficients
+    plan <- plan_pass(table, sample, step, settings, effort, iteration)
+    cells <- read_cells(table, design, b, plan, describe_pass(best, lower))
+    point <- assess_cells(cells, settings, step)
+    sample <- cell_sample(cells, sample)
+    step <- solve_cells(step_design(cells), settings, scales, b, step_tolerance_share * tol)
+    point$gain <- point$least - step$objective
+    if (point$gain <= near_tolerances * tol * point$scale || iteration == limit) {
+      bound <- solve_cells(bound_design(cells), settings, scales, b, bound_tolerance_share * tol, FALSE)
+      lower <- max(lower, bound$lower)
+    }
+    trace <- rbind(trace, c(table$log$passes, point$objective, clock() - started))
+    # The first point has not seen the columns that are constant in the first sample.
+    is_done <- iteration > 1L && table_gap(point, lower) <= tol && is_settled(point, tol)
+    if (is_done || iteration <= 2L || point$objective < best$objective) best <- point
+    if (is_done) break
+    effort <- next_effort(effort, point, tol)
+  }
+  table_solution(best, lower, step, trace, settings, c(sample, list(means = cell_means(cells))))
+}
+
+table_gap <- function(point, lower) {
+  max(point$objective - lower, 0) / point$scale
+}
+
+describe_pass <- function(best, lower) {
+  if (is.null(best)) {
+    return("checking the sample's fit")
+  }
+  gap <- if (lower > 0) sprintf(", gap %.2g", table_gap(best, lower))
+  paste0(sprintf("objective %.10g", best$objective), gap)
+}
+
+# Under a loss with linear tails, an outlier adds a constant to the objective and so makes any gap
+# look small. The next step must then also gain little beside the `typical` losses.
+is_settled <- function(point, tol) {
+  point$gain <= tol * point$typical + 100 * .Machine$double.eps * point$objective
+}
+
+# The weighted standard deviation of each column but the intercept.
+table_scales <- function(table) {
+  sums <- c("w", sprintf("w * %s", table$x), sprintf("w * %1$s * %1$s", table$x))
+  query <- sql_steps(table$scope, table$rows, NULL, sql_aliases(sprintf("SUM(%s)", sums), "s"))
+  sums <- as.double(run_pass(table, "finding the columns' scales", query))
+  if (anyNA(sums)) abort_table_changed()
+  moments <- matrix(sums[-1L] / sums[1L], ncol = 2L)
+  sqrt(pmax(moments[, 2L] - moments[, 1L]^2, 0))
+}
+
+#' Solve a small problem that stands for the table
+#'
+#' @param design A design. It may have a `stand_in`: the `loss` and `y` to use in place of its own.
+#' @param settings A list of the fit's settings.
+#' @param scales `NULL`, or a numeric vector from `table_scales()`, for the penalty.
+#' @param start `NULL`, or a numeric vector of coefficients.
+#' @param tol A number: the relative gap to reach.
+#' @param diagnosed A logical value: look for separation, collapse and ties?
+#' @return A solution, with the `lower` bound on its objective, the `floor` of its gap, its rows'
+#'   `weights`, and the `penalty` as a function of coefficients.
+#' @noRd
+solve_cells <- function(design, settings, scales, start, tol, diagnosed = TRUE) {
+  settings$control[c("tol", "max_iter", "progress")] <- list(tol, NULL, FALSE)
+  settings["start"] <- list(as_start(start))
+  basis <- working_basis(design, settings)
+  varying <- which(scales > 0)
+  basis$scales[varying + basis$intercept] <- scales[varying]
+  problem <- engine_problem(design, settings, basis)
+  problem[names(design$stand_in)] <- design$stand_in
+  if (!is.null(start)) problem$start_error <- refit_start_error
+  result <- run_newton(problem, settings)
+  if (!is.finite(result$objective)) {
+    abort_data("The losses overflow. Change the units of the response or the offset.")
+  }
+  lower <- result$objective - result$gap * max(abs(result$objective), problem$floor)
+  if (diagnosed) {
+    settings$control$tol <- max(tol, usual_tolerance)
+    result <- diagnose(result, problem, design, settings)
+  }
+  penalty <- function(b) {
+    sizes <- abs(as_start(b)) * basis$scales
+    parts <- basis$shares * (settings$l1_ratio * sizes + (1 - settings$l1_ratio) * sizes^2 / 2)
+    settings$lambda * sum(parts[sizes > 0])
+  }
+  c(new_solution(result, problem, design, settings, "newton"), list(
+    lower = if (result$gap < 1) lower else 0, floor = problem$floor, weights = design$weights,
+    penalty = penalty, least_mean_loss = isTRUE(result$least_mean_loss)
+  ))
+}
+
+# The solution at the `best` point. The last `step` is near it, and lends its diagnosis.
+table_solution <- function(best, lower, step, trace, settings, sample) {
+  result <- list(
+    objective = best$objective, risk = best$risk, gap = table_gap(best, lower),
+    passes = c(0, trace[, 1L]), objectives = c(NA, trace[, 2L]), seconds = c(0, trace[, 3L])
+  )
+  fields <- c(list(coefficients = best$coefficients), convergence_fields(result, settings$control))
+  fields$trace <- list2DF(lapply(fields$trace, `[`, -1L))
+  solution <- replace(step, names(fields), fields)
+  solution[c("lower", "floor", "weights", "penalty", "least_mean_loss")] <- NULL
+  solution[c("linear_predictors", "losses", "risk_weights")] <- list(NULL)
+  warn_of(solution, settings, list(max_iter = 0, least_mean_loss = step$least_mean_loss))
+  c(solution, list(sample = sample))
+}
