@@ -23,12 +23,12 @@ is_categorical_value <- function(value) {
 #' @param model A fit or a design, with its `xlevels` and `contrasts`.
 #' @param scope A list from `scope_columns()`.
 #' @return A list of the SQL of the `columns`, without the intercept's, and the conditions under
-#'   which they are `known`: nothing is missing, and each level is one of the model's.
+#'   which its `numbers_known` are not missing and its `levels_known` are among the model's.
 #' @noRd
 matrix_sql <- function(terms, values, model, scope) {
   used <- which(in_terms(terms))
   if (length(used) == 0L) {
-    return(list(columns = character(), known = character()))
+    return(list(columns = character()))
   }
   levels <- lapply(names(values), function(name) {
     if (name %in% names(model$xlevels)) {
@@ -53,11 +53,12 @@ matrix_sql <- function(terms, values, model, scope) {
     parts <- lapply(which(codings[, k] > 0L), function(j) variable_columns(j, codings[j, k]))
     Reduce(function(a, b) c(outer(a, b, sprintf, fmt = "(%s * %s)")), parts)
   })
-  known <- vapply(used, function(j) {
-    sql <- values[[j]]$sql[1L]
-    if (is.null(levels[[j]])) sql_known(sql) else sql_in(sql, literals(j))
-  }, "")
-  list(columns = unlist(columns, use.names = FALSE), known = unname(known))
+  factors <- used[lengths(levels[used]) > 0L]
+  list(
+    columns = unlist(columns, use.names = FALSE),
+    numbers_known = sql_known(first_sql(values[setdiff(used, factors)])),
+    levels_known = vapply(factors, function(j) sql_in(values[[j]]$sql, literals(j)), "")
+  )
 }
 
 # For each variable and term: 1 for contrasts, 2 for a column for each level, or 0. Without an

@@ -20,17 +20,18 @@ is_lazy_table <- function(data) {
 
 # Where engines differ. `random` is uniform on (0, 1), and `log` is a format for the natural one.
 # `fence` ends a step of a query, in engines that would otherwise paste its expressions into each
-# place that uses them, and compute them again there.
+# place that uses them, and compute them again there. `is_untyped` says that a column of numbers may
+# hold text, which then ranks above them all.
 standard_dialect <- list(
   double = "DOUBLE PRECISION", random = "RANDOM()", log = "LN(%s)", greatest = "GREATEST",
-  least = "LEAST", fence = ""
+  least = "LEAST", fence = "", is_untyped = FALSE
 )
 
 # By the class of the connection.
 sql_dialects <- list(
   SQLiteConnection = list(
     random = "(0.5 + RANDOM() / 18446744073709551616.0)", log = "(LOG(%s) / LOG(EXP(1.0)))",
-    greatest = "MAX", least = "MIN", fence = " LIMIT -1 OFFSET 0"
+    greatest = "MAX", least = "MIN", fence = " LIMIT -1 OFFSET 0", is_untyped = TRUE
   ),
   PqConnection = list(fence = " OFFSET 0"),
   PostgreSQLConnection = list(fence = " OFFSET 0"),
@@ -169,18 +170,19 @@ sql_aliases <- function(sql, prefix) {
 
 # `values` is a character vector of SQL, named by the columns of the result or by "" for `*`.
 sql_select <- function(values, from, where = NULL, by = NULL) {
-  values <- ifelse(nzchar(names(values)), paste(values, "AS", names(values)), values)
+  values <- paste0(values, sub("^(?=.)", " AS ", names(values), perl = TRUE))
   paste(c(
     "SELECT", paste(values, collapse = ", "), "FROM", from, if (!is.null(where)) c("WHERE", where),
     if (!is.null(by)) c("GROUP BY", paste(by, collapse = ", "))
   ), collapse = " ")
 }
 
-# A query in steps. `first` is a query, each of the `steps` adds named columns to the one before,
-# and `...` has the arguments of sql_select() for the last.
+# A query in steps. `first` is a query, each of the `steps` adds named columns to the rows of the
+# one before that meet its attribute "where", and `...` has the last arguments of sql_select().
 sql_steps <- function(scope, first, steps, ...) {
   names <- paste0("lrisk_step", c(0L, seq_along(steps)))
-  later <- Map(function(step, from) sql_select(c("*", step), from), steps, names[-length(names)])
+  add <- function(step, from) sql_select(c("*", step), from, attr(step, "where"))
+  later <- Map(add, steps, names[-length(names)])
   queries <- paste0(names, " AS (", c(first, unlist(later)), scope$dialect$fence, ")")
   paste("WITH", paste(queries, collapse = ", "), sql_select(from = names[length(names)], ...))
 }

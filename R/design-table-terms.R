@@ -89,19 +89,10 @@ literal_value <- function(x, scope) {
   ))
 }
 
-# A number beyond this is taken to be infinite.
-largest_number <- 1e300
-
-# The engines rank NaN above all numbers, as SQLite does with text in a column of numbers.
-sql_not_finite <- function(scope, sql) {
-  ends <- sql_number(scope, c(-1, 1) * largest_number)
-  sprintf("(%s NOT BETWEEN %s AND %s)", sql, ends[1L], ends[2L])
-}
-
 column_value <- function(name, scope) {
   sql <- scope$columns[[name]]
   switch(scope$types[[name]],
-    number = new_value(sql_double(scope, sql), faults = sql_not_finite(scope, sql)),
+    number = new_value(sql_double(scope, sql)),
     other = abort_not_sql(enumerate(name), " holds neither numbers, text nor logical values"),
     new_value(sql, scope$types[[name]])
   )

@@ -98,7 +98,9 @@ new_frame_sql <- function(fit, scope) {
   if (!is.null(offset)) offset <- translate_variable(offset, scope, environment(terms), "offset")
   offset <- offset_sql(terms, values, offset, scope)
   if (!is.null(offset) && predictor_width(fit) > 1L) abort_not_sql("An offset has several columns.")
-  c(matrix_sql(terms, values, fit, scope), list(scope = scope, offset = offset))
+  coded <- matrix_sql(terms, values, fit, scope)
+  known <- c(coded$numbers_known, coded$levels_known)
+  list(scope = scope, columns = coded$columns, known = known, offset = offset)
 }
 
 # SQLite holds logical values as numbers, so those two count as one type.

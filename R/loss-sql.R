@@ -25,7 +25,9 @@ sql_softplus <- function(scope, sql) {
 loss_sql <- function(loss, scope) {
   a <- sql_number(scope, loss$parameter)
   if (loss$link == "log") {
-    return(deviance_sql(loss, a, scope))
+    formulas <- deviance_sql(loss, a, scope)
+    # Rounding can take a deviance below 0.
+    return(replace(formulas, "value", sql_greatest(scope, formulas$value, "0")))
   }
   if (loss$name == "logistic") {
     return(list(value = sql_softplus(scope, "(1 - 2 * y) * eta"), slope = "(1 - 2 * y)"))

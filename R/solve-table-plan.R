@@ -19,59 +19,49 @@ bin_share <- 0.1
 coarse_bins <- 16
 # A fit that stalls may fetch up to this many times more.
 max_effort <- 8
+# The bins that a tolerance needs do not depend on the table, so a small `size` does not limit them.
+least_bin_limit <- 1e5
 
-# How hard a pass works: the `rows` that it draws, and its `bins` for each unit of log size.
+# Rows that tie at a kink are split along this many directions, into so many parts for each.
+max_splits <- 4L
+split_parts <- 8L
+
+# How hard a pass works: the `rows` that it draws, its `bins` for each unit of log size, and the
+# directions that split `ties`. It `may_skip` rows until a pass has stalled. `gain` and `gap` are
+# those of the pass before.
 first_effort <- function(table) {
-  list(rows = table$size, bins = bin_share * table$size, size = table$size, gain = Inf)
+  list(
+    rows = table$size, bins = bin_share * table$size, ties = list(), size = table$size, gain = Inf,
+    gap = Inf, may_skip = TRUE
+  )
 }
 
-# Bins narrow until the two ends of the objective at a point are well within the tolerance. Their
-# distance goes as the square of the width. More rows are drawn if a step has not done its work.
-next_effort <- function(effort, point, tol) {
+# Bins narrow until the two ends of the objective at a `point` are well within the tolerance. Their
+# distance goes as the square of the width. More rows are drawn if a pass has not done its work.
+#
+# Where more rows tie at a kink than can be drawn, the bound needs some of them in the tail and
+# others out of it. Which ones is shown by the `escape`, the way to the minimiser of a bound that
+# fell short.
+next_effort <- function(effort, point, gap, tol) {
   excess <- (point$objective - point$least) / (tol * point$scale)
   if (excess > 1 / 2) {
-    effort$bins <- min(effort$bins * min(2 * sqrt(excess), 10), max(effort$size, 1e5) * max_effort)
+    most <- max_effort * max(effort$size, least_bin_limit)
+    effort$bins <- min(effort$bins * min(2 * sqrt(excess), 10), most)
   }
-  if (point$gain > effort$gain / 4) effort$rows <- min(2 * effort$rows, max_effort * effort$size)
+  is_bounded <- !is.null(point$escape)
+  has_stalled <- if (is_bounded) gap > effort$gap / 4 else point$gain > effort$gain / 4
+  if (has_stalled) {
+    effort[c("rows", "may_skip")] <- list(min(2 * effort$rows, max_effort * effort$size), FALSE)
+  }
+  if (is_bounded) {
+    effort$ties <- utils::tail(c(effort$ties, list(point$escape)), max_splits)
+    effort$gap <- gap
+  }
   replace(effort, "gain", point$gain)
 }
 
 loss_sizes <- function(losses, loss) {
   if (is_nonsmooth(loss)) losses else sqrt(pmax(losses, 0))
-}
-
-# A mixture of the whitened response, offset and columns of a `sample`: its `sql`, with `y` as the
-# response, and its `values` there. Its square is a random estimate of a row's leverage, at the cost
-# of one sum. Each `draw` gives another.
-random_projection <- function(table, sample, y, draw) {
-  columns <- cbind(sample$y, offset_or_zero(sample), shift_columns(slope_columns(sample), table$centres))
-  masses <- masses_of(sample$weights, nrow(columns))
-  means <- colSums(masses * columns)
-  columns <- shift_columns(columns, means)
-  covariance <- crossprod(sqrt(masses) * columns)
-  # What is constant in the sample may vary in a row that it lacks, which must then stand out.
-  spreads <- sqrt(diag(covariance))
-  is_constant <- spreads <= 1e-12 * abs(means)
-  spreads[is_constant] <- pmax(abs(means[is_constant]), 1) / table$count
-  spectral <- eigen(covariance / outer(spreads, spreads), symmetric = TRUE)
-  p <- length(means)
-  mixture <- with_stream(fixed_stream, utils::tail(stats::rnorm(p * draw), p)) / sqrt(p)
-  variances <- pmax(spectral$values, 1 / table$count)
-  multiples <- drop(spectral$vectors %*% (mixture / sqrt(variances))) / spreads
-  list(
-    sql = sql_linear(table$scope, c(y, "o", table$x), multiples, -sum(multiples * means)),
-    multiples = multiples, values = drop(columns %*% multiples)
-  )
-}
-
-offset_or_zero <- function(design) {
-  if (is.null(design$offset)) numeric(length(design$y)) else design$offset
-}
-
-# The table with the SQL of its `hash`, a number that tells rows apart and is the same in each pass.
-with_hash <- function(table, sample) {
-  if (is.null(table$hash)) table$hash <- random_projection(table, sample, "given", 1L)$sql
-  table
 }
 
 # A spectrum with many steps has only its largest treated as kinks.
@@ -98,63 +88,89 @@ kink_levels <- function(spectrum) {
 #' @param settings A list of the fit's settings.
 #' @param effort A list from `first_effort()` or `next_effort()`.
 #' @param iteration A whole number: which pass of the fit this is.
-#' @return A list of SQL: the `probe` for leverage; each row's `bin` and its `chance` to be drawn,
-#'   from its size `z`; and the `limit` on the number of cells.
+#' @return A list of SQL: the `probe` for leverage; and from a row's size `z`, its `bin`, the
+#'   `rate` at which a unit of its weight is drawn, and `NULL` or its `part` of a tie. It also has
+#'   the `limit` on the cells.
 #' @noRd
 plan_pass <- function(table, sample, step, settings, effort, iteration) {
   number <- function(x) sql_number(table$scope, x)
-  loss <- sample$loss
-  sizes <- loss_sizes(step$losses, loss)
-  size_at <- function(level) value_at_risk(sizes, level, step$weights)
-  levels <- kink_levels(settings$spectrum)
-  weightless <- max(0, levels[spectrum_cdf(settings$spectrum, levels) <= 0])
-  if (settings$smoothing > 0) weightless <- 0
-  typical <- c(size_at((1 + weightless) / 2), max(sizes), 1)
-  typical <- typical[typical > 0][1L]
-  kinks <- unique(c(if (is_nonsmooth(loss) && weightless == 0) 0, vapply(levels, size_at, 0)))
-
+  marks <- size_marks(step, sample$loss, settings)
   probe <- random_projection(table, sample, "y", iteration + 1L)
   # The hash stands in for a second probe.
-  rate <- drawing_rate(sample, 1 + 2 * probe$values^2, leverage_share * effort$rows, table)
-  chances <- sprintf("%s * (1 + hash * hash + probe * probe)", number(rate))
-  own <- loss_sizes(design_losses(sample, step$coefficients), loss)
-  blur <- tie_blur * typical
-  for (kink in kinks) {
-    wanted <- kink_share * effort$rows / length(kinks)
-    rate <- drawing_rate(sample, 1 / (abs(own - kink) + blur), wanted, table)
-    chances <- c(chances, sprintf("%s / (ABS(z - %s) + %s)", number(rate), number(kink), number(blur)))
-  }
-
-  logged <- sql_log(table$scope, paste("1 + z /", number(typical)))
+  rate <- drawing_rate(sample, 1 + 2 * probe$values^2, leverage_share * effort$rows)
+  sizes <- loss_sizes(design_losses(sample, step$coefficients), sample$loss)
+  blur <- tie_blur * marks$typical
+  rates <- vapply(marks$kinks, function(kink) {
+    wanted <- kink_share * effort$rows / length(marks$kinks)
+    drawing_rate(sample, 1 / (abs(sizes - kink) + blur), wanted)
+  }, 0)
+  distances <- sprintf("ABS(z - %s)", number(marks$kinks))
+  chances <- c(
+    sprintf("%s * (1 + hash * hash + probe * probe)", number(rate)),
+    sprintf("%s / (%s + %s)", number(rates), distances, number(blur))
+  )
+  logged <- sql_log(table$scope, paste("1 + z /", number(marks$typical)))
   bin <- sprintf("%d + FLOOR(%s * %s)", coarse_bins + 1L, number(effort$bins), logged)
-  # The margin is for the error in the size at which the weights begin.
-  cut <- if (weightless > 0) size_at(max(weightless - max((1 - weightless) / 4, 20 / sqrt(effort$rows) / 10), 0)) else 0
-  if (cut > 0) {
-    coarse <- sprintf("1 + FLOOR(z * %s)", number(coarse_bins / cut))
-    bin <- sql_if(paste("z <", number(cut)), coarse, bin)
+  if (marks$weightless > 0) {
+    coarse <- sprintf("1 + FLOOR(z * %s)", number(coarse_bins / marks$weightless))
+    bin <- sql_if(paste("z <", number(marks$weightless)), coarse, bin)
   }
-  list(
-    probe = probe$sql, bin = bin, chance = paste("w *", sql_join(chances, "+")),
-    limit = 20 * (effort$rows + effort$bins)
+  is_tied <- sql_any(sprintf("%s < %s", distances, number(blur)))
+  parts <- if (length(effort$ties) > 0L) tie_parts(table, sample, effort$ties)
+  plan <- list(
+    probe = probe$sql, bin = bin, rate = sql_join(chances, "+"),
+    part = if (!is.null(parts)) sql_if(is_tied, parts, "0"),
+    limit = cell_allowance * (effort$rows + effort$bins + split_parts^max_splits)
+  )
+  skips <- effort$may_skip && marks$weightless > 0 && can_skip(sample, probe, step, settings)
+  if (skips) skipping_plan(plan, table, marks, 3 * rate, sample$loss) else plan
+}
+
+# A row whose squared probe is above this may be one of the few that carry a coefficient.
+high_probe <- 1e3
+
+# Whether a pass can do without most rows that have no weight. It then does not see their leverage,
+# so the model must have no factors, aliased columns or outlying rows.
+can_skip <- function(sample, probe, step, settings) {
+  all(
+    settings$spectrum$kind == "superquantile", settings$spectrum$weight > 0,
+    is.null(sample$contrasts), is.null(sample$classes), !is.na(step$coefficients),
+    probe$values^2 < high_probe
   )
 }
 
-# Sizes within this share of a typical one are tied.
-tie_blur <- 1e-9
+# The plan for a pass that drops the rows below a `cut` in the loss as soon as it knows that, which
+# halves its time. It `kept` a few, drawn at this `rate`. The `tail` is the mass that has weight.
+skipping_plan <- function(plan, table, marks, rate, loss) {
+  number <- function(x) sql_number(table$scope, x)
+  cut <- if (is_nonsmooth(loss)) marks$weightless else marks$weightless^2
+  is_below <- paste("loss <", number(cut))
+  # Their rate must differ from row to row, as it tells them apart, and so does their `u`.
+  plan$rate <- sql_if(is_below, "(1 + u) / w", plan$rate)
+  plan$bin <- sql_if(is_below, "0", plan$bin)
+  kept <- sprintf("NOT %s OR u < w * %s", is_below, number(rate))
+  c(plan, list(kept = kept, cut = cut, tail = 1 - marks$flat))
+}
 
-# The multiple of the rows' weighted `scores` that, as their chances, draws about `wanted` distinct
-# rows. A row that was drawn with copies is likely to be drawn again, and then counts once.
-drawing_rate <- function(sample, scores, wanted, table) {
-  frequencies <- sample$frequencies
-  mass <- sample$weights * scores
-  # Each row of the sample stands for this many distinct ones.
-  distinct <- ifelse(sample$copies > 1, 1, frequencies)
-  drawn <- function(log_rate) sum(pmin(distinct, exp(log_rate) * mass)) - wanted
-  least <- log(wanted / sum(mass))
-  # Where few rows are distinct, all can be drawn.
-  most <- max(log(max(distinct / mass)), least)
-  if (drawn(most) <= 0) {
-    return(exp(most))
-  }
-  exp(stats::uniroot(drawn, c(least - 1, most), tol = 0.05)$root)
+# Sizes within this share of a typical one are tied.
+tie_blur <- 1e-7
+# A pass is cut off at this many times the cells that it was planned for.
+cell_allowance <- 20
+
+# The sizes that matter at the coefficients of a `step`: a `typical` one among the rows with weight,
+# those at the `kinks`, and one below which rows are sure to be `weightless`, or 0. The spectrum is
+# 0 up to the level `flat`.
+size_marks <- function(step, loss, settings) {
+  sizes <- loss_sizes(step$losses, loss)
+  size_at <- function(level) value_at_risk(sizes, level, step$weights)
+  levels <- kink_levels(settings$spectrum)
+  flat <- max(0, levels[spectrum_cdf(settings$spectrum, levels) <= 0 & settings$smoothing == 0])
+  typical <- c(size_at((1 + flat) / 2), max(sizes), 1)
+  # A margin of a quarter of the tail, and of 1% of the rows at least, allows for the step's error.
+  sure <- flat - max((1 - flat) / 4, 0.01)
+  list(
+    typical = typical[typical > 0][1L], flat = flat,
+    kinks = unique(c(if (is_nonsmooth(loss) && flat == 0) 0, vapply(levels, size_at, 0))),
+    weightless = if (sure > 0) (1 - 2 * tie_blur) * size_at(sure) else 0
+  )
 }

@@ -2,7 +2,7 @@
 #
 # A pass is one query at given coefficients. It sorts the rows into *cells* by their loss, and
 # returns each cell's sums; some rows, drawn at random, get a cell of their own. From the cells, R
-# makes three things (solve-table-cells.R):
+# makes three things (solve-table-problems.R):
 # * an upper bound on the objective at those coefficients;
 # * a small problem whose objective is nowhere above the table's, so that the usual solver's bound
 #   on its optimum is one on the table's too;
@@ -28,45 +28,72 @@ solve_table <- function(design, settings) {
   tol <- max(control$tol, least_table_tolerance)
   limit <- if (is.null(control$max_iter)) max_table_iterations else max(control$max_iter, 1L)
   table <- with_hash(design$table, design)
-  scales <- if (settings$lambda > 0 && settings$standardize) table_scales(table)
-  design$table <- NULL
-  step <- solve_cells(design, settings, scales, settings$start, usual_tolerance)
-  sample <- c(design, list(copies = rep(1, length(design$y))))
-  effort <- first_effort(table)
-  lower <- 0
+  state <- first_state(design, table, settings)
   best <- trace <- NULL
   for (iteration in seq_len(limit)) {
-    b <- step$coefficients
-    plan <- plan_pass(table, sample, step, settings, effort, iteration)
-    cells <- read_cells(table, design, b, plan, describe_pass(best, lower))
-    point <- assess_cells(cells, settings, step)
-    sample <- cell_sample(cells, sample)
-    step <- solve_cells(step_design(cells), settings, scales, b, step_tolerance_share * tol)
-    point$gain <- point$least - step$objective
-    if (point$gain <= near_tolerances * tol * point$scale || iteration == limit) {
-      bound <- solve_cells(bound_design(cells), settings, scales, b, bound_tolerance_share * tol, FALSE)
-      lower <- max(lower, bound$lower)
-    }
+    state <- next_state(state, table, settings, tol, iteration, iteration == limit)
+    point <- state$point
     trace <- rbind(trace, c(table$log$passes, point$objective, clock() - started))
     # The first point has not seen the columns that are constant in the first sample.
-    is_done <- iteration > 1L && table_gap(point, lower) <= tol && is_settled(point, tol)
+    is_done <- iteration > 1L && table_gap(point, state$lower) <= tol && is_settled(point, tol)
     if (is_done || iteration <= 2L || point$objective < best$objective) best <- point
     if (is_done) break
-    effort <- next_effort(effort, point, tol)
   }
-  table_solution(best, lower, step, trace, settings, c(sample, list(means = cell_means(cells))))
+  if (state$has_skipped) check_same_census(table)
+  table_solution(best, state, trace, settings)
+}
+
+# The state of a fit has the `step` whose coefficients the next pass takes, the latest `sample` and
+# column `means`, the `effort`, the best `lower` bound, and the `point` that the last pass assessed.
+first_state <- function(design, table, settings) {
+  scales <- if (settings$lambda > 0 && settings$standardize) table_scales(table)
+  design$table <- NULL
+  list(
+    design = design, scales = scales, sample = c(design, list(copies = rep(1, length(design$y)))),
+    step = solve_cells(design, settings, scales, settings$start, usual_tolerance),
+    effort = first_effort(table), lower = 0, point = NULL, has_skipped = FALSE
+  )
+}
+
+next_state <- function(state, table, settings, tol, iteration, is_last) {
+  b <- state$step$coefficients
+  plan <- plan_pass(table, state$sample, state$step, settings, state$effort, iteration)
+  state$has_skipped <- state$has_skipped || !is.null(plan$kept)
+  cells <- read_cells(table, state$design, b, plan, describe_pass(state$point, state$lower))
+  if (is.null(cells)) {
+    state$effort$may_skip <- FALSE
+    return(next_state(state, table, settings, tol, iteration, is_last))
+  }
+  point <- assess_cells(cells, settings, state$step)
+  step <- solve_cells(step_design(cells), settings, state$scales, b, step_tolerance_share * tol)
+  point$gain <- point$least - step$objective
+  if (point$gain <= near_tolerances * tol * point$scale || is_last) {
+    problem <- bound_problem(cells, settings)
+    bound <- solve_cells(
+      problem$design, problem$settings, state$scales, b, bound_tolerance_share * tol,
+      diagnosed = FALSE
+    )
+    state$lower <- max(state$lower, bound$lower)
+    point$escape <- as_start(bound$coefficients) - as_start(b)
+  }
+  effort <- next_effort(state$effort, point, table_gap(point, state$lower), tol)
+  found <- list(
+    step = step, point = point, sample = cell_sample(cells, state$sample), effort = effort,
+    means = cell_means(cells)
+  )
+  replace(state, names(found), found)
 }
 
 table_gap <- function(point, lower) {
   max(point$objective - lower, 0) / point$scale
 }
 
-describe_pass <- function(best, lower) {
-  if (is.null(best)) {
+describe_pass <- function(point, lower) {
+  if (is.null(point)) {
     return("checking the sample's fit")
   }
-  gap <- if (lower > 0) sprintf(", gap %.2g", table_gap(best, lower))
-  paste0(sprintf("objective %.10g", best$objective), gap)
+  gap <- if (lower > 0) sprintf(", gap %.2g", table_gap(point, lower))
+  paste0(sprintf("objective %.10g", point$objective), gap)
 }
 
 # Under a loss with linear tails, an outlier adds a constant to the objective and so makes any gap
@@ -125,10 +152,11 @@ solve_cells <- function(design, settings, scales, start, tol, diagnosed = TRUE) 
   ))
 }
 
-# The solution at the `best` point. The last `step` is near it, and lends its diagnosis.
-table_solution <- function(best, lower, step, trace, settings, sample) {
+# The solution at the `best` point. The last step is near it, and lends its diagnosis.
+table_solution <- function(best, state, trace, settings) {
+  step <- state$step
   result <- list(
-    objective = best$objective, risk = best$risk, gap = table_gap(best, lower),
+    objective = best$objective, risk = best$risk, gap = table_gap(best, state$lower),
     passes = c(0, trace[, 1L]), objectives = c(NA, trace[, 2L]), seconds = c(0, trace[, 3L])
   )
   fields <- c(list(coefficients = best$coefficients), convergence_fields(result, settings$control))
@@ -137,5 +165,5 @@ table_solution <- function(best, lower, step, trace, settings, sample) {
   solution[c("lower", "floor", "weights", "penalty", "least_mean_loss")] <- NULL
   solution[c("linear_predictors", "losses", "risk_weights")] <- list(NULL)
   warn_of(solution, settings, list(max_iter = 0, least_mean_loss = step$least_mean_loss))
-  c(solution, list(sample = sample))
+  c(solution, list(sample = c(state$sample, state["means"])))
 }
