@@ -38,11 +38,12 @@ translate_cut <- function(scope, x, breaks, ...) {
   x <- number_of(x, scope)
   breaks <- sort(constant_of(breaks, scope))
   if (length(breaks) < 2L) abort_not_sql("its breaks depend on all rows, so give them as numbers")
-  label <- function(at) do.call(cut, c(list(at, breaks), lapply(list(...), constant_of, scope)))
+  arguments <- c(list(breaks), lapply(list(...), constant_of, scope))
   # R says what each break gets, and what lies between it and the next.
   breaks <- pmin(pmax(breaks, -largest_number), largest_number)
   ends <- sql_number(scope, breaks)
-  labels <- label(c(breaks, (breaks[-1L] + breaks[-length(breaks)]) / 2))
+  points <- c(breaks, (breaks[-1L] + breaks[-length(breaks)]) / 2)
+  labels <- do.call(cut, c(list(points), arguments))
   conditions <- c(
     sprintf("%s = %s", x$sql, ends),
     sprintf("%s BETWEEN %s AND %s", x$sql, ends[-length(ends)], ends[-1L])

@@ -97,7 +97,9 @@ new_frame_sql <- function(fit, scope) {
   names(values) <- names(attr(terms, "dataClasses"))[seq_along(values)]
   if (!is.null(offset)) offset <- translate_variable(offset, scope, environment(terms), "offset")
   offset <- offset_sql(terms, values, offset, scope)
-  if (!is.null(offset) && predictor_width(fit) > 1L) abort_not_sql("An offset has several columns.")
+  if (!is.null(offset) && predictor_width(fit) > 1L) {
+    abort_unsupported("A multinomial offset is a matrix, which a table cannot hold.")
+  }
   coded <- matrix_sql(terms, values, fit, scope)
   known <- c(coded$numbers_known, coded$levels_known)
   list(scope = scope, columns = coded$columns, known = known, offset = offset)
@@ -119,8 +121,7 @@ prediction_sql <- function(fit, rows, type) {
   if (type == "link") {
     eta
   } else if (inherits(fit, "lrisk_shortfall")) {
-    linear <- linear_forecast_sql(fit, fit$link, predictor, rows$offset, scope)
-    in_order_sql(linear, fit[["order"]], scope)[[if (type == "quantile") type else "shortfall"]]
+    shortfall_sql(fit, type, predictor, rows)
   } else if (check_prediction_type(type, fit) == "class") {
     class_sql(fit, eta, scope)
   } else if (length(eta) > 1L) {
@@ -131,6 +132,17 @@ prediction_sql <- function(fit, rows, type) {
   } else {
     inverse_link_sql(fit$loss$link, eta, scope)
   }
+}
+
+shortfall_sql <- function(fit, type, predictor, rows) {
+  forecast <- if (!is.matrix(quantile_coefficients(fit))) {
+    linear_forecast_sql(fit, fit$link, predictor, rows$offset, rows$scope)
+  } else if (type == "quantile") {
+    abort_unsupported("A model with several quantiles cannot predict them in a table.")
+  } else {
+    list(shortfall = inverse_link_sql(fit$link, predictor(fit$coefficients), rows$scope))
+  }
+  in_order_sql(forecast, fit[["order"]], rows$scope)[[if (type == "quantile") type else "shortfall"]]
 }
 
 class_sql <- function(fit, eta, scope) {

@@ -47,6 +47,7 @@ feature_refusals <- list(
     custom_loss = "cannot have a custom_loss(), which SQL cannot compute.",
     trimmed = "cannot have a falling spectrum, which is not convex.",
     rockafellar = "cannot use the method \"rockafellar\". Use \"two_step\".",
+    target_spectrum = "takes a shortfall's levels `p`, and not a `spectrum`.",
     caps = "cannot have a risk_constraint().",
     first_order = "cannot use a first-order `solver`.",
     dependent = "cannot be `dependent`, as its rows have no order."
@@ -108,6 +109,7 @@ model_features <- function(settings, rows, storage = design_storage(rows)) {
     groups = has_groups(rows), trials = has_trials(rows) || !is.null(rows[["counts"]]),
     smooths = has_smooths(rows), no_intercept = rows$intercept == "none",
     dependent = isTRUE(settings$dependent),
+    target_spectrum = inherits(target[["p"]], "lrisk_spectrum"),
     storage
   )
   c(estimator_name(settings), solver, names(has)[has])

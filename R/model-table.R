@@ -46,7 +46,7 @@
 #'
 #' @seealso `vignette("tables", package = "lrisk")`, and [lrisk_shards()] for rows in the memory of
 #'   several processes.
-#' @examplesIf requireNamespace("dbplyr", quietly = TRUE) && requireNamespace("RSQLite", quietly = TRUE)
+#' @examplesIf all(vapply(c("dbplyr", "RSQLite"), requireNamespace, NA, quietly = TRUE))
 #' con <- DBI::dbConnect(RSQLite::SQLite())
 #' DBI::dbWriteTable(con, "quakes", quakes)
 #' table <- dplyr::tbl(con, "quakes")
@@ -61,14 +61,14 @@ table_estimator <- function(settings) {
   estimator <- estimators()[[estimator_name(settings)]]()
   build <- estimator$build
   estimator$solve <- if (estimator_name(settings) == "exact") solve_table else table_shortfall
-  estimator$build <- function(design, settings, solution, origin) {
+  estimator$build <- function(design, settings, solution, origin, ...) {
     sample <- solution$sample
     origin$table <- list(
       passes = design$table$log$passes,
       sample = if (origin$table$keeps_sample) sample[setdiff(names(sample), c("copies", "means"))]
     )
     own <- solution[setdiff(names(solution), c("sample", "table_overruled"))]
-    fit <- build(c(sample, list(column_means = sample$means)), settings, own, origin)
+    fit <- build(c(sample, list(column_means = sample$means)), settings, own, origin, ...)
     fit$nobs <- design$table$count
     fit$overruled <- solution[["table_overruled"]]
     fit
@@ -79,7 +79,7 @@ table_estimator <- function(settings) {
 # As fit_model(), for the `parts` of a large table.
 fit_table <- function(parts) {
   estimator <- table_estimator(parts$settings)
-  if (length(target_of(parts$settings)[["p"]]) <= 1L) {
+  if (length(parts$settings[["target"]]$p) <= 1L) {
     return(fit_with(estimator, parts))
   }
   fit <- fit_with(levels_estimator(estimator), parts)

@@ -101,7 +101,7 @@ linear_forecast_sql <- function(model, link, predictor, offset, scope) {
   list(quantile = quantile, shortfall = inverse_link_sql(link, predictor(model$coefficients), scope))
 }
 
-# in_order() in SQL.
+# in_order() in SQL. The forecast may lack its quantile.
 in_order_sql <- function(forecast, order, scope) {
   if (is.null(order)) {
     return(forecast)
@@ -110,9 +110,13 @@ in_order_sql <- function(forecast, order, scope) {
   signed <- function(sql) sprintf("(%d * %s)", order$sign, sql)
   at_least <- function(sql, x) if (x > -Inf) sql_greatest(scope, sql, sql_number(scope, x)) else sql
   at_most <- function(sql, x) if (x < Inf) sql_least(scope, sql, sql_number(scope, x)) else sql
-  quantile <- at_most(at_least(signed(forecast$quantile), order$range[1L]), order$range[2L])
-  shortfall <- at_least(sql_greatest(scope, signed(forecast$shortfall), quantile), order$floor)
-  list(quantile = signed(quantile), shortfall = signed(at_most(shortfall, order$range[2L])))
+  shortfall <- at_least(signed(forecast$shortfall), order$floor)
+  if (!is.null(forecast$quantile)) {
+    quantile <- at_most(at_least(signed(forecast$quantile), order$range[1L]), order$range[2L])
+    shortfall <- sql_greatest(scope, shortfall, quantile)
+    forecast$quantile <- signed(quantile)
+  }
+  replace(forecast, "shortfall", signed(at_most(shortfall, order$range[2L])))
 }
 
 table_forecast_sql <- function(table, model, target) {

@@ -43,8 +43,8 @@ solve_table <- function(design, settings) {
   table_solution(best, state, trace, settings)
 }
 
-# The state of a fit has the `step` whose coefficients the next pass takes, the latest `sample` and
-# column `means`, the `effort`, the best `lower` bound, and the `point` that the last pass assessed.
+# The state of a fit has the `step` whose coefficients the next pass takes, the `effort`, the best
+# `lower` bound, and from the last pass its `cells`, its `sample` and the `point` that it assessed.
 first_state <- function(design, table, settings) {
   scales <- if (settings$lambda > 0 && settings$standardize) table_scales(table)
   design$table <- NULL
@@ -79,7 +79,7 @@ next_state <- function(state, table, settings, tol, iteration, is_last) {
   effort <- next_effort(state$effort, point, table_gap(point, state$lower), tol)
   found <- list(
     step = step, point = point, sample = cell_sample(cells, state$sample), effort = effort,
-    means = cell_means(cells)
+    cells = cells
   )
   replace(state, names(found), found)
 }
@@ -155,6 +155,9 @@ solve_cells <- function(design, settings, scales, start, tol, diagnosed = TRUE) 
 # The solution at the `best` point. The last step is near it, and lends its diagnosis.
 table_solution <- function(best, state, trace, settings) {
   step <- state$step
+  separation <- separated_in_table(state$cells, settings)
+  step$diagnostics$separation <- separation
+  if (length(separation) > 0L) step$diagnostics$not_unique <- character()
   result <- list(
     objective = best$objective, risk = best$risk, gap = table_gap(best, state$lower),
     passes = c(0, trace[, 1L]), objectives = c(NA, trace[, 2L]), seconds = c(0, trace[, 3L])
@@ -165,5 +168,21 @@ table_solution <- function(best, state, trace, settings) {
   solution[c("lower", "floor", "weights", "penalty", "least_mean_loss")] <- NULL
   solution[c("linear_predictors", "losses", "risk_weights")] <- list(NULL)
   warn_of(solution, settings, list(max_iter = 0, least_mean_loss = step$least_mean_loss))
-  c(solution, list(sample = c(state$sample, state["means"])))
+  c(solution, list(sample = c(state$sample, list(means = cell_means(state$cells)))))
+}
+
+# The losses of separated rows fall below this share of the largest.
+separated_loss_share <- 1e-6
+
+# The coefficients that run off to infinity. Only real rows can show that, so it is judged by the
+# cells that are one row. A row that stood in the way would have a large loss, and so be one.
+separated_in_table <- function(cells, settings) {
+  rows <- which(cells$is_pure)
+  is_suspect <- !is_residual_loss(cells$loss) && length(rows) > 0L &&
+    any(cells$low < separated_loss_share * max(cells$high, 1) & (cells$y == 0 | cells$y == 1))
+  if (!is_suspect) {
+    return(character())
+  }
+  settings[c("spectrum", "smoothing")] <- list(uniform(), 0)
+  solve_cells(design_rows(cells, rows), settings, NULL, NULL, usual_tolerance)$diagnostics$separation
 }

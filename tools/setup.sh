@@ -2,6 +2,7 @@
 # Installs what lrisk needs to be built, and what each named task needs besides.
 #
 #   tools/setup.sh [vignettes] [test] [lint] [check] [benchmark] [sweep] [platforms] [enhances]
+#                  [engines]
 #
 # R packages are read from DESCRIPTION. On Debian and its derivatives, missing programs and built R
 # packages come from apt. Elsewhere missing programs are named, and R packages come from CRAN.
@@ -29,6 +30,11 @@ for task in "$@"; do
       programs+=(aarch64-linux-gnu-g++:g++-aarch64-linux-gnu qemu-aarch64:qemu-user)
       programs+=(mmdebstrap:mmdebstrap)
       libraries+=(libeigen3-dev wine64)
+      ;;
+    engines)
+      fields+=(Config/Needs/engines)
+      programs+=(pg_config:libpq-dev java:default-jre-headless)
+      libraries+=(postgresql)
       ;;
     benchmark | sweep) fields+=("Config/Needs/$task") ;;
     *)
