@@ -9,7 +9,8 @@ fit_gains <- function(fit, work, env) {
       lrisk_data_unavailable = function(error) NULL
     )
   }
-  if (is.null(work)) {
+  # The `work` of a fit to a table is only a sample.
+  if (is.null(work) || is_table_fit(fit)) {
     return(list(baselines = NULL, baseline_rows = NULL, mean_residual = NULL))
   }
   sampled <- needs_baseline_sample(work)

@@ -100,7 +100,8 @@ drops_missing <- function(na_action) {
 # A table's rows have no numbers, so one with a fault is shown by its values.
 abort_faulty_row <- function(table, faults) {
   columns <- table$scope$columns
-  values <- c(fault = sql_cases(faults$each, seq_along(faults$each), "1"), sql_aliases(columns, "c"))
+  first_fault <- sql_cases(faults$each, seq_along(faults$each), "1")
+  values <- c(fault = first_fault, sql_aliases(columns, "c"))
   found <- run_query(table$scope, sql_select(values, table$from, faults$any), 1L)
   if (nrow(found) == 0L) abort_table_changed()
   name <- names(faults$each)[found$fault]

@@ -21,10 +21,12 @@ is_lazy_table <- function(data) {
 # Where engines differ. `random` is uniform on (0, 1), and `log` is a format for the natural one.
 # `fence` ends a step of a query, in engines that would otherwise paste its expressions into each
 # place that uses them, and compute them again there. `is_untyped` says that a column of numbers may
-# hold text, which then ranks above them all.
+# hold text, which then ranks above them all. `name` quotes names, and `text` prepares text for
+# dbplyr's quoting.
 standard_dialect <- list(
   double = "DOUBLE PRECISION", random = "RANDOM()", log = "LN(%s)", greatest = "GREATEST",
-  least = "LEAST", fence = "", is_untyped = FALSE
+  least = "LEAST", fence = "", is_untyped = FALSE, text = identity,
+  name = function(names, con) dbplyr::escape(dbplyr::ident(names), FALSE, NULL, con = con)
 )
 
 # By the class of the connection.
@@ -35,7 +37,17 @@ sql_dialects <- list(
   ),
   PqConnection = list(fence = " OFFSET 0"),
   PostgreSQLConnection = list(fence = " OFFSET 0"),
-  spark_connection = list(double = "DOUBLE")
+  # sparklyr leaves a single name unquoted. In text, Spark reads a backslash as an escape, drops a
+  # doubled quote and substitutes for ${name}, so those characters are written by their codes.
+  spark_connection = list(
+    double = "DOUBLE", name = function(names, con) dbplyr::sql_quote(names, "`"),
+    text = function(text) {
+      for (mark in c("\\", "'", "\"", "$")) {
+        text <- gsub(mark, sprintf("\\u%04x", utf8ToInt(mark)), text, fixed = TRUE)
+      }
+      text
+    }
+  )
 )
 
 # The scope of a `table`, before any of its columns is read.
@@ -96,11 +108,11 @@ run_query <- function(scope, sql, limit = NULL) {
 }
 
 sql_name <- function(scope, names) {
-  as.character(dbplyr::escape(dbplyr::ident(names), FALSE, NULL, con = scope$con))
+  as.character(scope$dialect$name(names, scope$con))
 }
 
 sql_text <- function(scope, text) {
-  as.character(dbplyr::escape(as.character(text), FALSE, NULL, con = scope$con))
+  as.character(dbplyr::escape(scope$dialect$text(as.character(text)), FALSE, NULL, con = scope$con))
 }
 
 sql_double <- function(scope, sql) {

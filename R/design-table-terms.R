@@ -241,6 +241,7 @@ translate_ifelse <- function(scope, test, yes, no) {
     values <- comparable_values(list(yes, no)[given], scope)
   }
   if (length(values) == 0L) abort_not_sql("it is always missing")
-  faults <- Map(function(value, when) sprintf("(%s AND %s)", when, value$faults), values, taken[given])
-  new_value(sql_cases(taken[given], sql_of(values)), values[[1L]]$type, list(test), unlist(faults))
+  taken <- taken[given]
+  faults <- Map(function(value, when) sprintf("(%s AND %s)", when, value$faults), values, taken)
+  new_value(sql_cases(taken, sql_of(values)), values[[1L]]$type, list(test), unlist(faults))
 }

@@ -18,38 +18,6 @@ table_size <- function() {
 # A pass returns a column for each coefficient, and SQLite nests at most 1,000 sums.
 max_table_columns <- 500L
 
-# As read_frame(), for a specification whose `data` is a lazy table.
-read_table <- function(spec) {
-  table <- table_request(spec)
-  faults <- row_faults(table, spec$rows$na.action)
-  counts <- take_census(table, census_query(table, faults))
-  if (counts$faulty > 0) abort_faulty_row(table, faults)
-  if (counts$counted == 0) {
-    abort_data("No rows are left to fit. Check `subset`, `weights` and the missing values.")
-  }
-  is_small <- counts$rows <= table$size
-  rates <- if (!is_small) sampling_rates(table, counts$counted)
-  sample <- fetch_rows(table, rates, counts)
-  spec$rows$data <- sample$rows
-  if (is_small) {
-    parts <- read_frame(spec)
-    parts$origin$fetched <- TRUE
-    return(parts)
-  }
-  keeps_sample <- spec$rows$model
-  spec$rows[c("model", "sparse")] <- list(FALSE, FALSE)
-  parts <- read_frame(spec)
-  design <- parts$design
-  frequencies <- 1 / sample$chances[parts$source$rows]
-  design$table <- coded_table(table, design, attr(parts$frame, "terms"), counts)
-  design$frequencies <- frequencies
-  dimnames(design$x) <- NULL
-  design$weights <- frequencies * if (is.null(design$weights)) 1 else design$weights
-  parts$origin$ndropped <- counts$rows - counts$complete
-  parts$origin$table <- list(keeps_sample = keeps_sample)
-  list(design = design, origin = parts$origin)
-}
-
 # The beginnings of a design's `table`: the `values` of the variables and the `extras`, those that a
 # row `needs`, the query `from` which they are computed, and the conditions that a row is `complete`
 # and is `counted`.
@@ -187,14 +155,6 @@ column_centre <- function(x) {
 
 slope_columns <- function(design) {
   if (design$intercept == "column") design$x[, -1L, drop = FALSE] else design$x
-}
-
-# SQL for the linear predictor of a `table`'s rows at the coefficients `b`, with the offset.
-predictor_sql <- function(table, b) {
-  b <- as_start(b)
-  slopes <- utils::tail(b, length(table$x))
-  constant <- sum(utils::head(b, length(b) - length(slopes)), slopes * table$centres)
-  sql_linear(table$scope, c("o", table$x), c(1, slopes), constant)
 }
 
 # A fit to a table that was too large to fetch.

@@ -3,7 +3,12 @@
 # The sandwich of a fit to a large table. Each row of its sample counts as the rows that it stands
 # for. A shortfall's sample has the adjusted response. Score tests would need refits to all rows.
 table_inference <- function(fit, method, cluster) {
-  if (!is.null(cluster) || method == "score") check_not_table_fit(fit)
+  if (!is.null(cluster) || method == "score") {
+    abort_unsupported(
+      "A fit to a large table has no score tests and no `cluster`, as those need all rows. For a ",
+      "term that few rows carry, fit those rows and a sample of the others in memory."
+    )
+  }
   sample <- fit$table$sample
   if (is.null(sample)) {
     problem <- "There are no standard errors, as `model = FALSE` kept no sample of the table."
@@ -27,7 +32,7 @@ table_inference <- function(fit, method, cluster) {
 #' @return The table, with the column `.pred`, or one such for each class or level.
 #' @noRd
 predict_table <- function(model, table, type, wanted = NULL, offset = NULL) {
-  if (type == "terms" || isTRUE(wanted$se) || !is.null(wanted$level) || !is.null(offset)) {
+  if (any(type == "terms", wanted$se, !is.null(wanted$level), !is.null(offset))) {
     abort_unsupported(
       "Predictions in a table have no standard errors, intervals, terms or `offset` argument. ",
       "For those, read the rows into R with dplyr::collect()."
@@ -39,7 +44,7 @@ predict_table <- function(model, table, type, wanted = NULL, offset = NULL) {
   labels <- if (has_levels(model)) model$p else if (length(columns) > 1L) model$classes
   names(columns) <- if (is.null(labels)) ".pred" else paste0(".pred_", labels)
   table <- with_sql_columns(table, sql_if(rows$known, columns), names(columns))
-  if (has_levels(model) && type != "link" && !is.null(fits[[1L]][["order"]])) {
+  if (all(has_levels(model), type != "link", !is.null(fits[[1L]][["order"]]))) {
     table <- sort_columns(table, names(columns), rows$scope)
   }
   table
@@ -60,7 +65,8 @@ new_rows_sql <- function(fit, table) {
   # As in estimable_predictor().
   estimable <- if (!is.null(fit$null_vectors)) {
     apply(fit$null_vectors, 2L, function(v) {
-      rounding <- sql_linear(scope, sprintf("ABS(%s)", rows$columns), 1e-12 * abs(v), estimable_tolerance)
+      sizes <- sprintf("ABS(%s)", rows$columns)
+      rounding <- sql_linear(scope, sizes, 1e-12 * abs(v), estimable_tolerance)
       sprintf("ABS(%s) <= %s", sql_linear(scope, rows$columns, v), rounding)
     })
   }
@@ -142,7 +148,8 @@ shortfall_sql <- function(fit, type, predictor, rows) {
   } else {
     list(shortfall = inverse_link_sql(fit$link, predictor(fit$coefficients), rows$scope))
   }
-  in_order_sql(forecast, fit[["order"]], rows$scope)[[if (type == "quantile") type else "shortfall"]]
+  forecast <- in_order_sql(forecast, fit[["order"]], rows$scope)
+  if (type == "quantile") forecast$quantile else forecast$shortfall
 }
 
 class_sql <- function(fit, eta, scope) {
@@ -173,7 +180,8 @@ sort_columns <- function(table, names, scope) {
   }
   unsorted <- paste0(names, "_unsorted")
   values <- sql_name(scope, unsorted)
-  ranks <- vapply(values, function(own) sql_join(sql_if(paste(values, "<=", own), "1", "0"), "+"), "")
+  rank_of <- function(own) sql_join(sql_if(paste(values, "<=", own), "1", "0"), "+")
+  ranks <- vapply(values, rank_of, "")
   most <- sql_greatest(scope, toString(values))
   sorted <- vapply(seq_along(values), function(k) {
     sql_least(scope, toString(sql_if(paste(ranks, ">=", k), values, most)))

@@ -95,7 +95,7 @@ refit_frame <- function(fit, change, env) {
   }
   list(
     frame = frame, contrasts = updated_contrasts(fit, change, categorical_predictors(frame)),
-    model = check_flag(updated_value(change, "model", keeps_rows(fit)), "model"),
+    model = check_flag(updated_value(change, "model", was_model_kept(fit)), "model"),
     sparse = check_flag(updated_value(change, "sparse", fit$sparse), "sparse"),
     group_weights = updated_group_weights(fit, change, frame[["(groups)"]]),
     fixed_groups = updated_fixed_groups(fit, change, frame[["(groups)"]])

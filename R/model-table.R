@@ -31,8 +31,8 @@
 #' refused. Its `objective` is an upper bound that is within the gap of the true value, and
 #' `fit$table$passes` counts the queries that read all rows. It keeps the sample of the last pass,
 #' unless `model = FALSE`, and no connection. [summary()], [vcov()] and [confint()] estimate the
-#' sandwich of all rows from that sample, and give Wald's tests. The default spectrum is chosen from
-#' a sample too. [update()] reads the table again.
+#' sandwich of all rows from that sample, and give Wald's tests; the summary has no simpler fits.
+#' The default spectrum is chosen from a sample too. [update()] reads the table again.
 #'
 #' @section Predictions:
 #' `predict(fit, table)` gives the same lazy table with the column `.pred`, also for a fit that was
@@ -55,6 +55,38 @@
 #' DBI::dbDisconnect(con)
 #' @name lrisk_tables
 NULL
+
+# As read_frame(), for a specification whose `data` is a lazy table.
+read_table <- function(spec) {
+  table <- table_request(spec)
+  faults <- row_faults(table, spec$rows$na.action)
+  counts <- take_census(table, census_query(table, faults))
+  if (counts$faulty > 0) abort_faulty_row(table, faults)
+  if (counts$counted == 0) {
+    abort_data("No rows are left to fit. Check `subset`, `weights` and the missing values.")
+  }
+  is_small <- counts$rows <= table$size
+  rates <- if (!is_small) sampling_rates(table, counts$counted)
+  sample <- fetch_rows(table, rates, counts)
+  spec$rows$data <- sample$rows
+  if (is_small) {
+    parts <- read_frame(spec)
+    parts$origin$fetched <- TRUE
+    return(parts)
+  }
+  keeps_sample <- spec$rows$model
+  spec$rows[c("model", "sparse")] <- list(FALSE, FALSE)
+  parts <- read_frame(spec)
+  design <- parts$design
+  frequencies <- 1 / sample$chances[parts$source$rows]
+  design$table <- coded_table(table, design, attr(parts$frame, "terms"), counts)
+  design$frequencies <- frequencies
+  dimnames(design$x) <- NULL
+  design$weights <- frequencies * if (is.null(design$weights)) 1 else design$weights
+  parts$origin$ndropped <- counts$rows - counts$complete
+  parts$origin$table <- list(keeps_sample = keeps_sample)
+  list(design = design, origin = parts$origin)
+}
 
 # The estimator that does on a large table what that of the `settings` does in memory.
 table_estimator <- function(settings) {
@@ -120,16 +152,20 @@ find_table <- function(fit, env) {
   table
 }
 
+# The `model` argument that a fit was made with.
+was_model_kept <- function(fit) {
+  if (is_table_fit(fit)) !is.null(fit$table$sample) else keeps_rows(fit)
+}
+
 # The `rows` of the specification of a refit to a table.
 refit_table <- function(fit, table, change, env) {
   formula <- if (is.null(change$formula)) fit_formula(fit, env) else change$formula
-  kept <- if (is_table_fit(fit)) !is.null(fit$table$sample) else keeps_rows(fit)
   variables <- vapply(as.list(attr(stats::terms(formula), "variables"))[-1L], deparse1, "")
   list(
     formula = formula, data = table, extras = row_expressions(change$call),
     na.action = updated_value(change, "na.action", eval(change$call[["na.action"]], env)),
     contrasts = updated_contrasts(fit, change, variables[in_terms(stats::terms(formula))]),
-    model = check_flag(updated_value(change, "model", kept), "model"),
+    model = check_flag(updated_value(change, "model", was_model_kept(fit)), "model"),
     sparse = check_flag(updated_value(change, "sparse", fit$sparse), "sparse"),
     group_weights = NULL, fixed_groups = NULL
   )

@@ -17,6 +17,14 @@ needs_tangents <- function(loss) {
 # Stands for a slope of 0, so that a centroid that is weighted by slope exists.
 least_slope <- 1e-100
 
+# SQL for the linear predictor of a `table`'s rows at the coefficients `b`, with the offset.
+predictor_sql <- function(table, b) {
+  b <- as_start(b)
+  slopes <- utils::tail(b, length(table$x))
+  constant <- sum(utils::head(b, length(b) - length(slopes)), slopes * table$centres)
+  sql_linear(table$scope, c("o", table$x), c(1, slopes), constant)
+}
+
 # Products with a weight of 1 and sums of an offset of 0 are left out, as they take a fifth of the
 # time. A drawn row's `rate` also tells it from the others in its bin.
 cell_query <- function(table, design, b, plan, y_centre) {
@@ -82,7 +90,8 @@ read_cells <- function(table, design, b, plan, task) {
   cells <- c(design[!names(design) %in% c("frequencies", "unknown_x", "unknown_y")], list(
     b = b, count = found$n, squares = found$sum_squares, low = found$low, high = found$high,
     mean = pmin(pmax(found$sum_loss / mass, found$low), found$high), side = sign(found$side),
-    slope = multiple / mass, is_pure = found$least_hash == found$most_hash & found$low == found$high,
+    slope = multiple / mass,
+    is_pure = found$least_hash == found$most_hash & found$low == found$high,
     chance = replace(pmin(found$drawn_at * mass / found$n, 1), found$drawn_at == 0, NA)
   ))
   if (is.null(plan$kept)) cells else with_skipped_rows(cells, found$low < plan$cut, table, plan)
@@ -96,7 +105,8 @@ with_skipped_rows <- function(cells, is_below, table, plan) {
     return(NULL)
   }
   factor <- (1 - near) * table$census$mass / sum(cells$weights[is_below])
-  for (field in c("weights", "squares")) cells[[field]][is_below] <- factor * cells[[field]][is_below]
+  cells$weights[is_below] <- factor * cells$weights[is_below]
+  cells$squares[is_below] <- factor * cells$squares[is_below]
   cells$chance[is_below] <- 1
   c(cells, list(is_near = !is_below))
 }

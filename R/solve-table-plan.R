@@ -22,6 +22,9 @@ max_effort <- 8
 # The bins that a tolerance needs do not depend on the table, so a small `size` does not limit them.
 least_bin_limit <- 1e5
 
+# Bins may use up this share of the tolerance, and narrow by at most this factor in a pass.
+width_share <- 0.2
+max_narrowing <- 10
 # Rows that tie at a kink are split along this many directions, into so many parts for each.
 max_splits <- 4L
 split_parts <- 8L
@@ -43,13 +46,11 @@ first_effort <- function(table) {
 # others out of it. Which ones is shown by the `escape`, the way to the minimiser of a bound that
 # fell short.
 next_effort <- function(effort, point, gap, tol) {
-  excess <- (point$objective - point$least) / (tol * point$scale)
-  if (excess > 1 / 2) {
-    most <- max_effort * max(effort$size, least_bin_limit)
-    effort$bins <- min(effort$bins * min(2 * sqrt(excess), 10), most)
-  }
   is_bounded <- !is.null(point$escape)
   has_stalled <- if (is_bounded) gap > effort$gap / 4 else point$gain > effort$gain / 4
+  width <- max(point$objective - point$least, 0) / (width_share * tol * point$scale)
+  most <- max_effort * max(effort$size, least_bin_limit)
+  effort$bins <- min(effort$bins * min(max(sqrt(width), 1), max_narrowing), most)
   if (has_stalled) {
     effort[c("rows", "may_skip")] <- list(min(2 * effort$rows, max_effort * effort$size), FALSE)
   }

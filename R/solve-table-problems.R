@@ -1,27 +1,47 @@
 # What the cells of a pass (solve-table-cells.R) say of the table: bounds, and the next step.
 
-# The objective is measured against at most this many median losses, as in the core.
-typical_losses <- 20
+cell_risk <- function(losses, weights, settings) {
+  lrisk(losses, settings$spectrum, weights, settings$smoothing, settings$divergence)
+}
 
 # The table's `objective` and `risk` at the cells' coefficients, from above, and the `least` that
 # the objective can be. An L-risk rises when losses spread about their mean, so it is greatest if
 # each cell's are at the ends of their range. `step` is the solution that gave the coefficients.
 assess_cells <- function(cells, settings, step) {
-  risk <- function(losses, weights) {
-    lrisk(losses, settings$spectrum, weights, settings$smoothing, settings$divergence)
-  }
   range <- cells$high - cells$low
   share <- ifelse(range > 0, (cells$mean - cells$low) / range, 1)
-  most <- risk(c(cells$low, cells$high), c(1 - share, share) * cells$weights)
+  most <- cell_risk(c(cells$low, cells$high), c(1 - share, share) * cells$weights, settings)
   losses <- if (needs_tangents(cells$loss)) cells$mean else design_losses(cells, cells$b)
   penalty <- step$penalty(cells$b)
-  scale <- max(most + penalty, step$floor)
-  median <- if (has_linear_tails(cells$loss)) value_at_risk(cells$mean, 0.5, cells$weights) else 0
   list(
-    coefficients = cells$b, risk = most, objective = most + penalty, scale = scale,
-    least = risk(losses, cells$weights) + penalty,
-    typical = if (median > 0) min(typical_losses * median + penalty, scale) else scale
+    coefficients = cells$b, risk = most, objective = most + penalty,
+    least = cell_risk(losses, cells$weights, settings) + penalty,
+    scale = max(most + penalty, step$floor)
   )
+}
+
+# A residual of more than this many median ones is outlying.
+outlying_residual <- 100
+
+# Under a loss with linear tails, an outlier adds a constant to the objective, and so makes any gap
+# look small. The `step` from `b` on these `rows` must then also gain little with such residuals
+# pulled in, in their order.
+is_settled <- function(rows, b, step, settings, tol) {
+  if (!has_linear_tails(rows$loss)) {
+    return(TRUE)
+  }
+  eta <- design_predictor(rows, b)
+  sizes <- abs(rows$y - eta)
+  cap <- outlying_residual * value_at_risk(sizes, 0.5, rows$weights * (sizes > 0))
+  far <- which(sizes > cap & cap > 0)
+  if (length(far) == 0L) {
+    return(TRUE)
+  }
+  rows$y[far] <- eta[far] + sign(rows$y - eta)[far] * cap * (1 + log(sizes[far] / cap))
+  objectives <- vapply(list(b, step$coefficients), function(b) {
+    cell_risk(design_losses(rows, b), rows$weights, settings) + step$penalty(b)
+  }, 0)
+  objectives[1L] - objectives[2L] <= tol * max(objectives[1L], step$floor)
 }
 
 # The problem for the lower bound. Where the loss is convex in the response and the predictor
@@ -58,10 +78,10 @@ step_design <- function(cells) {
       (take_rows(values, pieces$donor) - take_rows(values, pieces$cell))
   }
   spread <- departure(cells$x)
-  # A row from the cell's own range keeps its place there, so that rows which can tie still do.
+  # A row from a tie keeps its own predictor, so that the rows tie exactly where the table's do.
   own_offsets <- offset_or_zero(cells) - if (is_residual_loss(cells$loss)) cells$y else 0
   moves <- ifelse(
-    is_within_cell(cells, pieces$donor, pieces$cell), -departure(own_offsets),
+    is_tied_with(cells, pieces$donor, pieces$cell), -departure(own_offsets),
     drop(spread %*% as_start(cells$b))
   )
   design <- design_rows(cells, rows)
@@ -79,10 +99,12 @@ step_design <- function(cells) {
   design
 }
 
-is_within_cell <- function(cells, row, cell) {
-  cells$side[row] == cells$side[cell] & cells$mean[row] >= cells$low[cell] &
-    cells$mean[row] <= cells$high[cell] &
-    (is_residual_loss(cells$loss) | abs(cells$y[row] - cells$y[cell]) <= 1e-9 * cells$y[cell])
+# Whether each `row`, a pure cell, ties with all the rows of its `cell`.
+is_tied_with <- function(cells, row, cell) {
+  distance <- pmax(cells$high[cell], cells$mean[row]) - pmin(cells$low[cell], cells$mean[row])
+  distance <= tie_blur * stats::weighted.mean(cells$mean, cells$weights) &
+    (cells$side[row] == cells$side[cell] | is_nonsmooth(cells$loss)) &
+    (is_residual_loss(cells$loss) | abs(cells$y[row] - cells$y[cell]) <= tie_blur * cells$y[cell])
 }
 
 # Pairs the cells of several rows with drawn rows, in the order of their signed losses: each piece's
@@ -103,8 +125,8 @@ match_cells <- function(cells) {
   donor <- donors[findInterval(starts, donor_ends, all.inside = TRUE)]
   lengths <- diff(ends)
   totals <- rowsum(lengths, cell, reorder = FALSE)[match(cell, unique(cell))]
-  mixed <- !cells$is_pure[cell]
-  lapply(list(cell = cell, donor = donor, weight = cells$weights[cell] * lengths / totals), `[`, mixed)
+  pieces <- list(cell = cell, donor = donor, weight = cells$weights[cell] * lengths / totals)
+  lapply(pieces, `[`, !cells$is_pure[cell])
 }
 
 #' A loss under which some rows stand for cells
@@ -122,6 +144,7 @@ tangent_loss <- function(design, cells, rows, is_mixed, donors) {
   at <- unname(design_predictor(cells, cells$b))
   curvatures <- if (!is.null(donors)) core_loss_derivatives(loss, cells$y, at)$curvatures[donors]
   depth <- stats::weighted.mean(cells$mean, cells$weights)
+  # `order` is 1 for the value, 2 for the slope and 3 for the curvature.
   tangent <- function(eta, i, order) {
     move <- eta - at[rows[i]]
     slope <- cells$slope[rows[i]]
@@ -131,7 +154,14 @@ tangent_loss <- function(design, cells, rows, is_mixed, donors) {
       return(switch(order, line + bend * move^2 / 2, slope + bend * move, bend))
     }
     fade <- exp(pmin(line, 0) / depth)
-    switch(order, pmax(line, 0) + depth * (fade - 1), slope * fade, (line < 0) * slope^2 * fade / depth)
+    bend <- (line < 0) * slope^2 * fade / depth
+    switch(order, pmax(line, 0) + depth * (fade - 1), slope * fade, bend)
+  }
+  plain <- function(eta, y, order) {
+    if (order == 1L) {
+      return(core_losses(loss, y, eta))
+    }
+    core_loss_derivatives(loss, y, eta)[[c("slopes", "curvatures")[order - 1L]]]
   }
   responses <- c(0, design$y)
   marks <- c(FALSE, is_mixed)
@@ -141,10 +171,7 @@ tangent_loss <- function(design, cells, rows, is_mixed, donors) {
       mixed <- marks[place]
       result <- numeric(length(eta))
       result[mixed] <- tangent(eta[mixed], place[mixed] - 1, order)
-      if (!all(mixed)) {
-        own <- if (order == 1L) core_losses else function(...) core_loss_derivatives(...)[[order - 1L]]
-        result[!mixed] <- own(loss, responses[place[!mixed]], eta[!mixed])
-      }
+      if (!all(mixed)) result[!mixed] <- plain(eta[!mixed], responses[place[!mixed]], order)
       result
     }
   }

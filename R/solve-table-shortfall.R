@@ -48,13 +48,15 @@ table_quantile_step <- function(design, settings, responses) {
   if (target$link == "log") {
     zero <- responses$rate - zero_margin
     design$y <- pmax(log(design$y), zero + offset_or_zero(design))
-    design$table$y <- sql_if("given > 0", sql_log(scope, "given"), paste("o +", sql_number(scope, zero)))
+    at_zero <- paste("o +", sql_number(scope, zero))
+    design$table$y <- sql_if("given > 0", sql_log(scope, "given"), at_zero)
     if (responses$low == 0) floor <- responses$rate - floor_margin
   }
   design$loss <- settings$loss <- loss_quantile(target$p)
   if (settings$lambda > 0) {
     excesses <- sprintf("%d * (%s - o)", tail_sign(target), design$table$y)
-    tail <- table_tail_summary(design$table, excesses, target)
+    sampled <- tail_sign(target) * (design$y - offset_or_zero(design))
+    tail <- table_tail_summary(design, excesses, sampled, target)
     scales <- c(tail$shortfall - tail$quantile, tail$range, 1)
     excess <- scales[scales > 1e-10 * tail$range][1L]
     settings$lambda <- settings$lambda * tail_share(target) / excess
@@ -65,79 +67,31 @@ table_quantile_step <- function(design, settings, responses) {
   c(solution, list(quantile_coefficients = solution$coefficients, quantile_floor = floor))
 }
 
-# A search for a quantile splits its bracket into this many bins.
+# A search for a quantile splits its bracket into this many bins, and ends when that has shrunk to
+# this share of the mean excess.
 search_bins <- 5e4
+search_precision <- 1e-8
 
 # The `quantile`, `shortfall` and `range` of the values that this `sql` gives, in the upper tail of
-# the target's share. Each pass narrows the bracket, until the quantile's bin has one value.
-table_tail_summary <- function(table, sql, target) {
+# the target's share. The first bracket comes from their `sampled` values in the `design`.
+table_tail_summary <- function(design, sql, sampled, target) {
+  table <- design$table
   number <- function(x) sql_number(table$scope, x)
   level <- 1 - tail_share(target)
+  margin <- min(level, 1 - level) / 2
+  ends <- vapply(level + c(-1, 1) * margin, value_at_risk, 0, losses = sampled, design$weights)
   sums <- c(total = "SUM(w * v)", low = "MIN(v)", high = "MAX(v)")
-  bin <- "0"
   repeat {
+    inside <- sprintf("FLOOR((v - %s) / %s)", number(ends[1L]), number(diff(ends) / search_bins))
+    outside <- paste(c("v <", "v >"), number(ends))
+    bin <- sql_cases(outside, c(-1, 2 * search_bins), if (diff(ends) > 0) inside else "0")
     bins <- table_bins(table, "finding the response's tail", sums, bin, list(c(v = sql)))
     own <- bins[bins$low == value_at_risk(bins$low, level, bins$mass), ]
-    width <- own$high - own$low
-    if (width <= 1e-12 * abs(own$high)) break
-    inside <- sprintf("FLOOR((v - %s) / %s)", number(own$low), number(width / search_bins))
-    outside <- paste(c("v <", "v >"), number(c(own$low, own$high)))
-    bin <- sql_cases(outside, c(-1, 2 * search_bins), inside)
+    ends <- c(own$low, own$high)
+    shortfall <- lrisk(bins$total / bins$mass, superquantile(level), bins$mass)
+    if (diff(ends) <= search_precision * abs(shortfall - own$low)) break
   }
-  list(
-    quantile = own$low, shortfall = lrisk(bins$total / bins$mass, superquantile(level), bins$mass),
-    range = max(bins$high) - min(bins$low)
-  )
-}
-
-# linear_forecast() in SQL. `predictor` gives the SQL of the linear predictor of some coefficients.
-linear_forecast_sql <- function(model, link, predictor, offset, scope) {
-  eta <- predictor(quantile_coefficients(model))
-  quantile <- inverse_link_sql(link, eta, scope)
-  if (model$quantile_floor > -Inf) {
-    is_zero <- sprintf("%s - %s < %s", eta, offset, sql_number(scope, model$quantile_floor))
-    quantile <- sql_if(is_zero, "0", quantile)
-  }
-  list(quantile = quantile, shortfall = inverse_link_sql(link, predictor(model$coefficients), scope))
-}
-
-# in_order() in SQL. The forecast may lack its quantile.
-in_order_sql <- function(forecast, order, scope) {
-  if (is.null(order)) {
-    return(forecast)
-  }
-  # For the response times the tail's sign, which has an upper tail.
-  signed <- function(sql) sprintf("(%d * %s)", order$sign, sql)
-  at_least <- function(sql, x) if (x > -Inf) sql_greatest(scope, sql, sql_number(scope, x)) else sql
-  at_most <- function(sql, x) if (x < Inf) sql_least(scope, sql, sql_number(scope, x)) else sql
-  shortfall <- at_least(signed(forecast$shortfall), order$floor)
-  if (!is.null(forecast$quantile)) {
-    quantile <- at_most(at_least(signed(forecast$quantile), order$range[1L]), order$range[2L])
-    shortfall <- sql_greatest(scope, shortfall, quantile)
-    forecast$quantile <- signed(quantile)
-  }
-  replace(forecast, "shortfall", signed(at_most(shortfall, order$range[2L])))
-}
-
-table_forecast_sql <- function(table, model, target) {
-  linear_forecast_sql(model, target$link, function(b) predictor_sql(table, b), "o", table$scope)
-}
-
-adjusted_response_sql <- function(scope, quantile, target) {
-  beyond <- if (target$tail == "upper") sql_greatest else sql_least
-  excess <- beyond(scope, paste("given -", quantile), "0")
-  sprintf("(%s + %s / %s)", quantile, excess, sql_number(scope, tail_share(target)))
-}
-
-# The response of adjusted_design() in SQL.
-adjusted_sql <- function(table, first, target) {
-  scope <- table$scope
-  y <- adjusted_response_sql(scope, table_forecast_sql(table, first, target)$quantile, target)
-  if (first$quantile_floor == -Inf) {
-    return(y)
-  }
-  least <- paste("o +", sql_number(scope, first$quantile_floor + log(zero_share)))
-  sql_greatest(scope, y, sql_exp(scope, least))
+  list(quantile = own$low, shortfall = shortfall, range = max(bins$high) - min(bins$low))
 }
 
 # As with_order(). The solution also gets the number of rows that are `overruled`.
@@ -151,10 +105,12 @@ with_table_order <- function(solution, design, target, responses) {
   sampled <- linear_forecast(solution, design)
   if (range[1L] == 0 && target$link == "identity") {
     typical <- max(stats::median(abs(sampled$shortfall)), .Machine$double.eps * max(ends), 1e-100)
-    solution$order$floor <- table_least_shortfall(table, steps, typical, target)
+    solution$order$floor <- table_least_shortfall(design, steps, typical, target)
   }
   ordered <- in_order_sql(list(quantile = "q", shortfall = "e"), solution$order, table$scope)
-  rounding <- sql_number(table$scope, c(1e-7 * mean(abs(sampled$shortfall - sampled$quantile)), 1e-12))
+  # As in count_overruled().
+  distance <- mean(abs(sampled$shortfall - sampled$quantile))
+  rounding <- sql_number(table$scope, c(1e-7 * distance, 1e-12))
   moved <- sprintf(
     "ABS(q - %s) + ABS(e - %s) > %s + %s * ABS(q)", ordered$quantile, ordered$shortfall,
     rounding[1L], rounding[2L]
@@ -165,7 +121,8 @@ with_table_order <- function(solution, design, target, responses) {
 
 # least_shortfall() of the forecasts `q` and `e` that the `steps` give. Rows go together whose
 # forecasts differ by under a 50,000th of a `typical` one.
-table_least_shortfall <- function(table, steps, typical, target) {
+table_least_shortfall <- function(design, steps, typical, target) {
+  table <- design$table
   scope <- table$scope
   sign <- tail_sign(target)
   quantile <- sprintf("%1$d * %2$s", sign, sql_greatest(scope, paste(sign, "* q"), "0"))
@@ -174,6 +131,6 @@ table_least_shortfall <- function(table, steps, typical, target) {
   bin <- sql_if(paste(sign, "* e > 0"), sprintf("FLOOR(%.0f * %s)", search_bins, logged), "-1")
   sums <- c(total = sprintf("SUM(%d * w * %s)", sign, adjusted))
   bins <- table_bins(table, "finding the least shortfall", sums, bin, steps)
-  overall <- table_tail_summary(table, paste(sign, "* given"), target)$shortfall
+  overall <- table_tail_summary(design, paste(sign, "* given"), sign * design$y, target)$shortfall
   min(cumsum(bins$total) / cumsum(bins$mass), max_floor_share * overall)
 }

@@ -35,7 +35,7 @@ solve_table <- function(design, settings) {
     point <- state$point
     trace <- rbind(trace, c(table$log$passes, point$objective, clock() - started))
     # The first point has not seen the columns that are constant in the first sample.
-    is_done <- iteration > 1L && table_gap(point, state$lower) <= tol && is_settled(point, tol)
+    is_done <- all(iteration > 1L, table_gap(point, state$lower) <= tol, point$is_settled)
     if (is_done || iteration <= 2L || point$objective < best$objective) best <- point
     if (is_done) break
   }
@@ -65,7 +65,9 @@ next_state <- function(state, table, settings, tol, iteration, is_last) {
     return(next_state(state, table, settings, tol, iteration, is_last))
   }
   point <- assess_cells(cells, settings, state$step)
-  step <- solve_cells(step_design(cells), settings, state$scales, b, step_tolerance_share * tol)
+  rows <- step_design(cells)
+  step <- solve_cells(rows, settings, state$scales, b, step_tolerance_share * tol)
+  point$is_settled <- is_settled(rows, b, step, settings, tol)
   point$gain <- point$least - step$objective
   if (point$gain <= near_tolerances * tol * point$scale || is_last) {
     problem <- bound_problem(cells, settings)
@@ -94,12 +96,6 @@ describe_pass <- function(point, lower) {
   }
   gap <- if (lower > 0) sprintf(", gap %.2g", table_gap(point, lower))
   paste0(sprintf("objective %.10g", point$objective), gap)
-}
-
-# Under a loss with linear tails, an outlier adds a constant to the objective and so makes any gap
-# look small. The next step must then also gain little beside the `typical` losses.
-is_settled <- function(point, tol) {
-  point$gain <= tol * point$typical + 100 * .Machine$double.eps * point$objective
 }
 
 # The weighted standard deviation of each column but the intercept.
@@ -184,5 +180,6 @@ separated_in_table <- function(cells, settings) {
     return(character())
   }
   settings[c("spectrum", "smoothing")] <- list(uniform(), 0)
-  solve_cells(design_rows(cells, rows), settings, NULL, NULL, usual_tolerance)$diagnostics$separation
+  mean_fit <- solve_cells(design_rows(cells, rows), settings, NULL, NULL, usual_tolerance)
+  mean_fit$diagnostics$separation
 }

@@ -12,8 +12,8 @@ root=$PWD
 
 engines=("$@")
 [ $# -gt 0 ] || engines=(sqlite postgresql duckdb spark)
-postgresql_port=${LRISK_POSTGRESQL_PORT:-55432}
-spark_port=${LRISK_SPARK_PORT:-57077}
+postgresql_port=${LRISK_POSTGRESQL_PORT:-25432}
+spark_port=${LRISK_SPARK_PORT:-27077}
 
 scratch=$(mktemp -d)
 kept=${LRISK_ENGINES_DIR:-$scratch}
@@ -100,6 +100,7 @@ start_spark() {
   SPARK_HOME=$("$conda/bin/python" -c 'import pyspark; print(pyspark.__path__[0])')
   export SPARK_HOME SPARK_LOCAL_IP=127.0.0.1 SPARK_LOCAL_HOSTNAME=127.0.0.1
   export SPARK_LOCAL_DIRS=$scratch/spark LRISK_SPARK_MASTER=spark://127.0.0.1:$spark_port
+  export LRISK_GATEWAY_PORT=$((spark_port + 1))
   local launch=$SPARK_HOME/bin/spark-class
   SPARK_MASTER_OPTS=-Dspark.port.maxRetries=0 "$launch" org.apache.spark.deploy.master.Master \
     --host 127.0.0.1 --port "$spark_port" --webui-port 0 >"$scratch/master.log" 2>&1 &

@@ -3,7 +3,7 @@
 #
 #   Rscript inst/benchmarks/tables.R [rows] [superquantile | extremile] [folder]
 #
-# The files take 70 bytes a row. They are written to a temporary folder, unless one is named, where
+# The files take 90 bytes a row. They are written to a temporary folder, unless one is named, where
 # they are kept for the next run. At 1e8 rows the exit status is 1 if a target is missed.
 
 library(lrisk)
@@ -42,7 +42,8 @@ run_size <- function(con, files) {
   table <- dplyr::tbl(con, dbplyr::sql(paste("SELECT * FROM", source)))
   pairs <- outer(c("1", columns, "y"), c("1", columns, "y"), sprintf, fmt = "SUM(%s * %s)")
   query <- paste("SELECT", toString(pairs[upper.tri(pairs, diag = TRUE)]), "FROM", source)
-  products <- system.time(DBI::dbGetQuery(con, query))[["elapsed"]]
+  # The first run brings the files into the system's cache.
+  products <- min(replicate(2, system.time(DBI::dbGetQuery(con, query))[["elapsed"]]))
   seconds <- system.time(fit <- lrisk_fit(y ~ ., table, spectrum))[["elapsed"]]
   data.frame(
     rows = fit$nobs, passes = fit$table$passes, seconds = seconds, cross_products = products,

@@ -8,7 +8,7 @@ folder <- Sys.getenv("LRISK_ENGINE_DATA")
 odd_level <- "O'Hare\"; --"
 wages <- with(readRDS(file.path(folder, "wages.rds")), data.frame(
   wage = wage, `years at school` = as.integer(education), experience = as.integer(experience),
-  region = c(odd_level, "back\\slash {x} %s", "south", "west")[region],
+  region = c(odd_level, "back\\slash ${x} %s", "south", "west")[region],
   parttime = as.character(parttime), hours = 20 + seq_along(wage) %% 21, check.names = FALSE
 ))
 wages$experience[seq(7, nrow(wages), 100)] <- NA
@@ -33,7 +33,9 @@ connect_spark <- function() {
   )] <- "127.0.0.1"
   config[c("spark.ui.enabled", "sparklyr.connect.enablehivesupport")] <- list("false", FALSE)
   config[c("spark.sql.shuffle.partitions", "spark.sql.files.maxPartitionBytes")] <- list(2L, "1m")
-  sparklyr::spark_connect(Sys.getenv("LRISK_SPARK_MASTER"), config = config)
+  config$sparklyr.gateway.port <- as.integer(Sys.getenv("LRISK_GATEWAY_PORT"))
+  # It warns that there is no web page to link to.
+  suppressWarnings(sparklyr::spark_connect(Sys.getenv("LRISK_SPARK_MASTER"), config = config))
 }
 
 # The connection and the table. Once that is stored, the session may only read.
@@ -84,12 +86,12 @@ test_that("Spark has two executors", {
   context <- sparklyr::spark_context(opened$con)
   expect_equal(nrow(dplyr::collect(head(table, 2))), 2)
   # The driver is listed too.
-  expect_equal(sparklyr::invoke(sparklyr::invoke(context, "getExecutorMemoryStatus"), "size"), 3)
+  expect_length(sparklyr::invoke(context, "getExecutorMemoryStatus"), 3)
 })
 
 test_that("fits have the objective of those in memory", {
   fit <- expect_as_in_memory("superquantile", function(data) lrisk_fit(model, data))
-  expect_true(paste0("region", odd_level) %in% names(coef(fit)) || fit$xlevels$region[1] == odd_level)
+  expect_true(odd_level %in% fit$xlevels$region)
   expect_true(is.finite(summary(fit)$coefficients["experience", "Std. Error"]))
   expect_as_in_memory("no factors", function(data) lrisk_fit(wage ~ `years at school`, data))
   expect_as_in_memory("weighted lasso", function(data) {
@@ -114,7 +116,7 @@ test_that("predictions stay in the table", {
   rows <- dplyr::collect(predicted)
   expect_equal(rows$.pred[order(rows$id)], unname(predict(fit, wages)), tolerance = 1e-12)
 
-  fit <- lrisk_fit(region ~ log(wage), wages, uniform(), weights = ifelse(region == odd_level, 2, 1))
+  fit <- lrisk_fit(region ~ log(wage), wages, uniform(), weights = 1 + (region == odd_level))
   rows <- dplyr::collect(predict(fit, table, type = "class"))
   expect_true(odd_level %in% rows$.pred)
   expect_identical(rows$.pred[order(rows$id)], as.character(predict(fit, wages, type = "class")))

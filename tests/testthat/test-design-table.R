@@ -57,7 +57,9 @@ test_that("one bad row of a large table is found", {
   bad$amount[19] <- 0
   bad$k[20] <- NA
   table <- local_table(bad, 100)
-  column <- function(...) expect_error(lrisk_fit(..., data = table), class = "lrisk_bad_data")$column
+  column <- function(...) {
+    expect_error(lrisk_fit(..., data = table), class = "lrisk_bad_data")$column
+  }
   expect_identical(column(y ~ a), "a")
   expect_identical(column(y ~ 1, weights = w), "weights")
   expect_identical(column(y ~ log(amount)), "log(amount)")

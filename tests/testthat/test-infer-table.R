@@ -12,6 +12,8 @@ test_that("a large table's standard errors are near those of all rows, and outli
   expect_equal(summary(fit)$coefficients[, 2] / sqrt(diag(vcov(local))), rep(1, 4),
                tolerance = 0.15, ignore_attr = TRUE)
   expect_output(print(summary(fit)), "on 12,000 rows")
+  expect_null(summary(fit)$baselines)
+  expect_true(has_rows(update(fit, data = rows[1:100, ])))
   expect_named(summary(bare)$notes, "lrisk_no_sample")
   for (method in list(fitted, residuals, plot, model.matrix, lrisk_boot, lrisk_cv, lrisk_path)) {
     expect_error(method(fit), class = "lrisk_error")

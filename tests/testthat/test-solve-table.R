@@ -45,7 +45,7 @@ test_that("the bounds hold long before the fit has converged", {
     list(claim ~ a + k, superquantile(0.5), loss_tweedie()), list(event ~ a, esrm(1), "logistic")
   )
   for (case in cases) {
-    local <- lrisk_fit(case[[1]], rows, case[[2]], case[[3]])
+    local <- suppressWarnings(lrisk_fit(case[[1]], rows, case[[2]], case[[3]]), "lrisk_not_unique")
     for (steps in 1:2) {
       control <- lrisk_control(tol = 0, max_iter = steps)
       fit <- lrisk_fit(case[[1]], table, case[[2]], case[[3]], control = control)
@@ -74,7 +74,8 @@ test_that("sorted rows, rare levels, outliers, aliases and missing values change
   hard$w[30:40] <- 0
   table <- local_table(hard, 400)
   formula <- y ~ a + g + dummy + far + constant + k
-  fits <- expect_table_fit(function(data) lrisk_fit(formula, data, esrm(2), weights = w), table, hard)
+  weighted <- function(data) lrisk_fit(formula, data, esrm(2), weights = w)
+  fits <- expect_table_fit(weighted, table, hard)
   expect_equal(predict(fits$table, hard), predict(fits$memory, hard), tolerance = 1e-3)
 
   hard$y[1] <- -1e12

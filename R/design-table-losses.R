@@ -9,7 +9,7 @@ sql_exp <- function(scope, sql, limit = largest_exponent) {
   sprintf("EXP(%s)", sql_least(scope, sql_greatest(scope, sql, ends[1L]), ends[2L]))
 }
 
-# log(1 + exp(sql))
+# The logarithm of one more than the exponential, without overflow.
 sql_softplus <- function(scope, sql) {
   small <- sql_exp(scope, sprintf("-ABS(%s)", sql))
   sql_join(c(sql_greatest(scope, sql, "0"), sql_log(scope, paste("1 +", small))), "+")
