@@ -6,10 +6,12 @@
 pilot_share <- 0.5
 rows_per_level <- 30
 
-# SQL for the chances with which rows are sampled: one for all, and one for the rare levels of each
-# factor. The largest holds.
-sampling_rates <- function(table, count) {
+# SQL for the chances with which rows are sampled: one for all, one for the rare levels of each
+# factor, and one for heavy rows. The largest holds. `counts` come from take_census().
+sampling_rates <- function(table, counts) {
+  count <- counts$counted
   rate <- min(pilot_share * table$size / count, 1)
+  by_weight <- sprintf("%s * %s", table$weight, sql_number(table$scope, rate * count / counts$mass))
   values <- table$values
   has_levels <- vapply(values, function(value) !is.null(value) && is_categorical_value(value), NA)
   has_levels[1L] <- has_levels[1L] || !is.null(table$loss) && is_class_loss(table$loss)
@@ -21,7 +23,7 @@ sampling_rates <- function(table, count) {
     rates <- sql_number(table$scope, pmin(rows_per_level / rare$n, 1))
     if (nrow(rare) > 0L) sql_cases(conditions, rates, "0")
   }, values[has_levels], names(values)[has_levels])
-  c(sql_number(table$scope, rate), unlist(by_level, use.names = FALSE))
+  c(sql_number(table$scope, rate), by_weight, unlist(by_level, use.names = FALSE))
 }
 
 count_levels <- function(table, value, name) {
@@ -132,6 +134,6 @@ fetch_rows <- function(table, rates, counts) {
   if (!is_as_counted || nrow(found) == 0L) abort_table_changed()
   list(
     rows = stats::setNames(found[seq_along(scope$columns)], names(scope$columns)),
-    chances = found$chance
+    chances = pmin(found$chance, 1)
   )
 }

@@ -1,5 +1,6 @@
-# The design of a model on a lazy table. A small table is fetched. For a large one, the design holds
-# a weighted sample, which the usual code has checked and coded, and its `table`:
+# The design of a model on a lazy table. A small table is fetched. For a large one, the design has
+# the class "table_design". It holds a weighted sample, which the usual code has checked and coded,
+# and its `table`:
 #   scope         see design-table-sql.R
 #   rows          a query for the rows that count. It has the response `given`, the weight `w`, the
 #                 offset `o`, and the model's columns less their `centres`, whose names are `x`.

@@ -118,7 +118,7 @@ solve_model <- function(design, settings) {
 
 # `parts` comes from read_spec().
 fit_model <- function(parts) {
-  is_table <- !is.null(parts$design[["table"]])
+  is_table <- inherits(parts$design, "table_design")
   if (is_table) fit_table(parts) else fit_with(estimator_of(parts$settings), parts)
 }
 

@@ -32,7 +32,7 @@
 #' `fit$table$passes` counts the queries that read all rows. It keeps the sample of the last pass,
 #' unless `model = FALSE`, and no connection. [summary()], [vcov()] and [confint()] estimate the
 #' sandwich of all rows from that sample, and give Wald's tests; the summary has no simpler fits.
-#' The default spectrum is chosen from a sample too. [update()] reads the table again.
+#' [update()] reads the table again.
 #'
 #' @section Predictions:
 #' `predict(fit, table)` gives the same lazy table with the column `.pred`, also for a fit that was
@@ -66,7 +66,7 @@ read_table <- function(spec) {
     abort_data("No rows are left to fit. Check `subset`, `weights` and the missing values.")
   }
   is_small <- counts$rows <= table$size
-  rates <- if (!is_small) sampling_rates(table, counts$counted)
+  rates <- if (!is_small) sampling_rates(table, counts)
   sample <- fetch_rows(table, rates, counts)
   spec$rows$data <- sample$rows
   if (is_small) {
@@ -85,7 +85,7 @@ read_table <- function(spec) {
   design$weights <- frequencies * if (is.null(design$weights)) 1 else design$weights
   parts$origin$ndropped <- counts$rows - counts$complete
   parts$origin$table <- list(keeps_sample = keeps_sample)
-  list(design = design, origin = parts$origin)
+  list(design = structure(design, class = "table_design"), origin = parts$origin)
 }
 
 # The estimator that does on a large table what that of the `settings` does in memory.

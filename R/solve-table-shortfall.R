@@ -19,16 +19,6 @@ table_shortfall <- function(design, settings) {
   with_table_order(c(second, quantile), design, target, responses)
 }
 
-# Sums over the rows of a table, by the `bin` that this SQL gives each, in its order. `steps` are as
-# for sql_steps().
-table_bins <- function(table, task, sums, bin = "0", steps = NULL) {
-  sums <- c(bin = "bin", n = "COUNT(*)", mass = "SUM(w)", sums)
-  query <- sql_steps(table$scope, table$rows, c(steps, list(c(bin = bin))), sums, by = "bin")
-  found <- run_pass(table, task, query)
-  if (sum(as.double(found$n)) != table$count) abort_table_changed()
-  found[order(found$bin), ]
-}
-
 # The `low` and `high` ends of the response, and for the log link its least positive `rate`.
 response_range <- function(table, target) {
   rate <- sql_if("given > 0", paste(sql_log(table$scope, "given"), "- o"))

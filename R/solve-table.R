@@ -47,7 +47,7 @@ solve_table <- function(design, settings) {
 # `lower` bound, and from the last pass its `cells`, its `sample` and the `point` that it assessed.
 first_state <- function(design, table, settings) {
   scales <- if (settings$lambda > 0 && settings$standardize) table_scales(table)
-  design$table <- NULL
+  design <- replace(unclass(design), "table", NULL)
   list(
     design = design, scales = scales, sample = c(design, list(copies = rep(1, length(design$y)))),
     step = solve_cells(design, settings, scales, settings$start, usual_tolerance),
@@ -96,16 +96,6 @@ describe_pass <- function(point, lower) {
   }
   gap <- if (lower > 0) sprintf(", gap %.2g", table_gap(point, lower))
   paste0(sprintf("objective %.10g", point$objective), gap)
-}
-
-# The weighted standard deviation of each column but the intercept.
-table_scales <- function(table) {
-  sums <- c("w", sprintf("w * %s", table$x), sprintf("w * %1$s * %1$s", table$x))
-  query <- sql_steps(table$scope, table$rows, NULL, sql_aliases(sprintf("SUM(%s)", sums), "s"))
-  sums <- as.double(run_pass(table, "finding the columns' scales", query))
-  if (anyNA(sums)) abort_table_changed()
-  moments <- matrix(sums[-1L] / sums[1L], ncol = 2L)
-  sqrt(pmax(moments[, 2L] - moments[, 1L]^2, 0))
 }
 
 #' Solve a small problem that stands for the table

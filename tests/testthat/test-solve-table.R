@@ -92,6 +92,14 @@ test_that("rows may tie, with each other or at a kink", {
   expect_table_fit(function(data) lrisk_fit(y ~ a + w, data, uniform(), "absolute"), table, tied)
 })
 
+test_that("the default spectrum is that of all rows", {
+  for (zeros in 299:300) {
+    ends <- data.frame(a = rows$a, y = replace(rows$amount, seq_len(zeros), 0))
+    table <- local_table(ends, 1000)
+    expect_identical(lrisk_fit(y ~ a, table)$spectrum, lrisk_fit(y ~ a, ends)$spectrum)
+  }
+})
+
 test_that("a constant fit and separation are reported", {
   split <- transform(rows, count = count * (g != "plain"), lost = event * (g != "plain"))
   table <- local_table(split, 400)
