@@ -45,7 +45,7 @@
 #' added as a bias. Beside a random effect, its standard error includes that effect's variance.
 #'
 #' @section Limits:
-#' * A smooth cannot be part of an interaction; use `by`. `t2()`, `id`, shards and tables are
+#' * A smooth cannot be part of an interaction; use `by`. `t2()`, `id`, shards and lazy tables are
 #'   refused.
 #' * From more than 5,000 rows a basis is built on a sample of them, as by [mgcv::bam()]. Its curves
 #'   are then close to those of `gam()`, but a value of `sp` does not mean quite the same.

@@ -69,6 +69,9 @@ bind_vectors <- function(values) {
 #' @export
 predict.lrisk_shortfall_levels <- function(object, newdata = NULL, type = "response", ...) {
   type <- check_choice(type, "type", shortfall_types)
+  if (is_lazy_table(newdata)) {
+    return(predict_table(upgrade(object), newdata, type, asks_more = ...length() > 0L))
+  }
   values <- lapply(object$fits, stats::predict, newdata, type, ...)
   if (!type %in% c("response", "quantile")) {
     return(bind_vectors(values))

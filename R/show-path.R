@@ -36,12 +36,17 @@ predict.lrisk_path <- function(object, newdata = NULL, type = c("response", "lin
   object <- check_path(object)
   picked <- path_points(object, lambda, spectrum, parent.frame())
   results <- predict_points(object$template, picked, newdata, type, offset, exclude, parent.frame())
-  stack_points(results, !is.null(lambda) || !is.null(spectrum))
+  stack_points(results, any(!is.null(lambda), !is.null(spectrum), is_lazy_table(newdata)))
 }
 
 # `points` is a list from path_points().
 predict_points <- function(fit, points, newdata, type, offset, exclude, env) {
   type <- check_prediction_type(type, fit)
+  if (is_lazy_table(newdata)) {
+    if (length(points) > 1L) abort_argument("A table takes one point of a path. Give one `lambda`.")
+    fit[names(points[[1L]])] <- points[[1L]]
+    return(list(predict_table(fit, newdata, type, !is.null(c(offset, exclude)))))
+  }
   design <- prediction_design(fit, newdata, offset, exclude, env)
   own <- is.null(design)
   if (own) {

@@ -21,6 +21,7 @@
 #' @param object A fit from [lrisk_fit()] or [lrisk_fit_xy()].
 #' @param newdata A data frame, or `NULL` for the training rows. For a fit from `lrisk_fit_xy()`, a
 #'   numeric matrix or data frame, whose columns are taken in order if either side has no names.
+#'   A [lazy table][lrisk_tables] gives a lazy table.
 #' @param type A string: `"response"` for the scale of the response (for classes a score from 0
 #'   to 1, which is a probability only under `uniform()`),
 #'   `"link"` for the linear predictor, `"class"` for the class with the highest score, or `"terms"`
@@ -68,6 +69,10 @@ predict.lrisk_fit <- function(object, newdata = NULL,
   env <- parent.frame()
   infer <- function() fit_inference(object, vcov, env, method, cluster)
   interval <- check_choice(interval, "interval", c("none", "confidence", "prediction"))
+  if (is_lazy_table(newdata)) {
+    asks_more <- any(!isFALSE(se.fit), interval != "none", !is.null(c(offset, exclude)))
+    return(predict_table(object, newdata, type, asks_more))
+  }
   bounds_responses <- interval == "prediction"
   if (bounds_responses) check_has_prediction_limits(object, type)
   wanted <- check_uncertainty(se.fit, if (bounds_responses) "none" else interval, level)

@@ -88,6 +88,10 @@ predict.lrisk_shortfall <- function(object, newdata = NULL,
   env <- parent.frame()
   infer <- function(model = object) fit_inference(model, vcov, env, method, cluster)
   wanted <- check_uncertainty(se.fit, interval, level)
+  if (is_lazy_table(newdata)) {
+    asks_more <- is_uncertain(wanted) || !is.null(c(offset, exclude))
+    return(predict_table(object, newdata, type, asks_more))
+  }
   if (is_terms_type(type, terms)) {
     return(predict_terms(object, newdata, terms, wanted, infer, env, exclude))
   }

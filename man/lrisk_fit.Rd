@@ -69,8 +69,9 @@ lrisk_fit_xy(
 \arguments{
 \item{formula}{A formula with a response, as for \code{\link[=lm]{lm()}}. It may have \link[=smooths]{smooth terms}.}
 
-\item{data}{A data frame, list or environment that holds the variables, or the result of
-\code{\link[=lrisk_shards]{lrisk_shards()}}. Those not in it are taken from the formula's environment.}
+\item{data}{A data frame, list or environment that holds the variables, the result of
+\code{\link[=lrisk_shards]{lrisk_shards()}}, or a \link[=lrisk_tables]{lazy table} in a database. Variables that are not in it
+are taken from the formula's environment.}
 
 \item{spectrum}{A \link[=spectra]{spectrum} whose density never decreases, or a
 \link[=trimmed]{falling one}, which ignores outliers and has no certified optimum. \code{NULL} picks

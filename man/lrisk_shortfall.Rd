@@ -31,8 +31,9 @@ lrisk_shortfall_xy(
 \item{formula}{A formula with a response. A matrix in its place, with the response as \code{data}, is
 taken as by \code{lrisk_shortfall_xy()}.}
 
-\item{data}{A data frame, list or environment that holds the variables, or the result of
-\code{\link[=lrisk_shards]{lrisk_shards()}}. Those not in it are taken from the formula's environment.}
+\item{data}{A data frame, list or environment that holds the variables, the result of
+\code{\link[=lrisk_shards]{lrisk_shards()}}, or a \link[=lrisk_tables]{lazy table} in a database. Variables that are not in it
+are taken from the formula's environment.}
 
 \item{p}{A number strictly between 0 and 1: the level of the quantile at which the tail begins.
 The top tenth is \code{p = 0.9}, and the bottom tenth is \verb{p = 0.1, tail = "lower"}. Up to 1,000

@@ -39,6 +39,17 @@ also where they come about through \code{\link[=update]{update()}}, a path or cr
 \item A fit on shards cannot give its predictors, which stay on the workers, nor what is computed from them here. Pass rows as \code{newdata}.
 \item A fit on shards is refitted on its own workers. Leave out \code{cluster}.
 \item A fit on shards is resampled by its own units. Leave out \code{groups} and \code{block}.
+\item A fit to a lazy table has no path or cross-validation. Fit each penalty, or use lrisk_shards().
+\item A fit to a lazy table cannot have \code{groups}. Use dplyr::collect() or lrisk_shards().
+\item A fit to a lazy table cannot have the multinomial loss. Use dplyr::collect() or lrisk_shards().
+\item A fit to a lazy table cannot take binomial counts. Give each outcome a row, with its count as \code{weights}.
+\item A fit to a lazy table cannot have a custom_loss(), which SQL cannot compute.
+\item A fit to a lazy table cannot have a falling spectrum, which is not convex.
+\item A fit to a lazy table cannot use the method "rockafellar". Use "two_step".
+\item A fit to a lazy table takes a shortfall's levels \code{p}, and not a \code{spectrum}.
+\item A fit to a lazy table cannot have a risk_constraint().
+\item A fit to a lazy table cannot use a first-order \code{solver}.
+\item A fit to a lazy table cannot be \code{dependent}, as its rows have no order.
 \item A fit with \code{groups} has no scores by row. Its vcov() allows for the groups.
 \item A fit with \code{groups} cannot be resampled by vcovBS(). Use lrisk_boot().
 \item A fit to binomial counts has no leverages by row. Use the type "HC0" or "HC1".

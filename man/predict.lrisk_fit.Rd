@@ -24,7 +24,8 @@
 \item{object}{A fit from \code{\link[=lrisk_fit]{lrisk_fit()}} or \code{\link[=lrisk_fit_xy]{lrisk_fit_xy()}}.}
 
 \item{newdata}{A data frame, or \code{NULL} for the training rows. For a fit from \code{lrisk_fit_xy()}, a
-numeric matrix or data frame, whose columns are taken in order if either side has no names.}
+numeric matrix or data frame, whose columns are taken in order if either side has no names.
+A \link[=lrisk_tables]{lazy table} gives a lazy table.}
 
 \item{type}{A string: \code{"response"} for the scale of the response (for classes a score from 0
 to 1, which is a probability only under \code{uniform()}),

@@ -58,7 +58,7 @@ added as a bias. Beside a random effect, its standard error includes that effect
 \section{Limits}{
 
 \itemize{
-\item A smooth cannot be part of an interaction; use \code{by}. \code{t2()}, \code{id}, shards and tables are
+\item A smooth cannot be part of an interaction; use \code{by}. \code{t2()}, \code{id}, shards and lazy tables are
 refused.
 \item From more than 5,000 rows a basis is built on a sample of them, as by \code{\link[mgcv:bam]{mgcv::bam()}}. Its curves
 are then close to those of \code{gam()}, but a value of \code{sp} does not mean quite the same.

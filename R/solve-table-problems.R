@@ -1,0 +1,181 @@
+# What the cells of a pass (solve-table-cells.R) say of the table: bounds, and the next step.
+
+cell_risk <- function(losses, weights, settings) {
+  lrisk(losses, settings$spectrum, weights, settings$smoothing, settings$divergence)
+}
+
+# The table's `objective` and `risk` at the cells' coefficients, from above, and the `least` that
+# the objective can be. An L-risk rises when losses spread about their mean, so it is greatest if
+# each cell's are at the ends of their range. `step` is the solution that gave the coefficients.
+assess_cells <- function(cells, settings, step) {
+  range <- cells$high - cells$low
+  share <- ifelse(range > 0, (cells$mean - cells$low) / range, 1)
+  most <- cell_risk(c(cells$low, cells$high), c(1 - share, share) * cells$weights, settings)
+  losses <- if (needs_tangents(cells$loss)) cells$mean else design_losses(cells, cells$b)
+  penalty <- step$penalty(cells$b)
+  list(
+    coefficients = cells$b, risk = most, objective = most + penalty,
+    least = cell_risk(losses, cells$weights, settings) + penalty,
+    scale = max(most + penalty, step$floor)
+  )
+}
+
+# A residual of more than this many median ones is outlying.
+outlying_residual <- 100
+
+# Under a loss with linear tails, an outlier adds a constant to the objective, and so makes any gap
+# look small. The `step` from `b` on these `rows` must then also gain little with such residuals
+# pulled in, in their order.
+is_settled <- function(rows, b, step, settings, tol) {
+  if (!has_linear_tails(rows$loss)) {
+    return(TRUE)
+  }
+  eta <- design_predictor(rows, b)
+  sizes <- abs(rows$y - eta)
+  cap <- outlying_residual * value_at_risk(sizes, 0.5, rows$weights * (sizes > 0))
+  far <- which(sizes > cap & cap > 0)
+  if (length(far) == 0L) {
+    return(TRUE)
+  }
+  rows$y[far] <- eta[far] + sign(rows$y - eta)[far] * cap * (1 + log(sizes[far] / cap))
+  objectives <- vapply(list(b, step$coefficients), function(b) {
+    cell_risk(design_losses(rows, b), rows$weights, settings) + step$penalty(b)
+  }, 0)
+  objectives[1L] - objectives[2L] <= tol * max(objectives[1L], step$floor)
+}
+
+# The problem for the lower bound. Where the loss is convex in the response and the predictor
+# together, or a cell has one response, the loss at its centroid is at most its mean loss (Jensen).
+# Otherwise the mean of its rows' tangents is. And an L-risk falls when losses are averaged.
+#
+# Rows that stand for skipped ones could make it too high, so they are left out. The superquantiles
+# then take the same mass from the rest, which can only lower them.
+bound_problem <- function(cells, settings) {
+  rows <- if (is.null(cells$is_near)) seq_along(cells$y) else which(cells$is_near)
+  design <- design_rows(cells, rows)
+  if (needs_tangents(cells$loss)) {
+    design$stand_in <- tangent_loss(design, cells, rows, !cells$is_pure[rows], NULL)
+  }
+  if (!is.null(cells$is_near)) {
+    share <- sum(design$weights) / sum(cells$weights)
+    settings$spectrum$parameter <- 1 - (1 - settings$spectrum$parameter) / share
+  }
+  list(design = design, settings = settings)
+}
+
+# The problem for a step. Centroids have the table's objective and gradient, but lack the spread of
+# the rows within a cell, which gives the curvature. So each piece of a cell becomes two rows on
+# either side of the centroid, as far from it as a drawn row of about the same loss. Their offsets
+# keep their linear predictors at the cell's, which leaves the objective and gradient as they were.
+step_design <- function(cells) {
+  pieces <- match_cells(cells)
+  whole <- setdiff(seq_along(cells$y), pieces$cell)
+  rows <- c(whole, pieces$cell, pieces$cell)
+  count <- cells$count[pieces$cell]
+  # A cell of few rows has less spread about its own centroid than another row has.
+  departure <- function(values) {
+    sqrt((count - 1) / (count + 1)) *
+      (take_rows(values, pieces$donor) - take_rows(values, pieces$cell))
+  }
+  spread <- departure(cells$x)
+  # A row from a tie keeps its own predictor, so that the rows tie exactly where the table's do.
+  own_offsets <- offset_or_zero(cells) - if (is_residual_loss(cells$loss)) cells$y else 0
+  moves <- ifelse(
+    is_tied_with(cells, pieces$donor, pieces$cell), -departure(own_offsets),
+    drop(spread %*% as_start(cells$b))
+  )
+  design <- design_rows(cells, rows)
+  above <- length(whole) + seq_along(moves)
+  design$x[above, ] <- design$x[above, , drop = FALSE] + spread
+  design$x[above + length(moves), ] <- design$x[above + length(moves), , drop = FALSE] - spread
+  design$offset <- offset_or_zero(design) + c(numeric(length(whole)), -moves, moves)
+  design$weights <- c(cells$weights[whole], rep(pieces$weight / 2, 2L))
+  if (needs_tangents(cells$loss)) {
+    # A cell of zeros can have the loss itself, which shows if it is separated.
+    is_mixed <- !cells$is_pure[rows] & design$y > 0
+    donors <- c(whole, pieces$donor, pieces$donor)
+    design$stand_in <- tangent_loss(design, cells, rows, is_mixed, donors)
+  }
+  design
+}
+
+# Whether each `row`, a pure cell, ties with all the rows of its `cell`.
+is_tied_with <- function(cells, row, cell) {
+  distance <- pmax(cells$high[cell], cells$mean[row]) - pmin(cells$low[cell], cells$mean[row])
+  distance <= tie_blur * stats::weighted.mean(cells$mean, cells$weights) &
+    (cells$side[row] == cells$side[cell] | is_nonsmooth(cells$loss)) &
+    (is_residual_loss(cells$loss) | abs(cells$y[row] - cells$y[cell]) <= tie_blur * cells$y[cell])
+}
+
+# Pairs the cells of several rows with drawn rows, in the order of their signed losses: each piece's
+# `cell`, `donor` and `weight`. A drawn row stands for the rows that had its chance and were not.
+match_cells <- function(cells) {
+  ranked <- order(cells$side * cells$mean)
+  rest <- ranked[is.na(cells$chance[ranked])]
+  donors <- ranked[which(cells$chance[ranked] < 1)]
+  if (length(rest) == 0L || length(donors) == 0L) {
+    return(list(cell = integer(), donor = integer(), weight = numeric()))
+  }
+  shares <- function(weights) c(0, cumsum(weights) / sum(weights))
+  cell_ends <- shares(cells$weights[rest])
+  donor_ends <- shares(cells$weights[donors] * (1 / cells$chance[donors] - 1))
+  ends <- sort(unique(c(cell_ends, donor_ends)))
+  starts <- ends[-length(ends)]
+  cell <- rest[findInterval(starts, cell_ends, all.inside = TRUE)]
+  donor <- donors[findInterval(starts, donor_ends, all.inside = TRUE)]
+  lengths <- diff(ends)
+  totals <- rowsum(lengths, cell, reorder = FALSE)[match(cell, unique(cell))]
+  pieces <- list(cell = cell, donor = donor, weight = cells$weights[cell] * lengths / totals)
+  lapply(pieces, `[`, !cells$is_pure[cell])
+}
+
+#' A loss under which some rows stand for cells
+#'
+#' @param design A design whose rows come from these `rows` of the `cells`.
+#' @param is_mixed A logical vector that marks the rows that get their cell's mean tangent. The
+#'   others keep the loss.
+#' @param donors `NULL`, or an integer vector of the cells whose curvature those rows borrow. With
+#'   none, a tangent levels off below 0, where no loss goes, so that the problem has a minimum.
+#' @return A list of the custom `loss`, and the `y` that it takes: 0 for a plain row whose response
+#'   is 0, and otherwise one more than the row's number.
+#' @noRd
+tangent_loss <- function(design, cells, rows, is_mixed, donors) {
+  loss <- design$loss
+  at <- unname(design_predictor(cells, cells$b))
+  curvatures <- if (!is.null(donors)) core_loss_derivatives(loss, cells$y, at)$curvatures[donors]
+  depth <- stats::weighted.mean(cells$mean, cells$weights)
+  # `order` is 1 for the value, 2 for the slope and 3 for the curvature.
+  tangent <- function(eta, i, order) {
+    move <- eta - at[rows[i]]
+    slope <- cells$slope[rows[i]]
+    line <- cells$mean[rows[i]] + slope * move
+    if (!is.null(donors)) {
+      bend <- curvatures[i]
+      return(switch(order, line + bend * move^2 / 2, slope + bend * move, bend))
+    }
+    fade <- exp(pmin(line, 0) / depth)
+    bend <- (line < 0) * slope^2 * fade / depth
+    switch(order, pmax(line, 0) + depth * (fade - 1), slope * fade, bend)
+  }
+  plain <- function(eta, y, order) {
+    if (order == 1L) {
+      return(core_losses(loss, y, eta))
+    }
+    core_loss_derivatives(loss, y, eta)[[c("slopes", "curvatures")[order - 1L]]]
+  }
+  responses <- c(0, design$y)
+  marks <- c(FALSE, is_mixed)
+  derivative <- function(order) {
+    function(eta, y) {
+      place <- pmax(y, 1)
+      mixed <- marks[place]
+      result <- numeric(length(eta))
+      result[mixed] <- tangent(eta[mixed], place[mixed] - 1, order)
+      if (!all(mixed)) result[!mixed] <- plain(eta[!mixed], responses[place[!mixed]], order)
+      result
+    }
+  }
+  stand_in <- new_loss("custom", link = loss$link, support = loss$support)
+  stand_in$functions <- lapply(c(value = 1L, slope = 2L, curvature = 3L), derivative)
+  list(loss = stand_in, y = ifelse(design$y == 0 & !is_mixed, 0, seq_along(rows) + 1))
+}
