@@ -110,9 +110,9 @@ rowwise_functions <- c(
   "ifelse", "factor", "as.factor"
 )
 
-# Reading the rows takes longer than most small fits. So if no term learns from other rows, the
-# data is read once: this gives its `parts`, each row's `places` in their design, and the codes of
-# its `categories`. Otherwise NULL.
+# Reading the rows takes longer than most small fits. So where it can be, the data is read once:
+# this gives its `parts`, each row's `places` in their design, the codes of its `categories`, and
+# the `learnt` terms. Otherwise NULL.
 shared_rows <- function(source) {
   fit <- source$fit
   if (!is_rowwise(fit, names(source$values$data))) {
@@ -132,8 +132,21 @@ shared_rows <- function(source) {
   list(
     parts = parts[c("design", "settings", "origin")],
     places = if (is_xy_fit(fit)) seq_len(total) else match(seq_len(total), parts$source$rows),
-    categories = lapply(categories, function(x) factor(as.vector(x)))
+    categories = lapply(categories, function(x) factor(as.vector(x))), learnt = learnt_terms(fit)
   )
+}
+
+# The calls such as poly(x, 2) that learn their coding from the rows and are in no interaction,
+# named by their terms. Their columns can be replaced in a dense design.
+learnt_terms <- function(fit) {
+  if (is_xy_fit(fit) || isTRUE(fit$sparse) || !any(in_terms(fit$terms))) {
+    return(list())
+  }
+  variables <- as.list(attr(fit$terms, "variables"))[-1L]
+  is_learnt <- !mapply(identical, variables, as.list(attr(fit$terms, "predvars"))[-1L])
+  factors <- attr(fit$terms, "factors")
+  is_alone <- rowSums(factors > 0) == 1L & rownames(factors) %in% colnames(factors)
+  stats::setNames(variables, rownames(factors))[is_learnt & is_alone]
 }
 
 is_rowwise <- function(fit, columns) {
@@ -141,7 +154,10 @@ is_rowwise <- function(fit, columns) {
     return(TRUE)
   }
   arguments <- row_expressions(whole_call(fit))
-  code <- as.expression(c(attr(fit$terms, "variables"), arguments))
+  learnt <- unname(learnt_terms(fit))
+  variables <- as.list(attr(fit$terms, "variables"))[-1L]
+  inputs <- unlist(lapply(learnt, function(call) as.list(call)[-1L]))
+  code <- as.expression(c(variables[!variables %in% learnt], inputs, arguments))
   functions <- setdiff(all.names(code), all.vars(code))
   is_base <- function(name) identical(get0(name, environment(fit$terms)), get0(name, topenv()))
   all(
@@ -164,7 +180,28 @@ shared_block <- function(source, rows) {
   }
   parts <- shared$parts
   parts$design <- design_rows(parts$design, window)
+  design <- design_rows(shared$parts$design, later)
+  for (label in names(shared$learnt)) {
+    values <- relearn(shared$learnt[[label]], source, rows)
+    columns <- design$terms == label
+    if (ncol(values$window) != sum(columns)) {
+      return(NULL)
+    }
+    parts$design$x[, columns] <- values$window[!is.na(shared$places[rows$window]), ]
+    design$x[, columns] <- values$later
+  }
   chosen <- c("spectrum", "spectrum_reason")
   parts$settings[chosen] <- with_default_spectrum(source$settings, parts$design)[chosen]
-  list(parts = parts, design = design_rows(shared$parts$design, later))
+  list(parts = parts, design = design)
+}
+
+# The columns of a `call` in the `window` and the `later` rows, as the window alone codes them.
+relearn <- function(call, source, rows) {
+  data <- source$values$data[all.vars(call)]
+  env <- environment(source$fit$terms)
+  window <- eval_columns(call, lapply(data, take_rows, rows$window), env)
+  # poly(a, b) misreads one row, so the later ones follow the window's.
+  both <- lapply(data, take_rows, c(rows$window, rows$later))
+  later <- as.matrix(eval_columns(stats::makepredictcall(window, call), both, env))
+  list(window = as.matrix(window), later = later[-seq_along(rows$window), ])
 }

@@ -22,6 +22,8 @@ loop <- function(fit, data, window, step, expanding = FALSE, ...) {
 rolled_fits <- list(
   lrisk_fit(y ~ log(x) + f + offset(w / 9), days, weights = w),
   lrisk_fit(y ~ scale(x) + I(w > 1.5), days, esrm(1), subset = w > 1.1, lambda = 0.1),
+  lrisk_fit(y ~ splines::ns(log(x), 3) + poly(w, 2) + f, days, esrm(1), lambda = 0.1),
+  lrisk_fit(y ~ scale(x) * w, days, esrm(1), lambda = 0.1),
   lrisk_fit(up ~ x * f, days, lambda = 0.01, l1_ratio = 1, penalty_factor = c(x = 0)),
   lrisk_fit(kind ~ x, days, model = FALSE), lrisk_fit(cbind(k, 5 - k) ~ x, days),
   lrisk_fit(y ~ x + w, days, superquantile(0.5), groups = site, lower = c(w = 0)),
@@ -157,7 +159,7 @@ test_that("a rolled shortfall goes to the backtest and the comparison", {
 
 test_that("a roll is drawn over the range of its dates", {
   withr::local_pdf(NULL)
-  for (fit in rolled_fits[c(1, 3, 4, 5, 9)]) {
+  for (fit in rolled_fits[c(1, 5, 6, 7, 11)]) {
     roll <- lrisk_roll(fit, days, 100, 60)
     for (type in c("predictions", "coefficients")) {
       plot(roll, type)
