@@ -11,6 +11,7 @@
 #'   and whether any is `biased` by its penalty.
 #' @noRd
 joint_inference <- function(models, env, method, cluster) {
+  check_not_table_fit(models[[1L]])
   b <- do.call(cbind, lapply(models, `[[`, "coefficients"))
   method <- check_choice(method, "method", setdiff(inference_methods, "score"))
   advice <- "Use fewer levels."

@@ -185,7 +185,7 @@ new_shortfall <- function(design, settings, solution, origin,
 }
 
 shortfall_rows <- function(fit) {
-  tail_share(fit) * effective_rows(masses_of(fit$weights, length(fit$y)))
+  tail_share(fit) * effective_rows(masses_of(fit$weights, length(fit$y)), fit[["frequencies"]])
 }
 
 exceedances <- function(forecast, y, target) {

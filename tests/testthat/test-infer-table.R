@@ -20,6 +20,16 @@ test_that("a large table's standard errors are near those of all rows, and outli
   }
 })
 
+test_that("a shortfall of a large table with many equal rows has standard errors", {
+  set.seed(1)
+  rows <- data.frame(x = rep(0:3, 5000), y = rbinom(20000, 1, 0.1) * rexp(20000))
+  table <- local_table(rows, 4000)
+  fit <- lrisk_shortfall(y ~ x, table, c(0.8, 0.95))
+  ratios <- vcov(fit)[[2]] / vcov(lrisk_shortfall(y ~ x, rows, 0.95))
+  expect_equal(sqrt(diag(ratios)), c(1, 1), tolerance = 0.3, ignore_attr = TRUE)
+  expect_error(anova(fit), class = "lrisk_data_unavailable")
+})
+
 rows <- table_rows(300)
 
 test_that("every kind of fit predicts in the table", {
@@ -75,7 +85,7 @@ test_that("premiums, paths and cross-validations predict in the table", {
   table <- local_table(rows)
   premium <- lrisk_shortfall(claim ~ a + g, rows, spectrum = wang(0.5))
   expect_equal(dplyr::pull(predict(premium, table)), unname(predict(premium, rows)))
-  cv <- lrisk_cv(y ~ a + g, rows, lambda = c(1, 0), folds = rep_len(1:2, nrow(rows)))
+  cv <- lrisk_cv(y ~ a + g, rows, lambda = c(1e3, 1, 0), folds = rep_len(1:2, nrow(rows)))
   expect_equal(dplyr::pull(predict(cv, table)), unname(predict(cv, rows)))
   expect_equal(
     dplyr::pull(predict(cv$path, table, lambda = 1)), unname(predict(cv$path, rows, lambda = 1))
