@@ -6,9 +6,10 @@
 #      frontiers, shortfalls at several levels, backtests and clusterings begin here.
 #   4  Adds what a fit needs without its rows: counts, `column_means`, `null_vectors` and `home`.
 #      It keeps checksums in place of the names of the data's columns and the labels of its rows.
-#      A fit has its `spectrum_reason` and `dependent`, and a shortfall its `order`. A portfolio
-#      keeps its `returns` and `arguments`. A smooth's `basis` is now its `mgcv`.
-#      A study keeps its `replicates`, and its table has more figures.
+#      A fit has its `spectrum_reason`, `knots` and `dependent`, and a shortfall its `order`. A
+#      portfolio keeps its `returns`, `arguments` and further aims. A smooth's `basis` is now its
+#      `mgcv`. A study keeps its `replicates`, and its table has more figures. Rolls, audits,
+#      allocations and fits to tables begin here.
 #
 # Before format 4, bootstraps, summaries, studies and shards did not state their format.
 

@@ -33,6 +33,7 @@ results <- rbind(
   fit = time_case(function(d) lrisk_fit(loss ~ DAX + FTSE, d), days, "prediction"),
   shortfall = time_case(function(d) lrisk_shortfall(loss ~ DAX + FTSE, d, 0.95), days, "shortfall"),
   learnt_terms = time_case(function(d) lrisk_fit(loss ~ poly(DAX, 2), d), days, "prediction"),
+  smooth = time_case(function(d) lrisk_fit(loss ~ s(DAX, bs = "cr"), d), days, "prediction"),
   portfolio = time_case(lrisk_portfolio, returns, NULL, function(portfolio, later) coef(portfolio))
 )
 print(results, digits = 3)
