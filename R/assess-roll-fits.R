@@ -40,7 +40,8 @@ roll_forward.default <- function(object, data, plan, given) { # nolint: object_n
 refit_block <- function(k, blocks, source) {
   rows <- block_rows(blocks, k)
   block <- shared_block(source, rows)
-  model <- fit_model(if (is.null(block)) read_window(source, rows$window) else block$parts)
+  parts <- if (is.null(block)) read_window(source, cut_spec(source, rows$window)) else block$parts
+  model <- fit_model(parts)
   fits <- level_fits(model)
   if (!identical(fits[[1L]]$classes, source$fit$classes)) {
     abort_data(
