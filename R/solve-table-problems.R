@@ -20,28 +20,48 @@ assess_cells <- function(cells, settings, step) {
   )
 }
 
-# A residual of more than this many median ones is outlying.
-outlying_residual <- 100
+# A response is outlying if its loss is this many median ones, times its row's distance from the
+# others.
+outlying_loss <- 1e3
 
-# Under a loss with linear tails, an outlier adds a constant to the objective, and so makes any gap
-# look small. The `step` from `b` on these `rows` must then also gain little with such residuals
-# pulled in, in their order.
-is_settled <- function(rows, b, step, settings, tol) {
+# Under a loss with linear tails, an outlying response only adds a constant to the objective, which
+# makes any gap look small and drowns a step in rounding. So a step's `rows` have such responses
+# pulled in towards the fit `b`. They then have `is_pulled`.
+pull_in_outliers <- function(rows, b) {
   if (!has_linear_tails(rows$loss)) {
-    return(TRUE)
+    return(rows)
   }
-  eta <- design_predictor(rows, b)
-  sizes <- abs(rows$y - eta)
-  cap <- outlying_residual * value_at_risk(sizes, 0.5, rows$weights * (sizes > 0))
-  far <- which(sizes > cap & cap > 0)
+  eta <- unname(design_predictor(rows, b))
+  losses <- row_losses(rows$loss, rows$y, eta)
+  # Where most rows tie on the fit, their losses are rounding, and the responses give the scale.
+  spread <- typical_distance(abs(rows$y - stats::median(rows$y)))
+  typical <- max(value_at_risk(losses, 0.5, rows$weights), row_losses(rows$loss, spread, 0))
+  # Huber's loss is linear only beyond its parameter.
+  cap <- max(outlying_loss * typical, if (!is_nonsmooth(rows$loss)) rows$loss$parameter^2)
+  far <- which(losses > cap & typical > 0)
   if (length(far) == 0L) {
-    return(TRUE)
+    return(rows)
   }
-  rows$y[far] <- eta[far] + sign(rows$y - eta)[far] * cap * (1 + log(sizes[far] / cap))
-  objectives <- vapply(list(b, step$coefficients), function(b) {
-    cell_risk(design_losses(rows, b), rows$weights, settings) + step$penalty(b)
-  }, 0)
-  objectives[1L] - objectives[2L] <= tol * max(objectives[1L], step$floor)
+  # A step can move a row that is far out in the columns by as much more.
+  centres <- apply(rows$x, 2L, stats::median)
+  spreads <- apply(rows$x, 2L, stats::mad)
+  distances <- abs(shift_columns(rows$x[far, , drop = FALSE], centres))
+  caps <- cap * (1 + drop(distances %*% ifelse(spreads > 0, 1 / spreads, 0)))
+  shares <- ifelse(losses[far] > caps, caps * (1 + log(losses[far] / caps)) / losses[far], 1)
+  rows$y[far] <- eta[far] + shares * (rows$y[far] - eta[far])
+  c(rows, list(is_pulled = TRUE))
+}
+
+# The `point` with the `gain` of the `step` from it on these `rows`. If outliers were pulled in, it
+# `is_settled` only once that is within the tolerance on those rows too.
+with_gain <- function(point, rows, step, settings, tol) {
+  if (is.null(rows$is_pulled)) {
+    return(c(point, list(gain = point$least - step$objective, is_settled = TRUE)))
+  }
+  losses <- design_losses(rows, point$coefficients)
+  objective <- cell_risk(losses, rows$weights, settings) + step$penalty(point$coefficients)
+  gain <- objective - step$objective
+  c(point, list(gain = gain, is_settled = gain <= tol * objective))
 }
 
 # The problem for the lower bound. Where the loss is convex in the response and the predictor
@@ -99,10 +119,13 @@ step_design <- function(cells) {
   design
 }
 
+# The loss at this level is neither an outlier nor, unless most rows tie there, 0.
+typical_level <- 0.95
+
 # Whether each `row`, a pure cell, ties with all the rows of its `cell`.
 is_tied_with <- function(cells, row, cell) {
   distance <- pmax(cells$high[cell], cells$mean[row]) - pmin(cells$low[cell], cells$mean[row])
-  distance <= tie_blur * stats::weighted.mean(cells$mean, cells$weights) &
+  distance <= tie_blur * value_at_risk(cells$mean, typical_level, cells$weights) &
     (cells$side[row] == cells$side[cell] | is_nonsmooth(cells$loss)) &
     (is_residual_loss(cells$loss) | abs(cells$y[row] - cells$y[cell]) <= tie_blur * cells$y[cell])
 }

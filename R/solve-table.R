@@ -65,10 +65,9 @@ next_state <- function(state, table, settings, tol, iteration, is_last) {
     return(next_state(state, table, settings, tol, iteration, is_last))
   }
   point <- assess_cells(cells, settings, state$step)
-  rows <- step_design(cells)
+  rows <- pull_in_outliers(step_design(cells), b)
   step <- solve_cells(rows, settings, state$scales, b, step_tolerance_share * tol)
-  point$is_settled <- is_settled(rows, b, step, settings, tol)
-  point$gain <- point$least - step$objective
+  point <- with_gain(point, rows, step, settings, tol)
   if (point$gain <= near_tolerances * tol * point$scale || is_last) {
     problem <- bound_problem(cells, settings)
     bound <- solve_cells(

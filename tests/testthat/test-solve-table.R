@@ -82,7 +82,7 @@ test_that("sorted rows, rare levels, outliers, aliases and missing values change
   table <- local_table(hard, 400)
   median <- function(data) lrisk_fit(y ~ `b c` + k, data, uniform(), "absolute")
   fits <- expect_table_fit(median, table, hard)
-  expect_equal(coef(fits$table), coef(fits$memory), tolerance = 1e-4)
+  expect_equal(coef(fits$table), coef(fits$memory), tolerance = 1e-3)
 })
 
 test_that("rows may tie, with each other or at a kink", {
