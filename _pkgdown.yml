@@ -18,8 +18,8 @@ reference:
       - lrisk_population
   - title: Fitting
     contents:
-      [lrisk_fit, losses, custom_loss, smooths, constraints, lrisk_control, lrisk_shards, lrisk_clusters,
-       lrisk_saving, lrisk_support]
+      [lrisk_fit, losses, custom_loss, smooths, constraints, lrisk_control, lrisk_shards, lrisk_tables,
+       lrisk_clusters, lrisk_saving, lrisk_support]
   - title: Using a fit
     contents:
       - print.lrisk_fit
@@ -56,7 +56,7 @@ reference:
 articles:
   - title: Tasks
     navbar: ~
-    contents: [lrisk, workflow, inference, smooths, groups, shortfall, portfolios, judging, outliers]
+    contents: [lrisk, workflow, inference, smooths, groups, shortfall, portfolios, judging, outliers, tables]
   - title: Methods and measurements
     navbar: Methods and measurements
     contents: [consistency, solvers, superquantile, experiments, performance]

@@ -88,6 +88,9 @@ check_not_shards <- function(data, name) {
 
 check_data <- function(data, name) {
   check_not_shards(data, name)
+  if (is_lazy_table(data)) {
+    abort_unsupported("`", name, "` cannot be a lazy table here. Use dplyr::collect().")
+  }
   if (is.matrix(data) || is.table(data)) {
     return(as.data.frame(data))
   }

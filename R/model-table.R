@@ -31,7 +31,8 @@
 #' refused. Its `objective` is an upper bound that is within the gap of the true value, and
 #' `fit$table$passes` counts the queries that read all rows. It keeps the sample of the last pass,
 #' unless `model = FALSE`, and no connection. [summary()], [vcov()] and [confint()] estimate the
-#' sandwich of all rows from that sample, and give Wald's tests; the summary has no simpler fits.
+#' sandwich of all rows from that sample, to within several percent, and give Wald's tests; the
+#' summary has no simpler fits.
 #' [update()] reads the table again.
 #'
 #' @section Predictions:

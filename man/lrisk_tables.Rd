@@ -41,7 +41,8 @@ It has no values by row, so \code{\link[=fitted]{fitted()}}, \code{\link[=residu
 refused. Its \code{objective} is an upper bound that is within the gap of the true value, and
 \code{fit$table$passes} counts the queries that read all rows. It keeps the sample of the last pass,
 unless \code{model = FALSE}, and no connection. \code{\link[=summary]{summary()}}, \code{\link[=vcov]{vcov()}} and \code{\link[=confint]{confint()}} estimate the
-sandwich of all rows from that sample, and give Wald's tests; the summary has no simpler fits.
+sandwich of all rows from that sample, to within several percent, and give Wald's tests; the
+summary has no simpler fits.
 \code{\link[=update]{update()}} reads the table again.
 }
 
