@@ -1,8 +1,11 @@
 # The backtest of a rolled shortfall.
 
 #' @rdname lrisk_roll_methods
+#' @param time_order,false_alarm A logical value and a number, as for [lrisk_backtest()].
 #' @export
-lrisk_backtest.lrisk_roll <- function(fit, ...) { # nolint: object_name_linter.
+lrisk_backtest.lrisk_roll <- function(fit, ..., time_order = TRUE, # nolint: object_name_linter.
+                                      false_alarm = 0.05) {
+  check_dots_empty(...)
   roll <- upgrade(fit)
   if (!identical(roll$fields, pair_fields)) {
     abort_argument(
@@ -11,12 +14,10 @@ lrisk_backtest.lrisk_roll <- function(fit, ...) { # nolint: object_name_linter.
     )
   }
   table <- roll$predictions
-  dated <- function(x) if (is.null(roll$dates)) x else stats::setNames(x, as.character(table$date))
   levels <- roll$target$p
   backtest_each_level(levels, length(levels), function(k) {
-    forecast <- lapply(table[pair_fields], function(values) dated(as.matrix(values)[, k]))
-    lrisk_backtest.default(
-      dated(table$y), forecast$quantile, forecast$shortfall, levels[k], roll$target$tail, ...
-    )
+    forecast <- lapply(table[pair_fields], function(values) as.matrix(values)[, k])
+    target <- list(p = levels[k], tail = roll$target$tail)
+    new_backtest(c(list(y = table$y), forecast), target, time_order, false_alarm, table[["date"]])
   })
 }

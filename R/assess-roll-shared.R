@@ -21,13 +21,25 @@ shared_rows <- function(source) {
   attempt <- function(code) tryCatch(code, lrisk_error = give_up, warning = give_up)
   rows <- seq_len(NROW(source$values[[1L]]))
   spec <- attempt(window_spec(source, rows))
-  places <- if (is_xy_fit(fit)) rows else match(rows, attr(spec$rows$frame, "source")$rows)
-  parts <- if (!is.null(spec) && !has_smooths(fit)) attempt(read_window(source, spec))
-  design <- parts[["design"]]
-  if (is.null(design) || !is.null(design$counts) || !is.null(active_rows(design$weights))) {
-    is_cuttable <- !is.null(spec$rows$frame) && length(learnt_terms(fit)) == 0L
-    return(if (is_cuttable) list(spec = spec, places = places))
+  if (is.null(spec)) {
+    return(NULL)
   }
+  places <- if (is_xy_fit(fit)) rows else match(rows, attr(spec$rows$frame, "source")$rows)
+  parts <- if (!has_smooths(fit)) attempt(read_window(source, spec))
+  if (!is_cuttable(parts[["design"]])) {
+    has_plain_frame <- !is_xy_fit(fit) && length(learnt_terms(fit)) == 0L
+    return(if (has_plain_frame) list(spec = spec, places = places))
+  }
+  shared_design(parts, places, fit)
+}
+
+# Whether any rows of a `design`, which may be NULL, are a design as they stand.
+is_cuttable <- function(design) {
+  !is.null(design) && is.null(design$counts) && is.null(active_rows(design$weights))
+}
+
+shared_design <- function(parts, places, fit) {
+  design <- parts$design
   categories <- c(
     Filter(is_categorical, if (!is.null(parts$frame)) used_columns(parts$frame)),
     if (!is.null(design$classes)) list(design$y)

@@ -104,16 +104,20 @@ updated_settings <- function(fit, values) {
   if (!is.null(fit$spectrum_reason)) arguments["spectrum"] <- list(NULL)
   arguments["dependent"] <- list(updated_dependent(fit, values))
   arguments[names(values)] <- values
-  estimator <- estimator_of(fit)
-  target <- arguments[["target"]]
+  target <- updated_target(fit, arguments[["target"]], values)
+  estimator_of(fit)$with_target(new_settings(arguments), target)
+}
+
+updated_target <- function(fit, target, values) {
   if (!is.null(values[["p"]]) && !is.null(values[["spectrum"]])) abort_two_targets()
+  estimator <- estimator_of(fit)
   for (name in intersect(names(target), names(values))) {
     target[name] <- if (is.null(values[[name]])) estimator$target[name] else values[name]
   }
   if (!is.null(values[["p"]]) && is.null(values[["tail"]]) && is.null(fit$call[["tail"]])) {
     check_upper_is_meant(check_target(target)$p)
   }
-  estimator$with_target(new_settings(arguments), target)
+  target
 }
 
 # Stored rows have lost their times, so only new data can show that they are no series. NULL looks

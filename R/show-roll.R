@@ -9,8 +9,8 @@
 #' @param type A string: `"predictions"`, or `"coefficients"` for the eight largest coefficients or
 #'   holdings of each refit.
 #' @param digits A whole number: the significant digits to show.
-#' @param ... Graphical parameters for `plot()`, and further arguments of [lrisk_backtest()] for
-#'   that. `print()` ignores it, and elsewhere it must be empty.
+#' @param ... Graphical parameters for `plot()`. `print()` ignores it, and elsewhere it must be
+#'   empty.
 #' @return `coef()` gives a matrix with a row for each refit, `tidy()` the `predictions` as a
 #'   tibble, and `lrisk_backtest()` a [backtest][lrisk_backtest()].
 #' @examples

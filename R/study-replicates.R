@@ -85,8 +85,7 @@ fill_slots <- function(seeds, generate, n, estimators, level) {
   errors <- rep(NA_character_, total)
   warned <- integer()
   warnings <- character()
-  workspace <- globalenv()
-  twister <- if (n >= min_twister_size) twister_state(seeds[, 1L])
+  set_stream <- stream_setter(n, seeds[, 1L])
   slot <- 0L
   drawing <- FALSE
   note_warning <- function(warning) {
@@ -105,15 +104,13 @@ fill_slots <- function(seeds, generate, n, estimators, level) {
       k <- slot %% width + 1L
       slot <- slot + 1L
       if (k == 1L) {
-        seed <- seeds[, (slot - 1L) %/% width + 1L]
-        workspace$.Random.seed <- if (is.null(twister)) seed else twister
-        if (!is.null(twister)) set.seed(seed[2L])
+        set_stream(seeds[, (slot - 1L) %/% width + 1L])
         drawing <- TRUE
         data <- generate(n)
         drawing <- FALSE
       }
       value <- estimators[[k]](data)
-      if (!is.double(value) || is.object(value) || is.array(value)) {
+      if (!is.vector(value, "double")) {
         read <- read_estimate(value, level)
         spreads[slot] <- list(read$spread)
         value <- read$estimate
@@ -126,13 +123,21 @@ fill_slots <- function(seeds, generate, n, estimators, level) {
   )
 }
 
-# A value of `.Random.seed` for the Mersenne Twister, with the other methods of this `seed`. To put
-# it in place is a quicker way to choose the generator than set.seed(kind = ).
-twister_state <- function(seed) {
-  with_stream(seed, {
+# A function that starts the stream of a seed, such as this `example`, for a sample of size `n`.
+stream_setter <- function(n, example) {
+  workspace <- globalenv()
+  if (n < min_twister_size) {
+    return(function(seed) workspace[[".Random.seed"]] <- seed)
+  }
+  # To put this state in place is a quicker way to choose the generator than set.seed(kind = ).
+  twister <- with_stream(example, {
     RNGkind("Mersenne-Twister")
-    globalenv()$.Random.seed
+    workspace[[".Random.seed"]]
   })
+  function(seed) {
+    workspace[[".Random.seed"]] <- twister
+    set.seed(seed[2L])
+  }
 }
 
 # The results in `slots`, which run through these `cases` for each of the replicates' `numbers`.

@@ -9,7 +9,7 @@
 \alias{plot.lrisk_roll}
 \title{Use a roll}
 \usage{
-\method{lrisk_backtest}{lrisk_roll}(fit, ...)
+\method{lrisk_backtest}{lrisk_roll}(fit, ..., time_order = TRUE, false_alarm = 0.05)
 
 \method{coef}{lrisk_roll}(object, ...)
 
@@ -20,8 +20,10 @@ tidy.lrisk_roll(x, ...)
 \method{plot}{lrisk_roll}(x, type = c("predictions", "coefficients"), ...)
 }
 \arguments{
-\item{...}{Graphical parameters for \code{plot()}, and further arguments of \code{\link[=lrisk_backtest]{lrisk_backtest()}} for
-that. \code{print()} ignores it, and elsewhere it must be empty.}
+\item{...}{Graphical parameters for \code{plot()}. \code{print()} ignores it, and elsewhere it must be
+empty.}
+
+\item{time_order, false_alarm}{A logical value and a number, as for \code{\link[=lrisk_backtest]{lrisk_backtest()}}.}
 
 \item{x, object, fit}{A result of \code{\link[=lrisk_roll]{lrisk_roll()}}.}
 

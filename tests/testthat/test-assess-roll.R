@@ -142,19 +142,20 @@ test_that("a rolled shortfall goes to the backtest and the comparison", {
   roll <- lrisk_roll(lrisk_shortfall(y ~ x, days, 0.2, tail = "lower"), days, 60, 50)
   table <- roll$predictions
   expect_equal(
-    lrisk_backtest.lrisk_roll(roll)$p.value,
+    lrisk_backtest(roll)$p.value,
     lrisk_backtest(table$y, table$quantile, table$shortfall, 0.2, "lower")$p.value
   )
+  expect_identical(attr(lrisk_backtest(roll), "rows")$date, table$date)
   flat <- list(quantile = 2, shortfall = 1.5)
   expect_equal(
     lrisk_compare(roll, flat),
     lrisk_compare(roll = table, flat, y = table$y, p = 0.2, tail = "lower", dependent = TRUE)
   )
   levels <- lrisk_roll(lrisk_shortfall(y ~ x, days, c(0.5, 0.8)), days, 60, 50)
-  expect_identical(unique(lrisk_backtest.lrisk_roll(levels)$p), c(0.5, 0.8))
+  expect_identical(unique(lrisk_backtest(levels)$p), c(0.5, 0.8))
   expect_identical(lrisk_compare(levels)$p, c(0.5, 0.8))
   of_fit <- lrisk_roll(lrisk_fit(y ~ x, days), days, 60, 50)
-  expect_bad_argument(lrisk_backtest.lrisk_roll(of_fit), "lrisk_compare")
+  expect_bad_argument(lrisk_backtest(of_fit), "lrisk_compare")
 })
 
 test_that("a roll is drawn over the range of its dates", {
