@@ -3,4 +3,5 @@
 #include "numeric/gram.cpp"
 #include "numeric/machine.cpp"
 #include "numeric/memory.cpp"
+#include "numeric/slivers.cpp"
 #include "numeric/thread_pool.cpp"

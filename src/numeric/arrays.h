@@ -124,8 +124,12 @@ inline double trace(const Matrix& matrix) {
 }
 
 inline void mirror_upper(Matrix& matrix) {
-  for (Index j = 0; j < matrix.columns; ++j) {
-    for (Index i = 0; i < j; ++i) matrix(j, i) = matrix(i, j);
+  // A band of rows at a time, so that each line of the cache is fetched once.
+  constexpr Index band = 16;
+  for (Index first = 0; first < matrix.columns; first += band) {
+    for (Index j = first; j < matrix.columns; ++j) {
+      for (Index i = first; i < std::min(j, first + band); ++i) matrix(j, i) = matrix(i, j);
+    }
   }
 }
 

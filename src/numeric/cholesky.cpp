@@ -2,6 +2,8 @@
 
 #include <Eigen/Core>
 
+#include "numeric/slivers.h"
+
 namespace lrisk {
 namespace {
 
@@ -12,58 +14,51 @@ auto upper_triangle(const Matrix& matrix, Index size) {
 
 }  // namespace
 
-// Several columns at once hide the wait for each one's last entry.
-template <int Count>
-void Cholesky::factor_rows(Index first, Index last, Index j) {
-  double* own = upper_.column(j);
-  const Index stride = upper_.rows;
+Cholesky::Cholesky(const Machine& machine, Matrix matrix, const Vector& floors)
+    : kernels_(&machine.kernels()), upper_(std::move(matrix)), reciprocal_(upper_.columns, 0.0) {
+  factor(machine, 0, size(), floors);
+}
+
+// Right-looking, by panels of rows, so that nearly all the work is in the slivers' kernels.
+void Cholesky::factor(const Machine& machine, Index first, Index last, const Vector& floors) {
+  if (last - first <= sliver_columns) return factor_plainly(first, last, floors);
+  // Deep panels spare passes over a matrix that does not fit the cache.
+  constexpr Index cached_columns = 400, deep_panel = 6 * sliver_columns;
+  const Index depth = last - first > cached_columns ? deep_panel : sliver_columns;
+  for (Index top = first; top < last; top += depth) {
+    const Index next = std::min(last, top + depth);
+    factor(machine, top, next, floors);
+    if (next < last) eliminate(machine, top, next, last);
+  }
+}
+
+void Cholesky::factor_plainly(Index first, Index last, const Vector& floors) {
   for (Index i = first; i < last; ++i) {
-    const double* other = upper_.column(i);
-    std::array<double, Count> sums{};
-    for (Index k = first; k < i; ++k) {
-#pragma GCC unroll 4
-      for (Index c = 0; c < Count; ++c) sums[c] += other[k] * own[k + c * stride];
-    }
-#pragma GCC unroll 4
-    for (Index c = 0; c < Count; ++c) {
-      own[i + c * stride] = (own[i + c * stride] - sums[c]) * reciprocal_[i];
+    const bool kept = upper_(i, i) > floors[i];
+    upper_(i, i) = kept ? std::sqrt(upper_(i, i)) : 1;
+    reciprocal_[i] = kept ? 1 / upper_(i, i) : 0;
+    if (!kept) left_out_.push_back(static_cast<int>(i));
+    std::array<double, sliver_columns> row;
+    for (Index j = i + 1; j < last; ++j) {
+      double* column = &upper_(first, j);
+      const double own = row[j - first] = column[i - first] *= reciprocal_[i];
+      for (Index k = i + 1 - first; k <= j - first; ++k) column[k] -= own * row[k];
     }
   }
 }
 
-// Left-looking by blocks of rows, so that nearly all the work is in the cross-product kernel.
-Cholesky::Cholesky(const Machine& machine, Matrix matrix, const Vector& floors)
-    : kernels_(&machine.kernels()), upper_(std::move(matrix)), reciprocal_(upper_.columns, 0.0) {
-  constexpr Index block = 12;
-  constexpr Index band = 32;
-  const Kernels& kernels = machine.kernels();
-  const Index n = upper_.columns;
-  for (Index first = 0; first < n; first += block) {
-    const Index last = std::min(n, first + block);
-    const auto subtract_above = [&](Index begin, Index end) {
-      kernels.cross({upper_.column(first), n, last - first}, {upper_.column(begin), n, end - begin},
-                    first, -1, false, &upper_(first, begin), n);
-    };
-    subtract_above(first, last);
-    for (Index j = first; j < last; ++j) {
-      factor_rows<1>(first, j, j);
-      const double* own = &upper_(first, j);
-      const double pivot = upper_(j, j) - kernels.dot(own, own, j - first);
-      const bool kept = pivot > floors[j];
-      upper_(j, j) = kept ? std::sqrt(pivot) : 1;
-      reciprocal_[j] = kept ? 1 / upper_(j, j) : 0;
-      if (!kept) left_out_.push_back(static_cast<int>(j));
+void Cholesky::eliminate(const Machine& machine, Index top, Index next, Index last) {
+  const Index depth = next - top, stride = upper_.rows;
+  Slivers panel(depth, last - next);
+  machine.run(panel.count(), shared_work * depth * square(last - next), [&](Index k) {
+    double *own = &upper_(top, next + k * sliver_columns), *sliver = panel.row(k, 0);
+    kernels_->to_sliver({own, stride, panel.columns_in(k)}, depth, sliver);
+    kernels_->substitute({&upper_(top, top), stride, depth}, &reciprocal_[top], sliver);
+    for (Index j = 0; j < panel.columns_in(k); ++j) {
+      for (Index i = 0; i < depth; ++i) own[i + j * stride] = sliver[i * sliver_columns + j];
     }
-    machine.run(pieces(n - last, band), 2.0 * block * (first + 50) * (n - last), [&](Index piece) {
-      const Index begin = last + piece * band;
-      const Index end = std::min(n, begin + band);
-      subtract_above(begin, end);
-      Index j = begin;
-      for (; j + 4 <= end; j += 4) factor_rows<4>(first, last, j);
-      for (; j < end; ++j) factor_rows<1>(first, last, j);
-    });
-    if (n > 500) machine.poll();
-  }
+  });
+  panel.add_gram(machine, depth, -1, &upper_(next, next), stride);
 }
 
 Vector Cholesky::solve(Vector right) const {

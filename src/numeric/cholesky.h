@@ -26,8 +26,11 @@ class Cholesky {
 
  private:
   Index size() const { return length(reciprocal_); }
-  template <int Count>
-  void factor_rows(Index first, Index last, Index j);
+  // Each factorises the block of columns first ... last, which earlier rows have been taken from.
+  void factor(const Machine& machine, Index first, Index last, const Vector& floors);
+  void factor_plainly(Index first, Index last, const Vector& floors);
+  // Completes rows top ... next of the factor up to column `last`, and takes them from later rows.
+  void eliminate(const Machine& machine, Index top, Index next, Index last);
 
   const Kernels* kernels_ = nullptr;
   Matrix upper_;       // it may have room to spare

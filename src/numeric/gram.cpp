@@ -1,38 +1,44 @@
 #include "numeric/gram.h"
 
+#include "numeric/slivers.h"
+
 namespace lrisk {
 namespace {
 
-// Threads share one panel of rows, and each takes square tiles of the result. Two tiles' columns of
-// a panel stay in the second-level cache.
-Matrix gram_by_tiles(const Machine& machine, Index rows, Index columns, const Packer& pack) {
-  constexpr Index tile = 48, most_rows = 640;
-  const Index panel_rows = 16 * pieces(pieces(rows, pieces(rows, most_rows)), 16);
-  const Index stride = panel_rows + 8, half = panel_rows / 2;
-  std::vector<std::pair<Index, Index>> corners;
-  for (Index j = 0; j < columns; j += tile) {
-    for (Index i = 0; i <= j; i += tile) corners.emplace_back(i, j);
-  }
+// Two slivers of this many rows stay in the first two levels of the cache.
+constexpr Index deepest_panel = 256;
+
+// Threads share one panel of rows, and each takes bands of the result. fill(begin, count, at,
+// panel) puts rows begin ... begin + count into the panel from its row `at` on.
+template <class Fill>
+Matrix gram_by_panels(const Machine& machine, Index rows, Index columns, Fill&& fill) {
+  const Index half = pieces(pieces(rows, pieces(rows, deepest_panel)), 2);
   Matrix sum(columns, columns);
-  Vector buffer(stride * columns);
-  for (Index begin = 0; begin < rows; begin += panel_rows) {
-    const Index count = std::min(panel_rows, rows - begin), padded = 8 * pieces(count, 8);
-    machine.run(pieces(count, half), 10.0 * count * columns, [&](Index k) {
-      pack(begin + k * half, std::min(half, count - k * half), &buffer[k * half], stride);
+  Slivers panel(2 * half, columns);
+  for (Index begin = 0; begin < rows; begin += 2 * half) {
+    const Index count = std::min(2 * half, rows - begin);
+    machine.run(pieces(count, half), shared_work * count * columns * columns, [&](Index k) {
+      fill(begin + k * half, std::min(half, count - k * half), k * half, panel);
     });
-    for (Index j = 0; j < columns; ++j) std::fill_n(&buffer[j * stride + count], padded - count, 0);
-    machine.run(length(corners), 1.0 * count * columns * columns, [&](Index k) {
-      const auto [top, left] = corners[k];
-      const Panel a{&buffer[top * stride], stride, std::min(tile, columns - top)};
-      const Panel b{&buffer[left * stride], stride, std::min(tile, columns - left)};
-      machine.kernels().cross(a, b, padded, 1, top == left, &sum(top, left), columns);
-      if (begin + count < rows) return;
-      for (Index i = top; i < top + a.columns; ++i) {
-        for (Index j = std::max(left, i + 1); j < left + b.columns; ++j) sum(j, i) = sum(i, j);
-      }
-    });
+    panel.add_gram(machine, count, 1, sum.column(0), columns);
   }
+  mirror_upper(sum);
   return sum;
+}
+
+Matrix gram_by_slivers(const Machine& machine, Index rows, Index columns, const Packer& pack) {
+  // The stride avoids cache-set conflicts.
+  const Index stride = std::min(rows, deepest_panel / 2) + 8;
+  Vector buffers(2 * stride * columns);
+  const auto fill = [&](Index begin, Index count, Index at, Slivers& panel) {
+    double* buffer = &buffers[at == 0 ? 0 : stride * columns];
+    pack(begin, count, buffer, stride);
+    for (Index k = 0; k < panel.count(); ++k) {
+      const Panel own{buffer + k * sliver_columns * stride, stride, panel.columns_in(k)};
+      machine.kernels().to_sliver(own, count, panel.row(k, at));
+    }
+  };
+  return gram_by_panels(machine, rows, columns, fill);
 }
 
 // Each thread takes slices of the rows, and has a sum of its own.
@@ -77,7 +83,7 @@ Matrix gram_by_slices(const Machine& machine, Index rows, Index columns, const P
 Matrix gram_of(const Machine& machine, Index rows, Index columns, const Packer& pack) {
   if (rows == 0 || columns == 0) return {columns, columns};
   const bool wide = columns > 300 || (columns > 60 && rows < 20 * columns);
-  return (wide ? gram_by_tiles : gram_by_slices)(machine, rows, columns, pack);
+  return (wide ? gram_by_slivers : gram_by_slices)(machine, rows, columns, pack);
 }
 
 Matrix gram_of(const Machine& machine, const Matrix& matrix) {
@@ -87,6 +93,23 @@ Matrix gram_of(const Machine& machine, const Matrix& matrix) {
                      std::copy_n(matrix.column(j) + begin, count, out + j * stride);
                    }
                  });
+}
+
+Matrix row_gram_of(const Machine& machine, Index rows, const Vector& scales, const Packer& pack) {
+  if (rows == 0 || scales.empty()) return {rows, rows};
+  // So few columns at a time stay in the cache until they are copied.
+  constexpr Index batch = 16;
+  const auto fill = [&](Index begin, Index count, Index at, Slivers& panel) {
+    Vector buffer(batch * rows);
+    for (Index first = 0; first < count; first += batch) {
+      const Index size = std::min(batch, count - first);
+      pack(begin + first, size, buffer.data(), rows);
+      for (Index j = 0; j < size; ++j) {
+        panel.set_row(at + first + j, &buffer[j * rows], scales[begin + first + j]);
+      }
+    }
+  };
+  return gram_by_panels(machine, length(scales), rows, fill);
 }
 
 void centre_gram(Matrix& gram, const Vector& shifts) {

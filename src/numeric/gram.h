@@ -12,6 +12,8 @@ using Packer = std::function<void(Index begin, Index count, double* out, Index s
 // A'A for the rows x columns matrix A that `pack` supplies.
 Matrix gram_of(const Machine& machine, Index rows, Index columns, const Packer& pack);
 Matrix gram_of(const Machine& machine, const Matrix& matrix);
+// A diag(scales)^2 A', where `pack` writes columns begin ... begin + count of A in place of rows.
+Matrix row_gram_of(const Machine& machine, Index rows, const Vector& scales, const Packer& pack);
 
 // From V'V to X'X, for X = V - 1 shifts'. The matrix has a block for each pair of classes. Shifts
 // are zero unless each class's first column is the intercept.

@@ -266,6 +266,124 @@ struct KernelLoops {
       }
     }
   }
+
+  LRISK_INLINE void to_sliver(Panel a, Index rows, double* sliver) {
+    Index j = 0;
+    for (; j + width <= a.columns; j += width) {
+      const double* own = a.values + j * a.stride;
+      for (Index i = 0; i < rows; ++i) {
+        Lanes value = {};
+        LRISK_UNROLL
+        for (Index lane = 0; lane < width; ++lane) value[lane] = own[i + lane * a.stride];
+        store(sliver + i * sliver_columns + j, value);
+      }
+    }
+    for (; j < sliver_columns; ++j) {
+      for (Index i = 0; i < rows; ++i) {
+        sliver[i * sliver_columns + j] = j < a.columns ? a.values[i + j * a.stride] : 0;
+      }
+    }
+  }
+
+  // A tile of outer products is up to three vectors high, and fills three quarters of the
+  // registers.
+  static constexpr Index outer_columns = width == 8 ? 8 : 4;
+
+  LRISK_INLINE void outer(Sliver a, Sliver b, Index rows, double sign, double* out, Index stride) {
+    for (Index k = 0; k < b.columns; k += outer_columns) {
+      const Index last = a.values == b.values ? std::min(a.columns, k + outer_columns) : a.columns;
+      const Sliver right{b.values + k, std::min(outer_columns, b.columns - k)};
+      for (Index j = 0; j < last; j += 3 * width) {
+        const Sliver left{a.values + j, std::min(3 * width, last - j)};
+        double* tile = out + j + k * stride;
+        if (left.columns > 2 * width) {
+          outer_tile<3>(left, right, rows, sign, tile, stride);
+        } else if (left.columns > width) {
+          outer_tile<2>(left, right, rows, sign, tile, stride);
+        } else {
+          outer_tile<1>(left, right, rows, sign, tile, stride);
+        }
+      }
+    }
+  }
+
+  template <Index High>
+  LRISK_INLINE void outer_tile(Sliver a, Sliver b, Index rows, double sign, double* out,
+                               Index stride) {
+    for (Index t = 0; t < b.columns; ++t) {
+      for (Index s = 0; s < a.columns; s += 8) __builtin_prefetch(out + s + t * stride);
+    }
+    Lanes sums[outer_columns][High] = {};
+    for (Index at = 0; at < rows * sliver_columns; at += sliver_columns) {
+      Lanes x[High];
+      LRISK_UNROLL
+      for (Index s = 0; s < High; ++s) load(x[s], a.values + at + s * width);
+      LRISK_UNROLL
+      for (Index s = 0; s < High * width; s += 8)
+        __builtin_prefetch(a.values + at + s + read_ahead);
+      __builtin_prefetch(b.values + at + read_ahead);
+      LRISK_UNROLL
+      for (Index t = 0; t < outer_columns; ++t) {
+        LRISK_UNROLL
+        for (Index s = 0; s < High; ++s) sums[t][s] += x[s] * b.values[at + t];
+      }
+    }
+    double tile[outer_columns][High * width];
+    LRISK_UNROLL
+    for (Index t = 0; t < outer_columns; ++t) {
+      LRISK_UNROLL
+      for (Index s = 0; s < High; ++s) store(tile[t] + s * width, sums[t][s] * sign);
+    }
+    for (Index t = 0; t < b.columns; ++t) {
+      double* column = out + t * stride;
+      Index s = 0;
+      for (; s + width <= a.columns; s += width) {
+        Lanes sum, more;
+        load(sum, column + s);
+        load(more, tile[t] + s);
+        store(column + s, sum + more);
+      }
+      for (; s < a.columns; ++s) column[s] += tile[t][s];
+    }
+  }
+
+  LRISK_INLINE void substitute(Panel upper, const double* reciprocals, double* sliver) {
+    for (Index j = 0; j < sliver_columns; j += 3 * width) {
+      for (Index i = 0; i < upper.columns; i += 4) {
+        substitute_rows(upper, reciprocals, i, sliver + j);
+      }
+    }
+  }
+
+  // Four rows from `first` on, and three vectors of each.
+  LRISK_INLINE void substitute_rows(Panel upper, const double* reciprocals, Index first,
+                                    double* sliver) {
+    const double* u = upper.values + first * upper.stride;
+    Lanes sums[4][3] = {};
+    for (Index k = 0; k < first; ++k) {
+      Lanes x[3];
+      LRISK_UNROLL
+      for (Index s = 0; s < 3; ++s) load(x[s], sliver + k * sliver_columns + s * width);
+      LRISK_UNROLL
+      for (Index t = 0; t < 4; ++t) {
+        LRISK_UNROLL
+        for (Index s = 0; s < 3; ++s) sums[t][s] += x[s] * u[k + t * upper.stride];
+      }
+    }
+    LRISK_UNROLL
+    for (Index k = 0; k < 4; ++k) {
+      LRISK_UNROLL
+      for (Index s = 0; s < 3; ++s) {
+        double* place = sliver + (first + k) * sliver_columns + s * width;
+        Lanes x;
+        load(x, place);
+        x = (x - sums[k][s]) * reciprocals[first + k];
+        store(place, x);
+        LRISK_UNROLL
+        for (Index t = k + 1; t < 4; ++t) sums[t][s] += x * u[first + k + t * upper.stride];
+      }
+    }
+  }
 };
 
 }  // namespace lrisk

@@ -53,8 +53,15 @@ namespace {
   target void product(Panel a, Panel b, Index n, double* out, Index stride) {                  \
     Loops::product(a, b, n, out, stride);                                                      \
   }                                                                                            \
-  constexpr Kernels kernels = {dot,      combine,     correlate, moments, pack,                \
-                               add_rows, row_squares, cross,     product};                     \
+  target void to_sliver(Panel a, Index n, double* out) { Loops::to_sliver(a, n, out); }        \
+  target void outer(Sliver a, Sliver b, Index n, double sign, double* out, Index stride) {     \
+    Loops::outer(a, b, n, sign, out, stride);                                                  \
+  }                                                                                            \
+  target void substitute(Panel upper, const double* reciprocals, double* sliver) {             \
+    Loops::substitute(upper, reciprocals, sliver);                                             \
+  }                                                                                            \
+  constexpr Kernels kernels = {dot,         combine, correlate, moments,   pack,  add_rows,    \
+                               row_squares, cross,   product,   to_sliver, outer, substitute}; \
   }
 
 LRISK_KERNELS(portable, 16, )

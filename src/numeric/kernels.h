@@ -19,6 +19,17 @@ struct Centred {
   double centre;
 };
 
+// Rows of sliver_columns values each, of which the first `columns` count; see Slivers.
+struct Sliver {
+  const double* values;
+  Index columns;
+};
+// Three vectors of the widest kind.
+constexpr Index sliver_columns = 24;
+// A kernel asks the cache for values this far ahead in a sliver, so its storage has as many to
+// spare.
+constexpr Index read_ahead = 8 * sliver_columns;
+
 struct Kernels {
   double (*dot)(const double* a, const double* b, Index count);
   // out[i] += sum_j coefficients[j] * columns[j][begin + i]
@@ -40,6 +51,13 @@ struct Kernels {
   void (*cross)(Panel a, Panel b, Index rows, double sign, bool upper, double* out, Index stride);
   // out = a b, for an `a` whose storage has a multiple of 32 rows.
   void (*product)(Panel a, Panel b, Index rows, double* out, Index stride);
+  // Copies rows of at most sliver_columns columns into a sliver, with zeros beyond them.
+  void (*to_sliver)(Panel a, Index rows, double* sliver);
+  // out += sign * a'b. If they are the same, entries below the diagonal may be left out.
+  void (*outer)(Sliver a, Sliver b, Index rows, double sign, double* out, Index stride);
+  // Replaces a sliver by the solution x of U'x = sliver, given the reciprocals of U's diagonal.
+  // U has a multiple of four columns.
+  void (*substitute)(Panel upper, const double* reciprocals, double* sliver);
 };
 
 enum class Width { portable, avx2, any };
