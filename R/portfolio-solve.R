@@ -27,17 +27,19 @@ greatest_return <- function(trading, control) {
 }
 
 # This minimises the mean loss, tilted by what the scenarios' means differ from the expected ones.
-solve_for_return <- function(trading, start, control) {
+solve_for_return <- function(trading, start, control, run = run_newton) {
   market <- trading$market
   tilt <- if (!is.null(market[["expected"]])) {
     unname(market$means - expected_returns(market))[trading$trades$asset]
   }
-  solve_trading(trading, uniform(), NULL, start, control, tilt)
+  solve_trading(trading, uniform(), NULL, start, control, tilt, run)
 }
 
-# NULL if the objective has no lower bound. A `tilt` is what a unit of each trade adds to the
-# objective. The solution's `losses` are without it, and its `risk` is under the market's spectrum.
-solve_trading <- function(trading, spectrum, target, start, control, tilt = NULL) {
+# NULL if the objective has no lower bound, or if `run` gives no result. A `tilt` is what a unit of
+# each trade adds to the objective. The solution's `losses` are without it, and its `risk` is under
+# the market's spectrum.
+solve_trading <- function(trading, spectrum, target, start, control, tilt = NULL,
+                          run = run_newton) {
   problem <- with_spectrum(trading$problem, spectrum)
   problem$limits <- working_limits(trading_limits(trading, target), problem$basis, 0)
   problem[c("start", "start_error", "workspace")] <- list(start, neighbour_error, trading$workspace)
@@ -46,7 +48,10 @@ solve_trading <- function(trading, spectrum, target, start, control, tilt = NULL
     problem[c("tilt", "workspace")] <- list(tilt, NULL)
     problem$basis$centres <- problem$basis$centres + tilt
   }
-  result <- run_newton(problem, list(control = control))
+  result <- run(problem, list(control = control))
+  if (is.null(result)) {
+    return(NULL)
+  }
   if (!is.finite(result$objective)) {
     abort_data("The losses overflow. Change the units of `returns`.")
   }
@@ -106,18 +111,23 @@ benchmark_share <- 0.01
 # The greatest return under the market's `max_risk`.
 best_return <- function(trading) {
   market <- trading$market
-  safest <- least_risk(trading, market$min_return)
   control <- market$control
   if (!is.null(market$benchmark) || !is.null(market[["expected"]])) {
     control$tol <- max(benchmark_share * control$tol, least_inner_gap)
   }
-  best <- solve_for_return(with_max_risk(trading, safest), safest$coefficients, control)
-  if (is.null(best)) abort_unbounded("the return rises")
+  best <- solve_for_return(capped_at(trading, market$max_risk), NULL, control, run_with_caps)
+  # The safest portfolio shows why the cap, or the cap with `min_return`, cannot be met.
+  if (is.null(best) || best$expected_return < max(market$min_return, -Inf)) {
+    safest <- least_risk(trading, market$min_return)
+    best <- solve_for_return(with_max_risk(trading, safest), safest$coefficients, control)
+    if (is.null(best)) abort_unbounded("the return rises")
+    best$iterations <- safest$iterations + best$iterations
+  }
   # That solve minimised the mean loss, which is a constant less the return.
   size <- function(value) max(abs(value), trading$problem$floor)
   best$gap <- best$gap * size(best$objective) / size(best$expected_return)
   best$binding$shadow_price <- -best$binding$shadow_price
-  replace(best, "iterations", safest$iterations + best$iterations)
+  best
 }
 
 # `max_risk` is a cap like any other. The `safest` solution says more about one that cannot be met
@@ -133,6 +143,11 @@ with_max_risk <- function(trading, safest) {
     }
     cap <- safest$risk
   }
+  capped_at(trading, cap)
+}
+
+capped_at <- function(trading, cap) {
+  market <- trading$market
   trading$market$caps <- c(market$caps, list(max_risk = risk_constraint(market$spectrum, cap)))
   trading
 }

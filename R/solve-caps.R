@@ -27,6 +27,11 @@ cap_levels <- function(caps) {
 
 solve_capped <- function(problem, control) {
   caps <- problem$limits$given$caps
+  at_once <- run_with_caps(problem, list(control = control))
+  # Caps that do not bind leave the very fit that there is without them.
+  if (any(at_once$cap_prices != 0)) {
+    return(at_once)
+  }
   free <- call_newton(problem, control)
   if (!is.finite(free$objective)) {
     return(free)
@@ -36,6 +41,19 @@ solve_capped <- function(problem, control) {
     return(free)
   }
   search_multipliers(solves, problem, control)
+}
+
+# As run_newton(), in one solve of the interior-point method. NULL if that method cannot take the
+# problem, or has not converged.
+run_with_caps <- function(problem, settings) {
+  caps <- problem$limits$given$caps
+  problem$caps <- list(
+    spectra = lapply(caps, function(cap) spectrum_core(cap$spectrum)), levels = cap_levels(caps),
+    tilt = problem[["tilt"]] * problem$basis$factors
+  )
+  control <- replace(settings$control, "max_iter", newton_limit(settings$control))
+  result <- call_newton(problem, control)
+  if (isTRUE(result$gap <= control$tol)) result
 }
 
 search_multipliers <- function(solves, problem, control) {

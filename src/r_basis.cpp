@@ -176,13 +176,7 @@ Rcpp::NumericVector core_multiply(SEXP x, const Rcpp::List& basis, SEXP b,
 Rcpp::List core_inverse_factor(SEXP gram, SEXP floors, const Rcpp::List& control) {
   const Machine machine = as_machine(control);
   const Cholesky factor(machine, as_matrix(gram), as_vector(floors));
-  Matrix inverse(Rf_nrows(gram), Rf_nrows(gram));
-  for (Index j = 0; j < inverse.columns; ++j) {
-    const Vector column = factor.inverse_column(j);
-    std::copy(column.begin(), column.end(), inverse.column(j));
-    if (j % 64 == 63) machine.poll();
-  }
-  return Rcpp::List::create(Rcpp::Named("inverse") = to_r(inverse),
+  return Rcpp::List::create(Rcpp::Named("inverse") = to_r(factor.inverse(machine)),
                             Rcpp::Named("left_out") = to_r(factor.left_out()));
 }
 

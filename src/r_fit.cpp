@@ -13,6 +13,17 @@ struct Workspace {
   WarmState last;
 };
 
+Caps as_caps(const Rcpp::List& problem) {
+  Caps caps;
+  if (!problem.containsElementNamed("caps")) return caps;
+  const Rcpp::List given = problem["caps"], spectra = given["spectra"];
+  for (const Rcpp::List spectrum : spectra)
+    caps.spectra.push_back(as_risk(spectrum, 0, "chi2").spectrum);
+  caps.levels = as_vector(given["levels"]);
+  caps.tilt = as_vector(given["tilt"]);
+  return caps;
+}
+
 }  // namespace
 
 // [[Rcpp::export(rng = false)]]
@@ -35,15 +46,16 @@ Rcpp::List core_newton(const Rcpp::List& problem, const Rcpp::List& control, SEX
   const Risk risk = as_risk(problem);
   const Penalty penalty = as_penalty(problem);
   const Magnitudes magnitudes = as_magnitudes(problem);
-  const Objective objective{machine, rows, risk, penalty, magnitudes};
+  const Objective objective{machine, rows, risk, penalty, magnitudes, control["shortcuts"]};
   rows.set_risk(risk);
   if (!Rf_isNull(problem["start_weights"]))
     source->suggest_weights(as_vector(problem["start_weights"]));
   const ExactOptions options{as_vector(problem["cold_start"]), as_vector(problem["start"]),
-                             problem["start_error"], control["shortcuts"], last};
+                             problem["start_error"], as_caps(problem), last};
   const Stopping stopping{control["tol"], Rcpp::as<int>(control["max_iter"])};
   const Solution solution = solve_exactly(objective, options, stopping, trace);
   if (!solution.conflict.empty()) return conflict_result(solution.conflict);
+  if (options.caps.count() > 0 && solution.certificate.cap_multipliers.empty()) return {};
   last.point = solution.coefficients;
   own.last = {};  // makes room for the results
   return source->with_results(with_prices(to_r(solution, trace), penalty, solution));

@@ -88,8 +88,11 @@ Trace as_trace(SEXP progress) {
 }
 
 Rcpp::List with_prices(Rcpp::List result, const Penalty& penalty, const Solution& solution) {
-  if (!penalty.is_constrained()) return result;
   const Certificate& certificate = solution.certificate;
+  if (!certificate.cap_multipliers.empty()) {
+    result.push_back(to_r(scaled(certificate.cap_multipliers, -1)), "cap_prices");
+  }
+  if (!penalty.is_constrained()) return result;
   const Vector& b = solution.coefficients;
   Vector prices(length(b) + penalty.constraints().count(), NAN);
   const bool is_known = !certificate.gradient.empty();

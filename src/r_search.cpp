@@ -1,6 +1,6 @@
 // Fits and clusters under a spectrum that never rises.
+#include "model/feasibility.h"
 #include "r_model.h"
-#include "solvers/exact/feasibility.h"
 #include "solvers/search/clusters.h"
 #include "solvers/search/trimmed.h"
 

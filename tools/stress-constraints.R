@@ -2,7 +2,7 @@
 # problems with ECOS and GLPK.
 #   Rscript tools/stress-constraints.R [first seed] [last seed] [kind]
 # The kinds are tame, fit, portfolio, extended (own expected returns, caps on turnover and gross
-# exposure, the greatest ratio) and budget (risk budgets).
+# exposure, the greatest ratio), many (the same with over 100 assets) and budget (risk budgets).
 # It lists what did not pass, and fails on any wrong answer or error, or if more than one solve in
 # 500 says that it has not converged. It uses two cores, or as many as MC_CORES says.
 
@@ -13,7 +13,8 @@ for (helper in list.files("tests/testthat", pattern, full.names = TRUE)) source(
 
 given <- commandArgs(trailingOnly = TRUE)
 seeds <- if (length(given) >= 2) as.integer(given[1]):as.integer(given[2]) else 1:500
-kinds <- if (length(given) > 2) given[3] else c("tame", "fit", "portfolio", "extended", "budget")
+kinds <- c("tame", "fit", "portfolio", "extended", "many", "budget")
+if (length(given) > 2) kinds <- given[3]
 accuracy <- 1e-7
 share_accuracy <- 1e-6
 tolerated_share <- 1 / 500
@@ -75,6 +76,10 @@ judge_portfolio <- function(seed, given = random_portfolio(seed)) {
 
 judge_extended <- function(seed) {
   judge_portfolio(seed, extended_portfolio(seed))
+}
+
+judge_many <- function(seed) {
+  judge_portfolio(seed, many_portfolio(seed))
 }
 
 # Budgets can be met just where every long-only portfolio has some risk.

@@ -1,9 +1,9 @@
 # The cases with about as many coefficients as rows in the tail, and the small ones.
 
 # The penalties are each method's default grid of 50, and glmnet may stop early.
-against_glmnet <- function(n, d, spectrum, target) {
+against_glmnet <- function(n, d, spectrum, target, used = 20) {
   need_packages("glmnet")
-  data <- simulate_crowded(n, d)
+  data <- simulate_crowded(n, d, used)
   methods <- c(
     lrisk = with_lasso_path(data, spectrum),
     glmnet = function() glmnet::glmnet(data$x, data$y, nlambda = 50)

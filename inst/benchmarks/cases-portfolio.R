@@ -18,50 +18,68 @@ with_portfolio <- function(returns, spectrum = superquantile(0.95), solve = lris
   function() solve(returns, spectrum, upper = 0.1, control = control)
 }
 
-# Rockafellar and Uryasev's programme. Its variables are the holdings, the threshold, and each
-# scenario's loss beyond that.
-cvar_programme <- function(returns) {
+# Rockafellar and Uryasev's programme, for these arguments of lrisk_portfolio(). Its variables are
+# the holdings, the threshold, and each scenario's loss beyond that. With a cost, what is bought and
+# what is sold take the place of the holdings.
+cvar_programme <- function(returns, lower = 0, upper = 1, benchmark = 0, current = 0, cost = 0) {
   n <- nrow(returns)
   assets <- ncol(returns)
+  current <- rep_len(current, assets)
+  sides <- if (cost > 0) c(1, -1) else 1
+  count <- length(sides) * assets
+  budget <- 1 - sum(current)
   list(
-    costs = c(numeric(assets), 1, rep(1 / (0.05 * n), n)),
-    rows = rbind(cbind(returns, 1, Matrix::Diagonal(n)), rep(1:0, c(assets, n + 1))),
-    least = c(numeric(n), 1), most = c(rep(Inf, n), 1),
-    lower = c(numeric(assets), -Inf, numeric(n)), upper = rep(c(0.1, Inf), c(assets, n + 1))
+    costs = c(rep(cost, count), 1, rep(1 / (0.05 * n), n)),
+    rows = rbind(
+      cbind(t(sides) %x% returns, 1, Matrix::Diagonal(n)),
+      c(rep(sides, each = assets), numeric(n + 1))
+    ),
+    least = c(benchmark - returns %*% current, budget), most = c(rep(Inf, n), budget),
+    lower = c(if (cost > 0) numeric(count) else lower - current, -Inf, numeric(n)),
+    upper = c(upper - current, if (cost > 0) current - lower, rep(Inf, n + 1)),
+    holdings = function(x) current + drop(matrix(x[seq_len(count)], assets) %*% sides)
   )
 }
 
-with_highs <- function(programme, assets, solver) {
+portfolio_cvar <- function(given) {
+  given <- utils::modifyList(list(benchmark = 0, current = 0, cost = 0), given)
+  function(found) {
+    losses <- given$benchmark - drop(given$returns %*% coef(found))
+    sorted_risk(losses, superquantile(0.95)) + given$cost * sum(abs(coef(found) - given$current))
+  }
+}
+
+with_highs <- function(programme, solver) {
   control <- highs::highs_control(threads = settings$threads, solver = solver)
   function() {
     found <- highs::highs_solve(
       L = programme$costs, lower = programme$lower, upper = programme$upper, A = programme$rows,
       lhs = programme$least, rhs = programme$most, control = control
     )
-    list(coefficients = found$primal_solution[seq_len(assets)])
+    list(coefficients = programme$holdings(found$primal_solution))
   }
 }
 
-with_glpk <- function(programme, assets) {
+with_glpk <- function(programme) {
   rows <- slam::as.simple_triplet_matrix(programme$rows)
   bounds <- lapply(programme[c("lower", "upper")], function(x) list(ind = seq_along(x), val = x))
   directions <- ifelse(programme$most == Inf, ">=", "==")
   function() {
     found <- Rglpk::Rglpk_solve_LP(programme$costs, rows, directions, programme$least, bounds)
-    list(coefficients = found$solution[seq_len(assets)])
+    list(coefficients = programme$holdings(found$solution))
   }
 }
 
 case_portfolio <- function() {
   need_packages("highs", "Matrix", "Rglpk")
   returns <- simulate_returns(1e4, 200)
-  programme <- cvar_programme(returns)
+  programme <- cvar_programme(returns, upper = 0.1)
   methods <- c(
-    lrisk = with_portfolio(returns), GLPK = with_glpk(programme, 200),
-    "HiGHS, simplex" = with_highs(programme, 200, "simplex"),
-    "HiGHS, interior point" = with_highs(programme, 200, "ipm")
+    lrisk = with_portfolio(returns), GLPK = with_glpk(programme),
+    "HiGHS, simplex" = with_highs(programme, "simplex"),
+    "HiGHS, interior point" = with_highs(programme, "ipm")
   )
-  cvar <- function(found) sorted_risk(-drop(returns %*% coef(found)), superquantile(0.95))
+  cvar <- portfolio_cvar(list(returns = returns))
   table <- race(describe_data(list(x = returns), "least CVaR"), methods, cvar)
   verdict("lrisk / the faster of GLPK and HiGHS", 1 / 30, table, value = max(table$lrisk_ratio[-1]))
 }

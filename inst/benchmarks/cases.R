@@ -204,6 +204,8 @@ case_sparse <- function() {
 }
 
 cases <- list(
+  cvqp_portfolio = case_cvqp_portfolio, cvqp_regression = case_cvqp_regression,
+  many_holdings = case_many_holdings, lasso_paths = case_lasso_paths, doublings = case_doublings,
   tall = case_tall,
   tall_correlated = case_tall_correlated,
   wide = case_wide,

@@ -16,11 +16,11 @@ simulate_data <- function(n, d, binary = FALSE) {
   list(x = x, y = if (binary) as.numeric(y > 0) else y)
 }
 
-# Equally correlated columns, of which at most 20 matter.
-simulate_crowded <- function(n, d) {
+# Equally correlated columns, of which at most `used` matter.
+simulate_crowded <- function(n, d, used = 20) {
   n <- round(scaled_rows(n, 50))
   x <- matrix(rnorm(n * d), n, dimnames = list(NULL, paste0("x", seq_len(d)))) + 0.7 * rnorm(n)
-  used <- seq_len(min(d, 20))
+  used <- seq_len(min(d, used))
   list(x = x, y = drop(x[, used] %*% rnorm(length(used))) + 2 * rt(n, df = 4))
 }
 

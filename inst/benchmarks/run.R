@@ -6,7 +6,7 @@ library(lrisk)
 
 script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
 folder <- normalizePath(dirname(gsub("~+~", " ", script, fixed = TRUE)))
-for (part in c("measure.R", "data.R", "peers.R", list.files(folder, "^cases-"))) {
+for (part in c("measure.R", "data.R", "peers.R", list.files(folder, "^(problems|cases)-"))) {
   source(file.path(folder, part))
 }
 source(file.path(folder, "cases.R"))

@@ -32,6 +32,7 @@ struct LossTraits {
   Range tails;      // their slopes, or infinite if it has none
 
   bool is_nonsmooth() const { return kink > 0; }
+  bool is_piecewise_linear() const { return linear || is_nonsmooth(); }
   bool has_linear_tails() const { return tails.highest < infinity; }
 };
 

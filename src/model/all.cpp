@@ -6,6 +6,7 @@
 #include "model/design_sparse.cpp"
 #include "model/dual_slopes.cpp"
 #include "model/dual_weights.cpp"
+#include "model/feasibility.cpp"
 #include "model/hessian_product.cpp"
 #include "model/linear_rows.cpp"
 #include "model/predictions.cpp"

@@ -75,13 +75,15 @@ Indices stepping_columns(const Objective& objective, const Vector& b, const Vect
 // they get.
 class Balance {
  public:
-  Balance(const Objective& objective, const Vector& b, Slopes given, double wanted, double scale)
+  Balance(const Objective& objective, const Vector& b, const Slopes& given, double wanted,
+          double scale)
       : objective_(objective),
         rows_(objective.rows),
         penalty_(objective.penalty),
         constraints_(penalty_.constraints()),
         multipliers_(given.multipliers),
-        v_(constraints_.add_pulls(given.gradient, multipliers_)) {
+        tilt_(given.tilt),
+        v_(with_pulls(given.gradient)) {
     multipliers_.resize(constraints_.count(), 0.0);
     const Indices marks = mark_balanced(penalty_, b, v_);
     columns_ = stepping_columns(objective, b, v_, marks, wanted);
@@ -145,6 +147,11 @@ class Balance {
   }
 
  private:
+  Vector with_pulls(Vector gradient) const {
+    if (!tilt_.empty()) add_scaled(gradient, 1, tilt_);
+    return constraints_.add_pulls(std::move(gradient), multipliers_);
+  }
+
   Vector imbalance() const {
     Vector result(moving_.size());
     for (Index k = 0; k < length(result); ++k) result[k] = -(v_[moving_[k]] + targets_[k]);
@@ -203,7 +210,7 @@ class Balance {
     for (Index k = 0; k < length(d); ++k) targets_[k] += penalty_.curvature()[moving_[k]] * d[k];
     magnitudes_.assign(moving_.size(), 0.0);
     if (all_move_ && last_.dropped == 0 && update_without_rows(d)) return;
-    v_ = constraints_.add_pulls(rows_.dual_gradient(), multipliers_);
+    v_ = with_pulls(rows_.dual_gradient());
   }
 
   // A step adds gram * d to v. If that is short enough for its rounding not to matter, and balances
@@ -224,7 +231,7 @@ class Balance {
   const Penalty& penalty_;
   const Constraints& constraints_;
   Indices columns_, places_, moving_, binding_;
-  Vector multipliers_, v_;
+  Vector multipliers_, tilt_, v_;
   double stiffness_ = 0;
   Vector targets_, magnitudes_, pull_sizes_;  // for each moving coefficient
   Bordered gram_;
@@ -234,7 +241,7 @@ class Balance {
 };
 
 Certificate certify_weights(const Objective& objective, const Vector& b, const Assessment& now,
-                            Slopes slopes, double wanted) {
+                            const Slopes& slopes, double wanted) {
   const Penalty& penalty = objective.penalty;
   if (!penalty.allows(b)) return {};
   const LossTraits& traits = objective.rows.loss().traits();
@@ -285,8 +292,8 @@ bool has_far_columns(const Objective& objective) {
 // A row of extreme leverage may need a weight too small for a solver to find. So if q fails, every
 // row gets a trace of its mass. That is still in P(sigma), and as no loss is negative, it takes at
 // most the same share off q'l.
-Certificate certify(const Objective& objective, const Vector& b, Assessment now, Slopes slopes,
-                    double wanted) {
+Certificate certify(const Objective& objective, const Vector& b, Assessment now,
+                    const Slopes& slopes, double wanted) {
   Certificate plain = certify_weights(objective, b, now, slopes, wanted);
   const double allowed = std::min(wanted, default_tolerance);
   if (plain.gap <= allowed || now.residual > allowed * now.scale || !has_far_columns(objective) ||

@@ -23,18 +23,22 @@ struct Certificate {
   bool blended = false;
   // Under constraints: their multipliers, and the v that goes with them. Empty if there is no gap.
   Vector multipliers{}, gradient{};
+  // Under caps on further risks: theirs.
+  Vector cap_multipliers{};
 };
 
 // The risk's gradient, and a guess at the multipliers of the linear constraints or nothing.
 struct Slopes {
   const Vector& gradient;
   const Vector& multipliers;
+  // Under a linear loss, the gradient of a further linear term in the objective. It may be empty.
+  Vector tilt{};
 };
 
 // The rows' last probe was at b, and gave `now` and the gradient. The gap is left infinite if a
 // cheap estimate shows that it is above `wanted`.
-Certificate certify(const Objective& objective, const Vector& b, Assessment now, Slopes slopes,
-                    double wanted = infinity);
+Certificate certify(const Objective& objective, const Vector& b, Assessment now,
+                    const Slopes& slopes, double wanted = infinity);
 
 }  // namespace lrisk
 

@@ -41,6 +41,16 @@ class Constraints {
     }
   }
 
+  // One more, with an upper limit alone.
+  void add(const Vector& normal, double upper) {
+    Matrix normals(length(normal), count() + 1);
+    std::copy(normals_.values.begin(), normals_.values.end(), normals.values.begin());
+    std::copy(normal.begin(), normal.end(), normals.column(count()));
+    lower_.push_back(-infinity);
+    upper_.push_back(upper);
+    *this = Constraints(std::move(normals), lower_, upper_);
+  }
+
   Index count() const { return length(lower_); }
   const Vector& lower() const { return lower_; }
   const Vector& upper() const { return upper_; }

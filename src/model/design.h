@@ -51,6 +51,7 @@ class Design {
                     double* out, Index stride) const = 0;
   // The sum of the terms' outer products.
   virtual Matrix gram(const Terms& terms, const Indices& columns) const;
+  virtual bool is_sparse() const { return false; }
   // Whether most columns are like the levels of one factor, in that no two of them share a row.
   virtual bool has_levels() const { return false; }
   // gram() for terms of one row and one class each, in the form that such levels allow.

@@ -124,6 +124,7 @@ class SparseDesign final : public Design {
     return result;
   }
 
+  bool is_sparse() const override { return true; }
   bool has_levels() const override {
     // Below this many columns a dense matrix is as quick.
     constexpr Index least_columns = 100;

@@ -30,6 +30,19 @@ void LinearRows::set_direction(const Vector& d) {
   state_.set_direction(d);
 }
 
+Vector LinearRows::multiply(const Vector& d) {
+  ++passes_;
+  Vector result(state_.eta().size());
+  state_.design().multiply(d, state_.width(), result.data());
+  return result;
+}
+
+Vector LinearRows::correlate(const Vector& by_row) {
+  ++passes_;
+  ones_.resize(state_.rows(), 1.0);
+  return state_.design().correlate(ones_.data(), by_row.data(), state_.width());
+}
+
 Probe LinearRows::probe(double t, Proximal proximal) {
   proximal_ = proximal;
   if (!state_.evaluate(t, proximal.slopes)) return {};

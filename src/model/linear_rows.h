@@ -65,8 +65,10 @@ class LinearRows final : public Rows {
   // Holds and centres on the dual variables that such a part holds, and gives their gradient.
   Vector adopt_narrow(const LinearRows& part);
 
-  // For a solver that uses the design itself.
-  void count_pass() { ++passes_; }
+  // For a solver that uses the design itself: X d, and X' by_row. Each counts as a pass.
+  Vector multiply(const Vector& d);
+  Vector correlate(const Vector& by_row);
+  void count_passes(double count) { passes_ += count; }
   Predictions& predictions() { return state_; }
   Ranking& ranking() { return ranking_; }
   // The last probe's weight of each row, and the held weight of each unit.
@@ -91,7 +93,7 @@ class LinearRows final : public Rows {
   Receding receding_{state_};
   Weighing weighing_;
   Proximal proximal_;
-  Vector unit_losses_, row_q_, held_;
+  Vector unit_losses_, row_q_, held_, ones_;
   bool is_narrowed_ = false;  // it then holds the rows' q and dual slopes too
   Vector held_row_q_, held_slopes_;
   Indices tail_;

@@ -39,9 +39,13 @@ struct Objective {
   const Risk& risk;
   const Penalty& penalty;
   const Magnitudes& magnitudes;
+  // Whether a solver may work on samples and working sets of the rows and columns.
+  bool takes_shortcuts = true;
   double large_slack = 0.05;
 
-  Objective on(Rows& others) const { return {machine, others, risk, penalty, magnitudes}; }
+  Objective on(Rows& others) const {
+    return {machine, others, risk, penalty, magnitudes, takes_shortcuts};
+  }
 
   // About how far d moves a typical row's predictors.
   double typical_norm(const Vector& d) const {

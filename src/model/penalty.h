@@ -24,6 +24,10 @@ class Penalty {
     if (!has_bounds()) return {pick(l1_, chosen), pick(l2_, chosen)};
     return {pick(l1_, chosen), pick(l2_, chosen), pick(lower_, chosen), pick(upper_, chosen)};
   }
+  // This multiple of the elastic net, within the same bounds and other linear constraints.
+  Penalty scaled_within(double factor, Constraints constraints) const {
+    return {scaled(l1_, factor), scaled(l2_, factor), lower_, upper_, std::move(constraints)};
+  }
   // The breakpoints alone of some coefficients, followed by the constraints' values as variables.
   Penalty breakpoints_of(const Indices& chosen) const {
     Penalty result = of(chosen);
@@ -69,6 +73,11 @@ class Penalty {
   bool has_breakpoints() const { return has_bounds() || has_kinks(); }
   // The active set holds the coefficients that are not on a breakpoint.
   bool is_active(Index j, double b) const { return (b != 0 || l1_[j] == 0) && !is_on_bound(j, b); }
+  Index count_active(const Vector& b) const {
+    Index count = 0;
+    for (Index j = 0; j < length(b); ++j) count += is_active(j, b[j]) ? 1 : 0;
+    return count;
+  }
 
   double value(const Vector& b) const {
     double sum = 0;

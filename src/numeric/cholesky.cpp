@@ -119,4 +119,30 @@ Vector Cholesky::inverse_column(Index j) const {
   return result;
 }
 
+// Its rows solve U'x = e_i, a sliver of them at a time. Those are zero before column i.
+Matrix Cholesky::inverse(const Machine& machine) const {
+  // A wave is the work between two checks for an interrupt.
+  constexpr Index wave = 16;
+  const Index n = size(), count = pieces(n, sliver_columns), whole = n - n % 4;
+  Matrix result(n, n);
+  Vector reciprocals(n);
+  for (Index j = 0; j < n; ++j) reciprocals[j] = 1 / upper_(j, j);
+  const auto solve_rows = [&](Index first) {
+    Vector sliver((n - first) * sliver_columns, 0.0);
+    const Index rows = std::min(sliver_columns, n - first);
+    for (Index i = 0; i < rows; ++i) sliver[i * sliver_columns + i] = 1;
+    kernels_->substitute({upper_.column(first) + first, upper_.rows, whole - first},
+                         &reciprocals[first], sliver.data());
+    for (Index j = first; j < n; ++j) {
+      std::copy_n(&sliver[(j - first) * sliver_columns], rows, &result(first, j));
+    }
+  };
+  for (Index done = 0; done < count; done += wave) {
+    machine.run(std::min(wave, count - done), shared_work * n * n * n,
+                [&](Index k) { solve_rows((done + k) * sliver_columns); });
+  }
+  for (Index j = whole; j < n; ++j) std::copy_n(inverse_column(j).begin(), n, result.column(j));
+  return result;
+}
+
 }  // namespace lrisk

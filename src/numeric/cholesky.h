@@ -18,6 +18,8 @@ class Cholesky {
   Vector solve(Vector right) const;
   // Column j of the inverse of U. If j is left out, this is a null vector of A with a 1 at j.
   Vector inverse_column(Index j) const;
+  // All those columns.
+  Matrix inverse(const Machine& machine) const;
 
   // Updates in a time of the order of the size squared, for a factor that leaves nothing out.
   void remove(Index j);

@@ -7,6 +7,8 @@ namespace {
 
 // Two slivers of this many rows stay in the first two levels of the cache.
 constexpr Index deepest_panel = 256;
+// From this many columns on, the slivers' kernel repays the copy that it needs.
+constexpr Index sliver_gain = 120;
 
 // Threads share one panel of rows, and each takes bands of the result. fill(begin, count, at,
 // panel) puts rows begin ... begin + count into the panel from its row `at` on.
@@ -21,6 +23,7 @@ Matrix gram_by_panels(const Machine& machine, Index rows, Index columns, Fill&& 
       fill(begin + k * half, std::min(half, count - k * half), k * half, panel);
     });
     panel.add_gram(machine, count, 1, sum.column(0), columns);
+    if (begin > 0) machine.poll();
   }
   mirror_upper(sum);
   return sum;
@@ -33,10 +36,7 @@ Matrix gram_by_slivers(const Machine& machine, Index rows, Index columns, const 
   const auto fill = [&](Index begin, Index count, Index at, Slivers& panel) {
     double* buffer = &buffers[at == 0 ? 0 : stride * columns];
     pack(begin, count, buffer, stride);
-    for (Index k = 0; k < panel.count(); ++k) {
-      const Panel own{buffer + k * sliver_columns * stride, stride, panel.columns_in(k)};
-      machine.kernels().to_sliver(own, count, panel.row(k, at));
-    }
+    panel.set_rows(machine.kernels(), at, count, buffer, stride);
   };
   return gram_by_panels(machine, rows, columns, fill);
 }
@@ -44,17 +44,21 @@ Matrix gram_by_slivers(const Machine& machine, Index rows, Index columns, const 
 // Each thread takes slices of the rows, and has a sum of its own.
 Matrix gram_by_slices(const Machine& machine, Index rows, Index columns, const Packer& pack) {
   // A panel stays in the second-level cache. The stride avoids cache-set conflicts.
-  const Index panel_rows = std::min<Index>(columns > 100 ? 256 : 512, 8 * pieces(rows, 8));
+  const Index panel_rows = std::min<Index>(columns > 400   ? 128
+                                           : columns > 100 ? 256
+                                                           : 512,
+                                           8 * pieces(rows, 8));
   const Index stride = panel_rows + 8;
   const Index panels = pieces(rows, panel_rows);
   // Each slice of the rows has its own sum; their number is bounded by memory.
-  const Index most = std::clamp<Index>(400000 / (columns * columns), 2, 32);
-  const Index slices = panels == 1 ? 1 : 2 * std::clamp<Index>(panels / 16, 1, most / 2);
+  const Index most = std::clamp<Index>(4000000 / (columns * columns), 2, 32);
+  const Index slices = panels == 1 ? 1 : 2 * std::clamp<Index>(rows / 4096, 1, most / 2);
   const Index share = pieces(panels, slices);
   const double panel_work = static_cast<double>(panel_rows) * columns * (columns + 16);
   // A wave is the work between two checks for an interrupt.
   const auto wave = static_cast<Index>(1 + 4e9 / (panel_work * slices));
 
+  const Machine alone = machine.one_thread([] {});
   std::vector<Matrix> sums(slices);
   for (Index first = 0; first < share; first += wave) {
     const Index last = std::min(share, first + wave);
@@ -62,10 +66,16 @@ Matrix gram_by_slices(const Machine& machine, Index rows, Index columns, const P
       if (first == 0) sums[slice] = Matrix(columns, columns);
       Vector buffer(stride * columns);
       const Panel panel{buffer.data(), stride, columns};
+      Slivers slivers(panel_rows, columns > sliver_gain ? columns : 0);
       for (Index k = slice * share + first; k < std::min(panels, slice * share + last); ++k) {
         const Index count = std::min(panel_rows, rows - k * panel_rows);
         const Index padded = 8 * pieces(count, 8);
         pack(k * panel_rows, count, buffer.data(), stride);
+        if (slivers.count() > 0) {
+          slivers.set_rows(machine.kernels(), 0, count, buffer.data(), stride);
+          slivers.add_gram(alone, count, 1, sums[slice].column(0), columns);
+          continue;
+        }
         for (Index j = 0; j < columns && padded > count; ++j) {
           std::fill_n(buffer.data() + j * stride + count, padded - count, 0.0);
         }
@@ -82,7 +92,8 @@ Matrix gram_by_slices(const Machine& machine, Index rows, Index columns, const P
 
 Matrix gram_of(const Machine& machine, Index rows, Index columns, const Packer& pack) {
   if (rows == 0 || columns == 0) return {columns, columns};
-  const bool wide = columns > 300 || (columns > 60 && rows < 20 * columns);
+  // Slices need several sums, and enough rows to repay adding them up.
+  const bool wide = columns > 600 || (columns > sliver_gain && rows < 8 * columns + 1000);
   return (wide ? gram_by_slivers : gram_by_slices)(machine, rows, columns, pack);
 }
 

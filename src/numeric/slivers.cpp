@@ -12,6 +12,14 @@ void Slivers::set_row(Index i, const double* values, double scale) {
   }
 }
 
+void Slivers::set_rows(const Kernels& kernels, Index first, Index count, const double* values,
+                       Index stride) {
+  for (Index k = 0; k < this->count(); ++k) {
+    kernels.to_sliver({values + k * sliver_columns * stride, stride, columns_in(k)}, count,
+                      row(k, first));
+  }
+}
+
 void Slivers::add_gram(const Machine& machine, Index depth, double sign, double* out,
                        Index stride) const {
   // A task pairs this many slivers, which stay in the second-level cache, with all later ones.

@@ -26,6 +26,9 @@ class Slivers {
 
   // Sets row i to `scale` times these values.
   void set_row(Index i, const double* values, double scale);
+  // Sets `count` rows from `first` on to those of a column-major matrix.
+  void set_rows(const Kernels& kernels, Index first, Index count, const double* values,
+                Index stride);
   // Adds sign * A'A to the upper triangle of `out`, where A is the first `depth` rows. Some entries
   // below the diagonal change too.
   void add_gram(const Machine& machine, Index depth, double sign, double* out, Index stride) const;

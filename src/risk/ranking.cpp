@@ -15,8 +15,8 @@ struct CompensatedSum {
   }
 };
 
-// The key that has `fraction` of the sorted sample's mass above it, or beyond the sample an
-// infinity.
+}  // namespace
+
 double sample_quantile(const Items& sample, const Masses& masses, double fraction) {
   if (fraction <= 0) return infinity;
   double total = 0, above = 0;
@@ -27,8 +27,6 @@ double sample_quantile(const Items& sample, const Masses& masses, double fractio
   }
   return -infinity;
 }
-
-}  // namespace
 
 Ranking::Ranking(const Machine& machine, Index units, Masses masses)
     : machine_(machine), units_(units), masses_(std::move(masses)) {

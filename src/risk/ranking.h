@@ -21,6 +21,10 @@ struct RiskValue {
   double cut = -infinity;  // no loss below this has weight
 };
 
+// The key that has `fraction` of the sorted sample's mass above it, or beyond the sample an
+// infinity.
+double sample_quantile(const Items& sample, const Masses& masses, double fraction);
+
 // The masses may add up to less than 1: the units that are missing rank below all others. They
 // must not be needed for the spectrum's weight.
 class Ranking {

@@ -54,10 +54,20 @@ class PartialPasses {
   double own_;
 };
 
+struct Start {
+  Vector b;
+  // The first proximal width relative to the objective: about the relative error of b. From 1 on,
+  // the start counts as cold and a rough uniform fit comes first.
+  double relative_width;
+  bool entropic = false;  // whether the proximal term on the weights is so from the first step
+};
+
 struct Stopping {
   double tol;  // on the relative gap; 0 runs all iterations
   Index max_iter;
   bool polish = true;  // a cheap fit may go beyond `tol`
+  // Newton's method gives way once more coefficients than this are off their breakpoints.
+  double most_active = infinity;
 };
 
 // The rows are left at the coefficients, and hold the q that certifies them.
@@ -75,6 +85,19 @@ struct Solution {
   // If the constraints cannot be met, this is all that there is; see make_feasible().
   Vector conflict{};
 };
+
+// Under a linear loss, coefficients that no bound stops have run off at this distance.
+inline double runaway_distance(const Objective& objective, const Vector& start) {
+  constexpr double growth = 1e5;
+  return growth * (objective.magnitudes.extent + norm(start));
+}
+
+inline bool has_run_off(const Objective& objective, const Vector& b, double distance) {
+  for (Index j = 0; j < length(b) && objective.rows.loss().traits().linear; ++j) {
+    if (std::abs(b[j]) > distance && std::isinf(objective.penalty.bound(j, b[j]))) return true;
+  }
+  return false;
+}
 
 }  // namespace lrisk
 

@@ -7,6 +7,7 @@
 // Counts the claim as passed or failed, and prints it if it fails.
 void expect(bool holds, const std::string& claim);
 
+void test_factors();
 void test_schedule();
 void test_kernels();
 // `file` is problems.txt.

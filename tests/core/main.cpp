@@ -17,6 +17,7 @@ void expect(bool holds, const std::string& claim) {
 
 int main(int count, char** arguments) {
   try {
+    test_factors();
     test_schedule();
     test_kernels();
     test_fits(count > 1 ? arguments[1] : "problems.txt");

@@ -25,10 +25,11 @@ random_limits <- function(anchor, slopes, sizes) {
 
 # A random_problem() with limits around a shrunken copy of a ridge fit, and perhaps caps that this
 # copy just meets.
-constrained_problem <- function(seed, sizes = c(8, 30, 30, 100, 300), columns = NULL) {
+constrained_problem <- function(seed, sizes = c(8, 30, 30, 100, 300), columns = NULL,
+                                loss = NULL) {
   set.seed(-seed)
-  loss <- sample(c("squared", "squared", basic_losses, further_losses), 1L)
-  problem <- random_problem(seed, sizes, loss, columns)
+  drawn <- sample(c("squared", "squared", basic_losses, further_losses), 1L)
+  problem <- random_problem(seed, sizes, if (is.null(loss)) drawn else loss, columns)
   problem[c("smoothing", "divergence", "penalty_factor")] <- NULL
   if (!all(problem$spectrum$kind == "superquantile")) problem$weights <- NULL
   ridge <- list(spectrum = uniform(), lambda = 0.1, l1_ratio = 0, standardize = TRUE)
@@ -363,4 +364,29 @@ judge_budgets <- function(given, portfolio) {
     admissible = all(abs(sum(q) - 1) < 1e-9, cumsum(q[heaviest]) <= allowed + 1e-9),
     excess = abs(1 - least / risk)
   )
+}
+
+# Many coefficients -------------------------------------------------------------------------------
+
+# Large enough for the interior-point method to screen the rows. Half of the seeds have limits.
+many_problem <- function(seed) {
+  set.seed(-seed - 2e6)
+  shape <- one_of(c(1200, 100), c(3000, 70), c(600, 150))
+  loss <- one_of("squared", "absolute", "quantile", "quantile", "huber", "poisson")
+  spectrum <- one_of(
+    superquantile(0.9), superquantile(0.97), mix_spectra(superquantile(0.8), superquantile(0.95)),
+    if (loss %in% c("absolute", "quantile")) uniform() else superquantile(0.8)
+  )
+  problem <- if (seed %% 2 == 0) {
+    constrained_problem(seed, shape[1], shape[2], loss)
+  } else {
+    random_problem(seed, shape[1], loss, shape[2])
+  }
+  problem$smoothing <- NULL
+  replace(problem, "spectrum", list(spectrum))
+}
+
+# Either the scenarios or the assets are the more numerous.
+many_portfolio <- function(seed) {
+  if (seed %% 2 == 0) extended_portfolio(seed, 1000, 110) else extended_portfolio(seed, 60, 200)
 }

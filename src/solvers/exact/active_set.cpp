@@ -1,7 +1,7 @@
 #include "solvers/exact/active_set.h"
 
+#include "model/tableau.h"
 #include "numeric/gram.h"
-#include "solvers/exact/tableau.h"
 
 namespace lrisk {
 namespace {

@@ -1,9 +1,10 @@
 #include "solvers/exact/exact.h"
 
-#include "solvers/exact/feasibility.h"
+#include "model/feasibility.h"
 #include "solvers/exact/flat.h"
 #include "solvers/exact/screening.h"
 #include "solvers/exact/separation.h"
+#include "solvers/interior/interior.h"
 
 namespace lrisk {
 namespace {
@@ -70,6 +71,10 @@ bool solve_tail(const Objective& objective, Start& start, Stopping stopping, Tra
         solve_from(objective, start, {std::max(1e-3, stopping.tol), stopping.max_iter}, trace);
     if (!std::isfinite(solution.objective)) return false;
     if (solution.ran_off) return true;
+    if (solution.certificate.gap <= stopping.tol) {
+      solution.flat = loose_directions(objective, solution.coefficients);
+      return true;
+    }
     start = {solution.coefficients, solution.relative_width};
     fraction = within(std::sqrt(solution.certificate.gap));
   }
@@ -153,8 +158,8 @@ Solution solve_exactly(const Objective& objective, ExactOptions options, Stoppin
                        Trace& trace) {
   Rows& rows = objective.rows;
   rows.set_risk(objective.risk);
-  const bool shortcuts =
-      options.shortcuts && stopping.tol > 0 && stopping.max_iter > 0 && !objective.is_small();
+  const bool shortcuts = objective.takes_shortcuts && stopping.tol > 0 && stopping.max_iter > 0 &&
+                         !objective.is_small();
   Solution solution;
   solution.conflict = make_feasible(objective.machine, objective.penalty, options.cold_start);
   if (!solution.conflict.empty()) return solution;
@@ -163,6 +168,10 @@ Solution solve_exactly(const Objective& objective, ExactOptions options, Stoppin
     options.start.clear();
   }
   Start start{std::move(options.cold_start), 1};
+  if (options.caps.count() > 0) {
+    if (interior_rows(objective, options.caps) == nullptr) return solution;
+    return interior_point(objective, options.caps, start, stopping, trace).value_or(solution);
+  }
   const bool close = is_near(objective, options);
   if (close) {
     start = {std::move(options.start), options.relative_width};
@@ -177,7 +186,8 @@ Solution solve_exactly(const Objective& objective, ExactOptions options, Stoppin
     }
   }
   if (start.relative_width >= 1) {
-    if (shortcuts) start = from_sample(objective, start, trace);
+    if (shortcuts && !is_high_dimensional(objective, start))
+      start = from_sample(objective, start, trace);
     rows.move_to(start.b);
   }
 

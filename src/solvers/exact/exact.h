@@ -3,6 +3,7 @@
 #ifndef LRISK_SOLVERS_EXACT_EXACT_H
 #define LRISK_SOLVERS_EXACT_EXACT_H
 
+#include "solvers/interior/tails.h"
 #include "solvers/solver.h"
 
 namespace lrisk {
@@ -18,10 +19,12 @@ struct ExactOptions {
   Vector cold_start;
   Vector start;           // may be empty
   double relative_width;  // of `start`, as for newton()
-  bool shortcuts;
+  Caps caps;
   WarmState& last;
 };
 
+// Only the interior-point method takes caps. If it cannot, the solution has no multipliers
+// for them.
 Solution solve_exactly(const Objective& objective, ExactOptions options, Stopping stopping,
                        Trace& trace);
 

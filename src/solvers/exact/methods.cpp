@@ -1,17 +1,18 @@
 #include "solvers/exact/methods.h"
 
-#include "solvers/exact/interior.h"
+#include "solvers/interior/certify.h"
+#include "solvers/interior/interior.h"
 
 namespace lrisk {
 namespace {
 
 // A problem is high-dimensional from this many coefficients in use, and below this many rows in the
-// tail for each of them.
-constexpr double crowd = 20, tail_rows_each = 8;
-// An interior-point step costs as much for a row outside the tail, so those must be few too.
-constexpr double rows_each = 25;
-// Ties hold Newton's method up only beyond this gap, and its steps are the cheaper.
-constexpr double rough_tolerance = 1e-3;
+// tail and in all for each of them.
+constexpr double least_crowd = 20, tail_rows_each = 8, rows_each = 25;
+// A linear programme ends with a tie for each coefficient, which costs Newton's method more steps
+// however many rows there are. It is high-dimensional from this many coefficients in use, and below
+// this many rows in the tail for each pair of them.
+constexpr double least_linear_crowd = 64, tail_rows_each_pair = 2;
 // From so near a start Newton's method has little left to do, and stays near it among ties.
 constexpr double near_width = 1e-4, near_gap = 1e-5;
 // Newton's method seldom takes this many steps unless it is in trouble; under a steep spectrum, or
@@ -20,10 +21,21 @@ constexpr Index patience = 60, long_patience = 400;
 // Wide proximal terms keep the dual variables where the interior-point method left them.
 constexpr double finishing_width = 0.5;
 
-// Null if the rows are on workers, or if the method does not suit them.
-LinearRows* interior_rows(const Objective& objective) {
-  auto* rows = dynamic_cast<LinearRows*>(&objective.rows);
-  return rows != nullptr && suits_interior_point(objective, *rows) ? rows : nullptr;
+// The coefficients in use from which the interior-point method is the faster.
+double crowd_size(const Objective& objective) {
+  LinearRows* rows = interior_rows(objective);
+  if (rows == nullptr) return infinity;
+  // A working set of rows has only part of the mass.
+  const double n = rows->shape().rows, mass = rows->ranking().total() / n;
+  // With a free coefficient for each row the fit is perfect, and one Newton step finds it.
+  const auto is_free = [&](Index j) { return objective.penalty.is_free(j); };
+  if (rows->loss().traits().of_residual && length(objective.columns_where(is_free)) >= n) {
+    return infinity;
+  }
+  const double tail_rows = 1 / (mass * objective.risk.spectrum.peak(mass));
+  const double crowd = std::max({least_crowd, tail_rows / tail_rows_each, n / rows_each});
+  if (!rows->loss().traits().is_piecewise_linear()) return crowd;
+  return std::min(crowd, std::max(least_linear_crowd, std::sqrt(tail_rows / tail_rows_each_pair)));
 }
 
 // The interior-point method would leave a point where no row has a loss.
@@ -39,7 +51,7 @@ Solution newton_from(const Objective& objective, const Start& start, Stopping st
 
 bool is_final(const Solution& solution, Stopping stopping, const Trace& trace) {
   return solution.certificate.gap <= stopping.tol || trace.iterations() >= stopping.max_iter ||
-         !std::isfinite(solution.objective);
+         !std::isfinite(solution.objective) || solution.ran_off;
 }
 
 Stopping within(Index steps, Stopping stopping, const Trace& trace) {
@@ -72,17 +84,11 @@ Solution finish(const Objective& objective, const Solution& ended, const Start& 
 }  // namespace
 
 bool is_high_dimensional(const Objective& objective, const Start& start) {
-  LinearRows* rows = interior_rows(objective);
-  if (rows == nullptr) return false;
-  double used = 0;
-  for (Index j = 0; j < length(start.b); ++j) {
-    used += start.relative_width >= 1 || objective.penalty.is_active(j, start.b[j]) ? 1 : 0;
-  }
-  // A working set of rows has only part of the mass.
-  const double mass = rows->ranking().total() / rows->shape().rows;
-  const double tail_rows = 1 / (mass * objective.risk.spectrum.peak(mass));
-  return used >= crowd && tail_rows < tail_rows_each * used &&
-         rows->shape().rows < rows_each * used;
+  // From a cold start a lasso may come to use every coefficient. Bounds often leave few in use, and
+  // Newton's method soon shows whether they do.
+  const bool counts_all = start.relative_width >= 1 && !objective.penalty.has_bounds();
+  return (counts_all ? length(start.b) : objective.penalty.count_active(start.b)) >=
+         crowd_size(objective);
 }
 
 Solution solve_from(const Objective& objective, const Start& start, Stopping stopping,
@@ -95,8 +101,7 @@ Solution solve_from(const Objective& objective, const Start& start, Stopping sto
   }
   LinearRows* rows = stopping.tol > 0 ? interior_rows(objective) : nullptr;
   if (rows == nullptr) return newton(objective, start, stopping, trace);
-  const bool high_dimensional =
-      stopping.tol < rough_tolerance && is_high_dimensional(objective, start);
+  const bool high_dimensional = is_high_dimensional(objective, start);
   const bool near =
       start.relative_width < near_width || (high_dimensional && is_perfect(objective));
   if (high_dimensional && near) {
@@ -105,14 +110,13 @@ Solution solve_from(const Objective& objective, const Start& start, Stopping sto
     if (is_final(solution, stopping, trace)) return solution;
   }
   if (!high_dimensional || near) {
-    Solution solution = newton(objective, start, within(patience, stopping, trace), trace);
+    Stopping limited = within(patience, stopping, trace);
+    if (!near && objective.penalty.has_bounds()) limited.most_active = crowd_size(objective);
+    Solution solution = newton(objective, start, limited, trace);
     if (is_final(solution, stopping, trace)) return solution;
   }
-  std::optional<Solution> solution;
-  if (high_dimensional && start.relative_width < 1) {
-    solution = interior_point(objective, *rows, start.b, true, stopping, trace);
-  }
-  if (!solution) solution = interior_point(objective, *rows, start.b, false, stopping, trace);
+  const Start from{start.b, high_dimensional ? start.relative_width : 1};
+  const std::optional<Solution> solution = interior_point(objective, {}, from, stopping, trace);
   if (!solution) return newton_from(objective, start, stopping, trace);
   return finish(objective, *solution, start, stopping, trace);
 }

@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "model/feasibility.h"
 #include "solvers/exact/direction.h"
-#include "solvers/exact/feasibility.h"
 #include "solvers/exact/line_search.h"
 #include "solvers/exact/schedule.h"
 
@@ -12,9 +12,6 @@ namespace {
 
 // Most problems are solved in half as many.
 constexpr int many_steps = 40;
-// Under a linear loss, coefficients that no bound stops have run off at this multiple of their
-// start.
-constexpr double runaway_growth = 1e5;
 
 class Newton {
  public:
@@ -44,10 +41,12 @@ class Newton {
     if (entropic_start_ && may_turn_entropic() && !perfect) turn_entropic();
     now_ = assess(objective_, b_);
     pending_ = !perfect && !objective_.steps_on_all() && wants_more_columns();
-    const double runaway = runaway_growth * (objective_.magnitudes.extent + norm(b_));
+    const double runaway = runaway_distance(objective_, b_);
     while (true) {
-      const bool last = trace_.iterations() >= stopping_.max_iter || is_beyond(runaway) ||
-                        (schedule_.is_hopeless() && stopping_.tol > 0);
+      const bool last = trace_.iterations() >= stopping_.max_iter ||
+                        has_run_off(objective_, b_, runaway) ||
+                        (schedule_.is_hopeless() && stopping_.tol > 0) ||
+                        objective_.penalty.count_active(b_) > stopping_.most_active;
       // Rough Hessians will do while the steps go as predicted.
       if (last || schedule_.inner_steps() > 4 || memory_.share > 0) objective_.large_slack = 0.05;
       if (check(last) || last) break;
@@ -64,18 +63,11 @@ class Newton {
       trace_.objective.back() = best_.objective;
     }
     best_.relative_width = std::min(0.5, width_ / scale());
-    best_.ran_off = is_beyond(runaway);
+    best_.ran_off = has_run_off(objective_, b_, runaway);
     return best_;
   }
 
  private:
-  bool is_beyond(double distance) const {
-    for (Index j = 0; j < length(b_) && traits_.linear; ++j) {
-      if (std::abs(b_[j]) > distance && std::isinf(objective_.penalty.bound(j, b_[j]))) return true;
-    }
-    return false;
-  }
-
   double scale() const { return now_.scale; }
   // The same, but it follows an objective that falls to zero.
   double size() const { return traits_.nonnegative ? std::min(now_.value, scale()) : scale(); }

@@ -7,14 +7,6 @@
 
 namespace lrisk {
 
-struct Start {
-  Vector b;
-  // The first proximal width relative to the objective: about the relative error of b. From 1 on,
-  // the start counts as cold and a rough uniform fit comes first.
-  double relative_width;
-  bool entropic = false;  // whether the proximal term on the weights is so from the first step
-};
-
 // The rows are at the start. An empty trace gets the start as its iteration 0.
 Solution newton(const Objective& objective, Start start, Stopping stopping, Trace& trace);
 

@@ -50,7 +50,8 @@ Solution solve_columns(const Objective& objective, const Indices& columns, const
   const Indices own = objective.coefficients_of(columns);
   const Penalty penalty = objective.penalty.of(own);
   const Magnitudes magnitudes = objective.magnitudes.of(own);
-  const Objective narrow{objective.machine, *part, objective.risk, penalty, magnitudes};
+  const Objective narrow{objective.machine, *part,      objective.risk,
+                         penalty,           magnitudes, objective.takes_shortcuts};
   const PartialPasses counted(trace, rows, *part);
   part->set_risk(objective.risk);
   const Start from{pick(start.b, own), start.relative_width};

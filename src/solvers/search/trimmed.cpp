@@ -164,10 +164,11 @@ Solution TrimmedModel::settle(Vector b, Descent& descent, Stopping stopping, Tra
   trace.record(0, descent.weigh(unit_losses(b)) + settings_.penalty.value(b));
   while (true) {
     q = row_weights(descent.weights());
-    Solution solution = solve_weighted(q, [&](const Objective& objective, Trace& own) {
+    Solution solution = solve_weighted(q, [&](Objective objective, Trace& own) {
       constexpr double start_error = 1e-3;
       WarmState none;
-      return solve_exactly(objective, {settings_.cold_start, b, start_error, false, none}, stopping,
+      objective.takes_shortcuts = false;
+      return solve_exactly(objective, {settings_.cold_start, b, start_error, {}, none}, stopping,
                            own);
     });
     if (!std::isfinite(solution.objective)) return solution;

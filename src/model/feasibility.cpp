@@ -1,6 +1,6 @@
-#include "solvers/exact/feasibility.h"
+#include "model/feasibility.h"
 
-#include "solvers/exact/tableau.h"
+#include "model/tableau.h"
 
 namespace lrisk {
 namespace {
