@@ -1,38 +1,42 @@
 #' Bootstrap a fit
 #'
-#' Draws rows, clusters of rows or blocks of rows with replacement from those that the fit stored,
-#' and refits from its coefficients. Use it for dependent rows, or where the
-#' [sandwich][lrisk_inference] is in doubt.
+#' Resamples rows, clusters of rows or blocks of consecutive rows, with replacement, from the data
+#' stored in the fit, and refits the model to each resample. Use it for dependent observations, or
+#' to check the [sandwich standard errors][lrisk_inference].
 #'
-#' Rows keep their weights and offsets, and terms such as `poly()` keep their coding. A replicate
-#' fails if it does not converge, separates the classes, or draws no row of a rare level or of a
-#' fixed group.
+#' Rows keep their weights and offsets, and terms such as `poly()` keep their original basis. A
+#' replicate fails if it does not converge, has separated classes, or contains no row of a rare
+#' level or of a fixed group.
 #'
-#' Binomial counts are resampled by trial; to draw whole rows, give each its own label in `groups`.
-#' On [shards][lrisk_shards], each row's, trial's or group's weight is multiplied by an exponential
-#' variable in place of a draw, on the shards' own workers.
+#' Binomial counts are resampled by trial; to resample whole rows, give each row its own label in
+#' `groups`. On [shards][lrisk_shards] the Bayesian bootstrap is used: the weight of each row, trial
+#' or group is multiplied by an exponential random variable, on the workers that hold the data.
 #'
-#' No bootstrap mends a tail with about as few rows as there are coefficients. Under a penalty the
-#' intervals show how the biased estimate varies, and are no tests. With a lasso, the share of
-#' replicates that select a coefficient shows how stable the selection is.
+#' The bootstrap is also unreliable if the tail has about as few observations as there are
+#' coefficients. Under a penalty, the intervals show the variability of a biased estimate, and
+#' should not be read as tests. With a lasso, the share of replicates that select a coefficient
+#' shows how stable the selection is.
 #'
 #' @section Fits with groups:
-#' The argument `groups` says what is drawn, and never changes the fit's groups of risk.
-#' * If the fit's groups are [fixed][lrisk_fit()], rows or trials are drawn within each. So are
-#'   clusters that each lie in one group. Clusters that cross the groups, such as households with
-#'   both sexes, are drawn from the whole sample. A group of one row or cluster draws a warning of
-#'   class `lrisk_small_group`.
-#' * Otherwise the fit's groups are drawn whole, or in clusters that hold several of them.
-#' * Clusters that hold fixed groups whole, or that divide sampled ones, overrule the fit's
+#' The argument `groups` defines the clusters to resample, and never changes the groups over which
+#' the fit's L-risk is taken.
+#' * If the fit's groups are [fixed][lrisk_fit()], the bootstrap is stratified: rows or trials are
+#'   resampled within each group, and so are clusters that each lie within one group. Clusters that
+#'   cross the groups, such as households with both sexes, are resampled from the whole sample. A
+#'   group with only one row or cluster gives a warning of class `lrisk_small_group`.
+#' * Otherwise the fit's groups are resampled whole, or in clusters that contain several of them.
+#' * Clusters that contain whole fixed groups, or that split sampled groups, override the fit's
 #'   `fixed_groups`, with a warning of class `lrisk_other_sampling`.
 #'
-#' @section Rows in time order:
-#' `block` draws runs of consecutive rows, which wrap around from the last row to the first. They
-#' should be several times as long as the dependence lasts. `block = TRUE` takes the square root of
-#' the number of rows, rounded down. Rows that the fit left out leave no gap.
+#' @section Time series:
+#' `block` gives the circular block bootstrap, in which blocks of consecutive rows wrap around from
+#' the last row to the first. The blocks should be several times longer than the range of the
+#' autocorrelation. `block = TRUE` uses the square root of the number of rows, rounded down. If rows
+#' were left out of the fit, their neighbours are treated as consecutive.
 #'
-#' If each fixed group is one stretch of rows, blocks are drawn within each, and `TRUE` counts the
-#' rows of the smallest. If the groups alternate, as weekdays do, blocks run across them.
+#' If each fixed group is one contiguous period, blocks are drawn within each group, and `TRUE` uses
+#' the size of the smallest group. If the groups alternate, as weekdays do, the blocks run across
+#' them.
 #'
 #' @inheritSection lrisk_consistency Replicates
 #' @inheritParams lrisk_consistency
@@ -58,6 +62,7 @@
 #'   * `replicates`: a matrix with a row for each replicate that succeeded.
 #'   * `failures`: a data frame with the `message` and `count` of each failure.
 #'   * `block`: the length of the blocks, or `NULL`.
+#' @seealso [lrisk_inference], [lrisk_clusters] and `vignette("inference", package = "lrisk")`.
 #' @examples
 #' fit <- lrisk_fit(weight ~ Time, ChickWeight, spectrum = extremile(2))
 #' set.seed(1)

@@ -1,82 +1,95 @@
 #' Compare models, predictions or portfolios on new data
 #'
-#' Scores each model by the L-risk of its losses on the same new rows, and gives an interval for its
-#' difference from the first. The intervals are paired by row, so they are far shorter than the two
-#' risks' own. They treat the models as fixed, and the new rows as ones that no model has seen.
+#' Scores each model by the L-risk of its losses on the same test data, and gives a confidence
+#' interval for its difference from the first model. The differences are paired by observation, so
+#' their intervals are far shorter than those of the separate risks. The intervals treat the models
+#' as fixed, and assume that no model was trained on the test data.
 #'
-#' Rows on which any fit has a missing value are left out for all, with a warning of class
-#' `lrisk_rows_dropped`. A thin tail is treated as in [lrisk_ci()].
+#' Rows on which any fit has a missing value are left out for all models, with a warning of class
+#' `lrisk_rows_dropped`. A tail with few observations is handled as in [lrisk_ci()].
 #'
-#' @section Predictions from anywhere:
-#' | In the place of a model | What it holds |
+#' @section Predictions from other software:
+#' | In place of a model | What it holds |
 #' |---|---|
 #' | a numeric vector | predictions on the response's scale, or the second class's probabilities |
 #' | a matrix or data frame | probabilities, with a column for each class, matched by name |
 #' | a list or data frame of `quantile` and `shortfall` | forecasts with the sign of the response |
 #' | a result of [lrisk_roll()] | its predictions, response, weights and groups |
 #'
-#' They are matched to `newdata` or `y` by date or by row name where both sides have them, and
-#' otherwise by position. The response is that of the fits beside them, or else `y`. With no fit and
-#' no `loss`, the response picks the loss as in [lrisk_fit()]. A prediction of exactly 0 or 1 that
-#' the response contradicts would have an infinite loss, so it is moved inward by 2e-16, with a
-#' warning of class `lrisk_certain_prediction`.
+#' Predictions are matched to `newdata` or `y` by date or by row name if both sides have them, and
+#' otherwise by position. The response is that of any fits in the same call, or else `y`. With no
+#' fit and no `loss`, the loss is chosen from the response as in [lrisk_fit()]. A predicted
+#' probability of exactly 0 or 1 for the wrong class would have an infinite loss, so it is moved
+#' inward by 2e-16, with a warning of class `lrisk_certain_prediction`.
 #'
-#' Rolls are scored on the rows that they all predict. Anything else by row may then be given for
-#' those rows, for all the rows of the rolled data, or by date.
+#' Results of [lrisk_roll()] are scored on the rows that all of them predict. Other arguments with a
+#' value for each row may then be given for those rows, for all rows of the original data, or by
+#' date.
 #'
 #' @section Portfolios:
-#' Results of [lrisk_portfolio()] are scored on the returns in `newdata`, before costs, and their
-#' rolls after costs. The loss is the negated return, whatever the benchmark. Vectors beside them
-#' are returns, and so are vectors that come with no fit, `y` or `loss`. The table has `mean_return`
-#' in place of `mean_loss`, and the first roll adds a last row for its equal holdings.
+#' Results of [lrisk_portfolio()] are scored on the returns in `newdata` before costs, and rolling
+#' portfolios from [lrisk_roll()] are scored after costs. The loss is the negated return, whatever
+#' the benchmark. Numeric vectors in the same call are taken as returns, and so are vectors in a
+#' call with no fit, `y` or `loss`. The table has `mean_return` in place of `mean_loss`. If there is
+#' a rolling portfolio, a last row gives the equally weighted benchmark of the first one.
 #'
 #' @section Time series and clusters:
-#' For rows in time order, the standard error is the larger of that for independent rows and the
-#' long-run one of [lrisk_ci()], taken of sums of four rows. The limits use Student's t, with about
-#' 10 degrees of freedom for 500 rows and at most 20. This is a test of Diebold and Mariano's kind.
-#' With `cluster`, whole clusters are the independent draws, and t has one degree of freedom fewer
-#' than there are clusters.
+#' For observations in time order, the comparison is a Diebold-Mariano test. The standard error is
+#' the larger of the one under independence and the long-run one of [lrisk_ci()], which is computed
+#' from sums of four consecutive observations. The limits use Student's t, with about 10 degrees of
+#' freedom for 500 observations and at most 20.
+#'
+#' With `cluster`, the standard errors are cluster-robust, and the degrees of freedom are the number
+#' of clusters minus one.
 #'
 #' @section Groups:
-#' If any fit has `groups`, all are scored by the L-risk of the groups' mean losses, and `mean_loss`
-#' is the mean of those. The fit's own `groups` expression is evaluated in `newdata`, and its
-#' `group_weights` and `fixed_groups` apply. Pass `groups` if that expression reads anything but
-#' columns, or depends on the sample, as `age > median(age)` does.
+#' If any fit has `groups`, all models are scored by the L-risk of the groups' mean losses, and
+#' `mean_loss` is the mean of those group means. The fit's own `groups` expression is evaluated in
+#' `newdata`, and its `group_weights` and `fixed_groups` apply. Pass `groups` yourself if that
+#' expression uses anything but columns, or depends on the sample, as `age > median(age)` does.
 #'
-#' Standard errors take whole groups as the independent draws or, for fixed groups, the rows within
-#' each. They take the order of fixed groups as known, so they are rough where several nearly tie.
+#' Standard errors treat whole groups as the independent units or, for fixed groups, the
+#' observations within each group. They treat the ranking of fixed groups as known, so they are only
+#' approximate if several groups nearly tie.
 #'
-#' A warning of class `lrisk_other_groups` says that:
-#' * `newdata` does not give the groups, or the fits have different ones. Rows are then scored.
+#' A warning of class `lrisk_other_groups` is given in these cases:
+#' * The groups cannot be computed from `newdata`, or the fits have different groups. The
+#'   observations are then scored individually.
 #' * The fits differ in `group_weights` or `fixed_groups`. The first value is used.
-#' * The new rows lack some of the fits' fixed groups, or add others.
+#' * The new data lack some of the fits' fixed groups, or contain others.
 #'
-#' @section Shortfalls:
-#' Results of [lrisk_shortfall()], their rolls and pairs of forecasts are compared with each other
-#' at the same levels, with no `spectrum`. Several levels give rows for each, with a column `p`, and
-#' a pair then has a matrix with a column for each level in the place of each vector. The
-#' `score` is the mean of Fissler and Ziegel's \eqn{z / e + \log e - 1}, with \eqn{e} the shortfall
-#' and \eqn{z} the adjusted response, which is least for the true quantile and shortfall. `exceeded`
-#' is the share of rows beyond their quantile. If there is a fit, a last row is the constant model,
-#' fitted to the first one's rows with its offset.
+#' @section Expected shortfall forecasts:
+#' Results of [lrisk_shortfall()], their rolling forecasts, and pairs of `quantile` and `shortfall`
+#' can be compared with each other at the same levels, without a `spectrum`. The `score` is the mean
+#' of the Fissler-Ziegel (FZ0) loss
+#' \deqn{z / e + \log e - 1,}{z / e + log(e) - 1,}
+#' where \eqn{e} is the forecast expected shortfall and \eqn{z} is the
+#' [adjusted response][lrisk_shortfall()]. Its expectation is smallest at the true value at risk and
+#' expected shortfall. `exceeded` is the share of responses beyond their forecast quantile. If there
+#' is a fit, a last row gives the constant model, which is fitted to the first fit's data with its
+#' offset.
 #'
-#' A lower tail is scored as the upper one of the negated response. If that has no positive
-#' shortfall, it is measured from its least value. Below 1% of the responses' own shortfall the
-#' logarithm goes on as a parabola, so a negative forecast scores badly but not infinitely.
+#' Several levels give rows for each level, with a column `p`. A pair of forecasts then consists of
+#' two matrices, with a column for each level.
+#'
+#' A lower tail is scored as the upper tail of the negated response. If the expected shortfall of
+#' that response is not positive, it is measured from its minimum. Below 1% of the responses'
+#' empirical expected shortfall, the logarithm is continued by a parabola, so that a negative
+#' forecast has a poor but finite score.
 #'
 #' @section Other models:
-#' Fits from [lm()], [glm()], `MASS::glm.nb()`, `mgcv::gam()` and `mgcv::bam()` can stand in any
-#' place. Their own loss is that of their family; of mgcv's own families, `nb()` and `tw()` are
-#' taken. A built-in loss scores their predicted mean, whatever their link. Offsets count whether
-#' they were in the formula or an argument.
+#' Fits from [lm()], [glm()], `MASS::glm.nb()`, `mgcv::gam()` and `mgcv::bam()` can be passed
+#' directly. Their own loss is that of their family; among mgcv's extended families, `nb()` and
+#' `tw()` are supported. A built-in loss is applied to their predicted mean, whatever their link.
+#' Offsets are used whether they were given in the formula or as an argument.
 #'
-#' @param ... Fits from [lrisk_fit()] or [lrisk_fit_xy()], other models, predictions, portfolios or
-#'   rolls, or one list of them. Their names label the rows, and the first is the baseline. Pairs of
-#'   forecasts that come with no shortfall also need `p` and `tail` here, as [lrisk_shortfall()]
-#'   takes them.
+#' @param ... Fits from [lrisk_fit()], [lrisk_fit_xy()] or [lrisk_shortfall()], other models,
+#'   predictions, portfolios or results of [lrisk_roll()], or one list of them. Their names label
+#'   the rows of the result, and the first is the baseline. If pairs of forecasts are given without
+#'   an expected shortfall model, also pass `p` and `tail` here, as for [lrisk_shortfall()].
 #' @param newdata A data frame with the predictors and the response. For fits from `lrisk_fit_xy()`
-#'   it is a matrix of predictors, and for portfolios their returns. Predictions and rolls need
-#'   none.
+#'   it is a matrix of predictors, and for portfolios it holds their returns. Predictions and
+#'   results of [lrisk_roll()] do not need it.
 #' @param spectrum The [spectrum][spectra] to score with, whatever the fits were trained with.
 #' @param loss One of the [losses] to score with, or `NULL` if all fits have the same. It must read
 #'   the linear predictor as this package's fits do: `"absolute"` can score a `"squared"` fit, but
@@ -91,15 +104,17 @@
 #' @param y A vector or factor, or a matrix of binomial counts: the new rows' response, for fits
 #'   from `lrisk_fit_xy()` or for predictions alone; otherwise `NULL`. For predictions it is looked
 #'   for in `newdata` first.
-#' @param offset The new rows' offset, for fits that need it, as in [predict.lrisk_fit()].
+#' @param offset A numeric vector or `NULL`: the offset of the new rows, for fits that need it, as
+#'   in [predict.lrisk_fit()].
 #' @param groups A vector or factor with a label for each new row, which is looked for in `newdata`
 #'   first. `NULL` takes the fits' own groups, if any, and `FALSE` scores by row.
 #' @param group_weights,fixed_groups A string and a logical value, as for [lrisk_fit()]. `NULL`
 #'   takes those of the fits that have these groups, or else the default.
 #' @param cluster `NULL`, or labels of dependent rows: a vector with one for each new row, which is
 #'   looked for in `newdata` first, or a formula such as `~id`.
-#' @param dependent A logical value: are the rows in time order? `NULL` means `TRUE` for rolls and
-#'   portfolios, for fits to a time series, and for new rows that are a series or have rising dates.
+#' @param dependent A logical value: are the rows in time order? `NULL` means `TRUE` for portfolios
+#'   and results of [lrisk_roll()], for fits to a time series, and for new data that are a time
+#'   series or have increasing dates.
 #' @return A data frame with a row for each `model`: its `mean_loss` and `risk`, the `difference` of
 #'   that risk from the baseline's (negative is better), and the `std.error`, `conf.low`,
 #'   `conf.high` and `p.value` of the difference.

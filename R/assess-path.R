@@ -1,20 +1,20 @@
-#' Fit a path of penalties and spectra
+#' Fit a regularisation path over penalties and spectra
 #'
-#' Fits one model for every pair of a spectrum and a penalty. Each fit starts from the coefficients
-#' and the risk weights of its neighbour, and has its own duality gap. `lrisk_path()` takes a
-#' formula, and `lrisk_path_xy()` a dense or sparse matrix.
+#' Fits one model for every combination of a spectrum and a penalty. Each fit is warm-started from
+#' its neighbour, and has its own duality gap. `lrisk_path()` takes a formula, and `lrisk_path_xy()`
+#' takes a dense or sparse matrix.
 #'
-#' The default penalty is a ridge, as in [lrisk_fit()]; `l1_ratio = 1` gives the lasso. For a path
-#' over spectra alone, set `lambda = 0`.
+#' The default penalty is a ridge, as in [lrisk_fit()], and `l1_ratio = 1` gives the lasso. For a
+#' path over spectra alone, set `lambda = 0`.
 #'
-#' With `lambda = NULL` all spectra share one grid, evenly spaced on the log scale. With an
-#' `l1_ratio` of at least 0.01 it starts at a penalty that just sets every penalised
-#' coefficient to zero. Otherwise it starts where those coefficients lower the objective by about
-#' 1%.
+#' With `lambda = NULL`, all spectra share one grid of penalties that is evenly spaced on the log
+#' scale. If `l1_ratio` is at least 0.01, the grid starts at a penalty that is just large enough to
+#' set every penalised coefficient to zero. Otherwise it starts where those coefficients lower the
+#' objective by about 1%.
 #'
-#' Each kind of warning is given once, with the number of points concerned. A classifier that
-#' collapses is reported only at the smallest penalty, since large ones are meant to have that
-#' effect.
+#' Each kind of warning is given once, with the number of points that it concerns. A classifier that
+#' is a constant is reported only at the smallest penalty, since large penalties are meant to have
+#' that effect.
 #'
 #' @inheritParams lrisk_fit
 #' @param spectrum A [spectrum][spectra], or a list of spectra, which its names may label. `NULL`
@@ -32,7 +32,8 @@
 #'     `spectrum` (the label), `lambda`, `nonzero` (the columns in use, without the intercept),
 #'     `objective`, `risk`, `mean_loss`, `gap`, `converged` and `iterations`.
 #'   * `gap`, `converged`: the largest relative duality gap, and whether every point converged.
-#' @seealso [lrisk_cv()] chooses a point.
+#' @seealso [lrisk_cv()] chooses a point, and [plot.lrisk_path()] draws the path. See
+#'   `vignette("workflow", package = "lrisk")`.
 #' @examples
 #' path <- lrisk_path(mpg ~ ., mtcars, extremile(2), l1_ratio = 1, nlambda = 20)
 #' path

@@ -1,34 +1,37 @@
-#' Roll a model or a portfolio forward through time
+#' Rolling-window forecasts and portfolio backtests
 #'
-#' Cuts the rows after the first `window` into blocks of `step` rows. For each block it refits on
-#' the rows just before it, and predicts the block, so no prediction has seen its own row or a later
-#' one. The result goes to [lrisk_compare()], [lrisk_backtest()] and [plot()][lrisk_roll_methods].
+#' Performs a rolling-origin (walk-forward) evaluation. The rows after the first `window` are
+#' divided into blocks of `step` rows. For each block, the model is refitted to the rows just before
+#' it and then predicts the block, so every prediction is out of sample. Pass the result to
+#' [lrisk_compare()], [lrisk_backtest()] or [plot()][lrisk_roll_methods].
 #'
-#' Each refit is that of [update()] with the window as its data. So knots, scales, smoothness and a
-#' default spectrum are found again in each window, while settings such as `lambda` keep their
-#' values. Those must not have been tuned on the later rows. Every variable must be a column of
-#' `data` that holds what was known before its row, so make lags and moving averages beforehand.
-#' A term that reads other rows, such as `I(x - mean(x))`, is refused.
+#' Each refit is that of [update()] with the window as its data. Knots, scales, smoothing parameters
+#' and a default spectrum are therefore chosen again in each window, while settings such as `lambda`
+#' keep their values. To avoid look-ahead bias, do not tune those settings on the later rows. Every
+#' variable must be a column of `data`, and each predictor must have been known before its row's
+#' outcome, so compute lags and moving averages beforehand. A term that depends on other rows, such
+#' as `I(x - mean(x))`, is refused.
 #'
-#' The rows must be in time order. Their dates are those of a series, of row names or of a column of
-#' dates, and it is an error if they fall. If several rows have one date, a window ends before the
-#' date at which its block begins.
+#' The rows must be in time order. Their dates are taken from a time series, from row names or from
+#' a column of dates, and decreasing dates are an error. If several rows share a date, a window ends
+#' before the date on which its block begins.
 #'
-#' A refit that fails leaves `NA` predictions or, for a portfolio, no trade. A warning of class
-#' `lrisk_refits_failed` counts those, and `$refits` has each cause. A row with a level that its
-#' window lacks gets `NA` too.
+#' If a refit fails, its predictions are `NA` or, for a portfolio, no trade is made. A warning of
+#' class `lrisk_refits_failed` counts the failures, and `$refits` gives the cause of each. A row
+#' with a factor level that its window lacks also gets `NA`.
 #'
 #' @section Portfolios:
-#' A portfolio starts from its `current` holdings, or from cash, and trades to its new optimum just
-#' before each block. It pays `cost` on those trades, out of the return of the block's first row.
-#' From one row to the next, holdings \eqn{w} with the returns \eqn{r} drift to
-#' \deqn{w_j (1 + r_j) / (1 + r'w / B),}
-#' where \eqn{B} is the `budget`, or 1 if that is not positive. So returns must be fractions, and
-#' the figures are exact for simple returns. The drifted holdings are the `current` ones of the next
-#' refit, for its costs and its `max_turnover`. Equal holdings are rolled beside it in the same way.
+#' A portfolio starts from its `current` holdings, or from cash, and is rebalanced to its new
+#' optimum just before each block. The `cost` of those trades is deducted from the return of the
+#' block's first row. From one row to the next, holdings \eqn{w} with the returns \eqn{r} drift to
+#' \deqn{w_j (1 + r_j) / (1 + r'w / B),}{w * (1 + r) / (1 + sum(r * w) / B),}
+#' where \eqn{B} is the `budget`, or 1 if the budget is not positive. Returns must therefore be
+#' fractions and not percentages, and the results are exact for simple returns. The drifted holdings
+#' become the `current` holdings of the next refit, for its costs and its `max_turnover`. An equally
+#' weighted portfolio is rebalanced in the same way, as a benchmark.
 #'
-#' In the place of a portfolio, a function can give the holdings from a window's matrix of returns.
-#' That rolls any other rule, such as minimum variance, with a budget of 1.
+#' In place of a portfolio, you can give a function that computes holdings from a window's matrix of
+#' returns. That evaluates any other rule, such as minimum variance, with a budget of 1.
 #'
 #' @param object A result of [lrisk_fit()], [lrisk_shortfall()], their forms for matrices, or
 #'   [lrisk_portfolio()]; or a function that gives holdings. Only its settings are used, and not
@@ -43,8 +46,9 @@
 #'     all rows, except that as many `weights` as a moving window has rows move with it.
 #'   * A function takes `cost` and `current`, as [lrisk_portfolio()] does.
 #' @param expanding A logical value: should each window start at the first row?
-#' @param cluster Where to refit, as for [lrisk_boot()]. A portfolio whose optimum depends on its
-#'   `current` holdings is refitted in turn, in this process.
+#' @param cluster `NULL`, a number of processes, a string or a cluster: where to compute the refits;
+#'   see [lrisk_clusters]. A portfolio whose optimum depends on its `current` holdings is refitted
+#'   sequentially, in this process.
 #' @return A list of class `lrisk_roll`; see its [methods][lrisk_roll_methods]. Its fields include:
 #'   * `predictions`: a data frame with a row for each later row. It has that `row`'s number, its
 #'     `date` if there are any, and its `refit`. A fit adds the response `y` and the `prediction`,
@@ -55,6 +59,8 @@
 #'     its `gap`, whether it `converged`, and any `error`.
 #'   * `coefficients`: a matrix with a row for each refit.
 #'   * `holdings`: for a portfolio, a matrix of what it held over each later row.
+#' @seealso `vignette("judging", package = "lrisk")` evaluates forecasts, and
+#'   `vignette("portfolios", package = "lrisk")` evaluates portfolios. See also [lrisk_cv()].
 #' @examples
 #' returns <- diff(log(EuStockMarkets))
 #' days <- data.frame(loss = -returns[-1, "DAX"], before = abs(returns[-1859, "DAX"]))

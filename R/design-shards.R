@@ -1,18 +1,19 @@
-#' Fit on rows that stay on workers
+#' Distributed fitting on data that stay on the workers
 #'
-#' `lrisk_shards()` has mirai's daemons, or a cluster's workers, read the data. Pass the result
-#' as `data` to [lrisk_fit()], [lrisk_shortfall()], [lrisk_path()] or [lrisk_cv()]. The result is
-#' that of all rows together, with its duality gap: ranks are global, however the rows are split.
-#' `lrisk_release()` frees the workers' memory, and leaves them running.
+#' `lrisk_shards()` makes mirai's daemons, or the workers of a cluster, read the data in parts
+#' called shards. Pass the result as `data` to [lrisk_fit()], [lrisk_shortfall()], [lrisk_path()] or
+#' [lrisk_cv()]. The losses are ranked across all shards, so the fit and its duality gap are those
+#' of the pooled data, however the rows are split. `lrisk_release()` frees the workers' memory, and
+#' leaves them running.
 #'
-#' Source `i` goes to worker `i`, starting again from the first worker when there are more sources
-#' than workers. Every worker needs the same version of lrisk. The workers keep the rows until they
-#' are released. They also hold the model matrix during a fit, and keep the last one that a path,
-#' folds or standard errors have used.
+#' Source `i` goes to worker `i`, starting again from the first worker if there are more sources
+#' than workers. Every worker needs the same version of lrisk. The workers keep the data until they
+#' are released. They also hold the model matrix during a fit, and keep the last one that was used
+#' for a path, for cross-validation or for standard errors.
 #'
-#' Weights, groups, penalties, bounds, linear constraints and custom losses work as on local rows.
-#' These are refused, with an error of class `lrisk_unsupported`: smooth terms, falling spectra,
-#' caps on a risk, the stochastic solvers, Rockafellar's shortfall, [lrisk_portfolio()] and
+#' Weights, groups, penalties, bounds, linear constraints and custom losses work as they do on local
+#' data. The following give an error of class `lrisk_unsupported`: smooth terms, decreasing spectra,
+#' risk constraints, the stochastic solvers, the method `"rockafellar"`, [lrisk_portfolio()] and
 #' [lrisk_kmeans()].
 #'
 #' @section The data:
@@ -27,23 +28,26 @@
 #'   `x - mean(x)`, is refused by name. Fix its constants: `poly(x, 2, raw = TRUE)`,
 #'   `scale(x, center = 50, scale = 10)`, `ns(x, knots = c(2, 5), Boundary.knots = c(0, 9))`.
 #'
-#' @section What travels:
-#' The workers send sums over their rows: gradients, cross-products and column means. They also send
-#' factor levels and group labels. For `superquantile()` and `uniform()` the losses travel as
-#' histograms, and the driver holds nothing per row. For other spectra the driver gathers each row's
-#' loss and sends back its weight. With `groups` it does that for each group.
+#' @section Communication:
+#' The workers send sums over their rows to the R process that called the fit (the driver):
+#' gradients, cross-products and column means. They also send factor levels and group labels. For
+#' `superquantile()` and `uniform()` the losses are sent as histograms, and the driver stores
+#' nothing for individual rows. For other spectra, the driver collects each row's loss and sends
+#' back its weight. With `groups`, it does that for each group.
 #'
-#' For shortfalls, paths, cross-validation, standard errors and residuals the driver gathers a few
-#' numbers for each row, such as its response, weight, fitted value and leverage. No row of
-#' predictors is sent, but a sum may have a single term, so this is not a guarantee of privacy.
+#' For expected shortfall models, paths, cross-validation, standard errors and residuals, the driver
+#' collects a few numbers for each row, such as its response, weight, fitted value and leverage. No
+#' row of predictors is sent, but a sum may have a single term, so this is not a guarantee of
+#' privacy.
 #'
-#' A fit takes some hundreds of round trips. mirai sends each daemon the messages of all, so the
-#' traffic by row from the driver, and its memory for that, grow with the number of daemons. A fit
-#' of `superquantile()` or `uniform()` has no such traffic. For other work on many workers, a socket
-#' cluster moves less.
+#' A fit takes some hundreds of round trips. mirai sends every daemon the messages for all daemons,
+#' so the row-level traffic from the driver, and the memory that it needs, grow with the number of
+#' daemons. A fit with `superquantile()` or `uniform()` has no such traffic. For other work on many
+#' workers, a socket cluster transfers less data.
 #'
-#' On a socket cluster, a message past 4 kB can wait 40 ms. `lrisk_shards()` warns of that delay,
-#' with the class `lrisk_slow_cluster`. To avoid it, make the cluster so:
+#' On a socket cluster, a message of more than 4 kB can be delayed by 40 ms. `lrisk_shards()`
+#' detects that delay, and gives a warning of class `lrisk_slow_cluster`. To avoid it, create the
+#' cluster as follows:
 #'
 #' ```
 #' options(socketOptions = "no-delay")
@@ -52,18 +56,18 @@
 #' ```
 #'
 #' @section The fit:
-#' A fit on shards holds no rows and no connection, so it can be saved. `print()`, `coef()` and
+#' A fit on shards stores no data and no connection, so it can be saved. `print()`, `coef()` and
 #' `predict()` on new data always work. `update()`, `residuals()`, `plot()`, [lrisk_boot()] and the
 #' [standard errors and tests][lrisk_inference] work while the shards are loaded. For later use,
-#' keep `vcov(fit)` and pass it as `vcov`. Rows are numbered in the order of the sources. What needs
-#' the predictors themselves, such as `model.matrix()`, is refused.
+#' save `vcov(fit)` and pass it as `vcov`. Rows are numbered in the order of the sources. Methods
+#' that need the predictors themselves, such as `model.matrix()`, are refused.
 #'
 #' @section When a worker fails:
 #' The error has the class `lrisk_worker_failed`, and names the worker and its sources. Its field
-#' `coefficients` holds the last coefficients, and so does `coef()` of the shards. Load the shards
-#' again and pass those as `start`. In a bootstrap, the error also has the finished replicates. An
-#' interrupt leaves the shards ready on mirai's daemons, but on a cluster they usually have to be
-#' loaded again. See [lrisk_clusters] for both.
+#' `coefficients` holds the last iterate, and so does `coef()` of the shards. To resume, load the
+#' shards again and pass those coefficients as `start`. In a bootstrap, the error also holds the
+#' finished replicates. After an interrupt, shards on mirai's daemons are still usable, but shards
+#' on a cluster usually have to be loaded again; see [lrisk_clusters].
 #'
 #' @param cluster `"mirai"`, for the daemons that `mirai::daemons()` has connected. They must stay
 #'   up, and their compute profile must be the current one whenever the shards are used. Or a
@@ -80,6 +84,8 @@
 #' @return `lrisk_shards()` returns a list of class `lrisk_shards`. Its field `sources` is a data
 #'   frame with each `source`'s label, `worker` and `rows`. `coef()` returns the coefficients at
 #'   which a worker last failed, or `NULL`. `lrisk_release()` returns `NULL`, invisibly.
+#' @seealso [lrisk_tables] for data in a database. `vignette("tables", package = "lrisk")` compares
+#'   the two approaches, and `vignette("performance", package = "lrisk")` has timings.
 #' @examplesIf requireNamespace("mirai", quietly = TRUE)
 #' files <- tempfile(c("a", "b", "c"), fileext = ".csv")
 #' parts <- split(quakes, rep_len(1:3, nrow(quakes)))

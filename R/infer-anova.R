@@ -1,15 +1,17 @@
 #' Test terms, or compare nested fits
 #'
 #' `anova(fit)` tests, for each term, that all of its coefficients are zero, with all other terms in
-#' the model. As for any such test, that of a main effect beside its interaction depends on the
-#' contrasts, so `drop1()` leaves those out. `anova(smaller, larger)` tests whether the larger
-#' model's extra freedom is needed. The tests are [chosen][lrisk_inference] as in `summary()`.
+#' the model (type III tests). The test of a main effect that also appears in an interaction depends
+#' on the contrasts, so `drop1()` leaves such terms out. `anova(smaller, larger)` tests the
+#' restrictions that reduce the larger model to the smaller one. Wald or score tests are
+#' [chosen][lrisk_inference] as in `summary()`.
 #'
-#' Nested fits must have the same rows, response, weights, spectrum, loss and penalty. The larger
-#' must be able to give every prediction of the smaller, as a spline can a line.
+#' Nested fits must have the same observations, response, weights, spectrum, loss and penalty. The
+#' columns of the larger model must span those of the smaller, as a spline basis spans a straight
+#' line.
 #'
 #' @inheritParams lrisk_inference
-#' @param ... For `anova()`, further fits, each nested in the next or the other way round. Otherwise
+#' @param ... For `anova()`, further fits, in increasing or decreasing order of nesting. Otherwise
 #'   it must be empty.
 #' @param scope A formula or a character vector: the terms to test. The default is those that are in
 #'   no interaction.
@@ -17,6 +19,8 @@
 #' @return A table of class `anova` with the columns `Df`, `Chisq` and `Pr(>Chisq)`, and a row for
 #'   each term. For several fits it has a row for each, with its `Risk` and its test against the fit
 #'   before. If score tests were used, the attribute `"method"` says for which rows.
+#' @seealso [lrisk_compare()] for models that are not nested, and
+#'   `vignette("inference", package = "lrisk")`.
 #' @examples
 #' line <- lrisk_fit(stations ~ mag + depth, quakes, spectrum = superquantile(0.8))
 #' curve <- update(line, . ~ mag + poly(depth, 3))

@@ -1,110 +1,119 @@
-#' Standard errors, intervals and tests for a fit
+#' Standard errors, confidence intervals and tests for a fit
 #'
-#' `vcov()` estimates the covariance of the coefficients, and `confint()` gives their intervals.
-#' [summary()][summary.lrisk_fit], [anova()][anova.lrisk_fit], [predict()][predict.lrisk_fit] and
-#' [tidy()][lrisk_tidiers] use the same methods.
+#' `vcov()` estimates the covariance matrix of the coefficients, and `confint()` gives their
+#' confidence intervals. [summary()][summary.lrisk_fit], [anova()][anova.lrisk_fit],
+#' [predict()][predict.lrisk_fit] and [tidy()][lrisk_tidiers] use the same methods.
 #'
-#' The target is the minimiser of the L-risk in the rows' population. The model need not be true.
-#' The covariance is a sandwich whose bread has a *rank term*, since a change of the coefficients
-#' also changes which rows weigh most. With `uniform()` that term vanishes, and the result is that
-#' of `sandwich::sandwich()` for [lm()] or [glm()]. `vignette("inference", package = "lrisk")` gives
-#' the formulas and the measured levels.
+#' The estimand is the minimiser of the L-risk in the population, and the model need not be
+#' correctly specified. The covariance is a sandwich (robust) estimator. Its Hessian has an
+#' additional *rank term*, because a change in the coefficients also changes the ranks of the
+#' losses, and hence their weights. With `uniform()` that term vanishes, and the result is that of
+#' `sandwich::sandwich()` for [lm()] or [glm()]. `vignette("inference", package = "lrisk")` gives
+#' the formula, and the measured size of the tests and coverage of the intervals.
 #'
-#' * The rows are taken as independent draws, unless they are in clusters or in time order.
-#' * Weights count as sampling weights, so their scale does not matter.
-#' * With binomial counts, the trials are the independent draws, and count as the rows do below. For
-#'   overdispersed counts, give each row its own `cluster`.
-#' * With `groups`, the groups are the independent draws, and count as the rows do below. If they
-#'   are [fixed][lrisk_fit], the rows are drawn within them.
-#' * With `smoothing`, the target is the smoothed minimiser.
+#' * Observations are assumed to be independent, unless they are clustered or form a time series.
+#' * Weights are treated as sampling weights, so their scale does not matter.
+#' * With binomial counts, the trials are the independent observations. To allow for overdispersion,
+#'   give each row its own `cluster`.
+#' * With `groups`, the groups are the independent observations. If the groups are
+#'   [fixed][lrisk_fit], the rows are treated as a stratified sample.
+#' * With `smoothing`, the estimand is the minimiser of the smoothed L-risk.
 #' * The absolute and quantile losses use a kernel estimate of the residuals' density at zero.
 #' * Under a custom spectrum whose density is unbounded, the standard errors tend to be too small.
-#' * [Trimmed fits][trimmed], [constraints] and [smooth terms][smooths] have notes of their own.
+#' * The pages on [trimmed fits][trimmed], [constraints] and [smooth terms][smooths] describe their
+#'   own standard errors.
 #'
 #' An L-risk is not a likelihood, so there is no `logLik()` or `AIC()`. Compare fits on new data
 #' with [lrisk_compare()].
 #'
 #' @section Methods:
-#' The coefficient of a skewed predictor or a rare level rests on a few rows of the tail, and the
-#' plain sandwich is then far too small.
+#' The coefficient of a skewed predictor or a rare factor level is determined by a few high-leverage
+#' observations in the tail, and the uncorrected sandwich variance is then far too small. The
+#' *effective sample size* of an estimate is the number of observations that effectively determine
+#' it.
 #'
 #' | `method` | Covariance | Tests and intervals |
 #' |---|---|---|
-#' | `"plain"` | the sandwich | Wald's |
-#' | `"corrected"` | the sandwich corrected for leverage | Wald's |
-#' | `"score"` | corrected | the score test, and the values that it does not reject |
-#' | `"auto"` | corrected | Wald's where 15 rows or more carry the estimate, else the score test |
+#' | `"plain"` | the uncorrected sandwich | Wald |
+#' | `"corrected"` | the sandwich corrected for leverage | Wald |
+#' | `"score"` | corrected | the score test, and intervals that invert it |
+#' | `"auto"` | corrected | Wald if the effective sample size is 15 or more, and otherwise score |
 #'
-#' For `uniform()` with a smooth loss, `"auto"` is `"plain"`. Where the losses take few distinct
-#' values, it is `"score"`.
+#' For `uniform()` with a smooth loss, `"auto"` means `"plain"`. If the losses take few distinct
+#' values, it means `"score"`.
 #'
-#' The score test fits the model under the hypothesis. Its interval takes about ten fits, need not
-#' be symmetric, and is infinite on a side where the rows reject nothing. It holds 0 exactly when
-#' the test does not reject. A table then shows the standard error that agrees with both, which is
-#' the estimate over its z value, and not that of `vcov()`. Where that z is under 0.5, it is the
-#' distance to the 95% limit on the side of 0, over 1.96.
+#' The score test refits the model under the null hypothesis. Its interval takes about ten fits,
+#' need not be symmetric, and is infinite on a side where the data reject no value. It contains 0
+#' exactly when the test does not reject. A coefficient table then shows the standard error implied
+#' by the test, which is the estimate divided by its z value, and not that of `vcov()`. If that z
+#' value is under 0.5, the table shows the distance to the 95% limit on the side of 0, divided by
+#' 1.96.
 #'
-#' To bound the time, `"auto"` gives score tests to at most 50 coefficients of a fit, the thinnest
-#' first, and to fewer in a large model. It gives none to predictions. Where few rows carry those
-#' estimates, their limits are Student's, with about a degree of freedom for each such row. So no
-#' interval depends on what else is asked for. `"score"` has no such bounds.
+#' To limit the computing time, `"auto"` uses the score test for at most 50 coefficients, starting
+#' with the smallest effective sample sizes, and for fewer in a large model. It does not use it for
+#' predictions. Those remaining estimates get Student's t intervals, with about as many degrees of
+#' freedom as their effective sample size. An interval therefore never depends on which others were
+#' requested. `"score"` has no such limits.
 #'
 #' Printed tables say where score tests were used. Other results then have an attribute `"method"`,
 #' with `"Wald"` or `"score"` for each row.
 #'
-#' @section Dependent rows:
-#' For a fit to a [time series][lrisk_fit], every method but `"plain"` allows for autocorrelation,
-#' by the equal-weighted cosine estimator of the long-run variance. It uses fewer cosines for a more
-#' persistent series, and the covariance includes Student's correction for their number. The series
-#' must be stationary about the model, and long beside its dependence: 100 rows are too few for an
-#' autocorrelation of 0.9. Rows that the fit left out leave no gap.
+#' @section Dependent observations:
+#' For a fit to a [time series][lrisk_fit], every method but `"plain"` is robust to
+#' heteroscedasticity and autocorrelation (HAC), using the equal-weighted cosine estimator of the
+#' long-run variance (Lazarus et al. 2018). Fewer cosines are used for a more persistent series, and
+#' the covariance includes Student's correction for their number. The errors must be stationary, and
+#' the series must be long relative to its autocorrelation: 100 observations are too few for an
+#' autocorrelation of 0.9. If rows were left out of the fit, their neighbours are treated as
+#' consecutive.
 #'
-#' The estimators of the package sandwich, such as `NeweyWest()` and `vcovCL()`, build on the plain
-#' sandwich. Given as `vcov`, they are used as they are where 15 rows or more carry an estimate.
-#' Elsewhere the score test is used, and its interval is stretched as they stretch the plain one.
-#' `method = "plain"` takes any `vcov` as it is, as the default does a bootstrap.
+#' The estimators of the package sandwich, such as `NeweyWest()` and `vcovCL()`, have no correction
+#' for leverage. If one is given as `vcov`, it is used unchanged for estimates with an effective
+#' sample size of 15 or more. The others get the score test, rescaled by the ratio of the given
+#' standard error to the uncorrected sandwich one. With `method = "plain"` any `vcov` is used
+#' unchanged, and so is a bootstrap by default.
 #'
-#' @section Where there is no answer:
-#' Each case gives a warning of class `lrisk_inference` and of the class below, which says what to
-#' do instead. The first two concern only `vcov()` and the Wald tests that others build on it, as
-#' emmeans and car do.
+#' @section When results are unreliable or missing:
+#' Each case below gives a warning that says what to do. It has the class `lrisk_inference` and the
+#' class in the table. The first two cases affect only `vcov()` and the Wald tests that other
+#' packages, such as emmeans and car, build on it.
 #'
 #' | Case | Class | Result |
 #' |---|---|---|
-#' | Under 5 rows carry an estimate; for `"plain"`, under 8 | `lrisk_thin_tail` | unreliable |
+#' | An effective sample size under 5; for `"plain"`, under 8 | `lrisk_thin_tail` | unreliable |
 #' | Losses with few distinct values | `lrisk_tied_losses` | unreliable |
-#' | Under 10 tail rows a coefficient | `lrisk_thin_tail` | unreliable Wald tests |
-#' | At most one a coefficient, or a spectrum with a point mass | `lrisk_thin_tail` | `NA` |
+#' | Under 10 tail observations per coefficient | `lrisk_thin_tail` | unreliable Wald tests |
+#' | At most one per coefficient, or a spectrum with a point mass | `lrisk_thin_tail` | `NA` |
 #' | Separated classes | `lrisk_separation` | `NA` |
-#' | A fit that ignores its predictors | `lrisk_collapsed` | only `confint()`; not for classes |
-#' | Coefficients that the tail does not determine | `lrisk_not_unique` | only a score test |
-#' | What binding [constraints] fix; everything under a cap that binds | `lrisk_binding` | `NA` |
-#' | An L1 penalty | `lrisk_l1_penalty` | `NA` |
+#' | A constant fit | `lrisk_collapsed` | only `confint()`, and not for a classifier |
+#' | Coefficients that the tail does not identify | `lrisk_not_unique` | only a score test |
+#' | Coefficients fixed by [constraints]; all, under an active cap | `lrisk_binding` | `NA` |
+#' | A lasso or elastic-net penalty | `lrisk_l1_penalty` | `NA` |
 #' | A ridge penalty whose bias is over 0.25 standard errors | `lrisk_penalty` | no tests |
-#' | A term that varies between groups guessed to be fixed | `lrisk_guessed_groups` | no test |
-#' | A trimmed fit to classes or groups | `lrisk_not_convex` | `NA` |
+#' | A between-group term, if `fixed_groups` was guessed | `lrisk_guessed_groups` | no test |
+#' | A trimmed classifier, or a trimmed fit with `groups` | `lrisk_not_convex` | `NA` |
 #' | [Shards][lrisk_shards] that are no longer loaded | `lrisk_sharded` | `NA` |
-#' | A fit short of its optimum | `lrisk_not_converged` | `NA` |
+#' | A fit that has not converged | `lrisk_not_converged` | `NA` |
 #'
 #' Under a ridge penalty, any `method` but `"auto"` gives tests and intervals for the penalised
-#' minimiser. They do not say whether a term has an effect.
+#' population minimiser. They do not tell you whether a term has an effect.
 #'
-#' One failure draws no warning, since a sample cannot show it: the population's fit may hang on
-#' rare, extreme rows that the sample lacks.
+#' One failure gives no warning, because a sample cannot reveal it: the population minimiser may
+#' depend on rare, extreme observations that the sample does not contain.
 #'
 #' @param object A fit from [lrisk_fit()] or [lrisk_fit_xy()].
 #' @param complete A logical value: keep rows and columns of `NA` for aliased coefficients?
-#' @param parm A character or numeric vector: the names or places of the coefficients. The default
-#'   is all.
+#' @param parm A character or numeric vector: the names or positions of the coefficients. The
+#'   default is all of them.
 #' @param level A number strictly between 0 and 1: the confidence level.
 #' @param ... Must be empty; a misspelt argument is an error.
-#' @param vcov `NULL`, or what to use in place of the sandwich: a covariance matrix of the
-#'   coefficients, the result of [lrisk_boot()], or a function of the fit that gives either, such as
-#'   `sandwich::NeweyWest`; see Dependent rows in [lrisk_inference].
+#' @param vcov `NULL`, or a replacement for the sandwich estimator: a covariance matrix of the
+#'   coefficients, the result of [lrisk_boot()], or a function of the fit that returns either, such
+#'   as `sandwich::NeweyWest`; see "Dependent observations" in [lrisk_inference].
 #' @param method A string: `"auto"`, `"corrected"`, `"score"` or `"plain"`; see Methods in
 #'   [lrisk_inference].
-#' @param cluster `NULL`, or labels of dependent rows: a vector with one for each row, or a formula
-#'   such as `~id`. The clusters are then the independent draws.
+#' @param cluster `NULL`, or the labels for cluster-robust standard errors: a vector with one label
+#'   for each row, or a formula such as `~id`.
 #' @return Matrices with a row for each coefficient. Multinomial coefficients are named
 #'   `class:column`, class by class.
 #' @references
@@ -113,7 +122,8 @@
 #'
 #' Lazarus, E., Lewis, D. J., Stock, J. H. and Watson, M. W. (2018). HAR inference: recommendations
 #' for practice. *Journal of Business and Economic Statistics*.
-#' @seealso [lrisk_boot()], [lrisk_interop]
+#' @seealso `vignette("inference", package = "lrisk")`, [lrisk_boot()], [anova.lrisk_fit()] and
+#'   [lrisk_interop].
 #' @examples
 #' fit <- lrisk_fit(stations ~ mag + poly(depth, 2), quakes, spectrum = superquantile(0.8))
 #' sqrt(diag(vcov(fit)))

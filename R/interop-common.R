@@ -1,37 +1,42 @@
 #' Use a fit with sandwich, lmtest, emmeans and mice
 #'
-#' With `uniform()`, these packages give for a fit what they give for [lm()] or [glm()] with the
-#' covariance `sandwich::sandwich()`. Tests and intervals are normal unless you give `df`.
-#' `coeftest()` and `coefci()` give [those of lrisk][lrisk_inference]. The others are Wald's, so a
-#' coefficient that rests on a few rows draws a warning that names it; test that one with
-#' [summary.lrisk_fit()]. See also the [tidiers][lrisk_tidiers].
+#' With `uniform()`, these packages give the same results for a fit as they give for [lm()] or
+#' [glm()] with the covariance `sandwich::sandwich()`, apart from the exceptions below. Tests and
+#' intervals use the normal distribution unless you give `df`. `coeftest()` and `coefci()` give
+#' [the tests and intervals of lrisk][lrisk_inference]. All other tests are Wald tests, so a
+#' coefficient that is determined by a few high-leverage observations gives a warning that names it.
+#' Test that coefficient with [summary.lrisk_fit()].
 #'
 #' @section sandwich:
 #' `estfun()` and `bread()` include the [rank term][lrisk_inference], so `sandwich()`, `vcovHC()`,
-#' `vcovCL()`, `vcovPL()`, `vcovHAC()` and `NeweyWest()` work for any spectrum. They build on the
-#' plain sandwich, which is too small where a few rows carry a coefficient. [summary.lrisk_fit()],
-#' `anova()`, `confint()` and `coeftest()` allow for that when they are given one as `vcov`; emmeans
-#' does not. `vcovBS()` and `vcovJK()` refit on the stored rows. All of them also take a
-#' [shortfall][lrisk_shortfall()].
-#' * `vcovHC()` has the types `"HC0"` to `"HC3"`, and the others the first two.
-#'   `vcovPC()` takes only an unpenalised
-#'   `uniform()` fit with a smooth loss.
+#' `vcovCL()`, `vcovPL()`, `vcovHAC()` and `NeweyWest()` can be computed under any spectrum. But
+#' they are uncorrected sandwich estimators, which are far too small for a coefficient that is
+#' determined by a few high-leverage observations. [summary.lrisk_fit()], `anova()`, `confint()` and
+#' `coeftest()` correct for that when one of them is given as `vcov`, and emmeans does not.
+#' `vcovBS()` and `vcovJK()` refit the model to the stored data. All of these functions also accept
+#' a result of [lrisk_shortfall()].
+#' * `vcovHC()` has the types `"HC0"` to `"HC3"`, and the other functions have the first two.
+#'   `vcovPC()` accepts only an unpenalised `uniform()` fit with a smooth loss.
 #' * Prior weights are scaled to a mean of 1, so `estfun()` and `bread()` each differ from those of
-#'   [lm()] by a factor, which cancels in a covariance.
+#'   [lm()] by a factor, which cancels in the covariance.
 #' * `vcovHC()`, `vcovHAC()` and `vcovBS()` leave out rows of weight zero, and count only the free
 #'   coefficients of a multinomial fit. `vcovCL()` and `vcovPL()` count all rows and coefficients in
-#'   their small-sample factors, and they and `NeweyWest()` in their choice of lag; leave rows out
-#'   with `subset` if that matters. For a multinomial fit, give `NeweyWest()` its `lag`.
-#' * A fit with `groups` has no scores by row. Its own `vcov()` and [lrisk_boot()] allow for them.
-#' * For binomial counts, `estfun()` sums the scores of each row's trials, as it does for [glm()].
-#'   So `vcovCL()` takes a cluster for each row, and `sandwich()` takes the rows as the independent
-#'   draws, which allows for overdispersion. `vcov()` and `vcovHC()` take the trials.
+#'   their small-sample corrections, and `vcovPL()` and `NeweyWest()` count them when choosing a
+#'   lag. If that matters, leave the rows out with `subset`. For a multinomial fit, give
+#'   `NeweyWest()` its `lag`.
+#' * A fit with `groups` has no estimating functions for individual rows. Use its own `vcov()` or
+#'   [lrisk_boot()], which allow for the groups.
+#' * For binomial counts, `estfun()` sums over the trials of each row, as it does for [glm()].
+#'   `vcovCL()` therefore takes a cluster label for each row, and `sandwich()` treats the rows as
+#'   the independent units, which allows for overdispersion. `vcov()` and `vcovHC()` treat the
+#'   trials as independent.
 #'
 #' @section lmtest and mice:
-#' `coeftest()`, `coefci()`, `waldtest()` and `mice::pool()` take a fit or a shortfall, with aliased
-#' columns or several classes. `waldtest()` fits smaller models to the rows of the larger one. A fit
-#' has no likelihood for `lrtest()`. Diagnostics such as `bptest()` and `dwtest()` refit the formula
-#' by least squares, whatever the spectrum and loss.
+#' `coeftest()`, `coefci()`, `waldtest()` and `mice::pool()` accept results of [lrisk_fit()] and
+#' [lrisk_shortfall()], also with aliased columns or several classes. `waldtest()` fits the smaller
+#' models to the rows of the larger one. `lrtest()` is not available, because a fit has no
+#' likelihood. Diagnostics such as `bptest()` and `dwtest()` refit the formula by least squares,
+#' whatever the spectrum and the loss.
 #'
 #' @section emmeans:
 #' `emmeans()` takes a formula fit or a shortfall. `vcov.` may be a matrix, the result of
@@ -44,11 +49,13 @@
 #'   counts. A covariate is held at its plain mean over the rows, as for [lm()].
 #' * `bias.adjust` needs a `sigma` from you, and `submodel` does not apply.
 #'
-#' @section The rows that they read:
-#' A fit keeps the variables of its formula, so emmeans reads the values that it was made with.
-#' `cluster = ~id` reads your data while that still gives the fit's rows; see [lrisk_saving]. Where
-#' they cannot be had, give the clusters as a vector, or give `emmeans()` the `data`.
+#' @section Where the data come from:
+#' A fit stores the variables of its formula, so emmeans uses the values that the model was fitted
+#' to. `cluster = ~id` reads your data, provided that they still give the fit's rows; see
+#' [lrisk_saving]. If the data are no longer available, give the clusters as a vector, or pass
+#' `data` to `emmeans()`.
 #'
+#' @seealso [lrisk_tidiers], [lrisk_reporting] and `vignette("workflow", package = "lrisk")`.
 #' @examplesIf requireNamespace("sandwich", quietly = TRUE)
 #' fit <- lrisk_fit(weight ~ Time + Diet, ChickWeight, extremile(2))
 #' summary(fit, vcov = sandwich::vcovCL(fit, cluster = ~Chick), rows = 0)

@@ -1,16 +1,17 @@
 #' Use lrisk in tidymodels
 #'
-#' Once lrisk is loaded, `"lrisk"` is an engine of parsnip's `linear_reg()`, `logistic_reg()` and
-#' `multinom_reg()`. Their `penalty` is [lrisk_fit()]'s `lambda` and their `mixture` its `l1_ratio`;
-#' both are 0 unless given. These two and the engine's `level` can be tuned. Tune on a
-#' [tail metric][tail_rmse()], since the RMSE favours the level 0, which is the mean loss.
+#' Once lrisk is loaded, `"lrisk"` is an engine for parsnip's `linear_reg()`, `logistic_reg()` and
+#' `multinom_reg()`. Their `penalty` is the `lambda` of [lrisk_fit()] and their `mixture` is its
+#' `l1_ratio`; both default to 0. These two and the engine argument `level` can be tuned. Tune them
+#' on a [tail metric][tail_rmse()], because the RMSE favours the level 0, which is the mean loss.
 #'
-#' Case weights are the fit's `weights`. Without a `level` or a `spectrum`, `lrisk_fit()` picks one.
-#' A classifier needs a low level, as at a high one it can do no better than a constant. What
-#' `type = "prob"` gives is calibrated only at the level 0; at others it is a score for each class.
+#' Case weights become the fit's `weights`. Without a `level` or a `spectrum`, `lrisk_fit()` chooses
+#' its default spectrum. A classifier needs a low level, because at a high level the optimum is
+#' usually a constant. `type = "prob"` gives calibrated probabilities only at the level 0, and at
+#' other levels it gives a score for each class.
 #'
-#' `lrisk_engine()` is the function that parsnip calls, and `tail_level()` describes `level` to
-#' dials.
+#' `lrisk_engine()` is the function that parsnip calls, and `tail_level()` is the dials parameter
+#' for `level`.
 #'
 #' @param formula A formula.
 #' @param data A data frame.
@@ -21,6 +22,8 @@
 #'   `offset` and `subset` may name columns of the data.
 #' @param range A numeric vector: the least and the greatest level to try.
 #' @return `lrisk_engine()` gives a fit, and `tail_level()` a parameter of dials.
+#' @seealso [tail_rmse()]. [lrisk_cv()] does the same tuning without tidymodels, as in
+#'   `vignette("workflow", package = "lrisk")`.
 #' @examplesIf requireNamespace("parsnip", quietly = TRUE)
 #' model <- parsnip::set_engine(parsnip::linear_reg(penalty = 0.01), "lrisk", level = 0.8)
 #' fitted <- parsnip::fit(model, stations ~ mag + depth, quakes)

@@ -1,49 +1,53 @@
 #' Effects and tables with marginaleffects, modelsummary, texreg, insight and car
 #'
-#' These packages take a formula fit or a [shortfall][lrisk_shortfall()] once lrisk is loaded.
+#' Once lrisk is loaded, these packages accept results of [lrisk_fit()] and [lrisk_shortfall()] that
+#' were fitted with a formula.
 #'
-#' @section Tables:
+#' @section Regression tables:
 #' `modelsummary::modelsummary()` and texreg's `screenreg()`, `texreg()` and `htmlreg()` show the
 #' tests of [summary.lrisk_fit()], with one row for each smooth term, as in [tidy()][lrisk_tidiers].
-#' Beneath them stand these statistics, all of the training rows:
+#' Below the coefficients they show these in-sample statistics:
 #'
-#' | For a fit | |
+#' | For `lrisk_fit()` | Meaning |
 #' |---|---|
-#' | Spectrum | Not in texreg, which takes only numbers. |
+#' | Spectrum | The spectrum. texreg omits it, because it takes only numbers. |
 #' | Risk | The L-risk of the losses. |
-#' | Risk explained | One less its ratio to that of the best constant. |
-#' | Mean loss | With the prior weights. |
+#' | Risk explained | One minus the ratio of that risk to the risk of the best constant. |
+#' | Mean loss | The mean loss, with the prior weights. |
 #'
-#' For `uniform()` and the squared loss, the risk explained is R squared. A trimmed fit has none.
+#' For `uniform()` and the squared loss, the risk explained is R squared. It is not given for a
+#' trimmed fit.
 #'
-#' | For a shortfall | |
+#' | For `lrisk_shortfall()` | Meaning |
 #' |---|---|
-#' | Tail level | Its `p`. |
-#' | Beyond the quantile | The share of the rows, which should be near that of the tail. |
-#' | Gain in score | How far its [Fissler-Ziegel score][lrisk_compare()] is below the constant's. |
+#' | Tail level | The level `p`. |
+#' | Beyond the quantile | The exceedance rate, which should be near the tail's probability. |
+#' | Gain in score | How far the [Fissler-Ziegel score][lrisk_compare()] is below the constant's. |
 #'
-#' [Several levels][lrisk_shortfall_levels] get a column each in texreg, and in modelsummary with
-#' `shape = term ~ p`. To have their statistics there too, pass it the list `x$fits`.
+#' A model at [several levels][lrisk_shortfall_levels] gets a column for each level in texreg, and
+#' in modelsummary with `shape = term ~ p`. For modelsummary to show their statistics too, pass it
+#' the list `x$fits`.
 #'
 #' @section Effects:
 #' marginaleffects gives predictions, comparisons and slopes, of `type = "response"` or `"link"`.
-#' Its errors come from [vcov()][lrisk_inference] by the delta method, and `vcov = ~id` gives the
-#' package's own clustered ones. It takes models by a list of classes, so loading lrisk adds to
-#' `options(marginaleffects_model_classes)`.
+#' Its standard errors come from [vcov()][lrisk_inference] by the delta method, and `vcov = ~id`
+#' gives the cluster-robust ones of lrisk. It recognises models from a list of classes, so loading
+#' lrisk adds to `options(marginaleffects_model_classes)`.
 #'
-#' car's `Anova()`, `linearHypothesis()`, `deltaMethod()` and `vif()` use `vcov()` too. All these
-#' tests are Wald's, so a coefficient that rests on a few rows draws a warning that names it. Test
-#' that one with [summary.lrisk_fit()] or [anova.lrisk_fit()]. For a multinomial fit, `Anova()`
-#' gives the tests of `anova()`, and `linearHypothesis()` takes names such as `class:column`.
+#' car's `Anova()`, `linearHypothesis()`, `deltaMethod()` and `vif()` also use `vcov()`. All of
+#' these tests are Wald tests, so a coefficient that is determined by a few high-leverage
+#' observations gives a warning that names it. Test that coefficient with [summary.lrisk_fit()] or
+#' [anova.lrisk_fit()]. For a multinomial fit, `Anova()` gives the tests of `anova()`, and
+#' `linearHypothesis()` takes names such as `class:column`.
 #'
-#' insight's `get_data()` gives the rows that the fit holds, whatever has become of the data since.
-#' Other columns, as for marginaleffects' `by`, come from the data while that still gives those
-#' rows. Its `model_info()` reads `family()`, which names the family whose deviance is the loss; a
-#' fit assumes no such distribution. `is_model()` knows only insight's own list of classes, so the
-#' easystats packages that ask it refuse a fit.
+#' insight's `get_data()` returns the data stored in the fit, even if the original data have since
+#' changed. Other columns, such as those for the `by` argument of marginaleffects, are read from the
+#' original data if those still give the fit's rows. `model_info()` uses `family()`, which names the
+#' family whose deviance is the loss, although a fit does not assume that distribution. `is_model()`
+#' knows only insight's own list of classes, so the easystats packages that call it refuse a fit.
 #'
-#' @seealso [lrisk_interop] for sandwich, lmtest, emmeans and mice, and [lrisk_engine()] for
-#'   tidymodels.
+#' @seealso [lrisk_interop] for sandwich, lmtest, emmeans and mice, [lrisk_engine()] for tidymodels,
+#'   and `vignette("workflow", package = "lrisk")`.
 #' @examples
 #' fit <- lrisk_fit(stations ~ mag + depth, quakes)
 #' top <- lrisk_shortfall(stations ~ mag + depth, quakes, p = 0.9, link = "log")

@@ -1,10 +1,10 @@
-#' Metrics of the tail, for yardstick
+#' Tail risk metrics for yardstick
 #'
-#' `tail_rmse()` is the root of the L-risk of the squared errors, and `tail_log_loss()` the L-risk
-#' of the negative log probabilities of the true classes. With `uniform()` they are yardstick's
-#' `rmse()` and `mn_log_loss()`. They go into `yardstick::metric_set()`, and
-#' `yardstick::metric_tweak()` sets another `spectrum`. Keep that the same while the
-#' [model's level][lrisk_engine()] is tuned.
+#' `tail_rmse()` is the square root of the L-risk of the squared errors, and `tail_log_loss()` is
+#' the L-risk of the negative log probabilities of the true classes. With `uniform()` they equal
+#' yardstick's `rmse()` and `mn_log_loss()`. They can be used in `yardstick::metric_set()`, and
+#' `yardstick::metric_tweak()` sets another `spectrum`. Keep the metric's spectrum fixed while you
+#' tune the [model's level][lrisk_engine()].
 #'
 #' @param data A data frame.
 #' @param truth,estimate The columns of the response and of its predictions, as bare names.
@@ -16,6 +16,7 @@
 #' @param case_weights The column of the weights, as a bare name, or `NULL`.
 #' @param estimator Ignored; `metric_set()` passes it.
 #' @return A tibble with `.metric`, `.estimator` and `.estimate`, and a row for each group.
+#' @seealso [lrisk_engine()], [lrisk_compare()] and `vignette("judging", package = "lrisk")`.
 #' @examplesIf requireNamespace("yardstick", quietly = TRUE)
 #' fit <- lrisk_fit(stations ~ mag + depth, quakes)
 #' metrics <- yardstick::metric_set(tail_rmse, yardstick::rmse)

@@ -1,9 +1,9 @@
-#' Losses
+#' Loss functions
 #'
 #' The `loss` argument of [lrisk_fit()] takes one of the names or objects below, a matching
 #' [family], or a [custom_loss()].
 #'
-#' With `e` the linear predictor and `r` the residual `y - e`:
+#' In the table, `e` is the linear predictor and `r` is the residual `y - e`.
 #'
 #' | Loss | Value | Response |
 #' |---|---|---|
@@ -19,13 +19,16 @@
 #' | `loss_tweedie(power)` | half the unit deviance | amounts that may be 0 |
 #' | `"gamma"` | half the unit deviance | positive amounts |
 #'
-#' The last four have the log link, so the mean is `exp(e)`. A multinomial model has one column of
-#' coefficients for each class, and its unpenalised rows sum to zero.
+#' The last four use the log link, so the prediction is `exp(e)`. It estimates the conditional mean
+#' only under `uniform()`; see "Interpreting the coefficients" in [lrisk_fit()]. Likewise the
+#' quantile and expectile losses estimate that quantile or expectile only under `uniform()`. A
+#' multinomial model has a column of coefficients for each class, and the coefficients of an
+#' unpenalised predictor sum to zero over the classes.
 #'
 #' The matching families are `gaussian()`, `binomial()`, `poisson()`, `Gamma("log")`, their quasi
-#' forms, `MASS::negative.binomial(theta)` and `statmod::tweedie(power, link.power = 0)`. Another
-#' link or family needs [custom_loss()]. `"gaussian"` and `"binomial"` stand for `"squared"` and
-#' `"logistic"`.
+#' forms, `MASS::negative.binomial(theta)` and `statmod::tweedie(power, link.power = 0)`. Any other
+#' link or family needs [custom_loss()]. `"gaussian"` and `"binomial"` are synonyms of `"squared"`
+#' and `"logistic"`.
 #'
 #' @param tau A number strictly between 0 and 1: the quantile or expectile of the response to model.
 #' @param delta A positive number, in the units of the response: the residual at which the loss
@@ -37,6 +40,7 @@
 #' @param x A loss.
 #' @param ... Unused.
 #' @return An object of class `lrisk_loss`.
+#' @seealso [custom_loss()], [spectra] and `vignette("lrisk", package = "lrisk")`.
 #' @examples
 #' lrisk_fit(dist ~ speed, cars, spectrum = uniform(), loss = loss_quantile(0.75))
 #' lrisk_fit(dist ~ speed, cars, spectrum = extremile(2), loss = loss_huber(10))

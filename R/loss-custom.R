@@ -1,33 +1,37 @@
-#' Your own loss
+#' A user-defined loss function
 #'
-#' Makes a loss from three R functions, for the `loss` argument of [lrisk_fit()] and its relatives.
-#' It has the exact solver and its certificate, standard errors, paths, cross-validation, the
-#' bootstrap, groups and shards. Only the four stochastic [solvers] refuse it.
+#' Makes a loss from three R functions, for the `loss` argument of [lrisk_fit()] and related
+#' functions. It works with the exact solver and its duality gap, standard errors, paths,
+#' cross-validation, the bootstrap, groups and shards. The stochastic [solvers] and fits to
+#' [lazy tables][lrisk_tables] do not accept it.
 #'
-#' The loss must be convex in `eta` and have a continuous slope. Its curvature may jump, as that of
-#' Huber's loss does. For a kink use `"absolute"`, [loss_quantile()] or [lrisk_minimize()].
+#' The loss must be convex in the linear predictor `eta`, and continuously differentiable. Its
+#' second derivative may jump, as that of the Huber loss does. For a non-smooth loss, use
+#' `"absolute"`, [loss_quantile()] or [lrisk_minimize()].
 #'
-#' Rows are ranked by their losses. So a term in `y` alone, which [glm()] could drop, changes the
-#' fit under any spectrum but `uniform()`. The built-in [losses] are 0 for a perfect prediction.
-#' Negative values are allowed, but a large constant costs precision, since `tol` is relative to the
-#' objective.
+#' Observations are ranked by their losses. A term that depends on `y` alone, which [glm()] could
+#' drop, therefore changes the fit under any spectrum but `uniform()`. The built-in [losses] are 0
+#' for a perfect prediction. Negative values are allowed, but a large constant reduces precision,
+#' because `tol` is relative to the objective.
 #'
 #' @section The functions:
-#' * Each is called with any number of rows, in any order, and must treat each row on its own.
-#' * Where the loss is not defined or overflows, `value` or `slope` may give `Inf` or `NaN`, and the
-#'   solver steps back. Their warnings are dropped. The optimum must lie inside the domain, and
-#'   separation is recognised only if the formulas do not overflow for a large `eta`.
-#' * Where `curvature` alone is not finite, a difference of slopes stands in for it.
-#' * The loss keeps a copy of the variables and functions of yours that they use, so a saved fit
-#'   works in another session. Those that they read by a computed name are looked up, as for
-#'   [a formula][lrisk_saving].
+#' * Each function is called with any number of rows, in any order, and must treat each row
+#'   independently of the others.
+#' * Where the loss is undefined or overflows, `value` or `slope` may return `Inf` or `NaN`, and the
+#'   solver then shortens its step. Their warnings are suppressed. The optimum must lie in the
+#'   interior of the domain, and separation is detected only if the formulas do not overflow for a
+#'   large `eta`.
+#' * Where only `curvature` is not finite, a finite difference of `slope` replaces it.
+#' * The loss keeps a copy of the variables and functions that these functions use, so a saved fit
+#'   works in another R session. Variables that they read by a computed name are looked up when
+#'   needed, as for [a formula][lrisk_saving].
 #'
 #' @section Checks:
-#' Every fit tries the functions on a sample of its rows, around the best constant predictor and
-#' around the solution. It compares `slope` with differences of `value`, and `curvature` with
-#' differences of `slope`, and looks for kinks and concave stretches. A fault, or an error in one of
-#' the functions, is an error of class `lrisk_bad_loss`. The checks cannot prove convexity, which
-#' the certificate assumes.
+#' Every fit evaluates the functions on a sample of its rows, near the best constant predictor and
+#' near the solution. It compares `slope` with finite differences of `value`, and `curvature` with
+#' finite differences of `slope`, and it looks for non-differentiable points and concave regions. A
+#' failed check, or an error in one of the functions, is an error of class `lrisk_bad_loss`. The
+#' checks cannot prove convexity, which the duality gap assumes.
 #'
 #' @section Two classes:
 #' A logical response or a factor with two levels reaches the functions as 0 and 1, with 1 for the
@@ -45,6 +49,8 @@
 #'   get `eta` itself.
 #' @param label A string that names the loss in printed results.
 #' @return An object of class `lrisk_loss`.
+#' @seealso [losses] lists the built-in losses, which `vignette("lrisk", package = "lrisk")`
+#'   introduces. [lrisk_minimize()] fits models that are not linear in their parameters.
 #' @examples
 #' # Probit regression. The logarithms keep it accurate far into the tails.
 #' mills <- function(z) exp(dnorm(z, log = TRUE) - pnorm(z, log.p = TRUE))

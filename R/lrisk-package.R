@@ -1,25 +1,26 @@
 #' @details
-#' An L-risk is a weighted sum of sorted losses. A [spectrum][spectra] says how much each rank
-#' weighs, [lrisk()] gives the L-risk of a sample, and [lrisk_fit()] finds the coefficients that
-#' minimise the L-risk of a model's losses. See also [lrisk_shortfall()] for the tail of a response,
-#' [lrisk_portfolio()] for holdings, and [trimmed()] for fits that ignore outliers.
+#' An L-risk, or spectral risk measure, is a weighted sum of the order statistics of the losses. A
+#' [spectrum][spectra] gives the weights, [lrisk()] computes the L-risk of a sample, and
+#' [lrisk_fit()] finds the coefficients that minimise the L-risk of a model's losses. See also
+#' [lrisk_shortfall()] for expected shortfall regression, [lrisk_portfolio()] for portfolio
+#' optimisation, [trimmed()] for robust regression and [lrisk_study()] for simulation studies.
+#'
+#' Start with `vignette("lrisk", package = "lrisk")`.
 #'
 #' @section Limits on size:
-#' A model past a limit is refused before it is allocated, with an error of class `lrisk_too_large`.
-#' * A model matrix, or a matrix of class probabilities, may take 8 GB;
-#'   `options(lrisk.max_matrix_gb = )` moves that limit. A sparse model matrix is exempt, and with
-#'   [lrisk_shards()] the limit holds for each worker.
-#'   The same limit holds for the points of a path and for replicates.
-#' * At most 4,000 coefficients may be unpenalised, as their certificate needs a dense matrix.
-#'   That is also the limit on a portfolio's assets. Penalised ones have no limit: past 1,200,
-#'   conjugate gradients replace the Hessian, unless there are linear constraints.
-#' * A formula with interactions may have 50,000 terms, and one smooth 2,500 columns.
-#' * The limit on a matrix holds for the `gradients` of [lrisk_minimize()]. A `weighted_gradient`
-#'   has none.
+#' A model that exceeds a limit is refused before its memory is allocated, with an error of class
+#' `lrisk_too_large`.
+#' * A model matrix, or a matrix of class probabilities, may take 8 GB, and
+#'   `options(lrisk.max_matrix_gb = )` changes that limit. A sparse model matrix is exempt, and with
+#'   [lrisk_shards()] the limit applies to each worker. It also applies to the points of a path, to
+#'   replicates, and to the `gradients` of [lrisk_minimize()], but not to a `weighted_gradient`.
+#' * At most 4,000 coefficients may be unpenalised, because their duality gap needs a dense matrix.
+#'   That is also the limit on a portfolio's assets. There is no limit on penalised coefficients.
+#' * A formula with interactions may have 50,000 terms, and one smooth may have 2,500 columns.
 #'
-#' Beside the predictors, the default solver holds 10 to 20 numbers a row, for each class, and a
-#' copy of the rows that can reach a thin tail. It also copies nearly collinear predictors. The
-#' stochastic solvers always make a copy.
+#' In addition to the predictors, the default solver stores 10 to 20 numbers for each row and class.
+#' It also copies the rows that can reach a narrow tail, and any nearly collinear predictors. The
+#' stochastic solvers always copy the predictors.
 #'
 #' @section Threads:
 #' `options(lrisk.threads = )` sets the default number of threads in [lrisk_control()]. It is 2 when

@@ -9,6 +9,7 @@
 #' @return A data frame with a row for each parameter: its name or number, the relative `error` of
 #'   its column of gradients, the `row` where they differ most (`NA` for a `weighted_gradient`),
 #'   and `ok`, which is whether the error is below 1e-4.
+#' @seealso [lrisk_minimize()] and `vignette("superquantile", package = "lrisk")`.
 #' @examples
 #' losses <- function(w) (cars$dist - w[1] * cars$speed^w[2])^2 / 2
 #' wrong <- function(w) {

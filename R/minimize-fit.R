@@ -1,20 +1,21 @@
-#' Minimise the L-risk of your own losses
+#' Minimise the L-risk of user-defined losses
 #'
-#' Finds the parameters that minimise the L-risk of any differentiable losses, with the first-order
+#' Finds the parameters that minimise the L-risk of any differentiable losses, using the first-order
 #' [solvers] of [lrisk_fit()]. The losses may be negative, and the model need not be linear.
 #'
-#' `losses` may return `Inf` or `NaN` away from the start, and a solver that picks its own step then
-#' backs off. A function that fails or returns the wrong shape raises an error of class
-#' `lrisk_bad_callback`.
+#' `losses` may return `Inf` or `NaN` away from the starting point, and a solver that chooses its
+#' own step size then backtracks. A function that fails, or returns a result of the wrong shape,
+#' raises an error of class `lrisk_bad_callback`.
 #'
 #' @section Large models:
-#' `gradients` takes memory for the rows times the parameters. A `weighted_gradient` in its place
-#' takes only their sum, and sets no limit on the parameters. It is one pass of backpropagation.
+#' `gradients` returns the Jacobian, whose memory is the number of observations times the number of
+#' parameters. `weighted_gradient` returns only a vector-Jacobian product, which is one pass of
+#' backpropagation, so it sets no limit on the number of parameters.
 #'
-#' @section Falling spectra:
-#' Under a [falling spectrum][trimmed], the solver descends from `start` and from 49 fits to a few
-#' random rows, or from as many `starts` in all as `control` gives. The result is the best local
-#' minimum found. These descents call R, so they take one thread.
+#' @section Decreasing spectra:
+#' Under a [decreasing spectrum][trimmed], the solver starts from `start` and from 49 fits to small
+#' random subsets, or from as many `starts` in total as `control` gives. The result is the best
+#' local minimum found. The search calls R functions, so it uses one thread.
 #'
 #' @section Row indices:
 #' The stochastic solvers need functions with a second argument. `losses(w, rows)` and
@@ -22,21 +23,22 @@
 #' is left out. `"sgd"` and `"srda"` can instead take `weighted_gradient(w, q, rows)`, with a weight
 #' for each listed row. Each step calls them, so in R these solvers are rarely the fastest.
 #'
-#' @section The gap:
-#' The gap has two parts. One is exact: how far the weights `q` are from attaining the L-risk. The
-#' other is how far the `q`-weighted objective is above its minimum, which is *estimated* from a
-#' Newton step, with a Hessian from differences of gradients. Past 200 parameters, or with a
-#' `weighted_gradient`, conjugate gradients stand in for the matrix. The gap is relative to the
-#' larger of the objective's size and the mean absolute loss.
+#' @section The duality gap:
+#' The gap has two parts. The first is exact: the L-risk minus the mean loss under the current risk
+#' weights `q`. The second is the distance of the `q`-weighted objective from its minimum, which is
+#' *estimated* from a Newton step with a finite-difference Hessian. With more than 200 parameters,
+#' or with a `weighted_gradient`, conjugate gradients replace that matrix. The gap is relative to
+#' the larger of the absolute objective and the mean absolute loss.
 #'
-#' If every loss is convex in the parameters, a small gap means the global minimum. Otherwise it
-#' only means a stationary point, usually a local minimum, so try several starts.
+#' If every loss is convex in the parameters, a small gap indicates the global minimum. Otherwise it
+#' indicates only a stationary point, usually a local minimum, so try several starting points.
 #'
 #' @section Unbounded problems:
-#' From time to time the solver's last move is extended, far past the parameters reached. If the
-#' objective never levels off along it, the solver stops with a gap of `Inf` and a warning of class
-#' `lrisk_unbounded`. Errors and warnings from `losses` at those distant points are ignored. A fall
-#' towards a finite point, like that of `log(w)` at 0, is reported only as a failure to converge.
+#' From time to time, the objective is evaluated far along the direction of the solver's last step.
+#' If it keeps decreasing along that ray, the solver stops with a gap of `Inf` and a warning of
+#' class `lrisk_unbounded`. Errors and warnings from `losses` at those distant points are ignored.
+#' An objective that diverges at a finite point, as `log(w)` does at 0, is reported only as a
+#' failure to converge.
 #'
 #' @param start A numeric vector: the parameters to start from. Its names are kept.
 #' @param losses A function of the parameters that returns a numeric vector of `n` losses.
@@ -64,6 +66,8 @@
 #'   [lrisk_fit()]. `losses` and
 #'   `risk_weights` hold each row's loss and worst-case weight, and `unbounded` says whether the
 #'   objective was found to have no minimum.
+#' @seealso [lrisk_check_gradients()], [custom_loss()] for a linear model with your own loss, and
+#'   `vignette("superquantile", package = "lrisk")`.
 #' @examples
 #' # A non-linear model: the Michaelis-Menten curve
 #' treated <- Puromycin[Puromycin$state == "treated", ]

@@ -1,117 +1,139 @@
-#' Fit a model by minimising an L-risk
+#' Fit a regression or classification model by minimising an L-risk
 #'
-#' Finds the coefficients that minimise a weighted sum of the sorted losses, such as the mean of the
-#' worst 10%, and certifies them with a duality gap. `lrisk_fit()` takes a formula, as [lm()] does.
-#' `lrisk_fit_xy()` takes a matrix, and does not copy it if it holds doubles.
+#' Finds the coefficients that minimise an L-risk (spectral risk measure) of the losses, such as
+#' their superquantile or conditional value at risk (CVaR), and certifies the optimum with a duality
+#' gap. `lrisk_fit()` takes a formula, as [lm()] does. `lrisk_fit_xy()` takes a matrix, and does not
+#' copy it if it holds doubles.
 #'
-#' The objective is
-#' \deqn{R(l(b)) + \lambda \sum_j f_j ((1 - a) b_j^2 / 2 + a |b_j|),}
-#' where \eqn{R} is the [L-risk][lrisk()] of the rows' [losses], \eqn{a} is `l1_ratio` and \eqn{f}
-#' is `penalty_factor`. The intercept is not penalised. With `uniform()` and no penalty the fit is
-#' that of [lm()], [glm()], `nnet::multinom()` or `quantreg::rq()`.
+#' Let \eqn{\ell_{(1)}(b) \le \dots \le \ell_{(n)}(b)}{l(1) <= ... <= l(n)} be the order statistics
+#' of the observations' [losses] at the coefficients \eqn{b}, and let \eqn{\sigma_i}{sigma[i]} be
+#' the weights of the [spectrum][spectra]. The objective is
+#' \deqn{\sum_{i=1}^n \sigma_i \ell_{(i)}(b) +
+#'   \lambda \sum_j f_j \left( \frac{1 - a}{2} b_j^2 + a |b_j| \right),}{%
+#'   sum(sigma * sort(l(b))) + lambda * sum(f * ((1 - a) * b^2 / 2 + a * abs(b))),}
+#' where \eqn{a} is `l1_ratio` and \eqn{f} is `penalty_factor`. The intercept is not penalised. The
+#' squared loss is *half* the squared residual. With `uniform()` and no penalty, the fit is that of
+#' [lm()], [glm()], `nnet::multinom()` or `quantreg::rq()`, according to the loss.
 #'
-#' The level of `superquantile(p)` is a level of the *losses*, not of the response. With symmetric
-#' errors the fit stays near that of the mean. On skewed data it moves toward the long tail, and can
-#' lie above most of the responses; the mean residual in [summary()][summary.lrisk_fit()] shows how
-#' far. For a line that lies above 90% of the responses, use `loss = loss_quantile(0.9)`.
+#' To model the expected shortfall of the response itself, use [lrisk_shortfall()].
 #'
-#' Under any spectrum but `uniform()`, predictions are not means or probabilities. A classifier's
-#' scores are pulled toward equal ones for all classes, so a rare event's is far above its rate, and
-#' a Poisson fit lies above the mean count. They are the values that make the worst losses small.
+#' @section Interpreting the coefficients:
+#' As in [glm()], a coefficient is the change in the linear predictor for a unit change in its
+#' column, with the other columns held fixed. But that predictor is the one that makes the largest
+#' losses small. Under any spectrum but `uniform()`, it does not estimate a conditional mean,
+#' quantile or probability.
+#' * With symmetric errors and a correct model, the coefficients estimate the same values as least
+#'   squares, less precisely.
+#' * With skewed errors the fit moves toward the long tail, and can lie above most of the responses.
+#'   The mean residual in [summary()][summary.lrisk_fit()] shows how far it has moved. For the same
+#'   reason, a Poisson fit lies above the mean count.
+#' * A classifier's scores are pulled toward equal values for all classes, so the score of a rare
+#'   event is far above its rate.
+#'
+#' The level of `superquantile(p)` refers to the losses, not to the response. For quantile
+#' regression, use `loss = loss_quantile(tau)` with `uniform()`.
 #'
 #' @section The default spectrum:
-#' The losses of equal responses tie at a constant fit, and under a steep spectrum that constant is
-#' often the exact optimum. So `spectrum = NULL` picks by this table, and `print()` says why.
+#' When many responses are equal, their losses tie at a constant fit, and under a strongly
+#' risk-averse spectrum that constant is often the exact optimum. `spectrum = NULL` therefore
+#' chooses by the first line of this table that applies, and `print()` reports the choice.
 #'
 #' | Case | Spectrum |
 #' |---|---|
-#' | The quantile and expectile losses, which aim at a tail themselves | `uniform()` |
+#' | The quantile and expectile losses, which already target a tail | `uniform()` |
 #' | Classes, and the Poisson and negative binomial losses | `esrm(1)` |
-#' | At most 20 values, with three rows or more for each on average | `esrm(1)` |
-#' | Ten tied rows or more, and 10% of all at an end of the range or 25% inside it | `esrm(1)` |
+#' | At most 20 distinct responses, with on average three or more rows each | `esrm(1)` |
+#' | Ten or more tied responses: 10% of all at an end of the range, or 25% inside it | `esrm(1)` |
 #' | Any other response | `superquantile(0.9)` |
 #'
-#' If the fit is still a constant, as when the predictors say little, there is an error of class
-#' `lrisk_collapsed`.
+#' If the fit is still a constant, as happens when the predictors are weak, there is an error of
+#' class `lrisk_collapsed`.
 #'
 #' @section Data:
 #' * Rows with `NA` are handled by `na.action`. `NaN` and `Inf` are errors, as is any missing value
 #'   in `lrisk_fit_xy()`. A response of 0 / 0 in a row of weight zero counts as `NA`.
-#' * Without a penalty, a column that is a combination of earlier ones gets an `NA` coefficient.
-#' * Whole-number weights give the coefficients of repeated rows. Rows of weight zero do not count,
-#'   and a level or class that only they have is left out of the model.
+#' * Without a penalty, a column that is a linear combination of earlier ones is aliased, and its
+#'   coefficient is `NA`.
+#' * Whole-number weights give the same coefficients as repeating the rows. Rows of weight zero are
+#'   ignored, and a level or class that occurs only in them is left out of the model.
 #' * Binomial counts are given as to [glm()]: `cbind(successes, failures)`, or proportions with the
-#'   trials as `weights` and `loss = "logistic"` or `binomial()`. The unit of risk is the trial, so
-#'   the fit and its standard errors are those of a 0/1 row for each, at a cost that does not grow
-#'   with their number. Results by row keep the data's rows, and `ntrials` counts the trials.
-#'   Counts that are not whole draw a warning of class `lrisk_fractional_counts`.
-#' * `weights` beside `cbind()` are sampling weights on each trial. So are those of a response that
-#'   is only ever 0 or 1; use `cbind()` if they are numbers of trials.
+#'   numbers of trials as `weights` and `loss = "logistic"` or `binomial()`. The L-risk is taken
+#'   over the individual trials, so the fit and its standard errors equal those of a 0/1 row for
+#'   each trial, although the cost does not grow with their number. Fitted values and residuals have
+#'   one value for each row of the data, and the field `ntrials` counts the trials. Counts that are
+#'   not whole numbers give a warning of class `lrisk_fractional_counts`.
+#' * With a `cbind()` response, `weights` are sampling weights on each trial. They are also sampling
+#'   weights if the response is only ever 0 or 1, so use `cbind()` if they are numbers of trials.
 #' * Text that looks like numbers, such as `"1,5"` or numbers with a `"#N/A"` among them, is
-#'   refused. Make it a factor if it is one.
-#' * Whatever [is.na()] calls missing is missing, such as the declared codes of an SPSS file, also
-#'   inside `log(x)`. Value labels are ignored; make the column a factor to use them.
-#' * Durations and other amounts with units are read as their numbers. A column of new rows in other
-#'   units is refused, as is an offset in other units than the response. A difference of times in
-#'   the formula keeps the units that it had in training.
-#' * Values with dates, as a series or in their names, are paired by date. If the dates differ, as
-#'   in `x ~ lag(x, -1)`, there is an error of class `lrisk_misaligned_series`. Align them first, as
-#'   with [ts.intersect()], or drop the dates with [as.numeric()].
-#' * Values by coefficient, such as `lower` or `start`, are matched by name if they have names. They
-#'   may be a vector, a list, or a matrix or data frame with one row or column. A name that matches
-#'   nothing is an error.
-#' * A `|` between terms that are not logical, as in `(x | id)`, is an error.
-#' * [lrisk_saving] says what a fit keeps of your data.
-#' * [lrisk-package] states the limits on size.
+#'   refused. If the column is categorical, convert it to a factor.
+#' * A value is missing if [is.na()] says so. That includes the declared missing codes of an SPSS
+#'   file, also inside a term such as `log(x)`. Value labels are ignored unless you convert the
+#'   column to a factor.
+#' * Durations and other quantities with units are read as plain numbers. New data in other units
+#'   are refused, as is an offset in other units than the response. A difference of times in the
+#'   formula keeps the units that it had in training.
+#' * Values that have dates, as a time series or in their names, are matched by date. If the dates
+#'   differ, as in `x ~ lag(x, -1)`, there is an error of class `lrisk_misaligned_series`. Align the
+#'   series first, as with [ts.intersect()], or drop the dates with [as.numeric()].
+#' * Arguments with a value for each coefficient, such as `lower` or `start`, are matched by name if
+#'   they have names. They may be a vector, a list, or a matrix or data frame with one row or
+#'   column. A name that matches no coefficient is an error.
+#' * A `|` between terms that are not logical, as in lme4's `(x | id)`, is an error. See [smooths]
+#'   for random effects.
 #'
-#' @section The gap:
-#' The solver finds weights and slopes that give a lower bound on the optimum. `gap` is the distance
-#' from the objective down to that bound, as a fraction of the objective. Coefficients are about as
-#' precise as its square root.
-#' * It is a bound under every built-in loss and every solver, up to the rounding of the data. Where
-#'   no such weights and slopes are found, the bound is 0 and the gap is 1.
-#' * A perfect fit has no objective to compare with, so the fraction is of a floor if that is
-#'   larger: 1e8 times the loss of a rounding error in the response; 1e-6 for classes; and under the
-#'   log link, 1e-6 times the loss's curvature at the mean positive response.
-#' * Under the absolute, quantile and Huber losses, a response far from the others only adds a
-#'   constant to the objective. So if the risk is above 20 typical losses, the gap with such rows
-#'   pulled in is measured against those 20, and the larger of the two gaps counts.
+#' [lrisk_saving] says what a fit keeps of your data, and [lrisk-package] states the limits on size.
+#'
+#' @section The duality gap:
+#' Besides the coefficients, the solver finds a feasible point of the dual problem, whose value is a
+#' lower bound on the minimum. `gap` is the objective minus that bound, as a fraction of the
+#' objective. The relative error of the coefficients is of the order of its square root.
+#' * The bound is valid for every built-in loss and every solver, up to the rounding of the data. If
+#'   no dual feasible point is found, the bound is 0 and the gap is 1.
+#' * The objective of a nearly perfect fit is close to 0, so the denominator has a floor. It is 1e8
+#'   times the loss of a rounding error in the response; 1e-6 for classification; and under the log
+#'   link, 1e-6 times the second derivative of the loss at the mean positive response.
+#' * Under the absolute, quantile and Huber losses, an outlying response adds a large constant to
+#'   the objective, which would make a relative gap look small. If the risk exceeds 20 typical
+#'   losses, a second gap is therefore computed with the outliers winsorised, relative to those 20
+#'   losses, and the larger of the two gaps is reported.
 #'
 #' @section Groups:
-#' With `groups`, the L-risk is that of the groups' mean losses, so the fit protects the
-#' worst-served hospitals, devices or sites rather than the worst rows. `weights` weigh the rows
-#' within a group. `summary()` and `plot()` show the loss by group. `y ~ .` includes the column of
-#' labels unless you subtract it.
+#' With `groups`, the L-risk is taken over the groups' mean losses, as in group distributionally
+#' robust optimisation. The fit then protects the hospitals, devices or sites with the largest mean
+#' loss, and not the individual observations. `weights` apply within each group. `summary()` and
+#' `plot()` show the loss by group. `y ~ .` includes the column of group labels unless you subtract
+#' it.
 #'
-#' `fixed_groups` says what was sampled. It does not change the coefficients.
-#' * `FALSE`: the groups are a sample of many, such as patients. Standard errors, [lrisk_boot()],
-#'   [lrisk_cv()] and [lrisk_compare()] take whole groups as the independent units.
-#' * `TRUE`: the groups are all that there are, such as sexes or regions, and their rows are the
-#'   sample. Those methods then work within each group.
-#' * `NULL` picks `TRUE` for at most 20 groups with a median of at least 20 rows (or trials, for
-#'   binomial counts), and `print()` says so. The choice is made once: [update()] keeps it unless
-#'   `groups` changes. A term that varies between such groups gets no test until you choose.
+#' `fixed_groups` describes the sampling design. It does not change the coefficients.
+#' * `FALSE`: the groups are a random sample from many, such as patients. Standard errors,
+#'   [lrisk_boot()], [lrisk_cv()] and [lrisk_compare()] treat whole groups as the independent units.
+#' * `TRUE`: the groups are fixed strata, such as sexes or regions, and the observations within them
+#'   are the sample. Those methods then work within each group.
+#' * `NULL` chooses `TRUE` for at most 20 groups with a median of at least 20 rows (or trials, for
+#'   binomial counts), and `print()` says so. [update()] keeps that choice unless `groups` changes.
+#'   A term that varies between such groups is not tested until you set the argument yourself.
 #'
 #' @section Warnings:
 #' * `lrisk_not_converged`: the duality gap is above the tolerance.
-#' * `lrisk_separation`: a direction was found that lowers some rows' losses and raises none, as
-#'   with separated classes or a level whose counts are all 0. Some coefficients then have no finite
-#'   optimum.
-#' * `lrisk_collapsed`: the best fit under the spectrum that you chose is a constant. It gets no
-#'   p-values. Use a milder spectrum, or `groups`.
-#' * `lrisk_not_unique`: other coefficients reach the same objective. Of those, the fit has the ones
-#'   with the smallest mean loss.
-#' * `lrisk_similar_labels`: a column of text has labels that differ only in case, spacing or a
-#'   final stop, such as `"Lyon"` and `"lyon "`. They count as different. A factor draws no warning.
-#' * `lrisk_unknown_units`: new rows for a matrix fit have units, but its `x` had none.
+#' * `lrisk_separation`: some direction lowers the losses of some observations and raises none, as
+#'   with separated classes or a factor level whose counts are all 0. Some coefficients then have no
+#'   finite optimum.
+#' * `lrisk_collapsed`: the optimum under the spectrum that you chose is a constant, which has no
+#'   p-values. Use a less risk-averse spectrum, or `groups`.
+#' * `lrisk_not_unique`: other coefficients reach the same objective. Among those minimisers, the
+#'   one with the smallest mean loss is returned.
+#' * `lrisk_similar_labels`: a text column has labels that differ only in case, spacing or a final
+#'   full stop, such as `"Lyon"` and `"lyon "`. They are treated as different. A factor gives no
+#'   such warning.
+#' * `lrisk_unknown_units`: the new data for a matrix fit have units, but its `x` had none.
 #'
 #' @param formula A formula with a response, as for [lm()]. It may have [smooth terms][smooths].
 #' @param data A data frame, list or environment that holds the variables, the result of
 #'   [lrisk_shards()], or a [lazy table][lrisk_tables] in a database. Variables that are not in it
 #'   are taken from the formula's environment.
-#' @param spectrum A [spectrum][spectra] whose density never decreases, or a
-#'   [falling one][trimmed], which ignores outliers and has no certified optimum. `NULL` picks
-#'   one by the response and the loss.
+#' @param spectrum A non-decreasing [spectrum][spectra], or a [decreasing one][trimmed], which
+#'   downweights outliers and has no certified global optimum. `NULL` chooses one from the response
+#'   and the loss.
 #' @param loss A string or an object that names one of the [losses]. `NULL` picks `"squared"` for a
 #'   numeric response, `"logistic"` for two classes and `"multinomial"` for more.
 #' @param lambda A non-negative number: the strength of the penalty.
@@ -122,9 +144,11 @@
 #'   either way.
 #' @param smoothing A non-negative number, in the units of the loss; see [lrisk()]. 0 minimises the
 #'   exact L-risk.
-#' @param divergence `"chi2"` or `"kl"`: the divergence that smoothing uses.
-#' @param solver A string. `"auto"` picks `"newton"`, which reaches the exact optimum. The published
-#'   first-order methods, such as `"sgd"`, `"lsvrg"` and `"lbfgs"`, are listed in [solvers].
+#' @param divergence A string, `"chi2"` or `"kl"`: the divergence that smoothing uses.
+#' @param solver A string. `"auto"` chooses `"newton"`, the exact solver. It solves problems with
+#'   bounds, linear constraints or caps on a risk by an interior-point method, and a cap on a
+#'   superquantile takes a single solve. [solvers] lists the published first-order methods, such as
+#'   `"sgd"`, `"lsvrg"` and `"lbfgs"`.
 #' @param weights A non-negative numeric vector with one value a row. `lrisk_fit()` looks for it in
 #'   `data` first, as it does for `subset`, `offset` and `groups`. For a binomial proportion, it is
 #'   the number of trials.
@@ -134,15 +158,16 @@
 #' @param offset A numeric vector that is added to the linear predictor; for the multinomial loss, a
 #'   matrix with a column for each class.
 #' @param contrasts A named list of contrasts, as for [model.matrix()], or `NULL`.
-#' @param groups A vector or factor with a label for each row, or `NULL`. It makes each group's mean
-#'   loss the unit of risk; see the section on groups.
-#' @param group_weights `"equal"` gives every group the same mass. `"size"` gives it the share of
-#'   its rows, or of their `weights`.
-#' @param fixed_groups A logical value: are the groups the whole population, and their rows the
-#'   sample? `NULL` decides by their number and size; see the section on groups.
+#' @param groups A vector or factor with a label for each row, or `NULL`. The L-risk is then taken
+#'   over the groups' mean losses; see the section on groups.
+#' @param group_weights A string: `"equal"` gives every group the same probability mass, and
+#'   `"size"` gives it its share of the rows, or of their `weights`.
+#' @param fixed_groups A logical value: are the groups fixed strata, and not a sample of groups?
+#'   `NULL` decides from their number and size; see the section on groups.
 #' @param start A numeric vector or matrix shaped as [coef()] of the fit, or `NULL`: the
 #'   coefficients to start from.
-#' @param model A logical value: keep the rows? `FALSE` keeps nothing by row; see [lrisk_saving].
+#' @param model A logical value: should the result keep the data? `FALSE` keeps no value for any
+#'   individual row; see [lrisk_saving].
 #' @param control A list from [lrisk_control()].
 #' @param ... Must be empty; a misspelt argument is an error.
 #' @param penalty_factor A non-negative numeric vector that multiplies each coefficient's penalty,
@@ -161,8 +186,9 @@
 #'   [tests and intervals][lrisk_inference] allow for autocorrelation, and [lrisk_cv()] and
 #'   [lrisk_boot()] take blocks of rows. `NULL` means `TRUE` if the data or one of the variables is
 #'   a `ts`, `zoo` or `xts`. It does not change the coefficients.
-#' @param sparse A logical value: store only the non-zeros of the model matrix? The fit is the same.
-#'   This pays for factors with many levels.
+#' @param sparse A logical value or `NULL`: should the model matrix be stored as a sparse matrix?
+#'   `NULL` chooses sparse storage when the model has a factor with many levels, and `TRUE` or
+#'   `FALSE` forces the choice. The fit is the same either way.
 #' @return A list of class `lrisk_fit`, which can be saved and used in another session. See
 #'   [predict.lrisk_fit()], [update.lrisk_fit()] and the [other methods][lrisk_fit_methods]. Its
 #'   fields include:
@@ -180,7 +206,7 @@
 #'   * `fixed_groups`: with `groups`, whether they are fixed.
 #'   * `binding`: with [constraints] or bounds, a data frame of those that bind, and their prices.
 #'   * `sp`: with [smooths], their smoothing parameters.
-#'   * `search`: under a [falling spectrum][trimmed], its `starts` and how many `reached` the
+#'   * `search`: under a [decreasing spectrum][trimmed], its `starts` and how many `reached` the
 #'     result. `gap` then shows only a local minimum.
 #'   * `iterates`: see `keep_iterates` in [lrisk_control()].
 #'   * `diagnostics`: what the warnings on separation, collapse and uniqueness found.
@@ -194,6 +220,12 @@
 #'
 #' Laguel, Y., Malick, J. and Harchaoui, Z. (2020). First-order optimization for
 #' superquantile-based supervised learning. *IEEE MLSP*.
+#' @seealso `vignette("lrisk", package = "lrisk")` is an introduction, with advice on choosing a
+#'   level, and `vignette("groups", package = "lrisk")` covers `groups`. [summary.lrisk_fit()] gives
+#'   standard errors, [lrisk_cv()] chooses the penalty and the spectrum, and [lrisk_compare()]
+#'   compares fits on new data.
+#' @concept spectral risk measure
+#' @concept distributionally robust optimization
 #' @examples
 #' fit <- lrisk_fit(dist ~ speed, cars, spectrum = superquantile(0.8))
 #' fit

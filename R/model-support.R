@@ -1,11 +1,12 @@
-#' What works with what
+#' Unsupported combinations of features
 #'
-#' Every estimator takes every source of rows, every setting and every method, but for the pairs
-#' below. Those are refused before anything is solved, with an error of class `lrisk_unsupported`,
-#' also where they come about through [update()], a path or cross-validation.
+#' Every estimator works with every source of data, every setting and every method, except for the
+#' combinations below. Those are refused before any fitting, with an error of class
+#' `lrisk_unsupported`, also when they arise through [update()], a path or cross-validation.
 #'
 #' @eval describe_support()
-#' @seealso [lrisk_fit()], [lrisk_shortfall()], [trimmed()], [solvers], [lrisk_shards()]
+#' @seealso [lrisk_fit()], [lrisk_shortfall()], [trimmed()], [solvers], [lrisk_shards()],
+#'   [lrisk_tables] and `vignette("tables", package = "lrisk")`.
 #' @examples
 #' try(lrisk_path(dist ~ speed, cars, trimmed(0.9)))
 #' @name lrisk_support

@@ -1,19 +1,22 @@
-#' Refit with changes
+#' Refit a model with changes
 #'
-#' Fits the model again with other settings, another formula or other data. Settings that are not
-#' named keep the values that they had, whatever has since become of the variables that gave them.
-#' `start` is not carried over, and a spectrum or loss that was left to the default is picked again.
+#' Fits the model again with other settings, another formula or other data. Settings that you do not
+#' name keep their original values, even if the variables that supplied them have since changed.
+#' `start` is not carried over, and a spectrum or loss that was left to the default is chosen again.
 #'
-#' Unless `data` is given, the rows are those of the original fit. A change of settings uses the
-#' stored rows. A change of formula, `weights`, `subset`, `offset`, `groups` or `na.action` uses the
-#' original data if it still gives exactly those rows, and the stored rows otherwise. If they lack a
-#' variable, the error has the class `lrisk_data_unavailable`.
+#' Unless `data` is given, the observations are those of the original fit. A change of settings uses
+#' the data stored in the fit. A change of formula, `weights`, `subset`, `offset`, `groups` or
+#' `na.action` uses the original data if it still gives exactly those rows, and the stored data
+#' otherwise. If the stored data lack a variable, there is an error of class
+#' `lrisk_data_unavailable`.
 #'
 #' @param object A fit from [lrisk_fit()], [lrisk_fit_xy()] or [lrisk_shortfall()].
 #' @param formula. A formula of changes, as for [update.formula()].
 #' @param ... Named arguments of the function that made the fit. `NULL` restores a default.
 #' @param evaluate A logical value: fit the model, or only return the changed call?
 #' @return A fit, or a call.
+#' @seealso [lrisk_saving] says what a fit stores. `vignette("inference", package = "lrisk")` uses
+#'   `update()` to test nested models.
 #' @examples
 #' fit <- lrisk_fit(mpg ~ wt, mtcars)
 #' update(fit, spectrum = extremile(2))

@@ -218,42 +218,45 @@ upgrade_study <- function(study) {
   with_defaults(study, replicates = NULL, warnings = study$failures[0L, ], reference_n = NULL)
 }
 
-#' What a saved result holds
+#' Saving and sharing results
 #'
-#' Results are plain lists. They can be saved with [saveRDS()], and open and predict in every later
-#' version of lrisk.
+#' Results are plain lists. They can be saved with [saveRDS()], and they can be loaded and used for
+#' prediction in every later version of lrisk.
 #'
 #' @section Your data:
-#' A fit holds the values that its formula, `weights`, `offset` and `groups` read, for the rows that
-#' it used, and those rows' names. It holds no other column, and no row that `subset` or `na.action`
-#' left out, except that [na.exclude()] keeps the names of such rows.
+#' A fit stores the values that its formula, `weights`, `offset` and `groups` use, for the rows that
+#' it used, and the names of those rows. It stores no other column, and no row that `subset` or
+#' `na.action` left out, except that [na.exclude()] keeps the names of such rows.
 #'
-#' Anything else that is asked for later, such as the `id` of `cluster = ~id`, is read from the data
-#' that the call names, provided that it still gives exactly the fit's rows. Otherwise there is an
-#' error of class `lrisk_data_unavailable`: pass the values as a vector.
+#' Any other variable that is needed later, such as the `id` in `cluster = ~id`, is read from the
+#' data named in the call, provided that those still give exactly the fit's rows. Otherwise there is
+#' an error of class `lrisk_data_unavailable`, and you must pass the values as a vector.
 #'
-#' @section Keeping no rows:
-#' Every fitting function takes `model = FALSE`, which keeps nothing by row or by group: no
-#' response, fitted value, weight, row name or label. The result still has the levels of its
-#' factors, and a [smooth][smooths] has its knots, which may be values of its covariate.
+#' @section Storing no data:
+#' Every fitting function takes `model = FALSE`, which stores no value for any individual row or
+#' group: no response, fitted value, weight, row name or label. The result still has the levels of
+#' its factors, and a [smooth][smooths] has its knots, which may be observed values of its
+#' covariate.
 #'
-#' Such a fit prints, and predicts new rows. Residuals, plots, standard errors and refits read its
-#' data again as above, and most of them solve the model again. To have tests without the data, keep
-#' `vcov(fit)` and pass it as `vcov`. A clustering or a result of [lrisk_minimize()] does not look
-#' for its rows again, and a portfolio does only to be solved again.
+#' Such a fit can be printed and can predict new data. Residuals, plots, standard errors and refits
+#' read the data again as described above, and most of them refit the model. To have tests without
+#' the data, save `vcov(fit)` and pass it as `vcov`. Results of [lrisk_kmeans()] and
+#' [lrisk_minimize()] never read their data again, and a portfolio does so only when it is
+#' re-optimised.
 #'
 #' @section Your code:
 #' A fit keeps a copy of the constants and functions that its formula uses, and of the values that
-#' those functions read, so it predicts the same after they change and in another session. A
-#' [custom_loss()] does likewise. Packages, options and files are not copied.
-#' * Of a list or an environment it keeps the elements that are needed: `cfg$cutoff` does not keep
-#'   `cfg$token`. A list that is used whole, such as a table of rates, is kept whole.
-#' * Of a summary of a table with the data's rows, such as `mean(d$x)`, it keeps only the value.
+#' those functions read. It therefore gives the same predictions after they change, and in another R
+#' session. A [custom_loss()] does the same. Packages, options and files are not copied.
+#' * Only the elements of a list or environment that are needed are kept, so `cfg$cutoff` does not
+#'   keep `cfg$token`. A list that is used as a whole, such as a table of rates, is kept whole.
+#' * For a summary of the data, such as `mean(d$x)`, only the value is kept.
 #' * A variable that is read by a computed name, as in `get(paste0("k", i))`, is not kept. It is
-#'   looked up when the fit predicts, as for [lm()]. If the formula then no longer gives the fit's
-#'   rows the values that it gave them, there is an error of class `lrisk_data_unavailable`. Under
+#'   looked up at prediction time, as for [lm()]. If the formula then no longer reproduces its
+#'   values on the training data, there is an error of class `lrisk_data_unavailable`. With
 #'   `model = FALSE`, that check uses round numbers across the range of each variable.
 #'
+#' @seealso [lrisk_fit()], [update.lrisk_fit()] and `vignette("lrisk", package = "lrisk")`.
 #' @examples
 #' people <- data.frame(cars, name = paste("driver", 1:50))
 #' fit <- lrisk_fit(dist ~ speed, people, model = FALSE)

@@ -1,38 +1,42 @@
-#' The portfolio with the least risk
+#' Portfolio optimisation under CVaR or another spectral risk measure
 #'
-#' Finds the holdings whose losses over a set of scenarios have the least L-risk, such as the
-#' conditional value at risk (CVaR, or expected shortfall), and certifies them with a duality gap.
-#' With `max_risk` it finds those with the greatest expected return instead, and [lrisk_frontier()]
-#' gives the whole range of such portfolios. `max_ratio` and `risk_budget` are two further aims.
-#' [lrisk_roll()] tests any of them through time.
+#' Finds the portfolio weights (the *holdings*) whose losses over a set of return scenarios have the
+#' smallest L-risk, such as the conditional value at risk (CVaR, or expected shortfall), and
+#' certifies the optimum with a duality gap. With `max_risk` it maximises the expected return
+#' subject to a risk limit, with `max_ratio` it maximises the ratio of return to risk, and with
+#' `risk_budget` it gives risk parity and other risk budgets. [lrisk_frontier()] traces the
+#' efficient frontier, and [lrisk_roll()] backtests any of these portfolios.
 #'
 #' For holdings \eqn{w}, a scenario with the returns \eqn{r} has the loss
-#' \deqn{b - r'w + \sum_j c_j |w_j - w^0_j|,}
-#' where \eqn{b} is the return of the `benchmark`, \eqn{c} is `cost` and \eqn{w^0} is `current`. So
-#' the risk is net of costs and relative to any benchmark. The expected return is net of costs, and
-#' is not relative. Costs are paid out of the return, and leave the `budget` as it is.
+#' \deqn{b - r'w + \sum_j c_j |w_j - w^0_j|,}{b - sum(r * w) + sum(c * abs(w - w0)),}
+#' where \eqn{b} is the return of the `benchmark`, \eqn{c} is the proportional transaction `cost`,
+#' and \eqn{w^0}{w0} is `current`. The risk is therefore net of costs and relative to any benchmark.
+#' The expected return is net of costs, but is not relative to the benchmark. Costs are deducted
+#' from the return, and do not reduce the `budget`.
 #'
-#' The gap is a fraction of the objective or, where that is near 0, of a thousandth of a typical
-#' scenario's loss. Past returns overstate how good their own optimum is:
-#' `vignette("portfolios", package = "lrisk")` shows by how much.
+#' The duality gap is relative to the objective or, if that is near 0, to a thousandth of a typical
+#' scenario's loss. The in-sample risk of an optimised portfolio is optimistic, and
+#' [summary()][lrisk_portfolio_methods] gives a cross-validated estimate.
 #'
-#' @section The greatest ratio:
-#' `max_ratio = TRUE` maximises the expected return, less `risk_free` times the `budget`, over the
-#' risk. All limits apply, `min_return` and `max_risk` among them. Some portfolio must earn more
-#' than `risk_free`, and all that earn as much must have a positive risk, so leave cash out.
+#' @section The maximum ratio:
+#' `max_ratio = TRUE` maximises the expected excess return divided by the risk, where the excess is
+#' over `risk_free` times the `budget`. Under a superquantile this is the STARR ratio. All
+#' constraints apply, including `min_return` and `max_risk`. Some feasible portfolio must earn more
+#' than `risk_free`, and every portfolio that earns at least as much must have a positive risk, so
+#' do not include cash among the assets.
 #'
 #' @section Risk budgets:
-#' `risk_budget` gives the long-only holdings whose contributions to the risk, before costs, have
-#' the shares \eqn{s}. They are the multiple of the \eqn{y} that minimises
-#' \eqn{\mathrm{risk}(y) - \sum_j s_j \log y_j}{risk(y) - sum(s log y)}, and the gap is that
-#' problem's. Scenarios tie at those holdings, and `weights(type = "risk")` shares out the ties so
-#' that the budgets are met. No other holdings meet them, so it is an error if these break a bound,
-#' `max_turnover` or `max_gross`, and no other limits are taken.
+#' `risk_budget` gives the long-only holdings whose risk contributions, before costs, have the
+#' shares \eqn{s}. They are proportional to the \eqn{y} that minimises
+#' \eqn{\mathrm{risk}(y) - \sum_j s_j \log y_j}{risk(y) - sum(s log y)}, and the duality gap refers
+#' to that problem. Some scenarios have tied losses at the solution, and `weights(type = "risk")`
+#' divides their weight so that the budgets are met. The solution is unique, so it is an error if it
+#' violates a bound, `max_turnover` or `max_gross`, and no other constraints are accepted.
 #'
-#' @section Conditions:
-#' * `lrisk_infeasible`: the limits cannot all hold. The error names those in conflict.
-#' * `lrisk_unbounded`: some position can grow for ever at a gain, as when there are fewer scenarios
-#'   than assets and no bounds.
+#' @section Errors:
+#' * `lrisk_infeasible`: the constraints cannot all hold. The error names those that conflict.
+#' * `lrisk_unbounded`: the objective improves without limit as some position grows, as when there
+#'   are fewer scenarios than assets and no bounds.
 #' * `lrisk_not_returns`: a column holds prices, gross returns, dates, row numbers or weekdays, has
 #'   large values and never a loss, or has a code for a missing return, such as -99.99 or -999.
 #' * `lrisk_misaligned_series`: `benchmark` or `weights` has other dates than `returns`.
@@ -44,17 +48,17 @@
 #'
 #' @param returns A numeric matrix, data frame, `ts`, `zoo` or `xts` with a row for each scenario
 #'   and a column for each of at most 4,000 assets. A matrix of doubles is not copied.
-#' @param spectrum A [spectrum][spectra] whose density never decreases. `superquantile(0.95)` is the
-#'   CVaR at 95%.
+#' @param spectrum A non-decreasing [spectrum][spectra]. `superquantile(0.95)` is the CVaR at 95%.
 #' @param ... Must be empty; a misspelt argument is an error.
 #' @param lower,upper Numeric vectors of bounds on the holdings: one number for all assets, one for
 #'   each, or named values for those that do not have the default. A negative `lower` allows short
 #'   positions. Infinite values or `NULL` set no bound.
 #' @param budget A number: what the holdings add up to. `NULL` leaves their sum free.
-#' @param min_return A number or `NULL`: the least expected return to accept. The greatest return,
-#'   rounded to four digits or more, stands for itself; so does the least risk in `max_risk`.
-#' @param max_risk A number or `NULL`: the most risk to accept, in return for the greatest expected
-#'   return.
+#' @param min_return A number or `NULL`: the minimum expected return. A value that equals the
+#'   maximum attainable return, rounded to four or more digits, is taken to mean that return. The
+#'   same applies to the minimum attainable risk in `max_risk`.
+#' @param max_risk A number or `NULL`: an upper limit on the risk. The expected return is then
+#'   maximised.
 #' @param constraints One of the [constraints], a list of them, or `NULL`. A limit on a sector is a
 #'   [linear_constraint()] on its assets.
 #' @param weights A non-negative numeric vector of the scenarios' probabilities, which is scaled to
@@ -97,6 +101,9 @@
 #' @concept CVaR
 #' @concept value at risk
 #' @concept expected shortfall
+#' @seealso `vignette("portfolios", package = "lrisk")`, [lrisk_frontier()], [lrisk_roll()] and
+#'   [lrisk_allocate()].
+#' @concept risk parity
 #' @examples
 #' returns <- diff(log(EuStockMarkets))
 #' safest <- lrisk_portfolio(returns, upper = 0.4)

@@ -1,21 +1,24 @@
-#' Use a portfolio
+#' Methods for a portfolio
 #'
-#' `summary()` shares the risk out among the assets. An asset's contribution is its position's loss
-#' and cost under the worst-case weights of the scenarios, so the contributions add up to the risk.
-#' With a benchmark, each position is measured against as much of the benchmark.
-#' [lrisk_allocate()] gives the contributions on new scenarios, with standard errors. `plot()` draws
-#' the largest holdings, 20 at most, beside their shares of the risk. At the least risk the two are
-#' equal, unless limits, a target, costs or a benchmark pull them apart.
+#' `summary()` gives the assets' Euler risk contributions. An asset's contribution is the mean of
+#' its position's loss and cost under the scenarios' risk weights, so the contributions add up to
+#' the risk. With a benchmark, each position is measured against the same amount of the benchmark.
+#' [lrisk_allocate()] gives the contributions on new scenarios, with standard errors.
 #'
-#' The in-sample risk is optimistic, since the holdings were chosen to suit those scenarios. With
-#' many assets it can be a small part of the risk on new ones. So `summary()` cuts the scenarios
-#' into `folds` consecutive blocks, solves again without each, and gives the figures of all the
-#' held-out returns. That takes about as long as so many portfolios.
+#' `plot()` draws the 20 largest holdings at most, with their shares of the risk. For the
+#' minimum-risk portfolio the two are equal, unless there are active constraints, a target return,
+#' costs or a benchmark.
 #'
-#' `update()` solves again with other arguments of [lrisk_portfolio()]. The rest keep the values
-#' that they had. With new `returns`, `weights` and a `benchmark` by scenario are evaluated again,
-#' as are the returns under `model = FALSE`. [lrisk_boot()] shows how much the holdings owe to
-#' chance.
+#' The in-sample risk is optimistic, because the holdings were optimised on those scenarios. With
+#' many assets it can be a small fraction of the out-of-sample risk. `summary()` therefore
+#' cross-validates the portfolio: it divides the scenarios into `folds` consecutive blocks,
+#' re-optimises without each block, and summarises the pooled held-out returns. That takes about
+#' `folds` times as long as one portfolio.
+#'
+#' `update()` re-optimises with other arguments of [lrisk_portfolio()], and the remaining arguments
+#' keep their values. With new `returns`, the expressions for `weights` and for a `benchmark` by
+#' scenario are evaluated again, as are the returns under `model = FALSE`. [lrisk_boot()] shows the
+#' sampling variability of the holdings.
 #'
 #' @param folds A whole number: at least 2, or 0 for no held-out figures.
 #' @param evaluate A logical value: solve, or only return the changed call?
@@ -34,6 +37,7 @@
 #'   `value_at_risk`, `risk`, `costs` and any `ratio`, or `NULL`. `mean_return` is the `expected`
 #'   one where that was given. `tidy()` has the assets as a tibble, with the holding as `estimate`
 #'   and the asset as `term`, and `glance()` has the portfolio's figures.
+#' @seealso [lrisk_portfolio()], [lrisk_compare()] and `vignette("portfolios", package = "lrisk")`.
 #' @examples
 #' returns <- diff(log(EuStockMarkets))
 #' early <- lrisk_portfolio(returns[1:1000, ])

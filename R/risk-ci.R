@@ -1,31 +1,35 @@
-#' A confidence interval for the L-risk of a sample
+#' A confidence interval for CVaR or another L-risk
 #'
-#' Treats `x` as independent draws or as a stationary series, and gives an interval for the
-#' [L-risk of their distribution][lrisk_population()].
+#' Treats `x` as an independent sample or as a stationary time series, and gives a confidence
+#' interval for the [L-risk of its distribution][lrisk_population()].
 #'
-#' The standard error is that of the mean of the influence values, which are the running sums of
-#' \eqn{s(i/n) (x_{(i+1)} - x_{(i)})}. For `uniform()` it is `sd(x) / sqrt(n)`. It needs a finite
-#' variance.
+#' The standard error is that of the mean of the empirical influence function, whose values are the
+#' cumulative sums of \eqn{s(i/n) (x_{(i+1)} - x_{(i)})}{s(i/n) * (x(i+1) - x(i))} over the order
+#' statistics, with \eqn{s} the spectrum. For `uniform()` it is `sd(x) / sqrt(n)`. The distribution
+#' must have a finite variance.
 #'
-#' The influence values of a tail are skewed, so with few values in it the normal interval is too
-#' low. The method `"skew"` removes the skewness of the studentised estimate by Hall's cubic
-#' transformation. Its interval is longer on the side of the tail. It is the default, unless the
-#' risk reaches beyond the data.
+#' The influence function of a tail risk is skewed, so the normal interval lies too low when the
+#' tail has few observations. The method `"skew"` removes the skewness of the studentised estimate
+#' by the cubic transformation of Hall (1992), which lengthens the interval on the side of the tail.
+#' It is the default, except in the cases of the next section.
 #'
-#' @section Beyond the data:
-#' A sample does not show the whole risk if its tail has fewer than 5 values (10 for a series), or
-#' if the spectrum is [unbounded][wang]. The default is then `"pareto"`. The result says so when it
-#' is printed, and its [plot][plot.lrisk_pareto_ci] shows how the tail fits.
+#' @section Extrapolating beyond the data:
+#' If the tail has fewer than 5 observations (10 for a time series), or the spectrum is
+#' [unbounded][wang], the risk depends on values larger than any in the sample. The default method
+#' is then `"pareto"`. The printed result says so, and its [plot][plot.lrisk_pareto_ci] shows how
+#' well the tail fits.
 #'
-#' That method takes the largest \eqn{\min(n / 5, 3 \sqrt{n})} values, and at least 10, to follow a
-#' generalised Pareto distribution above the next one. Its limits are quantiles of the risk's
-#' posterior distribution, under a prior that is flat in the shape and the log scale. They include
-#' the errors of the tail's probability and of the values below it. The upper limit is `Inf` if the
-#' data do not rule out a tail whose risk is infinite. No random numbers are drawn.
+#' That method uses peaks over a threshold. The largest
+#' \eqn{\min(n / 5, 3 \sqrt{n})}{min(n / 5, 3 * sqrt(n))} values, and at least 10, are modelled by a
+#' generalised Pareto distribution above the next largest value. The confidence limits are posterior
+#' quantiles of the risk, under a prior that is flat in the shape and the log scale. They include
+#' the uncertainty in the exceedance probability and in the values below the threshold. The upper
+#' limit is `Inf` if the data do not rule out a tail with an infinite risk. No random numbers are
+#' drawn.
 #'
-#' The `estimate` and its `std.error` are still those of the sample's own L-risk, which tends to be
-#' too low there, and the interval is extended to hold it if need be. In 1,000 samples a cell,
-#' the share of 95% intervals that cover is as follows, with that of `"skew"` in brackets:
+#' The `estimate` and its `std.error` are still those of the sample L-risk, which tends to be too
+#' low in these cases, and the interval is extended if necessary to contain it. The table gives the
+#' coverage of 95% intervals in 1,000 samples for each cell, with that of `"skew"` in brackets.
 #'
 #' | Spectrum | \eqn{n} | Exponential | Lognormal | Student's t(3) | Pareto(2.5) |
 #' |---|---|---|---|---|---|
@@ -33,26 +37,28 @@
 #' | `wang(0.5)` | 1,000 | 94% (94%) | 96% (94%) | 94% (90%) | 95% (89%) |
 #' | `proportional_hazard(0.7)` | 1,000 | 94% (93%) | 95% (89%) | 93% (82%) | 94% (74%) |
 #'
-#' Under `wang(0.5)` the interval is 2% longer than `"skew"`'s for normal values, 10% for
-#' exponential ones, and three times as long for the Pareto. `experiments/inference/beyond-data.R`
-#' in the installed package measures these figures.
+#' Under `wang(0.5)` the interval is 2% longer than that of `"skew"` for normal data, 10% longer for
+#' exponential data, and three times as long for the Pareto. The script
+#' `experiments/inference/beyond-data.R` in the installed package measures these figures.
 #'
-#' No tail is fitted to fewer than 20 values, or where three or more tie for the largest, as they do
-#' at a policy limit. The default is then `"skew"`, which like `"normal"` gives a warning of class
-#' `lrisk_thin_tail` where the risk reaches beyond the data (`"normal"` needs 10 values in the
-#' tail). With fewer than 4 values in the tail it would cover too seldom, and is `NA`. With fewer
-#' than 2 so is the standard error. A spectrum with a point mass has neither, by any method.
+#' No tail is fitted to fewer than 20 values, or if three or more values tie for the maximum, as
+#' they do at a policy limit. The default is then `"skew"`. Both it and `"normal"` give a warning of
+#' class `lrisk_thin_tail` where extrapolation would be needed, and `"normal"` also warns with fewer
+#' than 10 observations in the tail. With fewer than 4 the coverage would be too low, so the
+#' interval is `NA`, and with fewer than 2 the standard error is `NA` too. A spectrum with a point
+#' mass has neither, by any method.
 #'
 #' @section Time series:
-#' Large values of a series come in runs, so the interval for independent draws is far too short.
-#' With `dependent = TRUE` the variance is the mean square of the influence values' projections on
-#' the slowest cosines: \eqn{0.4 n^{2/3}} of them, and at most 20. The limits use Student's t with
-#' that many degrees of freedom. `"skew"` then moves the limit on the side of the skew outward, by
-#' the Cornish-Fisher term for the skewness of sums of \eqn{\sqrt{n}} consecutive values.
-#' `"pareto"` counts the tail's values as fewer, by the factor by which that variance exceeds the
-#' one for independent draws.
+#' The large values of a time series tend to cluster, so an interval that assumes independence is
+#' far too short. With `dependent = TRUE`, the long-run variance of the influence function is
+#' estimated by the equal-weighted cosine estimator (Lazarus et al. 2018), with
+#' \eqn{0.4 n^{2/3}}{0.4 * n^(2/3)} cosines and at most 20. The limits use Student's t with that
+#' many degrees of freedom. `"skew"` then extends the limit on the side of the skew by a
+#' Cornish-Fisher term, using the skewness of sums of \eqn{\sqrt{n}}{sqrt(n)} consecutive values.
+#' `"pareto"` divides the effective number of exceedances by the ratio of the long-run variance to
+#' the variance under independence.
 #'
-#' For 2,500 values and `superquantile(0.975)`, the share of 95% intervals that cover is:
+#' For 2,500 values and `superquantile(0.975)`, the coverage of 95% intervals is:
 #'
 #' | Series | `dependent = FALSE` | `dependent = TRUE` |
 #' |---|---|---|
@@ -61,12 +67,14 @@
 #' | GARCH(0.08, 0.85) | 83% | 95% |
 #' | GARCH(0.10, 0.88) | 48% | 83% |
 #'
-#' On the independent values the intervals are 9% longer. The last series stays calm or wild for
-#' so long that a sample often lacks the spells that make its tail, and no interval sees those.
+#' For the independent values, allowing for dependence makes the intervals 9% longer. The volatility
+#' of the last series is so persistent that a sample often contains none of the turbulent periods
+#' that determine its tail, which no interval can correct. The script
 #' `experiments/inference/dependent.R` in the installed package measures these figures.
 #'
-#' The values must be in time order, with no trend: pass returns, not prices. Values that are
-#' dropped, as missing or of weight zero, leave no gap.
+#' The values must be in time order and have no trend, so pass returns and not prices. If values are
+#' dropped, because they are missing or have weight zero, their neighbours are treated as
+#' consecutive.
 #'
 #' @inheritParams lrisk
 #' @param level A number strictly between 0 and 1: the confidence level.
@@ -83,7 +91,11 @@
 #' @references
 #' Hall, P. (1992). On the removal of skewness by transformation. *Journal of the Royal Statistical
 #' Society B*, 54, 221-228.
-#' @seealso [lrisk_consistency()] measures the coverage under a distribution of your choice.
+#'
+#' Lazarus, E., Lewis, D. J., Stock, J. H. and Watson, M. W. (2018). HAR inference: recommendations
+#' for practice. *Journal of Business and Economic Statistics*.
+#' @seealso [lrisk()] gives the estimate alone. [lrisk_consistency()] measures the coverage under a
+#'   distribution of your choice, as in `vignette("consistency", package = "lrisk")`.
 #' @examples
 #' lrisk_ci(rivers, superquantile(0.9))
 #' lrisk_ci(rivers, superquantile(0.9), method = "normal")

@@ -1,18 +1,19 @@
-#' The L-risk of a distribution
+#' The spectral risk measure of a distribution
 #'
-#' Integrates a quantile function \eqn{Q} against a spectrum: \eqn{\int_0^1 s(t) Q(t) dt}. This is
-#' the value that [lrisk()] of a growing sample tends to.
+#' Integrates a quantile function \eqn{Q} against a spectrum \eqn{s}, giving
+#' \eqn{\int_0^1 s(t) Q(t) dt}{the integral of s(t) Q(t) over (0, 1)}. This is the limit of
+#' [lrisk()] as the sample grows.
 #'
-#' `quantile` may have steps. It is evaluated to within \eqn{2^{-44}} of either end, and what lies
-#' beyond is extrapolated as a power law. A warning of class `lrisk_inaccurate` says when that part
-#' is uncertain by more than a relative 1e-6.
+#' `quantile` may have steps. It is evaluated to within \eqn{2^{-44}}{2^-44} of 0 and of 1, and the
+#' remainder of each tail is extrapolated as a power law. A warning of class `lrisk_inaccurate` is
+#' given if that extrapolation makes the result uncertain by more than a relative 1e-6.
 #'
 #' @param quantile A vectorised, non-decreasing function of `t` in (0, 1), such as [qnorm()].
 #' @param spectrum A [spectrum][spectra].
 #' @param ... Named arguments for `quantile`, such as `df = 5`.
 #' @return A number. If the integral diverges it is `Inf`, `-Inf` or (at both ends) `NaN`, with a
 #'   warning of class `lrisk_divergent`.
-#' @seealso [lrisk_ci()], [lrisk_consistency()]
+#' @seealso [lrisk_ci()], [lrisk_consistency()] and `vignette("consistency", package = "lrisk")`.
 #' @examples
 #' lrisk_population(qnorm, superquantile(0.9))
 #' dnorm(qnorm(0.9)) / 0.1

@@ -1,16 +1,21 @@
-#' The L-risk of a sample
+#' The L-risk of a sample: CVaR and other spectral risk measures
 #'
-#' `lrisk()` sorts `x` and takes the weighted sum that the spectrum prescribes, so large values
-#' count as bad. `lrisk_weights()` gives each value's weight in that sum.
+#' `lrisk()` computes an L-estimator (L-statistic): the weighted sum of the order statistics of `x`,
+#' with the weights of a [spectrum][spectra]. Large values count as bad, so pass losses, or negated
+#' returns. `lrisk_weights()` gives each value's weight in that sum, which this manual calls its
+#' *risk weight*.
 #'
-#' With `weights`, value \eqn{i} has the mass \eqn{m_i = w_i / \sum w}, and in sorted order it gets
-#' the weight \eqn{S(M_i) - S(M_{i-1})}, where \eqn{M} is the running sum of the masses.
-#' Whole-number weights act as repeated values.
+#' With `weights`, value \eqn{i} has the probability mass
+#' \eqn{m_i = w_i / \sum w}{m[i] = w[i] / sum(w)}. In sorted order its risk weight is
+#' \eqn{S(M_i) - S(M_{i-1})}{S(M[i]) - S(M[i-1])}, where \eqn{M} is the cumulative mass and \eqn{S}
+#' is the spectrum's distribution function. Whole-number weights act as repeated values.
 #'
-#' For a spectrum that never decreases, the L-risk is the largest mean \eqn{\sum q_i x_i} over a set
-#' of distributions \eqn{q}. `smoothing` subtracts \eqn{\nu D(q)} inside that maximum, where
-#' \eqn{D = \sum m_i (q_i / m_i - 1)^2 / 2} for `"chi2"` and \eqn{D = \sum q_i \log(q_i / m_i)} for
-#' `"kl"`. As \eqn{\nu} grows, the result moves from the L-risk to the mean.
+#' For a non-decreasing spectrum, the L-risk is the largest expectation
+#' \eqn{\sum q_i x_i}{sum(q * x)} over an ambiguity set of distributions \eqn{q}. `smoothing`
+#' subtracts \eqn{\nu D(q)}{nu * D(q)} inside that maximum, where
+#' \eqn{D = \sum m_i (q_i / m_i - 1)^2 / 2}{D = sum(m * (q / m - 1)^2) / 2} for `"chi2"` and
+#' \eqn{D = \sum q_i \log(q_i / m_i)}{D = sum(q * log(q / m))} for `"kl"`. As \eqn{\nu}{nu} grows,
+#' the result moves from the L-risk to the mean.
 #'
 #' @param x A numeric vector of finite values. [lrisk()] and [lrisk_ci()] also take a matrix, data
 #'   frame or series, and treat each of its columns as a sample.
@@ -18,7 +23,7 @@
 #' @param weights A non-negative numeric vector with a value for each row of `x`, or `NULL` for
 #'   equal weights.
 #' @param smoothing A non-negative number, \eqn{\nu}, in the units of `x`. 0 is the exact L-risk.
-#' @param divergence `"chi2"` or `"kl"`: the divergence that smoothing uses.
+#' @param divergence A string, `"chi2"` or `"kl"`: the divergence that smoothing uses.
 #' @param na.rm A logical value: drop the missing values of `x`, column by column? If `FALSE` they
 #'   are an error.
 #' @return `lrisk()` gives a number, or one for each column under its name. `lrisk_weights()` gives
@@ -27,6 +32,10 @@
 #' @concept CVaR
 #' @concept conditional value at risk
 #' @concept expected shortfall
+#' @seealso [lrisk_ci()] gives a confidence interval, and [lrisk_population()] the value for a
+#'   distribution. `vignette("consistency", package = "lrisk")` has the statistical theory.
+#' @concept spectral risk measure
+#' @concept L-estimator
 #' @examples
 #' x <- c(1, 3, 4, 7, 10)
 #' lrisk(x, superquantile(0.75))

@@ -1,13 +1,14 @@
-#' A spectrum of your own
+#' A user-defined spectrum
 #'
 #' Builds a [spectrum][spectra] from a density or a distribution function on (0, 1), or from a
-#' vector of weights. None needs to be normalised. A density may have steps, and may be unbounded at
-#' either end if its integral is finite. [lrisk()] takes any such spectrum. A fit needs a density
-#' that never decreases or one that [never increases][trimmed], and smoothing needs the first.
+#' vector of weights. The input need not be normalised. A density may have steps, and may be
+#' unbounded at either end if its integral is finite. [lrisk()] accepts any such spectrum. A fit
+#' needs a density that is non-decreasing or [non-increasing][trimmed], and `smoothing` needs a
+#' non-decreasing one.
 #'
-#' The function is tabulated once, to about 12 digits of the distribution function, and is not
-#' kept. A saved fit therefore does not depend on it or on the variables that it uses. A bump in the
-#' density narrower than 1e-4 can be missed: give such a spectrum by its `cdf`.
+#' The function is tabulated once, to about 12 digits of the distribution function, and is not kept.
+#' A saved fit therefore does not depend on the function or on the variables that it uses. A peak in
+#' the density that is narrower than 1e-4 can be missed, so give such a spectrum by its `cdf`.
 #'
 #' @param density A vectorised function of `t` in (0, 1) with non-negative values, or `NULL`.
 #' @param cdf A vectorised, non-decreasing function of `t` from 0 to 1, or `NULL`. One of `density`
@@ -16,6 +17,8 @@
 #' @param sigma A non-negative numeric vector, or `NULL`: the weights of that many losses, from the
 #'   smallest up. For any other number of losses they are the steps of a density.
 #' @return An object of class `lrisk_spectrum`.
+#' @seealso [spectra], [wang()], [plot.lrisk_spectrum()] and
+#'   `vignette("consistency", package = "lrisk")`.
 #' @examples
 #' beta <- custom_spectrum(cdf = function(t) pbeta(t, 3, 0.8), name = "Beta(3, 0.8)")
 #' lrisk(precip, beta)

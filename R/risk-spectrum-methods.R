@@ -1,11 +1,13 @@
 #' Print and plot a spectrum
 #'
 #' @param x A [spectrum][spectra].
-#' @param type `"density"` draws the weight of each rank relative to the mean, `"cdf"` its running
-#'   total. A dotted line marks the uniform spectrum, and an arrow a point mass on the largest loss.
+#' @param type A string: `"density"` draws the weight of each rank relative to equal weights, and
+#'   `"cdf"` draws the cumulative weight. A dotted line marks the uniform spectrum, and an arrow
+#'   marks a point mass on the largest loss.
 #' @param add A logical value: draw on the current plot?
 #' @param ... For `plot()`, graphical parameters. Otherwise unused.
 #' @return `format()` gives a string. `print()` and `plot()` return `x` invisibly.
+#' @seealso [spectra], [spectrum_weights()] and `vignette("consistency", package = "lrisk")`.
 #' @examples
 #' format(esrm(2))
 #' plot(superquantile(0.8))

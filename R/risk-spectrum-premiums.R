@@ -1,18 +1,20 @@
-#' Spectra of distortion premiums
+#' Distortion risk measures: the Wang and proportional hazard transforms
 #'
-#' A distortion premium replaces the probability \eqn{v} that a loss is exceeded by a larger one,
-#' \eqn{g(v)}, and takes the mean: \eqn{\int_0^\infty g(P(X > x)) dx} for a loss that is never
-#' negative. That is the L-risk of the [spectrum][spectra] with \eqn{S(t) = 1 - g(1 - t)}.
+#' A distortion premium replaces each exceedance probability \eqn{v} by a larger one, \eqn{g(v)},
+#' and then takes the mean. For a non-negative loss \eqn{X} it is
+#' \eqn{\int_0^\infty g(P(X > x)) dx}{the integral of g(P(X > x)) over x > 0}, which is the L-risk
+#' of the [spectrum][spectra] with \eqn{S(t) = 1 - g(1 - t)}.
 #'
 #' | Spectrum | \eqn{g(v)} | Closed form |
 #' |---|---|---|
 #' | `wang(lambda)` | `pnorm(qnorm(v) + lambda)` | lognormal: `exp(mu + lambda * s + s^2 / 2)` |
 #' | `proportional_hazard(power)` | `v^power` | exponential: `mean / power` |
 #'
-#' Both densities are unbounded, so a part of the premium lies beyond the largest value of any
-#' sample, and [lrisk()] of a sample tends to be too low. [lrisk_ci()] allows for that with a
-#' generalised Pareto tail. The proportional-hazard premium is infinite if the shape of that tail is
-#' `power` or more, and the sample's premium has no finite variance from `power - 1/2`.
+#' Both spectra have unbounded densities. Part of the premium therefore comes from losses larger
+#' than any in a sample, and [lrisk()] of a sample tends to be too low. [lrisk_ci()] allows for that
+#' by fitting a generalised Pareto tail. If the shape parameter of the tail is at least `power`, the
+#' proportional hazard premium is infinite. If it is at least `power - 1/2`, the sample premium has
+#' no finite asymptotic variance.
 #'
 #' @param lambda A number of at least 0 (the mean): the market price of risk.
 #' @param power A number above 0 and at most 1 (the mean). Some authors give its reciprocal.
@@ -24,8 +26,8 @@
 #'
 #' Wang, S. (2000). A class of distortion operators for pricing financial and insurance risks.
 #' *Journal of Risk and Insurance*.
-#' @seealso [lrisk_shortfall()] models a premium by rating factors, and [lrisk_allocate()] splits
-#'   one among lines of business.
+#' @seealso [lrisk_shortfall()] models a premium by rating factors, and [lrisk_allocate()] allocates
+#'   one to lines of business. `vignette("shortfall", package = "lrisk")` uses both.
 #' @concept distortion risk measure
 #' @examples
 #' lrisk_population(qlnorm, wang(0.5))

@@ -1,18 +1,24 @@
-#' Spectra: how much each rank weighs
+#' Spectra of spectral risk measures
 #'
-#' A spectrum is a density \eqn{s} on (0, 1) with distribution function \eqn{S}. The L-risk of
-#' \eqn{n} losses, sorted upward, gives the \eqn{i}-th the weight \eqn{S(i/n) - S((i-1)/n)}.
+#' A spectrum says how much weight each rank of the losses receives. It is a probability density
+#' \eqn{s} on (0, 1), with distribution function \eqn{S}. The L-risk of \eqn{n} losses is the
+#' weighted sum of their order statistics in which the \eqn{i}-th smallest has the weight
+#' \eqn{\sigma_i = S(i/n) - S((i-1)/n)}{sigma[i] = S(i/n) - S((i-1)/n)}.
 #'
 #' | Spectrum | \eqn{S(t)} | The L-risk is |
 #' |---|---|---|
 #' | `uniform()` | `t` | the mean |
 #' | `superquantile(p)` | `max(t - p, 0) / (1 - p)` | the mean of the worst fraction `1 - p` |
-#' | `extremile(r)` | `t^r` | the expected worst of `r` draws |
+#' | `extremile(r)` | `t^r` | the expected maximum of `r` independent draws |
 #' | `esrm(rho)` | `(exp(rho t) - 1) / (exp(rho) - 1)` | the exponential spectral risk measure |
 #'
-#' The superquantile is also called the conditional value at risk, or expected shortfall.
-#' `mix_spectra()` gives the weighted mean of several spectra. [wang()] and [proportional_hazard()]
-#' are the spectra of distortion premiums.
+#' The superquantile is also called the conditional value at risk (CVaR), the tail value at risk
+#' (TVaR) or the expected shortfall. `mix_spectra()` gives the weighted mean of several spectra.
+#' [wang()] and [proportional_hazard()] are the spectra of distortion risk measures.
+#'
+#' All of these densities are *non-decreasing*, which makes the L-risk convex and coherent. A
+#' spectrum is more *risk-averse* the more weight it puts on the largest losses, that is, the larger
+#' its `p`, `r` or `rho`.
 #'
 #' @param p A number between 0 (the mean) and 1 (the maximum).
 #' @param r A number of at least 1 (the mean).
@@ -21,8 +27,11 @@
 #' @param weights A non-negative numeric vector with one value for each spectrum, scaled to sum
 #'   to 1. `NULL` weighs them equally.
 #' @return An object of class `lrisk_spectrum`.
-#' @seealso [trimmed()], [custom_spectrum()], [spectrum_weights()], [plot.lrisk_spectrum()],
-#'   [lrisk()]
+#' @seealso [lrisk()] and [lrisk_fit()] use a spectrum, [spectrum_weights()] and
+#'   [plot.lrisk_spectrum()] show one, and [trimmed()] and [custom_spectrum()] make others.
+#'   `vignette("lrisk", package = "lrisk")` has advice on choosing one.
+#' @concept spectral risk measure
+#' @concept TVaR
 #' @examples
 #' superquantile(0.9)
 #' spectrum_weights(extremile(2), 4)
@@ -111,11 +120,13 @@ mixture_weights <- function(weights, spectra) {
   as.double(weights / sum(weights))[places]
 }
 
-#' The weights that a spectrum gives to sorted losses
+#' The weights that a spectrum gives to the order statistics
 #'
 #' @param spectrum A [spectrum][spectra].
 #' @param n A positive whole number: how many losses there are.
 #' @return A numeric vector of `n` weights that sum to 1, from the smallest loss to the largest.
+#' @seealso [spectra] defines the weights, and [lrisk_weights()] gives them in the order of a
+#'   sample. `vignette("lrisk", package = "lrisk")` compares them between spectra.
 #' @examples
 #' spectrum_weights(superquantile(0.75), 6)
 #' @export

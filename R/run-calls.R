@@ -1,12 +1,13 @@
 # Calls to workers, for replicates and shards alike. A *pool* is a set of processes that outlive a
 # call: mirai's daemons (run-mirai.R) or a cluster (run-parallel.R). Its length is their number.
 
-#' Computing on several processes
+#' Parallel computing
 #'
-#' [lrisk_boot()], [lrisk_cv()] and the studies take `cluster`, which says where their replicates or
-#' folds are computed. After [set.seed()], it does not change the results.
+#' [lrisk_boot()], [lrisk_cv()], [lrisk_roll()] and the [simulation studies][lrisk_study()] take the
+#' argument `cluster`, which says where their replicates, folds or refits are computed. After
+#' [set.seed()], the results do not depend on it.
 #'
-#' | `cluster` | Where | The data is sent |
+#' | `cluster` | Where | The data are sent |
 #' |---|---|---|
 #' | `NULL` | this process | never |
 #' | A number | that many forks; on Windows, new processes | never; on Windows, once to each |
@@ -14,25 +15,25 @@
 #' | A cluster from [parallel::makeCluster()], mirai or future | its workers | once to each |
 #' | `"future"` | as `future::plan()` says | once, or up to ten times under a progress bar |
 #'
-#' On one machine, a number is the simplest. For several, use `"mirai"`, which starts daemons by SSH
-#' or Slurm, encrypts with TLS, and survives an interrupt; see `?mirai::daemons`. lrisk uses the
-#' current compute profile, which must have its dispatcher, as it does by default. A call begins
-#' when the daemons have finished their other work.
+#' On one machine, a number of processes is simplest. For several machines use `"mirai"`, which can
+#' start daemons by SSH or Slurm, encrypts with TLS, and recovers from an interrupt; see
+#' `?mirai::daemons`. lrisk uses the current compute profile, which must have its dispatcher, as it
+#' does by default. A call starts when the daemons have finished their other work.
 #'
-#' A study runs in rounds, and sends its functions again for each.
+#' A simulation study runs in batches of replicates, and sends its functions again for each batch.
 #'
-#' Daemons and a cluster's workers need the same version of lrisk. Your functions and formulas find
-#' the packages that you have attached, if the workers have them installed. The workers' search
-#' paths and random seeds are left as they were.
+#' Daemons and the workers of a cluster need the same version of lrisk. Your functions and formulas
+#' can use the packages that you have attached, if those are installed on the workers. The workers'
+#' search paths and random seeds are left unchanged.
 #'
 #' @section Interrupts:
 #' After Ctrl-C, or an error from [setTimeLimit()], mirai cancels the work. Its daemons and their
 #' [shards][lrisk_shards] are ready for the next call.
 #'
-#' A cluster from parallel cannot cancel, and an interrupt usually leaves its replies unread. The
-#' next call of lrisk then gives an error of class `lrisk_bad_cluster` or `lrisk_worker_failed`,
-#' which says to make a new cluster. It never takes an old reply for a result. parallel's own
-#' functions do, so do not use that cluster with them either.
+#' A cluster from parallel cannot cancel work, and an interrupt usually leaves its replies unread.
+#' The next call of lrisk then gives an error of class `lrisk_bad_cluster` or `lrisk_worker_failed`,
+#' which tells you to make a new cluster. lrisk never mistakes a stale reply for a result, but the
+#' functions of parallel do, so do not use that cluster with them either.
 #'
 #' @section When a worker dies:
 #' The call ends with an error of class `lrisk_worker_failed`. With mirai, the next call uses the
@@ -50,6 +51,8 @@
 #' | [lrisk_cv()] | A list. `losses` has a row for each held-out row, and a column for each point. |
 #' | A [study][lrisk_study()] | Its rows of `replicates`. The error also has the `study`. |
 #'
+#' @seealso [lrisk_shards()] distributes the data of a single fit, and [lrisk_control()] sets its
+#'   threads. `vignette("workflow", package = "lrisk")` introduces cross-validation.
 #' @examplesIf requireNamespace("mirai", quietly = TRUE)
 #' fit <- lrisk_fit(dist ~ speed, cars, spectrum = extremile(2))
 #' mirai::daemons(2)

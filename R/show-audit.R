@@ -1,14 +1,16 @@
-#' Use an audit
+#' Methods for a subpopulation audit
 #'
-#' `print()` gives the estimate and, if a subpopulation was found, how it differs most from the
-#' rest. `plot()` draws the mean loss of the worst subpopulation against its share of the
-#' population, with pointwise limits, and marks the audited share. At a share of 1 it is the mean
-#' loss, and in pure noise it stays there.
+#' `print()` gives the estimate and, if a subpopulation was found, the columns in which it differs
+#' most from the whole population. `plot()` draws the mean loss of the worst subpopulation against
+#' its share of the population, with pointwise confidence limits, and marks the audited share. At a
+#' share of 1 the curve equals the overall mean loss, and it is flat if the expected loss does not
+#' depend on the columns.
 #'
 #' @param x A result of [lrisk_audit()].
 #' @param digits A whole number: the significant digits to show.
 #' @param ... Graphical parameters for `plot()`. Elsewhere it is ignored.
-#' @return `tidy()` gives the audit's `profile` as a tibble, and `glance()` its figures.
+#' @return `tidy()` gives the audit's `profile` as a tibble, and `glance()` gives its estimates.
+#' @seealso [lrisk_audit()] and `vignette("judging", package = "lrisk")`.
 #' @name lrisk_audit_methods
 NULL
 

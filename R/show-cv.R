@@ -1,16 +1,22 @@
-#' Use the result of a cross-validation
+#' Methods for a cross-validation
 #'
-#' `coef()` and `predict()` use the chosen point of the path on all rows. `plot()` draws the scores
-#' against the penalty or, if there is only one, against the spectra's level. Its bars reach one
-#' paired standard error to each side, so a point whose bar meets the dotted line is as good as the
-#' best within noise. A circle marks the best point, and a square the one-standard-error choice.
+#' `coef()` and `predict()` use the chosen point of the path that was fitted to all the data. For
+#' standard errors, intervals or `type = "terms"`, first make that point an ordinary fit with
+#' [lrisk_extract()].
+#'
+#' `plot()` draws the scores against the penalty or, if there is only one penalty, against the level
+#' of the spectra. The bars extend one paired standard error to each side, so a point whose bar
+#' meets the dotted line is within one standard error of the best. A circle marks the best point,
+#' and a square marks the choice of the one-standard-error rule.
 #'
 #' @param object,x A result of [lrisk_cv()] or [lrisk_cv_xy()].
 #' @param rule A string: `"best"` or `"one_se"`.
+#' @param type A string: `"response"`, `"link"` or `"class"`, as for [predict.lrisk_fit()].
 #' @inheritParams predict.lrisk_fit
 #' @param digits A whole number: the significant digits to show.
 #' @param ... For `plot()`, graphical parameters. `print()` ignores it. Otherwise it must be empty.
 #' @return `coef()` and `predict()` give what they give for a fit. The others return `x` invisibly.
+#' @seealso [lrisk_cv()], [lrisk_extract()] and `vignette("workflow", package = "lrisk")`.
 #' @examples
 #' cv <- lrisk_cv(mpg ~ ., mtcars, extremile(2), folds = rep(1:4, 8), nlambda = 15)
 #' plot(cv)

@@ -1,20 +1,20 @@
-#' Shortfalls at several levels
+#' Expected shortfall models at several levels
 #'
-#' [lrisk_shortfall()] with several `p` fits a model at each. Where those models cross, their
-#' fitted and predicted values are sorted, so that they rise with the level.
+#' [lrisk_shortfall()] with several values of `p` fits a model at each level. Where those models
+#' cross, their fitted and predicted values are sorted so that they increase with the level.
 #'
-#' `vcov(joint = TRUE)` gives the covariance of all levels' coefficients, named `level:column`. Each
-#' level's block is its own `vcov()`, and the correlations are those of the rows' or clusters'
-#' influence values. `anova()` uses it for Wald's test that a term has the same coefficients at
-#' every level. Under the identity link, that is so if the term only shifts the response, and under
-#' the log link if it only scales it. Smooth terms are not tested, as each level has its own
-#' penalty.
+#' `vcov(joint = TRUE)` gives the joint covariance of the coefficients at all levels, which are
+#' named `level:column`. Each diagonal block is that level's own `vcov()`, and the correlations
+#' between levels come from the influence functions of the observations or clusters. `anova()` uses
+#' it for a Wald test that a term has the same coefficients at every level. That hypothesis holds
+#' under the identity link if the term only shifts the response, and under the log link if it only
+#' rescales the response. Smooth terms are not tested, because each level has its own penalty.
 #'
-#' `plot()` draws each coefficient against the level, with its 95% interval. [lrisk_boot()] refits
-#' all levels to the same draws, and names the coefficients `level:column`. [lrisk_cv()] chooses one
-#' penalty for them all. [lrisk_compare()], [lrisk_backtest()] and [tidy()][lrisk_tidiers] give
-#' rows for each level, and [tables][lrisk_reporting] a column. For anything else, take one model
-#' with `lrisk_extract(x, p = )`. That is the model that this level alone would give.
+#' `plot()` draws each coefficient against the level, with its 95% confidence interval.
+#' [lrisk_boot()] refits all levels to the same resamples, and [lrisk_cv()] chooses one penalty for
+#' all of them. [lrisk_compare()], [lrisk_backtest()] and [tidy()][lrisk_tidiers] give rows for each
+#' level, and [regression tables][lrisk_reporting] give a column. For anything else, take out one
+#' model with `lrisk_extract(x, p = )`, which equals the model fitted at that level alone.
 #'
 #' @param object,x A result of [lrisk_shortfall()] with several levels.
 #' @param p A number: one of its levels.
@@ -33,6 +33,7 @@
 #'   `predict()` give a matrix with a column for each level, or a list where each level has more
 #'   than a vector. `summary()`, `confint()` and `vcov()` give a list. `anova()` gives a table with
 #'   a row for each term.
+#' @seealso [lrisk_shortfall_methods] and `vignette("shortfall", package = "lrisk")`.
 #' @examples
 #' tails <- lrisk_shortfall(stations ~ mag + depth, quakes, c(0.5, 0.7, 0.8, 0.9), link = "log")
 #' tails

@@ -1,14 +1,16 @@
 #' Print and plot an interval from a generalised Pareto tail
 #'
-#' `print()` says below the table which rows of [lrisk_ci()] rest on a fitted tail, and what that
-#' tail is. `plot()` draws each value above the threshold against its return period, which is one
-#' over the probability of exceeding it. The line is the fitted tail, and the band is its interval
-#' at each period. They go on to ten times the sample's range of periods. Points that bend away from
-#' the band say that the tail fits badly, and then the interval should not be trusted.
+#' `print()` says below the table which intervals of [lrisk_ci()] come from a fitted tail, and
+#' describes that tail. `plot()` draws a return level plot: each value above the threshold against
+#' its return period, which is one over the probability of exceeding it. The line is the fitted
+#' tail, and the band is its pointwise interval. Both extend to ten times the longest return period
+#' in the sample. If the points bend away from the band, the tail fits badly and the interval should
+#' not be trusted.
 #'
 #' @param x A result of [lrisk_ci()] that used a generalised Pareto tail.
 #' @param ... Passed to [print.data.frame()], or graphical parameters for `plot()`.
 #' @return `x`, invisibly.
+#' @seealso [lrisk_ci()] and `vignette("shortfall", package = "lrisk")`.
 #' @examples
 #' far <- lrisk_ci(rivers, superquantile(0.99))
 #' far

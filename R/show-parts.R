@@ -9,9 +9,10 @@
 #'
 #' @param object,x,formula A fit from [lrisk_fit()] or [lrisk_fit_xy()].
 #' @param type A string. For `residuals()`, `"response"` is the response minus the fitted value (for
-#'   classes, the indicator minus the score), `"loss"` is each row's loss, and `"partial"` is
-#'   as for [glm()]. For `weights()`, `"prior"` is the weights that were given and `"risk"` is the
-#'   worst-case distribution over the rows, which sums to 1 and certifies the fit.
+#'   a classifier, the class indicator minus the score), `"loss"` is each observation's loss, and
+#'   `"partial"` is as for [glm()]. For `weights()`, `"prior"` is the weights that were given, and
+#'   `"risk"` is the risk weights: the worst-case distribution over the observations, which sums to
+#'   1 and is the dual solution.
 #' @param complete A logical value: keep the `NA` coefficients of aliased columns?
 #' @param ... Must be empty, except in the methods that take no other argument, which ignore it.
 #' @return
@@ -23,6 +24,8 @@
 #'   package's own tests and intervals are normal, and do not use it.
 #' * `formula()`, `terms()`, `model.frame()`, `model.matrix()`: as for [lm()]. A fit from
 #'   `lrisk_fit_xy()` has only the last.
+#' @seealso [predict.lrisk_fit()], [summary.lrisk_fit()], [lrisk_tidiers] and
+#'   `vignette("lrisk", package = "lrisk")`.
 #' @examples
 #' fit <- lrisk_fit(mpg ~ wt + hp, mtcars, spectrum = superquantile(0.8))
 #' coef(fit)

@@ -11,6 +11,7 @@
 #' @param measure A [spectrum][spectra] that defines the tail risk, or `NULL` for the last one drawn
 #'   (`superquantile(0.9)` if that is the mean).
 #' @return `x`, invisibly.
+#' @seealso [lrisk_path()], [lrisk_path_methods] and `vignette("workflow", package = "lrisk")`.
 #' @examples
 #' spectra <- lapply(c(0, 0.5, 0.7, 0.9), superquantile)
 #' path <- lrisk_path(Ozone ~ ., airquality, spectra, l1_ratio = 1, nlambda = 15)

@@ -1,18 +1,20 @@
 #' Coefficients and predictions along a path
 #'
-#' A penalty or a spectrum that is not on the path is fitted, from the nearest point. Nothing is
-#' interpolated.
+#' If a penalty or a spectrum is not on the path, the model is refitted at that value, starting from
+#' the nearest point. Coefficients are never interpolated.
 #'
 #' @param object,x A path from [lrisk_path()] or [lrisk_path_xy()].
 #' @param lambda A non-negative numeric vector, or `NULL` for all the path's penalties.
 #' @param spectrum A [spectrum][spectra], a list of spectra, the labels of some of the path's, or
 #'   `NULL` for all of them.
+#' @param type A string: `"response"`, `"link"` or `"class"`, as for [predict.lrisk_fit()].
 #' @inheritParams predict.lrisk_fit
 #' @param digits A whole number: the significant digits to show.
 #' @param ... Must be empty, except in `print()`, which ignores it.
-#' @return `coef()` and `predict()` add a last dimension to what a fit gives, with one place for
-#'   each point, spectrum by spectrum; classes are then text. If `lambda` and `spectrum` pick one
-#'   point, the result is that of its fit.
+#' @return `coef()` and `predict()` give what they give for a fit, with a further last dimension
+#'   that indexes the points, ordered by spectrum. Predicted classes are then text. If `lambda` and
+#'   `spectrum` select one point, the result is that of its fit.
+#' @seealso [lrisk_extract()], [plot.lrisk_path()] and `vignette("workflow", package = "lrisk")`.
 #' @examples
 #' path <- lrisk_path(mpg ~ wt + hp + qsec, mtcars, esrm(2), lambda = c(4, 2, 0), l1_ratio = 1)
 #' coef(path)
@@ -91,10 +93,10 @@ describe_grid <- function(path) {
   )
 }
 
-#' Take an ordinary fit out of a path or a cross-validation
+#' Extract one fit from a path or a cross-validation
 #'
-#' The fit is solved again on the stored rows, from the nearest point of the path, so it has its own
-#' risk weights and duality gap, and the point need not be on the path.
+#' The model is refitted to the stored data, starting from the nearest point of the path. The result
+#' has its own risk weights and duality gap, and its penalty and spectrum need not be on the path.
 #'
 #' @param object A result of [lrisk_path()] or [lrisk_cv()].
 #' @param lambda A non-negative number. It can be left out if the path has only one.
@@ -103,6 +105,7 @@ describe_grid <- function(path) {
 #' @param rule A string: `"best"` or `"one_se"`; see [lrisk_cv()].
 #' @param ... Must be empty; a misspelt argument is an error.
 #' @return A fit, as from [lrisk_fit()].
+#' @seealso [lrisk_path()], [lrisk_cv()] and `vignette("workflow", package = "lrisk")`.
 #' @examples
 #' path <- lrisk_path(mpg ~ ., mtcars, extremile(2), l1_ratio = 1, nlambda = 10)
 #' lrisk_extract(path, lambda = 2)

@@ -19,6 +19,7 @@
 #' @param type A string: `"trace"`.
 #' @return Invisibly, a data frame of the traces, with the columns `fit` and `suboptimality` added.
 #'   `plot()` returns `x`.
+#' @seealso [solvers] and `vignette("solvers", package = "lrisk")`.
 #' @examples
 #' set.seed(1)
 #' fits <- lapply(c("sgd", "lsvrg", "lsvrg_prox"), function(solver) {

@@ -1,28 +1,34 @@
 #' Plot a fit
 #'
-#' Draws one of these, by `type`:
-#' * `"quantiles"`: the quantiles of the training losses, beside those of the same model fitted
-#'   with `uniform()`. The axis stretches the tail, which is shaded. Bars beneath give the change in
-#'   the mean loss of each band of quantiles: what the other rows pay, and what the tail gains. They
-#'   are left out if you set `ylim` or `log`.
-#' * `"weights"`: each row's risk weight. Those that add most to the risk are labelled.
-#' * `"groups"`: for a fit with `groups`, each group's mean loss, beside that under `uniform()` if
-#'   the rows can still be had. The first two plots then show groups in place of rows.
-#' * `"residuals"`: residuals against fitted values. For the multinomial loss, one minus the
-#'   score of the true class against the largest score.
-#' * `"terms"`: each term's effect on the scale of the link, against its variable and with a 95%
-#'   band. A term of two numeric variables is drawn in colours at the rows. `terms =` chooses some.
+#' Draws one of these plots, according to `type`:
+#' * `"quantiles"`: the quantiles of the training losses, with those of the same model fitted with
+#'   `uniform()`. The horizontal axis stretches the tail, which is shaded. The bars below give the
+#'   percentage change in the mean loss within each band of quantiles, so a negative bar is an
+#'   improvement. They are omitted if you set `ylim` or `log`.
+#' * `"weights"`: each observation's risk weight. Those that contribute most to the risk are
+#'   labelled.
+#' * `"groups"`: for a fit with `groups`, each group's mean loss, with its mean loss under
+#'   `uniform()` if the data are available. For such a fit, the first two plots also show groups in
+#'   place of observations.
+#' * `"residuals"`: residuals against fitted values. For the multinomial loss, it is one minus the
+#'   score of the true class, against the largest score.
+#' * `"terms"`: each term's effect on the scale of the link, against its variable, with a 95%
+#'   confidence band. A term of two numeric variables is drawn as coloured points. The argument
+#'   `terms` selects terms.
 #' * `"trace"`: the solver's convergence; see [lrisk_plot_trace()].
 #'
-#' The tail is the rows with any risk weight or, where all have some, those with more than in the
-#' mean. They are drawn in colour. Under a [falling spectrum][trimmed], the colour marks the rows
-#' that are left out or, where none is, those with less weight than in the mean.
+#' Observations in the tail are drawn in colour. They are those with a positive risk weight or, if
+#' all risk weights are positive, those with more weight than under `uniform()`. Under a
+#' [decreasing spectrum][trimmed], the colour marks the trimmed observations or, if none is trimmed,
+#' those with less weight than under `uniform()`.
 #'
 #' @param x A fit from [lrisk_fit()] or [lrisk_fit_xy()].
 #' @param type A string: which plot to draw. `NULL` is `"groups"` if there are any, and otherwise
-#'   `"quantiles"`, or `"residuals"` under a falling spectrum.
+#'   `"quantiles"`, or `"residuals"` under a decreasing spectrum.
 #' @param ... Graphical parameters.
 #' @return `x`, invisibly.
+#' @seealso [summary.lrisk_fit()], and `vignette("lrisk", package = "lrisk")` for how to read the
+#'   default plot.
 #' @examples
 #' fit <- lrisk_fit(stations ~ mag, quakes, spectrum = superquantile(0.9))
 #' plot(fit)

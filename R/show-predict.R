@@ -1,22 +1,25 @@
 #' Predict from a fit
 #'
-#' Columns of `newdata` are matched by name and must be of the type that they had in training; text
-#' and factors count as one type. A level that no training row had is an error, as is a column in
-#' other units. A row with a missing value gets `NA`. So does a row that the fit cannot estimate,
-#' because it breaks a linear relation that made a column aliased in training. An example is a
-#' combination of levels that no training row had.
+#' Columns of `newdata` are matched by name, and must have the type that they had in training; text
+#' and factors count as one type. A factor level that did not occur in training is an error, as is a
+#' column in other units. A row with a missing value gives `NA`. So does a row whose prediction is
+#' not estimable, because it violates the linear dependence that made a column aliased. An example
+#' is a combination of factor levels that did not occur in training.
 #'
 #' @section Prediction intervals:
-#' The model is refitted to each of ten folds of its rows, as by [lrisk_cv()], and the quantiles of
-#' the held-out residuals are added to each prediction. So the limits need not be symmetric, and
-#' they hold whatever the spectrum is. Under the log link the residuals are Pearson's, so that the
-#' limits widen with the prediction. The folds are the same in each call.
+#' The model is cross-validated with ten folds, as by [lrisk_cv()], and quantiles of the held-out
+#' residuals are added to each prediction. The limits therefore need not be symmetric, and they are
+#' valid under any spectrum. Under the log link Pearson residuals are used, so that the interval
+#' widens with the prediction. The folds are the same in each call.
 #'
-#' On six real data sets, 90% intervals covered 89.6% to 90.3% of held-out rows.
-#' The level is that of all new rows together, if they are drawn as the training rows were. Where
-#' the errors of some rows are larger, those are covered less often; to follow that, fit two
-#' quantiles with [loss_quantile()]. Each call takes ten refits, so pass all the rows at once. A
-#' 95% interval needs 39 rows, and a class has none.
+#' The coverage is marginal: it holds on average over new observations from the same distribution as
+#' the training data. On six real data sets, 90% intervals covered 89.6% to 90.3% of the held-out
+#' responses, as measured by `experiments/inference/prediction-intervals.R` in the installed
+#' package. Under heteroscedasticity, observations with larger errors are covered less often; for
+#' intervals that adapt to that, fit two quantiles with [loss_quantile()].
+#'
+#' Each call refits the model ten times, so pass all new rows at once. A 95% interval needs at least
+#' 39 training observations. Classifiers have no prediction intervals.
 #'
 #' @param object A fit from [lrisk_fit()] or [lrisk_fit_xy()].
 #' @param newdata A data frame, or `NULL` for the training rows. For a fit from `lrisk_fit_xy()`, a
@@ -47,6 +50,9 @@
 #'   for each term, centred on the training rows, and the attribute `"constant"`. With `se.fit` or
 #'   an `interval` it gives a list of such matrices. A multinomial fit adds a dimension for the
 #'   classes.
+#' @seealso "Interpreting the coefficients" in [lrisk_fit()] says what is predicted, and
+#'   [lrisk_compare()] scores predictions. `vignette("inference", package = "lrisk")` covers the
+#'   confidence intervals.
 #' @examples
 #' fit <- lrisk_fit(Species ~ ., iris, spectrum = extremile(2), lambda = 0.01)
 #' predict(fit, iris[c(1, 51, 101), ])

@@ -1,11 +1,14 @@
 #' Print a fit
 #'
-#' Shows in words what was minimised, the coefficients, and whether the optimum is certified.
+#' Describes the objective in words, and shows the coefficients, the risk and the duality gap. Under
+#' the squared loss, the risk is that of half the squared residuals.
 #'
 #' @param x A fit from [lrisk_fit()] or [lrisk_fit_xy()].
 #' @param digits A whole number: the significant digits to show.
 #' @param ... Ignored.
 #' @return `x`, invisibly.
+#' @seealso [summary.lrisk_fit()], and `vignette("lrisk", package = "lrisk")` for how to read the
+#'   output.
 #' @examples
 #' print(lrisk_fit(dist ~ speed, cars), digits = 3)
 #' @export

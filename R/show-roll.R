@@ -1,9 +1,10 @@
-#' Use a roll
+#' Methods for a rolling-window evaluation
 #'
-#' `print()` gives the figures of the later rows, with no intervals; [lrisk_compare()] has those.
-#' `lrisk_backtest()` tests the forecasts of a rolled shortfall. `plot()` draws the forecasts and
-#' the response through time or, for a portfolio, its wealth after costs beside that of equal
-#' holdings. For classes it draws the probability that was given to each row's own class.
+#' `print()` summarises the out-of-sample performance, and [lrisk_compare()] adds confidence
+#' intervals. `lrisk_backtest()` tests the rolling forecasts of an expected shortfall model.
+#' `plot()` draws the forecasts and the response over time or, for a portfolio, its wealth after
+#' costs with that of the equally weighted portfolio. For a classifier, it draws the score that was
+#' given to each observation's true class.
 #'
 #' @param x,object,fit A result of [lrisk_roll()].
 #' @param type A string: `"predictions"`, or `"coefficients"` for the eight largest coefficients or
@@ -13,6 +14,7 @@
 #'   empty.
 #' @return `coef()` gives a matrix with a row for each refit, `tidy()` the `predictions` as a
 #'   tibble, and `lrisk_backtest()` a [backtest][lrisk_backtest()].
+#' @seealso [lrisk_roll()] and `vignette("judging", package = "lrisk")`.
 #' @examples
 #' returns <- diff(log(EuStockMarkets))
 #' parity <- lrisk_portfolio(returns[1:500, ], risk_budget = "equal")

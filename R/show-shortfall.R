@@ -1,22 +1,24 @@
-#' Use a model of the expected shortfall
+#' Methods for an expected shortfall model
 #'
-#' A shortfall has the methods of a fit. [vcov()], [confint()], [anova()], [drop1()], [update()],
-#' [model.matrix()] and [lrisk_boot()] take the same arguments as for one; see [lrisk_inference].
-#' Intervals bound the shortfall, not a new response. Where a forecast was
-#' [put in order][lrisk_shortfall], its interval moves with it.
+#' A result of [lrisk_shortfall()] has the usual methods of a fit. [vcov()], [confint()], [anova()],
+#' [drop1()], [update()], [model.matrix()] and [lrisk_boot()] take the same arguments as they do for
+#' [lrisk_fit()]; see [lrisk_inference]. Intervals are confidence intervals for the expected
+#' shortfall, not prediction intervals for a new response. If a prediction was
+#' [adjusted to prevent crossing][lrisk_shortfall], its interval is shifted with it.
 #'
-#' With `type = "quantile"`, `coef()`, `vcov()`, `confint()`, `summary()` and `predict()` are those
-#' of the value at risk. Its errors are the sandwich of the quantile regression, as for
-#' [lrisk_fit()] with [loss_quantile()]. A model of a spectrum gives the coefficients and the
-#' predictions of the quantile at each of its levels, with no errors.
+#' With `type = "quantile"`, `coef()`, `vcov()`, `confint()`, `summary()` and `predict()` refer to
+#' the value at risk. Its standard errors come from the sandwich covariance of the quantile
+#' regression, as for [lrisk_fit()] with [loss_quantile()]. A model with a `spectrum` gives the
+#' coefficients and predictions of the quantile at each of its levels, without standard errors.
 #'
-#' `plot()` draws one of these, by `type`:
-#' * `"response"`: the response against the fitted shortfall, with the rows beyond their quantile in
-#'   colour. The large points are the shortfalls that were observed in tenths of the rows, and
-#'   should lie on the line.
-#' * `"residuals"`: the excess of those rows over their shortfall, which should average 0
-#'   everywhere. For a spectrum it is that of every row's adjusted response.
-#' * `"terms"`: each term's effect on the scale of the link, with a 95% band.
+#' `plot()` draws one of these, according to `type`:
+#' * `"response"`: the response against the fitted expected shortfall, with the exceedances of the
+#'   fitted quantile in colour. The large points are the empirical expected shortfalls within
+#'   deciles of the fitted values, and should lie on the line.
+#' * `"residuals"`: for the exceedances, the response minus the expected shortfall, which should
+#'   average 0 everywhere. For a model with a `spectrum`, it is the adjusted response minus the
+#'   fitted value, for every observation.
+#' * `"terms"`: each term's effect on the scale of the link, with a 95% confidence band.
 #'
 #' @param object,x A result of [lrisk_shortfall()], or its summary.
 #' @param newdata A data frame, or `NULL` for the training rows.
@@ -31,6 +33,8 @@
 #' @param ... Must be empty, except in `print()`, which ignores it, and in `plot()`, which takes
 #'   graphical parameters.
 #' @return What these methods give for [lm()]. `residuals()` is the response minus the shortfall.
+#' @seealso [lrisk_shortfall_levels], [lrisk_backtest()] and
+#'   `vignette("shortfall", package = "lrisk")`.
 #' @examples
 #' top <- lrisk_shortfall(stations ~ mag + depth, quakes, p = 0.9, link = "log")
 #' confint(top)

@@ -1,14 +1,15 @@
 #' Summarise a fit
 #'
-#' Gives the coefficients with their [standard errors and tests][lrisk_inference], says what the fit
-#' has bought, and lists the rows that carry most of the risk. Where the standard errors are missing
-#' or in doubt, a note says why, in place of the warning that [vcov()] gives.
+#' Gives the coefficients with their [standard errors and tests][lrisk_inference], compares the fit
+#' with simpler ones, and lists the observations that contribute most to the risk. If the standard
+#' errors are missing or unreliable, a note says why, in place of the warning that [vcov()] gives.
 #'
-#' The fit's risk and mean loss stand beside those of three simpler fits to the same rows: the best
-#' constant, the fit that minimises the mean loss, and that fit with its intercept moved to suit the
-#' spectrum. On skewed data, a fit moves toward the long tail, so its mean residual is not 0, and
-#' moving the intercept alone may give most of its gain. Past 200,000 rows without `groups`, the
-#' simpler fits' figures are estimates from 6,000 rows, those with the largest losses included.
+#' The fit's in-sample risk and mean loss are compared with those of three baselines on the same
+#' data: the best constant, the fit that minimises the mean loss (such as least squares), and that
+#' fit with only its intercept re-estimated under the spectrum. On skewed data an L-risk fit moves
+#' toward the long tail, so its mean residual is not 0, and shifting the intercept alone may achieve
+#' most of its gain. For more than 200,000 rows without `groups`, the baselines are estimated from
+#' 6,000 rows, which include those with the largest losses.
 #'
 #' @inheritParams lrisk_inference
 #' @param rows A whole number: how many rows, or for a fit with `groups` how many groups, to list.
@@ -22,14 +23,16 @@
 #'   * `smooths`: `NULL`, or a matrix with each [smooth][smooths]'s effective degrees of freedom and
 #'     its test. `coefficients` leaves those terms out.
 #'   * `baselines`: a data frame of the `risk` and `mean_loss` of the `fit`, the `constant`, the fit
-#'     to the `mean` and the `moved_mean`. It is `NULL` for a falling spectrum, and if the fit's
+#'     to the `mean` and the `moved_mean`. It is `NULL` for a decreasing spectrum, and if the fit's
 #'     rows cannot be had.
 #'   * `mean_residual`: on the scale of the response. It is `NULL` for a multinomial fit too.
 #'   * `rows`: a data frame with each listed `row`'s name, `loss`, risk `weight` and `share` of the
-#'     weighted sum of the losses. Under a [falling spectrum][trimmed] it lists the rows with the
+#'     weighted sum of the losses. Under a [decreasing spectrum][trimmed] it lists the rows with the
 #'     least weight, worst first, and has no `share`.
 #'   * `by_group`: the fit's table of all groups, or `NULL`.
 #'   * `notes`: a character vector on the standard errors, named by the class of each warning.
+#' @seealso [anova.lrisk_fit()], [plot.lrisk_fit()], [lrisk_tidiers] and
+#'   `vignette("inference", package = "lrisk")`.
 #' @examples
 #' summary(lrisk_fit(stations ~ mag + depth, quakes, spectrum = superquantile(0.9)))
 #' @export

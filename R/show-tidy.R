@@ -35,6 +35,7 @@
 #'   Otherwise it takes and ignores what other packages pass to every model, such as
 #'   `effects = "fixed"`. A name that resembles one of the method's own is an error.
 #' @return A tibble.
+#' @seealso [lrisk_reporting], [lrisk_interop] and `vignette("workflow", package = "lrisk")`.
 #' @examplesIf requireNamespace("generics", quietly = TRUE)
 #' fit <- lrisk_fit(stations ~ mag + depth, quakes)
 #' generics::tidy(fit, conf.int = TRUE)

@@ -1,12 +1,13 @@
 #' The bias of the L-risk of a minibatch
 #'
-#' The L-risk of `m` values drawn from `x` without replacement is on average below that of all `n`,
-#' which is why minibatch gradient methods miss the optimum. That average is itself a weighted sum
-#' of the sorted `x`, with hypergeometric weights, so it is computed exactly.
+#' The L-risk of `m` values drawn from `x` without replacement is on average below the L-risk of all
+#' `n` values, which is why minibatch stochastic gradient methods do not converge to the optimum.
+#' The expectation is itself a weighted sum of the order statistics of `x`, with hypergeometric
+#' weights, so it is computed exactly. Each batch size takes time of order
+#' \eqn{n \sqrt{m}}{n * sqrt(m)}.
 #'
-#' Mehta et al. (2023) bound the effect on the objective that such a method reaches by
-#' \deqn{2 \sqrt{2} \max|s - 1| \max|x| \sqrt{(n - m) / (m (n - 1))}.}
-#' Each batch size takes time of order \eqn{n \sqrt{m}}.
+#' The result also has the bound of Mehta et al. (2023) on the resulting optimisation error.
+#' `vignette("consistency", package = "lrisk")` gives both formulas.
 #'
 #' @inheritParams lrisk
 #' @param batch_size A numeric vector of sizes from 1 to `length(x)`. They are rounded.
@@ -16,6 +17,7 @@
 #'     minus `risk`) and the `bound`, which is `NA` for an unbounded spectrum.
 #'   * `risk`: the L-risk of `x`.
 #' @inherit lrisk_consistency references
+#' @seealso [solvers] and [lrisk_consistency()].
 #' @examples
 #' study <- lrisk_batch_bias(rivers, superquantile(0.9), batch_size = 2^(0:7))
 #' study

@@ -1,19 +1,19 @@
-#' How fast the L-risk of a sample converges
+#' Simulate the consistency of the sample L-risk
 #'
-#' A [study][lrisk_study()] of [lrisk_ci()]: it draws samples of each size from a distribution, and
-#' compares their L-risk with the [distribution's own][lrisk_population()].
+#' A [simulation study][lrisk_study()] of the L-estimator [lrisk()] and its interval [lrisk_ci()].
+#' It draws samples of each size from a distribution, and compares their L-risk with the
+#' [population value][lrisk_population()].
 #'
-#' For independent draws with the quantile function \eqn{Q}, \eqn{n} times the variance tends to the
-#' *asymptotic variance*: that of \eqn{\int_0^U s(t) dQ(t)}, where \eqn{s} is the spectrum and
-#' \eqn{U} is uniform. It is computed to about five digits, or three if \eqn{Q} has steps.
+#' The measurements are shown with two theoretical results for independent draws, which
+#' `vignette("consistency", package = "lrisk")` states.
+#' * The *asymptotic variance* is the limit of \eqn{n} times the variance. It is computed to about
+#'   five digits, or to three if the quantile function has steps.
+#' * Proposition 1 of Mehta et al. (2023) bounds the mean squared error by a multiple of
+#'   \eqn{1 / n}, if the spectrum is bounded and the distribution has a finite moment of some order
+#'   \eqn{k > 2}. The study reports the smallest such bound over a grid of \eqn{k}.
 #'
-#' If \eqn{E|Z|^k} is finite for some \eqn{k > 2} and \eqn{s} is bounded, the mean squared error is
-#' at most
-#' \deqn{2 \max(s)^2 (k / (k - 2))^2 (E|Z|^k)^{2/k} / n}
-#' (Mehta et al. 2023, Proposition 1). The study reports the least such bound over a grid of `k`.
-#' Neither result holds for a time series, so there both are `NA`.
-#'
-#' The intervals are those of [lrisk_ci()]. Where it gives none, there is no coverage.
+#' Neither result holds for a time series, so both are then `NA`. No coverage is reported where
+#' [lrisk_ci()] gives no interval.
 #'
 #' @section Replicates:
 #' Each replicate has a random stream of its own, seeded from R's generator. After [set.seed()] the
@@ -27,11 +27,11 @@
 #' @param spectrum A [spectrum][spectra], or a list of them.
 #' @param n A numeric vector of sample sizes, each at least 2. They are rounded.
 #' @param reps A whole number of at least 2: the replicates of each size.
-#' @param cluster Where to compute: `NULL` for this process, a number of processes, a
-#'   cluster from [parallel::makeCluster()] whose workers have lrisk installed, `"mirai"` or
+#' @param cluster `NULL` to compute in this process, a number of processes, a cluster from
+#'   [parallel::makeCluster()] whose workers have lrisk installed, or the string `"mirai"` or
 #'   `"future"`; see [lrisk_clusters].
 #' @param ... Named arguments for each `quantile` and `random`, such as `df = 5`.
-#' @param level,dependent As for [lrisk_ci()].
+#' @param level,dependent A number and a logical value, as for [lrisk_ci()].
 #' @param method `NULL` for the default interval of [lrisk_ci()], or a character vector of its
 #'   methods. Each is applied to the same samples.
 #' @param random A function of `n` that draws `n` values from the same distribution, or `NULL` to
@@ -52,6 +52,8 @@
 #' @references
 #' Mehta, R., Roulet, V., Pillutla, K., Liu, L. and Harchaoui, Z. (2023). Stochastic optimization
 #' for spectral risk measures. *AISTATS*.
+#' @seealso [lrisk_fit_consistency()] for the minimiser, [lrisk_batch_bias()] and
+#'   [lrisk_study_methods].
 #' @examples
 #' set.seed(1)
 #' study <- lrisk_consistency(qexp, superquantile(0.9), n = c(50, 200, 800), reps = 200)

@@ -1,15 +1,16 @@
-#' How fast a fit converges
+#' Simulate the consistency of an L-risk minimiser
 #'
-#' A [study][lrisk_study()] of [lrisk_fit()]: it fits a model to simulated samples of each size, and
-#' compares its coefficients with those that minimise the L-risk in the population.
+#' A [simulation study][lrisk_study()] of [lrisk_fit()]. It fits a model to simulated samples of
+#' each size, and compares the coefficients with those that minimise the L-risk in the population.
 #'
-#' One large reference sample stands for the population. Its fit is the truth unless `truth` is
-#' given, it fixes the coding of factors and of terms such as `poly()`, and the excess risk and the
-#' asymptotic variance are measured on it. A truth that comes from it adds a share of about
-#' `n / reference_n` to the mse.
+#' One large reference sample represents the population. Its fit gives the true coefficients unless
+#' `truth` is given, and fixes the coding of factors and of terms such as `poly()`. The excess risk
+#' and the asymptotic variance are also measured on it. Estimating the truth in this way inflates
+#' the mean squared error by a fraction of about `n / reference_n`.
 #'
-#' A replicate fails as in [lrisk_boot()]. One without an interval is left out of the coverage only.
-#' To study a shortfall, other packages' fits or a time series, use [lrisk_study()].
+#' A replicate fails under the same conditions as in [lrisk_boot()]. A replicate without an interval
+#' is left out of the coverage only. To study expected shortfall models, other packages' models or
+#' time series, use [lrisk_study()].
 #'
 #' @inheritSection lrisk_consistency Replicates
 #' @inheritParams lrisk_consistency
@@ -33,6 +34,8 @@
 #'     In both tables each measured figure has a Monte Carlo standard error, `mse_se` and so on.
 #'   * `rate`, `rate_se`: the slope of log mse on log n, for each spectrum.
 #'   * `truth`: the coefficients compared with, or for several spectra a list of them.
+#' @seealso [lrisk_consistency()], [lrisk_study_methods] and
+#'   `vignette("consistency", package = "lrisk")`.
 #' @examples
 #' generate <- function(n) {
 #'   x <- rnorm(n)

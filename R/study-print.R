@@ -1,21 +1,22 @@
-#' Print, plot and tidy a study
+#' Print, plot and tidy a simulation study
 #'
-#' `print()` shows each figure with its Monte Carlo standard error. It leaves out columns that have
-#' nothing to say, and rounds; `tidy()` and `as.data.frame()` give the whole table.
+#' `print()` shows each performance measure with its Monte Carlo standard error. It rounds the
+#' values and omits uninformative columns, while `tidy()` and `as.data.frame()` give the whole
+#' table.
 #'
-#' `plot()` draws a panel for each generator and term, with a curve for each estimator. Bars reach
-#' two Monte Carlo standard errors to each side.
+#' `plot()` draws a panel for each generator and term, with a curve for each estimator. The bars
+#' extend two Monte Carlo standard errors to each side.
 #'
 #' | `type` | Shows |
 #' |---|---|
-#' | `"mse"`, `"variance"`, `"width"`, `"excess_risk"` | that figure against n, on log scales |
-#' | `"bias"`, `"coverage"`, `"se_ratio"`, `"rejection"` | that figure against n, and its ideal |
-#' | `"qq"` | the errors, divided by their standard deviation, against normal quantiles |
+#' | `"mse"`, `"variance"`, `"width"`, `"excess_risk"` | that measure against n, on log scales |
+#' | `"bias"`, `"coverage"`, `"se_ratio"`, `"rejection"` | that measure against n, and its target |
+#' | `"qq"` | a normal Q-Q plot of the errors, divided by their standard deviation |
 #'
-#' With several estimators, `"qq"` shows one size: the largest of `n`. Errors come with the
-#' asymptotic variance over n and the bound where those are known, and otherwise with a line of
-#' slope -1. A study of [fits][lrisk_fit_consistency()] shows its sums over the coefficients, where
-#' it has them and no `term` is chosen.
+#' With several estimators, `"qq"` shows only the largest of the sizes `n`. Plots of the error also
+#' show the asymptotic variance divided by n and the theoretical bound, if those are known, and
+#' otherwise a line of slope -1. A study from [lrisk_fit_consistency()] shows its sums over the
+#' coefficients, if it has them and no `term` is chosen.
 #'
 #' @param x The result of [lrisk_study()], [lrisk_consistency()], [lrisk_fit_consistency()] or
 #'   [lrisk_batch_bias()].
@@ -25,6 +26,7 @@
 #' @param row.names,optional,... For `plot()`, graphical parameters. Otherwise ignored.
 #' @return `as.data.frame()` gives the study's table, and `tidy()` the same as a tibble. `print()`
 #'   and `plot()` return `x` invisibly.
+#' @seealso [lrisk_study()] and `vignette("consistency", package = "lrisk")`.
 #' @examples
 #' study <- lrisk_study(
 #'   list(normal = rnorm, t3 = function(n) rt(n, 3)), list(mean = mean, median = median),

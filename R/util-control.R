@@ -14,22 +14,23 @@
 #' @param threads A positive whole number. Results do not depend on it.
 #' @param progress A logical value: report on fits that take long?
 #' @param ... Must be empty; a misspelt argument is an error.
-#' @param kernels `"auto"` uses the processor's vector instructions where it has them. `"portable"`
-#'   never does. The results agree to rounding.
-#' @param shortcuts A logical value: on large data, may the solver start from a subsample, and work
-#'   on the rows that can reach the tail and the columns that a lasso may use? The duality gap
-#'   covers all rows and columns either way.
+#' @param kernels A string: `"auto"` uses the processor's vector instructions where it has them, and
+#'   `"portable"` never does. The results agree up to rounding.
+#' @param shortcuts A logical value: on large data, may the solver start from the fit to a
+#'   subsample, and screen out observations that cannot reach the tail and columns that a lasso will
+#'   not select? The duality gap covers all rows and columns either way.
 #' @param decay A string: the size of step `t` of `"sgd"`. It is `step` for `"none"`,
 #'   `min(step, 1 / (mu * t))` for `"inverse"`, with `mu` the strength of the ridge penalty, and
 #'   `step / sqrt(t)` for `"sqrt"`.
 #' @param average A logical value: should `"sgd"` and `"srda"` report the mean of their iterates?
-#' @param sampling A string: `"lsvrg"` and `"lsvrg_prox"` draw rows by their weight under the
-#'   `"spectrum"`, or `"uniform"`ly.
+#' @param sampling A string that says how `"lsvrg"` and `"lsvrg_prox"` sample observations:
+#'   `"spectrum"` in proportion to their risk weights, or `"uniform"`.
 #' @param keep_iterates A logical value: should a first-order solver keep its coefficients after
 #'   each epoch or iteration, as the result's `iterates`?
-#' @param starts A positive whole number, or `NULL` for the default: the starts of the search under
-#'   a [falling spectrum][trimmed].
+#' @param starts A positive whole number, or `NULL` for the default: the number of random starts
+#'   under a [decreasing spectrum][trimmed].
 #' @return A list of class `lrisk_control`.
+#' @seealso [lrisk_fit()], [solvers] and `vignette("solvers", package = "lrisk")`.
 #' @examples
 #' fit <- lrisk_fit(dist ~ speed, cars, control = lrisk_control(tol = 1e-10, threads = 1))
 #' fit$gap
