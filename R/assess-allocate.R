@@ -148,7 +148,7 @@ supports_allocation_errors <- function(total, spectrum, weights, q) {
   if (has_pole(spectrum) && has_heavy_tail(list(x = total, weights = weights), spectrum)) {
     warn(
       paste(
-        "The total's tail is so heavy that much of this risk lies beyond the data. The allocations",
+        "The total is so heavy-tailed that much of this risk lies beyond the data. The allocations",
         "and their intervals are too low. lrisk_ci() of the totals shows by how much."
       ),
       "lrisk_thin_tail"

@@ -74,7 +74,7 @@ lrisk_audit <- function(losses, by, spectrum = superquantile(0.8), ..., learner 
                         level = 0.95, weights = NULL, cluster = NULL, dependent = NULL) {
   check_dots_empty(...)
   if (missing(losses) || missing(by)) {
-    abort_argument("lrisk_audit() needs each row's `losses`, and the columns `by` which to look.")
+    abort_argument("lrisk_audit() needs each row's `losses`, and the columns to audit them `by`.")
   }
   check_spectrum(spectrum, "An audit")
   level <- check_level(level)

@@ -56,8 +56,9 @@ holds_whole_groups <- function(clusters, groups) {
 warn_of_other_sampling <- function(whole) {
   message <- if (whole) {
     paste(
-      "The fit's groups are fixed, but `groups` holds them whole, so they are drawn as a sample.",
-      "Leave `groups` out to draw within them, or refit with `fixed_groups = FALSE`."
+      "The fit's groups are fixed, but the clusters in `groups` contain whole groups, so they are",
+      "drawn as a sample. Leave `groups` out to resample within them, or refit with",
+      "`fixed_groups = FALSE`."
     )
   } else {
     paste(

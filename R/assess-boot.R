@@ -219,7 +219,7 @@ print.lrisk_boot <- function(x, digits = max(3L, getOption("digits") - 3L), ...)
   notes <- c(
     if (x$selects) "Under an L1 penalty the intervals do not have their nominal level.",
     if (upgrade(x)$on_limit) {
-      "The fit is on a limit. Intervals have their level only if it binds firmly in the population."
+      "A constraint binds, so the intervals are valid only if it binds strictly in the population."
     },
     describe_failures(x$failures, x$reps)
   )

@@ -135,7 +135,7 @@ check_forecast_order <- function(forecast, target, subject) {
   if (isTRUE(mean(is_milder, na.rm = TRUE) > most_crossed_share)) {
     abort_argument(
       subject, " is ", if (target$tail == "upper") "below" else "above", " its `quantile`, which ",
-      "cannot be so for the ", target$tail, " tail. Check `tail`, and that both have the sign of ",
+      "is impossible for the ", target$tail, " tail. Check `tail`, and that both have the sign of ",
       "the response."
     )
   }

@@ -105,7 +105,7 @@ common_values <- function(own, name, agree, otherwise) {
   }
   warn(
     paste0(
-      cause, ", so ", otherwise, ", which can reverse the verdict. Pass the new rows' ",
+      cause, ", so ", otherwise, ", which can change the ranking. Pass the new rows' ",
       if (name == "groups") "labels" else "weights", " as `", name, "`, or `", name, " = FALSE`."
     ),
     paste0("lrisk_other_", name)

@@ -122,9 +122,10 @@ warn_of_certainty <- function(count, name) {
   if (count > 0L) {
     warn(
       paste0(
-        enumerate(name), " gives no chance to what happened in ", count_of(count, "row"),
-        ", whose loss would be infinite. It is scored as if the chance were 2e-16, which may ",
-        "decide its risk. Shrink such predictions a little toward their mean."
+        enumerate(name), " gives a probability of 0 to the observed outcome in ",
+        count_of(count, "row"),
+        ", whose loss would be infinite. It is scored as if the probability were 2e-16, which may ",
+        "dominate its risk. Shrink such predictions a little toward their mean."
       ),
       "lrisk_certain_prediction"
     )

@@ -84,7 +84,8 @@ rolled_places <- function(dates, count, wanted, name) {
     seq_len(count)
   } else {
     abort_data(
-      enumerate(name), " has ", count_of(count, "row"), ". Beside a roll it needs dates, or the ",
+      enumerate(name), " has ", count_of(count, "row"),
+      ". To match rolling forecasts it needs dates, or the ",
       count_of(scored, "row"), " that are predicted, or all ", format_count(wanted$total), ".",
       column = name
     )

@@ -101,11 +101,11 @@ warn_of_spectrum_edge <- function(best, spectra) {
   chosen <- match(best$spectrum, names(spectra))
   open <- !superquantile_level(spectra[[chosen]]) %in% 0:1
   if (length(levels) > 2L && open && levels[chosen] %in% range(levels)) {
-    side <- if (levels[chosen] == min(levels)) c("mildest", "milder") else c("steepest", "steeper")
+    side <- if (levels[chosen] == min(levels)) c("least", "less") else c("most", "more")
     warn(
       paste0(
-        "The best spectrum, ", best$spectrum, ", is the ", side[1L], " of the grid. Add a ",
-        side[2L], " one."
+        "The best spectrum, ", best$spectrum, ", is the ", side[1L], " risk-averse of the grid. ",
+        "Add a ", side[2L], " risk-averse one."
       ),
       "lrisk_grid_edge"
     )

@@ -9,8 +9,8 @@ lrisk_backtest.lrisk_roll <- function(fit, ..., time_order = TRUE, # nolint: obj
   roll <- upgrade(fit)
   if (!identical(roll$fields, pair_fields)) {
     abort_argument(
-      "A backtest needs the roll of an lrisk_shortfall() at a level `p`. Judge other rolls with ",
-      "lrisk_compare()."
+      "A backtest needs rolling forecasts from lrisk_shortfall() at a level `p`. Evaluate other ",
+      "results of lrisk_roll() with lrisk_compare()."
     )
   }
   table <- roll$predictions

@@ -111,7 +111,7 @@ abort_faulty_row <- function(table, faults) {
     enumerate(name), " has a value that cannot be used, in a row with ",
     enumerate(paste(names(columns), "=", vapply(found[-1L], format, "")), ""), ". Numbers must be ",
     "finite, weights must not be negative, the response must suit the loss, and `na.action` must ",
-    "drop missing values. Mend such rows, or leave them out with dplyr::filter().",
+    "drop missing values. Fix such rows, or leave them out with dplyr::filter().",
     column = name
   )
 }

@@ -145,7 +145,7 @@ count_response <- function(y, name, loss, weights, rows) {
   response <- encode_counts(y, name, weights, rows)
   if (anyNA(response$counts)) {
     row <- which.max(is.na(rowSums(response$counts)))
-    abort_value(rowSums(response$counts), row, name, rows, "Mend or remove such rows.")
+    abort_value(rowSums(response$counts), row, name, rows, "Fix or remove such rows.")
   }
   if (sum(response$weights) == Inf) {
     abort_data("The trials of ", enumerate(name), " must have a finite sum.", column = name)

@@ -2,7 +2,8 @@
 
 describe_tail_size <- function(model, count = free_coefficients(model)) {
   paste(
-    "The risk rests on about", count_of(round(tail_rows(model), 1L), sampled_units(model)$noun),
+    "The risk is determined by about",
+    count_of(round(tail_rows(model), 1L), sampled_units(model)$noun),
     "for", count_of(count, "coefficient")
   )
 }
@@ -28,8 +29,9 @@ inference_obstacles <- function(model) {
   problems <- c(
     lrisk_l1_penalty = if (model$lambda * model$l1_ratio > 0) {
       paste(
-        "An L1 penalty selects coefficients, so they are not normal and have no standard errors.",
-        "Refit the chosen terms on other rows, or see how stable the choice is with lrisk_boot()."
+        "An L1 penalty selects coefficients, so the estimates are not normally distributed and",
+        "have no standard errors. Refit the selected terms on new data, or see how stable the",
+        "selection is with lrisk_boot()."
       )
     },
     lrisk_separation = if (length(found$separation) > 0L) {
@@ -39,7 +41,7 @@ inference_obstacles <- function(model) {
       )
     },
     lrisk_collapsed = if (isTRUE(found$collapsed)) {
-      "There are no standard errors, as the fit ignores its predictors. Use a milder spectrum."
+      "There are no standard errors, as the fit is a constant. Use a less risk-averse spectrum."
     },
     lrisk_not_converged = if (!is_solved(model$gap, model$control)) {
       paste(
@@ -65,8 +67,8 @@ thin_tail_obstacle <- function(model) {
     describe_thin_tail(model, free_coefficients(model), 1 + 1e-6, "missing")
   } else if (tail_rows(model) <= free_coefficients(model)) {
     paste0(
-      describe_tail_size(model), ", so there are no standard errors. Use a milder spectrum, ",
-      "fewer terms or more ", sampled_units(model)$noun, "s."
+      describe_tail_size(model), ", so there are no standard errors. Use a less risk-averse ",
+      "spectrum, fewer terms or more ", sampled_units(model)$noun, "s."
     )
   }
 }
@@ -109,14 +111,14 @@ inference_caveats <- function(model, inference) {
       paste0(
         describe_tail_size(model, count), ". Standard errors need ", reliable_tail_rows, " ",
         sampled_units(model)$noun,
-        "s a coefficient to be reliable. Use a milder spectrum, or fewer terms."
+        "s per coefficient to be reliable. Use a less risk-averse spectrum, or fewer terms."
       )
     },
     lrisk_not_unique = if (free || length(model$diagnostics$not_unique) > 0L) {
       paste0(
         "The coefficients are not unique",
         if (free) ", and those that the tail does not determine have no standard error",
-        ". Use a milder spectrum, such as extremile(2)."
+        ". Use a spectrum that weighs every row, such as extremile(2)."
       )
     },
     lrisk_binding = binding_caveat(model)

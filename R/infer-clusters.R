@@ -40,7 +40,7 @@ number_clusters <- function(labels, groups) {
   if (any(own[groups$codes] != codes)) {
     abort_data(
       "`cluster` splits a group. Sampled groups are drawn whole, so each must lie in one cluster. ",
-      "If the groups are all that there are, fit with `fixed_groups = TRUE`.",
+      "If these are the only groups of interest, fit with `fixed_groups = TRUE`.",
       column = "cluster"
     )
   }

@@ -14,8 +14,8 @@ binding_obstacle <- function(model) {
   capped <- intersect(model$binding$constraint, names(cap_list(model$constraints)))
   if (length(capped) > 0L) {
     paste0(
-      "There are no standard errors, as the cap on ", enumerate(capped), " binds, and how hard it ",
-      "does depends on the sample. Use lrisk_boot()."
+      "There are no standard errors, as the cap on ", enumerate(capped), " binds, and its ",
+      "Lagrange multiplier varies with the sample. Use lrisk_boot()."
     )
   } else if (is.matrix(model$coefficients) && is_penalised(model)) {
     "A penalised multinomial fit has no standard errors where constraints bind. Use lrisk_boot()."
@@ -90,8 +90,8 @@ binding_caveat <- function(model) {
   if (length(unsure) > 0L) {
     paste0(
       "The limit", if (length(unsure) > 1L) "s", " on ", enumerate(unsure), " bind",
-      if (length(unsure) == 1L) "s", ", so what that fixes has no standard error. To test a ",
-      "limit, fit without it."
+      if (length(unsure) == 1L) "s", ", and a coefficient that a constraint fixes has no standard ",
+      "error. To test a constraint, fit without it."
     )
   }
 }

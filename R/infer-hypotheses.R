@@ -238,8 +238,8 @@ wald_caveats <- function(units, labels, inference) {
   c(
     lrisk_thin_tail = if (length(thin) > 0L) {
       paste0(
-        "Only a few ", independent_noun(inference), " carry ", enumerate(labels[thin]),
-        ", so the standard errors there are unreliable. ", remedy
+        "A few high-leverage ", independent_noun(inference), " determine ", enumerate(labels[thin]),
+        ", so those standard errors are unreliable. ", remedy
       )
     },
     lrisk_tied_losses = if (inference$parts$discrete) {
@@ -268,9 +268,9 @@ describe_score_tests <- function(methods, inference) {
   reason <- if (inference$method == "score") {
     ""
   } else if (inference$parts$discrete) {
-    ", since the losses take few distinct values and leave the standard errors in doubt"
+    ", since the losses take few distinct values and the Wald test is unreliable"
   } else {
-    paste0(", since few ", independent_noun(inference), " carry the standard errors there")
+    paste0(", since a few high-leverage ", independent_noun(inference), " determine the estimates")
   }
   if (!"Wald" %in% methods) {
     return(paste0("All tests are score tests", reason, "."))

@@ -41,7 +41,9 @@ joint_inference <- function(models, env, method, cluster) {
 joint_caveats <- function(inference, model) {
   caveats <- coefficient_caveats(inference, model)
   causes <- c(
-    lrisk_thin_tail = paste("Some coefficients rest on too few", independent_noun(inference)),
+    lrisk_thin_tail = paste(
+      "A few high-leverage", independent_noun(inference), "determine some coefficients"
+    ),
     lrisk_tied_losses = "The response has many ties"
   )
   found <- intersect(names(caveats), names(causes))

@@ -6,7 +6,8 @@ table_inference <- function(fit, method, cluster) {
   if (!is.null(cluster) || method == "score") {
     abort_unsupported(
       "A fit to a large table has no score tests and no `cluster`, as those need all rows. For a ",
-      "term that few rows carry, fit those rows and a sample of the others in memory."
+      "term that a few high-leverage rows determine, fit those rows and a sample of the others in ",
+      "memory."
     )
   }
   sample <- fit$table$sample

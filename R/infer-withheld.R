@@ -19,7 +19,7 @@ why_untested <- function(fit, inference) {
   if (fit$lambda > 0 && !is_bias_negligible(fit, own)) {
     return(list(problem = c(lrisk_penalty = paste(
       "There are no tests or intervals, as the penalty biases the coefficients: a term with no",
-      "effect takes up that of one that it is correlated with. For tests, refit with `lambda = 0`."
+      "effect absorbs part of the effect of a correlated term. For tests, refit with `lambda = 0`."
     ))))
   }
   if (has_guessed_groups(fit) && !is.null(own$work)) {
@@ -28,8 +28,8 @@ why_untested <- function(fit, inference) {
     if (!is.null(inference[["own"]])) between$loadings <- coefficient_loadings(own$coordinates)
     list(between = between, problem = c(lrisk_guessed_groups = paste(
       "A term that varies between the groups has no test until you say what was sampled. Refit",
-      "with `fixed_groups = TRUE` if these groups are all that there are, or with `FALSE` if they",
-      "are a sample of many."
+      "with `fixed_groups = TRUE` if these are the only groups of interest, or with `FALSE` if",
+      "they are a sample of many."
     )))
   }
 }
@@ -44,8 +44,8 @@ collapsed_inference <- function(fit, env, cluster) {
   fit$diagnostics$collapsed <- FALSE
   inference <- own_inference(fit, env, "score", cluster)
   inference$untested <- list(has_limits = TRUE, problem = c(lrisk_collapsed = paste(
-    "The fit is a constant, and has no tests. These limits show which coefficients the score",
-    "test does not reject."
+    "The fit is a constant, and has no tests. These intervals hold the values that the score test",
+    "does not reject."
   )))
   inference
 }

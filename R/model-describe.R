@@ -121,6 +121,7 @@ describe_result <- function(fit, digits) {
       " on ", count_of(fit$nobs, "row"), describe_places(fit),
       describe_dropped(fit), "."
     ),
+    if (identical(fit[["loss"]]$name, "squared")) "The squared loss is half the squared residual.",
     describe_convergence(fit)
   )
 }

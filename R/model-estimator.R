@@ -79,7 +79,7 @@ exact_estimator <- function() {
 trimmed_estimator <- function() {
   no_search <- function(what) paste0("is not convex, and its search cannot take ", what, ".")
   new_estimator(
-    "A falling spectrum such as trimmed()",
+    "A decreasing spectrum such as trimmed()",
     refuses = c(
       smoothing = no_search("`smoothing`"), caps = no_search("a risk_constraint()"),
       shards = no_search("sharded data"), first_order = no_search("a first-order `solver`"),
@@ -87,8 +87,8 @@ trimmed_estimator <- function() {
     ),
     reweight = reweighted_fit,
     obstacle = c(lrisk_not_convex = paste(
-      "The sandwich does not hold under a falling spectrum. For standard errors, leave out the",
-      "rows or groups that are outliers, and fit the rest with uniform()."
+      "The sandwich covariance is not valid under a decreasing spectrum. For standard errors,",
+      "leave out the rows or groups that are outliers, and fit the rest with uniform()."
     ))
   )
 }
@@ -144,9 +144,9 @@ refuse_default_collapse <- function(design, settings) {
   abort(
     paste0(
       "Under the default spectrum, ", format(settings$spectrum),
-      ", the best fit is a constant: the predictors say too little about the rows that are ",
-      "fitted worst. Use `spectrum = uniform()`, which minimises the mean loss, or a mild one ",
-      "such as esrm(0.2).",
+      ", the best fit is a constant: the predictors are too weak to reduce the largest losses. ",
+      "Use `spectrum = uniform()`, which minimises the mean loss, or a less risk-averse one such ",
+      "as esrm(0.2).",
       if (is_nonsmooth(design$loss)) {
         " If most responses tie, so do their quantiles: use the squared or the Poisson loss."
       }

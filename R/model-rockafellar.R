@@ -8,7 +8,7 @@ rockafellar_estimator <- function() {
       log_link = takes_no("log link"), smooths = takes_no("smooth terms"),
       shards = takes_no("sharded data"), penalty = takes_no("penalty"),
       constraints = takes_no("bounds or constraints"),
-      corrected_tests = "has only the plain sandwich.",
+      corrected_tests = "has only the uncorrected sandwich covariance.",
       leverage = "has no leverages by row. Use the type \"HC0\" or \"HC1\"."
     ),
     solve = rockafellar_shortfall, influence = rockafellar_influence, penalties = function(...) 0

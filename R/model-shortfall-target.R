@@ -60,7 +60,7 @@ spectrum_levels <- function(spectrum, tail) {
   check_spectrum(spectrum, "lrisk_shortfall()")
   if (nrow(spectrum_atoms(spectrum)) > 0L) {
     abort_argument(
-      "The spectrum puts a point mass on the largest response, which no sample shows. Use one ",
+      "The spectrum puts a point mass on the largest response, which cannot be estimated. Use one ",
       "with a density, such as superquantile(0.99)."
     )
   }

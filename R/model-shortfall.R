@@ -171,7 +171,7 @@ shortfall_estimator <- function(label, refuses = NULL, ...) {
   new_estimator(
     label,
     class = "lrisk_shortfall",
-    refuses = c(refuses, caps = "has no losses of yours for a risk_constraint() to cap."),
+    refuses = c(refuses, caps = "cannot have a risk_constraint()."),
     target = list(p = NULL, tail = "upper", method = "two_step", link = "identity"),
     with_target = with_shortfall_target, arguments = shortfall_arguments, gathers = TRUE,
     build = new_shortfall, describe = describe_shortfall, tail_rows = shortfall_rows,

@@ -46,7 +46,7 @@ feature_refusals <- list(
     multinomial = "cannot have the multinomial loss. Use dplyr::collect() or lrisk_shards().",
     trials = "cannot take binomial counts. Give each outcome a row, with its count as `weights`.",
     custom_loss = "cannot have a custom_loss(), which SQL cannot compute.",
-    trimmed = "cannot have a falling spectrum, which is not convex.",
+    trimmed = "cannot have a decreasing spectrum, which is not convex.",
     rockafellar = "cannot use the method \"rockafellar\". Use \"two_step\".",
     target_spectrum = "takes a shortfall's levels `p`, and not a `spectrum`.",
     caps = "cannot have a risk_constraint().",
@@ -68,9 +68,9 @@ feature_refusals <- list(
 
 # Why a first-order solver may refuse each feature; see `first_order_solvers` for which do.
 solver_refusals <- c(
-  constraints = "cannot keep to `lower`, `upper` or `constraints`.",
+  constraints = "cannot enforce `lower`, `upper` or `constraints`.",
   groups = "ranks the rows that it draws, so it cannot take `groups`.",
-  non_smooth = "needs a differentiable loss, and the absolute and quantile losses have a kink.",
+  non_smooth = "needs a differentiable loss, which the absolute and quantile losses are not.",
   custom_loss = "would call R once for each row, so it cannot take a custom_loss().",
   lasso = "needs a differentiable penalty, which the lasso (`l1_ratio` > 0) is not.",
   sparse = "keeps a dense copy of the rows, so it cannot take sparse predictors.",

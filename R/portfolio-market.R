@@ -64,7 +64,7 @@ check_aim <- function(market) {
   others <- c(names(others), if (market$max_ratio) "max_ratio")
   if (length(others) > 0L) {
     abort_unsupported(
-      "`risk_budget` settles the holdings by itself, so it takes no ",
+      "`risk_budget` determines the holdings by itself, so it takes no ",
       enumerate(others, last = "or"), "."
     )
   }

@@ -102,7 +102,7 @@ held_out_figures <- function(portfolio, folds, env) {
     list(
       held_out = validate_portfolio(portfolio_market(portfolio, env), blocks),
       held_out_note = paste(
-        "The in-sample figures are optimistic. The held-out ones are from solving without each of",
+        "The in-sample figures are optimistic. The held-out ones are cross-validated over",
         blocks, "blocks of scenarios."
       )
     ),

@@ -107,8 +107,9 @@ rows_support_interval <- function(q, frequencies, enough = 10, offer_skew = FALS
   if (rows < enough) {
     warn(
       paste0(
-        "The risk rests on about ", count_of(round(rows, 1L), "value"), ", too few for ",
-        if (rows < 2) "a standard error" else "a reliable interval", ". Use a milder spectrum",
+        "The risk is determined by about ", count_of(round(rows, 1L), "value"), ", too few for ",
+        if (rows < 2) "a standard error" else "a reliable interval",
+        ". Use a less risk-averse spectrum",
         if (offer_skew && rows >= 5) ", more data or `method = \"skew\"`." else " or more data."
       ),
       "lrisk_thin_tail"

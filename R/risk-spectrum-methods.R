@@ -59,7 +59,7 @@ describe_spectrum <- function(spectrum, losses = "losses") {
     paste("the expected worst of", format_count(a), losses, "drawn at random")
   } else if (kind != "superquantile") {
     share <- format_percent(1 - spectrum_cdf(spectrum, 0.9), 3L)
-    paste("a mean of the", losses, "that puts", share, "of the weight on the worst 10%")
+    paste("a weighted mean of the", losses, "that puts", share, "of the weight on the worst 10%")
   } else if (a == 0) {
     paste("the mean of the", losses)
   } else if (a == 1) {

@@ -117,7 +117,7 @@ check_fit_spectrum <- function(spectrum) {
   if (!spectrum_is_monotone(check_spectrum(spectrum)) && !is_falling(spectrum)) {
     abort_argument(
       "A fit needs a spectrum whose density never decreases, which makes the risk convex, or one ",
-      "whose density never increases, such as trimmed(). This one does both."
+      "whose density never increases, such as trimmed(). This one both rises and falls."
     )
   }
   spectrum
@@ -126,7 +126,9 @@ check_fit_spectrum <- function(spectrum) {
 describe_falling <- function(spectrum, losses) {
   if (!identical(spectrum$kind, "trimmed")) {
     share <- format_percent(1 - spectrum_cdf(spectrum, 0.9), 3L)
-    paste("a mean of the", losses, "that puts only", share, "of the weight on the worst 10%")
+    paste(
+      "a weighted mean of the", losses, "that puts only", share, "of the weight on the worst 10%"
+    )
   } else if (spectrum$parameter == 0) {
     paste("the smallest of the", losses)
   } else {

@@ -30,9 +30,9 @@ print.lrisk_audit <- function(x, digits = max(3L, getOption("digits") - 3L), ...
   print(list2DF(unclass(x)[figures]), digits = digits, row.names = FALSE)
   test <- paste0(" (p-value ", format.pval(x$p.value, digits = 2L), ").")
   writeLines(c("", strwrap(if (x$found) {
-    paste0("A subpopulation is served worse than the whole", test, " It differs most in:")
+    paste0("A subpopulation has a higher mean loss than the whole", test, " It differs most in:")
   } else {
-    paste0("No subpopulation was found to be served worse than the whole", test)
+    paste0("No subpopulation was found with a higher mean loss than the whole", test)
   })))
   if (x$found) {
     cat("\n")

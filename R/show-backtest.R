@@ -37,7 +37,7 @@ describe_exceedances <- function(level) {
   }
   paste0(
     "quantile was exceeded in ", format_count(sum(rows$beyond)), " of ", counted, ", where ",
-    format_count(round(nrow(rows) * tail_share(target), 1L)), " were due."
+    format_count(round(nrow(rows) * tail_share(target), 1L)), " were expected."
   )
 }
 
@@ -64,7 +64,7 @@ describe_monitor <- function(level) {
   place <- if (is.null(attr(level, "rows")[["date"]])) "in row" else "at"
   alarm <- if (is.na(found$alarm)) "no alarm" else paste("an alarm", place, format(found$alarm))
   paste0(
-    "monitor raised ", alarm, ". Its greatest evidence is ", format(signif(found$evidence, 3L)),
+    "monitor raised ", alarm, ". Its e-process peaked at ", format(signif(found$evidence, 3L)),
     ", and the threshold for ", format_percent(rate), " false alarms is ",
     format_count(1 / rate, 3L), "."
   )

@@ -117,7 +117,7 @@ plot_groups <- function(fit, parameters, env) {
     graphics::points(places, baseline[rank], pch = 4L, col = mean_colour, cex = 0.8)
   }
   draw_legend(
-    c(format(fit$spectrum), "Mean", if (!is.null(baseline)) "Fit to the mean"),
+    c(format(fit$spectrum), "Mean", if (!is.null(baseline)) "Mean-loss fit"),
     lty = c(1L, 2L, 0L), pch = c(NA, NA, 4L), col = c(tail_colour, "grey40", mean_colour)
   )
 }

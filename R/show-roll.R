@@ -39,11 +39,11 @@ tidy.lrisk_roll <- function(x, ...) { # nolint: object_name_linter.
 #' @rdname lrisk_roll_methods
 #' @export
 print.lrisk_roll <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
-  if (!is.null(x$call)) writeLines(c("A roll of:", format_call(x$call), ""))
+  if (!is.null(x$call)) writeLines(c("Rolling-window refits of:", format_call(x$call), ""))
   writeLines(c(strwrap(describe_roll(x)), ""))
   figures <- if (x$kind == "portfolio") rolled_portfolio_figures(x) else rolled_model_figures(x)
   if (is.null(figures)) {
-    writeLines("No later row has both a response and a prediction that can be scored.")
+    writeLines("No out-of-sample row has both a response and a prediction that can be scored.")
   } else {
     print(figures, digits = digits, row.names = FALSE)
   }
@@ -62,7 +62,7 @@ describe_roll <- function(x) {
   paste0(
     count_of(nrow(x$refits), "refit"), " on a ", if (x$expanding) "growing" else "moving",
     " window of ", if (x$expanding) "at least ", count_of(x$window, "row"), ", each for the next ",
-    count_of(x$step, "row"), ". That is ", count_of(nrow(x$predictions), "later row"),
+    count_of(x$step, "row"), ". That is ", count_of(nrow(x$predictions), "out-of-sample row"),
     if (!is.null(dates)) paste(c(", from", "to"), format(dates, digits = 7L), collapse = " "),
     "."
   )

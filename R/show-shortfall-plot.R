@@ -51,12 +51,12 @@ plot_tail_response <- function(shown, fit, parameters) {
 plot_excesses <- function(shown, fit, parameters) {
   if (has_spectrum(fit)) {
     excess <- shown$adjusted - shown$shortfall
-    label <- "Adjusted response less fitted value"
+    label <- "Adjusted response minus fitted value"
   } else {
     if (!any(shown$beyond)) abort_data("No row lies beyond its fitted quantile.")
     shown <- shown[shown$beyond, ]
     excess <- shown$y - shown$shortfall
-    label <- "Response less shortfall, in the tail"
+    label <- "Response minus shortfall, in the tail"
   }
   draw_plot(shown$shortfall, excess, parameters, list(
     xlab = fitted_label(fit), ylab = label, pch = 19L, cex = 0.6, col = tail_colour

@@ -199,7 +199,7 @@ summary.lrisk_shortfall <- function(object, ..., vcov = NULL, method = "auto", c
   model <- typed_model(object, type, parent.frame(), vcov)
   inference <- fit_inference(model, vcov, parent.frame(), method, cluster)
   description <- describe_shortfall(object)
-  if (type == "quantile") description <- paste(description, "The table is of its quantile.")
+  if (type == "quantile") description <- paste(description, "The table is for the quantile.")
   result <- c(
     list(call = object$call, description = description), test_tables(model, vcov, inference)
   )
@@ -249,9 +249,9 @@ describe_unbounded <- function(object) {
 describe_overruled <- function(object) {
   if (any(object$overruled > 0L)) {
     paste0(
-      "The model was overruled in ", enumerate(format_count(object$overruled), ""), " of ",
+      "Fitted values were adjusted in ", enumerate(format_count(object$overruled), ""), " of ",
       count_of(object$nobs, "row"), if (length(object$overruled) > 1L) ", by level",
-      ", to keep the fitted values in order; see ?lrisk_shortfall."
+      ", to prevent crossing and keep them in range; see ?lrisk_shortfall."
     )
   }
 }

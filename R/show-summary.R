@@ -97,7 +97,7 @@ describe_errors <- function(fit, vcov, inference) {
     "from the given covariance"
   } else if (!is.null(inference[["outliers"]])) {
     paste0(
-      "sandwich of the mean fit without ", count_of(inference$outliers, "outlier"),
+      "sandwich of the mean-loss fit without ", count_of(inference$outliers, "outlier"),
       ", plus this fit's distance from it"
     )
   } else {
@@ -208,7 +208,7 @@ print_gains <- function(x, digits) {
   print(table[shown, ], digits = digits)
   writeLines(strwrap(paste(c(
     if (shown[[3L]] && isTRUE(price >= 0 && is.finite(price))) {
-      paste("The price is a mean loss", format_percent(price, 2L), "above the least.")
+      paste("This fit's mean loss is", format_percent(price, 2L), "above the minimum.")
     },
     if (!is.null(x$baseline_rows)) {
       paste0("The simpler fits are estimated from ", count_of(x$baseline_rows, "row"), ".")
@@ -220,6 +220,6 @@ print_gains <- function(x, digits) {
 }
 
 baseline_labels <- c(
-  fit = "This fit", constant = "The best constant", mean = "The fit to the mean",
-  moved_mean = "  with its intercept moved"
+  fit = "This fit", constant = "The best constant", mean = "The mean-loss fit",
+  moved_mean = "  with its intercept refitted"
 )

@@ -9,7 +9,7 @@ with_default_spectrum <- function(settings, design) {
   }
   discrete <- if (!aims_at_tail(design$loss)) discrete_kind(design)
   picked <- if (aims_at_tail(design$loss)) {
-    list(uniform(), "a loss that aims at a tail itself")
+    list(uniform(), "a loss that already targets a tail")
   } else if (is.null(discrete)) {
     list(superquantile(0.9), "a continuous response")
   } else {

@@ -169,9 +169,9 @@ warn_of <- function(solution, settings, result) {
     warn(
       paste0(
         "The fit collapsed: under this spectrum the exact optimum is a constant, which ignores ",
-        "the predictors. Use a milder spectrum, such as esrm(1), or mix this one with uniform(). ",
-        "To protect the worst-served kinds of rows rather than the worst rows, give their labels ",
-        "as `groups`."
+        "the predictors. Use a less risk-averse spectrum, such as esrm(1), or mix this one with ",
+        "uniform(). To protect the groups with the largest mean loss rather than single rows, ",
+        "give their labels as `groups`."
       ),
       "lrisk_collapsed"
     )
@@ -190,7 +190,7 @@ warn_not_converged <- function(solution, settings, out_of_steps) {
       if (out_of_steps) {
         "Raise `max_iter` or `tol` in lrisk_control()"
       } else {
-        "Its steps had stopped gaining. Look for extreme values, or raise `tol` in lrisk_control()"
+        "The solver had stalled. Look for extreme values, or raise `tol` in lrisk_control()"
       },
       if (solution$solver %in% names(first_order_solvers)) ", or use solver = \"newton\"", "."
     ),
@@ -207,7 +207,7 @@ warn_not_unique <- function(terms, least_mean_loss) {
       if (least_mean_loss) {
         paste(
           "Among them, these have the smallest mean loss. A spectrum that weighs every row, such",
-          "as extremile(), or a ridge penalty (`lambda`) ties them down."
+          "as extremile(), or a ridge penalty (`lambda`) makes them unique."
         )
       } else {
         "This is one of the minimisers. A small ridge penalty (`lambda`) makes it unique."

@@ -48,7 +48,7 @@ check_keeps_enough <- function(problem) {
   if (is.null(problem$groups) && kept <= free && kept < rows) {
     abort_argument(
       "The spectrum keeps ", format_count(kept), " of ", count_of(rows, "row"), ", which ",
-      count_of(free, "coefficient"), " can fit whichever they are. Keep more, or add a penalty."
+      count_of(free, "coefficient"), " can always fit exactly. Keep more, or add a penalty."
     )
   }
 }

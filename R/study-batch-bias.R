@@ -49,7 +49,7 @@ lrisk_batch_bias <- function(x, spectrum, batch_size) {
 #' @export
 print.lrisk_batch_bias <- function(x, digits = 3L, ...) {
   writeLines(c(strwrap(paste0(
-    "The exact mean ", format(x$spectrum), " risk of a minibatch, against ",
+    "The expected ", format(x$spectrum), " risk of a minibatch, against ",
     format(x$risk, digits = digits + 2L), " for all ", count_of(x$n, "value"), "."
   )), ""))
   print(x$table, digits = digits, row.names = FALSE)

@@ -82,7 +82,7 @@ print.lrisk_consistency <- function(x, digits = 3L, ...) {
     "The L-risk of a sample, against that of its distribution."
   } else {
     paste0(
-      "The ", x$table$spectrum[1L], " risk of a sample, against its limit ",
+      "The ", x$table$spectrum[1L], " risk of a sample, against its population value ",
       format(x$truth, digits = digits + 2L), "."
     )
   }
@@ -106,8 +106,8 @@ print.lrisk_fit_consistency <- function(x, digits = 3L, ...) {
   x <- upgrade(x)
   spectra <- unique(x$table$estimator)
   heading <- paste0(
-    "The ", if (length(spectra) == 1L) paste0(spectra, " "), "fit to a sample, against that to ",
-    "the population. The mse and the variances are summed over the coefficients, and the ",
+    "The ", if (length(spectra) == 1L) paste0(spectra, " "), "fit to a sample, against the ",
+    "population minimiser. The mse and the variances are summed over the coefficients, and the ",
     "coverage of ", format_percent(x$level), " intervals is averaged over them."
   )
   columns <- c("mse", "excess_risk", "coverage", "n_variance", "asymptotic_variance")
@@ -153,7 +153,7 @@ print_study <- function(study, heading, titles, blocks, digits) {
       sprintf("Slope of log mse on log n: %.2f (%.2f).", rates$rate, rates$rate_se)
     },
     if (inherits(study, "lrisk_consistency") && all(is.na(table$coverage))) {
-      "There is no coverage, since lrisk_ci() gives no interval for so thin a tail."
+      "There is no coverage, since lrisk_ci() gives no interval for so few values in the tail."
     },
     describe_failures(study$failures, study$total), describe_warnings(study$warnings)
   ))))

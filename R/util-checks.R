@@ -101,7 +101,7 @@ foreign_arguments <- c(
 )
 
 # `x` is a double vector or matrix, and `rows` labels its rows.
-check_finite <- function(x, name, rows = NULL, advice = "Mend or remove such rows.") {
+check_finite <- function(x, name, rows = NULL, advice = "Fix or remove such rows.") {
   index <- core_first_nonfinite(x)
   if (index > 0) abort_value(x, index, name, rows, advice)
   x

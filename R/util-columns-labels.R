@@ -74,8 +74,8 @@ check_no_bad_cells <- function(x, name, rows = NULL, advice = NULL) {
     enumerate(name), " looks like numbers stored as text: it has ", enumerate(x[first], "\""),
     " in row ", format(row, scientific = FALSE), ", which is not a plain number",
     if (length(bad) > 1L) paste0(" (", format_count(length(bad)), " cells are not)"),
-    ". Mend such cells, or read the file with the right `dec` and `na.strings`.",
-    if (max(bad) <= max_header_rows) " If that row is a title or units, pass over it with `skip`.",
+    ". Fix such cells, or read the file with the right `dec` and `na.strings`.",
+    if (max(bad) <= max_header_rows) " If that row is a title or units, leave it out with `skip`.",
     advice,
     column = name, row = row
   )

@@ -75,7 +75,7 @@ check_complete <- function(x, name, rows = NULL) {
     check_finite(x, name, rows)
   } else if (anyNA(x)) {
     abort_value(
-      ifelse(is.na(x), NA, 0), which.max(is.na(x)), name, rows, "Mend or remove such rows."
+      ifelse(is.na(x), NA, 0), which.max(is.na(x)), name, rows, "Fix or remove such rows."
     )
   }
 }
@@ -86,7 +86,7 @@ check_missing_or_finite <- function(x, name, rows = NULL, allow_infinite = FALSE
     values <- unclass(x)
     bad <- which(is.nan(values) | (!allow_infinite & is.infinite(values)))
     if (length(bad) > 0L) {
-      abort_value(x, bad[1L], name, rows, "Mend such values, or set them to NA.")
+      abort_value(x, bad[1L], name, rows, "Fix such values, or set them to NA.")
     }
   }
 }

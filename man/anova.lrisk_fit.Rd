@@ -27,18 +27,18 @@
 \arguments{
 \item{object}{A fit from \code{\link[=lrisk_fit]{lrisk_fit()}} or \code{\link[=lrisk_fit_xy]{lrisk_fit_xy()}}.}
 
-\item{...}{For \code{anova()}, further fits, each nested in the next or the other way round. Otherwise
+\item{...}{For \code{anova()}, further fits, in increasing or decreasing order of nesting. Otherwise
 it must be empty.}
 
-\item{vcov}{\code{NULL}, or what to use in place of the sandwich: a covariance matrix of the
-coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that gives either, such as
-\code{sandwich::NeweyWest}; see Dependent rows in \link{lrisk_inference}.}
+\item{vcov}{\code{NULL}, or a replacement for the sandwich estimator: a covariance matrix of the
+coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that returns either, such
+as \code{sandwich::NeweyWest}; see "Dependent observations" in \link{lrisk_inference}.}
 
 \item{method}{A string: \code{"auto"}, \code{"corrected"}, \code{"score"} or \code{"plain"}; see Methods in
 \link{lrisk_inference}.}
 
-\item{cluster}{\code{NULL}, or labels of dependent rows: a vector with one for each row, or a formula
-such as \code{~id}. The clusters are then the independent draws.}
+\item{cluster}{\code{NULL}, or the labels for cluster-robust standard errors: a vector with one label
+for each row, or a formula such as \code{~id}.}
 
 \item{test}{The string \code{"Chisq"}. An L-risk has no likelihood ratio or F test.}
 
@@ -52,17 +52,23 @@ before. If score tests were used, the attribute \code{"method"} says for which r
 }
 \description{
 \code{anova(fit)} tests, for each term, that all of its coefficients are zero, with all other terms in
-the model. As for any such test, that of a main effect beside its interaction depends on the
-contrasts, so \code{drop1()} leaves those out. \code{anova(smaller, larger)} tests whether the larger
-model's extra freedom is needed. The tests are \link[=lrisk_inference]{chosen} as in \code{summary()}.
+the model (type III tests). The test of a main effect that also appears in an interaction depends
+on the contrasts, so \code{drop1()} leaves such terms out. \code{anova(smaller, larger)} tests the
+restrictions that reduce the larger model to the smaller one. Wald or score tests are
+\link[=lrisk_inference]{chosen} as in \code{summary()}.
 }
 \details{
-Nested fits must have the same rows, response, weights, spectrum, loss and penalty. The larger
-must be able to give every prediction of the smaller, as a spline can a line.
+Nested fits must have the same observations, response, weights, spectrum, loss and penalty. The
+columns of the larger model must span those of the smaller, as a spline basis spans a straight
+line.
 }
 \examples{
 line <- lrisk_fit(stations ~ mag + depth, quakes, spectrum = superquantile(0.8))
 curve <- update(line, . ~ mag + poly(depth, 3))
 drop1(curve)
 anova(line, curve)
+}
+\seealso{
+\code{\link[=lrisk_compare]{lrisk_compare()}} for models that are not nested, and
+\code{vignette("inference", package = "lrisk")}.
 }

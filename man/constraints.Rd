@@ -6,7 +6,7 @@
 \alias{risk_constraint}
 \alias{format.lrisk_constraint}
 \alias{print.lrisk_constraint}
-\title{Constrain a fit or a portfolio}
+\title{Linear constraints and risk constraints}
 \usage{
 linear_constraint(a, lower = -Inf, upper = Inf)
 
@@ -17,16 +17,16 @@ risk_constraint(spectrum, at_most)
 \method{print}{lrisk_constraint}(x, ...)
 }
 \arguments{
-\item{a}{A numeric vector of multiples, named by coefficient; or a matrix with a row for each
-constraint and such column names. Coefficients that are not named count 0 times. Without names
-it needs a value for each coefficient, or for each but the intercept. Row names, or names in
-the list of constraints, label them in results.}
+\item{a}{A numeric vector of multipliers, named by coefficient; or a matrix with a row for each
+constraint and such column names. Coefficients that are not named have the multiplier 0.
+Without names, it needs a value for each coefficient, or for each but the intercept. Row names,
+or names in the list of constraints, label the constraints in results.}
 
 \item{lower, upper}{Numeric vectors, with one value or one for each row of \code{a}: the limits on the
 sums. Named ones are matched to the row names, and the other rows get no limit. Equal limits
 make an equality.}
 
-\item{spectrum}{A \link[=spectra]{spectrum} whose density never decreases.}
+\item{spectrum}{A non-decreasing \link[=spectra]{spectrum}.}
 
 \item{at_most}{A number, in the units of the loss: the cap. The squared loss is half the squared
 residual.}
@@ -39,42 +39,47 @@ residual.}
 A list of class \code{lrisk_constraint}.
 }
 \description{
-\code{linear_constraint()} limits weighted sums of the coefficients, and \code{risk_constraint()} caps an
-L-risk of the losses. Pass one, or a list, as \code{constraints} to \code{\link[=lrisk_fit]{lrisk_fit()}}, \code{\link[=lrisk_path]{lrisk_path()}},
-\code{\link[=lrisk_cv]{lrisk_cv()}}, \code{\link[=lrisk_shortfall]{lrisk_shortfall()}} or \code{\link[=lrisk_portfolio]{lrisk_portfolio()}}. For bounds on single coefficients,
-those take \code{lower} and \code{upper}.
+\code{linear_constraint()} bounds linear combinations of the coefficients, and \code{risk_constraint()}
+puts an upper bound (a \emph{cap}) on an L-risk of the losses, such as a CVaR constraint. Pass one
+constraint, or a list of them, as \code{constraints} to \code{\link[=lrisk_fit]{lrisk_fit()}}, \code{\link[=lrisk_path]{lrisk_path()}}, \code{\link[=lrisk_cv]{lrisk_cv()}},
+\code{\link[=lrisk_shortfall]{lrisk_shortfall()}} or \code{\link[=lrisk_portfolio]{lrisk_portfolio()}}. For bounds on single coefficients, those functions
+take \code{lower} and \code{upper}.
 }
 \details{
 Bounds hold exactly. A linear constraint holds to about 1e-12 of the size of its terms, or to the
-rounding of a much larger constraint beside it. A cap holds to 1e-10 of its size. The duality gap
-is that of the constrained problem. Limits that cannot all hold are an error of class
-\code{lrisk_infeasible}, which names them.
+rounding error of a much larger constraint in the same problem. A cap holds to a relative 1e-10.
+The duality gap is that of the constrained problem. Infeasible constraints give an error of class
+\code{lrisk_infeasible}, which names the ones that conflict.
 
-A result's \code{binding} is a data frame of the limits that it is on. It has each one's \code{constraint},
-\code{side}, \code{limit} and \code{shadow_price}: the rate at which the objective changes as that limit is
-raised. Where the objective has a kink, this is a value between the rates on either side.
+The field \code{binding} of a result is a data frame of the active constraints. It has each one's
+\code{constraint}, \code{side}, \code{limit} and \code{shadow_price} (Lagrange multiplier), which is the rate at
+which the objective changes as the limit is raised. Where the objective is not differentiable in
+the limit, the price lies between the left and right derivatives.
 }
-\section{Details}{
+\section{Special cases}{
 
 \itemize{
 \item A constrained column is never dropped as aliased, since that would change the problem. If the
-constraints do not settle its coefficient, the warning \code{lrisk_not_unique} says so.
-\item A cap is on the rows' losses without any penalty, or with \code{groups} on the groups' mean losses.
-One that binds takes about 10 to 20 solves.
-\item Multinomial coefficients are named \code{class:column}, and a bound on a column holds for each
-class. Unpenalised ones still sum to 0 over the classes, so \code{lower = 0} makes them all 0.
-\item A path's default penalties are those of the model without constraints.
-\item \link{lrisk_support} lists the solvers and estimators that take no constraints, or no caps.
+constraints do not determine its coefficient, there is a warning of class \code{lrisk_not_unique}.
+\item A cap applies to the losses without any penalty or, with \code{groups}, to the groups' mean losses.
+A cap on a superquantile takes a single solve, and an active cap on another spectrum can take
+several.
+\item Multinomial coefficients are named \code{class:column}, and a bound on a column applies to each
+class. Unpenalised coefficients still sum to 0 over the classes, so \code{lower = 0} makes them
+all 0.
+\item The default penalties of a path are those of the unconstrained model.
+\item \link{lrisk_support} lists the solvers and estimators that do not accept constraints or caps.
 }
 }
 
 \section{Inference}{
 
-Limits that do not bind leave standard errors as they are. A coefficient that binding limits fix
-has none, and a warning of class \code{lrisk_binding} says so. The other coefficients get Wald's
-tests. Those take an equality to hold in the population too, and likewise an inequality whose
-multiplier is over two standard errors from 0. Any other inequality may bind only by chance, so
-they are as wide as without it. Under a cap that binds, use \code{\link[=lrisk_boot]{lrisk_boot()}}.
+Inactive constraints do not change the standard errors. A coefficient that is fixed by active
+constraints has no standard error, and a warning of class \code{lrisk_binding} says so. The other
+coefficients get Wald tests. These assume that an equality also holds in the population, and so
+does an inequality whose multiplier is more than two standard errors from 0. Any other inequality
+may be active only by chance, so the intervals are as wide as they would be without it. Under an
+active cap, use \code{\link[=lrisk_boot]{lrisk_boot()}}.
 }
 
 \examples{
@@ -85,4 +90,7 @@ fit$binding
 
 # Least squares, with the mean of the worst 10\% of losses capped
 lrisk_fit(dist ~ speed, cars, uniform(), constraints = risk_constraint(superquantile(0.9), 550))
+}
+\seealso{
+\code{\link[=lrisk_fit]{lrisk_fit()}}, \code{\link[=lrisk_portfolio]{lrisk_portfolio()}} and \code{vignette("portfolios", package = "lrisk")}.
 }

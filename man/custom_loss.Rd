@@ -2,7 +2,7 @@
 % Please edit documentation in R/loss-custom.R
 \name{custom_loss}
 \alias{custom_loss}
-\title{Your own loss}
+\title{A user-defined loss function}
 \usage{
 custom_loss(value, slope, curvature, ..., link = "identity", label = "custom")
 }
@@ -27,40 +27,44 @@ get \code{eta} itself.}
 An object of class \code{lrisk_loss}.
 }
 \description{
-Makes a loss from three R functions, for the \code{loss} argument of \code{\link[=lrisk_fit]{lrisk_fit()}} and its relatives.
-It has the exact solver and its certificate, standard errors, paths, cross-validation, the
-bootstrap, groups and shards. Only the four stochastic \link{solvers} refuse it.
+Makes a loss from three R functions, for the \code{loss} argument of \code{\link[=lrisk_fit]{lrisk_fit()}} and related
+functions. It works with the exact solver and its duality gap, standard errors, paths,
+cross-validation, the bootstrap, groups and shards. The stochastic \link{solvers} and fits to
+\link[=lrisk_tables]{lazy tables} do not accept it.
 }
 \details{
-The loss must be convex in \code{eta} and have a continuous slope. Its curvature may jump, as that of
-Huber's loss does. For a kink use \code{"absolute"}, \code{\link[=loss_quantile]{loss_quantile()}} or \code{\link[=lrisk_minimize]{lrisk_minimize()}}.
+The loss must be convex in the linear predictor \code{eta}, and continuously differentiable. Its
+second derivative may jump, as that of the Huber loss does. For a non-smooth loss, use
+\code{"absolute"}, \code{\link[=loss_quantile]{loss_quantile()}} or \code{\link[=lrisk_minimize]{lrisk_minimize()}}.
 
-Rows are ranked by their losses. So a term in \code{y} alone, which \code{\link[=glm]{glm()}} could drop, changes the
-fit under any spectrum but \code{uniform()}. The built-in \link{losses} are 0 for a perfect prediction.
-Negative values are allowed, but a large constant costs precision, since \code{tol} is relative to the
-objective.
+Observations are ranked by their losses. A term that depends on \code{y} alone, which \code{\link[=glm]{glm()}} could
+drop, therefore changes the fit under any spectrum but \code{uniform()}. The built-in \link{losses} are 0
+for a perfect prediction. Negative values are allowed, but a large constant reduces precision,
+because \code{tol} is relative to the objective.
 }
 \section{The functions}{
 
 \itemize{
-\item Each is called with any number of rows, in any order, and must treat each row on its own.
-\item Where the loss is not defined or overflows, \code{value} or \code{slope} may give \code{Inf} or \code{NaN}, and the
-solver steps back. Their warnings are dropped. The optimum must lie inside the domain, and
-separation is recognised only if the formulas do not overflow for a large \code{eta}.
-\item Where \code{curvature} alone is not finite, a difference of slopes stands in for it.
-\item The loss keeps a copy of the variables and functions of yours that they use, so a saved fit
-works in another session. Those that they read by a computed name are looked up, as for
-\link[=lrisk_saving]{a formula}.
+\item Each function is called with any number of rows, in any order, and must treat each row
+independently of the others.
+\item Where the loss is undefined or overflows, \code{value} or \code{slope} may return \code{Inf} or \code{NaN}, and the
+solver then shortens its step. Their warnings are suppressed. The optimum must lie in the
+interior of the domain, and separation is detected only if the formulas do not overflow for a
+large \code{eta}.
+\item Where only \code{curvature} is not finite, a finite difference of \code{slope} replaces it.
+\item The loss keeps a copy of the variables and functions that these functions use, so a saved fit
+works in another R session. Variables that they read by a computed name are looked up when
+needed, as for \link[=lrisk_saving]{a formula}.
 }
 }
 
 \section{Checks}{
 
-Every fit tries the functions on a sample of its rows, around the best constant predictor and
-around the solution. It compares \code{slope} with differences of \code{value}, and \code{curvature} with
-differences of \code{slope}, and looks for kinks and concave stretches. A fault, or an error in one of
-the functions, is an error of class \code{lrisk_bad_loss}. The checks cannot prove convexity, which
-the certificate assumes.
+Every fit evaluates the functions on a sample of its rows, near the best constant predictor and
+near the solution. It compares \code{slope} with finite differences of \code{value}, and \code{curvature} with
+finite differences of \code{slope}, and it looks for non-differentiable points and concave regions. A
+failed check, or an error in one of the functions, is an error of class \code{lrisk_bad_loss}. The
+checks cannot prove convexity, which the duality gap assumes.
 }
 
 \section{Two classes}{
@@ -95,4 +99,8 @@ linex <- function(a) {
   )
 }
 summary(lrisk_fit(dist ~ speed, cars, extremile(2), linex(0.05)))
+}
+\seealso{
+\link{losses} lists the built-in losses, which \code{vignette("lrisk", package = "lrisk")}
+introduces. \code{\link[=lrisk_minimize]{lrisk_minimize()}} fits models that are not linear in their parameters.
 }

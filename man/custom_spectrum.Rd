@@ -2,7 +2,7 @@
 % Please edit documentation in R/risk-spectrum-custom.R
 \name{custom_spectrum}
 \alias{custom_spectrum}
-\title{A spectrum of your own}
+\title{A user-defined spectrum}
 \usage{
 custom_spectrum(
   density = NULL,
@@ -27,14 +27,15 @@ An object of class \code{lrisk_spectrum}.
 }
 \description{
 Builds a \link[=spectra]{spectrum} from a density or a distribution function on (0, 1), or from a
-vector of weights. None needs to be normalised. A density may have steps, and may be unbounded at
-either end if its integral is finite. \code{\link[=lrisk]{lrisk()}} takes any such spectrum. A fit needs a density
-that never decreases or one that \link[=trimmed]{never increases}, and smoothing needs the first.
+vector of weights. The input need not be normalised. A density may have steps, and may be
+unbounded at either end if its integral is finite. \code{\link[=lrisk]{lrisk()}} accepts any such spectrum. A fit
+needs a density that is non-decreasing or \link[=trimmed]{non-increasing}, and \code{smoothing} needs a
+non-decreasing one.
 }
 \details{
-The function is tabulated once, to about 12 digits of the distribution function, and is not
-kept. A saved fit therefore does not depend on it or on the variables that it uses. A bump in the
-density narrower than 1e-4 can be missed: give such a spectrum by its \code{cdf}.
+The function is tabulated once, to about 12 digits of the distribution function, and is not kept.
+A saved fit therefore does not depend on the function or on the variables that it uses. A peak in
+the density that is narrower than 1e-4 can be missed, so give such a spectrum by its \code{cdf}.
 }
 \examples{
 beta <- custom_spectrum(cdf = function(t) pbeta(t, 3, 0.8), name = "Beta(3, 0.8)")
@@ -44,4 +45,8 @@ middle <- custom_spectrum(density = function(t) t > 0.1 & t < 0.9)
 c(lrisk(precip, middle), mean(precip, trim = 0.1))
 
 lrisk(c(10, 0), custom_spectrum(sigma = c(0.3, 0.7)))
+}
+\seealso{
+\link{spectra}, \code{\link[=wang]{wang()}}, \code{\link[=plot.lrisk_spectrum]{plot.lrisk_spectrum()}} and
+\code{vignette("consistency", package = "lrisk")}.
 }

@@ -9,7 +9,7 @@
 \alias{loss_negbin}
 \alias{format.lrisk_loss}
 \alias{print.lrisk_loss}
-\title{Losses}
+\title{Loss functions}
 \usage{
 loss_quantile(tau = 0.5)
 
@@ -49,7 +49,7 @@ The \code{loss} argument of \code{\link[=lrisk_fit]{lrisk_fit()}} takes one of t
 \link{family}, or a \code{\link[=custom_loss]{custom_loss()}}.
 }
 \details{
-With \code{e} the linear predictor and \code{r} the residual \code{y - e}:\tabular{lll}{
+In the table, \code{e} is the linear predictor and \code{r} is the residual \code{y - e}.\tabular{lll}{
    Loss \tab Value \tab Response \cr
    \code{"squared"} \tab \code{r^2 / 2} \tab numbers \cr
    \code{"absolute"} \tab \code{abs(r)} \tab numbers \cr
@@ -65,17 +65,23 @@ With \code{e} the linear predictor and \code{r} the residual \code{y - e}:\tabul
 }
 
 
-The last four have the log link, so the mean is \code{exp(e)}. A multinomial model has one column of
-coefficients for each class, and its unpenalised rows sum to zero.
+The last four use the log link, so the prediction is \code{exp(e)}. It estimates the conditional mean
+only under \code{uniform()}; see "Interpreting the coefficients" in \code{\link[=lrisk_fit]{lrisk_fit()}}. Likewise the
+quantile and expectile losses estimate that quantile or expectile only under \code{uniform()}. A
+multinomial model has a column of coefficients for each class, and the coefficients of an
+unpenalised predictor sum to zero over the classes.
 
 The matching families are \code{gaussian()}, \code{binomial()}, \code{poisson()}, \code{Gamma("log")}, their quasi
-forms, \code{MASS::negative.binomial(theta)} and \code{statmod::tweedie(power, link.power = 0)}. Another
-link or family needs \code{\link[=custom_loss]{custom_loss()}}. \code{"gaussian"} and \code{"binomial"} stand for \code{"squared"} and
-\code{"logistic"}.
+forms, \code{MASS::negative.binomial(theta)} and \code{statmod::tweedie(power, link.power = 0)}. Any other
+link or family needs \code{\link[=custom_loss]{custom_loss()}}. \code{"gaussian"} and \code{"binomial"} are synonyms of \code{"squared"}
+and \code{"logistic"}.
 }
 \examples{
 lrisk_fit(dist ~ speed, cars, spectrum = uniform(), loss = loss_quantile(0.75))
 lrisk_fit(dist ~ speed, cars, spectrum = extremile(2), loss = loss_huber(10))
 lrisk_fit(stations ~ mag, quakes, loss = loss_negbin(20))
 lrisk_fit(Volume ~ log(Girth), trees, superquantile(0.5), loss = Gamma("log"))
+}
+\seealso{
+\code{\link[=custom_loss]{custom_loss()}}, \link{spectra} and \code{vignette("lrisk", package = "lrisk")}.
 }

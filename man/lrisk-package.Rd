@@ -9,30 +9,31 @@
 Fits linear, generalised linear and additive models that minimise an L-risk, a weighted sum of the sorted losses, such as the superquantile (conditional value at risk). The default solver reaches the exact non-smooth optimum and certifies it with a duality gap. Provides standard errors, constraints, penalty paths, cross-validation, regression of the expected shortfall, portfolios, trimmed fits, and fits on data that stays in a database or on the workers of a cluster. The methods follow Mehta, Roulet, Pillutla, Liu and Harchaoui (2023) \doi{10.48550/arXiv.2212.05149} and Laguel, Malick and Harchaoui (2020) \doi{10.48550/arXiv.2009.14575}.
 }
 \details{
-An L-risk is a weighted sum of sorted losses. A \link[=spectra]{spectrum} says how much each rank
-weighs, \code{\link[=lrisk]{lrisk()}} gives the L-risk of a sample, and \code{\link[=lrisk_fit]{lrisk_fit()}} finds the coefficients that
-minimise the L-risk of a model's losses. See also \code{\link[=lrisk_shortfall]{lrisk_shortfall()}} for the tail of a response,
-\code{\link[=lrisk_portfolio]{lrisk_portfolio()}} for holdings, and \code{\link[=trimmed]{trimmed()}} for fits that ignore outliers.
+An L-risk, or spectral risk measure, is a weighted sum of the order statistics of the losses. A
+\link[=spectra]{spectrum} gives the weights, \code{\link[=lrisk]{lrisk()}} computes the L-risk of a sample, and
+\code{\link[=lrisk_fit]{lrisk_fit()}} finds the coefficients that minimise the L-risk of a model's losses. See also
+\code{\link[=lrisk_shortfall]{lrisk_shortfall()}} for expected shortfall regression, \code{\link[=lrisk_portfolio]{lrisk_portfolio()}} for portfolio
+optimisation, \code{\link[=trimmed]{trimmed()}} for robust regression and \code{\link[=lrisk_study]{lrisk_study()}} for simulation studies.
+
+Start with \code{vignette("lrisk", package = "lrisk")}.
 }
 \section{Limits on size}{
 
-A model past a limit is refused before it is allocated, with an error of class \code{lrisk_too_large}.
+A model that exceeds a limit is refused before its memory is allocated, with an error of class
+\code{lrisk_too_large}.
 \itemize{
-\item A model matrix, or a matrix of class probabilities, may take 8 GB;
-\code{options(lrisk.max_matrix_gb = )} moves that limit. A sparse model matrix is exempt, and with
-\code{\link[=lrisk_shards]{lrisk_shards()}} the limit holds for each worker.
-The same limit holds for the points of a path and for replicates.
-\item At most 4,000 coefficients may be unpenalised, as their certificate needs a dense matrix.
-That is also the limit on a portfolio's assets. Penalised ones have no limit: past 1,200,
-conjugate gradients replace the Hessian, unless there are linear constraints.
-\item A formula with interactions may have 50,000 terms, and one smooth 2,500 columns.
-\item The limit on a matrix holds for the \code{gradients} of \code{\link[=lrisk_minimize]{lrisk_minimize()}}. A \code{weighted_gradient}
-has none.
+\item A model matrix, or a matrix of class probabilities, may take 8 GB, and
+\code{options(lrisk.max_matrix_gb = )} changes that limit. A sparse model matrix is exempt, and with
+\code{\link[=lrisk_shards]{lrisk_shards()}} the limit applies to each worker. It also applies to the points of a path, to
+replicates, and to the \code{gradients} of \code{\link[=lrisk_minimize]{lrisk_minimize()}}, but not to a \code{weighted_gradient}.
+\item At most 4,000 coefficients may be unpenalised, because their duality gap needs a dense matrix.
+That is also the limit on a portfolio's assets. There is no limit on penalised coefficients.
+\item A formula with interactions may have 50,000 terms, and one smooth may have 2,500 columns.
 }
 
-Beside the predictors, the default solver holds 10 to 20 numbers a row, for each class, and a
-copy of the rows that can reach a thin tail. It also copies nearly collinear predictors. The
-stochastic solvers always make a copy.
+In addition to the predictors, the default solver stores 10 to 20 numbers for each row and class.
+It also copies the rows that can reach a narrow tail, and any nearly collinear predictors. The
+stochastic solvers always copy the predictors.
 }
 
 \section{Threads}{

@@ -3,7 +3,7 @@
 \name{lrisk}
 \alias{lrisk}
 \alias{lrisk_weights}
-\title{The L-risk of a sample}
+\title{The L-risk of a sample: CVaR and other spectral risk measures}
 \usage{
 lrisk(
   x,
@@ -27,7 +27,7 @@ equal weights.}
 
 \item{smoothing}{A non-negative number, \eqn{\nu}, in the units of \code{x}. 0 is the exact L-risk.}
 
-\item{divergence}{\code{"chi2"} or \code{"kl"}: the divergence that smoothing uses.}
+\item{divergence}{A string, \code{"chi2"} or \code{"kl"}: the divergence that smoothing uses.}
 
 \item{na.rm}{A logical value: drop the missing values of \code{x}, column by column? If \code{FALSE} they
 are an error.}
@@ -38,18 +38,23 @@ the distribution \eqn{q}, a numeric vector in the order of \code{x} that sums to
 share their weight in proportion to their masses.
 }
 \description{
-\code{lrisk()} sorts \code{x} and takes the weighted sum that the spectrum prescribes, so large values
-count as bad. \code{lrisk_weights()} gives each value's weight in that sum.
+\code{lrisk()} computes an L-estimator (L-statistic): the weighted sum of the order statistics of \code{x},
+with the weights of a \link[=spectra]{spectrum}. Large values count as bad, so pass losses, or negated
+returns. \code{lrisk_weights()} gives each value's weight in that sum, which this manual calls its
+\emph{risk weight}.
 }
 \details{
-With \code{weights}, value \eqn{i} has the mass \eqn{m_i = w_i / \sum w}, and in sorted order it gets
-the weight \eqn{S(M_i) - S(M_{i-1})}, where \eqn{M} is the running sum of the masses.
-Whole-number weights act as repeated values.
+With \code{weights}, value \eqn{i} has the probability mass
+\eqn{m_i = w_i / \sum w}{m[i] = w[i] / sum(w)}. In sorted order its risk weight is
+\eqn{S(M_i) - S(M_{i-1})}{S(M[i]) - S(M[i-1])}, where \eqn{M} is the cumulative mass and \eqn{S}
+is the spectrum's distribution function. Whole-number weights act as repeated values.
 
-For a spectrum that never decreases, the L-risk is the largest mean \eqn{\sum q_i x_i} over a set
-of distributions \eqn{q}. \code{smoothing} subtracts \eqn{\nu D(q)} inside that maximum, where
-\eqn{D = \sum m_i (q_i / m_i - 1)^2 / 2} for \code{"chi2"} and \eqn{D = \sum q_i \log(q_i / m_i)} for
-\code{"kl"}. As \eqn{\nu} grows, the result moves from the L-risk to the mean.
+For a non-decreasing spectrum, the L-risk is the largest expectation
+\eqn{\sum q_i x_i}{sum(q * x)} over an ambiguity set of distributions \eqn{q}. \code{smoothing}
+subtracts \eqn{\nu D(q)}{nu * D(q)} inside that maximum, where
+\eqn{D = \sum m_i (q_i / m_i - 1)^2 / 2}{D = sum(m * (q / m - 1)^2) / 2} for \code{"chi2"} and
+\eqn{D = \sum q_i \log(q_i / m_i)}{D = sum(q * log(q / m))} for \code{"kl"}. As \eqn{\nu}{nu} grows,
+the result moves from the L-risk to the mean.
 }
 \examples{
 x <- c(1, 3, 4, 7, 10)
@@ -58,6 +63,12 @@ lrisk_weights(x, superquantile(0.75))
 lrisk(x, superquantile(0.75), smoothing = 1, divergence = "kl")
 lrisk(trees, superquantile(0.75))
 }
+\seealso{
+\code{\link[=lrisk_ci]{lrisk_ci()}} gives a confidence interval, and \code{\link[=lrisk_population]{lrisk_population()}} the value for a
+distribution. \code{vignette("consistency", package = "lrisk")} has the statistical theory.
+}
 \concept{CVaR}
+\concept{L-estimator}
 \concept{conditional value at risk}
 \concept{expected shortfall}
+\concept{spectral risk measure}

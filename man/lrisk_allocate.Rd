@@ -7,7 +7,7 @@
 \alias{lrisk_allocate.lrisk_portfolio}
 \alias{print.lrisk_allocation}
 \alias{plot.lrisk_allocation}
-\title{Split the risk of a total among its parts}
+\title{Euler capital allocation}
 \usage{
 lrisk_allocate(x, spectrum, weights = NULL, ...)
 
@@ -70,26 +70,30 @@ under a spectrum whose density never decreases.
 }
 }
 \description{
-Allocates the L-risk of the row totals of \code{x} to its columns, such as lines of business, by
-Euler's rule. Column \eqn{j} gets \eqn{\sum_i q_i x_{ij}}, where \eqn{q} is \code{\link[=lrisk_weights]{lrisk_weights()}} of
-the totals. That is the rate at which the risk grows with the size of the column, and for a
-superquantile it is the column's mean in the worst scenarios. The parts add up to the risk of the
-total. Scenarios whose totals tie share their weight, so the order of the rows does not matter.
+Allocates the L-risk of the row totals of \code{x} to its columns, such as lines of business, by the
+Euler principle. Column \eqn{j} receives
+\deqn{\sum_i q_i x_{ij},}{sum(q * x[, j]),}
+where \eqn{q} is \code{\link[=lrisk_weights]{lrisk_weights()}} of the totals. This is the derivative of the total's risk with
+respect to the size of the column. For a superquantile (CVaR or TVaR), it is the column's mean in
+the scenarios with the worst totals. The allocations add up to the risk of the total. Scenarios
+with tied totals share their weight, so the order of the rows does not matter.
 }
 \details{
-A column's standard error allows for the error in the ranks of the totals. Its influence value
-at rank \eqn{u} is \eqn{s(u) x_j + \int_u^1 c_j ds}, with \eqn{s} the spectrum and \eqn{c_j} the
-column's mean among neighbouring ranks. The intervals are the \code{"skew"} ones of \code{\link[=lrisk_ci]{lrisk_ci()}}, also
-for a time series, and do not reach beyond the data. A warning of class \code{lrisk_thin_tail} says
-when they are unreliable: the tail has fewer than 10 scenarios, or the spectrum is
-\link[=wang]{unbounded} and the total's tail is too heavy for a standard error.
+The standard errors allow for the sampling error in the ranks of the totals. The influence
+function of column \eqn{j} at rank \eqn{u} is
+\eqn{s(u) x_j + \int_u^1 c_j ds}{s(u) x[j] + the integral of c[j] ds from u to 1}, where \eqn{s}
+is the spectrum and \eqn{c_j}{c[j]} is the column's mean over neighbouring ranks. The intervals
+use the method \code{"skew"} of \code{\link[=lrisk_ci]{lrisk_ci()}}, also for a time series, and do not extrapolate beyond
+the data. A warning of class \code{lrisk_thin_tail} says when they are unreliable: if the tail has
+fewer than 10 scenarios, or if the spectrum is \link[=wang]{unbounded} and the total is too
+heavy-tailed to have a standard error.
 
-A \link[=lrisk_portfolio]{portfolio} is split among its positions, by default under its own spectrum.
-On its own scenarios that gives its \code{contributions}, with no errors, since the holdings were
-chosen there. On \code{newdata} the losses are before costs and not relative to a benchmark, and the
-scenarios are taken to be in time order.
+The risk of a \link[=lrisk_portfolio]{portfolio} is allocated to its positions, by default under its
+own spectrum. On its own scenarios this gives its \code{contributions}, without standard errors,
+because the holdings were optimised on those scenarios. On \code{newdata} the losses are before costs
+and not relative to a benchmark, and the scenarios are assumed to be in time order.
 
-\code{plot()} draws each column's standalone risk beside its allocation, with the interval of that.
+\code{plot()} draws each column's standalone risk, and its allocation with a confidence interval.
 }
 \examples{
 # Daily losses of 100 in each of four stock indices
@@ -100,6 +104,9 @@ plot(capital)
 returns <- diff(log(EuStockMarkets))
 parity <- lrisk_portfolio(returns[1:1000, ], risk_budget = "equal")
 lrisk_allocate(parity, newdata = returns[-(1:1000), ])
+}
+\seealso{
+\code{\link[=lrisk]{lrisk()}}, \code{\link[=lrisk_ci]{lrisk_ci()}} and \code{vignette("shortfall", package = "lrisk")}.
 }
 \concept{Euler allocation}
 \concept{capital allocation}

@@ -2,7 +2,7 @@
 % Please edit documentation in R/assess-audit.R
 \name{lrisk_audit}
 \alias{lrisk_audit}
-\title{Whom does a model serve worst?}
+\title{Worst-case subpopulation performance of any model}
 \usage{
 lrisk_audit(
   losses,
@@ -24,7 +24,7 @@ is missing are left out, with a warning of class \code{lrisk_rows_dropped}.}
 \item{by}{A data frame of the columns that describe the rows, or one such vector. It must not
 hold the response, unless a subpopulation may be described by that.}
 
-\item{spectrum}{A \link[=spectra]{spectrum} whose density never decreases.}
+\item{spectrum}{A non-decreasing \link[=spectra]{spectrum}.}
 
 \item{...}{Must be empty; a misspelt argument is an error.}
 
@@ -42,8 +42,9 @@ get them.}
 \item{cluster}{\code{NULL}, or a vector that labels dependent rows, such as those of one person. A
 cluster stays in one fold, and is one independent draw.}
 
-\item{dependent}{A logical value: are the rows in time order? Folds are then made of runs of
-rows, and errors are as in \code{\link[=lrisk_compare]{lrisk_compare()}}. \code{NULL} means \code{TRUE} for a series or rising dates.}
+\item{dependent}{A logical value: are the rows in time order? Folds are then blocks of
+consecutive rows, and standard errors are as in \code{\link[=lrisk_compare]{lrisk_compare()}}. \code{NULL} means \code{TRUE} for a
+time series or increasing dates.}
 }
 \value{
 A list of class \code{lrisk_audit}; see its \link[=lrisk_audit_methods]{methods}. Its fields
@@ -60,31 +61,36 @@ deviations, comes first.
 }
 }
 \description{
-Estimates the mean loss of the worst subpopulation that the columns of \code{by} can describe, and
-says who is in it. The losses may come from any model, on rows that it has not seen.
+Estimates a model's mean loss on the worst subpopulation that can be defined by the columns of
+\code{by}, and describes that subpopulation. The losses may come from any model, and must be computed
+on data that it was not trained on.
 }
 \details{
-The L-risk of the losses themselves also counts their noise, since any model has unlucky rows.
-The target here is the L-risk of the expected loss given those columns,
-\eqn{m(z) = E[\ell \mid z]}{m(z) = E[loss | z]}. Under \code{superquantile(0.8)}, that is the greatest
-mean loss of any fifth of the population that they can pick out (Li, Namkoong and Xia).
+The L-risk of the raw losses includes their noise, since even a perfect model has some large
+errors. The estimand here is the L-risk of the conditional expected loss,
+\eqn{m(z) = E[\ell \mid z]}{m(z) = E[loss | z]}, where \eqn{z} is the columns of \code{by}. Under
+\code{superquantile(0.8)}, that is the largest mean loss in any subpopulation that is defined by
+\eqn{z} and contains a fifth of the population (Li, Namkoong and Xia 2021).
 
-The rows are cut into folds. In each, a learner that was fitted to the other folds ranks the rows
-by \eqn{m}, the spectrum gives them weights \eqn{q_i} by those ranks, and the estimate is
-\eqn{\sum q_i \ell_i}{sum(q * loss)}. No row is picked for its own loss, so a learner cannot
-overstate the risk. One that misses the pattern understates it, as any does with few rows: the
-lower limit still holds, but the upper one is then that of the subpopulation that was found.
+The estimator uses cross-fitting. In each fold, a learner trained on the other folds ranks the
+observations by \eqn{m}, and the spectrum gives them weights \eqn{q_i}{q} according to those
+ranks. The estimate is \eqn{\sum q_i \ell_i}{sum(q * loss)}. No observation is selected on its
+own loss, so overfitting cannot bias the estimate upward. A learner that misses the pattern
+biases it downward, as any learner does in a small sample. The lower confidence limit is then
+still valid, but the upper limit refers only to the subpopulation that the learner found.
 
-A subpopulation is \code{found} if its \code{excess} over the mean loss passes a one-sided test at
-\code{(1 - level) / 2}. Each fold both trains and is scored, which in pure noise can double the
-variance of that excess, so the test doubles it.
+A subpopulation is reported as \code{found} if its \code{excess} over the mean loss is significant in a
+one-sided test at the level \code{(1 - level) / 2}. Each fold is used both for training and for
+scoring, which under the null hypothesis can double the variance of the excess, so the test uses
+twice the estimated variance.
 }
 \section{The default learner}{
 
-It averages a penalised additive model from mgcv and a pruned regression tree from rpart. Numbers
-count by their ranks, a missing value is a value of its own, and levels past the 30 commonest are
-merged. The additive model takes at most 12 columns, those that say most by themselves, and the
-tree takes all. Folds are random, so set a seed to repeat a result.
+The default is the average of a penalised additive model from mgcv and a pruned regression tree
+from rpart. Numeric columns are replaced by their ranks, missing values form a category of their
+own, and factor levels beyond the 30 most frequent are merged. The additive model uses the 12
+columns at most that are most predictive on their own, and the tree uses all columns. The folds
+are random, so call \code{\link[=set.seed]{set.seed()}} to reproduce a result.
 }
 
 \examples{
@@ -100,4 +106,8 @@ plot(audit)
 \references{
 Li, M., Namkoong, H. and Xia, S. (2021). Evaluating model performance under worst-case
 subpopulations. \emph{Advances in Neural Information Processing Systems}.
+}
+\seealso{
+\code{\link[=lrisk_compare]{lrisk_compare()}}, the argument \code{groups} of \code{\link[=lrisk_fit]{lrisk_fit()}}, and
+\code{vignette("judging", package = "lrisk")}.
 }

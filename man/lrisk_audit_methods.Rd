@@ -6,7 +6,7 @@
 \alias{plot.lrisk_audit}
 \alias{tidy.lrisk_audit}
 \alias{glance.lrisk_audit}
-\title{Use an audit}
+\title{Methods for a subpopulation audit}
 \usage{
 \method{print}{lrisk_audit}(x, digits = max(3L, getOption("digits") - 3L), ...)
 
@@ -24,11 +24,15 @@ glance.lrisk_audit(x, ...)
 \item{...}{Graphical parameters for \code{plot()}. Elsewhere it is ignored.}
 }
 \value{
-\code{tidy()} gives the audit's \code{profile} as a tibble, and \code{glance()} its figures.
+\code{tidy()} gives the audit's \code{profile} as a tibble, and \code{glance()} gives its estimates.
 }
 \description{
-\code{print()} gives the estimate and, if a subpopulation was found, how it differs most from the
-rest. \code{plot()} draws the mean loss of the worst subpopulation against its share of the
-population, with pointwise limits, and marks the audited share. At a share of 1 it is the mean
-loss, and in pure noise it stays there.
+\code{print()} gives the estimate and, if a subpopulation was found, the columns in which it differs
+most from the whole population. \code{plot()} draws the mean loss of the worst subpopulation against
+its share of the population, with pointwise confidence limits, and marks the audited share. At a
+share of 1 the curve equals the overall mean loss, and it is flat if the expected loss does not
+depend on the columns.
+}
+\seealso{
+\code{\link[=lrisk_audit]{lrisk_audit()}} and \code{vignette("judging", package = "lrisk")}.
 }

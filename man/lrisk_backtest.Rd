@@ -45,9 +45,11 @@ lrisk_backtest(...)
 
 \item{newdata}{A data frame with the predictors and the response, or a matrix of predictors.}
 
-\item{offset}{The new rows' offset, for a fit that needs it, as in \code{\link[=predict.lrisk_fit]{predict.lrisk_fit()}}.}
+\item{offset}{A numeric vector or \code{NULL}: the offset of the new rows, for a fit that needs it, as
+in \code{\link[=predict.lrisk_fit]{predict.lrisk_fit()}}.}
 
-\item{y}{A numeric vector of outcomes. With a fit, give it only if that is of a matrix.}
+\item{y}{A numeric vector of outcomes. With a fit, give it only if the fit was made from a
+matrix.}
 
 \item{time_order}{A logical value: are the rows in order of time? \code{NULL} takes \code{newdata} to be
 so if it is a time series, or has a column or row names of rising dates.}
@@ -78,67 +80,74 @@ attribute \code{"rows"} is a data frame of the responses and forecasts, with whe
 \code{evidence}, and the date or row of the first \code{alarm}, which is \code{NA} if there was none.
 }
 \description{
-Tests forecasts against what then happened. They can come from a \link[=lrisk_shortfall]{shortfall}
-and rows that it has not seen, or from anywhere else.
+Tests forecasts of the value at risk (VaR) and the expected shortfall (ES) against the realised
+outcomes. The forecasts can come from \code{\link[=lrisk_shortfall]{lrisk_shortfall()}} applied to new data, or from any other
+source.
 }
 \details{
 \tabular{lll}{
    \code{test} \tab A small p-value says that \tab Statistic \cr
-   \code{"rate"} \tab the quantile is exceeded too often, or too seldom \tab likelihood ratio (Kupiec 1995) \cr
-   \code{"independence"} \tab exceedances follow each other \tab likelihood ratio (Christoffersen 1998) \cr
-   \code{"shortfall"} \tab the shortfall is too mild (positive), or too severe \tab z \cr
-   \code{"size"} \tab large forecasts err one way, and small ones the other \tab chi-squared \cr
-   \code{"offset"} \tab the errors follow the model's offset \tab chi-squared \cr
+   \code{"rate"} \tab the VaR is exceeded too often, or too seldom \tab likelihood ratio (Kupiec 1995) \cr
+   \code{"independence"} \tab exceedances cluster in time \tab likelihood ratio (Christoffersen 1998) \cr
+   \code{"shortfall"} \tab the ES understates (positive statistic) or overstates the risk \tab z \cr
+   \code{"size"} \tab the calibration differs between large and small forecasts \tab chi-squared \cr
+   \code{"offset"} \tab the calibration depends on the model's offset \tab chi-squared \cr
 }
 
 
-Independence is tested only for rows in time order, and the last two only where the forecast or
-the offset varies. A value at risk alone has no \code{"shortfall"}, and its \code{"size"} is of the rate
-alone. A model of a spectrum has the last three, for the adjusted response of its mixture.
+\code{"rate"} is the unconditional coverage test. Independence is tested only for observations in time
+order, and the last two tests are done only if the forecast or the offset varies. A VaR without
+an ES has no \code{"shortfall"} test, and its \code{"size"} test concerns only the exceedance rate. A model
+with a \code{spectrum} has the last three tests, based on its adjusted response.
 
-\code{"shortfall"} asks whether \eqn{q + (y - q)_+ / (1 - p)} averages the forecast shortfall, in
-units of each row's distance from its quantile to its shortfall (Acerbi and Szekely 2017). Errors
-in the quantile hardly affect it. A sample that lacks the rare large values understates its own
-variance, so that is taken to be no less than an exponential tail's.
+\code{"shortfall"} tests whether the \link[=lrisk_shortfall]{adjusted response} minus the forecast ES has
+mean zero, after dividing each difference by the distance between its VaR and its ES (Acerbi and
+Szekely 2017). It is insensitive to errors in the VaR. A sample without the rare large values
+underestimates its own variance, so the test uses at least the variance of an exponential tail.
 
-Forecasts can be right on average and wrong in every row. So \code{"size"} and \code{"offset"} test
-conditional calibration (Nolde and Ziegel 2017), on two degrees of freedom: whether exceedances
-grow more frequent, or larger, with the rank of the forecast shortfall or of the offset.
+Forecasts can be correct on average and still be wrong for every observation. \code{"size"} and
+\code{"offset"} therefore test conditional calibration (Nolde and Ziegel 2017), with two degrees of
+freedom. They ask whether exceedances become more frequent, or larger, with the rank of the
+forecast ES or of the offset.
 
-Responses that equal their quantile are counted toward the nominal rate. Rows with a missing
+Ties between a response and its VaR are counted toward the nominal rate. Rows with a missing
 value are left out, with a warning of class \code{lrisk_rows_dropped}. The tests have little power
-until about ten exceedances are due.
+unless about ten exceedances or more are expected.
 }
-\section{The traffic light}{
+\section{The Basel traffic light}{
 
-The zone is green while the binomial probability of at most the observed number of exceedances is
-under 95\%, yellow from there, and red from 99.99\% (Basel Committee 1996). For 250 days at 99\%,
-yellow begins at 5 exceedances and red at 10. A count that is no more than is due is always
-green. A longer series also gets the zone of its last 250 rows.
+The zone depends on the binomial probability of at most the observed number of exceedances. It is
+green below 95\%, yellow from 95\%, and red from 99.99\% (Basel Committee 1996). For 250 days at the
+99\% level, yellow begins at 5 exceedances and red at 10. A count that does not exceed its
+expected value is always green. For a longer series, the zone of the last 250 observations is
+also given.
 }
 
-\section{The monitor}{
+\section{Sequential monitoring}{
 
-A p-value holds for one look at the data. Repeated every day, a test will sooner or later reject
-right forecasts. The monitor may be read every day (Wang, Wang and Ziegel 2025). Day \eqn{t} has
-the e-value
-\deqn{e_t = \frac{(y_t - q_t)_+}{(1 - p) (s_t - q_t)},}
-with \eqn{q} the quantile and \eqn{s} the shortfall. For a value at risk alone it is
-\eqn{1 / (1 - p)} on an exceedance, and 0 otherwise. The \emph{evidence} is the running product of
-\eqn{1 - \lambda_t + \lambda_t e_t}. The stake \eqn{\lambda_t} is
-\eqn{\sum (e - 1) / \sum (e - 1)^2} over the 250 days before, kept between 0 and 1/2; in it,
-\eqn{e} counts as at most \eqn{10 / (1 - p)}.
+A p-value is valid for a single look at the data, and a test that is repeated every day will
+eventually reject correct forecasts. The \emph{monitor} is an e-backtest, which remains valid however
+often it is inspected (Wang, Wang and Ziegel 2025). Day \eqn{t} has the e-value
+\deqn{e_t = \frac{\max(y_t - q_t, 0)}{(1 - p) (s_t - q_t)},}{%
+  e = max(y - q, 0) / ((1 - p) * (s - q)),}
+where \eqn{q} is the VaR and \eqn{s} is the ES. For a VaR alone, the e-value is \eqn{1 / (1 - p)}
+at an exceedance and 0 otherwise. The \emph{evidence} is the e-process, the cumulative product of
+\eqn{1 - \lambda_t + \lambda_t e_t}{1 - lambda + lambda * e}. The betting fraction
+\eqn{\lambda_t}{lambda} is \eqn{\sum (e - 1) / \sum (e - 1)^2}{sum(e - 1) / sum((e - 1)^2)} over
+the previous 250 days, with each \eqn{e} truncated at \eqn{10 / (1 - p)}, and is restricted to
+lie between 0 and 1/2.
 
-The alarm is raised when the evidence reaches \code{1 / false_alarm}. If each forecast is right given
-the past, the probability that this ever happens is at most \code{false_alarm}. Keep the first day
-fixed as you add new ones. The monitor looks only for forecasts that are too mild, and needs rows
-in time order.
+An alarm is raised when the evidence reaches \code{1 / false_alarm}. If every forecast is correct
+given the past, the probability that this ever happens is at most \code{false_alarm}. Keep the first
+day fixed as you add new days. The monitor detects only forecasts that understate the risk, and
+it needs observations in time order.
 }
 
 \section{Dates}{
 
-The times of a series, names that are dates, or a column of rising dates in \code{newdata} stay on the
-result and its plots. Rows in time order are sorted by those.
+Dates are taken from the times of a series, from names that are dates, or from a column of
+increasing dates in \code{newdata}. They are kept in the result and shown in its plots, and
+observations in time order are sorted by them.
 }
 
 \examples{
@@ -171,6 +180,10 @@ Nolde, N. and Ziegel, J. F. (2017). Elicitability and backtesting: perspectives 
 regulation. \emph{Annals of Applied Statistics}.
 
 Wang, Q., Wang, R. and Ziegel, J. (2025). E-backtesting. \emph{Management Science}.
+}
+\seealso{
+\code{\link[=lrisk_roll]{lrisk_roll()}} makes out-of-sample forecasts, and \code{\link[=lrisk_compare]{lrisk_compare()}} compares them. See
+\code{vignette("judging", package = "lrisk")}.
 }
 \concept{expected shortfall}
 \concept{value at risk}

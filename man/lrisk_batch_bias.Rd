@@ -23,14 +23,15 @@ minus \code{risk}) and the \code{bound}, which is \code{NA} for an unbounded spe
 }
 }
 \description{
-The L-risk of \code{m} values drawn from \code{x} without replacement is on average below that of all \code{n},
-which is why minibatch gradient methods miss the optimum. That average is itself a weighted sum
-of the sorted \code{x}, with hypergeometric weights, so it is computed exactly.
+The L-risk of \code{m} values drawn from \code{x} without replacement is on average below the L-risk of all
+\code{n} values, which is why minibatch stochastic gradient methods do not converge to the optimum.
+The expectation is itself a weighted sum of the order statistics of \code{x}, with hypergeometric
+weights, so it is computed exactly. Each batch size takes time of order
+\eqn{n \sqrt{m}}{n * sqrt(m)}.
 }
 \details{
-Mehta et al. (2023) bound the effect on the objective that such a method reaches by
-\deqn{2 \sqrt{2} \max|s - 1| \max|x| \sqrt{(n - m) / (m (n - 1))}.}
-Each batch size takes time of order \eqn{n \sqrt{m}}.
+The result also has the bound of Mehta et al. (2023) on the resulting optimisation error.
+\code{vignette("consistency", package = "lrisk")} gives both formulas.
 }
 \examples{
 study <- lrisk_batch_bias(rivers, superquantile(0.9), batch_size = 2^(0:7))
@@ -40,4 +41,7 @@ plot(study)
 \references{
 Mehta, R., Roulet, V., Pillutla, K., Liu, L. and Harchaoui, Z. (2023). Stochastic optimization
 for spectral risk measures. \emph{AISTATS}.
+}
+\seealso{
+\link{solvers} and \code{\link[=lrisk_consistency]{lrisk_consistency()}}.
 }

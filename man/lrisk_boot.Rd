@@ -28,8 +28,8 @@ holdings.}
 
 \item{reps}{A whole number of at least 2: the number of replicates.}
 
-\item{cluster}{Where to compute: \code{NULL} for this process, a number of processes, a
-cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}} whose workers have lrisk installed, \code{"mirai"} or
+\item{cluster}{\code{NULL} to compute in this process, a number of processes, a cluster from
+\code{\link[parallel:makeCluster]{parallel::makeCluster()}} whose workers have lrisk installed, or the string \code{"mirai"} or
 \code{"future"}; see \link{lrisk_clusters}.}
 
 \item{...}{Must be empty; a misspelt argument is an error.}
@@ -45,8 +45,8 @@ cannot be combined with \code{groups}.}
 
 \item{complete}{A logical value: keep rows and columns of \code{NA} for aliased coefficients?}
 
-\item{parm}{A character or numeric vector: the names or places of the coefficients. The default
-is all.}
+\item{parm}{A character or numeric vector: the names or positions of the coefficients. The
+default is all of them.}
 
 \item{level}{A number strictly between 0 and 1: the confidence level.}
 
@@ -66,45 +66,49 @@ A list of class \code{lrisk_boot}, which can be passed as \code{vcov} to \code{\
 }
 }
 \description{
-Draws rows, clusters of rows or blocks of rows with replacement from those that the fit stored,
-and refits from its coefficients. Use it for dependent rows, or where the
-\link[=lrisk_inference]{sandwich} is in doubt.
+Resamples rows, clusters of rows or blocks of consecutive rows, with replacement, from the data
+stored in the fit, and refits the model to each resample. Use it for dependent observations, or
+to check the \link[=lrisk_inference]{sandwich standard errors}.
 }
 \details{
-Rows keep their weights and offsets, and terms such as \code{poly()} keep their coding. A replicate
-fails if it does not converge, separates the classes, or draws no row of a rare level or of a
-fixed group.
+Rows keep their weights and offsets, and terms such as \code{poly()} keep their original basis. A
+replicate fails if it does not converge, has separated classes, or contains no row of a rare
+level or of a fixed group.
 
-Binomial counts are resampled by trial; to draw whole rows, give each its own label in \code{groups}.
-On \link[=lrisk_shards]{shards}, each row's, trial's or group's weight is multiplied by an exponential
-variable in place of a draw, on the shards' own workers.
+Binomial counts are resampled by trial; to resample whole rows, give each row its own label in
+\code{groups}. On \link[=lrisk_shards]{shards} the Bayesian bootstrap is used: the weight of each row, trial
+or group is multiplied by an exponential random variable, on the workers that hold the data.
 
-No bootstrap mends a tail with about as few rows as there are coefficients. Under a penalty the
-intervals show how the biased estimate varies, and are no tests. With a lasso, the share of
-replicates that select a coefficient shows how stable the selection is.
+The bootstrap is also unreliable if the tail has about as few observations as there are
+coefficients. Under a penalty, the intervals show the variability of a biased estimate, and
+should not be read as tests. With a lasso, the share of replicates that select a coefficient
+shows how stable the selection is.
 }
 \section{Fits with groups}{
 
-The argument \code{groups} says what is drawn, and never changes the fit's groups of risk.
+The argument \code{groups} defines the clusters to resample, and never changes the groups over which
+the fit's L-risk is taken.
 \itemize{
-\item If the fit's groups are \link[=lrisk_fit]{fixed}, rows or trials are drawn within each. So are
-clusters that each lie in one group. Clusters that cross the groups, such as households with
-both sexes, are drawn from the whole sample. A group of one row or cluster draws a warning of
-class \code{lrisk_small_group}.
-\item Otherwise the fit's groups are drawn whole, or in clusters that hold several of them.
-\item Clusters that hold fixed groups whole, or that divide sampled ones, overrule the fit's
+\item If the fit's groups are \link[=lrisk_fit]{fixed}, the bootstrap is stratified: rows or trials are
+resampled within each group, and so are clusters that each lie within one group. Clusters that
+cross the groups, such as households with both sexes, are resampled from the whole sample. A
+group with only one row or cluster gives a warning of class \code{lrisk_small_group}.
+\item Otherwise the fit's groups are resampled whole, or in clusters that contain several of them.
+\item Clusters that contain whole fixed groups, or that split sampled groups, override the fit's
 \code{fixed_groups}, with a warning of class \code{lrisk_other_sampling}.
 }
 }
 
-\section{Rows in time order}{
+\section{Time series}{
 
-\code{block} draws runs of consecutive rows, which wrap around from the last row to the first. They
-should be several times as long as the dependence lasts. \code{block = TRUE} takes the square root of
-the number of rows, rounded down. Rows that the fit left out leave no gap.
+\code{block} gives the circular block bootstrap, in which blocks of consecutive rows wrap around from
+the last row to the first. The blocks should be several times longer than the range of the
+autocorrelation. \code{block = TRUE} uses the square root of the number of rows, rounded down. If rows
+were left out of the fit, their neighbours are treated as consecutive.
 
-If each fixed group is one stretch of rows, blocks are drawn within each, and \code{TRUE} counts the
-rows of the smallest. If the groups alternate, as weekdays do, blocks run across them.
+If each fixed group is one contiguous period, blocks are drawn within each group, and \code{TRUE} uses
+the size of the smallest group. If the groups alternate, as weekdays do, the blocks run across
+them.
 }
 
 \section{Replicates}{
@@ -126,4 +130,7 @@ confint(by_chick, "Time", level = 0.9)
 # Months in time order
 deaths <- lrisk_fit(drivers ~ PetrolPrice, Seatbelts, spectrum = extremile(2))
 lrisk_boot(deaths, reps = 99, block = 12)
+}
+\seealso{
+\link{lrisk_inference}, \link{lrisk_clusters} and \code{vignette("inference", package = "lrisk")}.
 }

@@ -36,3 +36,6 @@ wrong <- function(w) {
 }
 lrisk_check_gradients(c(size = 1, exponent = 1.5), losses, wrong)
 }
+\seealso{
+\code{\link[=lrisk_minimize]{lrisk_minimize()}} and \code{vignette("superquantile", package = "lrisk")}.
+}

@@ -2,7 +2,7 @@
 % Please edit documentation in R/risk-ci.R
 \name{lrisk_ci}
 \alias{lrisk_ci}
-\title{A confidence interval for the L-risk of a sample}
+\title{A confidence interval for CVaR or another L-risk}
 \usage{
 lrisk_ci(
   x,
@@ -43,34 +43,38 @@ each column of \code{x}, under that column's name. If a tail was fitted, it also
 \code{lrisk_pareto_ci}, and an attribute \code{"method"} with the method of each row.
 }
 \description{
-Treats \code{x} as independent draws or as a stationary series, and gives an interval for the
-\link[=lrisk_population]{L-risk of their distribution}.
+Treats \code{x} as an independent sample or as a stationary time series, and gives a confidence
+interval for the \link[=lrisk_population]{L-risk of its distribution}.
 }
 \details{
-The standard error is that of the mean of the influence values, which are the running sums of
-\eqn{s(i/n) (x_{(i+1)} - x_{(i)})}. For \code{uniform()} it is \code{sd(x) / sqrt(n)}. It needs a finite
-variance.
+The standard error is that of the mean of the empirical influence function, whose values are the
+cumulative sums of \eqn{s(i/n) (x_{(i+1)} - x_{(i)})}{s(i/n) * (x(i+1) - x(i))} over the order
+statistics, with \eqn{s} the spectrum. For \code{uniform()} it is \code{sd(x) / sqrt(n)}. The distribution
+must have a finite variance.
 
-The influence values of a tail are skewed, so with few values in it the normal interval is too
-low. The method \code{"skew"} removes the skewness of the studentised estimate by Hall's cubic
-transformation. Its interval is longer on the side of the tail. It is the default, unless the
-risk reaches beyond the data.
+The influence function of a tail risk is skewed, so the normal interval lies too low when the
+tail has few observations. The method \code{"skew"} removes the skewness of the studentised estimate
+by the cubic transformation of Hall (1992), which lengthens the interval on the side of the tail.
+It is the default, except in the cases of the next section.
 }
-\section{Beyond the data}{
+\section{Extrapolating beyond the data}{
 
-A sample does not show the whole risk if its tail has fewer than 5 values (10 for a series), or
-if the spectrum is \link[=wang]{unbounded}. The default is then \code{"pareto"}. The result says so when it
-is printed, and its \link[=plot.lrisk_pareto_ci]{plot} shows how the tail fits.
+If the tail has fewer than 5 observations (10 for a time series), or the spectrum is
+\link[=wang]{unbounded}, the risk depends on values larger than any in the sample. The default method
+is then \code{"pareto"}. The printed result says so, and its \link[=plot.lrisk_pareto_ci]{plot} shows how
+well the tail fits.
 
-That method takes the largest \eqn{\min(n / 5, 3 \sqrt{n})} values, and at least 10, to follow a
-generalised Pareto distribution above the next one. Its limits are quantiles of the risk's
-posterior distribution, under a prior that is flat in the shape and the log scale. They include
-the errors of the tail's probability and of the values below it. The upper limit is \code{Inf} if the
-data do not rule out a tail whose risk is infinite. No random numbers are drawn.
+That method uses peaks over a threshold. The largest
+\eqn{\min(n / 5, 3 \sqrt{n})}{min(n / 5, 3 * sqrt(n))} values, and at least 10, are modelled by a
+generalised Pareto distribution above the next largest value. The confidence limits are posterior
+quantiles of the risk, under a prior that is flat in the shape and the log scale. They include
+the uncertainty in the exceedance probability and in the values below the threshold. The upper
+limit is \code{Inf} if the data do not rule out a tail with an infinite risk. No random numbers are
+drawn.
 
-The \code{estimate} and its \code{std.error} are still those of the sample's own L-risk, which tends to be
-too low there, and the interval is extended to hold it if need be. In 1,000 samples a cell,
-the share of 95\% intervals that cover is as follows, with that of \code{"skew"} in brackets:\tabular{llllll}{
+The \code{estimate} and its \code{std.error} are still those of the sample L-risk, which tends to be too
+low in these cases, and the interval is extended if necessary to contain it. The table gives the
+coverage of 95\% intervals in 1,000 samples for each cell, with that of \code{"skew"} in brackets.\tabular{llllll}{
    Spectrum \tab \eqn{n} \tab Exponential \tab Lognormal \tab Student's t(3) \tab Pareto(2.5) \cr
    \code{superquantile(0.995)} \tab 500 \tab 95\% \tab 95\% \tab 94\% \tab 96\% \cr
    \code{wang(0.5)} \tab 1,000 \tab 94\% (94\%) \tab 96\% (94\%) \tab 94\% (90\%) \tab 95\% (89\%) \cr
@@ -78,28 +82,30 @@ the share of 95\% intervals that cover is as follows, with that of \code{"skew"}
 }
 
 
-Under \code{wang(0.5)} the interval is 2\% longer than \code{"skew"}'s for normal values, 10\% for
-exponential ones, and three times as long for the Pareto. \code{experiments/inference/beyond-data.R}
-in the installed package measures these figures.
+Under \code{wang(0.5)} the interval is 2\% longer than that of \code{"skew"} for normal data, 10\% longer for
+exponential data, and three times as long for the Pareto. The script
+\code{experiments/inference/beyond-data.R} in the installed package measures these figures.
 
-No tail is fitted to fewer than 20 values, or where three or more tie for the largest, as they do
-at a policy limit. The default is then \code{"skew"}, which like \code{"normal"} gives a warning of class
-\code{lrisk_thin_tail} where the risk reaches beyond the data (\code{"normal"} needs 10 values in the
-tail). With fewer than 4 values in the tail it would cover too seldom, and is \code{NA}. With fewer
-than 2 so is the standard error. A spectrum with a point mass has neither, by any method.
+No tail is fitted to fewer than 20 values, or if three or more values tie for the maximum, as
+they do at a policy limit. The default is then \code{"skew"}. Both it and \code{"normal"} give a warning of
+class \code{lrisk_thin_tail} where extrapolation would be needed, and \code{"normal"} also warns with fewer
+than 10 observations in the tail. With fewer than 4 the coverage would be too low, so the
+interval is \code{NA}, and with fewer than 2 the standard error is \code{NA} too. A spectrum with a point
+mass has neither, by any method.
 }
 
 \section{Time series}{
 
-Large values of a series come in runs, so the interval for independent draws is far too short.
-With \code{dependent = TRUE} the variance is the mean square of the influence values' projections on
-the slowest cosines: \eqn{0.4 n^{2/3}} of them, and at most 20. The limits use Student's t with
-that many degrees of freedom. \code{"skew"} then moves the limit on the side of the skew outward, by
-the Cornish-Fisher term for the skewness of sums of \eqn{\sqrt{n}} consecutive values.
-\code{"pareto"} counts the tail's values as fewer, by the factor by which that variance exceeds the
-one for independent draws.
+The large values of a time series tend to cluster, so an interval that assumes independence is
+far too short. With \code{dependent = TRUE}, the long-run variance of the influence function is
+estimated by the equal-weighted cosine estimator (Lazarus et al. 2018), with
+\eqn{0.4 n^{2/3}}{0.4 * n^(2/3)} cosines and at most 20. The limits use Student's t with that
+many degrees of freedom. \code{"skew"} then extends the limit on the side of the skew by a
+Cornish-Fisher term, using the skewness of sums of \eqn{\sqrt{n}}{sqrt(n)} consecutive values.
+\code{"pareto"} divides the effective number of exceedances by the ratio of the long-run variance to
+the variance under independence.
 
-For 2,500 values and \code{superquantile(0.975)}, the share of 95\% intervals that cover is:\tabular{lll}{
+For 2,500 values and \code{superquantile(0.975)}, the coverage of 95\% intervals is:\tabular{lll}{
    Series \tab \code{dependent = FALSE} \tab \code{dependent = TRUE} \cr
    independent normal \tab 95\% \tab 96\% \cr
    AR(0.7) \tab 81\% \tab 96\% \cr
@@ -108,12 +114,14 @@ For 2,500 values and \code{superquantile(0.975)}, the share of 95\% intervals th
 }
 
 
-On the independent values the intervals are 9\% longer. The last series stays calm or wild for
-so long that a sample often lacks the spells that make its tail, and no interval sees those.
+For the independent values, allowing for dependence makes the intervals 9\% longer. The volatility
+of the last series is so persistent that a sample often contains none of the turbulent periods
+that determine its tail, which no interval can correct. The script
 \code{experiments/inference/dependent.R} in the installed package measures these figures.
 
-The values must be in time order, with no trend: pass returns, not prices. Values that are
-dropped, as missing or of weight zero, leave no gap.
+The values must be in time order and have no trend, so pass returns and not prices. If values are
+dropped, because they are missing or have weight zero, their neighbours are treated as
+consecutive.
 }
 
 \examples{
@@ -129,7 +137,11 @@ lrisk_ci(-diff(log(EuStockMarkets)), superquantile(0.975))
 \references{
 Hall, P. (1992). On the removal of skewness by transformation. \emph{Journal of the Royal Statistical
 Society B}, 54, 221-228.
+
+Lazarus, E., Lewis, D. J., Stock, J. H. and Watson, M. W. (2018). HAR inference: recommendations
+for practice. \emph{Journal of Business and Economic Statistics}.
 }
 \seealso{
-\code{\link[=lrisk_consistency]{lrisk_consistency()}} measures the coverage under a distribution of your choice.
+\code{\link[=lrisk]{lrisk()}} gives the estimate alone. \code{\link[=lrisk_consistency]{lrisk_consistency()}} measures the coverage under a
+distribution of your choice, as in \code{vignette("consistency", package = "lrisk")}.
 }

@@ -2,14 +2,15 @@
 % Please edit documentation in R/run-calls.R
 \name{lrisk_clusters}
 \alias{lrisk_clusters}
-\title{Computing on several processes}
+\title{Parallel computing}
 \description{
-\code{\link[=lrisk_boot]{lrisk_boot()}}, \code{\link[=lrisk_cv]{lrisk_cv()}} and the studies take \code{cluster}, which says where their replicates or
-folds are computed. After \code{\link[=set.seed]{set.seed()}}, it does not change the results.
+\code{\link[=lrisk_boot]{lrisk_boot()}}, \code{\link[=lrisk_cv]{lrisk_cv()}}, \code{\link[=lrisk_roll]{lrisk_roll()}} and the \link[=lrisk_study]{simulation studies} take the
+argument \code{cluster}, which says where their replicates, folds or refits are computed. After
+\code{\link[=set.seed]{set.seed()}}, the results do not depend on it.
 }
 \details{
 \tabular{lll}{
-   \code{cluster} \tab Where \tab The data is sent \cr
+   \code{cluster} \tab Where \tab The data are sent \cr
    \code{NULL} \tab this process \tab never \cr
    A number \tab that many forks; on Windows, new processes \tab never; on Windows, once to each \cr
    \code{"mirai"} \tab the daemons of \code{mirai::daemons()} \tab once to each \cr
@@ -18,26 +19,26 @@ folds are computed. After \code{\link[=set.seed]{set.seed()}}, it does not chang
 }
 
 
-On one machine, a number is the simplest. For several, use \code{"mirai"}, which starts daemons by SSH
-or Slurm, encrypts with TLS, and survives an interrupt; see \code{?mirai::daemons}. lrisk uses the
-current compute profile, which must have its dispatcher, as it does by default. A call begins
-when the daemons have finished their other work.
+On one machine, a number of processes is simplest. For several machines use \code{"mirai"}, which can
+start daemons by SSH or Slurm, encrypts with TLS, and recovers from an interrupt; see
+\code{?mirai::daemons}. lrisk uses the current compute profile, which must have its dispatcher, as it
+does by default. A call starts when the daemons have finished their other work.
 
-A study runs in rounds, and sends its functions again for each.
+A simulation study runs in batches of replicates, and sends its functions again for each batch.
 
-Daemons and a cluster's workers need the same version of lrisk. Your functions and formulas find
-the packages that you have attached, if the workers have them installed. The workers' search
-paths and random seeds are left as they were.
+Daemons and the workers of a cluster need the same version of lrisk. Your functions and formulas
+can use the packages that you have attached, if those are installed on the workers. The workers'
+search paths and random seeds are left unchanged.
 }
 \section{Interrupts}{
 
 After Ctrl-C, or an error from \code{\link[=setTimeLimit]{setTimeLimit()}}, mirai cancels the work. Its daemons and their
 \link[=lrisk_shards]{shards} are ready for the next call.
 
-A cluster from parallel cannot cancel, and an interrupt usually leaves its replies unread. The
-next call of lrisk then gives an error of class \code{lrisk_bad_cluster} or \code{lrisk_worker_failed},
-which says to make a new cluster. It never takes an old reply for a result. parallel's own
-functions do, so do not use that cluster with them either.
+A cluster from parallel cannot cancel work, and an interrupt usually leaves its replies unread.
+The next call of lrisk then gives an error of class \code{lrisk_bad_cluster} or \code{lrisk_worker_failed},
+which tells you to make a new cluster. lrisk never mistakes a stale reply for a result, but the
+functions of parallel do, so do not use that cluster with them either.
 }
 
 \section{When a worker dies}{
@@ -70,4 +71,8 @@ replicates <- tryCatch(
 apply(replicates, 2, sd)
 mirai::daemons(0)
 \dontshow{\}) # examplesIf}
+}
+\seealso{
+\code{\link[=lrisk_shards]{lrisk_shards()}} distributes the data of a single fit, and \code{\link[=lrisk_control]{lrisk_control()}} sets its
+threads. \code{vignette("workflow", package = "lrisk")} introduces cross-validation.
 }

@@ -21,14 +21,14 @@ lrisk_compare(
 )
 }
 \arguments{
-\item{...}{Fits from \code{\link[=lrisk_fit]{lrisk_fit()}} or \code{\link[=lrisk_fit_xy]{lrisk_fit_xy()}}, other models, predictions, portfolios or
-rolls, or one list of them. Their names label the rows, and the first is the baseline. Pairs of
-forecasts that come with no shortfall also need \code{p} and \code{tail} here, as \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}
-takes them.}
+\item{...}{Fits from \code{\link[=lrisk_fit]{lrisk_fit()}}, \code{\link[=lrisk_fit_xy]{lrisk_fit_xy()}} or \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}, other models,
+predictions, portfolios or results of \code{\link[=lrisk_roll]{lrisk_roll()}}, or one list of them. Their names label
+the rows of the result, and the first is the baseline. If pairs of forecasts are given without
+an expected shortfall model, also pass \code{p} and \code{tail} here, as for \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}.}
 
 \item{newdata}{A data frame with the predictors and the response. For fits from \code{lrisk_fit_xy()}
-it is a matrix of predictors, and for portfolios their returns. Predictions and rolls need
-none.}
+it is a matrix of predictors, and for portfolios it holds their returns. Predictions and
+results of \code{\link[=lrisk_roll]{lrisk_roll()}} do not need it.}
 
 \item{spectrum}{The \link[=spectra]{spectrum} to score with, whatever the fits were trained with.}
 
@@ -49,7 +49,8 @@ and are the independent draws.}
 from \code{lrisk_fit_xy()} or for predictions alone; otherwise \code{NULL}. For predictions it is looked
 for in \code{newdata} first.}
 
-\item{offset}{The new rows' offset, for fits that need it, as in \code{\link[=predict.lrisk_fit]{predict.lrisk_fit()}}.}
+\item{offset}{A numeric vector or \code{NULL}: the offset of the new rows, for fits that need it, as
+in \code{\link[=predict.lrisk_fit]{predict.lrisk_fit()}}.}
 
 \item{groups}{A vector or factor with a label for each new row, which is looked for in \code{newdata}
 first. \code{NULL} takes the fits' own groups, if any, and \code{FALSE} scores by row.}
@@ -60,8 +61,9 @@ takes those of the fits that have these groups, or else the default.}
 \item{cluster}{\code{NULL}, or labels of dependent rows: a vector with one for each new row, which is
 looked for in \code{newdata} first, or a formula such as \code{~id}.}
 
-\item{dependent}{A logical value: are the rows in time order? \code{NULL} means \code{TRUE} for rolls and
-portfolios, for fits to a time series, and for new rows that are a series or have rising dates.}
+\item{dependent}{A logical value: are the rows in time order? \code{NULL} means \code{TRUE} for portfolios
+and results of \code{\link[=lrisk_roll]{lrisk_roll()}}, for fits to a time series, and for new data that are a time
+series or have increasing dates.}
 }
 \value{
 A data frame with a row for each \code{model}: its \code{mean_loss} and \code{risk}, the \code{difference} of
@@ -69,17 +71,18 @@ that risk from the baseline's (negative is better), and the \code{std.error}, \c
 \code{conf.high} and \code{p.value} of the difference.
 }
 \description{
-Scores each model by the L-risk of its losses on the same new rows, and gives an interval for its
-difference from the first. The intervals are paired by row, so they are far shorter than the two
-risks' own. They treat the models as fixed, and the new rows as ones that no model has seen.
+Scores each model by the L-risk of its losses on the same test data, and gives a confidence
+interval for its difference from the first model. The differences are paired by observation, so
+their intervals are far shorter than those of the separate risks. The intervals treat the models
+as fixed, and assume that no model was trained on the test data.
 }
 \details{
-Rows on which any fit has a missing value are left out for all, with a warning of class
-\code{lrisk_rows_dropped}. A thin tail is treated as in \code{\link[=lrisk_ci]{lrisk_ci()}}.
+Rows on which any fit has a missing value are left out for all models, with a warning of class
+\code{lrisk_rows_dropped}. A tail with few observations is handled as in \code{\link[=lrisk_ci]{lrisk_ci()}}.
 }
-\section{Predictions from anywhere}{
+\section{Predictions from other software}{
 \tabular{ll}{
-   In the place of a model \tab What it holds \cr
+   In place of a model \tab What it holds \cr
    a numeric vector \tab predictions on the response's scale, or the second class's probabilities \cr
    a matrix or data frame \tab probabilities, with a column for each class, matched by name \cr
    a list or data frame of \code{quantile} and \code{shortfall} \tab forecasts with the sign of the response \cr
@@ -87,72 +90,84 @@ Rows on which any fit has a missing value are left out for all, with a warning o
 }
 
 
-They are matched to \code{newdata} or \code{y} by date or by row name where both sides have them, and
-otherwise by position. The response is that of the fits beside them, or else \code{y}. With no fit and
-no \code{loss}, the response picks the loss as in \code{\link[=lrisk_fit]{lrisk_fit()}}. A prediction of exactly 0 or 1 that
-the response contradicts would have an infinite loss, so it is moved inward by 2e-16, with a
-warning of class \code{lrisk_certain_prediction}.
+Predictions are matched to \code{newdata} or \code{y} by date or by row name if both sides have them, and
+otherwise by position. The response is that of any fits in the same call, or else \code{y}. With no
+fit and no \code{loss}, the loss is chosen from the response as in \code{\link[=lrisk_fit]{lrisk_fit()}}. A predicted
+probability of exactly 0 or 1 for the wrong class would have an infinite loss, so it is moved
+inward by 2e-16, with a warning of class \code{lrisk_certain_prediction}.
 
-Rolls are scored on the rows that they all predict. Anything else by row may then be given for
-those rows, for all the rows of the rolled data, or by date.
+Results of \code{\link[=lrisk_roll]{lrisk_roll()}} are scored on the rows that all of them predict. Other arguments with a
+value for each row may then be given for those rows, for all rows of the original data, or by
+date.
 }
 
 \section{Portfolios}{
 
-Results of \code{\link[=lrisk_portfolio]{lrisk_portfolio()}} are scored on the returns in \code{newdata}, before costs, and their
-rolls after costs. The loss is the negated return, whatever the benchmark. Vectors beside them
-are returns, and so are vectors that come with no fit, \code{y} or \code{loss}. The table has \code{mean_return}
-in place of \code{mean_loss}, and the first roll adds a last row for its equal holdings.
+Results of \code{\link[=lrisk_portfolio]{lrisk_portfolio()}} are scored on the returns in \code{newdata} before costs, and rolling
+portfolios from \code{\link[=lrisk_roll]{lrisk_roll()}} are scored after costs. The loss is the negated return, whatever
+the benchmark. Numeric vectors in the same call are taken as returns, and so are vectors in a
+call with no fit, \code{y} or \code{loss}. The table has \code{mean_return} in place of \code{mean_loss}. If there is
+a rolling portfolio, a last row gives the equally weighted benchmark of the first one.
 }
 
 \section{Time series and clusters}{
 
-For rows in time order, the standard error is the larger of that for independent rows and the
-long-run one of \code{\link[=lrisk_ci]{lrisk_ci()}}, taken of sums of four rows. The limits use Student's t, with about
-10 degrees of freedom for 500 rows and at most 20. This is a test of Diebold and Mariano's kind.
-With \code{cluster}, whole clusters are the independent draws, and t has one degree of freedom fewer
-than there are clusters.
+For observations in time order, the comparison is a Diebold-Mariano test. The standard error is
+the larger of the one under independence and the long-run one of \code{\link[=lrisk_ci]{lrisk_ci()}}, which is computed
+from sums of four consecutive observations. The limits use Student's t, with about 10 degrees of
+freedom for 500 observations and at most 20.
+
+With \code{cluster}, the standard errors are cluster-robust, and the degrees of freedom are the number
+of clusters minus one.
 }
 
 \section{Groups}{
 
-If any fit has \code{groups}, all are scored by the L-risk of the groups' mean losses, and \code{mean_loss}
-is the mean of those. The fit's own \code{groups} expression is evaluated in \code{newdata}, and its
-\code{group_weights} and \code{fixed_groups} apply. Pass \code{groups} if that expression reads anything but
-columns, or depends on the sample, as \code{age > median(age)} does.
+If any fit has \code{groups}, all models are scored by the L-risk of the groups' mean losses, and
+\code{mean_loss} is the mean of those group means. The fit's own \code{groups} expression is evaluated in
+\code{newdata}, and its \code{group_weights} and \code{fixed_groups} apply. Pass \code{groups} yourself if that
+expression uses anything but columns, or depends on the sample, as \code{age > median(age)} does.
 
-Standard errors take whole groups as the independent draws or, for fixed groups, the rows within
-each. They take the order of fixed groups as known, so they are rough where several nearly tie.
+Standard errors treat whole groups as the independent units or, for fixed groups, the
+observations within each group. They treat the ranking of fixed groups as known, so they are only
+approximate if several groups nearly tie.
 
-A warning of class \code{lrisk_other_groups} says that:
+A warning of class \code{lrisk_other_groups} is given in these cases:
 \itemize{
-\item \code{newdata} does not give the groups, or the fits have different ones. Rows are then scored.
+\item The groups cannot be computed from \code{newdata}, or the fits have different groups. The
+observations are then scored individually.
 \item The fits differ in \code{group_weights} or \code{fixed_groups}. The first value is used.
-\item The new rows lack some of the fits' fixed groups, or add others.
+\item The new data lack some of the fits' fixed groups, or contain others.
 }
 }
 
-\section{Shortfalls}{
+\section{Expected shortfall forecasts}{
 
-Results of \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}, their rolls and pairs of forecasts are compared with each other
-at the same levels, with no \code{spectrum}. Several levels give rows for each, with a column \code{p}, and
-a pair then has a matrix with a column for each level in the place of each vector. The
-\code{score} is the mean of Fissler and Ziegel's \eqn{z / e + \log e - 1}, with \eqn{e} the shortfall
-and \eqn{z} the adjusted response, which is least for the true quantile and shortfall. \code{exceeded}
-is the share of rows beyond their quantile. If there is a fit, a last row is the constant model,
-fitted to the first one's rows with its offset.
+Results of \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}, their rolling forecasts, and pairs of \code{quantile} and \code{shortfall}
+can be compared with each other at the same levels, without a \code{spectrum}. The \code{score} is the mean
+of the Fissler-Ziegel (FZ0) loss
+\deqn{z / e + \log e - 1,}{z / e + log(e) - 1,}
+where \eqn{e} is the forecast expected shortfall and \eqn{z} is the
+\link[=lrisk_shortfall]{adjusted response}. Its expectation is smallest at the true value at risk and
+expected shortfall. \code{exceeded} is the share of responses beyond their forecast quantile. If there
+is a fit, a last row gives the constant model, which is fitted to the first fit's data with its
+offset.
 
-A lower tail is scored as the upper one of the negated response. If that has no positive
-shortfall, it is measured from its least value. Below 1\% of the responses' own shortfall the
-logarithm goes on as a parabola, so a negative forecast scores badly but not infinitely.
+Several levels give rows for each level, with a column \code{p}. A pair of forecasts then consists of
+two matrices, with a column for each level.
+
+A lower tail is scored as the upper tail of the negated response. If the expected shortfall of
+that response is not positive, it is measured from its minimum. Below 1\% of the responses'
+empirical expected shortfall, the logarithm is continued by a parabola, so that a negative
+forecast has a poor but finite score.
 }
 
 \section{Other models}{
 
-Fits from \code{\link[=lm]{lm()}}, \code{\link[=glm]{glm()}}, \code{MASS::glm.nb()}, \code{mgcv::gam()} and \code{mgcv::bam()} can stand in any
-place. Their own loss is that of their family; of mgcv's own families, \code{nb()} and \code{tw()} are
-taken. A built-in loss scores their predicted mean, whatever their link. Offsets count whether
-they were in the formula or an argument.
+Fits from \code{\link[=lm]{lm()}}, \code{\link[=glm]{glm()}}, \code{MASS::glm.nb()}, \code{mgcv::gam()} and \code{mgcv::bam()} can be passed
+directly. Their own loss is that of their family; among mgcv's extended families, \code{nb()} and
+\code{tw()} are supported. A built-in loss is applied to their predicted mean, whatever their link.
+Offsets are used whether they were given in the formula or as an argument.
 }
 
 \examples{

@@ -2,7 +2,7 @@
 % Please edit documentation in R/study-consistency.R
 \name{lrisk_consistency}
 \alias{lrisk_consistency}
-\title{How fast the L-risk of a sample converges}
+\title{Simulate the consistency of the sample L-risk}
 \usage{
 lrisk_consistency(
   quantile,
@@ -27,13 +27,13 @@ named list of them.}
 
 \item{reps}{A whole number of at least 2: the replicates of each size.}
 
-\item{cluster}{Where to compute: \code{NULL} for this process, a number of processes, a
-cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}} whose workers have lrisk installed, \code{"mirai"} or
+\item{cluster}{\code{NULL} to compute in this process, a number of processes, a cluster from
+\code{\link[parallel:makeCluster]{parallel::makeCluster()}} whose workers have lrisk installed, or the string \code{"mirai"} or
 \code{"future"}; see \link{lrisk_clusters}.}
 
 \item{...}{Named arguments for each \code{quantile} and \code{random}, such as \code{df = 5}.}
 
-\item{level, dependent}{As for \code{\link[=lrisk_ci]{lrisk_ci()}}.}
+\item{level, dependent}{A number and a logical value, as for \code{\link[=lrisk_ci]{lrisk_ci()}}.}
 
 \item{method}{\code{NULL} for the default interval of \code{\link[=lrisk_ci]{lrisk_ci()}}, or a character vector of its
 methods. Each is applied to the same samples.}
@@ -59,21 +59,23 @@ The last three are numbers or, for lists, matrices with a row for each spectrum 
 for each distribution.
 }
 \description{
-A \link[=lrisk_study]{study} of \code{\link[=lrisk_ci]{lrisk_ci()}}: it draws samples of each size from a distribution, and
-compares their L-risk with the \link[=lrisk_population]{distribution's own}.
+A \link[=lrisk_study]{simulation study} of the L-estimator \code{\link[=lrisk]{lrisk()}} and its interval \code{\link[=lrisk_ci]{lrisk_ci()}}.
+It draws samples of each size from a distribution, and compares their L-risk with the
+\link[=lrisk_population]{population value}.
 }
 \details{
-For independent draws with the quantile function \eqn{Q}, \eqn{n} times the variance tends to the
-\emph{asymptotic variance}: that of \eqn{\int_0^U s(t) dQ(t)}, where \eqn{s} is the spectrum and
-\eqn{U} is uniform. It is computed to about five digits, or three if \eqn{Q} has steps.
+The measurements are shown with two theoretical results for independent draws, which
+\code{vignette("consistency", package = "lrisk")} states.
+\itemize{
+\item The \emph{asymptotic variance} is the limit of \eqn{n} times the variance. It is computed to about
+five digits, or to three if the quantile function has steps.
+\item Proposition 1 of Mehta et al. (2023) bounds the mean squared error by a multiple of
+\eqn{1 / n}, if the spectrum is bounded and the distribution has a finite moment of some order
+\eqn{k > 2}. The study reports the smallest such bound over a grid of \eqn{k}.
+}
 
-If \eqn{E|Z|^k} is finite for some \eqn{k > 2} and \eqn{s} is bounded, the mean squared error is
-at most
-\deqn{2 \max(s)^2 (k / (k - 2))^2 (E|Z|^k)^{2/k} / n}
-(Mehta et al. 2023, Proposition 1). The study reports the least such bound over a grid of \code{k}.
-Neither result holds for a time series, so there both are \code{NA}.
-
-The intervals are those of \code{\link[=lrisk_ci]{lrisk_ci()}}. Where it gives none, there is no coverage.
+Neither result holds for a time series, so both are then \code{NA}. No coverage is reported where
+\code{\link[=lrisk_ci]{lrisk_ci()}} gives no interval.
 }
 \section{Replicates}{
 
@@ -99,4 +101,8 @@ plot(several, type = "coverage")
 \references{
 Mehta, R., Roulet, V., Pillutla, K., Liu, L. and Harchaoui, Z. (2023). Stochastic optimization
 for spectral risk measures. \emph{AISTATS}.
+}
+\seealso{
+\code{\link[=lrisk_fit_consistency]{lrisk_fit_consistency()}} for the minimiser, \code{\link[=lrisk_batch_bias]{lrisk_batch_bias()}} and
+\link{lrisk_study_methods}.
 }

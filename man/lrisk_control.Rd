@@ -43,12 +43,12 @@ an epoch of a stochastic solver.}
 
 \item{...}{Must be empty; a misspelt argument is an error.}
 
-\item{kernels}{\code{"auto"} uses the processor's vector instructions where it has them. \code{"portable"}
-never does. The results agree to rounding.}
+\item{kernels}{A string: \code{"auto"} uses the processor's vector instructions where it has them, and
+\code{"portable"} never does. The results agree up to rounding.}
 
-\item{shortcuts}{A logical value: on large data, may the solver start from a subsample, and work
-on the rows that can reach the tail and the columns that a lasso may use? The duality gap
-covers all rows and columns either way.}
+\item{shortcuts}{A logical value: on large data, may the solver start from the fit to a
+subsample, and screen out observations that cannot reach the tail and columns that a lasso will
+not select? The duality gap covers all rows and columns either way.}
 
 \item{decay}{A string: the size of step \code{t} of \code{"sgd"}. It is \code{step} for \code{"none"},
 \code{min(step, 1 / (mu * t))} for \code{"inverse"}, with \code{mu} the strength of the ridge penalty, and
@@ -56,14 +56,14 @@ covers all rows and columns either way.}
 
 \item{average}{A logical value: should \code{"sgd"} and \code{"srda"} report the mean of their iterates?}
 
-\item{sampling}{A string: \code{"lsvrg"} and \code{"lsvrg_prox"} draw rows by their weight under the
-\code{"spectrum"}, or \code{"uniform"}ly.}
+\item{sampling}{A string that says how \code{"lsvrg"} and \code{"lsvrg_prox"} sample observations:
+\code{"spectrum"} in proportion to their risk weights, or \code{"uniform"}.}
 
 \item{keep_iterates}{A logical value: should a first-order solver keep its coefficients after
 each epoch or iteration, as the result's \code{iterates}?}
 
-\item{starts}{A positive whole number, or \code{NULL} for the default: the starts of the search under
-a \link[=trimmed]{falling spectrum}.}
+\item{starts}{A positive whole number, or \code{NULL} for the default: the number of random starts
+under a \link[=trimmed]{decreasing spectrum}.}
 }
 \value{
 A list of class \code{lrisk_control}.
@@ -74,4 +74,7 @@ The defaults suit almost every fit.
 \examples{
 fit <- lrisk_fit(dist ~ speed, cars, control = lrisk_control(tol = 1e-10, threads = 1))
 fit$gap
+}
+\seealso{
+\code{\link[=lrisk_fit]{lrisk_fit()}}, \link{solvers} and \code{vignette("solvers", package = "lrisk")}.
 }

@@ -90,59 +90,64 @@ and \code{points} has that column in place of \code{nonzero}.
 }
 }
 \description{
-Fits a \link[=lrisk_path]{path} without each fold in turn, and scores every point by the L-risk
-\code{measure} of the held-out losses. Those are pooled over the folds first, since the tail of one
-small fold understates that of the whole. The best spectrum to train with is often milder than
-\code{measure}.
+Fits a \link[=lrisk_path]{path} with each fold left out in turn, and scores every point of the path
+by the L-risk \code{measure} of its held-out losses. The losses are pooled over the folds before the
+L-risk is taken, because the L-risk of one small fold is biased downward. The best spectrum for
+training is often less risk-averse than \code{measure}.
 }
 \details{
-Two points are scored on the same rows, so the standard error of their difference is far smaller
-than that of either score. Both come from the influence values of \code{\link[=lrisk_ci]{lrisk_ci()}}.
-The choice \code{"best"} has the lowest score. Among the points within
-one paired standard error of it and with no smaller penalty, \code{"one_se"} has the mildest spectrum,
-and then the largest penalty.
+All points are scored on the same observations, so the paired standard error of a difference
+between two scores is far smaller than the standard error of either. Both kinds come from the
+influence function, as in \code{\link[=lrisk_ci]{lrisk_ci()}}.
+
+The rule \code{"best"} chooses the point with the lowest score. The one-standard-error rule,
+\code{"one_se"}, considers the points that are within one \emph{paired} standard error of the best and have
+at least its penalty. Among those it chooses the least risk-averse spectrum, and then the largest
+penalty. glmnet's \code{lambda.1se} uses the larger, unpaired standard error, so it usually chooses a
+larger penalty.
 }
 \section{Fitted models}{
 
-In place of a formula, give any result of \code{\link[=lrisk_fit]{lrisk_fit()}}, \code{\link[=lrisk_fit_xy]{lrisk_fit_xy()}} or \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}.
-Its rows and settings are used, and its spectrum unless you give others. To score it as it is,
-with no grid, pass its own \code{lambda}.
+In place of a formula, you can give any result of \code{\link[=lrisk_fit]{lrisk_fit()}}, \code{\link[=lrisk_fit_xy]{lrisk_fit_xy()}} or
+\code{\link[=lrisk_shortfall]{lrisk_shortfall()}}. Its data and settings are used, and so is its spectrum unless you give
+others. To cross-validate the model as it is, without a grid, pass its own \code{lambda}.
 
-A shortfall is scored by the mean over the held-out rows of Fissler and Ziegel's
-\eqn{z / e + \log e - 1}, with \eqn{e} the shortfall and \eqn{z} the adjusted response; see
-\code{\link[=lrisk_compare]{lrisk_compare()}}. Its default grid has 15 penalties and 0. The constant model, with any offset,
-is scored beside them. Several levels share their penalty, and are scored by the mean of their
-scores.
+An expected shortfall model is scored by the mean Fissler-Ziegel loss of the held-out
+observations, which \code{\link[=lrisk_compare]{lrisk_compare()}} defines. Its default grid has 15 penalties and 0. The
+constant model, with any offset, is scored as a baseline. Models at several levels share one
+penalty, and are scored by the mean of their scores.
 
-With \link[=smooths]{smooth terms}, their smoothness is picked again without each fold. Unless \code{lambda}
-or a lasso is asked for, the grid is of \code{smooth_penalty}, from 1,000 down to 0.1.
+With \link[=smooths]{smooth terms}, the smoothing parameters are selected again in each training set.
+Unless you ask for \code{lambda} or a lasso, the grid is over \code{smooth_penalty}, from 1,000 down to
+0.1.
 }
 
 \section{Folds}{
 
 \itemize{
-\item Random folds differ in size by at most one row, and hold each class in equal shares. Call
-\code{\link[=set.seed]{set.seed()}} to repeat them; \code{cluster} does not change the result.
+\item Random folds differ in size by at most one row, and are stratified by class. Call \code{\link[=set.seed]{set.seed()}}
+to reproduce them; \code{cluster} does not change the result.
 \item The folds of a \link[=lrisk_fit]{time series} are blocks of consecutive rows, and the standard
 errors allow for autocorrelation.
 \item Weights and offsets apply both in training and in scoring. Rows of weight zero are in no fold.
-\item With \code{groups}, \code{measure} scores the groups' mean held-out losses. Folds hold whole groups,
-unless those are \link[=lrisk_fit]{fixed}. Then random folds hold each group in equal shares, and
-the standard errors are those of the groups' means, combined by their risk weights.
-\item With binomial counts, folds hold whole rows, since trials of one row often share more than
-their predictors. \code{measure} scores the losses of the held-out trials.
-\item Standardising, and terms such as \code{poly()} and \code{splines::ns()}, use the training rows alone.
-The knots of smooth terms, which do not depend on the response, are those of all rows.
-\item If all rows of a class, or of a predictor's level, fall in one fold, no model without that fold
-could predict them. They stay in every training set and are not scored, with a warning of class
-\code{lrisk_rare_level} that names them.
+\item With \code{groups}, \code{measure} is applied to the groups' mean held-out losses. Each group lies in one
+fold, unless the groups are \link[=lrisk_fit]{fixed}. In that case random folds are stratified by
+group, and the standard errors combine those of the group means by their risk weights.
+\item With binomial counts, all trials of a row lie in one fold, since they are often dependent.
+\code{measure} is applied to the losses of the held-out trials.
+\item Standardisation, and terms such as \code{poly()} and \code{splines::ns()}, use only the training set. The
+knots of smooth terms, which do not depend on the response, come from all rows.
+\item If all rows of a class, or of a predictor's level, fall in one fold, a model trained without
+that fold could not predict them. They are kept in every training set and are not scored, with
+a warning of class \code{lrisk_rare_level} that names them.
 }
 
-A best point at an end of the penalties, or of three or more levels of one kind of spectrum,
-draws a warning of class \code{lrisk_grid_edge} if the grid could go further.
+A warning of class \code{lrisk_grid_edge} is given if the best point is at an end of the grid and the
+grid could be extended. That applies to the penalties, and to three or more levels of one family
+of spectra.
 
-A point that has not converged in every fit gets no score, and cannot be chosen. With \code{tol = 0},
-which asks for a fixed number of steps, all are scored.
+A point that has not converged in every fold has no score, and cannot be chosen. With \code{tol = 0},
+which asks for a fixed number of iterations, all points are scored.
 }
 
 \examples{
@@ -154,4 +159,7 @@ cv <- lrisk_cv(
 cv
 plot(cv)
 coef(cv, rule = "one_se")
+}
+\seealso{
+\code{\link[=lrisk_path]{lrisk_path()}}, \code{\link[=lrisk_compare]{lrisk_compare()}} and \code{vignette("workflow", package = "lrisk")}.
 }

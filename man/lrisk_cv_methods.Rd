@@ -6,7 +6,7 @@
 \alias{predict.lrisk_cv}
 \alias{print.lrisk_cv}
 \alias{plot.lrisk_cv}
-\title{Use the result of a cross-validation}
+\title{Methods for a cross-validation}
 \usage{
 \method{coef}{lrisk_cv}(object, rule = c("best", "one_se"), ...)
 
@@ -35,10 +35,7 @@
 numeric matrix or data frame, whose columns are taken in order if either side has no names.
 A \link[=lrisk_tables]{lazy table} gives a lazy table.}
 
-\item{type}{A string: \code{"response"} for the scale of the response (for classes a score from 0
-to 1, which is a probability only under \code{uniform()}),
-\code{"link"} for the linear predictor, \code{"class"} for the class with the highest score, or \code{"terms"}
-for each term's part of the linear predictor.}
+\item{type}{A string: \code{"response"}, \code{"link"} or \code{"class"}, as for \code{\link[=predict.lrisk_fit]{predict.lrisk_fit()}}.}
 
 \item{offset}{A numeric vector or matrix, or \code{NULL}: the value of the fit's \code{offset} argument for
 the new rows. A formula fit needs it only if that argument cannot be computed from \code{newdata}.}
@@ -53,13 +50,21 @@ those read.}
 \code{coef()} and \code{predict()} give what they give for a fit. The others return \code{x} invisibly.
 }
 \description{
-\code{coef()} and \code{predict()} use the chosen point of the path on all rows. \code{plot()} draws the scores
-against the penalty or, if there is only one, against the spectra's level. Its bars reach one
-paired standard error to each side, so a point whose bar meets the dotted line is as good as the
-best within noise. A circle marks the best point, and a square the one-standard-error choice.
+\code{coef()} and \code{predict()} use the chosen point of the path that was fitted to all the data. For
+standard errors, intervals or \code{type = "terms"}, first make that point an ordinary fit with
+\code{\link[=lrisk_extract]{lrisk_extract()}}.
+}
+\details{
+\code{plot()} draws the scores against the penalty or, if there is only one penalty, against the level
+of the spectra. The bars extend one paired standard error to each side, so a point whose bar
+meets the dotted line is within one standard error of the best. A circle marks the best point,
+and a square marks the choice of the one-standard-error rule.
 }
 \examples{
 cv <- lrisk_cv(mpg ~ ., mtcars, extremile(2), folds = rep(1:4, 8), nlambda = 15)
 plot(cv)
 predict(cv, mtcars[1:3, ], rule = "one_se")
+}
+\seealso{
+\code{\link[=lrisk_cv]{lrisk_cv()}}, \code{\link[=lrisk_extract]{lrisk_extract()}} and \code{vignette("workflow", package = "lrisk")}.
 }

@@ -29,18 +29,19 @@ tail_level(range = c(0, 0.95))
 \code{lrisk_engine()} gives a fit, and \code{tail_level()} a parameter of dials.
 }
 \description{
-Once lrisk is loaded, \code{"lrisk"} is an engine of parsnip's \code{linear_reg()}, \code{logistic_reg()} and
-\code{multinom_reg()}. Their \code{penalty} is \code{\link[=lrisk_fit]{lrisk_fit()}}'s \code{lambda} and their \code{mixture} its \code{l1_ratio};
-both are 0 unless given. These two and the engine's \code{level} can be tuned. Tune on a
-\link[=tail_rmse]{tail metric}, since the RMSE favours the level 0, which is the mean loss.
+Once lrisk is loaded, \code{"lrisk"} is an engine for parsnip's \code{linear_reg()}, \code{logistic_reg()} and
+\code{multinom_reg()}. Their \code{penalty} is the \code{lambda} of \code{\link[=lrisk_fit]{lrisk_fit()}} and their \code{mixture} is its
+\code{l1_ratio}; both default to 0. These two and the engine argument \code{level} can be tuned. Tune them
+on a \link[=tail_rmse]{tail metric}, because the RMSE favours the level 0, which is the mean loss.
 }
 \details{
-Case weights are the fit's \code{weights}. Without a \code{level} or a \code{spectrum}, \code{lrisk_fit()} picks one.
-A classifier needs a low level, as at a high one it can do no better than a constant. What
-\code{type = "prob"} gives is calibrated only at the level 0; at others it is a score for each class.
+Case weights become the fit's \code{weights}. Without a \code{level} or a \code{spectrum}, \code{lrisk_fit()} chooses
+its default spectrum. A classifier needs a low level, because at a high level the optimum is
+usually a constant. \code{type = "prob"} gives calibrated probabilities only at the level 0, and at
+other levels it gives a score for each class.
 
-\code{lrisk_engine()} is the function that parsnip calls, and \code{tail_level()} describes \code{level} to
-dials.
+\code{lrisk_engine()} is the function that parsnip calls, and \code{tail_level()} is the dials parameter
+for \code{level}.
 }
 \examples{
 \dontshow{if (requireNamespace("parsnip", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
@@ -48,4 +49,8 @@ model <- parsnip::set_engine(parsnip::linear_reg(penalty = 0.01), "lrisk", level
 fitted <- parsnip::fit(model, stations ~ mag + depth, quakes)
 predict(fitted, quakes[1:3, ])
 \dontshow{\}) # examplesIf}
+}
+\seealso{
+\code{\link[=tail_rmse]{tail_rmse()}}. \code{\link[=lrisk_cv]{lrisk_cv()}} does the same tuning without tidymodels, as in
+\code{vignette("workflow", package = "lrisk")}.
 }

@@ -4,7 +4,7 @@
 \alias{lrisk_extract}
 \alias{lrisk_extract.lrisk_path}
 \alias{lrisk_extract.lrisk_cv}
-\title{Take an ordinary fit out of a path or a cross-validation}
+\title{Extract one fit from a path or a cross-validation}
 \usage{
 lrisk_extract(object, ...)
 
@@ -28,10 +28,13 @@ the path has only one.}
 A fit, as from \code{\link[=lrisk_fit]{lrisk_fit()}}.
 }
 \description{
-The fit is solved again on the stored rows, from the nearest point of the path, so it has its own
-risk weights and duality gap, and the point need not be on the path.
+The model is refitted to the stored data, starting from the nearest point of the path. The result
+has its own risk weights and duality gap, and its penalty and spectrum need not be on the path.
 }
 \examples{
 path <- lrisk_path(mpg ~ ., mtcars, extremile(2), l1_ratio = 1, nlambda = 10)
 lrisk_extract(path, lambda = 2)
+}
+\seealso{
+\code{\link[=lrisk_path]{lrisk_path()}}, \code{\link[=lrisk_cv]{lrisk_cv()}} and \code{vignette("workflow", package = "lrisk")}.
 }

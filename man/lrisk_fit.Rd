@@ -3,7 +3,7 @@
 \name{lrisk_fit}
 \alias{lrisk_fit}
 \alias{lrisk_fit_xy}
-\title{Fit a model by minimising an L-risk}
+\title{Fit a regression or classification model by minimising an L-risk}
 \usage{
 lrisk_fit(
   formula,
@@ -73,9 +73,9 @@ lrisk_fit_xy(
 \code{\link[=lrisk_shards]{lrisk_shards()}}, or a \link[=lrisk_tables]{lazy table} in a database. Variables that are not in it
 are taken from the formula's environment.}
 
-\item{spectrum}{A \link[=spectra]{spectrum} whose density never decreases, or a
-\link[=trimmed]{falling one}, which ignores outliers and has no certified optimum. \code{NULL} picks
-one by the response and the loss.}
+\item{spectrum}{A non-decreasing \link[=spectra]{spectrum}, or a \link[=trimmed]{decreasing one}, which
+downweights outliers and has no certified global optimum. \code{NULL} chooses one from the response
+and the loss.}
 
 \item{loss}{A string or an object that names one of the \link{losses}. \code{NULL} picks \code{"squared"} for a
 numeric response, \code{"logistic"} for two classes and \code{"multinomial"} for more.}
@@ -92,10 +92,12 @@ either way.}
 \item{smoothing}{A non-negative number, in the units of the loss; see \code{\link[=lrisk]{lrisk()}}. 0 minimises the
 exact L-risk.}
 
-\item{divergence}{\code{"chi2"} or \code{"kl"}: the divergence that smoothing uses.}
+\item{divergence}{A string, \code{"chi2"} or \code{"kl"}: the divergence that smoothing uses.}
 
-\item{solver}{A string. \code{"auto"} picks \code{"newton"}, which reaches the exact optimum. The published
-first-order methods, such as \code{"sgd"}, \code{"lsvrg"} and \code{"lbfgs"}, are listed in \link{solvers}.}
+\item{solver}{A string. \code{"auto"} chooses \code{"newton"}, the exact solver. It solves problems with
+bounds, linear constraints or caps on a risk by an interior-point method, and a cap on a
+superquantile takes a single solve. \link{solvers} lists the published first-order methods, such as
+\code{"sgd"}, \code{"lsvrg"} and \code{"lbfgs"}.}
 
 \item{weights}{A non-negative numeric vector with one value a row. \code{lrisk_fit()} looks for it in
 \code{data} first, as it does for \code{subset}, \code{offset} and \code{groups}. For a binomial proportion, it is
@@ -111,13 +113,14 @@ matrix with a column for each class.}
 
 \item{contrasts}{A named list of contrasts, as for \code{\link[=model.matrix]{model.matrix()}}, or \code{NULL}.}
 
-\item{groups}{A vector or factor with a label for each row, or \code{NULL}. It makes each group's mean
-loss the unit of risk; see the section on groups.}
+\item{groups}{A vector or factor with a label for each row, or \code{NULL}. The L-risk is then taken
+over the groups' mean losses; see the section on groups.}
 
 \item{start}{A numeric vector or matrix shaped as \code{\link[=coef]{coef()}} of the fit, or \code{NULL}: the
 coefficients to start from.}
 
-\item{model}{A logical value: keep the rows? \code{FALSE} keeps nothing by row; see \link{lrisk_saving}.}
+\item{model}{A logical value: should the result keep the data? \code{FALSE} keeps no value for any
+individual row; see \link{lrisk_saving}.}
 
 \item{control}{A list from \code{\link[=lrisk_control]{lrisk_control()}}.}
 
@@ -128,14 +131,15 @@ or \code{NULL}. Give one value for each column but the intercept, or name the co
 whose factor is not 1. \code{Inf} leaves a column out, whatever \code{lambda} is: its coefficient and
 standard error are 0.}
 
-\item{sparse}{A logical value: store only the non-zeros of the model matrix? The fit is the same.
-This pays for factors with many levels.}
+\item{sparse}{A logical value or \code{NULL}: should the model matrix be stored as a sparse matrix?
+\code{NULL} chooses sparse storage when the model has a factor with many levels, and \code{TRUE} or
+\code{FALSE} forces the choice. The fit is the same either way.}
 
-\item{group_weights}{\code{"equal"} gives every group the same mass. \code{"size"} gives it the share of
-its rows, or of their \code{weights}.}
+\item{group_weights}{A string: \code{"equal"} gives every group the same probability mass, and
+\code{"size"} gives it its share of the rows, or of their \code{weights}.}
 
-\item{fixed_groups}{A logical value: are the groups the whole population, and their rows the
-sample? \code{NULL} decides by their number and size; see the section on groups.}
+\item{fixed_groups}{A logical value: are the groups fixed strata, and not a sample of groups?
+\code{NULL} decides from their number and size; see the section on groups.}
 
 \item{lower, upper}{Numeric vectors of bounds on the coefficients, in the data's units, or \code{NULL}.
 Give one number for all columns but the intercept and smooth terms, one value for each of
@@ -181,7 +185,7 @@ risk \code{weight}.
 \item \code{fixed_groups}: with \code{groups}, whether they are fixed.
 \item \code{binding}: with \link{constraints} or bounds, a data frame of those that bind, and their prices.
 \item \code{sp}: with \link{smooths}, their smoothing parameters.
-\item \code{search}: under a \link[=trimmed]{falling spectrum}, its \code{starts} and how many \code{reached} the
+\item \code{search}: under a \link[=trimmed]{decreasing spectrum}, its \code{starts} and how many \code{reached} the
 result. \code{gap} then shows only a local minimum.
 \item \code{iterates}: see \code{keep_iterates} in \code{\link[=lrisk_control]{lrisk_control()}}.
 \item \code{diagnostics}: what the warnings on separation, collapse and uniqueness found.
@@ -189,41 +193,60 @@ result. \code{gap} then shows only a local minimum.
 }
 }
 \description{
-Finds the coefficients that minimise a weighted sum of the sorted losses, such as the mean of the
-worst 10\%, and certifies them with a duality gap. \code{lrisk_fit()} takes a formula, as \code{\link[=lm]{lm()}} does.
-\code{lrisk_fit_xy()} takes a matrix, and does not copy it if it holds doubles.
+Finds the coefficients that minimise an L-risk (spectral risk measure) of the losses, such as
+their superquantile or conditional value at risk (CVaR), and certifies the optimum with a duality
+gap. \code{lrisk_fit()} takes a formula, as \code{\link[=lm]{lm()}} does. \code{lrisk_fit_xy()} takes a matrix, and does not
+copy it if it holds doubles.
 }
 \details{
-The objective is
-\deqn{R(l(b)) + \lambda \sum_j f_j ((1 - a) b_j^2 / 2 + a |b_j|),}
-where \eqn{R} is the \link[=lrisk]{L-risk} of the rows' \link{losses}, \eqn{a} is \code{l1_ratio} and \eqn{f}
-is \code{penalty_factor}. The intercept is not penalised. With \code{uniform()} and no penalty the fit is
-that of \code{\link[=lm]{lm()}}, \code{\link[=glm]{glm()}}, \code{nnet::multinom()} or \code{quantreg::rq()}.
+Let \eqn{\ell_{(1)}(b) \le \dots \le \ell_{(n)}(b)}{l(1) <= ... <= l(n)} be the order statistics
+of the observations' \link{losses} at the coefficients \eqn{b}, and let \eqn{\sigma_i}{sigma[i]} be
+the weights of the \link[=spectra]{spectrum}. The objective is
+\deqn{\sum_{i=1}^n \sigma_i \ell_{(i)}(b) +
+  \lambda \sum_j f_j \left( \frac{1 - a}{2} b_j^2 + a |b_j| \right),}{%
+  sum(sigma * sort(l(b))) + lambda * sum(f * ((1 - a) * b^2 / 2 + a * abs(b))),}
+where \eqn{a} is \code{l1_ratio} and \eqn{f} is \code{penalty_factor}. The intercept is not penalised. The
+squared loss is \emph{half} the squared residual. With \code{uniform()} and no penalty, the fit is that of
+\code{\link[=lm]{lm()}}, \code{\link[=glm]{glm()}}, \code{nnet::multinom()} or \code{quantreg::rq()}, according to the loss.
 
-The level of \code{superquantile(p)} is a level of the \emph{losses}, not of the response. With symmetric
-errors the fit stays near that of the mean. On skewed data it moves toward the long tail, and can
-lie above most of the responses; the mean residual in \link[=summary.lrisk_fit]{summary()} shows how
-far. For a line that lies above 90\% of the responses, use \code{loss = loss_quantile(0.9)}.
-
-Under any spectrum but \code{uniform()}, predictions are not means or probabilities. A classifier's
-scores are pulled toward equal ones for all classes, so a rare event's is far above its rate, and
-a Poisson fit lies above the mean count. They are the values that make the worst losses small.
+To model the expected shortfall of the response itself, use \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}.
 }
+\section{Interpreting the coefficients}{
+
+As in \code{\link[=glm]{glm()}}, a coefficient is the change in the linear predictor for a unit change in its
+column, with the other columns held fixed. But that predictor is the one that makes the largest
+losses small. Under any spectrum but \code{uniform()}, it does not estimate a conditional mean,
+quantile or probability.
+\itemize{
+\item With symmetric errors and a correct model, the coefficients estimate the same values as least
+squares, less precisely.
+\item With skewed errors the fit moves toward the long tail, and can lie above most of the responses.
+The mean residual in \link[=summary.lrisk_fit]{summary()} shows how far it has moved. For the same
+reason, a Poisson fit lies above the mean count.
+\item A classifier's scores are pulled toward equal values for all classes, so the score of a rare
+event is far above its rate.
+}
+
+The level of \code{superquantile(p)} refers to the losses, not to the response. For quantile
+regression, use \code{loss = loss_quantile(tau)} with \code{uniform()}.
+}
+
 \section{The default spectrum}{
 
-The losses of equal responses tie at a constant fit, and under a steep spectrum that constant is
-often the exact optimum. So \code{spectrum = NULL} picks by this table, and \code{print()} says why.\tabular{ll}{
+When many responses are equal, their losses tie at a constant fit, and under a strongly
+risk-averse spectrum that constant is often the exact optimum. \code{spectrum = NULL} therefore
+chooses by the first line of this table that applies, and \code{print()} reports the choice.\tabular{ll}{
    Case \tab Spectrum \cr
-   The quantile and expectile losses, which aim at a tail themselves \tab \code{uniform()} \cr
+   The quantile and expectile losses, which already target a tail \tab \code{uniform()} \cr
    Classes, and the Poisson and negative binomial losses \tab \code{esrm(1)} \cr
-   At most 20 values, with three rows or more for each on average \tab \code{esrm(1)} \cr
-   Ten tied rows or more, and 10\% of all at an end of the range or 25\% inside it \tab \code{esrm(1)} \cr
+   At most 20 distinct responses, with on average three or more rows each \tab \code{esrm(1)} \cr
+   Ten or more tied responses: 10\% of all at an end of the range, or 25\% inside it \tab \code{esrm(1)} \cr
    Any other response \tab \code{superquantile(0.9)} \cr
 }
 
 
-If the fit is still a constant, as when the predictors say little, there is an error of class
-\code{lrisk_collapsed}.
+If the fit is still a constant, as happens when the predictors are weak, there is an error of
+class \code{lrisk_collapsed}.
 }
 
 \section{Data}{
@@ -231,68 +254,74 @@ If the fit is still a constant, as when the predictors say little, there is an e
 \itemize{
 \item Rows with \code{NA} are handled by \code{na.action}. \code{NaN} and \code{Inf} are errors, as is any missing value
 in \code{lrisk_fit_xy()}. A response of 0 / 0 in a row of weight zero counts as \code{NA}.
-\item Without a penalty, a column that is a combination of earlier ones gets an \code{NA} coefficient.
-\item Whole-number weights give the coefficients of repeated rows. Rows of weight zero do not count,
-and a level or class that only they have is left out of the model.
+\item Without a penalty, a column that is a linear combination of earlier ones is aliased, and its
+coefficient is \code{NA}.
+\item Whole-number weights give the same coefficients as repeating the rows. Rows of weight zero are
+ignored, and a level or class that occurs only in them is left out of the model.
 \item Binomial counts are given as to \code{\link[=glm]{glm()}}: \code{cbind(successes, failures)}, or proportions with the
-trials as \code{weights} and \code{loss = "logistic"} or \code{binomial()}. The unit of risk is the trial, so
-the fit and its standard errors are those of a 0/1 row for each, at a cost that does not grow
-with their number. Results by row keep the data's rows, and \code{ntrials} counts the trials.
-Counts that are not whole draw a warning of class \code{lrisk_fractional_counts}.
-\item \code{weights} beside \code{cbind()} are sampling weights on each trial. So are those of a response that
-is only ever 0 or 1; use \code{cbind()} if they are numbers of trials.
+numbers of trials as \code{weights} and \code{loss = "logistic"} or \code{binomial()}. The L-risk is taken
+over the individual trials, so the fit and its standard errors equal those of a 0/1 row for
+each trial, although the cost does not grow with their number. Fitted values and residuals have
+one value for each row of the data, and the field \code{ntrials} counts the trials. Counts that are
+not whole numbers give a warning of class \code{lrisk_fractional_counts}.
+\item With a \code{cbind()} response, \code{weights} are sampling weights on each trial. They are also sampling
+weights if the response is only ever 0 or 1, so use \code{cbind()} if they are numbers of trials.
 \item Text that looks like numbers, such as \code{"1,5"} or numbers with a \code{"#N/A"} among them, is
-refused. Make it a factor if it is one.
-\item Whatever \code{\link[=is.na]{is.na()}} calls missing is missing, such as the declared codes of an SPSS file, also
-inside \code{log(x)}. Value labels are ignored; make the column a factor to use them.
-\item Durations and other amounts with units are read as their numbers. A column of new rows in other
-units is refused, as is an offset in other units than the response. A difference of times in
-the formula keeps the units that it had in training.
-\item Values with dates, as a series or in their names, are paired by date. If the dates differ, as
-in \code{x ~ lag(x, -1)}, there is an error of class \code{lrisk_misaligned_series}. Align them first, as
-with \code{\link[=ts.intersect]{ts.intersect()}}, or drop the dates with \code{\link[=as.numeric]{as.numeric()}}.
-\item Values by coefficient, such as \code{lower} or \code{start}, are matched by name if they have names. They
-may be a vector, a list, or a matrix or data frame with one row or column. A name that matches
-nothing is an error.
-\item A \code{|} between terms that are not logical, as in \code{(x | id)}, is an error.
-\item \link{lrisk_saving} says what a fit keeps of your data.
-\item \link{lrisk-package} states the limits on size.
-}
+refused. If the column is categorical, convert it to a factor.
+\item A value is missing if \code{\link[=is.na]{is.na()}} says so. That includes the declared missing codes of an SPSS
+file, also inside a term such as \code{log(x)}. Value labels are ignored unless you convert the
+column to a factor.
+\item Durations and other quantities with units are read as plain numbers. New data in other units
+are refused, as is an offset in other units than the response. A difference of times in the
+formula keeps the units that it had in training.
+\item Values that have dates, as a time series or in their names, are matched by date. If the dates
+differ, as in \code{x ~ lag(x, -1)}, there is an error of class \code{lrisk_misaligned_series}. Align the
+series first, as with \code{\link[=ts.intersect]{ts.intersect()}}, or drop the dates with \code{\link[=as.numeric]{as.numeric()}}.
+\item Arguments with a value for each coefficient, such as \code{lower} or \code{start}, are matched by name if
+they have names. They may be a vector, a list, or a matrix or data frame with one row or
+column. A name that matches no coefficient is an error.
+\item A \code{|} between terms that are not logical, as in lme4's \code{(x | id)}, is an error. See \link{smooths}
+for random effects.
 }
 
-\section{The gap}{
+\link{lrisk_saving} says what a fit keeps of your data, and \link{lrisk-package} states the limits on size.
+}
 
-The solver finds weights and slopes that give a lower bound on the optimum. \code{gap} is the distance
-from the objective down to that bound, as a fraction of the objective. Coefficients are about as
-precise as its square root.
+\section{The duality gap}{
+
+Besides the coefficients, the solver finds a feasible point of the dual problem, whose value is a
+lower bound on the minimum. \code{gap} is the objective minus that bound, as a fraction of the
+objective. The relative error of the coefficients is of the order of its square root.
 \itemize{
-\item It is a bound under every built-in loss and every solver, up to the rounding of the data. Where
-no such weights and slopes are found, the bound is 0 and the gap is 1.
-\item A perfect fit has no objective to compare with, so the fraction is of a floor if that is
-larger: 1e8 times the loss of a rounding error in the response; 1e-6 for classes; and under the
-log link, 1e-6 times the loss's curvature at the mean positive response.
-\item Under the absolute, quantile and Huber losses, a response far from the others only adds a
-constant to the objective. So if the risk is above 20 typical losses, the gap with such rows
-pulled in is measured against those 20, and the larger of the two gaps counts.
+\item The bound is valid for every built-in loss and every solver, up to the rounding of the data. If
+no dual feasible point is found, the bound is 0 and the gap is 1.
+\item The objective of a nearly perfect fit is close to 0, so the denominator has a floor. It is 1e8
+times the loss of a rounding error in the response; 1e-6 for classification; and under the log
+link, 1e-6 times the second derivative of the loss at the mean positive response.
+\item Under the absolute, quantile and Huber losses, an outlying response adds a large constant to
+the objective, which would make a relative gap look small. If the risk exceeds 20 typical
+losses, a second gap is therefore computed with the outliers winsorised, relative to those 20
+losses, and the larger of the two gaps is reported.
 }
 }
 
 \section{Groups}{
 
-With \code{groups}, the L-risk is that of the groups' mean losses, so the fit protects the
-worst-served hospitals, devices or sites rather than the worst rows. \code{weights} weigh the rows
-within a group. \code{summary()} and \code{plot()} show the loss by group. \code{y ~ .} includes the column of
-labels unless you subtract it.
+With \code{groups}, the L-risk is taken over the groups' mean losses, as in group distributionally
+robust optimisation. The fit then protects the hospitals, devices or sites with the largest mean
+loss, and not the individual observations. \code{weights} apply within each group. \code{summary()} and
+\code{plot()} show the loss by group. \code{y ~ .} includes the column of group labels unless you subtract
+it.
 
-\code{fixed_groups} says what was sampled. It does not change the coefficients.
+\code{fixed_groups} describes the sampling design. It does not change the coefficients.
 \itemize{
-\item \code{FALSE}: the groups are a sample of many, such as patients. Standard errors, \code{\link[=lrisk_boot]{lrisk_boot()}},
-\code{\link[=lrisk_cv]{lrisk_cv()}} and \code{\link[=lrisk_compare]{lrisk_compare()}} take whole groups as the independent units.
-\item \code{TRUE}: the groups are all that there are, such as sexes or regions, and their rows are the
-sample. Those methods then work within each group.
-\item \code{NULL} picks \code{TRUE} for at most 20 groups with a median of at least 20 rows (or trials, for
-binomial counts), and \code{print()} says so. The choice is made once: \code{\link[=update]{update()}} keeps it unless
-\code{groups} changes. A term that varies between such groups gets no test until you choose.
+\item \code{FALSE}: the groups are a random sample from many, such as patients. Standard errors,
+\code{\link[=lrisk_boot]{lrisk_boot()}}, \code{\link[=lrisk_cv]{lrisk_cv()}} and \code{\link[=lrisk_compare]{lrisk_compare()}} treat whole groups as the independent units.
+\item \code{TRUE}: the groups are fixed strata, such as sexes or regions, and the observations within them
+are the sample. Those methods then work within each group.
+\item \code{NULL} chooses \code{TRUE} for at most 20 groups with a median of at least 20 rows (or trials, for
+binomial counts), and \code{print()} says so. \code{\link[=update]{update()}} keeps that choice unless \code{groups} changes.
+A term that varies between such groups is not tested until you set the argument yourself.
 }
 }
 
@@ -300,16 +329,17 @@ binomial counts), and \code{print()} says so. The choice is made once: \code{\li
 
 \itemize{
 \item \code{lrisk_not_converged}: the duality gap is above the tolerance.
-\item \code{lrisk_separation}: a direction was found that lowers some rows' losses and raises none, as
-with separated classes or a level whose counts are all 0. Some coefficients then have no finite
-optimum.
-\item \code{lrisk_collapsed}: the best fit under the spectrum that you chose is a constant. It gets no
-p-values. Use a milder spectrum, or \code{groups}.
-\item \code{lrisk_not_unique}: other coefficients reach the same objective. Of those, the fit has the ones
-with the smallest mean loss.
-\item \code{lrisk_similar_labels}: a column of text has labels that differ only in case, spacing or a
-final stop, such as \code{"Lyon"} and \code{"lyon "}. They count as different. A factor draws no warning.
-\item \code{lrisk_unknown_units}: new rows for a matrix fit have units, but its \code{x} had none.
+\item \code{lrisk_separation}: some direction lowers the losses of some observations and raises none, as
+with separated classes or a factor level whose counts are all 0. Some coefficients then have no
+finite optimum.
+\item \code{lrisk_collapsed}: the optimum under the spectrum that you chose is a constant, which has no
+p-values. Use a less risk-averse spectrum, or \code{groups}.
+\item \code{lrisk_not_unique}: other coefficients reach the same objective. Among those minimisers, the
+one with the smallest mean loss is returned.
+\item \code{lrisk_similar_labels}: a text column has labels that differ only in case, spacing or a final
+full stop, such as \code{"Lyon"} and \code{"lyon "}. They are treated as different. A factor gives no
+such warning.
+\item \code{lrisk_unknown_units}: the new data for a matrix fit have units, but its \code{x} had none.
 }
 }
 
@@ -333,6 +363,14 @@ for spectral risk measures. \emph{AISTATS}.
 Laguel, Y., Malick, J. and Harchaoui, Z. (2020). First-order optimization for
 superquantile-based supervised learning. \emph{IEEE MLSP}.
 }
+\seealso{
+\code{vignette("lrisk", package = "lrisk")} is an introduction, with advice on choosing a
+level, and \code{vignette("groups", package = "lrisk")} covers \code{groups}. \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}} gives
+standard errors, \code{\link[=lrisk_cv]{lrisk_cv()}} chooses the penalty and the spectrum, and \code{\link[=lrisk_compare]{lrisk_compare()}}
+compares fits on new data.
+}
 \concept{CVaR}
+\concept{distributionally robust optimization}
+\concept{spectral risk measure}
 \concept{superquantile regression}
 \concept{worst group}

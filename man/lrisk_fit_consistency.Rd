@@ -2,7 +2,7 @@
 % Please edit documentation in R/study-fit-consistency.R
 \name{lrisk_fit_consistency}
 \alias{lrisk_fit_consistency}
-\title{How fast a fit converges}
+\title{Simulate the consistency of an L-risk minimiser}
 \usage{
 lrisk_fit_consistency(
   generate,
@@ -32,8 +32,8 @@ lrisk_fit_consistency(
 population's minimiser. With skewed errors, that is not the vector that generated the data. It
 may be a list with one for each spectrum, in their order or under their names.}
 
-\item{cluster}{Where to compute: \code{NULL} for this process, a number of processes, a
-cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}} whose workers have lrisk installed, \code{"mirai"} or
+\item{cluster}{\code{NULL} to compute in this process, a number of processes, a cluster from
+\code{\link[parallel:makeCluster]{parallel::makeCluster()}} whose workers have lrisk installed, or the string \code{"mirai"} or
 \code{"future"}; see \link{lrisk_clusters}.}
 
 \item{...}{Named settings of \code{\link[=lrisk_fit]{lrisk_fit()}}, such as \code{loss}, \code{lambda} or \code{control}.}
@@ -59,17 +59,18 @@ In both tables each measured figure has a Monte Carlo standard error, \code{mse_
 }
 }
 \description{
-A \link[=lrisk_study]{study} of \code{\link[=lrisk_fit]{lrisk_fit()}}: it fits a model to simulated samples of each size, and
-compares its coefficients with those that minimise the L-risk in the population.
+A \link[=lrisk_study]{simulation study} of \code{\link[=lrisk_fit]{lrisk_fit()}}. It fits a model to simulated samples of
+each size, and compares the coefficients with those that minimise the L-risk in the population.
 }
 \details{
-One large reference sample stands for the population. Its fit is the truth unless \code{truth} is
-given, it fixes the coding of factors and of terms such as \code{poly()}, and the excess risk and the
-asymptotic variance are measured on it. A truth that comes from it adds a share of about
-\code{n / reference_n} to the mse.
+One large reference sample represents the population. Its fit gives the true coefficients unless
+\code{truth} is given, and fixes the coding of factors and of terms such as \code{poly()}. The excess risk
+and the asymptotic variance are also measured on it. Estimating the truth in this way inflates
+the mean squared error by a fraction of about \code{n / reference_n}.
 
-A replicate fails as in \code{\link[=lrisk_boot]{lrisk_boot()}}. One without an interval is left out of the coverage only.
-To study a shortfall, other packages' fits or a time series, use \code{\link[=lrisk_study]{lrisk_study()}}.
+A replicate fails under the same conditions as in \code{\link[=lrisk_boot]{lrisk_boot()}}. A replicate without an interval
+is left out of the coverage only. To study expected shortfall models, other packages' models or
+time series, use \code{\link[=lrisk_study]{lrisk_study()}}.
 }
 \section{Replicates}{
 
@@ -89,4 +90,8 @@ set.seed(1)
 lrisk_fit_consistency(
   generate, y ~ x, extremile(2), n = c(200, 800), reps = 30, truth = c(1, 2)
 )
+}
+\seealso{
+\code{\link[=lrisk_consistency]{lrisk_consistency()}}, \link{lrisk_study_methods} and
+\code{vignette("consistency", package = "lrisk")}.
 }

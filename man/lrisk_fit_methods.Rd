@@ -42,9 +42,10 @@
 \item{...}{Must be empty, except in the methods that take no other argument, which ignore it.}
 
 \item{type}{A string. For \code{residuals()}, \code{"response"} is the response minus the fitted value (for
-classes, the indicator minus the score), \code{"loss"} is each row's loss, and \code{"partial"} is
-as for \code{\link[=glm]{glm()}}. For \code{weights()}, \code{"prior"} is the weights that were given and \code{"risk"} is the
-worst-case distribution over the rows, which sums to 1 and certifies the fit.}
+a classifier, the class indicator minus the score), \code{"loss"} is each observation's loss, and
+\code{"partial"} is as for \code{\link[=glm]{glm()}}. For \code{weights()}, \code{"prior"} is the weights that were given, and
+\code{"risk"} is the risk weights: the worst-case distribution over the observations, which sums to
+1 and is the dual solution.}
 }
 \value{
 \itemize{
@@ -74,4 +75,8 @@ coef(fit)
 # The rows that carry most of the risk
 share <- weights(fit, type = "risk") * residuals(fit, type = "loss") / fit$risk
 head(sort(share, decreasing = TRUE))
+}
+\seealso{
+\code{\link[=predict.lrisk_fit]{predict.lrisk_fit()}}, \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}, \link{lrisk_tidiers} and
+\code{vignette("lrisk", package = "lrisk")}.
 }

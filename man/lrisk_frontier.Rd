@@ -42,8 +42,7 @@ lrisk_frontier(
 \item{returns}{A numeric matrix, data frame, \code{ts}, \code{zoo} or \code{xts} with a row for each scenario
 and a column for each of at most 4,000 assets. A matrix of doubles is not copied.}
 
-\item{spectrum}{A \link[=spectra]{spectrum} whose density never decreases. \code{superquantile(0.95)} is the
-CVaR at 95\%.}
+\item{spectrum}{A non-decreasing \link[=spectra]{spectrum}. \code{superquantile(0.95)} is the CVaR at 95\%.}
 
 \item{...}{Must be empty; a misspelt argument is an error. \code{plot()} takes graphical parameters.}
 
@@ -56,11 +55,12 @@ positions. Infinite values or \code{NULL} set no bound.}
 
 \item{budget}{A number: what the holdings add up to. \code{NULL} leaves their sum free.}
 
-\item{min_return}{A number or \code{NULL}: the least expected return to accept. The greatest return,
-rounded to four digits or more, stands for itself; so does the least risk in \code{max_risk}.}
+\item{min_return}{A number or \code{NULL}: the minimum expected return. A value that equals the
+maximum attainable return, rounded to four or more digits, is taken to mean that return. The
+same applies to the minimum attainable risk in \code{max_risk}.}
 
-\item{max_risk}{A number or \code{NULL}: the most risk to accept, in return for the greatest expected
-return.}
+\item{max_risk}{A number or \code{NULL}: an upper limit on the risk. The expected return is then
+maximised.}
 
 \item{constraints}{One of the \link{constraints}, a list of them, or \code{NULL}. A limit on a sector is a
 \code{\link[=linear_constraint]{linear_constraint()}} on its assets.}

@@ -4,7 +4,7 @@
 \alias{lrisk_inference}
 \alias{vcov.lrisk_fit}
 \alias{confint.lrisk_fit}
-\title{Standard errors, intervals and tests for a fit}
+\title{Standard errors, confidence intervals and tests for a fit}
 \usage{
 \method{vcov}{lrisk_fit}(object, complete = TRUE, ..., method = "auto", cluster = NULL)
 
@@ -28,44 +28,46 @@
 \item{method}{A string: \code{"auto"}, \code{"corrected"}, \code{"score"} or \code{"plain"}; see Methods in
 \link{lrisk_inference}.}
 
-\item{cluster}{\code{NULL}, or labels of dependent rows: a vector with one for each row, or a formula
-such as \code{~id}. The clusters are then the independent draws.}
+\item{cluster}{\code{NULL}, or the labels for cluster-robust standard errors: a vector with one label
+for each row, or a formula such as \code{~id}.}
 
-\item{parm}{A character or numeric vector: the names or places of the coefficients. The default
-is all.}
+\item{parm}{A character or numeric vector: the names or positions of the coefficients. The
+default is all of them.}
 
 \item{level}{A number strictly between 0 and 1: the confidence level.}
 
-\item{vcov}{\code{NULL}, or what to use in place of the sandwich: a covariance matrix of the
-coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that gives either, such as
-\code{sandwich::NeweyWest}; see Dependent rows in \link{lrisk_inference}.}
+\item{vcov}{\code{NULL}, or a replacement for the sandwich estimator: a covariance matrix of the
+coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that returns either, such
+as \code{sandwich::NeweyWest}; see "Dependent observations" in \link{lrisk_inference}.}
 }
 \value{
 Matrices with a row for each coefficient. Multinomial coefficients are named
 \code{class:column}, class by class.
 }
 \description{
-\code{vcov()} estimates the covariance of the coefficients, and \code{confint()} gives their intervals.
-\link[=summary.lrisk_fit]{summary()}, \link[=anova.lrisk_fit]{anova()}, \link[=predict.lrisk_fit]{predict()} and
-\link[=lrisk_tidiers]{tidy()} use the same methods.
+\code{vcov()} estimates the covariance matrix of the coefficients, and \code{confint()} gives their
+confidence intervals. \link[=summary.lrisk_fit]{summary()}, \link[=anova.lrisk_fit]{anova()},
+\link[=predict.lrisk_fit]{predict()} and \link[=lrisk_tidiers]{tidy()} use the same methods.
 }
 \details{
-The target is the minimiser of the L-risk in the rows' population. The model need not be true.
-The covariance is a sandwich whose bread has a \emph{rank term}, since a change of the coefficients
-also changes which rows weigh most. With \code{uniform()} that term vanishes, and the result is that
-of \code{sandwich::sandwich()} for \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}. \code{vignette("inference", package = "lrisk")} gives
-the formulas and the measured levels.
+The estimand is the minimiser of the L-risk in the population, and the model need not be
+correctly specified. The covariance is a sandwich (robust) estimator. Its Hessian has an
+additional \emph{rank term}, because a change in the coefficients also changes the ranks of the
+losses, and hence their weights. With \code{uniform()} that term vanishes, and the result is that of
+\code{sandwich::sandwich()} for \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}}. \code{vignette("inference", package = "lrisk")} gives
+the formula, and the measured size of the tests and coverage of the intervals.
 \itemize{
-\item The rows are taken as independent draws, unless they are in clusters or in time order.
-\item Weights count as sampling weights, so their scale does not matter.
-\item With binomial counts, the trials are the independent draws, and count as the rows do below. For
-overdispersed counts, give each row its own \code{cluster}.
-\item With \code{groups}, the groups are the independent draws, and count as the rows do below. If they
-are \link[=lrisk_fit]{fixed}, the rows are drawn within them.
-\item With \code{smoothing}, the target is the smoothed minimiser.
+\item Observations are assumed to be independent, unless they are clustered or form a time series.
+\item Weights are treated as sampling weights, so their scale does not matter.
+\item With binomial counts, the trials are the independent observations. To allow for overdispersion,
+give each row its own \code{cluster}.
+\item With \code{groups}, the groups are the independent observations. If the groups are
+\link[=lrisk_fit]{fixed}, the rows are treated as a stratified sample.
+\item With \code{smoothing}, the estimand is the minimiser of the smoothed L-risk.
 \item The absolute and quantile losses use a kernel estimate of the residuals' density at zero.
 \item Under a custom spectrum whose density is unbounded, the standard errors tend to be too small.
-\item \link[=trimmed]{Trimmed fits}, \link{constraints} and \link[=smooths]{smooth terms} have notes of their own.
+\item The pages on \link[=trimmed]{trimmed fits}, \link{constraints} and \link[=smooths]{smooth terms} describe their
+own standard errors.
 }
 
 An L-risk is not a likelihood, so there is no \code{logLik()} or \code{AIC()}. Compare fits on new data
@@ -73,76 +75,83 @@ with \code{\link[=lrisk_compare]{lrisk_compare()}}.
 }
 \section{Methods}{
 
-The coefficient of a skewed predictor or a rare level rests on a few rows of the tail, and the
-plain sandwich is then far too small.\tabular{lll}{
+The coefficient of a skewed predictor or a rare factor level is determined by a few high-leverage
+observations in the tail, and the uncorrected sandwich variance is then far too small. The
+\emph{effective sample size} of an estimate is the number of observations that effectively determine
+it.\tabular{lll}{
    \code{method} \tab Covariance \tab Tests and intervals \cr
-   \code{"plain"} \tab the sandwich \tab Wald's \cr
-   \code{"corrected"} \tab the sandwich corrected for leverage \tab Wald's \cr
-   \code{"score"} \tab corrected \tab the score test, and the values that it does not reject \cr
-   \code{"auto"} \tab corrected \tab Wald's where 15 rows or more carry the estimate, else the score test \cr
+   \code{"plain"} \tab the uncorrected sandwich \tab Wald \cr
+   \code{"corrected"} \tab the sandwich corrected for leverage \tab Wald \cr
+   \code{"score"} \tab corrected \tab the score test, and intervals that invert it \cr
+   \code{"auto"} \tab corrected \tab Wald if the effective sample size is 15 or more, and otherwise score \cr
 }
 
 
-For \code{uniform()} with a smooth loss, \code{"auto"} is \code{"plain"}. Where the losses take few distinct
-values, it is \code{"score"}.
+For \code{uniform()} with a smooth loss, \code{"auto"} means \code{"plain"}. If the losses take few distinct
+values, it means \code{"score"}.
 
-The score test fits the model under the hypothesis. Its interval takes about ten fits, need not
-be symmetric, and is infinite on a side where the rows reject nothing. It holds 0 exactly when
-the test does not reject. A table then shows the standard error that agrees with both, which is
-the estimate over its z value, and not that of \code{vcov()}. Where that z is under 0.5, it is the
-distance to the 95\% limit on the side of 0, over 1.96.
+The score test refits the model under the null hypothesis. Its interval takes about ten fits,
+need not be symmetric, and is infinite on a side where the data reject no value. It contains 0
+exactly when the test does not reject. A coefficient table then shows the standard error implied
+by the test, which is the estimate divided by its z value, and not that of \code{vcov()}. If that z
+value is under 0.5, the table shows the distance to the 95\% limit on the side of 0, divided by
+1.96.
 
-To bound the time, \code{"auto"} gives score tests to at most 50 coefficients of a fit, the thinnest
-first, and to fewer in a large model. It gives none to predictions. Where few rows carry those
-estimates, their limits are Student's, with about a degree of freedom for each such row. So no
-interval depends on what else is asked for. \code{"score"} has no such bounds.
+To limit the computing time, \code{"auto"} uses the score test for at most 50 coefficients, starting
+with the smallest effective sample sizes, and for fewer in a large model. It does not use it for
+predictions. Those remaining estimates get Student's t intervals, with about as many degrees of
+freedom as their effective sample size. An interval therefore never depends on which others were
+requested. \code{"score"} has no such limits.
 
 Printed tables say where score tests were used. Other results then have an attribute \code{"method"},
 with \code{"Wald"} or \code{"score"} for each row.
 }
 
-\section{Dependent rows}{
+\section{Dependent observations}{
 
-For a fit to a \link[=lrisk_fit]{time series}, every method but \code{"plain"} allows for autocorrelation,
-by the equal-weighted cosine estimator of the long-run variance. It uses fewer cosines for a more
-persistent series, and the covariance includes Student's correction for their number. The series
-must be stationary about the model, and long beside its dependence: 100 rows are too few for an
-autocorrelation of 0.9. Rows that the fit left out leave no gap.
+For a fit to a \link[=lrisk_fit]{time series}, every method but \code{"plain"} is robust to
+heteroscedasticity and autocorrelation (HAC), using the equal-weighted cosine estimator of the
+long-run variance (Lazarus et al. 2018). Fewer cosines are used for a more persistent series, and
+the covariance includes Student's correction for their number. The errors must be stationary, and
+the series must be long relative to its autocorrelation: 100 observations are too few for an
+autocorrelation of 0.9. If rows were left out of the fit, their neighbours are treated as
+consecutive.
 
-The estimators of the package sandwich, such as \code{NeweyWest()} and \code{vcovCL()}, build on the plain
-sandwich. Given as \code{vcov}, they are used as they are where 15 rows or more carry an estimate.
-Elsewhere the score test is used, and its interval is stretched as they stretch the plain one.
-\code{method = "plain"} takes any \code{vcov} as it is, as the default does a bootstrap.
+The estimators of the package sandwich, such as \code{NeweyWest()} and \code{vcovCL()}, have no correction
+for leverage. If one is given as \code{vcov}, it is used unchanged for estimates with an effective
+sample size of 15 or more. The others get the score test, rescaled by the ratio of the given
+standard error to the uncorrected sandwich one. With \code{method = "plain"} any \code{vcov} is used
+unchanged, and so is a bootstrap by default.
 }
 
-\section{Where there is no answer}{
+\section{When results are unreliable or missing}{
 
-Each case gives a warning of class \code{lrisk_inference} and of the class below, which says what to
-do instead. The first two concern only \code{vcov()} and the Wald tests that others build on it, as
-emmeans and car do.\tabular{lll}{
+Each case below gives a warning that says what to do. It has the class \code{lrisk_inference} and the
+class in the table. The first two cases affect only \code{vcov()} and the Wald tests that other
+packages, such as emmeans and car, build on it.\tabular{lll}{
    Case \tab Class \tab Result \cr
-   Under 5 rows carry an estimate; for \code{"plain"}, under 8 \tab \code{lrisk_thin_tail} \tab unreliable \cr
+   An effective sample size under 5; for \code{"plain"}, under 8 \tab \code{lrisk_thin_tail} \tab unreliable \cr
    Losses with few distinct values \tab \code{lrisk_tied_losses} \tab unreliable \cr
-   Under 10 tail rows a coefficient \tab \code{lrisk_thin_tail} \tab unreliable Wald tests \cr
-   At most one a coefficient, or a spectrum with a point mass \tab \code{lrisk_thin_tail} \tab \code{NA} \cr
+   Under 10 tail observations per coefficient \tab \code{lrisk_thin_tail} \tab unreliable Wald tests \cr
+   At most one per coefficient, or a spectrum with a point mass \tab \code{lrisk_thin_tail} \tab \code{NA} \cr
    Separated classes \tab \code{lrisk_separation} \tab \code{NA} \cr
-   A fit that ignores its predictors \tab \code{lrisk_collapsed} \tab only \code{confint()}; not for classes \cr
-   Coefficients that the tail does not determine \tab \code{lrisk_not_unique} \tab only a score test \cr
-   What binding \link{constraints} fix; everything under a cap that binds \tab \code{lrisk_binding} \tab \code{NA} \cr
-   An L1 penalty \tab \code{lrisk_l1_penalty} \tab \code{NA} \cr
+   A constant fit \tab \code{lrisk_collapsed} \tab only \code{confint()}, and not for a classifier \cr
+   Coefficients that the tail does not identify \tab \code{lrisk_not_unique} \tab only a score test \cr
+   Coefficients fixed by \link{constraints}; all, under an active cap \tab \code{lrisk_binding} \tab \code{NA} \cr
+   A lasso or elastic-net penalty \tab \code{lrisk_l1_penalty} \tab \code{NA} \cr
    A ridge penalty whose bias is over 0.25 standard errors \tab \code{lrisk_penalty} \tab no tests \cr
-   A term that varies between groups guessed to be fixed \tab \code{lrisk_guessed_groups} \tab no test \cr
-   A trimmed fit to classes or groups \tab \code{lrisk_not_convex} \tab \code{NA} \cr
+   A between-group term, if \code{fixed_groups} was guessed \tab \code{lrisk_guessed_groups} \tab no test \cr
+   A trimmed classifier, or a trimmed fit with \code{groups} \tab \code{lrisk_not_convex} \tab \code{NA} \cr
    \link[=lrisk_shards]{Shards} that are no longer loaded \tab \code{lrisk_sharded} \tab \code{NA} \cr
-   A fit short of its optimum \tab \code{lrisk_not_converged} \tab \code{NA} \cr
+   A fit that has not converged \tab \code{lrisk_not_converged} \tab \code{NA} \cr
 }
 
 
 Under a ridge penalty, any \code{method} but \code{"auto"} gives tests and intervals for the penalised
-minimiser. They do not say whether a term has an effect.
+population minimiser. They do not tell you whether a term has an effect.
 
-One failure draws no warning, since a sample cannot show it: the population's fit may hang on
-rare, extreme rows that the sample lacks.
+One failure gives no warning, because a sample cannot reveal it: the population minimiser may
+depend on rare, extreme observations that the sample does not contain.
 }
 
 \examples{
@@ -161,5 +170,6 @@ Lazarus, E., Lewis, D. J., Stock, J. H. and Watson, M. W. (2018). HAR inference:
 for practice. \emph{Journal of Business and Economic Statistics}.
 }
 \seealso{
-\code{\link[=lrisk_boot]{lrisk_boot()}}, \link{lrisk_interop}
+\code{vignette("inference", package = "lrisk")}, \code{\link[=lrisk_boot]{lrisk_boot()}}, \code{\link[=anova.lrisk_fit]{anova.lrisk_fit()}} and
+\link{lrisk_interop}.
 }

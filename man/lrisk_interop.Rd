@@ -4,43 +4,48 @@
 \alias{lrisk_interop}
 \title{Use a fit with sandwich, lmtest, emmeans and mice}
 \description{
-With \code{uniform()}, these packages give for a fit what they give for \code{\link[=lm]{lm()}} or \code{\link[=glm]{glm()}} with the
-covariance \code{sandwich::sandwich()}. Tests and intervals are normal unless you give \code{df}.
-\code{coeftest()} and \code{coefci()} give \link[=lrisk_inference]{those of lrisk}. The others are Wald's, so a
-coefficient that rests on a few rows draws a warning that names it; test that one with
-\code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}. See also the \link[=lrisk_tidiers]{tidiers}.
+With \code{uniform()}, these packages give the same results for a fit as they give for \code{\link[=lm]{lm()}} or
+\code{\link[=glm]{glm()}} with the covariance \code{sandwich::sandwich()}, apart from the exceptions below. Tests and
+intervals use the normal distribution unless you give \code{df}. \code{coeftest()} and \code{coefci()} give
+\link[=lrisk_inference]{the tests and intervals of lrisk}. All other tests are Wald tests, so a
+coefficient that is determined by a few high-leverage observations gives a warning that names it.
+Test that coefficient with \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}.
 }
 \section{sandwich}{
 
 \code{estfun()} and \code{bread()} include the \link[=lrisk_inference]{rank term}, so \code{sandwich()}, \code{vcovHC()},
-\code{vcovCL()}, \code{vcovPL()}, \code{vcovHAC()} and \code{NeweyWest()} work for any spectrum. They build on the
-plain sandwich, which is too small where a few rows carry a coefficient. \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}},
-\code{anova()}, \code{confint()} and \code{coeftest()} allow for that when they are given one as \code{vcov}; emmeans
-does not. \code{vcovBS()} and \code{vcovJK()} refit on the stored rows. All of them also take a
-\link[=lrisk_shortfall]{shortfall}.
+\code{vcovCL()}, \code{vcovPL()}, \code{vcovHAC()} and \code{NeweyWest()} can be computed under any spectrum. But
+they are uncorrected sandwich estimators, which are far too small for a coefficient that is
+determined by a few high-leverage observations. \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}, \code{anova()}, \code{confint()} and
+\code{coeftest()} correct for that when one of them is given as \code{vcov}, and emmeans does not.
+\code{vcovBS()} and \code{vcovJK()} refit the model to the stored data. All of these functions also accept
+a result of \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}.
 \itemize{
-\item \code{vcovHC()} has the types \code{"HC0"} to \code{"HC3"}, and the others the first two.
-\code{vcovPC()} takes only an unpenalised
-\code{uniform()} fit with a smooth loss.
+\item \code{vcovHC()} has the types \code{"HC0"} to \code{"HC3"}, and the other functions have the first two.
+\code{vcovPC()} accepts only an unpenalised \code{uniform()} fit with a smooth loss.
 \item Prior weights are scaled to a mean of 1, so \code{estfun()} and \code{bread()} each differ from those of
-\code{\link[=lm]{lm()}} by a factor, which cancels in a covariance.
+\code{\link[=lm]{lm()}} by a factor, which cancels in the covariance.
 \item \code{vcovHC()}, \code{vcovHAC()} and \code{vcovBS()} leave out rows of weight zero, and count only the free
 coefficients of a multinomial fit. \code{vcovCL()} and \code{vcovPL()} count all rows and coefficients in
-their small-sample factors, and they and \code{NeweyWest()} in their choice of lag; leave rows out
-with \code{subset} if that matters. For a multinomial fit, give \code{NeweyWest()} its \code{lag}.
-\item A fit with \code{groups} has no scores by row. Its own \code{vcov()} and \code{\link[=lrisk_boot]{lrisk_boot()}} allow for them.
-\item For binomial counts, \code{estfun()} sums the scores of each row's trials, as it does for \code{\link[=glm]{glm()}}.
-So \code{vcovCL()} takes a cluster for each row, and \code{sandwich()} takes the rows as the independent
-draws, which allows for overdispersion. \code{vcov()} and \code{vcovHC()} take the trials.
+their small-sample corrections, and \code{vcovPL()} and \code{NeweyWest()} count them when choosing a
+lag. If that matters, leave the rows out with \code{subset}. For a multinomial fit, give
+\code{NeweyWest()} its \code{lag}.
+\item A fit with \code{groups} has no estimating functions for individual rows. Use its own \code{vcov()} or
+\code{\link[=lrisk_boot]{lrisk_boot()}}, which allow for the groups.
+\item For binomial counts, \code{estfun()} sums over the trials of each row, as it does for \code{\link[=glm]{glm()}}.
+\code{vcovCL()} therefore takes a cluster label for each row, and \code{sandwich()} treats the rows as
+the independent units, which allows for overdispersion. \code{vcov()} and \code{vcovHC()} treat the
+trials as independent.
 }
 }
 
 \section{lmtest and mice}{
 
-\code{coeftest()}, \code{coefci()}, \code{waldtest()} and \code{mice::pool()} take a fit or a shortfall, with aliased
-columns or several classes. \code{waldtest()} fits smaller models to the rows of the larger one. A fit
-has no likelihood for \code{lrtest()}. Diagnostics such as \code{bptest()} and \code{dwtest()} refit the formula
-by least squares, whatever the spectrum and loss.
+\code{coeftest()}, \code{coefci()}, \code{waldtest()} and \code{mice::pool()} accept results of \code{\link[=lrisk_fit]{lrisk_fit()}} and
+\code{\link[=lrisk_shortfall]{lrisk_shortfall()}}, also with aliased columns or several classes. \code{waldtest()} fits the smaller
+models to the rows of the larger one. \code{lrtest()} is not available, because a fit has no
+likelihood. Diagnostics such as \code{bptest()} and \code{dwtest()} refit the formula by least squares,
+whatever the spectrum and the loss.
 }
 
 \section{emmeans}{
@@ -58,11 +63,12 @@ counts. A covariate is held at its plain mean over the rows, as for \code{\link[
 }
 }
 
-\section{The rows that they read}{
+\section{Where the data come from}{
 
-A fit keeps the variables of its formula, so emmeans reads the values that it was made with.
-\code{cluster = ~id} reads your data while that still gives the fit's rows; see \link{lrisk_saving}. Where
-they cannot be had, give the clusters as a vector, or give \code{emmeans()} the \code{data}.
+A fit stores the variables of its formula, so emmeans uses the values that the model was fitted
+to. \code{cluster = ~id} reads your data, provided that they still give the fit's rows; see
+\link{lrisk_saving}. If the data are no longer available, give the clusters as a vector, or pass
+\code{data} to \code{emmeans()}.
 }
 
 \examples{
@@ -70,4 +76,7 @@ they cannot be had, give the clusters as a vector, or give \code{emmeans()} the 
 fit <- lrisk_fit(weight ~ Time + Diet, ChickWeight, extremile(2))
 summary(fit, vcov = sandwich::vcovCL(fit, cluster = ~Chick), rows = 0)
 \dontshow{\}) # examplesIf}
+}
+\seealso{
+\link{lrisk_tidiers}, \link{lrisk_reporting} and \code{vignette("workflow", package = "lrisk")}.
 }

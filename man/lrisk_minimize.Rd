@@ -5,7 +5,7 @@
 \alias{print.lrisk_minimum}
 \alias{weights.lrisk_minimum}
 \alias{residuals.lrisk_minimum}
-\title{Minimise the L-risk of your own losses}
+\title{Minimise the L-risk of user-defined losses}
 \usage{
 lrisk_minimize(
   start,
@@ -41,9 +41,9 @@ lrisk_minimize(
 \item{gradients}{A function of the parameters that returns a numeric matrix with \code{n} rows and a
 column for each parameter. Row \code{i} is the gradient of loss \code{i}.}
 
-\item{spectrum}{A \link[=spectra]{spectrum} whose density never decreases, or a
-\link[=trimmed]{falling one}, which ignores outliers and has no certified optimum. \code{NULL} picks
-one by the response and the loss.}
+\item{spectrum}{A non-decreasing \link[=spectra]{spectrum}, or a \link[=trimmed]{decreasing one}, which
+downweights outliers and has no certified global optimum. \code{NULL} chooses one from the response
+and the loss.}
 
 \item{...}{Must be empty; a misspelt argument is an error.}
 
@@ -58,7 +58,7 @@ are exactly zero.}
 \item{smoothing}{A non-negative number, in the units of the loss; see \code{\link[=lrisk]{lrisk()}}. 0 minimises the
 exact L-risk.}
 
-\item{divergence}{\code{"chi2"} or \code{"kl"}: the divergence that smoothing uses.}
+\item{divergence}{A string, \code{"chi2"} or \code{"kl"}: the divergence that smoothing uses.}
 
 \item{solver}{A string that names one of the \link{solvers} other than \code{"newton"}. \code{"auto"} picks
 \code{"lbfgs"}, or \code{"nesterov"} under a lasso penalty.}
@@ -74,8 +74,8 @@ gradient of \code{sum(q * losses(w))} as a numeric vector.}
 \item{groups}{A vector or factor that labels each loss, or \code{NULL}. The L-risk is then that of the
 groups' mean losses.}
 
-\item{group_weights}{\code{"equal"} gives every group the same mass. \code{"size"} gives it the share of
-its rows, or of their \code{weights}.}
+\item{group_weights}{A string: \code{"equal"} gives every group the same probability mass, and
+\code{"size"} gives it its share of the rows, or of their \code{weights}.}
 
 \item{model}{A logical value: keep the values by row and by group? See \link{lrisk_saving}.}
 
@@ -94,25 +94,26 @@ A list of class \code{lrisk_minimum}. Its fields \code{coefficients}, \code{obje
 objective was found to have no minimum.
 }
 \description{
-Finds the parameters that minimise the L-risk of any differentiable losses, with the first-order
+Finds the parameters that minimise the L-risk of any differentiable losses, using the first-order
 \link{solvers} of \code{\link[=lrisk_fit]{lrisk_fit()}}. The losses may be negative, and the model need not be linear.
 }
 \details{
-\code{losses} may return \code{Inf} or \code{NaN} away from the start, and a solver that picks its own step then
-backs off. A function that fails or returns the wrong shape raises an error of class
-\code{lrisk_bad_callback}.
+\code{losses} may return \code{Inf} or \code{NaN} away from the starting point, and a solver that chooses its
+own step size then backtracks. A function that fails, or returns a result of the wrong shape,
+raises an error of class \code{lrisk_bad_callback}.
 }
 \section{Large models}{
 
-\code{gradients} takes memory for the rows times the parameters. A \code{weighted_gradient} in its place
-takes only their sum, and sets no limit on the parameters. It is one pass of backpropagation.
+\code{gradients} returns the Jacobian, whose memory is the number of observations times the number of
+parameters. \code{weighted_gradient} returns only a vector-Jacobian product, which is one pass of
+backpropagation, so it sets no limit on the number of parameters.
 }
 
-\section{Falling spectra}{
+\section{Decreasing spectra}{
 
-Under a \link[=trimmed]{falling spectrum}, the solver descends from \code{start} and from 49 fits to a few
-random rows, or from as many \code{starts} in all as \code{control} gives. The result is the best local
-minimum found. These descents call R, so they take one thread.
+Under a \link[=trimmed]{decreasing spectrum}, the solver starts from \code{start} and from 49 fits to small
+random subsets, or from as many \code{starts} in total as \code{control} gives. The result is the best
+local minimum found. The search calls R functions, so it uses one thread.
 }
 
 \section{Row indices}{
@@ -123,24 +124,25 @@ is left out. \code{"sgd"} and \code{"srda"} can instead take \code{weighted_grad
 for each listed row. Each step calls them, so in R these solvers are rarely the fastest.
 }
 
-\section{The gap}{
+\section{The duality gap}{
 
-The gap has two parts. One is exact: how far the weights \code{q} are from attaining the L-risk. The
-other is how far the \code{q}-weighted objective is above its minimum, which is \emph{estimated} from a
-Newton step, with a Hessian from differences of gradients. Past 200 parameters, or with a
-\code{weighted_gradient}, conjugate gradients stand in for the matrix. The gap is relative to the
-larger of the objective's size and the mean absolute loss.
+The gap has two parts. The first is exact: the L-risk minus the mean loss under the current risk
+weights \code{q}. The second is the distance of the \code{q}-weighted objective from its minimum, which is
+\emph{estimated} from a Newton step with a finite-difference Hessian. With more than 200 parameters,
+or with a \code{weighted_gradient}, conjugate gradients replace that matrix. The gap is relative to
+the larger of the absolute objective and the mean absolute loss.
 
-If every loss is convex in the parameters, a small gap means the global minimum. Otherwise it
-only means a stationary point, usually a local minimum, so try several starts.
+If every loss is convex in the parameters, a small gap indicates the global minimum. Otherwise it
+indicates only a stationary point, usually a local minimum, so try several starting points.
 }
 
 \section{Unbounded problems}{
 
-From time to time the solver's last move is extended, far past the parameters reached. If the
-objective never levels off along it, the solver stops with a gap of \code{Inf} and a warning of class
-\code{lrisk_unbounded}. Errors and warnings from \code{losses} at those distant points are ignored. A fall
-towards a finite point, like that of \code{log(w)} at 0, is reported only as a failure to converge.
+From time to time, the objective is evaluated far along the direction of the solver's last step.
+If it keeps decreasing along that ray, the solver stops with a gap of \code{Inf} and a warning of
+class \code{lrisk_unbounded}. Errors and warnings from \code{losses} at those distant points are ignored.
+An objective that diverges at a finite point, as \code{log(w)} does at 0, is reported only as a
+failure to converge.
 }
 
 \examples{
@@ -173,4 +175,8 @@ net <- lrisk_minimize(
   control = lrisk_control(max_iter = 100, tol = 0)
 )
 net$risk
+}
+\seealso{
+\code{\link[=lrisk_check_gradients]{lrisk_check_gradients()}}, \code{\link[=custom_loss]{custom_loss()}} for a linear model with your own loss, and
+\code{vignette("superquantile", package = "lrisk")}.
 }

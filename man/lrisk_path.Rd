@@ -3,7 +3,7 @@
 \name{lrisk_path}
 \alias{lrisk_path}
 \alias{lrisk_path_xy}
-\title{Fit a path of penalties and spectra}
+\title{Fit a regularisation path over penalties and spectra}
 \usage{
 lrisk_path(
   formula,
@@ -63,22 +63,22 @@ A list of class \code{lrisk_path}; see its \link[=lrisk_path_methods]{methods} a
 }
 }
 \description{
-Fits one model for every pair of a spectrum and a penalty. Each fit starts from the coefficients
-and the risk weights of its neighbour, and has its own duality gap. \code{lrisk_path()} takes a
-formula, and \code{lrisk_path_xy()} a dense or sparse matrix.
+Fits one model for every combination of a spectrum and a penalty. Each fit is warm-started from
+its neighbour, and has its own duality gap. \code{lrisk_path()} takes a formula, and \code{lrisk_path_xy()}
+takes a dense or sparse matrix.
 }
 \details{
-The default penalty is a ridge, as in \code{\link[=lrisk_fit]{lrisk_fit()}}; \code{l1_ratio = 1} gives the lasso. For a path
-over spectra alone, set \code{lambda = 0}.
+The default penalty is a ridge, as in \code{\link[=lrisk_fit]{lrisk_fit()}}, and \code{l1_ratio = 1} gives the lasso. For a
+path over spectra alone, set \code{lambda = 0}.
 
-With \code{lambda = NULL} all spectra share one grid, evenly spaced on the log scale. With an
-\code{l1_ratio} of at least 0.01 it starts at a penalty that just sets every penalised
-coefficient to zero. Otherwise it starts where those coefficients lower the objective by about
-1\%.
+With \code{lambda = NULL}, all spectra share one grid of penalties that is evenly spaced on the log
+scale. If \code{l1_ratio} is at least 0.01, the grid starts at a penalty that is just large enough to
+set every penalised coefficient to zero. Otherwise it starts where those coefficients lower the
+objective by about 1\%.
 
-Each kind of warning is given once, with the number of points concerned. A classifier that
-collapses is reported only at the smallest penalty, since large ones are meant to have that
-effect.
+Each kind of warning is given once, with the number of points that it concerns. A classifier that
+is a constant is reported only at the smallest penalty, since large penalties are meant to have
+that effect.
 }
 \examples{
 path <- lrisk_path(mpg ~ ., mtcars, extremile(2), l1_ratio = 1, nlambda = 20)
@@ -90,5 +90,6 @@ levels <- lapply(c(0, 0.5, 0.8, 0.9, 0.95), superquantile)
 plot(lrisk_path(stations ~ mag + depth, quakes, levels, lambda = 0), type = "tradeoff")
 }
 \seealso{
-\code{\link[=lrisk_cv]{lrisk_cv()}} chooses a point.
+\code{\link[=lrisk_cv]{lrisk_cv()}} chooses a point, and \code{\link[=plot.lrisk_path]{plot.lrisk_path()}} draws the path. See
+\code{vignette("workflow", package = "lrisk")}.
 }

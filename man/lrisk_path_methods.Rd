@@ -36,10 +36,7 @@
 numeric matrix or data frame, whose columns are taken in order if either side has no names.
 A \link[=lrisk_tables]{lazy table} gives a lazy table.}
 
-\item{type}{A string: \code{"response"} for the scale of the response (for classes a score from 0
-to 1, which is a probability only under \code{uniform()}),
-\code{"link"} for the linear predictor, \code{"class"} for the class with the highest score, or \code{"terms"}
-for each term's part of the linear predictor.}
+\item{type}{A string: \code{"response"}, \code{"link"} or \code{"class"}, as for \code{\link[=predict.lrisk_fit]{predict.lrisk_fit()}}.}
 
 \item{offset}{A numeric vector or matrix, or \code{NULL}: the value of the fit's \code{offset} argument for
 the new rows. A formula fit needs it only if that argument cannot be computed from \code{newdata}.}
@@ -51,16 +48,19 @@ those read.}
 \item{digits}{A whole number: the significant digits to show.}
 }
 \value{
-\code{coef()} and \code{predict()} add a last dimension to what a fit gives, with one place for
-each point, spectrum by spectrum; classes are then text. If \code{lambda} and \code{spectrum} pick one
-point, the result is that of its fit.
+\code{coef()} and \code{predict()} give what they give for a fit, with a further last dimension
+that indexes the points, ordered by spectrum. Predicted classes are then text. If \code{lambda} and
+\code{spectrum} select one point, the result is that of its fit.
 }
 \description{
-A penalty or a spectrum that is not on the path is fitted, from the nearest point. Nothing is
-interpolated.
+If a penalty or a spectrum is not on the path, the model is refitted at that value, starting from
+the nearest point. Coefficients are never interpolated.
 }
 \examples{
 path <- lrisk_path(mpg ~ wt + hp + qsec, mtcars, esrm(2), lambda = c(4, 2, 0), l1_ratio = 1)
 coef(path)
 predict(path, mtcars[1:3, ], lambda = 1.5)
+}
+\seealso{
+\code{\link[=lrisk_extract]{lrisk_extract()}}, \code{\link[=plot.lrisk_path]{plot.lrisk_path()}} and \code{vignette("workflow", package = "lrisk")}.
 }

@@ -54,3 +54,6 @@ fits <- lapply(c("sgd", "lsvrg", "lsvrg_prox"), function(solver) {
 })
 lrisk_plot_trace(fits, optimum = lrisk_fit(stations ~ ., quakes, superquantile(0.5)))
 }
+\seealso{
+\link{solvers} and \code{vignette("solvers", package = "lrisk")}.
+}

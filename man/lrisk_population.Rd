@@ -2,7 +2,7 @@
 % Please edit documentation in R/risk-population.R
 \name{lrisk_population}
 \alias{lrisk_population}
-\title{The L-risk of a distribution}
+\title{The spectral risk measure of a distribution}
 \usage{
 lrisk_population(quantile, spectrum, ...)
 }
@@ -18,13 +18,14 @@ A number. If the integral diverges it is \code{Inf}, \code{-Inf} or (at both end
 warning of class \code{lrisk_divergent}.
 }
 \description{
-Integrates a quantile function \eqn{Q} against a spectrum: \eqn{\int_0^1 s(t) Q(t) dt}. This is
-the value that \code{\link[=lrisk]{lrisk()}} of a growing sample tends to.
+Integrates a quantile function \eqn{Q} against a spectrum \eqn{s}, giving
+\eqn{\int_0^1 s(t) Q(t) dt}{the integral of s(t) Q(t) over (0, 1)}. This is the limit of
+\code{\link[=lrisk]{lrisk()}} as the sample grows.
 }
 \details{
-\code{quantile} may have steps. It is evaluated to within \eqn{2^{-44}} of either end, and what lies
-beyond is extrapolated as a power law. A warning of class \code{lrisk_inaccurate} says when that part
-is uncertain by more than a relative 1e-6.
+\code{quantile} may have steps. It is evaluated to within \eqn{2^{-44}}{2^-44} of 0 and of 1, and the
+remainder of each tail is extrapolated as a power law. A warning of class \code{lrisk_inaccurate} is
+given if that extrapolation makes the result uncertain by more than a relative 1e-6.
 }
 \examples{
 lrisk_population(qnorm, superquantile(0.9))
@@ -33,5 +34,5 @@ dnorm(qnorm(0.9)) / 0.1
 lrisk_population(qt, extremile(2), df = 5)
 }
 \seealso{
-\code{\link[=lrisk_ci]{lrisk_ci()}}, \code{\link[=lrisk_consistency]{lrisk_consistency()}}
+\code{\link[=lrisk_ci]{lrisk_ci()}}, \code{\link[=lrisk_consistency]{lrisk_consistency()}} and \code{vignette("consistency", package = "lrisk")}.
 }

@@ -2,7 +2,7 @@
 % Please edit documentation in R/portfolio-fit.R
 \name{lrisk_portfolio}
 \alias{lrisk_portfolio}
-\title{The portfolio with the least risk}
+\title{Portfolio optimisation under CVaR or another spectral risk measure}
 \usage{
 lrisk_portfolio(
   returns,
@@ -32,8 +32,7 @@ lrisk_portfolio(
 \item{returns}{A numeric matrix, data frame, \code{ts}, \code{zoo} or \code{xts} with a row for each scenario
 and a column for each of at most 4,000 assets. A matrix of doubles is not copied.}
 
-\item{spectrum}{A \link[=spectra]{spectrum} whose density never decreases. \code{superquantile(0.95)} is the
-CVaR at 95\%.}
+\item{spectrum}{A non-decreasing \link[=spectra]{spectrum}. \code{superquantile(0.95)} is the CVaR at 95\%.}
 
 \item{...}{Must be empty; a misspelt argument is an error.}
 
@@ -43,11 +42,12 @@ positions. Infinite values or \code{NULL} set no bound.}
 
 \item{budget}{A number: what the holdings add up to. \code{NULL} leaves their sum free.}
 
-\item{min_return}{A number or \code{NULL}: the least expected return to accept. The greatest return,
-rounded to four digits or more, stands for itself; so does the least risk in \code{max_risk}.}
+\item{min_return}{A number or \code{NULL}: the minimum expected return. A value that equals the
+maximum attainable return, rounded to four or more digits, is taken to mean that return. The
+same applies to the minimum attainable risk in \code{max_risk}.}
 
-\item{max_risk}{A number or \code{NULL}: the most risk to accept, in return for the greatest expected
-return.}
+\item{max_risk}{A number or \code{NULL}: an upper limit on the risk. The expected return is then
+maximised.}
 
 \item{constraints}{One of the \link{constraints}, a list of them, or \code{NULL}. A limit on a sector is a
 \code{\link[=linear_constraint]{linear_constraint()}} on its assets.}
@@ -103,46 +103,50 @@ otherwise 0.95.
 }
 }
 \description{
-Finds the holdings whose losses over a set of scenarios have the least L-risk, such as the
-conditional value at risk (CVaR, or expected shortfall), and certifies them with a duality gap.
-With \code{max_risk} it finds those with the greatest expected return instead, and \code{\link[=lrisk_frontier]{lrisk_frontier()}}
-gives the whole range of such portfolios. \code{max_ratio} and \code{risk_budget} are two further aims.
-\code{\link[=lrisk_roll]{lrisk_roll()}} tests any of them through time.
+Finds the portfolio weights (the \emph{holdings}) whose losses over a set of return scenarios have the
+smallest L-risk, such as the conditional value at risk (CVaR, or expected shortfall), and
+certifies the optimum with a duality gap. With \code{max_risk} it maximises the expected return
+subject to a risk limit, with \code{max_ratio} it maximises the ratio of return to risk, and with
+\code{risk_budget} it gives risk parity and other risk budgets. \code{\link[=lrisk_frontier]{lrisk_frontier()}} traces the
+efficient frontier, and \code{\link[=lrisk_roll]{lrisk_roll()}} backtests any of these portfolios.
 }
 \details{
 For holdings \eqn{w}, a scenario with the returns \eqn{r} has the loss
-\deqn{b - r'w + \sum_j c_j |w_j - w^0_j|,}
-where \eqn{b} is the return of the \code{benchmark}, \eqn{c} is \code{cost} and \eqn{w^0} is \code{current}. So
-the risk is net of costs and relative to any benchmark. The expected return is net of costs, and
-is not relative. Costs are paid out of the return, and leave the \code{budget} as it is.
+\deqn{b - r'w + \sum_j c_j |w_j - w^0_j|,}{b - sum(r * w) + sum(c * abs(w - w0)),}
+where \eqn{b} is the return of the \code{benchmark}, \eqn{c} is the proportional transaction \code{cost},
+and \eqn{w^0}{w0} is \code{current}. The risk is therefore net of costs and relative to any benchmark.
+The expected return is net of costs, but is not relative to the benchmark. Costs are deducted
+from the return, and do not reduce the \code{budget}.
 
-The gap is a fraction of the objective or, where that is near 0, of a thousandth of a typical
-scenario's loss. Past returns overstate how good their own optimum is:
-\code{vignette("portfolios", package = "lrisk")} shows by how much.
+The duality gap is relative to the objective or, if that is near 0, to a thousandth of a typical
+scenario's loss. The in-sample risk of an optimised portfolio is optimistic, and
+\link[=lrisk_portfolio_methods]{summary()} gives a cross-validated estimate.
 }
-\section{The greatest ratio}{
+\section{The maximum ratio}{
 
-\code{max_ratio = TRUE} maximises the expected return, less \code{risk_free} times the \code{budget}, over the
-risk. All limits apply, \code{min_return} and \code{max_risk} among them. Some portfolio must earn more
-than \code{risk_free}, and all that earn as much must have a positive risk, so leave cash out.
+\code{max_ratio = TRUE} maximises the expected excess return divided by the risk, where the excess is
+over \code{risk_free} times the \code{budget}. Under a superquantile this is the STARR ratio. All
+constraints apply, including \code{min_return} and \code{max_risk}. Some feasible portfolio must earn more
+than \code{risk_free}, and every portfolio that earns at least as much must have a positive risk, so
+do not include cash among the assets.
 }
 
 \section{Risk budgets}{
 
-\code{risk_budget} gives the long-only holdings whose contributions to the risk, before costs, have
-the shares \eqn{s}. They are the multiple of the \eqn{y} that minimises
-\eqn{\mathrm{risk}(y) - \sum_j s_j \log y_j}{risk(y) - sum(s log y)}, and the gap is that
-problem's. Scenarios tie at those holdings, and \code{weights(type = "risk")} shares out the ties so
-that the budgets are met. No other holdings meet them, so it is an error if these break a bound,
-\code{max_turnover} or \code{max_gross}, and no other limits are taken.
+\code{risk_budget} gives the long-only holdings whose risk contributions, before costs, have the
+shares \eqn{s}. They are proportional to the \eqn{y} that minimises
+\eqn{\mathrm{risk}(y) - \sum_j s_j \log y_j}{risk(y) - sum(s log y)}, and the duality gap refers
+to that problem. Some scenarios have tied losses at the solution, and \code{weights(type = "risk")}
+divides their weight so that the budgets are met. The solution is unique, so it is an error if it
+violates a bound, \code{max_turnover} or \code{max_gross}, and no other constraints are accepted.
 }
 
-\section{Conditions}{
+\section{Errors}{
 
 \itemize{
-\item \code{lrisk_infeasible}: the limits cannot all hold. The error names those in conflict.
-\item \code{lrisk_unbounded}: some position can grow for ever at a gain, as when there are fewer scenarios
-than assets and no bounds.
+\item \code{lrisk_infeasible}: the constraints cannot all hold. The error names those that conflict.
+\item \code{lrisk_unbounded}: the objective improves without limit as some position grows, as when there
+are fewer scenarios than assets and no bounds.
 \item \code{lrisk_not_returns}: a column holds prices, gross returns, dates, row numbers or weekdays, has
 large values and never a loss, or has a code for a missing return, such as -99.99 or -999.
 \item \code{lrisk_misaligned_series}: \code{benchmark} or \code{weights} has other dates than \code{returns}.
@@ -174,6 +178,11 @@ lrisk_portfolio(returns, max_ratio = TRUE, current = parity, max_turnover = 0.2)
 Rockafellar, R. T. and Uryasev, S. (2000). Optimization of conditional value-at-risk.
 \emph{Journal of Risk}.
 }
+\seealso{
+\code{vignette("portfolios", package = "lrisk")}, \code{\link[=lrisk_frontier]{lrisk_frontier()}}, \code{\link[=lrisk_roll]{lrisk_roll()}} and
+\code{\link[=lrisk_allocate]{lrisk_allocate()}}.
+}
 \concept{CVaR}
 \concept{expected shortfall}
+\concept{risk parity}
 \concept{value at risk}

@@ -13,7 +13,7 @@
 \alias{print.lrisk_portfolio}
 \alias{print.summary.lrisk_portfolio}
 \alias{update.lrisk_portfolio}
-\title{Use a portfolio}
+\title{Methods for a portfolio}
 \usage{
 \method{coef}{lrisk_portfolio}(object, ...)
 
@@ -65,23 +65,26 @@ one where that was given. \code{tidy()} has the assets as a tibble, with the hol
 and the asset as \code{term}, and \code{glance()} has the portfolio's figures.
 }
 \description{
-\code{summary()} shares the risk out among the assets. An asset's contribution is its position's loss
-and cost under the worst-case weights of the scenarios, so the contributions add up to the risk.
-With a benchmark, each position is measured against as much of the benchmark.
-\code{\link[=lrisk_allocate]{lrisk_allocate()}} gives the contributions on new scenarios, with standard errors. \code{plot()} draws
-the largest holdings, 20 at most, beside their shares of the risk. At the least risk the two are
-equal, unless limits, a target, costs or a benchmark pull them apart.
+\code{summary()} gives the assets' Euler risk contributions. An asset's contribution is the mean of
+its position's loss and cost under the scenarios' risk weights, so the contributions add up to
+the risk. With a benchmark, each position is measured against the same amount of the benchmark.
+\code{\link[=lrisk_allocate]{lrisk_allocate()}} gives the contributions on new scenarios, with standard errors.
 }
 \details{
-The in-sample risk is optimistic, since the holdings were chosen to suit those scenarios. With
-many assets it can be a small part of the risk on new ones. So \code{summary()} cuts the scenarios
-into \code{folds} consecutive blocks, solves again without each, and gives the figures of all the
-held-out returns. That takes about as long as so many portfolios.
+\code{plot()} draws the 20 largest holdings at most, with their shares of the risk. For the
+minimum-risk portfolio the two are equal, unless there are active constraints, a target return,
+costs or a benchmark.
 
-\code{update()} solves again with other arguments of \code{\link[=lrisk_portfolio]{lrisk_portfolio()}}. The rest keep the values
-that they had. With new \code{returns}, \code{weights} and a \code{benchmark} by scenario are evaluated again,
-as are the returns under \code{model = FALSE}. \code{\link[=lrisk_boot]{lrisk_boot()}} shows how much the holdings owe to
-chance.
+The in-sample risk is optimistic, because the holdings were optimised on those scenarios. With
+many assets it can be a small fraction of the out-of-sample risk. \code{summary()} therefore
+cross-validates the portfolio: it divides the scenarios into \code{folds} consecutive blocks,
+re-optimises without each block, and summarises the pooled held-out returns. That takes about
+\code{folds} times as long as one portfolio.
+
+\code{update()} re-optimises with other arguments of \code{\link[=lrisk_portfolio]{lrisk_portfolio()}}, and the remaining arguments
+keep their values. With new \code{returns}, the expressions for \code{weights} and for a \code{benchmark} by
+scenario are evaluated again, as are the returns under \code{model = FALSE}. \code{\link[=lrisk_boot]{lrisk_boot()}} shows the
+sampling variability of the holdings.
 }
 \examples{
 returns <- diff(log(EuStockMarkets))
@@ -91,4 +94,7 @@ plot(early)
 
 # Its CVaR on later days
 lrisk(-predict(early, returns[-(1:1000), ]), superquantile(0.95))
+}
+\seealso{
+\code{\link[=lrisk_portfolio]{lrisk_portfolio()}}, \code{\link[=lrisk_compare]{lrisk_compare()}} and \code{vignette("portfolios", package = "lrisk")}.
 }

@@ -4,50 +4,54 @@
 \alias{lrisk_reporting}
 \title{Effects and tables with marginaleffects, modelsummary, texreg, insight and car}
 \description{
-These packages take a formula fit or a \link[=lrisk_shortfall]{shortfall} once lrisk is loaded.
+Once lrisk is loaded, these packages accept results of \code{\link[=lrisk_fit]{lrisk_fit()}} and \code{\link[=lrisk_shortfall]{lrisk_shortfall()}} that
+were fitted with a formula.
 }
-\section{Tables}{
+\section{Regression tables}{
 
 \code{modelsummary::modelsummary()} and texreg's \code{screenreg()}, \code{texreg()} and \code{htmlreg()} show the
 tests of \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}, with one row for each smooth term, as in \link[=lrisk_tidiers]{tidy()}.
-Beneath them stand these statistics, all of the training rows:\tabular{ll}{
-   For a fit \tab  \cr
-   Spectrum \tab Not in texreg, which takes only numbers. \cr
+Below the coefficients they show these in-sample statistics:\tabular{ll}{
+   For \code{lrisk_fit()} \tab Meaning \cr
+   Spectrum \tab The spectrum. texreg omits it, because it takes only numbers. \cr
    Risk \tab The L-risk of the losses. \cr
-   Risk explained \tab One less its ratio to that of the best constant. \cr
-   Mean loss \tab With the prior weights. \cr
+   Risk explained \tab One minus the ratio of that risk to the risk of the best constant. \cr
+   Mean loss \tab The mean loss, with the prior weights. \cr
 }
 
 
-For \code{uniform()} and the squared loss, the risk explained is R squared. A trimmed fit has none.\tabular{ll}{
-   For a shortfall \tab  \cr
-   Tail level \tab Its \code{p}. \cr
-   Beyond the quantile \tab The share of the rows, which should be near that of the tail. \cr
-   Gain in score \tab How far its \link[=lrisk_compare]{Fissler-Ziegel score} is below the constant's. \cr
+For \code{uniform()} and the squared loss, the risk explained is R squared. It is not given for a
+trimmed fit.\tabular{ll}{
+   For \code{lrisk_shortfall()} \tab Meaning \cr
+   Tail level \tab The level \code{p}. \cr
+   Beyond the quantile \tab The exceedance rate, which should be near the tail's probability. \cr
+   Gain in score \tab How far the \link[=lrisk_compare]{Fissler-Ziegel score} is below the constant's. \cr
 }
 
 
-\link[=lrisk_shortfall_levels]{Several levels} get a column each in texreg, and in modelsummary with
-\code{shape = term ~ p}. To have their statistics there too, pass it the list \code{x$fits}.
+A model at \link[=lrisk_shortfall_levels]{several levels} gets a column for each level in texreg, and
+in modelsummary with \code{shape = term ~ p}. For modelsummary to show their statistics too, pass it
+the list \code{x$fits}.
 }
 
 \section{Effects}{
 
 marginaleffects gives predictions, comparisons and slopes, of \code{type = "response"} or \code{"link"}.
-Its errors come from \link[=lrisk_inference]{vcov()} by the delta method, and \code{vcov = ~id} gives the
-package's own clustered ones. It takes models by a list of classes, so loading lrisk adds to
-\code{options(marginaleffects_model_classes)}.
+Its standard errors come from \link[=lrisk_inference]{vcov()} by the delta method, and \code{vcov = ~id}
+gives the cluster-robust ones of lrisk. It recognises models from a list of classes, so loading
+lrisk adds to \code{options(marginaleffects_model_classes)}.
 
-car's \code{Anova()}, \code{linearHypothesis()}, \code{deltaMethod()} and \code{vif()} use \code{vcov()} too. All these
-tests are Wald's, so a coefficient that rests on a few rows draws a warning that names it. Test
-that one with \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}} or \code{\link[=anova.lrisk_fit]{anova.lrisk_fit()}}. For a multinomial fit, \code{Anova()}
-gives the tests of \code{anova()}, and \code{linearHypothesis()} takes names such as \code{class:column}.
+car's \code{Anova()}, \code{linearHypothesis()}, \code{deltaMethod()} and \code{vif()} also use \code{vcov()}. All of
+these tests are Wald tests, so a coefficient that is determined by a few high-leverage
+observations gives a warning that names it. Test that coefficient with \code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}} or
+\code{\link[=anova.lrisk_fit]{anova.lrisk_fit()}}. For a multinomial fit, \code{Anova()} gives the tests of \code{anova()}, and
+\code{linearHypothesis()} takes names such as \code{class:column}.
 
-insight's \code{get_data()} gives the rows that the fit holds, whatever has become of the data since.
-Other columns, as for marginaleffects' \code{by}, come from the data while that still gives those
-rows. Its \code{model_info()} reads \code{family()}, which names the family whose deviance is the loss; a
-fit assumes no such distribution. \code{is_model()} knows only insight's own list of classes, so the
-easystats packages that ask it refuse a fit.
+insight's \code{get_data()} returns the data stored in the fit, even if the original data have since
+changed. Other columns, such as those for the \code{by} argument of marginaleffects, are read from the
+original data if those still give the fit's rows. \code{model_info()} uses \code{family()}, which names the
+family whose deviance is the loss, although a fit does not assume that distribution. \code{is_model()}
+knows only insight's own list of classes, so the easystats packages that call it refuse a fit.
 }
 
 \examples{
@@ -57,6 +61,6 @@ if (requireNamespace("texreg", quietly = TRUE)) texreg::screenreg(list(fit, top)
 if (requireNamespace("marginaleffects", quietly = TRUE)) marginaleffects::avg_slopes(top)
 }
 \seealso{
-\link{lrisk_interop} for sandwich, lmtest, emmeans and mice, and \code{\link[=lrisk_engine]{lrisk_engine()}} for
-tidymodels.
+\link{lrisk_interop} for sandwich, lmtest, emmeans and mice, \code{\link[=lrisk_engine]{lrisk_engine()}} for tidymodels,
+and \code{vignette("workflow", package = "lrisk")}.
 }

@@ -2,7 +2,7 @@
 % Please edit documentation in R/assess-roll.R
 \name{lrisk_roll}
 \alias{lrisk_roll}
-\title{Roll a model or a portfolio forward through time}
+\title{Rolling-window forecasts and portfolio backtests}
 \usage{
 lrisk_roll(
   object,
@@ -36,8 +36,9 @@ all rows, except that as many \code{weights} as a moving window has rows move wi
 
 \item{expanding}{A logical value: should each window start at the first row?}
 
-\item{cluster}{Where to refit, as for \code{\link[=lrisk_boot]{lrisk_boot()}}. A portfolio whose optimum depends on its
-\code{current} holdings is refitted in turn, in this process.}
+\item{cluster}{\code{NULL}, a number of processes, a string or a cluster: where to compute the refits;
+see \link{lrisk_clusters}. A portfolio whose optimum depends on its \code{current} holdings is refitted
+sequentially, in this process.}
 }
 \value{
 A list of class \code{lrisk_roll}; see its \link[=lrisk_roll_methods]{methods}. Its fields include:
@@ -54,37 +55,40 @@ its \code{gap}, whether it \code{converged}, and any \code{error}.
 }
 }
 \description{
-Cuts the rows after the first \code{window} into blocks of \code{step} rows. For each block it refits on
-the rows just before it, and predicts the block, so no prediction has seen its own row or a later
-one. The result goes to \code{\link[=lrisk_compare]{lrisk_compare()}}, \code{\link[=lrisk_backtest]{lrisk_backtest()}} and \link[=lrisk_roll_methods]{plot()}.
+Performs a rolling-origin (walk-forward) evaluation. The rows after the first \code{window} are
+divided into blocks of \code{step} rows. For each block, the model is refitted to the rows just before
+it and then predicts the block, so every prediction is out of sample. Pass the result to
+\code{\link[=lrisk_compare]{lrisk_compare()}}, \code{\link[=lrisk_backtest]{lrisk_backtest()}} or \link[=lrisk_roll_methods]{plot()}.
 }
 \details{
-Each refit is that of \code{\link[=update]{update()}} with the window as its data. So knots, scales, smoothness and a
-default spectrum are found again in each window, while settings such as \code{lambda} keep their
-values. Those must not have been tuned on the later rows. Every variable must be a column of
-\code{data} that holds what was known before its row, so make lags and moving averages beforehand.
-A term that reads other rows, such as \code{I(x - mean(x))}, is refused.
+Each refit is that of \code{\link[=update]{update()}} with the window as its data. Knots, scales, smoothing parameters
+and a default spectrum are therefore chosen again in each window, while settings such as \code{lambda}
+keep their values. To avoid look-ahead bias, do not tune those settings on the later rows. Every
+variable must be a column of \code{data}, and each predictor must have been known before its row's
+outcome, so compute lags and moving averages beforehand. A term that depends on other rows, such
+as \code{I(x - mean(x))}, is refused.
 
-The rows must be in time order. Their dates are those of a series, of row names or of a column of
-dates, and it is an error if they fall. If several rows have one date, a window ends before the
-date at which its block begins.
+The rows must be in time order. Their dates are taken from a time series, from row names or from
+a column of dates, and decreasing dates are an error. If several rows share a date, a window ends
+before the date on which its block begins.
 
-A refit that fails leaves \code{NA} predictions or, for a portfolio, no trade. A warning of class
-\code{lrisk_refits_failed} counts those, and \verb{$refits} has each cause. A row with a level that its
-window lacks gets \code{NA} too.
+If a refit fails, its predictions are \code{NA} or, for a portfolio, no trade is made. A warning of
+class \code{lrisk_refits_failed} counts the failures, and \verb{$refits} gives the cause of each. A row
+with a factor level that its window lacks also gets \code{NA}.
 }
 \section{Portfolios}{
 
-A portfolio starts from its \code{current} holdings, or from cash, and trades to its new optimum just
-before each block. It pays \code{cost} on those trades, out of the return of the block's first row.
-From one row to the next, holdings \eqn{w} with the returns \eqn{r} drift to
-\deqn{w_j (1 + r_j) / (1 + r'w / B),}
-where \eqn{B} is the \code{budget}, or 1 if that is not positive. So returns must be fractions, and
-the figures are exact for simple returns. The drifted holdings are the \code{current} ones of the next
-refit, for its costs and its \code{max_turnover}. Equal holdings are rolled beside it in the same way.
+A portfolio starts from its \code{current} holdings, or from cash, and is rebalanced to its new
+optimum just before each block. The \code{cost} of those trades is deducted from the return of the
+block's first row. From one row to the next, holdings \eqn{w} with the returns \eqn{r} drift to
+\deqn{w_j (1 + r_j) / (1 + r'w / B),}{w * (1 + r) / (1 + sum(r * w) / B),}
+where \eqn{B} is the \code{budget}, or 1 if the budget is not positive. Returns must therefore be
+fractions and not percentages, and the results are exact for simple returns. The drifted holdings
+become the \code{current} holdings of the next refit, for its costs and its \code{max_turnover}. An equally
+weighted portfolio is rebalanced in the same way, as a benchmark.
 
-In the place of a portfolio, a function can give the holdings from a window's matrix of returns.
-That rolls any other rule, such as minimum variance, with a budget of 1.
+In place of a portfolio, you can give a function that computes holdings from a window's matrix of
+returns. That evaluates any other rule, such as minimum variance, with a budget of 1.
 }
 
 \examples{
@@ -98,4 +102,8 @@ lrisk_backtest(rolled)
 safest <- lrisk_roll(lrisk_portfolio(returns[1:500, ], cost = 1e-4), returns, 500, step = 50)
 lrisk_compare(safest, spectrum = superquantile(0.95))
 plot(safest)
+}
+\seealso{
+\code{vignette("judging", package = "lrisk")} evaluates forecasts, and
+\code{vignette("portfolios", package = "lrisk")} evaluates portfolios. See also \code{\link[=lrisk_cv]{lrisk_cv()}}.
 }

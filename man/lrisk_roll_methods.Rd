@@ -7,7 +7,7 @@
 \alias{tidy.lrisk_roll}
 \alias{print.lrisk_roll}
 \alias{plot.lrisk_roll}
-\title{Use a roll}
+\title{Methods for a rolling-window evaluation}
 \usage{
 \method{lrisk_backtest}{lrisk_roll}(fit, ..., time_order = TRUE, false_alarm = 0.05)
 
@@ -37,13 +37,17 @@ holdings of each refit.}
 tibble, and \code{lrisk_backtest()} a \link[=lrisk_backtest]{backtest}.
 }
 \description{
-\code{print()} gives the figures of the later rows, with no intervals; \code{\link[=lrisk_compare]{lrisk_compare()}} has those.
-\code{lrisk_backtest()} tests the forecasts of a rolled shortfall. \code{plot()} draws the forecasts and
-the response through time or, for a portfolio, its wealth after costs beside that of equal
-holdings. For classes it draws the probability that was given to each row's own class.
+\code{print()} summarises the out-of-sample performance, and \code{\link[=lrisk_compare]{lrisk_compare()}} adds confidence
+intervals. \code{lrisk_backtest()} tests the rolling forecasts of an expected shortfall model.
+\code{plot()} draws the forecasts and the response over time or, for a portfolio, its wealth after
+costs with that of the equally weighted portfolio. For a classifier, it draws the score that was
+given to each observation's true class.
 }
 \examples{
 returns <- diff(log(EuStockMarkets))
 parity <- lrisk_portfolio(returns[1:500, ], risk_budget = "equal")
 plot(lrisk_roll(parity, returns, window = 500, step = 100), "coefficients")
+}
+\seealso{
+\code{\link[=lrisk_roll]{lrisk_roll()}} and \code{vignette("judging", package = "lrisk")}.
 }

@@ -2,46 +2,48 @@
 % Please edit documentation in R/model-upgrade.R
 \name{lrisk_saving}
 \alias{lrisk_saving}
-\title{What a saved result holds}
+\title{Saving and sharing results}
 \description{
-Results are plain lists. They can be saved with \code{\link[=saveRDS]{saveRDS()}}, and open and predict in every later
-version of lrisk.
+Results are plain lists. They can be saved with \code{\link[=saveRDS]{saveRDS()}}, and they can be loaded and used for
+prediction in every later version of lrisk.
 }
 \section{Your data}{
 
-A fit holds the values that its formula, \code{weights}, \code{offset} and \code{groups} read, for the rows that
-it used, and those rows' names. It holds no other column, and no row that \code{subset} or \code{na.action}
-left out, except that \code{\link[=na.exclude]{na.exclude()}} keeps the names of such rows.
+A fit stores the values that its formula, \code{weights}, \code{offset} and \code{groups} use, for the rows that
+it used, and the names of those rows. It stores no other column, and no row that \code{subset} or
+\code{na.action} left out, except that \code{\link[=na.exclude]{na.exclude()}} keeps the names of such rows.
 
-Anything else that is asked for later, such as the \code{id} of \code{cluster = ~id}, is read from the data
-that the call names, provided that it still gives exactly the fit's rows. Otherwise there is an
-error of class \code{lrisk_data_unavailable}: pass the values as a vector.
+Any other variable that is needed later, such as the \code{id} in \code{cluster = ~id}, is read from the
+data named in the call, provided that those still give exactly the fit's rows. Otherwise there is
+an error of class \code{lrisk_data_unavailable}, and you must pass the values as a vector.
 }
 
-\section{Keeping no rows}{
+\section{Storing no data}{
 
-Every fitting function takes \code{model = FALSE}, which keeps nothing by row or by group: no
-response, fitted value, weight, row name or label. The result still has the levels of its
-factors, and a \link[=smooths]{smooth} has its knots, which may be values of its covariate.
+Every fitting function takes \code{model = FALSE}, which stores no value for any individual row or
+group: no response, fitted value, weight, row name or label. The result still has the levels of
+its factors, and a \link[=smooths]{smooth} has its knots, which may be observed values of its
+covariate.
 
-Such a fit prints, and predicts new rows. Residuals, plots, standard errors and refits read its
-data again as above, and most of them solve the model again. To have tests without the data, keep
-\code{vcov(fit)} and pass it as \code{vcov}. A clustering or a result of \code{\link[=lrisk_minimize]{lrisk_minimize()}} does not look
-for its rows again, and a portfolio does only to be solved again.
+Such a fit can be printed and can predict new data. Residuals, plots, standard errors and refits
+read the data again as described above, and most of them refit the model. To have tests without
+the data, save \code{vcov(fit)} and pass it as \code{vcov}. Results of \code{\link[=lrisk_kmeans]{lrisk_kmeans()}} and
+\code{\link[=lrisk_minimize]{lrisk_minimize()}} never read their data again, and a portfolio does so only when it is
+re-optimised.
 }
 
 \section{Your code}{
 
 A fit keeps a copy of the constants and functions that its formula uses, and of the values that
-those functions read, so it predicts the same after they change and in another session. A
-\code{\link[=custom_loss]{custom_loss()}} does likewise. Packages, options and files are not copied.
+those functions read. It therefore gives the same predictions after they change, and in another R
+session. A \code{\link[=custom_loss]{custom_loss()}} does the same. Packages, options and files are not copied.
 \itemize{
-\item Of a list or an environment it keeps the elements that are needed: \code{cfg$cutoff} does not keep
-\code{cfg$token}. A list that is used whole, such as a table of rates, is kept whole.
-\item Of a summary of a table with the data's rows, such as \code{mean(d$x)}, it keeps only the value.
+\item Only the elements of a list or environment that are needed are kept, so \code{cfg$cutoff} does not
+keep \code{cfg$token}. A list that is used as a whole, such as a table of rates, is kept whole.
+\item For a summary of the data, such as \code{mean(d$x)}, only the value is kept.
 \item A variable that is read by a computed name, as in \code{get(paste0("k", i))}, is not kept. It is
-looked up when the fit predicts, as for \code{\link[=lm]{lm()}}. If the formula then no longer gives the fit's
-rows the values that it gave them, there is an error of class \code{lrisk_data_unavailable}. Under
+looked up at prediction time, as for \code{\link[=lm]{lm()}}. If the formula then no longer reproduces its
+values on the training data, there is an error of class \code{lrisk_data_unavailable}. With
 \code{model = FALSE}, that check uses round numbers across the range of each variable.
 }
 }
@@ -51,4 +53,7 @@ people <- data.frame(cars, name = paste("driver", 1:50))
 fit <- lrisk_fit(dist ~ speed, people, model = FALSE)
 length(grepRaw("driver", serialize(fit, NULL)))
 predict(fit, data.frame(speed = 10))
+}
+\seealso{
+\code{\link[=lrisk_fit]{lrisk_fit()}}, \code{\link[=update.lrisk_fit]{update.lrisk_fit()}} and \code{vignette("lrisk", package = "lrisk")}.
 }

@@ -5,7 +5,7 @@
 \alias{lrisk_release}
 \alias{print.lrisk_shards}
 \alias{coef.lrisk_shards}
-\title{Fit on rows that stay on workers}
+\title{Distributed fitting on data that stay on the workers}
 \usage{
 lrisk_shards(cluster, sources, read, ..., threads = 1)
 
@@ -40,20 +40,21 @@ frame with each \code{source}'s label, \code{worker} and \code{rows}. \code{coef
 which a worker last failed, or \code{NULL}. \code{lrisk_release()} returns \code{NULL}, invisibly.
 }
 \description{
-\code{lrisk_shards()} has mirai's daemons, or a cluster's workers, read the data. Pass the result
-as \code{data} to \code{\link[=lrisk_fit]{lrisk_fit()}}, \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}, \code{\link[=lrisk_path]{lrisk_path()}} or \code{\link[=lrisk_cv]{lrisk_cv()}}. The result is
-that of all rows together, with its duality gap: ranks are global, however the rows are split.
-\code{lrisk_release()} frees the workers' memory, and leaves them running.
+\code{lrisk_shards()} makes mirai's daemons, or the workers of a cluster, read the data in parts
+called shards. Pass the result as \code{data} to \code{\link[=lrisk_fit]{lrisk_fit()}}, \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}, \code{\link[=lrisk_path]{lrisk_path()}} or
+\code{\link[=lrisk_cv]{lrisk_cv()}}. The losses are ranked across all shards, so the fit and its duality gap are those
+of the pooled data, however the rows are split. \code{lrisk_release()} frees the workers' memory, and
+leaves them running.
 }
 \details{
-Source \code{i} goes to worker \code{i}, starting again from the first worker when there are more sources
-than workers. Every worker needs the same version of lrisk. The workers keep the rows until they
-are released. They also hold the model matrix during a fit, and keep the last one that a path,
-folds or standard errors have used.
+Source \code{i} goes to worker \code{i}, starting again from the first worker if there are more sources
+than workers. Every worker needs the same version of lrisk. The workers keep the data until they
+are released. They also hold the model matrix during a fit, and keep the last one that was used
+for a path, for cross-validation or for standard errors.
 
-Weights, groups, penalties, bounds, linear constraints and custom losses work as on local rows.
-These are refused, with an error of class \code{lrisk_unsupported}: smooth terms, falling spectra,
-caps on a risk, the stochastic solvers, Rockafellar's shortfall, \code{\link[=lrisk_portfolio]{lrisk_portfolio()}} and
+Weights, groups, penalties, bounds, linear constraints and custom losses work as they do on local
+data. The following give an error of class \code{lrisk_unsupported}: smooth terms, decreasing spectra,
+risk constraints, the stochastic solvers, the method \code{"rockafellar"}, \code{\link[=lrisk_portfolio]{lrisk_portfolio()}} and
 \code{\link[=lrisk_kmeans]{lrisk_kmeans()}}.
 }
 \section{The data}{
@@ -72,24 +73,27 @@ objective of Laguel et al. (2020): the mean loss of the worst-served sites.
 }
 }
 
-\section{What travels}{
+\section{Communication}{
 
-The workers send sums over their rows: gradients, cross-products and column means. They also send
-factor levels and group labels. For \code{superquantile()} and \code{uniform()} the losses travel as
-histograms, and the driver holds nothing per row. For other spectra the driver gathers each row's
-loss and sends back its weight. With \code{groups} it does that for each group.
+The workers send sums over their rows to the R process that called the fit (the driver):
+gradients, cross-products and column means. They also send factor levels and group labels. For
+\code{superquantile()} and \code{uniform()} the losses are sent as histograms, and the driver stores
+nothing for individual rows. For other spectra, the driver collects each row's loss and sends
+back its weight. With \code{groups}, it does that for each group.
 
-For shortfalls, paths, cross-validation, standard errors and residuals the driver gathers a few
-numbers for each row, such as its response, weight, fitted value and leverage. No row of
-predictors is sent, but a sum may have a single term, so this is not a guarantee of privacy.
+For expected shortfall models, paths, cross-validation, standard errors and residuals, the driver
+collects a few numbers for each row, such as its response, weight, fitted value and leverage. No
+row of predictors is sent, but a sum may have a single term, so this is not a guarantee of
+privacy.
 
-A fit takes some hundreds of round trips. mirai sends each daemon the messages of all, so the
-traffic by row from the driver, and its memory for that, grow with the number of daemons. A fit
-of \code{superquantile()} or \code{uniform()} has no such traffic. For other work on many workers, a socket
-cluster moves less.
+A fit takes some hundreds of round trips. mirai sends every daemon the messages for all daemons,
+so the row-level traffic from the driver, and the memory that it needs, grow with the number of
+daemons. A fit with \code{superquantile()} or \code{uniform()} has no such traffic. For other work on many
+workers, a socket cluster transfers less data.
 
-On a socket cluster, a message past 4 kB can wait 40 ms. \code{lrisk_shards()} warns of that delay,
-with the class \code{lrisk_slow_cluster}. To avoid it, make the cluster so:
+On a socket cluster, a message of more than 4 kB can be delayed by 40 ms. \code{lrisk_shards()}
+detects that delay, and gives a warning of class \code{lrisk_slow_cluster}. To avoid it, create the
+cluster as follows:
 
 \if{html}{\out{<div class="sourceCode">}}\preformatted{options(socketOptions = "no-delay")
 no_delay <- c("-e", shQuote("options(socketOptions='no-delay')"))
@@ -99,20 +103,20 @@ cl <- parallel::makeCluster(2, rscript_args = no_delay)
 
 \section{The fit}{
 
-A fit on shards holds no rows and no connection, so it can be saved. \code{print()}, \code{coef()} and
+A fit on shards stores no data and no connection, so it can be saved. \code{print()}, \code{coef()} and
 \code{predict()} on new data always work. \code{update()}, \code{residuals()}, \code{plot()}, \code{\link[=lrisk_boot]{lrisk_boot()}} and the
 \link[=lrisk_inference]{standard errors and tests} work while the shards are loaded. For later use,
-keep \code{vcov(fit)} and pass it as \code{vcov}. Rows are numbered in the order of the sources. What needs
-the predictors themselves, such as \code{model.matrix()}, is refused.
+save \code{vcov(fit)} and pass it as \code{vcov}. Rows are numbered in the order of the sources. Methods
+that need the predictors themselves, such as \code{model.matrix()}, are refused.
 }
 
 \section{When a worker fails}{
 
 The error has the class \code{lrisk_worker_failed}, and names the worker and its sources. Its field
-\code{coefficients} holds the last coefficients, and so does \code{coef()} of the shards. Load the shards
-again and pass those as \code{start}. In a bootstrap, the error also has the finished replicates. An
-interrupt leaves the shards ready on mirai's daemons, but on a cluster they usually have to be
-loaded again. See \link{lrisk_clusters} for both.
+\code{coefficients} holds the last iterate, and so does \code{coef()} of the shards. To resume, load the
+shards again and pass those coefficients as \code{start}. In a bootstrap, the error also holds the
+finished replicates. After an interrupt, shards on mirai's daemons are still usable, but shards
+on a cluster usually have to be loaded again; see \link{lrisk_clusters}.
 }
 
 \examples{
@@ -129,4 +133,8 @@ lrisk_release(shards)
 mirai::daemons(0)
 unlink(files)
 \dontshow{\}) # examplesIf}
+}
+\seealso{
+\link{lrisk_tables} for data in a database. \code{vignette("tables", package = "lrisk")} compares
+the two approaches, and \code{vignette("performance", package = "lrisk")} has timings.
 }

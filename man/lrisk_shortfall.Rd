@@ -3,7 +3,7 @@
 \name{lrisk_shortfall}
 \alias{lrisk_shortfall}
 \alias{lrisk_shortfall_xy}
-\title{Regression for the expected shortfall, or another L-risk, of the response}
+\title{Expected shortfall regression, and regression for other spectral risk measures}
 \usage{
 lrisk_shortfall(
   formula,
@@ -52,8 +52,8 @@ It must be given if \code{p} is under 0.5.}
 \item{link}{A string: \code{"identity"}, or \code{"log"} for the upper tail of a response that is never
 negative.}
 
-\item{spectrum}{\code{NULL}, or a \link[=spectra]{spectrum} in place of \code{p}. Its density must never
-decrease. \code{superquantile(0.9)} is \code{p = 0.9}, or with \code{tail = "lower"}, \code{p = 0.1}.}
+\item{spectrum}{\code{NULL}, or a non-decreasing \link[=spectra]{spectrum} in place of \code{p}.
+\code{superquantile(0.9)} is the same as \code{p = 0.9} or, with \code{tail = "lower"}, as \code{p = 0.1}.}
 
 \item{x}{A numeric matrix, a sparse matrix from the package Matrix, or a data frame of numeric
 columns, without a column of ones. A sparse matrix is never made dense.}
@@ -76,78 +76,92 @@ deviation.
 }
 }
 \description{
-Models the mean of the response beyond its \code{p}-quantile, given the predictors: its superquantile,
-or expected shortfall. The line runs through one tail of the data. \code{\link[=lrisk_fit]{lrisk_fit()}} answers another
-question: it minimises the superquantile of the \emph{losses}, so large errors of either sign count.
-With a \code{spectrum} in place of \code{p}, it models that L-risk of the response, such as a
-\link[=wang]{distortion premium}.
+Models the conditional expected shortfall (superquantile, CVaR or TVaR) of the response: its mean
+beyond its \code{p}-quantile, given the predictors. With a \code{spectrum} in place of \code{p}, it models that
+spectral risk measure of the response, such as a \link[=wang]{distortion premium}. A coefficient is the
+change in that risk measure for a unit change in its column or, with the log link, the logarithm
+of the factor by which it changes. To make the largest prediction errors small, use
+\code{\link[=lrisk_fit]{lrisk_fit()}}.
 }
 \details{
-\code{"two_step"} fits the \code{p}-quantile \eqn{q(x)}, and then least squares to the \emph{adjusted response}
-\eqn{q + (y - q)_+ / (1 - p)}. It stays right when the spread of the response changes with the
-predictors, provided that both the quantile and the shortfall are linear in the model's columns.
+The method \code{"two_step"} first estimates the conditional \code{p}-quantile \eqn{q(x)}, the value at
+risk, by quantile regression. It then applies least squares to the \emph{adjusted response}
+\deqn{z = q(x) + \frac{\max(y - q(x), 0)}{1 - p},}{z = q(x) + max(y - q(x), 0) / (1 - p),}
+whose conditional mean is the expected shortfall (He, Tan and Zhou 2023). It is consistent under
+heteroscedasticity, provided that both the quantile and the expected shortfall are linear in the
+model's columns.
 
-With \code{link = "log"} their logarithms are linear instead. Both are then positive, the coefficients
-are log ratios, and an offset such as \code{offset(log(sum_insured))} makes both proportional to that
-amount. Do not use one for time on risk: that changes the chance of a claim and not its size, and
-a shortfall is not proportional to it. Add \code{s(log(exposure))} as a term instead. The first
-step fits \code{log(y)}, with zeros put below every other value, and the second is a gamma regression.
-A quantile that comes out below the least positive response lies among the zeros, and is 0.
+With \code{link = "log"} their logarithms are linear instead, so both are positive. The first step is
+then a quantile regression of \code{log(y)}, with zeros placed below every other value, and the second
+is a gamma regression. A fitted quantile below the smallest positive response is set to 0.
 
-\code{"rockafellar"} picks the slopes that minimise a deviation of the residuals: the average of their
-superquantiles at the levels from \code{p} to 1, less their mean. The intercept is their
-\code{p}-superquantile. This estimates the shortfall only if the errors do not depend on the
-predictors. It takes few of the \link[=lrisk_support]{other settings}.
+Under the log link, an offset such as \code{offset(log(sum_insured))} makes both quantities
+proportional to that amount. Do not use an offset for time on risk. Exposure time changes the
+probability of a claim and not its size, so the expected shortfall is not proportional to it. Add
+\code{s(log(exposure))} as a term instead.
 
-A penalty is that of \code{\link[=lrisk_fit]{lrisk_fit()}} on the second step. The first gets the same, times \code{1 - p}
-over the response's mean excess beyond its quantile, which shrinks both steps alike. \code{\link[=lrisk_cv]{lrisk_cv()}}
-chooses \code{lambda}; far in the tail, a model may need that to beat a constant.
+The method \code{"rockafellar"} is the superquantile regression of Rockafellar, Royset and Miranda
+(2014). Its slopes minimise a deviation measure of the residuals: the average of their
+superquantiles over the levels from \code{p} to 1, minus their mean. Its intercept is their
+\code{p}-superquantile. It estimates the expected shortfall only if the errors are independent of the
+predictors, and it supports few of the \link[=lrisk_support]{other settings}.
 
-Bounds and \link[=constraints]{linear constraints} hold for the shortfall's coefficients, and leave
-those of the quantile free.
+A penalty is applied to the second step as in \code{\link[=lrisk_fit]{lrisk_fit()}}. The first step gets the same
+penalty, multiplied by \code{1 - p} and divided by the response's mean excess over its quantile, so
+that both steps shrink by a similar amount. \code{\link[=lrisk_cv]{lrisk_cv()}} chooses \code{lambda}. Far in the tail, a
+model may need a penalty to predict better than a constant.
+
+Bounds and \link[=constraints]{linear constraints} apply to the coefficients of the expected shortfall,
+and not to those of the quantile.
 }
 \section{Other spectra}{
 
-A spectrum whose density never decreases is a mixture of superquantiles, with levels \eqn{p_k}
-and weights \eqn{w_k}. The first step fits the quantile \eqn{q_k} at each level, and the adjusted
-response is \eqn{\sum_k w_k (q_k + (y - q_k)_+ / (1 - p_k))}; at the level 0 the term is \eqn{y}.
-All else is as for one level, and what is said of the shortfall holds for that L-risk.
+A non-decreasing spectrum is a mixture of superquantiles (its Kusuoka representation), with
+levels \eqn{p_k}{p[k]} and weights \eqn{w_k}{w[k]}. The first step estimates the quantile at each
+level, and the adjusted response is \eqn{\sum_k w_k z_k}{sum(w[k] * z[k])}, where \eqn{z_k}{z[k]}
+is that of level \eqn{p_k}{p[k]}, or \eqn{y} at level 0. Everything else on this page applies
+with that risk measure in place of the expected shortfall.
 
-Superquantiles and their mixtures are taken exactly. A density that rises smoothly is gathered
-into 12 levels, which depend on the spectrum alone, so such a fit takes about as long as 12
-others. The lower tail is the L-risk of the negated response, negated.
+Superquantiles and their finite mixtures are represented exactly. A smoothly increasing density
+is approximated by 12 levels that depend only on the spectrum, so such a fit takes about 12 times
+as long. For the lower tail, the risk measure is applied to the negated response and then
+negated.
 
-With one factor as the predictor, the fitted values are close to \code{\link[=lrisk]{lrisk()}} of each group's
-responses. Like those, they cannot see beyond the data. Under an \link[=wang]{unbounded} spectrum and a
-heavy tail, the level of the fitted values and its interval are therefore too low. \code{\link[=lrisk_ci]{lrisk_ci()}}
-of the response shows by how much. Ratios under the log link are less affected.
+With one factor as the only predictor, the fitted values are close to \code{\link[=lrisk]{lrisk()}} of each group's
+responses, and like those they do not extrapolate beyond the data. Under an \link[=wang]{unbounded}
+spectrum and a heavy tail, the fitted values and their intervals are therefore too low.
+\code{\link[=lrisk_ci]{lrisk_ci()}} of the response shows by how much. Ratios under the log link are less affected.
 }
 
-\section{Forecasts are in order}{
+\section{Crossing}{
 
-Two linear predictors can cross, and can leave the range of the response. So fitted and predicted
-values are put in the order that the true ones have:
+Two linear predictors can cross, and can leave the range of the response. Fitted and predicted
+values are therefore adjusted to satisfy the inequalities that the true values satisfy:
 \itemize{
-\item The shortfall is never short of its quantile, which is the value at risk. Other spectra have no
-such bound.
-\item If no training response is negative, or none is positive, both keep that sign.
-\item The upper shortfall of a positive response stops falling at the one that was observed in the
-rows with the lowest forecasts, or at a quarter of the response's own if that is less.
-\item Both are sorted across \link[=lrisk_shortfall_levels]{several levels}.
+\item The expected shortfall is at least as extreme as the value at risk. Other spectra have no such
+bound.
+\item If the training responses are all non-negative, or all non-positive, so are both predictions.
+\item The upper expected shortfall of a positive response has a floor. It is the empirical expected
+shortfall of the observations with the lowest predictions, or a quarter of that of all
+responses if this is smaller.
+\item Predictions at \link[=lrisk_shortfall_levels]{several levels} are sorted (monotone rearrangement).
 }
 
-\code{summary()} says in how many rows this overruled the model. If they are many, try the log link, a
-penalty from \code{\link[=lrisk_cv]{lrisk_cv()}}, fewer terms or a wider tail. \code{predict(type = "link")} and the
-coefficients are those of the model itself.
+\code{summary()} says how many fitted values were adjusted. If there are many, try the log link, a
+penalty from \code{\link[=lrisk_cv]{lrisk_cv()}}, fewer terms or a less extreme level. The coefficients and
+\code{predict(type = "link")} are never adjusted.
 }
 
 \section{Standard errors}{
 
-The second step does not depend on the first to first order, so the methods of \link{lrisk_inference}
-apply to it, with their corrections and score tests. Under \code{"rockafellar"} the tests are Wald's,
-from a plain sandwich. Weights are sampling weights. Standard errors need about 10 rows in the
-tail for each coefficient; with fewer there is a warning of class \code{lrisk_thin_tail}, and with at
-most one they are \code{NA}. The quantile has \link[=lrisk_shortfall_methods]{standard errors too}.
+The second step is Neyman-orthogonal to the first: errors in the quantile have no first-order
+effect on it. The methods of \link{lrisk_inference} therefore apply, with their corrections and score
+tests. The method \code{"rockafellar"} has Wald tests from an uncorrected sandwich covariance. Weights
+are treated as sampling weights.
+
+Standard errors need about 10 observations in the tail for each coefficient. With fewer there is
+a warning of class \code{lrisk_thin_tail}, and with at most one they are \code{NA}. The value at risk has
+\link[=lrisk_shortfall_methods]{standard errors too}.
 }
 
 \examples{
@@ -166,8 +180,8 @@ applications to buffered reliability, uncertainty quantification, and conditiona
 \emph{European Journal of Operational Research}.
 }
 \seealso{
-\code{\link[=lrisk_cv]{lrisk_cv()}}, \code{\link[=lrisk_compare]{lrisk_compare()}} and \code{\link[=lrisk_backtest]{lrisk_backtest()}} validate a shortfall, and
-\code{vignette("shortfall", package = "lrisk")} shows them.
+\code{vignette("shortfall", package = "lrisk")} builds a rating table. \code{\link[=lrisk_cv]{lrisk_cv()}},
+\code{\link[=lrisk_compare]{lrisk_compare()}} and \code{\link[=lrisk_backtest]{lrisk_backtest()}} validate a model.
 }
 \concept{expected shortfall}
 \concept{value at risk}

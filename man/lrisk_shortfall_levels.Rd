@@ -9,7 +9,7 @@
 \alias{anova.lrisk_shortfall_levels}
 \alias{print.lrisk_shortfall_levels}
 \alias{plot.lrisk_shortfall_levels}
-\title{Shortfalls at several levels}
+\title{Expected shortfall models at several levels}
 \usage{
 \method{lrisk_extract}{lrisk_shortfall_levels}(object, p, ...)
 
@@ -52,8 +52,8 @@ as for \link[=lrisk_shortfall_methods]{one level}.}
 
 \item{method}{A string, as for \link{lrisk_inference}. The joint covariance does not take \code{"score"}.}
 
-\item{cluster}{\code{NULL}, or labels of dependent rows: a vector with one for each row, or a formula
-such as \code{~id}. The clusters are then the independent draws.}
+\item{cluster}{\code{NULL}, or the labels for cluster-robust standard errors: a vector with one label
+for each row, or a formula such as \code{~id}.}
 
 \item{digits}{A whole number: the significant digits to show.}
 
@@ -68,22 +68,22 @@ than a vector. \code{summary()}, \code{confint()} and \code{vcov()} give a list.
 a row for each term.
 }
 \description{
-\code{\link[=lrisk_shortfall]{lrisk_shortfall()}} with several \code{p} fits a model at each. Where those models cross, their
-fitted and predicted values are sorted, so that they rise with the level.
+\code{\link[=lrisk_shortfall]{lrisk_shortfall()}} with several values of \code{p} fits a model at each level. Where those models
+cross, their fitted and predicted values are sorted so that they increase with the level.
 }
 \details{
-\code{vcov(joint = TRUE)} gives the covariance of all levels' coefficients, named \code{level:column}. Each
-level's block is its own \code{vcov()}, and the correlations are those of the rows' or clusters'
-influence values. \code{anova()} uses it for Wald's test that a term has the same coefficients at
-every level. Under the identity link, that is so if the term only shifts the response, and under
-the log link if it only scales it. Smooth terms are not tested, as each level has its own
-penalty.
+\code{vcov(joint = TRUE)} gives the joint covariance of the coefficients at all levels, which are
+named \code{level:column}. Each diagonal block is that level's own \code{vcov()}, and the correlations
+between levels come from the influence functions of the observations or clusters. \code{anova()} uses
+it for a Wald test that a term has the same coefficients at every level. That hypothesis holds
+under the identity link if the term only shifts the response, and under the log link if it only
+rescales the response. Smooth terms are not tested, because each level has its own penalty.
 
-\code{plot()} draws each coefficient against the level, with its 95\% interval. \code{\link[=lrisk_boot]{lrisk_boot()}} refits
-all levels to the same draws, and names the coefficients \code{level:column}. \code{\link[=lrisk_cv]{lrisk_cv()}} chooses one
-penalty for them all. \code{\link[=lrisk_compare]{lrisk_compare()}}, \code{\link[=lrisk_backtest]{lrisk_backtest()}} and \link[=lrisk_tidiers]{tidy()} give
-rows for each level, and \link[=lrisk_reporting]{tables} a column. For anything else, take one model
-with \code{lrisk_extract(x, p = )}. That is the model that this level alone would give.
+\code{plot()} draws each coefficient against the level, with its 95\% confidence interval.
+\code{\link[=lrisk_boot]{lrisk_boot()}} refits all levels to the same resamples, and \code{\link[=lrisk_cv]{lrisk_cv()}} chooses one penalty for
+all of them. \code{\link[=lrisk_compare]{lrisk_compare()}}, \code{\link[=lrisk_backtest]{lrisk_backtest()}} and \link[=lrisk_tidiers]{tidy()} give rows for each
+level, and \link[=lrisk_reporting]{regression tables} give a column. For anything else, take out one
+model with \code{lrisk_extract(x, p = )}, which equals the model fitted at that level alone.
 }
 \examples{
 tails <- lrisk_shortfall(stations ~ mag + depth, quakes, c(0.5, 0.7, 0.8, 0.9), link = "log")
@@ -92,4 +92,7 @@ plot(tails)
 anova(tails)
 predict(tails, quakes[1:3, ])
 drop1(lrisk_extract(tails, p = 0.9))
+}
+\seealso{
+\link{lrisk_shortfall_methods} and \code{vignette("shortfall", package = "lrisk")}.
 }

@@ -11,7 +11,7 @@
 \alias{summary.lrisk_shortfall}
 \alias{print.lrisk_shortfall}
 \alias{print.summary.lrisk_shortfall}
-\title{Use a model of the expected shortfall}
+\title{Methods for an expected shortfall model}
 \usage{
 \method{plot}{lrisk_shortfall}(x, type = c("response", "residuals", "terms"), ...)
 
@@ -84,17 +84,17 @@ graphical parameters.}
 \item{method}{A string: \code{"auto"}, \code{"corrected"}, \code{"score"} or \code{"plain"}; see Methods in
 \link{lrisk_inference}.}
 
-\item{cluster}{\code{NULL}, or labels of dependent rows: a vector with one for each row, or a formula
-such as \code{~id}. The clusters are then the independent draws.}
+\item{cluster}{\code{NULL}, or the labels for cluster-robust standard errors: a vector with one label
+for each row, or a formula such as \code{~id}.}
 
-\item{parm}{A character or numeric vector: the names or places of the coefficients. The default
-is all.}
+\item{parm}{A character or numeric vector: the names or positions of the coefficients. The
+default is all of them.}
 
 \item{level}{A number strictly between 0 and 1: the confidence level.}
 
-\item{vcov}{\code{NULL}, or what to use in place of the sandwich: a covariance matrix of the
-coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that gives either, such as
-\code{sandwich::NeweyWest}; see Dependent rows in \link{lrisk_inference}.}
+\item{vcov}{\code{NULL}, or a replacement for the sandwich estimator: a covariance matrix of the
+coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that returns either, such
+as \code{sandwich::NeweyWest}; see "Dependent observations" in \link{lrisk_inference}.}
 
 \item{newdata}{A data frame, or \code{NULL} for the training rows.}
 
@@ -117,25 +117,27 @@ those read.}
 What these methods give for \code{\link[=lm]{lm()}}. \code{residuals()} is the response minus the shortfall.
 }
 \description{
-A shortfall has the methods of a fit. \code{\link[=vcov]{vcov()}}, \code{\link[=confint]{confint()}}, \code{\link[=anova]{anova()}}, \code{\link[=drop1]{drop1()}}, \code{\link[=update]{update()}},
-\code{\link[=model.matrix]{model.matrix()}} and \code{\link[=lrisk_boot]{lrisk_boot()}} take the same arguments as for one; see \link{lrisk_inference}.
-Intervals bound the shortfall, not a new response. Where a forecast was
-\link[=lrisk_shortfall]{put in order}, its interval moves with it.
+A result of \code{\link[=lrisk_shortfall]{lrisk_shortfall()}} has the usual methods of a fit. \code{\link[=vcov]{vcov()}}, \code{\link[=confint]{confint()}}, \code{\link[=anova]{anova()}},
+\code{\link[=drop1]{drop1()}}, \code{\link[=update]{update()}}, \code{\link[=model.matrix]{model.matrix()}} and \code{\link[=lrisk_boot]{lrisk_boot()}} take the same arguments as they do for
+\code{\link[=lrisk_fit]{lrisk_fit()}}; see \link{lrisk_inference}. Intervals are confidence intervals for the expected
+shortfall, not prediction intervals for a new response. If a prediction was
+\link[=lrisk_shortfall]{adjusted to prevent crossing}, its interval is shifted with it.
 }
 \details{
-With \code{type = "quantile"}, \code{coef()}, \code{vcov()}, \code{confint()}, \code{summary()} and \code{predict()} are those
-of the value at risk. Its errors are the sandwich of the quantile regression, as for
-\code{\link[=lrisk_fit]{lrisk_fit()}} with \code{\link[=loss_quantile]{loss_quantile()}}. A model of a spectrum gives the coefficients and the
-predictions of the quantile at each of its levels, with no errors.
+With \code{type = "quantile"}, \code{coef()}, \code{vcov()}, \code{confint()}, \code{summary()} and \code{predict()} refer to
+the value at risk. Its standard errors come from the sandwich covariance of the quantile
+regression, as for \code{\link[=lrisk_fit]{lrisk_fit()}} with \code{\link[=loss_quantile]{loss_quantile()}}. A model with a \code{spectrum} gives the
+coefficients and predictions of the quantile at each of its levels, without standard errors.
 
-\code{plot()} draws one of these, by \code{type}:
+\code{plot()} draws one of these, according to \code{type}:
 \itemize{
-\item \code{"response"}: the response against the fitted shortfall, with the rows beyond their quantile in
-colour. The large points are the shortfalls that were observed in tenths of the rows, and
-should lie on the line.
-\item \code{"residuals"}: the excess of those rows over their shortfall, which should average 0
-everywhere. For a spectrum it is that of every row's adjusted response.
-\item \code{"terms"}: each term's effect on the scale of the link, with a 95\% band.
+\item \code{"response"}: the response against the fitted expected shortfall, with the exceedances of the
+fitted quantile in colour. The large points are the empirical expected shortfalls within
+deciles of the fitted values, and should lie on the line.
+\item \code{"residuals"}: for the exceedances, the response minus the expected shortfall, which should
+average 0 everywhere. For a model with a \code{spectrum}, it is the adjusted response minus the
+fitted value, for every observation.
+\item \code{"terms"}: each term's effect on the scale of the link, with a 95\% confidence band.
 }
 }
 \examples{
@@ -145,4 +147,8 @@ predict(top, quakes[1:3, ], se.fit = TRUE)
 predict(top, quakes[1:3, ], type = "quantile", interval = "confidence")
 drop1(top)
 plot(top)
+}
+\seealso{
+\link{lrisk_shortfall_levels}, \code{\link[=lrisk_backtest]{lrisk_backtest()}} and
+\code{vignette("shortfall", package = "lrisk")}.
 }

@@ -34,8 +34,8 @@ be such lists in turn. What a list leaves out is taken as for \code{NULL}.}
 
 \item{level}{A number strictly between 0 and 1: the level of the intervals.}
 
-\item{cluster}{Where to compute: \code{NULL} for this process, a number of processes, a
-cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}} whose workers have lrisk installed, \code{"mirai"} or
+\item{cluster}{\code{NULL} to compute in this process, a number of processes, a cluster from
+\code{\link[parallel:makeCluster]{parallel::makeCluster()}} whose workers have lrisk installed, or the string \code{"mirai"} or
 \code{"future"}; see \link{lrisk_clusters}.}
 
 \item{null}{The values that \code{rejection} tests, in any form that \code{truth} takes.}

@@ -9,7 +9,7 @@
 \alias{as.data.frame.lrisk_study}
 \alias{tidy.lrisk_study}
 \alias{print.lrisk_study}
-\title{Print, plot and tidy a study}
+\title{Print, plot and tidy a simulation study}
 \usage{
 \method{print}{lrisk_batch_bias}(x, digits = 3L, ...)
 
@@ -48,23 +48,24 @@ tidy.lrisk_study(x, ...)
 and \code{plot()} return \code{x} invisibly.
 }
 \description{
-\code{print()} shows each figure with its Monte Carlo standard error. It leaves out columns that have
-nothing to say, and rounds; \code{tidy()} and \code{as.data.frame()} give the whole table.
+\code{print()} shows each performance measure with its Monte Carlo standard error. It rounds the
+values and omits uninformative columns, while \code{tidy()} and \code{as.data.frame()} give the whole
+table.
 }
 \details{
-\code{plot()} draws a panel for each generator and term, with a curve for each estimator. Bars reach
-two Monte Carlo standard errors to each side.\tabular{ll}{
+\code{plot()} draws a panel for each generator and term, with a curve for each estimator. The bars
+extend two Monte Carlo standard errors to each side.\tabular{ll}{
    \code{type} \tab Shows \cr
-   \code{"mse"}, \code{"variance"}, \code{"width"}, \code{"excess_risk"} \tab that figure against n, on log scales \cr
-   \code{"bias"}, \code{"coverage"}, \code{"se_ratio"}, \code{"rejection"} \tab that figure against n, and its ideal \cr
-   \code{"qq"} \tab the errors, divided by their standard deviation, against normal quantiles \cr
+   \code{"mse"}, \code{"variance"}, \code{"width"}, \code{"excess_risk"} \tab that measure against n, on log scales \cr
+   \code{"bias"}, \code{"coverage"}, \code{"se_ratio"}, \code{"rejection"} \tab that measure against n, and its target \cr
+   \code{"qq"} \tab a normal Q-Q plot of the errors, divided by their standard deviation \cr
 }
 
 
-With several estimators, \code{"qq"} shows one size: the largest of \code{n}. Errors come with the
-asymptotic variance over n and the bound where those are known, and otherwise with a line of
-slope -1. A study of \link[=lrisk_fit_consistency]{fits} shows its sums over the coefficients, where
-it has them and no \code{term} is chosen.
+With several estimators, \code{"qq"} shows only the largest of the sizes \code{n}. Plots of the error also
+show the asymptotic variance divided by n and the theoretical bound, if those are known, and
+otherwise a line of slope -1. A study from \code{\link[=lrisk_fit_consistency]{lrisk_fit_consistency()}} shows its sums over the
+coefficients, if it has them and no \code{term} is chosen.
 }
 \examples{
 study <- lrisk_study(
@@ -74,4 +75,7 @@ study <- lrisk_study(
 as.data.frame(study)[c("design", "estimator", "n", "mse", "rate")]
 plot(study)
 plot(study, type = "qq", n = 10)
+}
+\seealso{
+\code{\link[=lrisk_study]{lrisk_study()}} and \code{vignette("consistency", package = "lrisk")}.
 }

@@ -2,30 +2,30 @@
 % Please edit documentation in R/model-support.R
 \name{lrisk_support}
 \alias{lrisk_support}
-\title{What works with what}
+\title{Unsupported combinations of features}
 \description{
-Every estimator takes every source of rows, every setting and every method, but for the pairs
-below. Those are refused before anything is solved, with an error of class \code{lrisk_unsupported},
-also where they come about through \code{\link[=update]{update()}}, a path or cross-validation.
+Every estimator works with every source of data, every setting and every method, except for the
+combinations below. Those are refused before any fitting, with an error of class
+\code{lrisk_unsupported}, also when they arise through \code{\link[=update]{update()}}, a path or cross-validation.
 }
 \section{Estimators}{
 
 \itemize{
-\item A falling spectrum such as trimmed() is not convex, and its search cannot take \code{smoothing}.
-\item A falling spectrum such as trimmed() is not convex, and its search cannot take a risk_constraint().
-\item A falling spectrum such as trimmed() is not convex, and its search cannot take sharded data.
-\item A falling spectrum such as trimmed() is not convex, and its search cannot take a first-order \code{solver}.
-\item A falling spectrum such as trimmed() has many local minima, and no path. Use lrisk_cv() to choose \code{lambda}.
-\item The method "two_step" has no losses of yours for a risk_constraint() to cap.
+\item A decreasing spectrum such as trimmed() is not convex, and its search cannot take \code{smoothing}.
+\item A decreasing spectrum such as trimmed() is not convex, and its search cannot take a risk_constraint().
+\item A decreasing spectrum such as trimmed() is not convex, and its search cannot take sharded data.
+\item A decreasing spectrum such as trimmed() is not convex, and its search cannot take a first-order \code{solver}.
+\item A decreasing spectrum such as trimmed() has many local minima, and no path. Use lrisk_cv() to choose \code{lambda}.
+\item The method "two_step" cannot have a risk_constraint().
 \item The method "rockafellar" needs an intercept. Add one, or use "two_step".
 \item The method "rockafellar" takes no log link. Use "two_step".
 \item The method "rockafellar" takes no smooth terms. Use "two_step".
 \item The method "rockafellar" takes no sharded data. Use "two_step".
 \item The method "rockafellar" takes no penalty. Use "two_step".
 \item The method "rockafellar" takes no bounds or constraints. Use "two_step".
-\item The method "rockafellar" has only the plain sandwich.
+\item The method "rockafellar" has only the uncorrected sandwich covariance.
 \item The method "rockafellar" has no leverages by row. Use the type "HC0" or "HC1".
-\item The method "rockafellar" has no losses of yours for a risk_constraint() to cap.
+\item The method "rockafellar" cannot have a risk_constraint().
 }
 }
 
@@ -44,7 +44,7 @@ also where they come about through \code{\link[=update]{update()}}, a path or cr
 \item A fit to a lazy table cannot have the multinomial loss. Use dplyr::collect() or lrisk_shards().
 \item A fit to a lazy table cannot take binomial counts. Give each outcome a row, with its count as \code{weights}.
 \item A fit to a lazy table cannot have a custom_loss(), which SQL cannot compute.
-\item A fit to a lazy table cannot have a falling spectrum, which is not convex.
+\item A fit to a lazy table cannot have a decreasing spectrum, which is not convex.
 \item A fit to a lazy table cannot use the method "rockafellar". Use "two_step".
 \item A fit to a lazy table takes a shortfall's levels \code{p}, and not a \code{spectrum}.
 \item A fit to a lazy table cannot have a risk_constraint().
@@ -61,9 +61,9 @@ also where they come about through \code{\link[=update]{update()}}, a path or cr
 \section{Solvers}{
 
 \itemize{
-\item Each of \code{"sgd"}, \code{"srda"}, \code{"lsvrg"}, \code{"lsvrg_prox"}, \code{"prospect"}, \code{"subgradient"}, \code{"dual_averaging"}, \code{"gradient"}, \code{"nesterov"}, \code{"lbfgs"} cannot keep to \code{lower}, \code{upper} or \code{constraints}.
+\item Each of \code{"sgd"}, \code{"srda"}, \code{"lsvrg"}, \code{"lsvrg_prox"}, \code{"prospect"}, \code{"subgradient"}, \code{"dual_averaging"}, \code{"gradient"}, \code{"nesterov"}, \code{"lbfgs"} cannot enforce \code{lower}, \code{upper} or \code{constraints}.
 \item Each of \code{"sgd"}, \code{"srda"}, \code{"prospect"} ranks the rows that it draws, so it cannot take \code{groups}.
-\item Each of \code{"lsvrg"}, \code{"lsvrg_prox"}, \code{"prospect"} needs a differentiable loss, and the absolute and quantile losses have a kink.
+\item Each of \code{"lsvrg"}, \code{"lsvrg_prox"}, \code{"prospect"} needs a differentiable loss, which the absolute and quantile losses are not.
 \item Each of \code{"sgd"}, \code{"srda"}, \code{"lsvrg"}, \code{"lsvrg_prox"}, \code{"prospect"} would call R once for each row, so it cannot take a custom_loss().
 \item Each of \code{"lbfgs"} needs a differentiable penalty, which the lasso (\code{l1_ratio} > 0) is not.
 \item Each of \code{"sgd"}, \code{"srda"}, \code{"lsvrg"}, \code{"lsvrg_prox"}, \code{"prospect"} keeps a dense copy of the rows, so it cannot take sparse predictors.
@@ -78,5 +78,6 @@ also where they come about through \code{\link[=update]{update()}}, a path or cr
 try(lrisk_path(dist ~ speed, cars, trimmed(0.9)))
 }
 \seealso{
-\code{\link[=lrisk_fit]{lrisk_fit()}}, \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}, \code{\link[=trimmed]{trimmed()}}, \link{solvers}, \code{\link[=lrisk_shards]{lrisk_shards()}}
+\code{\link[=lrisk_fit]{lrisk_fit()}}, \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}, \code{\link[=trimmed]{trimmed()}}, \link{solvers}, \code{\link[=lrisk_shards]{lrisk_shards()}},
+\link{lrisk_tables} and \code{vignette("tables", package = "lrisk")}.
 }

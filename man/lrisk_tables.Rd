@@ -4,19 +4,20 @@
 \alias{lrisk_tables}
 \title{Fit and predict in a database}
 \description{
-\code{data} in \code{\link[=lrisk_fit]{lrisk_fit()}} and \code{\link[=lrisk_shortfall]{lrisk_shortfall()}} may be a lazy table from dbplyr, as from
-\code{dplyr::tbl(con, "claims")}. The database then makes a few passes over the rows, and R holds only
-a sample and sums. The result is the fit to all rows, with a true duality gap. Nothing is written
-to the database. DuckDB, PostgreSQL, SQLite and Spark are tested. For an Arrow dataset, pass
-\code{arrow::to_duckdb(dataset)}.
+\code{data} in \code{\link[=lrisk_fit]{lrisk_fit()}} and \code{\link[=lrisk_shortfall]{lrisk_shortfall()}} may be a lazy table from dbplyr, such as
+\code{dplyr::tbl(con, "claims")}. The database then scans the table a few times, and R holds only a
+sample and aggregates. The result is the fit to all rows, with a duality gap that covers all
+rows. Nothing is written to the database. DuckDB, PostgreSQL, SQLite and Spark are supported. For
+an Arrow dataset, pass \code{arrow::to_duckdb(dataset)}.
 }
 \details{
-A table of at most \code{getOption("lrisk.table_rows", 2e5)} rows is fetched, and gives an ordinary
-fit. For a larger one, that option is about the number of rows that each pass returns, and the
-model may have 500 coefficients. \code{max_iter} in \code{\link[=lrisk_control]{lrisk_control()}} limits the passes that take a
-step, to 30 by default, and a \code{tol} under 1e-11 is not reached. The database draws the samples,
-so two fits agree to the tolerance and not to the last digit. \link{lrisk_support} lists the settings
-that a table does not take.
+A table of at most \code{getOption("lrisk.table_rows", 2e5)} rows is read into R, and gives an
+ordinary fit. For a larger table, that option is roughly the number of rows that each pass
+returns, and the model may have at most 500 coefficients. \code{max_iter} in \code{\link[=lrisk_control]{lrisk_control()}} limits
+the number of passes that update the coefficients, to 30 by default, and a \code{tol} below 1e-11
+cannot be reached. The database draws the random samples, so two fits agree to within the
+tolerance but not to the last digit. \link{lrisk_support} lists the settings that are not available
+for a table.
 }
 \section{Terms}{
 
@@ -37,12 +38,12 @@ constants, so it predicts in a table however they were written.
 
 \section{The fit to a large table}{
 
-It has no values by row, so \code{\link[=fitted]{fitted()}}, \code{\link[=residuals]{residuals()}}, \code{\link[=plot]{plot()}}, \code{\link[=lrisk_boot]{lrisk_boot()}} and the like are
-refused. Its \code{objective} is an upper bound that is within the gap of the true value, and
-\code{fit$table$passes} counts the queries that read all rows. It keeps the sample of the last pass,
-unless \code{model = FALSE}, and no connection. \code{\link[=summary]{summary()}}, \code{\link[=vcov]{vcov()}} and \code{\link[=confint]{confint()}} estimate the
-sandwich of all rows from that sample, to within several percent, and give Wald's tests; the
-summary has no simpler fits.
+The fit has no values for individual rows, so \code{\link[=fitted]{fitted()}}, \code{\link[=residuals]{residuals()}}, \code{\link[=plot]{plot()}}, \code{\link[=lrisk_boot]{lrisk_boot()}}
+and similar methods are refused. Its \code{objective} is an upper bound that is within the duality gap
+of the true value, and \code{fit$table$passes} counts the queries that scanned the whole table. It
+stores no connection, but it keeps the sample of the last pass unless \code{model = FALSE}.
+\code{\link[=summary]{summary()}}, \code{\link[=vcov]{vcov()}} and \code{\link[=confint]{confint()}} use that sample to estimate the sandwich covariance of the
+whole table, to within several percent, and give Wald tests. The summary has no baseline fits.
 \code{\link[=update]{update()}} reads the table again.
 }
 

@@ -88,15 +88,15 @@ augment.lrisk_cv(x, ..., rule = c("best", "one_se"))
 Otherwise it takes and ignores what other packages pass to every model, such as
 \code{effects = "fixed"}. A name that resembles one of the method's own is an error.}
 
-\item{vcov}{\code{NULL}, or what to use in place of the sandwich: a covariance matrix of the
-coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that gives either, such as
-\code{sandwich::NeweyWest}; see Dependent rows in \link{lrisk_inference}.}
+\item{vcov}{\code{NULL}, or a replacement for the sandwich estimator: a covariance matrix of the
+coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that returns either, such
+as \code{sandwich::NeweyWest}; see "Dependent observations" in \link{lrisk_inference}.}
 
 \item{method}{A string: \code{"auto"}, \code{"corrected"}, \code{"score"} or \code{"plain"}; see Methods in
 \link{lrisk_inference}.}
 
-\item{cluster}{\code{NULL}, or labels of dependent rows: a vector with one for each row, or a formula
-such as \code{~id}. The clusters are then the independent draws.}
+\item{cluster}{\code{NULL}, or the labels for cluster-robust standard errors: a vector with one label
+for each row, or a formula such as \code{~id}.}
 
 \item{return_zeros}{A logical value: keep the coefficients that are zero?}
 
@@ -150,4 +150,7 @@ generics::tidy(fit, conf.int = TRUE)
 generics::glance(fit)
 head(generics::augment(fit))
 \dontshow{\}) # examplesIf}
+}
+\seealso{
+\link{lrisk_reporting}, \link{lrisk_interop} and \code{vignette("workflow", package = "lrisk")}.
 }

@@ -10,7 +10,7 @@
 \item{x}{A fit from \code{\link[=lrisk_fit]{lrisk_fit()}} or \code{\link[=lrisk_fit_xy]{lrisk_fit_xy()}}.}
 
 \item{type}{A string: which plot to draw. \code{NULL} is \code{"groups"} if there are any, and otherwise
-\code{"quantiles"}, or \code{"residuals"} under a falling spectrum.}
+\code{"quantiles"}, or \code{"residuals"} under a decreasing spectrum.}
 
 \item{...}{Graphical parameters.}
 }
@@ -18,29 +18,37 @@
 \code{x}, invisibly.
 }
 \description{
-Draws one of these, by \code{type}:
+Draws one of these plots, according to \code{type}:
 \itemize{
-\item \code{"quantiles"}: the quantiles of the training losses, beside those of the same model fitted
-with \code{uniform()}. The axis stretches the tail, which is shaded. Bars beneath give the change in
-the mean loss of each band of quantiles: what the other rows pay, and what the tail gains. They
-are left out if you set \code{ylim} or \code{log}.
-\item \code{"weights"}: each row's risk weight. Those that add most to the risk are labelled.
-\item \code{"groups"}: for a fit with \code{groups}, each group's mean loss, beside that under \code{uniform()} if
-the rows can still be had. The first two plots then show groups in place of rows.
-\item \code{"residuals"}: residuals against fitted values. For the multinomial loss, one minus the
-score of the true class against the largest score.
-\item \code{"terms"}: each term's effect on the scale of the link, against its variable and with a 95\%
-band. A term of two numeric variables is drawn in colours at the rows. \verb{terms =} chooses some.
+\item \code{"quantiles"}: the quantiles of the training losses, with those of the same model fitted with
+\code{uniform()}. The horizontal axis stretches the tail, which is shaded. The bars below give the
+percentage change in the mean loss within each band of quantiles, so a negative bar is an
+improvement. They are omitted if you set \code{ylim} or \code{log}.
+\item \code{"weights"}: each observation's risk weight. Those that contribute most to the risk are
+labelled.
+\item \code{"groups"}: for a fit with \code{groups}, each group's mean loss, with its mean loss under
+\code{uniform()} if the data are available. For such a fit, the first two plots also show groups in
+place of observations.
+\item \code{"residuals"}: residuals against fitted values. For the multinomial loss, it is one minus the
+score of the true class, against the largest score.
+\item \code{"terms"}: each term's effect on the scale of the link, against its variable, with a 95\%
+confidence band. A term of two numeric variables is drawn as coloured points. The argument
+\code{terms} selects terms.
 \item \code{"trace"}: the solver's convergence; see \code{\link[=lrisk_plot_trace]{lrisk_plot_trace()}}.
 }
 }
 \details{
-The tail is the rows with any risk weight or, where all have some, those with more than in the
-mean. They are drawn in colour. Under a \link[=trimmed]{falling spectrum}, the colour marks the rows
-that are left out or, where none is, those with less weight than in the mean.
+Observations in the tail are drawn in colour. They are those with a positive risk weight or, if
+all risk weights are positive, those with more weight than under \code{uniform()}. Under a
+\link[=trimmed]{decreasing spectrum}, the colour marks the trimmed observations or, if none is trimmed,
+those with less weight than under \code{uniform()}.
 }
 \examples{
 fit <- lrisk_fit(stations ~ mag, quakes, spectrum = superquantile(0.9))
 plot(fit)
 plot(fit, type = "residuals")
+}
+\seealso{
+\code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}, and \code{vignette("lrisk", package = "lrisk")} for how to read the
+default plot.
 }

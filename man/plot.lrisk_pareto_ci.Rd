@@ -18,15 +18,19 @@
 \code{x}, invisibly.
 }
 \description{
-\code{print()} says below the table which rows of \code{\link[=lrisk_ci]{lrisk_ci()}} rest on a fitted tail, and what that
-tail is. \code{plot()} draws each value above the threshold against its return period, which is one
-over the probability of exceeding it. The line is the fitted tail, and the band is its interval
-at each period. They go on to ten times the sample's range of periods. Points that bend away from
-the band say that the tail fits badly, and then the interval should not be trusted.
+\code{print()} says below the table which intervals of \code{\link[=lrisk_ci]{lrisk_ci()}} come from a fitted tail, and
+describes that tail. \code{plot()} draws a return level plot: each value above the threshold against
+its return period, which is one over the probability of exceeding it. The line is the fitted
+tail, and the band is its pointwise interval. Both extend to ten times the longest return period
+in the sample. If the points bend away from the band, the tail fits badly and the interval should
+not be trusted.
 }
 \examples{
 far <- lrisk_ci(rivers, superquantile(0.99))
 far
 plot(far)
 plot(lrisk_ci(rivers, superquantile(0.9), method = "pareto"))
+}
+\seealso{
+\code{\link[=lrisk_ci]{lrisk_ci()}} and \code{vignette("shortfall", package = "lrisk")}.
 }

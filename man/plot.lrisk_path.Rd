@@ -42,3 +42,6 @@ plot(path, spectrum = superquantile(0.7))
 plot(path, lambda = 1)
 plot(path, "tradeoff")
 }
+\seealso{
+\code{\link[=lrisk_path]{lrisk_path()}}, \link{lrisk_path_methods} and \code{vignette("workflow", package = "lrisk")}.
+}

@@ -15,8 +15,9 @@
 \arguments{
 \item{x}{A \link[=spectra]{spectrum}.}
 
-\item{type}{\code{"density"} draws the weight of each rank relative to the mean, \code{"cdf"} its running
-total. A dotted line marks the uniform spectrum, and an arrow a point mass on the largest loss.}
+\item{type}{A string: \code{"density"} draws the weight of each rank relative to equal weights, and
+\code{"cdf"} draws the cumulative weight. A dotted line marks the uniform spectrum, and an arrow
+marks a point mass on the largest loss.}
 
 \item{add}{A logical value: draw on the current plot?}
 
@@ -32,4 +33,7 @@ Print and plot a spectrum
 format(esrm(2))
 plot(superquantile(0.8))
 plot(extremile(3), add = TRUE, col = "firebrick")
+}
+\seealso{
+\link{spectra}, \code{\link[=spectrum_weights]{spectrum_weights()}} and \code{vignette("consistency", package = "lrisk")}.
 }

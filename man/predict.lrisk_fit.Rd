@@ -45,15 +45,15 @@ multinomial score); or \code{"prediction"} for limits on a new response.}
 
 \item{level}{A number strictly between 0 and 1: the confidence level.}
 
-\item{vcov}{\code{NULL}, or what to use in place of the sandwich: a covariance matrix of the
-coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that gives either, such as
-\code{sandwich::NeweyWest}; see Dependent rows in \link{lrisk_inference}.}
+\item{vcov}{\code{NULL}, or a replacement for the sandwich estimator: a covariance matrix of the
+coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that returns either, such
+as \code{sandwich::NeweyWest}; see "Dependent observations" in \link{lrisk_inference}.}
 
 \item{method}{A string: \code{"auto"}, \code{"corrected"}, \code{"score"} or \code{"plain"}; see Methods in
 \link{lrisk_inference}.}
 
-\item{cluster}{\code{NULL}, or labels of dependent rows: a vector with one for each row, or a formula
-such as \code{~id}. The clusters are then the independent draws.}
+\item{cluster}{\code{NULL}, or the labels for cluster-robust standard errors: a vector with one label
+for each row, or a formula such as \code{~id}.}
 
 \item{terms}{A character or numeric vector that chooses some for \code{type = "terms"}, or \code{NULL}.}
 
@@ -73,24 +73,27 @@ an \code{interval} it gives a list of such matrices. A multinomial fit adds a di
 classes.
 }
 \description{
-Columns of \code{newdata} are matched by name and must be of the type that they had in training; text
-and factors count as one type. A level that no training row had is an error, as is a column in
-other units. A row with a missing value gets \code{NA}. So does a row that the fit cannot estimate,
-because it breaks a linear relation that made a column aliased in training. An example is a
-combination of levels that no training row had.
+Columns of \code{newdata} are matched by name, and must have the type that they had in training; text
+and factors count as one type. A factor level that did not occur in training is an error, as is a
+column in other units. A row with a missing value gives \code{NA}. So does a row whose prediction is
+not estimable, because it violates the linear dependence that made a column aliased. An example
+is a combination of factor levels that did not occur in training.
 }
 \section{Prediction intervals}{
 
-The model is refitted to each of ten folds of its rows, as by \code{\link[=lrisk_cv]{lrisk_cv()}}, and the quantiles of
-the held-out residuals are added to each prediction. So the limits need not be symmetric, and
-they hold whatever the spectrum is. Under the log link the residuals are Pearson's, so that the
-limits widen with the prediction. The folds are the same in each call.
+The model is cross-validated with ten folds, as by \code{\link[=lrisk_cv]{lrisk_cv()}}, and quantiles of the held-out
+residuals are added to each prediction. The limits therefore need not be symmetric, and they are
+valid under any spectrum. Under the log link Pearson residuals are used, so that the interval
+widens with the prediction. The folds are the same in each call.
 
-On six real data sets, 90\% intervals covered 89.6\% to 90.3\% of held-out rows.
-The level is that of all new rows together, if they are drawn as the training rows were. Where
-the errors of some rows are larger, those are covered less often; to follow that, fit two
-quantiles with \code{\link[=loss_quantile]{loss_quantile()}}. Each call takes ten refits, so pass all the rows at once. A
-95\% interval needs 39 rows, and a class has none.
+The coverage is marginal: it holds on average over new observations from the same distribution as
+the training data. On six real data sets, 90\% intervals covered 89.6\% to 90.3\% of the held-out
+responses, as measured by \code{experiments/inference/prediction-intervals.R} in the installed
+package. Under heteroscedasticity, observations with larger errors are covered less often; for
+intervals that adapt to that, fit two quantiles with \code{\link[=loss_quantile]{loss_quantile()}}.
+
+Each call refits the model ten times, so pass all new rows at once. A 95\% interval needs at least
+39 training observations. Classifiers have no prediction intervals.
 }
 
 \examples{
@@ -101,4 +104,9 @@ table(predict(fit, type = "class"), iris$Species)
 fit <- lrisk_fit(stations ~ mag, quakes)
 predict(fit, data.frame(mag = c(4.5, 5.5)), interval = "confidence")
 predict(fit, data.frame(mag = c(4.5, 5.5)), interval = "prediction", level = 0.9)
+}
+\seealso{
+"Interpreting the coefficients" in \code{\link[=lrisk_fit]{lrisk_fit()}} says what is predicted, and
+\code{\link[=lrisk_compare]{lrisk_compare()}} scores predictions. \code{vignette("inference", package = "lrisk")} covers the
+confidence intervals.
 }

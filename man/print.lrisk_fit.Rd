@@ -17,8 +17,13 @@
 \code{x}, invisibly.
 }
 \description{
-Shows in words what was minimised, the coefficients, and whether the optimum is certified.
+Describes the objective in words, and shows the coefficients, the risk and the duality gap. Under
+the squared loss, the risk is that of half the squared residuals.
 }
 \examples{
 print(lrisk_fit(dist ~ speed, cars), digits = 3)
+}
+\seealso{
+\code{\link[=summary.lrisk_fit]{summary.lrisk_fit()}}, and \code{vignette("lrisk", package = "lrisk")} for how to read the
+output.
 }

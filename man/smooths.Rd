@@ -2,71 +2,79 @@
 % Please edit documentation in R/design-smooth-terms.R
 \name{smooths}
 \alias{smooths}
-\title{Smooth terms}
+\title{Smooth terms and random effects}
 \description{
 The formulas of \code{\link[=lrisk_fit]{lrisk_fit()}}, \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}, \code{\link[=lrisk_path]{lrisk_path()}} and \code{\link[=lrisk_cv]{lrisk_cv()}} take mgcv's
-\code{s()}, \code{te()} and \code{ti()}. Their arguments, such as \code{by}, \code{bs}, \code{k}, \code{sp}, \code{pc} and \code{xt}, mean
-what they do in \code{\link[mgcv:gam]{mgcv::gam()}}, and so do \code{knots} when fitting and \code{exclude} when predicting.
-\code{s(g, bs = "re")} is a random effect. mgcv must be installed, and need not be attached.
+\code{s()}, \code{te()} and \code{ti()}, which makes the model a generalised additive model (GAM). Their
+arguments, such as \code{by}, \code{bs}, \code{k}, \code{sp}, \code{pc} and \code{xt}, mean what they do in \code{\link[mgcv:gam]{mgcv::gam()}}, and
+so do \code{knots} when fitting and \code{exclude} when predicting. \code{s(g, bs = "re")} is a random effect.
+mgcv must be installed, but need not be attached.
 }
 \details{
-The bases and their penalties are mgcv's. The objective gains \eqn{c \sum_j s_j b' S_j b / (2n)},
-where \eqn{S_j} is a penalty, \eqn{s_j} its smoothing parameter and \eqn{n} the total weight. A
-tail has fewer rows to learn from than the mean, so \eqn{c} is the number of rows over the
-effective number in the tail, up to 100: it is 10 for \code{superquantile(0.9)}, and for a shortfall
-at that level. The argument \code{smooth_penalty} multiplies it further, and \code{\link[=lrisk_cv]{lrisk_cv()}} can choose
-that. \code{lambda} concerns only the linear terms, which include the part of each smooth that its own
-penalty leaves free.
+The bases and their penalties are those of mgcv. The term
+\deqn{\frac{c}{2n} \sum_j s_j b' S_j b}{c / (2 n) * sum(s[j] * b' S[j] b)}
+is added to the objective, where \eqn{S_j}{S[j]} is a penalty matrix, \eqn{s_j}{s[j]} its
+smoothing parameter and \eqn{n} the total weight. A tail has fewer observations to learn from
+than the whole sample, so \eqn{c} is the sample size divided by the effective size of the tail,
+up to 100. It is 10 for \code{superquantile(0.9)}, and for an expected shortfall at that level. The
+argument \code{smooth_penalty} is a further multiplier, which \code{\link[=lrisk_cv]{lrisk_cv()}} can choose. \code{lambda}
+penalises only the linear terms, including the null space of each smooth's penalty.
 
-A fit's \code{sp} has the \eqn{s_j}. With \code{uniform()} and the same parameters, the fit is that of
-\code{gam()}. Each smooth's coefficients are those of mgcv's basis, turned so that its penalty is
-diagonal. Look at \code{plot(fit, type = "terms")} rather than at them. \code{lower} and \code{upper} cannot
-bound them.
+The field \code{sp} of a fit has the smoothing parameters. With \code{uniform()} and the same parameters,
+the fit equals that of \code{gam()}. The coefficients of a smooth refer to mgcv's basis after a
+rotation that makes its penalty diagonal, so interpret the smooth through
+\code{plot(fit, type = "terms")}. \code{lower} and \code{upper} cannot bound these coefficients.
 }
-\section{How the smoothness is picked}{
+\section{Smoothing parameter selection}{
 
-A term without \code{sp} gets its parameters from a pilot fit to the mean of the model's own loss:
-by generalised cross-validation (GCV) for a curve, and by restricted maximum likelihood for a
-random effect. So there is nothing to tune.
+A term without \code{sp} gets its parameters from a pilot fit that minimises the mean of the model's
+own loss. The criterion is generalised cross-validation (GCV) for a curve, and restricted maximum
+likelihood (REML) for a random effect.
 \itemize{
-\item A model of a tail has \code{gamma = 2} in GCV, against rough curves. Other models have 1, as in
-\code{gam()}. The spectra of one path or cross-validation share a tail's choice.
-\item Under the absolute, quantile and Huber losses, GCV sees the pilot's slopes and not its
-residuals (Oh, Nychka and Lee 2007), so an outlier counts no more than it does in the fit.
-\item Under a falling spectrum such as \code{\link[=trimmed]{trimmed()}}, the rows that the pilot leaves out do not count.
-For classes all rows do, as the others can often be separated.
-\item The pilot of a shortfall is the shortfall of the outer fifth of the same tail.
-\item Whole-number \code{weights} count as repeated rows, as in a frequency table, if the least of them is
-1 or the loss is one of classes or counts. If yours are sampling weights, divide them by their
-mean. Other weights say only how much each row counts.
+\item For a model of a tail, GCV uses \code{gamma = 2}, which favours smoother curves. Other models use 1,
+as \code{gam()} does. All spectra of one path or cross-validation share the choice for a tail.
+\item Under the absolute, quantile and Huber losses, GCV is applied to pseudo-data built from the
+derivatives of the loss (Oh, Nychka and Lee 2007), so an outlier has no more influence on the
+smoothness than it has on the fit.
+\item Under a decreasing spectrum such as \code{\link[=trimmed]{trimmed()}}, the observations that the pilot fit trims are
+ignored. A classifier uses all observations, because the untrimmed ones are often separable.
+\item For \code{\link[=lrisk_shortfall]{lrisk_shortfall()}}, the pilot fit is the expected shortfall of the outer 20\% in the same
+tail.
+\item Whole-number \code{weights} are treated as frequencies if the smallest is 1, or if the response is a
+class or a count. If yours are sampling weights, divide them by their mean. Other weights
+affect only the relative importance of the observations.
 }
 }
 
 \section{Tests}{
 
-\code{summary()} gives a smooth one row, with its effective degrees of freedom and a test that it is
-0. The test spends a degree of freedom on each of its columns, so it holds whatever the smoothing
-parameters are, at some cost in power. Standard errors and bands allow for the penalty's bias as
-mgcv's do, and take the smoothing parameters as known. \code{\link[=lrisk_boot]{lrisk_boot()}} takes them as known too,
-but allows neither for that bias nor for the variance of a random effect.
+\code{summary()} gives each smooth one row, with its effective degrees of freedom and a test that it
+is zero. The test uses one degree of freedom for each basis function, so it is valid whatever the
+smoothing parameters are, at some cost in power. Standard errors and confidence bands allow for
+smoothing bias as those of mgcv do, and treat the smoothing parameters as known. \code{\link[=lrisk_boot]{lrisk_boot()}}
+also treats them as known, but allows neither for that bias nor for the variance of a random
+effect.
 
-A linear term that is correlated with a curve takes up some of what the penalty smooths away. So
-its standard error is that of the fit with unpenalised curves, with the distance from that fit
-added as a bias. Beside a random effect, its standard error includes that effect's variance.
+A linear term that is correlated with a smooth absorbs some of the smoothing bias. Its standard
+error is therefore that of the fit with unpenalised smooths, with the distance between the two
+fits added as a bias. In a model with a random effect, it includes the variance of that effect.
 }
 
-\section{Limits}{
+\section{Limitations}{
 
 \itemize{
 \item A smooth cannot be part of an interaction; use \code{by}. \code{t2()}, \code{id}, shards and lazy tables are
-refused.
-\item From more than 5,000 rows a basis is built on a sample of them, as by \code{\link[mgcv:bam]{mgcv::bam()}}. Its curves
-are then close to those of \code{gam()}, but a value of \code{sp} does not mean quite the same.
-\item Random effects are sparse, unless they have \code{by} or \code{xt}. The widest may have any number of
-levels, and the rest of the model 4,000 columns. One of over 200 levels has no test. Past 1,500
-coefficients, there are no standard errors; fit without it, and give its factor as \code{cluster}.
-\item A level that no training row had is an error in \code{predict()}, unless its term is in \code{exclude}.
-\item A function of your own that is called \code{s} or \code{te} stays yours. Write \code{mgcv::s()} beside it.
+not supported.
+\item With more than 5,000 rows, a basis is built on a subsample, as in \code{\link[mgcv:bam]{mgcv::bam()}}. The curves are
+then close to those of \code{gam()}, but values of \code{sp} are not exactly comparable.
+\item Random effects are stored as sparse matrices, unless they have \code{by} or \code{xt}. The largest may
+have any number of levels, and the rest of the model may have 4,000 columns. A random effect
+with over 200 levels is not tested. With more than 1,500 coefficients there are no standard
+errors; in that case fit without the effect, and pass its factor as \code{cluster}.
+\item A level that did not occur in the training data is an error in \code{predict()}, unless its term is
+in \code{exclude}.
+\item If you have defined your own function \code{s} or \code{te}, the formula uses that one. Write \code{mgcv::s()}
+to get a smooth.
 }
 }
 
@@ -85,5 +93,6 @@ Wood, S. N. (2017). \emph{Generalized Additive Models: An Introduction with R}, 
 Press.
 }
 \seealso{
-\code{vignette("smooths", package = "lrisk")}
+\code{vignette("smooths", package = "lrisk")}, \code{\link[=plot.lrisk_fit]{plot.lrisk_fit()}} and \code{\link[=predict.lrisk_fit]{predict.lrisk_fit()}}.
 }
+\concept{generalized additive model}

@@ -4,79 +4,84 @@
 \alias{solvers}
 \title{Solvers}
 \description{
-The \code{solver} argument of \code{\link[=lrisk_fit]{lrisk_fit()}} and \code{\link[=lrisk_minimize]{lrisk_minimize()}} takes one of the names below.
-\code{"newton"}, the default for a fit, is the one to use unless you are comparing methods. Every
-solver reports its duality gap, and has converged only if that is at most \code{tol}.
+The \code{solver} argument of \code{\link[=lrisk_fit]{lrisk_fit()}} and \code{\link[=lrisk_minimize]{lrisk_minimize()}} takes one of the names below. Use
+\code{"newton"}, the default for a fit, unless you are comparing algorithms. Every solver reports its
+duality gap, and has converged only if the gap is at most \code{tol}.
 }
 \details{
-With \code{mu} the strength of the ridge penalty, \code{g[i]} the gradient of row \code{i}'s loss, \code{g} that of
-the L-risk and \code{t} counted from 1:
+In the update rules, \code{b} is the coefficients, \code{mu} is the strength of the ridge penalty, \code{g[i]}
+is the gradient of the loss of observation \code{i}, \code{g} is the gradient of the L-risk, and \code{t} counts
+the steps from 1.
 \itemize{
-\item \code{"newton"}: Newton's method inside the recentring loop, which is described below. Where a
-superquantile's tail has few rows for each coefficient, it takes interior-point steps instead.
-\item \code{"sgd"}: \code{b <- (1 - step * mu) * b - step * v}, with \code{v} the gradient of the L-risk of
-\code{batch_size} rows drawn without replacement. See \code{decay} and \code{average} in \code{\link[=lrisk_control]{lrisk_control()}}.
-\item \code{"srda"}: \code{b <- -vbar / (mu + 1 / (step * t))}, with \code{vbar} the mean of all \code{v} so far.
-\item \code{"lsvrg"}: an epoch stores \code{b0}, its weights \code{q} and its gradient \code{g0}. Then it draws rows \code{i}
-from \code{q} and takes the step of \code{"sgd"} with \code{v = g[i](b) - g[i](b0) + g0}. Under
-\code{sampling = "uniform"} the difference is multiplied by \code{n * q[i]}.
-\item \code{"lsvrg_prox"}: \code{"lsvrg"}, but an epoch only moves \code{z = n * q} to the projection of
-\code{z + losses / nu}, for a \code{nu} that adapts. It adds up to half of the resulting change in \code{g0}
-once more, which damps oscillations.
-\item \code{"prospect"}: tables hold each row's last loss, gradient \code{G[i]} and weight \code{r[i]}, and \code{q} is
-the weights of the tabled losses. For a row \code{i} drawn uniformly,
-\code{v = n * q[i] * g[i](b) - n * r[i] * G[i] + sum(r * G)} and
-\code{b <- (b - step * v) / (1 + step * mu)}. Row \code{i}'s entries become those used in \code{v}. It is
-meant for a positive \code{smoothing}, however small.
-\item \code{"subgradient"}: the step of \code{"sgd"} with \code{g} and \code{step / sqrt(t)}.
-\item \code{"dual_averaging"}: \code{b <- -step / beta * sum(g / norm(g))} over all iterates, where \code{beta}
-starts at 1 and grows by \code{1 / beta}.
+\item \code{"newton"}: the exact solver, which uses an augmented Lagrangian method with Newton steps or an
+interior-point method, according to the problem.
+\item \code{"sgd"}: minibatch stochastic gradient descent, \code{b <- (1 - step * mu) * b - step * v}, where
+\code{v} is the gradient of the L-risk of \code{batch_size} observations drawn without replacement. See
+\code{decay} and \code{average} in \code{\link[=lrisk_control]{lrisk_control()}}.
+\item \code{"srda"}: stochastic regularised dual averaging, \code{b <- -vbar / (mu + 1 / (step * t))}, where
+\code{vbar} is the mean of all \code{v} so far.
+\item \code{"lsvrg"}: the variance-reduced method of Mehta et al. (2023). Each epoch stores a checkpoint
+\code{b0}, its risk weights \code{q} and its gradient \code{g0}. It then draws observations \code{i} from \code{q}, and
+takes the step of \code{"sgd"} with \code{v = g[i](b) - g[i](b0) + g0}. With \code{sampling = "uniform"}, the
+difference is multiplied by \code{n * q[i]}.
+\item \code{"lsvrg_prox"}: \code{"lsvrg"} with a proximal update of the weights. Each epoch moves \code{z = n * q}
+to the projection of \code{z + losses / nu}, where \code{nu} is adapted. Up to half of the resulting
+change in \code{g0} is added a second time, which damps oscillations.
+\item \code{"prospect"}: the method of Mehta et al. (2024). Tables hold each observation's last loss,
+gradient \code{G[i]} and weight \code{r[i]}, and \code{q} is the risk weights of the stored losses. For \code{i}
+drawn uniformly, \code{v = n * q[i] * g[i](b) - n * r[i] * G[i] + sum(r * G)} and
+\code{b <- (b - step * v) / (1 + step * mu)}. The entries for \code{i} are then replaced by those used in
+\code{v}. It is meant for a positive \code{smoothing}, however small.
+\item \code{"subgradient"}: the step of \code{"sgd"} with \code{g} and the step size \code{step / sqrt(t)}.
+\item \code{"dual_averaging"}: \code{b <- -step / beta * sum(g / norm(g))}, with the sum over all iterates,
+where \code{beta} starts at 1 and grows by \code{1 / beta}.
 \item \code{"gradient"}: the step of \code{"sgd"} with \code{g}.
 \item \code{"nesterov"}: the same with Nesterov's momentum.
-\item \code{"lbfgs"}: limited-memory BFGS with 50 pairs and a Wolfe line search. \code{step} is its first
-trial.
+\item \code{"lbfgs"}: limited-memory BFGS with 50 pairs and a Wolfe line search, whose first trial step is
+\code{step}.
 }
 
-The last three need a differentiable objective. They minimise the smoothed L-risk if \code{smoothing}
-is positive. Otherwise they run inside the \emph{recentring loop}, which smooths the weights towards
-their previous values, and so ends at the exact optimum.
+The last three need a differentiable objective. If \code{smoothing} is positive, they minimise the
+smoothed L-risk. Otherwise they run inside a proximal point method on the risk weights, which
+smooths the weights toward their previous values and converges to the exact optimum.
 
-\code{"sgd"} and \code{"srda"} are biased: they settle on the minimiser of the L-risk that a minibatch has
-on average (see \code{\link[=lrisk_batch_bias]{lrisk_batch_bias()}}). \code{smoothing} acts within each minibatch. \code{"lsvrg"} can
-stall on the exact superquantile, which \code{"lsvrg_prox"} does not. The stochastic solvers follow
-\code{\link[=set.seed]{set.seed()}}.
+\code{"sgd"} and \code{"srda"} are biased: they converge to the minimiser of the expected L-risk of a
+minibatch (see \code{\link[=lrisk_batch_bias]{lrisk_batch_bias()}}), and \code{smoothing} acts within each minibatch. \code{"lsvrg"} can
+stall on the unsmoothed superquantile, whereas \code{"lsvrg_prox"} does not. Call \code{\link[=set.seed]{set.seed()}} to
+reproduce a run of a stochastic solver.
 
 By default \code{max_iter} is 128 epochs for \code{"sgd"} and \code{"srda"}, 512 for the other stochastic
 solvers, 10,000 iterations for the last three and 2,000 for the rest.
 }
-\section{The step}{
+\section{The step size}{
 
-Without a \code{step} in \code{\link[=lrisk_control]{lrisk_control()}}, a solver picks one and adapts it, takes back an iteration
-that goes badly wrong, and returns its best iterate. It works on whitened columns, so their units
-do not matter. With a lasso penalty or more than 500 columns they are only centred and scaled.
+Without a \code{step} in \code{\link[=lrisk_control]{lrisk_control()}}, a solver chooses a step size and adapts it, undoes any
+iteration that increases the objective sharply, and returns its best iterate. It works on
+whitened columns, so their units do not matter. With a lasso penalty or more than 500 columns,
+they are only centred and scaled.
 
-With a \code{step}, the formulas hold as written and the last iterate is returned. For
-\code{standardize = FALSE} they hold for the columns as given, from a zero start; otherwise for the
-standardised columns. A step that diverges is an error of class \code{lrisk_diverged}.
+With a \code{step}, the update rules hold as written and the last iterate is returned. For
+\code{standardize = FALSE} they apply to the columns as given, starting from zero, and otherwise they
+apply to the standardised columns. Divergence is an error of class \code{lrisk_diverged}.
 }
 
-\section{Limits}{
+\section{Limitations}{
 
-\link{lrisk_support} lists what each solver refuses. \code{"prospect"} also takes at most 20,000 rows, as
-its epoch takes a time of the order of \code{n^2}.
+\link{lrisk_support} lists what each solver refuses. In addition, \code{"prospect"} takes at most 20,000
+observations, because the time of its epoch is of the order of \code{n^2}.
 
-With unequal weights, \code{"sgd"} and \code{"srda"} draw rows with replacement, in proportion to them.
-Only \code{"newton"} warns of a minimiser that is not unique.
+With unequal weights, \code{"sgd"} and \code{"srda"} draw observations with replacement, in proportion to
+their weights. Only \code{"newton"} warns when the minimiser is not unique.
 }
 
 \section{The trace}{
 
 A fit's \code{trace} has a row for each epoch or iteration, which \code{\link[=lrisk_plot_trace]{lrisk_plot_trace()}} draws. Its
-\code{seconds} run from the choice of working columns to the end of the checks for ties and
-separation, which count with the last step. For a first-order solver, \code{passes} counts the rows
-evaluated, over \code{n}. That includes the search for a step, and leaves out the work for the trace
-and the gap. With \code{keep_iterates = TRUE} in \code{\link[=lrisk_control]{lrisk_control()}}, a first-order fit's \code{iterates} is
-a matrix of the coefficients in each row of the trace.
+\code{seconds} include the preprocessing of the columns, and the last row includes the checks for
+uniqueness and separation. For a first-order solver, \code{passes} is the number of observations
+evaluated, divided by \code{n}. It includes the search for a step size, and excludes the work for the
+trace and the duality gap. With \code{keep_iterates = TRUE} in \code{\link[=lrisk_control]{lrisk_control()}}, the field \code{iterates}
+of a first-order fit is a matrix of the coefficients for each row of the trace.
 }
 
 \examples{
@@ -101,5 +106,6 @@ Laguel, Y., Malick, J. and Harchaoui, Z. (2020). First-order optimization for
 superquantile-based supervised learning. \emph{IEEE MLSP}.
 }
 \seealso{
-\code{vignette("solvers", package = "lrisk")}
+\code{vignette("solvers", package = "lrisk")} explains and compares the methods. See also
+\code{\link[=lrisk_control]{lrisk_control()}} and \code{\link[=lrisk_plot_trace]{lrisk_plot_trace()}}.
 }

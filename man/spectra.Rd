@@ -7,7 +7,7 @@
 \alias{extremile}
 \alias{esrm}
 \alias{mix_spectra}
-\title{Spectra: how much each rank weighs}
+\title{Spectra of spectral risk measures}
 \usage{
 uniform()
 
@@ -35,22 +35,28 @@ to 1. \code{NULL} weighs them equally.}
 An object of class \code{lrisk_spectrum}.
 }
 \description{
-A spectrum is a density \eqn{s} on (0, 1) with distribution function \eqn{S}. The L-risk of
-\eqn{n} losses, sorted upward, gives the \eqn{i}-th the weight \eqn{S(i/n) - S((i-1)/n)}.
+A spectrum says how much weight each rank of the losses receives. It is a probability density
+\eqn{s} on (0, 1), with distribution function \eqn{S}. The L-risk of \eqn{n} losses is the
+weighted sum of their order statistics in which the \eqn{i}-th smallest has the weight
+\eqn{\sigma_i = S(i/n) - S((i-1)/n)}{sigma[i] = S(i/n) - S((i-1)/n)}.
 }
 \details{
 \tabular{lll}{
    Spectrum \tab \eqn{S(t)} \tab The L-risk is \cr
    \code{uniform()} \tab \code{t} \tab the mean \cr
    \code{superquantile(p)} \tab \code{max(t - p, 0) / (1 - p)} \tab the mean of the worst fraction \code{1 - p} \cr
-   \code{extremile(r)} \tab \code{t^r} \tab the expected worst of \code{r} draws \cr
+   \code{extremile(r)} \tab \code{t^r} \tab the expected maximum of \code{r} independent draws \cr
    \code{esrm(rho)} \tab \verb{(exp(rho t) - 1) / (exp(rho) - 1)} \tab the exponential spectral risk measure \cr
 }
 
 
-The superquantile is also called the conditional value at risk, or expected shortfall.
-\code{mix_spectra()} gives the weighted mean of several spectra. \code{\link[=wang]{wang()}} and \code{\link[=proportional_hazard]{proportional_hazard()}}
-are the spectra of distortion premiums.
+The superquantile is also called the conditional value at risk (CVaR), the tail value at risk
+(TVaR) or the expected shortfall. \code{mix_spectra()} gives the weighted mean of several spectra.
+\code{\link[=wang]{wang()}} and \code{\link[=proportional_hazard]{proportional_hazard()}} are the spectra of distortion risk measures.
+
+All of these densities are \emph{non-decreasing}, which makes the L-risk convex and coherent. A
+spectrum is more \emph{risk-averse} the more weight it puts on the largest losses, that is, the larger
+its \code{p}, \code{r} or \code{rho}.
 }
 \examples{
 superquantile(0.9)
@@ -58,9 +64,12 @@ spectrum_weights(extremile(2), 4)
 mix_spectra(uniform(), superquantile(0.95), weights = c(3, 1))
 }
 \seealso{
-\code{\link[=trimmed]{trimmed()}}, \code{\link[=custom_spectrum]{custom_spectrum()}}, \code{\link[=spectrum_weights]{spectrum_weights()}}, \code{\link[=plot.lrisk_spectrum]{plot.lrisk_spectrum()}},
-\code{\link[=lrisk]{lrisk()}}
+\code{\link[=lrisk]{lrisk()}} and \code{\link[=lrisk_fit]{lrisk_fit()}} use a spectrum, \code{\link[=spectrum_weights]{spectrum_weights()}} and
+\code{\link[=plot.lrisk_spectrum]{plot.lrisk_spectrum()}} show one, and \code{\link[=trimmed]{trimmed()}} and \code{\link[=custom_spectrum]{custom_spectrum()}} make others.
+\code{vignette("lrisk", package = "lrisk")} has advice on choosing one.
 }
 \concept{CVaR}
+\concept{TVaR}
 \concept{conditional value at risk}
 \concept{expected shortfall}
+\concept{spectral risk measure}

@@ -2,7 +2,7 @@
 % Please edit documentation in R/risk-spectrum.R
 \name{spectrum_weights}
 \alias{spectrum_weights}
-\title{The weights that a spectrum gives to sorted losses}
+\title{The weights that a spectrum gives to the order statistics}
 \usage{
 spectrum_weights(spectrum, n)
 }
@@ -15,8 +15,12 @@ spectrum_weights(spectrum, n)
 A numeric vector of \code{n} weights that sum to 1, from the smallest loss to the largest.
 }
 \description{
-The weights that a spectrum gives to sorted losses
+The weights that a spectrum gives to the order statistics
 }
 \examples{
 spectrum_weights(superquantile(0.75), 6)
+}
+\seealso{
+\link{spectra} defines the weights, and \code{\link[=lrisk_weights]{lrisk_weights()}} gives them in the order of a
+sample. \code{vignette("lrisk", package = "lrisk")} compares them between spectra.
 }

@@ -14,17 +14,17 @@
 
 \item{...}{Must be empty in \code{summary()}. \code{print()} passes it to \code{\link[=printCoefmat]{printCoefmat()}}.}
 
-\item{vcov}{\code{NULL}, or what to use in place of the sandwich: a covariance matrix of the
-coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that gives either, such as
-\code{sandwich::NeweyWest}; see Dependent rows in \link{lrisk_inference}.}
+\item{vcov}{\code{NULL}, or a replacement for the sandwich estimator: a covariance matrix of the
+coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that returns either, such
+as \code{sandwich::NeweyWest}; see "Dependent observations" in \link{lrisk_inference}.}
 
 \item{rows}{A whole number: how many rows, or for a fit with \code{groups} how many groups, to list.}
 
 \item{method}{A string: \code{"auto"}, \code{"corrected"}, \code{"score"} or \code{"plain"}; see Methods in
 \link{lrisk_inference}.}
 
-\item{cluster}{\code{NULL}, or labels of dependent rows: a vector with one for each row, or a formula
-such as \code{~id}. The clusters are then the independent draws.}
+\item{cluster}{\code{NULL}, or the labels for cluster-robust standard errors: a vector with one label
+for each row, or a formula such as \code{~id}.}
 
 \item{x}{A summary.}
 
@@ -39,28 +39,33 @@ aliased coefficients.
 \item \code{smooths}: \code{NULL}, or a matrix with each \link[=smooths]{smooth}'s effective degrees of freedom and
 its test. \code{coefficients} leaves those terms out.
 \item \code{baselines}: a data frame of the \code{risk} and \code{mean_loss} of the \code{fit}, the \code{constant}, the fit
-to the \code{mean} and the \code{moved_mean}. It is \code{NULL} for a falling spectrum, and if the fit's
+to the \code{mean} and the \code{moved_mean}. It is \code{NULL} for a decreasing spectrum, and if the fit's
 rows cannot be had.
 \item \code{mean_residual}: on the scale of the response. It is \code{NULL} for a multinomial fit too.
 \item \code{rows}: a data frame with each listed \code{row}'s name, \code{loss}, risk \code{weight} and \code{share} of the
-weighted sum of the losses. Under a \link[=trimmed]{falling spectrum} it lists the rows with the
+weighted sum of the losses. Under a \link[=trimmed]{decreasing spectrum} it lists the rows with the
 least weight, worst first, and has no \code{share}.
 \item \code{by_group}: the fit's table of all groups, or \code{NULL}.
 \item \code{notes}: a character vector on the standard errors, named by the class of each warning.
 }
 }
 \description{
-Gives the coefficients with their \link[=lrisk_inference]{standard errors and tests}, says what the fit
-has bought, and lists the rows that carry most of the risk. Where the standard errors are missing
-or in doubt, a note says why, in place of the warning that \code{\link[=vcov]{vcov()}} gives.
+Gives the coefficients with their \link[=lrisk_inference]{standard errors and tests}, compares the fit
+with simpler ones, and lists the observations that contribute most to the risk. If the standard
+errors are missing or unreliable, a note says why, in place of the warning that \code{\link[=vcov]{vcov()}} gives.
 }
 \details{
-The fit's risk and mean loss stand beside those of three simpler fits to the same rows: the best
-constant, the fit that minimises the mean loss, and that fit with its intercept moved to suit the
-spectrum. On skewed data, a fit moves toward the long tail, so its mean residual is not 0, and
-moving the intercept alone may give most of its gain. Past 200,000 rows without \code{groups}, the
-simpler fits' figures are estimates from 6,000 rows, those with the largest losses included.
+The fit's in-sample risk and mean loss are compared with those of three baselines on the same
+data: the best constant, the fit that minimises the mean loss (such as least squares), and that
+fit with only its intercept re-estimated under the spectrum. On skewed data an L-risk fit moves
+toward the long tail, so its mean residual is not 0, and shifting the intercept alone may achieve
+most of its gain. For more than 200,000 rows without \code{groups}, the baselines are estimated from
+6,000 rows, which include those with the largest losses.
 }
 \examples{
 summary(lrisk_fit(stations ~ mag + depth, quakes, spectrum = superquantile(0.9)))
+}
+\seealso{
+\code{\link[=anova.lrisk_fit]{anova.lrisk_fit()}}, \code{\link[=plot.lrisk_fit]{plot.lrisk_fit()}}, \link{lrisk_tidiers} and
+\code{vignette("inference", package = "lrisk")}.
 }

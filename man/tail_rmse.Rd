@@ -3,7 +3,7 @@
 \name{tail_rmse}
 \alias{tail_rmse}
 \alias{tail_log_loss}
-\title{Metrics of the tail, for yardstick}
+\title{Tail risk metrics for yardstick}
 \usage{
 tail_rmse(
   data,
@@ -48,11 +48,11 @@ classes, that of the event. \code{tail_rmse()} ignores it.}
 A tibble with \code{.metric}, \code{.estimator} and \code{.estimate}, and a row for each group.
 }
 \description{
-\code{tail_rmse()} is the root of the L-risk of the squared errors, and \code{tail_log_loss()} the L-risk
-of the negative log probabilities of the true classes. With \code{uniform()} they are yardstick's
-\code{rmse()} and \code{mn_log_loss()}. They go into \code{yardstick::metric_set()}, and
-\code{yardstick::metric_tweak()} sets another \code{spectrum}. Keep that the same while the
-\link[=lrisk_engine]{model's level} is tuned.
+\code{tail_rmse()} is the square root of the L-risk of the squared errors, and \code{tail_log_loss()} is
+the L-risk of the negative log probabilities of the true classes. With \code{uniform()} they equal
+yardstick's \code{rmse()} and \code{mn_log_loss()}. They can be used in \code{yardstick::metric_set()}, and
+\code{yardstick::metric_tweak()} sets another \code{spectrum}. Keep the metric's spectrum fixed while you
+tune the \link[=lrisk_engine]{model's level}.
 }
 \examples{
 \dontshow{if (requireNamespace("yardstick", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
@@ -60,4 +60,7 @@ fit <- lrisk_fit(stations ~ mag + depth, quakes)
 metrics <- yardstick::metric_set(tail_rmse, yardstick::rmse)
 metrics(data.frame(y = quakes$stations, fitted = fitted(fit)), y, fitted)
 \dontshow{\}) # examplesIf}
+}
+\seealso{
+\code{\link[=lrisk_engine]{lrisk_engine()}}, \code{\link[=lrisk_compare]{lrisk_compare()}} and \code{vignette("judging", package = "lrisk")}.
 }

@@ -3,7 +3,7 @@
 \name{trimmed}
 \alias{trimmed}
 \alias{reverse_spectrum}
-\title{Spectra that ignore outliers}
+\title{Least trimmed squares and other decreasing spectra}
 \usage{
 trimmed(keep = 0.75, ...)
 
@@ -20,49 +20,52 @@ reverse_spectrum(spectrum)
 An object of class \code{lrisk_spectrum}.
 }
 \description{
-A falling spectrum weighs large losses less than small ones. \code{trimmed(keep)} gives the mean of
-the best fraction \code{keep}, so with the squared loss its fit is least trimmed squares.
-\code{reverse_spectrum()} turns any spectrum round: \code{reverse_spectrum(extremile(2))} gives the
-expected better of two draws.
+A decreasing spectrum gives large losses less weight than small ones, which makes a fit robust to
+outliers. \code{trimmed(keep)} gives the mean of the smallest fraction \code{keep} of the losses, so with
+the squared loss its fit is least trimmed squares (LTS). \code{reverse_spectrum()} reflects any
+spectrum: \code{reverse_spectrum(extremile(2))} gives the expected minimum of two draws.
 }
 \details{
-\code{\link[=lrisk_fit]{lrisk_fit()}}, \code{\link[=lrisk_fit_xy]{lrisk_fit_xy()}}, \code{\link[=lrisk_minimize]{lrisk_minimize()}} and \code{\link[=lrisk_kmeans]{lrisk_kmeans()}} take any spectrum whose
-density never increases. Its L-risk is not convex, so the result is \strong{the best local minimum
-found}, with no proof that another is not lower.
+\code{\link[=lrisk_fit]{lrisk_fit()}}, \code{\link[=lrisk_fit_xy]{lrisk_fit_xy()}}, \code{\link[=lrisk_minimize]{lrisk_minimize()}} and \code{\link[=lrisk_kmeans]{lrisk_kmeans()}} accept any spectrum with
+a non-increasing density. The objective is not convex, so the result is \strong{the best local minimum
+found}, and a lower one may exist.
 }
 \section{The search}{
 
-Each start fits a few random rows. From there, ranking the rows and refitting the weighted ones
-descend in turn. After two such steps only the best starts go on, and on large data they race on
-growing samples. Random neighbours of the best are tried too. The search follows \code{\link[=set.seed]{set.seed()}},
-and its result does not depend on \code{threads}. A custom loss or spectrum keeps it on one thread.
+The search resembles the FAST-LTS algorithm of Rousseeuw and Van Driessen (2006), which
+\code{vignette("solvers", package = "lrisk")} outlines. It uses random starts, so call \code{\link[=set.seed]{set.seed()}} to
+reproduce it. The result does not depend on \code{threads}, and a custom loss or spectrum uses only
+one thread.
 
-The field \code{search} has the number of \code{starts}, and how many of those that were followed \code{reached}
-the result. If that is few, try another seed, or more \code{starts} in \code{\link[=lrisk_control]{lrisk_control()}}. On thousands
-of rows many minima are nearly equal, so a count of 1 is usual and harmless there. The default is
-500 starts, or 2,500 on up to 250 rows. Past 50 coefficients it falls with their square, to no
-fewer than 20. With dozens of coefficients, few random subsets are clean, and outliers in the
-predictors can win. A \code{start} is tried too.
+The field \code{search} has the number of \code{starts}, and how many of those that were run to convergence
+\code{reached} the result. If few did, try another seed, or more \code{starts} in \code{\link[=lrisk_control]{lrisk_control()}}. With
+thousands of observations many local minima are nearly equal, so a count of 1 is usual and
+harmless there. The default is 500 starts, or 2,500 for up to 250 observations. Beyond 50
+coefficients the default falls with the square of their number, to no fewer than 20. With dozens
+of coefficients few random subsets are free of outliers, so bad leverage points can still capture
+the fit. A \code{start} that you give is tried as well.
 
-\code{gap} and \code{converged} say only that the result is a local minimum: it is the exact fit for its
-risk weights, and those are the best for its losses.
+\code{gap} and \code{converged} certify only a local minimum: the coefficients are optimal for the risk
+weights, and the risk weights are optimal for the losses.
 }
 
 \section{Using the fit}{
 
-\code{summary()} and \code{plot()} show the rows that were left out, and \code{weights(fit, "risk")} is 0 for
-them. \code{\link[=lrisk_cv]{lrisk_cv()}} can choose a penalty, but there is no path. Bounds and linear \link{constraints}
-hold as for any fit; \link{lrisk_support} lists what is refused.
+\code{summary()} and \code{plot()} show the observations that were trimmed, and \code{weights(fit, "risk")} is 0
+for them. \code{\link[=lrisk_cv]{lrisk_cv()}} can choose a penalty, but \code{\link[=lrisk_path]{lrisk_path()}} is not available. Bounds and
+linear \link{constraints} work as for any fit, and \link{lrisk_support} lists what is refused.
 
-Standard errors come from reweighting (Rousseeuw and Leroy 1987). Rows whose residuals are beyond
-three robust standard deviations count as outliers, and the mean loss is minimised on the rest.
-The squared distance between the two fits is added to that fit's sandwich, so that tests and
-intervals hold for the trimmed coefficients. The more is trimmed, the longer they are. Classes
-and \code{groups} have no such residuals, and get none.
+Standard errors come from a reweighting step (Rousseeuw and Leroy 1987). Observations whose
+residuals exceed three robust standard deviations are dropped, and the mean loss is minimised on
+the rest. The squared distance between the two fits is added to the sandwich covariance of that
+second fit, so that tests and intervals are valid for the trimmed coefficients. The intervals
+grow longer as more is trimmed. Classifiers and fits with \code{groups} have no such residuals, and so
+have no standard errors.
 
-Trim somewhat more than the share of rows that may be wrong, though that costs precision. A
-classifier spends any spare trimming on its own mistakes, which inflates its coefficients, and it
-separates the classes if it may drop them all.
+Trim somewhat more than the share of observations that may be wrong, although trimming costs
+precision. In a classifier, any further trimming removes correctly recorded observations that are
+misclassified. That inflates the coefficients, and separates the classes if all of them can be
+removed.
 }
 
 \examples{
@@ -78,7 +81,8 @@ Rousseeuw, P. J. and Van Driessen, K. (2006). Computing LTS regression for large
 Mining and Knowledge Discovery}, 12, 29-45.
 }
 \seealso{
-\code{vignette("outliers", package = "lrisk")}
+\code{vignette("outliers", package = "lrisk")}, \code{\link[=lrisk_kmeans]{lrisk_kmeans()}}, and \code{\link[=loss_huber]{loss_huber()}} for a
+convex robust fit.
 }
 \concept{least trimmed squares}
 \concept{robust regression}

@@ -2,7 +2,7 @@
 % Please edit documentation in R/model-update.R
 \name{update.lrisk_fit}
 \alias{update.lrisk_fit}
-\title{Refit with changes}
+\title{Refit a model with changes}
 \usage{
 \method{update}{lrisk_fit}(object, formula., ..., evaluate = TRUE)
 }
@@ -19,18 +19,23 @@
 A fit, or a call.
 }
 \description{
-Fits the model again with other settings, another formula or other data. Settings that are not
-named keep the values that they had, whatever has since become of the variables that gave them.
-\code{start} is not carried over, and a spectrum or loss that was left to the default is picked again.
+Fits the model again with other settings, another formula or other data. Settings that you do not
+name keep their original values, even if the variables that supplied them have since changed.
+\code{start} is not carried over, and a spectrum or loss that was left to the default is chosen again.
 }
 \details{
-Unless \code{data} is given, the rows are those of the original fit. A change of settings uses the
-stored rows. A change of formula, \code{weights}, \code{subset}, \code{offset}, \code{groups} or \code{na.action} uses the
-original data if it still gives exactly those rows, and the stored rows otherwise. If they lack a
-variable, the error has the class \code{lrisk_data_unavailable}.
+Unless \code{data} is given, the observations are those of the original fit. A change of settings uses
+the data stored in the fit. A change of formula, \code{weights}, \code{subset}, \code{offset}, \code{groups} or
+\code{na.action} uses the original data if it still gives exactly those rows, and the stored data
+otherwise. If the stored data lack a variable, there is an error of class
+\code{lrisk_data_unavailable}.
 }
 \examples{
 fit <- lrisk_fit(mpg ~ wt, mtcars)
 update(fit, spectrum = extremile(2))
 update(fit, . ~ . + hp)
+}
+\seealso{
+\link{lrisk_saving} says what a fit stores. \code{vignette("inference", package = "lrisk")} uses
+\code{update()} to test nested models.
 }

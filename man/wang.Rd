@@ -3,7 +3,7 @@
 \name{wang}
 \alias{wang}
 \alias{proportional_hazard}
-\title{Spectra of distortion premiums}
+\title{Distortion risk measures: the Wang and proportional hazard transforms}
 \usage{
 wang(lambda = 0.5, ...)
 
@@ -20,9 +20,10 @@ proportional_hazard(power = 0.8, ...)
 An object of class \code{lrisk_spectrum}.
 }
 \description{
-A distortion premium replaces the probability \eqn{v} that a loss is exceeded by a larger one,
-\eqn{g(v)}, and takes the mean: \eqn{\int_0^\infty g(P(X > x)) dx} for a loss that is never
-negative. That is the L-risk of the \link[=spectra]{spectrum} with \eqn{S(t) = 1 - g(1 - t)}.
+A distortion premium replaces each exceedance probability \eqn{v} by a larger one, \eqn{g(v)},
+and then takes the mean. For a non-negative loss \eqn{X} it is
+\eqn{\int_0^\infty g(P(X > x)) dx}{the integral of g(P(X > x)) over x > 0}, which is the L-risk
+of the \link[=spectra]{spectrum} with \eqn{S(t) = 1 - g(1 - t)}.
 }
 \details{
 \tabular{lll}{
@@ -32,10 +33,11 @@ negative. That is the L-risk of the \link[=spectra]{spectrum} with \eqn{S(t) = 1
 }
 
 
-Both densities are unbounded, so a part of the premium lies beyond the largest value of any
-sample, and \code{\link[=lrisk]{lrisk()}} of a sample tends to be too low. \code{\link[=lrisk_ci]{lrisk_ci()}} allows for that with a
-generalised Pareto tail. The proportional-hazard premium is infinite if the shape of that tail is
-\code{power} or more, and the sample's premium has no finite variance from \code{power - 1/2}.
+Both spectra have unbounded densities. Part of the premium therefore comes from losses larger
+than any in a sample, and \code{\link[=lrisk]{lrisk()}} of a sample tends to be too low. \code{\link[=lrisk_ci]{lrisk_ci()}} allows for that
+by fitting a generalised Pareto tail. If the shape parameter of the tail is at least \code{power}, the
+proportional hazard premium is infinite. If it is at least \code{power - 1/2}, the sample premium has
+no finite asymptotic variance.
 }
 \examples{
 lrisk_population(qlnorm, wang(0.5))
@@ -51,7 +53,7 @@ Wang, S. (2000). A class of distortion operators for pricing financial and insur
 \emph{Journal of Risk and Insurance}.
 }
 \seealso{
-\code{\link[=lrisk_shortfall]{lrisk_shortfall()}} models a premium by rating factors, and \code{\link[=lrisk_allocate]{lrisk_allocate()}} splits
-one among lines of business.
+\code{\link[=lrisk_shortfall]{lrisk_shortfall()}} models a premium by rating factors, and \code{\link[=lrisk_allocate]{lrisk_allocate()}} allocates
+one to lines of business. \code{vignette("shortfall", package = "lrisk")} uses both.
 }
 \concept{distortion risk measure}

@@ -20,7 +20,7 @@ test_that("the default learner finds a corner, and says who is in it", {
   expect_gt(audit$raw_risk, audit$conf.high)
   expect_setequal(audit$profile$column[1:3], c("age", "sex"))
   expect_gt(sum(audit$rows$risk_weight[d$expected > 1]), 0.9)
-  expect_match(printed(audit), "served worse .* sex = f (9.|100)% ")
+  expect_match(printed(audit), "has a higher mean loss .* sex = f (9.|100)% ")
   expect_equal(audit$curve$estimate[audit$curve$size == 0.2], audit$estimate)
   expect_equal(audit$curve$estimate[audit$curve$size == 1], audit$mean_loss)
   withr::local_pdf(NULL)

@@ -42,7 +42,7 @@ test_that("a fit's backtest is that of its predictions", {
     later$Ozone, predict(fit, later, "quantile"), predict(fit, later), 0.6, time_order = FALSE
   )
   expect_equal(own$p.value, given$p.value)
-  expect_output(print(own), "exceeded in [0-9]+ of 65 rows, where 26 were due")
+  expect_output(print(own), "exceeded in [0-9]+ of 65 rows, where 26 were expected")
   withr::local_pdf(NULL)
   expect_invisible(plot(own))
 })

@@ -61,7 +61,7 @@ test_that("a best point at the edge of the grid draws a warning", {
   expect_warning(cv(uniform(), c(100, 50)), "smallest", class = "lrisk_grid_edge")
   expect_warning(cv(uniform(), c(1e-3, 1e-4)), "largest", class = "lrisk_grid_edge")
   expect_silent(cv(uniform(), c(100, 0.5, 1e-4)))
-  expect_warning(cv(lapply(c(1, 5, 20), esrm), 0), "mildest", class = "lrisk_grid_edge")
+  expect_warning(cv(lapply(c(1, 5, 20), esrm), 0), "least risk-averse", class = "lrisk_grid_edge")
 })
 
 test_that("workers change nothing, and labelled folds leave the seed alone", {

@@ -16,7 +16,7 @@ expected_baselines <- function(fit, data) {
   t(vapply(r, scored, numeric(2L), data$w))
 }
 
-test_that("the baselines are the best constant, least squares, and that with its intercept moved", {
+test_that("the baselines are the best constant, least squares, and that with its intercept refitted", {
   data <- simulated_rows(500)
   data$w[1:2] <- 0
   fit <- lrisk_fit(y ~ a + b, data, weights = w)
@@ -25,7 +25,7 @@ test_that("the baselines are the best constant, least squares, and that with its
   expect_equal(unname(as.matrix(result$baselines)), expected, tolerance = 1e-4)
   expect_equal(result$mean_residual, weighted.mean(residuals(fit), data$w))
   price <- format_percent(expected[1L, 2L] / expected[3L, 2L] - 1, 2L)
-  expect_match(printed(result), paste0("constant.*intercept moved.*", price, ".*mean residual"))
+  expect_match(printed(result), paste0("constant.*intercept refitted.*", price, ".*mean residual"))
 })
 
 test_that("with very many rows they are estimated, outliers included, and say so", {

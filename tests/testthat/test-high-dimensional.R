@@ -139,6 +139,6 @@ test_that("a higher max_iter is advised only if the steps ran out", {
     if (!is.null(stalled)) break
   }
   expect_s3_class(stalled, "lrisk_not_converged")
-  expect_match(conditionMessage(stalled), "stopped gaining")
+  expect_match(conditionMessage(stalled), "had stalled")
   expect_no_match(conditionMessage(stalled), "max_iter")
 })

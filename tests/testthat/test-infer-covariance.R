@@ -29,7 +29,7 @@ test_that("separation, collapse and a tail as thin as the model give no standard
   data <- transform(simulated_rows(200), level = b > 0.9)
   data$event[data$level] <- TRUE
   expect_no_errors(quiet_fit(event ~ a + level, data, uniform()), "lrisk_separation", "`lambda`")
-  expect_no_errors(quiet_fit(event ~ w, data, superquantile(0.9)), "lrisk_collapsed", "milder")
+  expect_no_errors(quiet_fit(event ~ w, data, superquantile(0.9)), "lrisk_collapsed", "less risk")
   expect_no_errors(
     lrisk_fit(y ~ a + b, data, superquantile(0.99)), "lrisk_thin_tail", "for 3 coefficients"
   )
@@ -44,7 +44,7 @@ test_that("an L1 penalty gives no standard errors", {
 
 test_that("a thin tail and a fit short of the optimum are in doubt", {
   fit <- lrisk_fit(dist ~ speed, cars, superquantile(0.8))
-  expect_warning(confint(fit), "milder spectrum", class = "lrisk_thin_tail")
+  expect_warning(confint(fit), "less risk-averse spectrum", class = "lrisk_thin_tail")
   expect_true(all(diag(allow_thin(vcov(fit))) > 0))
   short <- lrisk_fit(stations ~ mag, quakes, control = lrisk_control(tol = 0, max_iter = 1))
   expect_warning(vcov(short), class = "lrisk_not_converged")

@@ -29,7 +29,7 @@ test_that("rows that are in order keep the model's values, and the others are co
   kept <- line >= pmax(quantile, min(fitted(fit))) & quantile >= 0
   expect_equal(fitted(fit)[kept], line[kept])
   expect_identical(fit$overruled, sum(!kept))
-  expect_output(print(summary(fit)), paste("overruled in", sum(!kept), "of 116 rows"))
+  expect_output(print(summary(fit)), paste("adjusted in", sum(!kept), "of 116 rows"))
 
   # A response of either sign has no floor, and a trend runs on below the training rows.
   set.seed(1)

@@ -12,7 +12,7 @@ test_that("a summary holds normal tests and the rows that carry most of the risk
 
 test_that("a summary says why standard errors are missing or in doubt", {
   thin <- expect_silent(summary(lrisk_fit(dist ~ speed, cars, superquantile(0.8))))
-  expect_match(printed(thin), "Std. Error.*rests on about .* rows for 2 coefficients")
+  expect_match(printed(thin), "Std. Error.*determined by about .* rows for 2 coefficients")
   none <- printed(summary(lrisk_fit(dist ~ speed, cars, superquantile(0.99))))
   expect_match(none, "no standard errors")
   expect_false(grepl("Std. Error", none))

@@ -239,7 +239,7 @@ test_that("paths, folds, replicates, refits and sparse columns keep the limits",
   set.seed(1)
   boot <- lrisk_boot(lrisk_fit(rating ~ ., attitude, uniform(), lower = 0), 20)
   expect_identical(min(boot$replicates[, -1]), 0)
-  expect_output(print(boot), "on a limit")
+  expect_output(print(boot), "A constraint binds")
 
   by_place <- lrisk_fit(mpg ~ wt + hp, mtcars, lower = c(-2, -Inf))
   expect_identical(coef(update(by_place, . ~ qsec + hp + wt))[["wt"]], -2)
@@ -273,7 +273,7 @@ test_that("what is not supported or not understood is refused by name", {
   refused <- function(pattern, ...) {
     expect_error(lrisk_fit(mpg ~ wt + hp, mtcars, ...), pattern, class = "lrisk_bad_argument")
   }
-  refused("\"lbfgs\" cannot keep to `lower`", lower = 0, solver = "lbfgs")
+  refused("\"lbfgs\" cannot enforce `lower`", lower = 0, solver = "lbfgs")
   refused("`smoothing`", constraints = risk_constraint(uniform(), 9), smoothing = 1)
   refused("names `weight`, but the coefficients", lower = c(weight = 0))
   refused("each coefficient but the intercept: 2, not 3", upper = 1:3)

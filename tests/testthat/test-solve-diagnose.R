@@ -7,7 +7,7 @@ test_that("a fit that is cut short says so, with its gap", {
 test_that("a classifier that cannot get the tail right collapses to zero", {
   formula <- case ~ spontaneous + age
   expect_warning(
-    fit <- lrisk_fit(formula, infert, superquantile(0.8), "logistic"), "milder",
+    fit <- lrisk_fit(formula, infert, superquantile(0.8), "logistic"), "less risk-averse",
     class = "lrisk_collapsed"
   )
   expect_identical(unname(coef(fit)), numeric(3))

@@ -163,7 +163,7 @@ test_that("what a search cannot do is refused by name", {
   expect_error(lrisk_path(dist ~ speed, cars, trimmed()), "lrisk_cv", class = "lrisk_unsupported")
   expect_bad_argument(lrisk_fit(dist ~ speed, cars, trimmed(0.04)), "keeps 2 of 50")
   both <- mix_spectra(trimmed(0.2), superquantile(0.8))
-  expect_bad_argument(lrisk_fit(dist ~ speed, cars, both), "does both")
+  expect_bad_argument(lrisk_fit(dist ~ speed, cars, both), "both rises and falls")
 })
 
 test_that("under limits, a trimmed fit is the best of all subsets", {
