@@ -29,7 +29,7 @@ describe_exceedances <- function(level) {
   rows <- tested_rows(level)
   dates <- rows[["date"]][c(1L, nrow(rows))]
   period <- if (!is.null(rows[["evidence"]]) && !is.null(dates)) {
-    paste0(" from ", paste(format(dates), collapse = " to "))
+    paste0(" from ", paste(format(dates, digits = 7L), collapse = " to "))
   }
   counted <- paste0(count_of(nrow(rows), "row"), period)
   if (has_spectrum(target)) {
@@ -62,7 +62,8 @@ describe_monitor <- function(level) {
   }
   rate <- attr(level, "false_alarm")
   place <- if (is.null(attr(level, "rows")[["date"]])) "in row" else "at"
-  alarm <- if (is.na(found$alarm)) "no alarm" else paste("an alarm", place, format(found$alarm))
+  when <- format(found$alarm, digits = 7L)
+  alarm <- if (is.na(found$alarm)) "no alarm" else paste("an alarm", place, when)
   paste0(
     "monitor raised ", alarm, ". Its e-process peaked at ", format(signif(found$evidence, 3L)),
     ", and the threshold for ", format_percent(rate), " false alarms is ",

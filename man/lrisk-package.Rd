@@ -6,7 +6,7 @@
 \alias{_PACKAGE}
 \title{lrisk: Exact Superquantile and Other L-Risk Regression}
 \description{
-Fits linear, generalised linear and additive models that minimise an L-risk, a weighted sum of the sorted losses, such as the superquantile (conditional value at risk). The default solver reaches the exact non-smooth optimum and certifies it with a duality gap. Provides standard errors, constraints, penalty paths, cross-validation, regression of the expected shortfall, portfolios, trimmed fits, and fits on data that stays in a database or on the workers of a cluster. The methods follow Mehta, Roulet, Pillutla, Liu and Harchaoui (2023) \doi{10.48550/arXiv.2212.05149} and Laguel, Malick and Harchaoui (2020) \doi{10.48550/arXiv.2009.14575}.
+Fits linear, generalised linear and additive models that minimise an L-risk (spectral risk measure), a weighted sum of the order statistics of the losses, such as the superquantile (conditional value at risk). The default solver reaches the exact non-smooth optimum and certifies it with a duality gap. Provides standard errors, constraints, penalty paths, cross-validation, simulation studies, expected shortfall regression, portfolio optimisation, trimmed fits, and fits on data that stays in a database or on the workers of a cluster. The methods follow Mehta, Roulet, Pillutla, Liu and Harchaoui (2023) \doi{10.48550/arXiv.2212.05149} and Laguel, Malick and Harchaoui (2020) \doi{10.48550/arXiv.2009.14575}.
 }
 \details{
 An L-risk, or spectral risk measure, is a weighted sum of the order statistics of the losses. A
