@@ -18,8 +18,8 @@ reference:
       - lrisk_population
   - title: Fitting
     contents:
-      [lrisk_fit, losses, custom_loss, smooths, constraints, lrisk_control, lrisk_shards, lrisk_tables,
-       lrisk_clusters, lrisk_saving, lrisk_support]
+      [lrisk_fit, losses, custom_loss, smooths, constraints, lrisk_control, lrisk_shards,
+       lrisk_tables, lrisk_clusters, lrisk_saving, lrisk_support]
   - title: Using a fit
     contents:
       - print.lrisk_fit
@@ -29,7 +29,7 @@ reference:
       - lrisk_fit_methods
   - title: Inference
     contents: [summary.lrisk_fit, lrisk_inference, anova.lrisk_fit, lrisk_boot]
-  - title: Judging any model on new rows
+  - title: Evaluating any model on new data
     contents: [lrisk_compare, lrisk_audit, lrisk_audit_methods, lrisk_roll, lrisk_roll_methods]
   - title: Paths and cross-validation
     contents:
@@ -39,11 +39,11 @@ reference:
       - lrisk_cv
       - lrisk_cv_methods
       - lrisk_extract
-  - title: Expected shortfall of a response
+  - title: Expected shortfall regression
     contents: [lrisk_shortfall, lrisk_shortfall_methods, lrisk_shortfall_levels, lrisk_backtest]
   - title: Portfolios
     contents: [lrisk_portfolio, lrisk_portfolio_methods, lrisk_frontier]
-  - title: Outliers
+  - title: Robust regression and clustering
     contents: [trimmed, lrisk_kmeans, lrisk_kmeans_methods]
   - title: Solvers and your own losses
     contents: [solvers, lrisk_plot_trace, lrisk_minimize, lrisk_check_gradients]
@@ -56,7 +56,8 @@ reference:
 articles:
   - title: Tasks
     navbar: ~
-    contents: [lrisk, workflow, inference, smooths, groups, shortfall, portfolios, judging, outliers, tables]
+    contents: [lrisk, consistency, workflow, inference, smooths, groups, shortfall, portfolios,
+               judging, outliers, tables]
   - title: Methods and measurements
     navbar: Methods and measurements
-    contents: [consistency, solvers, superquantile, experiments, performance]
+    contents: [solvers, superquantile, performance]
