@@ -23,7 +23,7 @@
 #' losses small. Under any spectrum but `uniform()`, it does not estimate a conditional mean,
 #' quantile or probability.
 #' * With symmetric errors and a correct model, the coefficients estimate the same values as least
-#'   squares, less precisely.
+#'   squares, usually less precisely.
 #' * With skewed errors the fit moves toward the long tail, and can lie above most of the responses.
 #'   The mean residual in [summary()][summary.lrisk_fit()] shows how far it has moved. For the same
 #'   reason, a Poisson fit lies above the mean count.

@@ -50,6 +50,8 @@
 #' @concept least trimmed squares
 #' @concept robust regression
 #' @references
+#' Rousseeuw, P. J. and Leroy, A. M. (1987). *Robust Regression and Outlier Detection*. Wiley.
+#'
 #' Rousseeuw, P. J. and Van Driessen, K. (2006). Computing LTS regression for large data sets. *Data
 #' Mining and Knowledge Discovery*, 12, 29-45.
 #' @seealso `vignette("outliers", package = "lrisk")`, [lrisk_kmeans()], and [loss_huber()] for a

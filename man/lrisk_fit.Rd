@@ -219,7 +219,7 @@ losses small. Under any spectrum but \code{uniform()}, it does not estimate a co
 quantile or probability.
 \itemize{
 \item With symmetric errors and a correct model, the coefficients estimate the same values as least
-squares, less precisely.
+squares, usually less precisely.
 \item With skewed errors the fit moves toward the long tail, and can lie above most of the responses.
 The mean residual in \link[=summary.lrisk_fit]{summary()} shows how far it has moved. For the same
 reason, a Poisson fit lies above the mean count.

@@ -77,6 +77,8 @@ plot(fit)
 spectrum_weights(reverse_spectrum(extremile(2)), 4)
 }
 \references{
+Rousseeuw, P. J. and Leroy, A. M. (1987). \emph{Robust Regression and Outlier Detection}. Wiley.
+
 Rousseeuw, P. J. and Van Driessen, K. (2006). Computing LTS regression for large data sets. \emph{Data
 Mining and Knowledge Discovery}, 12, 29-45.
 }

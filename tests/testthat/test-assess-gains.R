@@ -16,7 +16,7 @@ expected_baselines <- function(fit, data) {
   t(vapply(r, scored, numeric(2L), data$w))
 }
 
-test_that("the baselines are the best constant, least squares, and that with its intercept refitted", {
+test_that("the baselines are the best constant, least squares, and that with its intercept moved", {
   data <- simulated_rows(500)
   data$w[1:2] <- 0
   fit <- lrisk_fit(y ~ a + b, data, weights = w)

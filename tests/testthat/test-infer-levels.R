@@ -10,7 +10,8 @@ test_that("the joint covariance is that of the stacked least squares", {
   expect_covariance(plain, crossprod(errors), 1e-5)
   id <- rep(1:100, 10)
   expect_warning(
-    clustered <- vcov(fit, joint = TRUE, method = "plain", cluster = id), "too few"
+    clustered <- vcov(fit, joint = TRUE, method = "plain", cluster = id),
+    "few high-leverage clusters"
   )
   expect_covariance(clustered, crossprod(rowsum(errors, id)) * 100 / 99, 1e-5)
   contrast <- c(0, 1, 0, 0, -1, 0)

@@ -1,7 +1,7 @@
 test_that("print says in words what is minimised", {
   expect_match(
     printed(lrisk_fit(dist ~ speed, cars)),
-    "mean of the worst 10% of squared losses \\(5 rows\\).* on 50 rows. Converged"
+    "mean of the worst 10% of squared losses \\(5 rows\\).* on 50 rows. The .*half.* Converged"
   )
   fit <- lrisk_fit(Ozone ~ Wind, airquality, extremile(2), lambda = 0.5, smoothing = 2)
   expect_match(printed(fit), "worst of 2 .*chi2 smoothing of 2, plus a ridge .*37 observations")
