@@ -29,7 +29,7 @@ describe_exceedances <- function(level) {
   rows <- tested_rows(level)
   dates <- rows[["date"]][c(1L, nrow(rows))]
   period <- if (!is.null(rows[["evidence"]]) && !is.null(dates)) {
-    paste0(" from ", paste(format(dates), collapse = " to "))
+    paste0(" from ", paste(format(dates, digits = 7L), collapse = " to "))
   }
   counted <- paste0(count_of(nrow(rows), "row"), period)
   if (has_spectrum(target)) {
@@ -37,7 +37,7 @@ describe_exceedances <- function(level) {
   }
   paste0(
     "quantile was exceeded in ", format_count(sum(rows$beyond)), " of ", counted, ", where ",
-    format_count(round(nrow(rows) * tail_share(target), 1L)), " were due."
+    format_count(round(nrow(rows) * tail_share(target), 1L)), " were expected."
   )
 }
 
@@ -62,9 +62,10 @@ describe_monitor <- function(level) {
   }
   rate <- attr(level, "false_alarm")
   place <- if (is.null(attr(level, "rows")[["date"]])) "in row" else "at"
-  alarm <- if (is.na(found$alarm)) "no alarm" else paste("an alarm", place, format(found$alarm))
+  when <- format(found$alarm, digits = 7L)
+  alarm <- if (is.na(found$alarm)) "no alarm" else paste("an alarm", place, when)
   paste0(
-    "monitor raised ", alarm, ". Its greatest evidence is ", format(signif(found$evidence, 3L)),
+    "monitor raised ", alarm, ". Its e-process peaked at ", format(signif(found$evidence, 3L)),
     ", and the threshold for ", format_percent(rate), " false alarms is ",
     format_count(1 / rate, 3L), "."
   )

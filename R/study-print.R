@@ -1,21 +1,22 @@
-#' Print, plot and tidy a study
+#' Print, plot and tidy a simulation study
 #'
-#' `print()` shows each figure with its Monte Carlo standard error. It leaves out columns that have
-#' nothing to say, and rounds; `tidy()` and `as.data.frame()` give the whole table.
+#' `print()` shows each performance measure with its Monte Carlo standard error. It rounds the
+#' values and omits uninformative columns, while `tidy()` and `as.data.frame()` give the whole
+#' table.
 #'
-#' `plot()` draws a panel for each generator and term, with a curve for each estimator. Bars reach
-#' two Monte Carlo standard errors to each side.
+#' `plot()` draws a panel for each generator and term, with a curve for each estimator. The bars
+#' extend two Monte Carlo standard errors to each side.
 #'
 #' | `type` | Shows |
 #' |---|---|
-#' | `"mse"`, `"variance"`, `"width"`, `"excess_risk"` | that figure against n, on log scales |
-#' | `"bias"`, `"coverage"`, `"se_ratio"`, `"rejection"` | that figure against n, and its ideal |
-#' | `"qq"` | the errors, divided by their standard deviation, against normal quantiles |
+#' | `"mse"`, `"variance"`, `"width"`, `"excess_risk"` | that measure against n, on log scales |
+#' | `"bias"`, `"coverage"`, `"se_ratio"`, `"rejection"` | that measure against n, and its target |
+#' | `"qq"` | a normal Q-Q plot of the errors, divided by their standard deviation |
 #'
-#' With several estimators, `"qq"` shows one size: the largest of `n`. Errors come with the
-#' asymptotic variance over n and the bound where those are known, and otherwise with a line of
-#' slope -1. A study of [fits][lrisk_fit_consistency()] shows its sums over the coefficients, where
-#' it has them and no `term` is chosen.
+#' With several estimators, `"qq"` shows only the largest of the sizes `n`. Plots of the error also
+#' show the asymptotic variance divided by n and the theoretical bound, if those are known, and
+#' otherwise a line of slope -1. A study from [lrisk_fit_consistency()] shows its sums over the
+#' coefficients, if it has them and no `term` is chosen.
 #'
 #' @param x The result of [lrisk_study()], [lrisk_consistency()], [lrisk_fit_consistency()] or
 #'   [lrisk_batch_bias()].
@@ -25,6 +26,7 @@
 #' @param row.names,optional,... For `plot()`, graphical parameters. Otherwise ignored.
 #' @return `as.data.frame()` gives the study's table, and `tidy()` the same as a tibble. `print()`
 #'   and `plot()` return `x` invisibly.
+#' @seealso [lrisk_study()] and `vignette("consistency", package = "lrisk")`.
 #' @examples
 #' study <- lrisk_study(
 #'   list(normal = rnorm, t3 = function(n) rt(n, 3)), list(mean = mean, median = median),
@@ -80,7 +82,7 @@ print.lrisk_consistency <- function(x, digits = 3L, ...) {
     "The L-risk of a sample, against that of its distribution."
   } else {
     paste0(
-      "The ", x$table$spectrum[1L], " risk of a sample, against its limit ",
+      "The ", x$table$spectrum[1L], " risk of a sample, against its population value ",
       format(x$truth, digits = digits + 2L), "."
     )
   }
@@ -104,8 +106,8 @@ print.lrisk_fit_consistency <- function(x, digits = 3L, ...) {
   x <- upgrade(x)
   spectra <- unique(x$table$estimator)
   heading <- paste0(
-    "The ", if (length(spectra) == 1L) paste0(spectra, " "), "fit to a sample, against that to ",
-    "the population. The mse and the variances are summed over the coefficients, and the ",
+    "The ", if (length(spectra) == 1L) paste0(spectra, " "), "fit to a sample, against the ",
+    "population minimiser. The mse and the variances are summed over the coefficients, and the ",
     "coverage of ", format_percent(x$level), " intervals is averaged over them."
   )
   columns <- c("mse", "excess_risk", "coverage", "n_variance", "asymptotic_variance")
@@ -151,7 +153,7 @@ print_study <- function(study, heading, titles, blocks, digits) {
       sprintf("Slope of log mse on log n: %.2f (%.2f).", rates$rate, rates$rate_se)
     },
     if (inherits(study, "lrisk_consistency") && all(is.na(table$coverage))) {
-      "There is no coverage, since lrisk_ci() gives no interval for so thin a tail."
+      "There is no coverage, since lrisk_ci() gives no interval for so few values in the tail."
     },
     describe_failures(study$failures, study$total), describe_warnings(study$warnings)
   ))))
