@@ -55,6 +55,8 @@ test_that("smooths are built again in each window", {
 })
 
 test_that("later rows change no earlier prediction", {
+  # A tuned BLAS rounds a row's product by the shape of the whole matrix, which a new level changes.
+  withr::local_options(matprod = "internal")
   altered <- days
   later <- 131:160
   altered[later, c("x", "w", "y", "f")] <- list(9 * days$x[later], 9, 99, "new")

@@ -19,7 +19,7 @@ test_that("holdings end exactly on their bounds, and a cap is one solve", {
   set.seed(1)
   stressed <- runif(1000) < 0.2
   returns <- ifelse(stressed, -0.2, 0.2) + ifelse(stressed, 2, 1) * matrix(rnorm(1000 * 150), 1000)
-  for (cap in list(NULL, 0.45)) {
+  for (cap in list(NULL, 0.4)) {
     given <- list(
       returns = returns / 100, spectrum = superquantile(0.95), lower = 0, upper = 0.02,
       max_risk = if (!is.null(cap)) cap / 100
@@ -33,7 +33,7 @@ test_that("holdings end exactly on their bounds, and a cap is one solve", {
     expect_true(any(holdings == 0) && any(holdings == 0.02))
     expect_gt(min(pmin(holdings, 0.02 - holdings)[!holdings %in% c(0, 0.02)]), 1e-6)
   }
-  expect_equal(found$risk, 0.0045, tolerance = 1e-9)
+  expect_equal(found$risk, 0.004, tolerance = 1e-9)
 })
 
 test_that("a wide portfolio that is unbounded, or whose cap is too low, says so", {
