@@ -1,4 +1,6 @@
-# Caps on L-risks of the losses, by Dantzig and Wolfe's decomposition.
+# Caps on L-risks of the losses. The interior-point method takes mixtures of superquantiles of local
+# rows in one solve. Other caps, and those that it cannot meet, get Dantzig and Wolfe's
+# decomposition.
 #
 # L-risks of the same losses add up to that of the mixed spectrum. So for multipliers mu, the
 # objective plus sum mu_k (risk_k - cap_k) is an ordinary problem, and the solver's bound on it is
@@ -27,11 +29,6 @@ cap_levels <- function(caps) {
 
 solve_capped <- function(problem, control) {
   caps <- problem$limits$given$caps
-  at_once <- run_with_caps(problem, list(control = control))
-  # Caps that do not bind leave the very fit that there is without them.
-  if (any(at_once$cap_prices != 0)) {
-    return(at_once)
-  }
   free <- call_newton(problem, control)
   if (!is.finite(free$objective)) {
     return(free)
@@ -40,7 +37,8 @@ solve_capped <- function(problem, control) {
   if (all(solves[[1L]]$excess <= 0)) {
     return(free)
   }
-  search_multipliers(solves, problem, control)
+  at_once <- run_with_caps(problem, list(control = control))
+  if (is.null(at_once)) search_multipliers(solves, problem, control) else at_once
 }
 
 # As run_newton(), in one solve of the interior-point method. NULL if that method cannot take the

@@ -20,8 +20,8 @@
 #' * A constrained column is never dropped as aliased, since that would change the problem. If the
 #'   constraints do not determine its coefficient, there is a warning of class `lrisk_not_unique`.
 #' * A cap applies to the losses without any penalty or, with `groups`, to the groups' mean losses.
-#'   A cap on a superquantile takes a single solve, and an active cap on another spectrum can take
-#'   several.
+#'   If the fit's spectrum and the cap's are superquantiles or mixtures of them, including
+#'   [uniform()], an active cap takes a single solve. Otherwise it takes about fifteen.
 #' * Multinomial coefficients are named `class:column`, and a bound on a column applies to each
 #'   class. Unpenalised coefficients still sum to 0 over the classes, so `lower = 0` makes them
 #'   all 0.

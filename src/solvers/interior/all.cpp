@@ -4,5 +4,6 @@
 #include "solvers/interior/interior.cpp"
 #include "solvers/interior/penalty_terms.cpp"
 #include "solvers/interior/risk_terms.cpp"
+#include "solvers/interior/starts.cpp"
 #include "solvers/interior/steps.cpp"
 #include "solvers/interior/working_set.cpp"

@@ -1,8 +1,8 @@
 #include "solvers/interior/interior.h"
 
 #include "model/feasibility.h"
-#include "numeric/gram.h"
 #include "solvers/interior/certify.h"
+#include "solvers/interior/starts.h"
 #include "solvers/interior/working_set.h"
 
 namespace lrisk {
@@ -37,59 +37,6 @@ constexpr double first_spare_rows = 1.25, later_spare_rows = 1.6, least_spare_ro
 constexpr double tail_multiple = 4;
 // A sample for the first step has this many rows for each coefficient, and so many more.
 constexpr Index sampled_rows_each = 20, least_sampled_rows = 1000;
-
-// A feasible start is at a vertex. The method does better from the least coefficients that meet the
-// equalities, such as equal holdings.
-Vector spread_evenly(const Objective& objective, Vector b) {
-  const Penalty& penalty = objective.penalty;
-  const Constraints& constraints = penalty.constraints();
-  const Indices equalities = objective.machine.which(
-      constraints.count(), [&](Index r) { return constraints.is_equality(r); });
-  if (equalities.empty()) return b;
-  for (Index j = 0; j < length(b); ++j) {
-    if (constraints.involves(j)) b[j] = std::clamp(0.0, penalty.lower(j), penalty.upper(j));
-  }
-  Matrix normals(length(b), length(equalities));
-  Vector lacking;
-  for (const int r : equalities) {
-    std::copy_n(constraints.normal(r), length(b), normals.column(length(lacking)));
-    lacking.push_back(constraints.lower()[r] - sized_dot(constraints.normal(r), b).value);
-  }
-  constexpr double least_pivot = 1e-10;
-  const Matrix gram = gram_of(objective.machine, normals);
-  const Cholesky factor(objective.machine, gram, scaled(diagonal_of(gram), least_pivot));
-  return constraints.add_pulls(b, spread(factor.solve(lacking), equalities, constraints.count()));
-}
-
-std::vector<Tail> first_tails(const Objective& objective, const Caps& caps, LinearRows& rows) {
-  std::vector<Tail> tails = tails_of(objective.risk.spectrum, caps);
-  if (threshold_count(tails) == 0) return tails;
-  const Quantiles quantiles(rows);
-  for (Tail& tail : tails) {
-    const double cut = tail.has_threshold() ? quantiles.with_above(tail.mass()) : 0;
-    tail.threshold = std::isfinite(cut) ? cut : 0;
-  }
-  return tails;
-}
-
-Fills first_fills(LinearRows& rows, const std::vector<Tail>& tails, bool warm) {
-  Ranking& ranking = rows.ranking();
-  const bool centred = warm && !ranking.centre().empty();
-  Fills fills;
-  for (Index k = 0; k < threshold_count(tails); ++k) {
-    Vector& own = fills.emplace_back(ranking.units());
-    for (Index u = 0; u < length(own); ++u) {
-      const double mass = ranking.masses()[u];
-      const double q = centred ? mass * ranking.centre()[u] : mass / ranking.total();
-      own[u] = std::min(1.0, tails[k].weight * q / tails[k].bound(mass));
-    }
-  }
-  const LossTraits& traits = rows.loss().traits();
-  if (!traits.is_nonsmooth()) return fills;
-  Vector& own = fills.emplace_back(rows.predictions().centre());
-  for (double& slope : own) slope = ((warm ? slope : 0) - traits.tails.lowest) / traits.kink;
-  return fills;
-}
 
 class InteriorRun {
  public:
@@ -134,32 +81,20 @@ class InteriorRun {
 
   std::optional<Solution> run(Stopping stopping, Trace& trace) {
     if (trace.objective.empty()) trace.record(rows_.passes(), now_.value);
-    double target = first_target(stopping);
-    for (; idle_ < (best_.error < exact_error ? final_idle_limit : idle_limit) &&
-           trace.iterations() < stopping.max_iter;
-         ++idle_) {
+    target_ = first_target(stopping);
+    for (; !is_stuck() && trace.iterations() < stopping.max_iter; ++idle_) {
       if (!method_.step(error() < late_error)) break;
-      const bool is_last = error() <= target || trace.iterations() + 1 == stopping.max_iter;
+      const bool is_last = error() <= target_ || trace.iterations() + 1 == stopping.max_iter;
       const bool is_due = working_.is_due(method_.work(), method_.reach()) || is_last;
       if (is_due && !measure_all()) break;
       trace.record(rows_.passes(), now_.value);
-      if (const std::optional<Vector> far = is_due ? far_point() : std::nullopt)
-        return gave_up(*far);
-      if (largest_of(method_.risk().cap_multipliers()) > hopeless_multiplier) return gave_up(b());
       note_progress();
-      const bool is_true = is_due && !working_.has_missed(tails());
-      if (is_true && error() <= target) {
-        const Solution solution = certify_iterate(objective_, caps_, iterate());
-        if (solution.certificate.gap <= stopping.tol) return solution;
-        if (solution.certificate.gap <= best_gap_) best_ = iterate();
-        best_gap_ = std::min(best_gap_, solution.certificate.gap);
-        if (++failures_ == most_failures) break;
-        target = std::max(error() / 2, least_error);
-        objective_.at(b());
-      } else if (is_true && failures_ == 0 && error() < best_.error) {
-        best_ = iterate();
+      if (!is_due) continue;
+      if (const std::optional<Vector> far = far_point()) return gave_up(*far);
+      if (!working_.has_missed(tails())) {
+        if (std::optional<Solution> solution = check(stopping.tol)) return solution;
       }
-      if (is_due && !review()) break;
+      if (!review()) break;
     }
     const bool is_out = trace.iterations() >= stopping.max_iter && best_.error < infinity;
     if (best_.error > useful_error && !is_out) return {};
@@ -194,6 +129,27 @@ class InteriorRun {
     return true;
   }
 
+  // Keeps the best iterate, and gives the solution once that is certified.
+  std::optional<Solution> check(double tol) {
+    if (error() > target_) {
+      if (failures_ == 0 && error() < best_.error) best_ = iterate();
+      return {};
+    }
+    Solution solution = certify_iterate(objective_, caps_, iterate());
+    if (solution.certificate.gap <= tol) return solution;
+    if (solution.certificate.gap <= best_gap_) best_ = iterate();
+    best_gap_ = std::min(best_gap_, solution.certificate.gap);
+    ++failures_;
+    target_ = std::max(error() / 2, least_error);
+    objective_.at(b());
+    return {};
+  }
+
+  bool is_stuck() const {
+    return failures_ == most_failures ||
+           idle_ >= (best_.error < exact_error ? final_idle_limit : idle_limit);
+  }
+
   void note_progress() {
     // Early on, the error may rise while the residuals fall.
     if (error() > late_error) residual_share_ *= 1 - method_.last_length();
@@ -220,9 +176,11 @@ class InteriorRun {
     return true;
   }
 
-  // A feasible point that has run off, if the objective falls all the way there from the start.
+  // A point that has run off, or whose multipliers have. It may lie ahead, if the objective falls
+  // all the way there from the start.
   std::optional<Vector> far_point() {
-    if (has_run_off(objective_, b(), runaway_)) return b();
+    const bool is_hopeless = largest_of(method_.risk().cap_multipliers()) > hopeless_multiplier;
+    if (is_hopeless || has_run_off(objective_, b(), runaway_)) return b();
     if (caps_.count() > 0 || !has_run_off(objective_, b(), suspect_share * runaway_)) return {};
     Vector far = b();
     add_scaled(far, -1, start_);
@@ -253,7 +211,7 @@ class InteriorRun {
   const Vector start_;
   const double runaway_;
   Iterate best_;
-  double best_gap_ = infinity, halved_ = infinity;
+  double target_ = 0, best_gap_ = infinity, halved_ = infinity;
   double residual_share_ = 1, residual_halved_ = 1;  // of the start's, now and when last halved
   int idle_ = 0, failures_ = 0;
 };
@@ -294,6 +252,7 @@ LinearRows* interior_rows(const Objective& objective, const Caps& caps) {
 
 std::optional<Solution> interior_point(const Objective& objective, const Caps& caps,
                                        const Start& start, Stopping stopping, Trace& trace) {
+  // Each start is safer than the one before, and slower.
   std::optional<Solution> solution;
   const auto attempt = [&](const Objective& own, const Vector& b, auto&& begin) {
     if (!std::isfinite(own.at(b))) return;
