@@ -1,6 +1,6 @@
 # Caps on L-risks of the losses. The interior-point method takes mixtures of superquantiles of local
-# rows in one solve. Other caps, and those that it cannot meet, get Dantzig and Wolfe's
-# decomposition.
+# rows in one solve. Other caps, those of a tall regression, and those that it cannot meet get
+# Dantzig and Wolfe's decomposition.
 #
 # L-risks of the same losses add up to that of the mixed spectrum. So for multipliers mu, the
 # objective plus sum mu_k (risk_k - cap_k) is an ordinary problem, and the solver's bound on it is

@@ -21,7 +21,8 @@
 #'   constraints do not determine its coefficient, there is a warning of class `lrisk_not_unique`.
 #' * A cap applies to the losses without any penalty or, with `groups`, to the groups' mean losses.
 #'   If the fit's spectrum and the cap's are superquantiles or mixtures of them, including
-#'   [uniform()], an active cap takes a single solve. Otherwise it takes about fifteen.
+#'   [uniform()], one solve meets all the caps. Otherwise an active cap takes about fifteen, as it
+#'   does in a regression with many rows for each coefficient, where those are faster.
 #' * Multinomial coefficients are named `class:column`, and a bound on a column applies to each
 #'   class. Unpenalised coefficients still sum to 0 over the classes, so `lower = 0` makes them
 #'   all 0.

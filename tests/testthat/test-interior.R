@@ -95,3 +95,16 @@ test_that("the worst groups' absolute errors are those of the linear programme",
   expect_equal(fit$objective, solved$optimum, tolerance = 1e-8)
   expect_lt(fit$iterations, few_steps)
 })
+
+test_that("a cap on a portfolio of many heavy-tailed scenarios is met in one solve", {
+  set.seed(1)
+  returns <- factor_returns(10000, 60)
+  cap <- 1.1 * lrisk_portfolio(returns)$risk
+  capped <- lrisk_portfolio(returns, max_risk = cap)
+  expect_true(capped$converged)
+  expect_lt(capped$iterations, few_steps)
+  # The least risk for that return is another route to the same point of the frontier.
+  expect_equal(
+    lrisk_portfolio(returns, min_return = capped$expected_return)$risk, cap, tolerance = 1e-7
+  )
+})

@@ -169,7 +169,7 @@ Solution solve_exactly(const Objective& objective, ExactOptions options, Stoppin
   }
   Start start{std::move(options.cold_start), 1};
   if (options.caps.count() > 0) {
-    if (interior_rows(objective, options.caps) == nullptr) return solution;
+    if (!takes_caps(objective, options.caps)) return solution;
     return interior_point(objective, options.caps, start, stopping, trace).value_or(solution);
   }
   const bool close = is_near(objective, options);

@@ -91,6 +91,16 @@ bool is_high_dimensional(const Objective& objective, const Start& start) {
          crowd_size(objective);
 }
 
+// On a tall regression a dozen warm solves by Newton's method cost less than one of the other.
+// Under a linear loss the mean has no curvature, and they are slow.
+bool takes_caps(const Objective& objective, const Caps& caps) {
+  constexpr double few_rows = 2000;
+  const Shape shape = objective.rows.shape();
+  return interior_rows(objective, caps) != nullptr &&
+         (objective.rows.loss().traits().linear ||
+          shape.rows < few_rows + rows_each * shape.size());
+}
+
 Solution solve_from(const Objective& objective, const Start& start, Stopping stopping,
                     Trace& trace) {
   if (stopping.tol > 0 && is_steep(objective)) {

@@ -23,7 +23,7 @@ constexpr double target_share = 0.02, exact_error = 2e-10, least_error = 1e-13, 
 constexpr double late_error = 1e-5;
 // It gives up after this many steps that have not halved the error, or the second number once
 // the error is nearly rounding.
-constexpr int idle_limit = 20, final_idle_limit = 4;
+constexpr int idle_limit = 30, final_idle_limit = 4;
 // It also gives up after this many certificates that fall short.
 constexpr int most_failures = 4;
 // From this share of the distance at which coefficients have run off, it looks whether they would.
@@ -111,7 +111,7 @@ class InteriorRun {
 
   void choose_rows(double relative_width, double spare) {
     const Reach reach{relative_width * now_.scale, relative_width * rows_.loss().span(now_.scale)};
-    if (working_.review(tails(), reach, spare)) working_.adopt_choice(tails());
+    if (working_.review(tails(), reach, spare, true)) working_.adopt_choice(tails());
   }
 
   // As Newton's method does, a small problem under limits goes beyond the tolerance.
@@ -167,7 +167,12 @@ class InteriorRun {
   }
 
   bool review() {
-    if (!working_.review(tails(), method_.reach(), spare_rows(later_spare_rows))) return true;
+    // Rows that were given back too soon are not left out again until the error has halved.
+    const bool may_shrink = method_.error() < changed_at_ / 2;
+    if (!working_.review(tails(), method_.reach(), spare_rows(later_spare_rows), may_shrink)) {
+      return true;
+    }
+    changed_at_ = std::min(changed_at_, method_.error());
     const Fills fills = working_.scatter(method_.risk().fills());
     working_.adopt_choice(tails());
     if (!method_.change_rows(working_.rows(), working_.gather(fills))) return false;
@@ -213,6 +218,7 @@ class InteriorRun {
   Iterate best_;
   double target_ = 0, best_gap_ = infinity, halved_ = infinity;
   double residual_share_ = 1, residual_halved_ = 1;  // of the start's, now and when last halved
+  double changed_at_ = infinity;  // the least error at which the rows have changed
   int idle_ = 0, failures_ = 0;
 };
 

@@ -22,6 +22,7 @@ struct Pair {
   double dz = 0, dw = 0;  // the last direction
   double inverse = 0;     // 1 / z
   double target = 0;      // aim / z
+  double weight = 1;      // its aim, as a multiple of the common one
 
   double ratio() const { return w * inverse; }
   double product(Lengths t) const { return (z + t.dual * dz) * (w + t.primal * dw); }

@@ -5,6 +5,8 @@ namespace {
 
 // A coefficient is held if its slope has this many times the room that slopes may still move.
 constexpr double holding_room = 4;
+// That is worth its risk only while Newton's matrix is larger than this.
+constexpr Index worth_shrinking = 100;
 // Late on, a variable is held if a step leaves less than the first share of its distance, and more
 // than the second of the room in its slope (Tapia's indicator).
 constexpr double vanishing_distance = 0.3, lasting_room = 0.7;
@@ -232,7 +234,8 @@ bool PenaltyTerms::hold_and_release(const Vector& gradient, Progress progress) {
     if (!(room > std::max(0.0, lasting_room * last_room))) continue;
     const bool is_settled =
         progress.is_late && distance <= vanishing_distance * std::abs(own.before - point);
-    const bool is_far = !is_sum(own) && room > holding_room * slope_reach && distance < value_reach;
+    const bool is_far = length(moving_) > worth_shrinking && !is_sum(own) &&
+                        room > holding_room * slope_reach && distance < value_reach;
     if (!is_settled && !is_far) continue;
     hold(own, point);
     changed = true;

@@ -3,8 +3,9 @@
 namespace lrisk {
 namespace {
 
-// A broken cap counts this many times in the error, since it must hold more exactly than the gap.
-constexpr double broken_cap_weight = 100;
+// A cap's pair weighs as much as this many for each unit. With the weight of one, the path would
+// run so close to the cap that its steps stayed short.
+constexpr double cap_weight_each = 0.05;
 
 Vector times_each(Vector values, const Vector& factors) {
   for (Index i = 0; i < length(values); ++i) values[i] *= factors[i];
@@ -46,6 +47,7 @@ void RiskTerms::set_rows(LinearRows& rows, const Fills& fills) {
   rows_ = &rows;
   bounds_.assign(tails_.size(), Vector(units()));
   hinges_.assign(fills.size(), {});
+  for (Pair& pair : cap_pairs_) pair.weight = cap_weight_each * units();
   for (Index k = 0; k < length(tails_); ++k) {
     for (Index u = 0; u < units(); ++u) bounds_[k][u] = tails_[k].bound(rows.ranking().masses()[u]);
   }
@@ -76,10 +78,11 @@ void RiskTerms::centre(double product) {
   }
 }
 
-void RiskTerms::begin_caps(const Vector& b, double slack) {
+void RiskTerms::begin_caps(const Vector& b, double product) {
   const Vector values = cap_values(b);
   for (Index c = 0; c < caps_.count(); ++c) {
-    cap_pairs_[c].w = std::max(slack, std::abs(caps_.levels[c] - values[c]));
+    Pair& pair = cap_pairs_[c];
+    pair.w = std::max(pair.weight * product, std::abs(caps_.levels[c] - values[c]));
   }
 }
 
@@ -157,10 +160,15 @@ double RiskTerms::shortage(const Vector& b) const {
     sum += hinges_.back()[i].shortage(traits().kink * state().eta()[i]);
   }
   for (Index c = 0; c < caps_.count(); ++c) {
-    const double room = caps_.levels[c] - values[c];
-    sum += std::abs(room) * (cap_pairs_[c].z + (room < 0 ? broken_cap_weight : 0));
+    sum += cap_pairs_[c].z * std::abs(caps_.levels[c] - values[c]);
   }
   return sum;
+}
+
+double RiskTerms::cap_excess(const Vector& b) const {
+  Vector excess = cap_values(b);
+  add_scaled(excess, -1, caps_.levels);
+  return std::max(0.0, largest_of(excess));
 }
 
 void RiskTerms::linearise_losses() {

@@ -28,8 +28,7 @@ class RiskTerms {
   void set_rows(LinearRows& rows, const Fills& fills);
   LinearRows& rows() const { return *rows_; }
   void centre(double product);
-  // A cap starts with at least this slack.
-  void begin_caps(const Vector& b, double slack);
+  void begin_caps(const Vector& b, double product);
 
   const std::vector<Tail>& tails() const { return tails_; }
   Fills fills() const;
@@ -40,6 +39,8 @@ class RiskTerms {
   void add_tilt(Vector& gradient) const;
   // What the dual variables leave of the duality gap.
   double shortage(const Vector& b) const;
+  // The most by which a cap may be broken.
+  double cap_excess(const Vector& b) const;
 
   template <class Visit>
   void each_pair(Visit&& visit) {

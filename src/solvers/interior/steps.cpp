@@ -25,6 +25,8 @@ constexpr double rows_space_share = 0.9;
 // After two steps in a row that are shorter than this, the slacks and the limits' dual variables
 // grow by the second factor.
 constexpr double short_step = 0.1, widening = 5;
+// A broken cap counts this many times in the error, since it must hold more exactly than the gap.
+constexpr double broken_cap_weight = 100;
 // A step may raise the objective by this many times the error, and by its rounding.
 constexpr double tolerated_rise = 10, objective_rounding = 1e-13;
 // In the rows' space every coefficient needs some curvature. It gets at least that of a limit at
@@ -74,10 +76,10 @@ void Interior::measure() {
   double sum = pairs_ = 0;
   each_pair([&](const Pair& pair) {
     sum += pair.z * pair.w;
-    pairs_ += 1;
+    pairs_ += pair.weight;
   });
   product_ = sum / pairs_;
-  error_ = std::max(sum, shortage());
+  error_ = std::max({sum, shortage(), broken_cap_weight * risk_.cap_excess(b())});
 }
 
 double Interior::warm_error() const {
@@ -100,7 +102,7 @@ bool Interior::begin(LinearRows& rows, const Fills& fills, double error, bool wa
   const double product = error / pairs_;
   penalty_.begin(gradient_, typical_coefficient(), product);
   risk_.centre(product);
-  risk_.begin_caps(b(), error);
+  risk_.begin_caps(b(), product);
   measure();
   return true;
 }
@@ -170,8 +172,9 @@ Lengths Interior::lengthen(const Equations& equations, Lengths longest, double p
     const Lengths hoped = at_most_one({longest.primal + hoped_gain, longest.dual + hoped_gain}, 1);
     each_pair([&](Pair& pair) {
       saved.push_back(pair);
-      const double reached = pair.product(hoped), most = product * product_spread;
-      const double change = std::clamp(reached, product / product_spread, most) - reached;
+      const double reached = pair.product(hoped), aim = pair.weight * product;
+      const double most = aim * product_spread;
+      const double change = std::clamp(reached, aim / product_spread, most) - reached;
       pair.target += std::max(change, -most) * pair.inverse;
     });
     const Lengths reached = at_most_one(find_direction(equations), 1);
@@ -211,7 +214,9 @@ bool Interior::step(bool is_late) {
   const double centring = std::min(1.0, std::pow(left, 3));
   const double aim = std::max(centring * product_, least_product());
   const double trust = std::min(1.0, predicted.least() / trusted_prediction);
-  each_pair([&](Pair& pair) { pair.target = (aim - trust * pair.dz * pair.dw) * pair.inverse; });
+  each_pair([&](Pair& pair) {
+    pair.target = (pair.weight * aim - trust * pair.dz * pair.dw) * pair.inverse;
+  });
   risk_.correct(move_.response.predictors, trust);
   const Lengths longest = lengthen(equations, find_direction(equations), aim);
   Lengths t = at_most_one(longest, std::clamp(1 - centring, least_fraction, greatest_fraction));

@@ -65,7 +65,7 @@ class Interior {
   PenaltyTerms penalty_;
   Vector pulls_, gradient_;  // the risks' gradient, and the rows' pulls that it was taken at
   Move move_;
-  double pairs_ = 0, product_ = 0;  // the number of pairs, and the mean of z w
+  double pairs_ = 0, product_ = 0;  // the pairs' total weight, and z w for each unit of it
   double error_ = infinity, work_ = 0, last_length_ = 0;
   int short_steps_ = 0;
   Reach reach_;

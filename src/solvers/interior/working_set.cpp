@@ -91,7 +91,8 @@ Vector WorkingSet::distances(const std::vector<Tail>& tails, Reach reach) {
   return result;
 }
 
-bool WorkingSet::review(const std::vector<Tail>& tails, Reach reach, double spare) {
+bool WorkingSet::review(const std::vector<Tail>& tails, Reach reach, double spare,
+                        bool may_shrink) {
   if (!screens_) return false;
   work_ = 0;
   reviewed_reach_ = reach.predictor;
@@ -103,8 +104,9 @@ bool WorkingSet::review(const std::vector<Tail>& tails, Reach reach, double spar
   const double cut = std::max(margin_, quantile_of(distance, std::min(1.0, needed / n)));
   choice_ = state_.machine().which(n, [&](Index i) { return distance[i] <= cut; });
   if (length(choice_) > largest_share * n) choice_.clear();
-  if (!part_) return !choice_.empty();
-  const bool shrinks = !choice_.empty() && length(choice_) < shrunk_share * length(kept_);
+  if (!part_) return may_shrink && !choice_.empty();
+  const bool shrinks =
+      may_shrink && !choice_.empty() && length(choice_) < shrunk_share * length(kept_);
   if (missed || (shrinks && last_work_ > cheap_step * review_work())) return true;
   for (Index i = 0; i < n; ++i) {
     const bool is_kept = places_[i] >= 0 && places_[i] < length(kept_);

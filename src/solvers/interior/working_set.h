@@ -25,7 +25,7 @@ class WorkingSet {
   bool has_missed(const std::vector<Tail>& tails) const;
   // Chooses the rows within reach of a kink, and at least `spare` others. True if they should take
   // the place of the present ones.
-  bool review(const std::vector<Tail>& tails, Reach reach, double spare);
+  bool review(const std::vector<Tail>& tails, Reach reach, double spare, bool may_shrink);
   void adopt_choice(const std::vector<Tail>& tails);
 
   // From all rows to the working ones, and back.
