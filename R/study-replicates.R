@@ -46,9 +46,11 @@ study_cases <- function(plan) {
 run_block <- function(block, plan) {
   cases <- study_cases(plan)
   parts <- list()
+  count <- length(block$numbers)
+  owners <- rep(seq_len(count), each = nrow(block$seeds))
   with_stream(block$seeds[, 1L, 1L], for (design in names(plan$generators)) {
     for (n in plan$n) {
-      seeds <- matrix(block$seeds[, length(parts) + 1L, ], nrow(block$seeds))
+      seeds <- split_by_code(block$seeds[, length(parts) + 1L, ], owners, count)
       slots <- fill_slots(seeds, plan$generators[[design]], n, plan$estimators, plan$level)
       own <- which(cases$design == design & cases$n == n)
       parts <- c(parts, list(slot_results(slots, own, block$numbers)))
@@ -68,9 +70,9 @@ failed_block <- function(block, plan, message) {
 #' Apply the estimators to a sample from each seed
 #'
 #' Handlers cost more than a simple estimator does. So they are set once, and after an error the
-#' loop is entered again at the next slot.
+#' loop is entered again at the next slot. For the same reason the loop calls few functions.
 #'
-#' @param seeds An integer matrix with a value of `.Random.seed` in each column.
+#' @param seeds A list of integer vectors: values of `.Random.seed`.
 #' @param generate,n A function, and the whole number to call it with.
 #' @param estimators A list of functions.
 #' @param level A number: the level of the intervals.
@@ -78,15 +80,18 @@ failed_block <- function(block, plan, message) {
 #'   each seed and estimator, with the estimator changing fastest. `warned` has the slot of each
 #'   of the `warnings`.
 #' @noRd
-fill_slots <- function(seeds, generate, n, estimators, level) {
+fill_slots <- function(seeds, generate, n, estimators, level) { # nolint: cyclocomp_linter.
   width <- length(estimators)
-  total <- width * ncol(seeds)
+  total <- width * length(seeds)
   estimates <- spreads <- vector("list", total)
   errors <- rep(NA_character_, total)
   warned <- integer()
   warnings <- character()
-  set_stream <- stream_setter(n, seeds[, 1L])
-  slot <- 0L
+  workspace <- globalenv()
+  twister <- if (n >= min_twister_size) twister_state(seeds[[1L]])
+  # The estimator `k` is at work on this `sample`, for this `slot`.
+  slot <- sample <- 0L
+  k <- width
   drawing <- FALSE
   note_warning <- function(warning) {
     warned[length(warned) + 1L] <<- slot
@@ -98,19 +103,23 @@ fill_slots <- function(seeds, generate, n, estimators, level) {
     lost <- if (drawing) slot + seq_len(width) - 1L else slot
     errors[lost] <<- conditionMessage(error)[1L]
     slot <<- max(lost)
+    if (drawing) k <<- width
   }
   while (slot < total) {
     tryCatch(error = note_error, withCallingHandlers(warning = note_warning, while (slot < total) {
-      k <- slot %% width + 1L
       slot <- slot + 1L
-      if (k == 1L) {
-        set_stream(seeds[, (slot - 1L) %/% width + 1L])
+      k <- k + 1L
+      if (k > width) {
+        k <- 1L
+        sample <- sample + 1L
+        workspace$.Random.seed <- if (is.null(twister)) seeds[[sample]] else twister
+        if (!is.null(twister)) set.seed(seeds[[sample]][2L])
         drawing <- TRUE
         data <- generate(n)
         drawing <- FALSE
       }
       value <- estimators[[k]](data)
-      if (!is.vector(value, "double")) {
+      if (!is.double(value) || is.object(value) || is.array(value)) {
         read <- read_estimate(value, level)
         spreads[slot] <- list(read$spread)
         value <- read$estimate
@@ -123,21 +132,13 @@ fill_slots <- function(seeds, generate, n, estimators, level) {
   )
 }
 
-# A function that starts the stream of a seed, such as this `example`, for a sample of size `n`.
-stream_setter <- function(n, example) {
-  workspace <- globalenv()
-  if (n < min_twister_size) {
-    return(function(seed) workspace[[".Random.seed"]] <- seed)
-  }
-  # To put this state in place is a quicker way to choose the generator than set.seed(kind = ).
-  twister <- with_stream(example, {
+# A state of the Mersenne Twister, with the other methods of this `seed`. To put it in place is a
+# quicker way to choose the generator than set.seed(kind = ).
+twister_state <- function(seed) {
+  with_stream(seed, {
     RNGkind("Mersenne-Twister")
-    workspace[[".Random.seed"]]
+    globalenv()$.Random.seed
   })
-  function(seed) {
-    workspace[[".Random.seed"]] <- twister
-    set.seed(seed[2L])
-  }
 }
 
 # The results in `slots`, which run through these `cases` for each of the replicates' `numbers`.
@@ -195,6 +196,6 @@ bind_results <- function(parts) {
     return(parts[[1L]])
   }
   bind <- function(field) bind_columns(lapply(parts, `[[`, field))
-  numbers <- sort(unique(unlist(lapply(parts, `[[`, "numbers"))))
+  numbers <- which(tabulate(unlist(lapply(parts, `[[`, "numbers"))) > 0L)
   list(numbers = numbers, rows = bind("rows"), conditions = bind("conditions"))
 }

@@ -110,7 +110,9 @@ lrisk_study <- function(generate, estimators, n, reps = 1000, truth = NULL, ...,
   study_of <- function(results) assemble_study(results, plan, targets)
   results <- run_rounds(
     sample_seeds(streams[[2L]], length(generators) * length(n), reps), plan, cluster, study_of,
-    inspect = function(results) lapply(targets, check_targets, results, plan)
+    inspect = function(results) {
+      for (own in targets) if (!fits_any_terms(own)) check_targets(own, results, plan)
+    }
   )
   report_conditions(study_of(results), reps)
 }

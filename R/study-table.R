@@ -10,7 +10,9 @@
 assemble_study <- function(results, plan, targets) {
   rows <- results$rows
   # In this order the terms come the same way however the replicates were cut into blocks.
-  rows <- lapply(rows, `[`, order(rows$case, rows$replicate))
+  if (is.unsorted(rows$case) || is.unsorted(rows$replicate)) {
+    rows <- lapply(rows, `[`, order(rows$case, rows$replicate))
+  }
   cases <- study_cases(plan)
   lines <- table_lines(pair_terms(rows, plan), plan, targets)
   reps <- length(results$numbers)
@@ -36,7 +38,7 @@ assemble_study <- function(results, plan, targets) {
   new_study(
     NULL,
     table = with_rates(with_sampled_truth(table, lines$reference_n)),
-    replicates = list2DF(replicates),
+    replicates = study_frame(replicates),
     failures = count_conditions(results$conditions, TRUE, cases),
     warnings = count_conditions(results$conditions, FALSE, cases), level = plan$level, reps = reps,
     total = reps * length(cases$n), reference_n = if (length(sampled) > 0L) sampled[[1L]]
@@ -66,7 +68,15 @@ table_lines <- function(terms, plan, targets) {
 
 # Lists of the same columns, end to end.
 bind_columns <- function(parts) {
-  do.call(Map, c(list(c), unname(parts)))
+  columns <- parts[[1L]]
+  if (length(parts) > 1L) columns[] <- .mapply(c, unname(parts), NULL)
+  columns
+}
+
+# list2DF() without its checks, which take longer than a small table's figures.
+study_frame <- function(columns) {
+  rows <- .set_row_names(length(columns[[1L]]))
+  `attributes<-`(columns, list(names = names(columns), class = "data.frame", row.names = rows))
 }
 
 #' A table of figures with their Monte Carlo standard errors
@@ -81,7 +91,7 @@ monte_carlo_table <- function(keys, figures_of) {
   labels <- paste0(rep(names(lines[[1L]]), each = 2L), c("", "_se"))
   values <- matrix(unlist(lines, use.names = FALSE), ncol = length(labels), byrow = TRUE)
   values[is.nan(values)] <- NA
-  list2DF(c(keys, stats::setNames(lapply(seq_along(labels), function(j) values[, j]), labels)))
+  study_frame(c(keys, stats::setNames(lapply(seq_along(labels), function(j) values[, j]), labels)))
 }
 
 # The mean of the replicates that have a value, and its standard error.
@@ -120,7 +130,7 @@ line_figures <- function(own, truth, null) {
 # which makes the bias less certain.
 with_sampled_truth <- function(table, reference_n) {
   added <- table$variance * table$n / reference_n
-  replace(table, "bias_se", list(sqrt(table$bias_se^2 + added)))
+  study_frame(replace(unclass(table), "bias_se", list(sqrt(table$bias_se^2 + added))))
 }
 
 # A constant tail gives an interval of no width, and a computed truth has about this relative error.
@@ -175,7 +185,7 @@ with_rates <- function(table) {
   rates <- vapply(split_by_code(seq_along(curve), curve, max(curve)), function(own) {
     convergence_rate(columns$n[own], columns$mse[own], columns$mse_se[own])
   }, numeric(2L))
-  list2DF(replace(columns, c("rate", "rate_se"), list(rates[1L, curve], rates[2L, curve])))
+  study_frame(replace(columns, c("rate", "rate_se"), list(rates[1L, curve], rates[2L, curve])))
 }
 
 # The least-squares slope of log mse on log n, and its standard error. The sizes are independent.
@@ -191,11 +201,14 @@ convergence_rate <- function(n, mse, mse_se) {
 # The failures or else the warnings among `conditions`, counted by case. The commonest come first.
 count_conditions <- function(conditions, failed, cases) {
   own <- which(conditions$failed == failed)
+  if (length(own) == 0L) {
+    return(study_frame(c(list(message = character(), count = integer()), lapply(cases, `[`, 0L))))
+  }
   own <- own[order(conditions$case[own], conditions$message[own], method = "radix")]
   runs <- rle(paste(conditions$case[own], conditions$message[own]))
   ranked <- order(-runs$lengths)
   last <- own[cumsum(runs$lengths)[ranked]]
-  list2DF(c(
+  study_frame(c(
     list(message = conditions$message[last], count = runs$lengths[ranked]),
     lapply(cases, `[`, conditions$case[last])
   ))

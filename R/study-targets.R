@@ -108,9 +108,9 @@ pair_terms <- function(rows, plan) {
   lapply(split_by_code(rows$term, pair, count), unique)
 }
 
-# split() by `codes` from 1 to `count`, without the cost of making a factor of them.
-split_by_code <- function(x, codes, count) {
-  unname(split(x, structure(codes, levels = as.character(seq_len(count)), class = "factor")))
+# Whether each pair has one unnamed value, which fits any terms.
+fits_any_terms <- function(targets) {
+  all(lengths(targets$values) == 1L) && is.null(names(unlist(targets$values)))
 }
 
 # Refuses values that do not fit the terms in these `results`.

@@ -36,3 +36,9 @@ row_order <- function(given, wanted, names) {
     date_order(as_dates(given$labels), as_dates(wanted$labels), names)
   }
 }
+
+# split() by `codes` from 1 to `count`, without the cost of making a factor of them.
+split_by_code <- function(x, codes, count) {
+  attributes(codes) <- list(levels = as.character(seq_len(count)), class = "factor")
+  `names<-`(split.default(x, codes), NULL)
+}
