@@ -77,8 +77,9 @@ basis_rows <- function(described, inputs) {
   # Most bases must span the range. A thin-plate one would spend its columns on a far end.
   spans <- !inherits(described$spec, c("tp.smooth.spec", "ts.smooth.spec"))
   unique(unlist(lapply(inputs, function(x) {
-    ranked <- order(x)
-    distinct <- ranked[c(TRUE, diff(unclass(x)[ranked]) > 0)]
+    sorted <- core_order(as.double(x))
+    ranked <- sorted$ranked
+    distinct <- sorted$distinct
     by_value <- if (is.factor(x)) distinct else if (length(distinct) < n / 2) spaced(distinct)
     c(spaced(ranked), by_value, if (spans) ranked[c(1L, n)])
   }), use.names = FALSE))
@@ -119,8 +120,12 @@ thin_plate_spec <- function(spec, inputs, subject) {
   }
   if (spec$dim == 1L && spec$bs.dim < 0L) {
     order <- if (isTRUE(spec$p.order[1L] > 0)) spec$p.order[1L] else 2L
-    distinct <- length(unique(c(inputs[[spec$term]])))
-    if (distinct < order + default_curve_columns) spec$bs.dim <- distinct
+    usual <- order + default_curve_columns
+    values <- inputs[[spec$term]]
+    # The first rows usually settle it.
+    distinct <- length(unique(values[seq_len(min(length(values), sampled_basis_values))]))
+    if (distinct < usual) distinct <- length(unique(c(values)))
+    if (distinct < usual) spec$bs.dim <- distinct
   }
   spec
 }

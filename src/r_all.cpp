@@ -13,3 +13,4 @@
 #include "r_scores.cpp"
 #include "r_search.cpp"
 #include "r_shards.cpp"
+#include "r_smooths.cpp"

@@ -146,3 +146,28 @@ test_that("a function of the user's keeps its name, and what cannot be done is n
   expect_error(lrisk_fit(y ~ s(a), transform(d, a = replace(a, 2, Inf))), "`a` is Inf in row 2")
   expect_error(lrisk_cv(y ~ a, d, smooth_penalty = 1:2), "needs a model with smooth terms")
 })
+
+test_that("interpolated columns are mgcv's, also beyond the knots and with missing inputs", {
+  d <- curved_rows(200)
+  fit <- lrisk_fit(y ~ f + s(a, by = f) + s(b, by = z), d, uniform())
+  new <- transform(curved_rows(5000), a = 3 * a - 1)
+  x <- newdata_design(fit, new)$x
+  for (smooth in fit$smooths) {
+    inputs <- setNames(new[if (is.null(smooth$mgcv$by.level)) c("b", "z") else c("a", "f")],
+                       c(smooth$mgcv$term, smooth$mgcv$by))
+    expected <- mgcv::PredictMat(smooth$mgcv, inputs) %*% smooth$rotation
+    expect_equal(unname(x[, smooth$columns]), expected, tolerance = 1e-7)
+  }
+  new$a[2] <- new$z[4500] <- NA
+  expect_identical(unname(which(is.na(predict(fit, new)))), c(2L, 4500L))
+})
+
+test_that("the matrix of a smooth fit is allocated once", {
+  skip_if_not(capabilities("profmem"))
+  d <- curved_rows(20000)
+  log <- withr::local_tempfile()
+  Rprofmem(log, threshold = 8 * nrow(d) * 9)
+  lrisk_fit(y ~ s(a) + s(b, bs = "cr"), d, uniform())
+  Rprofmem(NULL)
+  expect_length(grep("^[0-9]", readLines(log)), 1)
+})
