@@ -129,16 +129,16 @@ core_rank_blocks <- function(units, margin, most, control) {
     .Call(`_lrisk_core_rank_blocks`, units, margin, most, control)
 }
 
-core_trimmed <- function(problem, plan, control) {
-    .Call(`_lrisk_core_trimmed`, problem, plan, control)
+core_trimmed <- function(problem, plan, control, progress) {
+    .Call(`_lrisk_core_trimmed`, problem, plan, control, progress)
 }
 
-core_kmeans <- function(rows, weights, count, given, plan, control) {
-    .Call(`_lrisk_core_kmeans`, rows, weights, count, given, plan, control)
+core_kmeans <- function(x, rows, weights, count, given, plan, control, progress) {
+    .Call(`_lrisk_core_kmeans`, x, rows, weights, count, given, plan, control, progress)
 }
 
-core_nearest <- function(rows, centres) {
-    .Call(`_lrisk_core_nearest`, rows, centres)
+core_nearest <- function(x, centres) {
+    .Call(`_lrisk_core_nearest`, x, centres)
 }
 
 core_worker_open <- function(problem, control) {
@@ -155,5 +155,13 @@ core_worker_results <- function(session) {
 
 core_worker_close <- function(session) {
     invisible(.Call(`_lrisk_core_worker_close`, session))
+}
+
+core_bind_columns <- function(rows, sources, widths, attributes) {
+    .Call(`_lrisk_core_bind_columns`, rows, sources, widths, attributes)
+}
+
+core_order <- function(x) {
+    .Call(`_lrisk_core_order`, x)
 }
 

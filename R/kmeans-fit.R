@@ -51,18 +51,19 @@ lrisk_kmeans <- function(x, centers, spectrum = trimmed(0.75), ..., weights = NU
   weights <- check_weights(weights, nrow(x))
   active <- if (is.null(weights)) seq_len(nrow(x)) else which(weights > 0)
   given <- read_centres(centers, x)
-  rows <- t(x[active, , drop = FALSE])
-  check_cluster_count(given$count, rows, spectrum)
+  check_cluster_count(given$count, x, active, spectrum)
   if (is.null(control$starts)) control$starts <- if (is.null(given$start)) usual_starts else 1L
   plan <- search_plan(spectrum, control, length(active), given$count * ncol(x))
-  found <- core_kmeans(rows, weights[active], given$count, given$start, plan, control)
+  found <- core_kmeans(
+    x, active, weights[active], given$count, given$start, plan, control, progress_reporter(control)
+  )
   centres <- matrix(
     found$centres, given$count, byrow = TRUE, dimnames = list(seq_len(given$count), colnames(x))
   )
   if (!found$converged) {
     warn("The centres were still moving at the limit on steps.", "lrisk_not_converged")
   }
-  clusters <- c(summarise_clusters(x, centres, spectrum, weights), list(
+  clusters <- c(summarise_clusters(x, centres, spectrum, weights, control), list(
     iter = found$steps, ifault = if (found$converged) 0L else 2L, converged = found$converged,
     search = list(starts = plan$starts, reached = found$reached), spectrum = spectrum,
     weights = weights, weighted = !is.null(weights), x = bare_matrix(x),
@@ -95,7 +96,7 @@ cluster_rows <- function(x, name) {
   if (core_first_nonfinite(x) > 0) {
     for (j in seq_len(ncol(x))) check_finite(x[, j], predictor_names(x)[j], rownames(x))
   }
-  size <- max(abs(range(x)))
+  size <- max(abs(core_column_ranges(x)))
   if (size > largest_coordinate || size > 0 && size < 1 / largest_coordinate) {
     abort_data("`", name, "` is too large or too small to square. Change its units.", column = name)
   }
@@ -117,13 +118,26 @@ read_centres <- function(centers, x) {
   list(count = nrow(centers), start = c(t(centers)))
 }
 
-# `rows` has a column for each.
-check_cluster_count <- function(count, rows, spectrum) {
-  kept <- sum(spectrum_weights(spectrum, ncol(rows)) > 0)
-  # The first few rows usually settle it.
-  first <- rows[, seq_len(min(ncol(rows), 10 * count)), drop = FALSE]
-  distinct <- ncol(unique(first, MARGIN = 2L))
-  if (distinct < count) distinct <- ncol(unique(rows, MARGIN = 2L))
+# unique() cannot be interrupted, and takes a fraction of a second for this many values.
+compared_values <- 1e5
+
+# How many of these `rows` of `x` are distinct, counted until there are `enough`.
+count_distinct_rows <- function(x, rows, enough) {
+  distinct <- x[0L, , drop = FALSE]
+  done <- 0
+  while (done < length(rows) && nrow(distinct) < enough) {
+    # The first few rows usually settle it, so blocks start small and double.
+    size <- min(max(enough, min(done, compared_values %/% ncol(x))), length(rows) - done)
+    distinct <- unique(rbind(distinct, x[rows[done + seq_len(size)], , drop = FALSE]))
+    done <- done + size
+  }
+  nrow(distinct)
+}
+
+check_cluster_count <- function(count, x, rows, spectrum) {
+  kept <- sum(spectrum_weights(spectrum, length(rows)) > 0)
+  # One more than is kept shows which of the two is the limit.
+  distinct <- count_distinct_rows(x, rows, min(count, kept + 1))
   if (count > min(kept, distinct)) {
     abort_argument(
       "There cannot be ", count_of(count, "cluster"), ", as ",
@@ -134,19 +148,18 @@ check_cluster_count <- function(count, rows, spectrum) {
 }
 
 # The fields that follow from the centres.
-summarise_clusters <- function(x, centres, spectrum, weights) {
-  found <- core_nearest(t(x), t(centres))
+summarise_clusters <- function(x, centres, spectrum, weights, control) {
+  found <- core_nearest(x, t(centres))
   # Tied rows share their weight, so the kept ones are those within a radius.
   q <- lrisk_weights(-found$losses, reverse_spectrum(spectrum), weights)
   given <- if (is.null(weights)) rep(1, nrow(x)) else weights
   counts <- q / max((q / given)[given > 0])
   radius <- if (any(q == 0 & given > 0)) sqrt(max(found$losses[q > 0])) else Inf
   cluster <- stats::setNames(cluster_within(found, radius), rownames(x))
-  within <- vapply(
-    split(counts * found$losses, factor(found$nearest, seq_len(nrow(centres)))), sum, 0,
-    USE.NAMES = FALSE
-  )
-  total <- sum(counts * core_nearest(t(x), colSums(q * x))$losses)
+  parts <- split_by_code(counts * found$losses, found$nearest, nrow(centres))
+  within <- vapply(parts, sum, 0)
+  centre <- correlate(x, plain_basis(ncol(x)), as.matrix(q), control)
+  total <- sum(counts * core_nearest(x, centre)$losses)
   list(
     cluster = cluster, centers = centres, totss = total, withinss = within,
     tot.withinss = sum(within), betweenss = total - sum(within),

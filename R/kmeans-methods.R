@@ -48,7 +48,7 @@ predict.lrisk_kmeans <- function(object, newdata = NULL, type = c("cluster", "ne
   object <- upgrade(object)
   type <- check_choice(type, "type", c("cluster", "nearest", "distance"))
   x <- if (is.null(newdata)) kept_rows(object, "x") else as.matrix(new_predictors(object, newdata))
-  found <- core_nearest(t(x), t(object$centers))
+  found <- core_nearest(x, t(object$centers))
   values <- switch(type,
     cluster = cluster_within(found, object$radius),
     nearest = found$nearest,

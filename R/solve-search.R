@@ -34,7 +34,7 @@ run_search <- function(problem, settings) {
   control$max_iter <- newton_limit(control)
   size <- length(problem$cold_start)
   plan <- search_plan(problem$given_spectrum, control, length(problem$y), size)
-  result <- core_trimmed(problem, plan, control)
+  result <- core_trimmed(problem, plan, control, progress_reporter(control, problem))
   if (!is.null(result$conflict)) abort_conflict(result$conflict, problem$limits)
   result$search <- list(starts = plan$starts, reached = result$reached)
   c(result, control["max_iter"])

@@ -390,40 +390,43 @@ BEGIN_RCPP
 END_RCPP
 }
 // core_trimmed
-Rcpp::List core_trimmed(const Rcpp::List& problem, const Rcpp::List& plan, const Rcpp::List& control);
-RcppExport SEXP _lrisk_core_trimmed(SEXP problemSEXP, SEXP planSEXP, SEXP controlSEXP) {
+Rcpp::List core_trimmed(const Rcpp::List& problem, const Rcpp::List& plan, const Rcpp::List& control, SEXP progress);
+RcppExport SEXP _lrisk_core_trimmed(SEXP problemSEXP, SEXP planSEXP, SEXP controlSEXP, SEXP progressSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type problem(problemSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type plan(planSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_trimmed(problem, plan, control));
+    Rcpp::traits::input_parameter< SEXP >::type progress(progressSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_trimmed(problem, plan, control, progress));
     return rcpp_result_gen;
 END_RCPP
 }
 // core_kmeans
-Rcpp::List core_kmeans(SEXP rows, SEXP weights, int count, SEXP given, const Rcpp::List& plan, const Rcpp::List& control);
-RcppExport SEXP _lrisk_core_kmeans(SEXP rowsSEXP, SEXP weightsSEXP, SEXP countSEXP, SEXP givenSEXP, SEXP planSEXP, SEXP controlSEXP) {
+Rcpp::List core_kmeans(SEXP x, SEXP rows, SEXP weights, int count, SEXP given, const Rcpp::List& plan, const Rcpp::List& control, SEXP progress);
+RcppExport SEXP _lrisk_core_kmeans(SEXP xSEXP, SEXP rowsSEXP, SEXP weightsSEXP, SEXP countSEXP, SEXP givenSEXP, SEXP planSEXP, SEXP controlSEXP, SEXP progressSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
     Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
     Rcpp::traits::input_parameter< int >::type count(countSEXP);
     Rcpp::traits::input_parameter< SEXP >::type given(givenSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type plan(planSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type control(controlSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_kmeans(rows, weights, count, given, plan, control));
+    Rcpp::traits::input_parameter< SEXP >::type progress(progressSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_kmeans(x, rows, weights, count, given, plan, control, progress));
     return rcpp_result_gen;
 END_RCPP
 }
 // core_nearest
-Rcpp::List core_nearest(SEXP rows, SEXP centres);
-RcppExport SEXP _lrisk_core_nearest(SEXP rowsSEXP, SEXP centresSEXP) {
+Rcpp::List core_nearest(SEXP x, SEXP centres);
+RcppExport SEXP _lrisk_core_nearest(SEXP xSEXP, SEXP centresSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< SEXP >::type centres(centresSEXP);
-    rcpp_result_gen = Rcpp::wrap(core_nearest(rows, centres));
+    rcpp_result_gen = Rcpp::wrap(core_nearest(x, centres));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -468,6 +471,29 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// core_bind_columns
+SEXP core_bind_columns(int rows, const Rcpp::List& sources, const Rcpp::IntegerVector& widths, const Rcpp::List& attributes);
+RcppExport SEXP _lrisk_core_bind_columns(SEXP rowsSEXP, SEXP sourcesSEXP, SEXP widthsSEXP, SEXP attributesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type sources(sourcesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type widths(widthsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type attributes(attributesSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_bind_columns(rows, sources, widths, attributes));
+    return rcpp_result_gen;
+END_RCPP
+}
+// core_order
+Rcpp::List core_order(SEXP x);
+RcppExport SEXP _lrisk_core_order(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(core_order(x));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_lrisk_core_moments", (DL_FUNC) &_lrisk_core_moments, 5},
@@ -502,13 +528,15 @@ static const R_CallMethodDef CallEntries[] = {
     {"_lrisk_core_product_fourths", (DL_FUNC) &_lrisk_core_product_fourths, 2},
     {"_lrisk_core_gather_rows", (DL_FUNC) &_lrisk_core_gather_rows, 3},
     {"_lrisk_core_rank_blocks", (DL_FUNC) &_lrisk_core_rank_blocks, 4},
-    {"_lrisk_core_trimmed", (DL_FUNC) &_lrisk_core_trimmed, 3},
-    {"_lrisk_core_kmeans", (DL_FUNC) &_lrisk_core_kmeans, 6},
+    {"_lrisk_core_trimmed", (DL_FUNC) &_lrisk_core_trimmed, 4},
+    {"_lrisk_core_kmeans", (DL_FUNC) &_lrisk_core_kmeans, 8},
     {"_lrisk_core_nearest", (DL_FUNC) &_lrisk_core_nearest, 2},
     {"_lrisk_core_worker_open", (DL_FUNC) &_lrisk_core_worker_open, 2},
     {"_lrisk_core_worker_answer", (DL_FUNC) &_lrisk_core_worker_answer, 2},
     {"_lrisk_core_worker_results", (DL_FUNC) &_lrisk_core_worker_results, 1},
     {"_lrisk_core_worker_close", (DL_FUNC) &_lrisk_core_worker_close, 1},
+    {"_lrisk_core_bind_columns", (DL_FUNC) &_lrisk_core_bind_columns, 4},
+    {"_lrisk_core_order", (DL_FUNC) &_lrisk_core_order, 1},
     {NULL, NULL, 0}
 };
 

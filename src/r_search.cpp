@@ -16,10 +16,22 @@ SearchOptions as_search_options(const Rcpp::List& plan) {
 
 int reached(const Candidate& best) { return std::max(1, static_cast<int>(best.starts)); }
 
-Descent last_descent(const TaskRunner& runner, const Landscape& landscape,
-                     const SearchOptions& options) {
-  return {runner.machine(), landscape.units(), landscape.masses(),
+// `progress` is as for as_trace().
+SearchProgress::Report as_search_report(SEXP progress) {
+  if (Rf_isNull(progress)) return nullptr;
+  return [report = Rcpp::Function(progress)](Index steps, double objective, double seconds) {
+    report(static_cast<double>(steps), objective, seconds);
+  };
+}
+
+Descent last_descent(TaskRunner& runner, const Landscape& landscape, const SearchOptions& options) {
+  return {runner.machine(), runner.progress(), landscape.units(), landscape.masses(),
           options.reversed, max_descent_steps, options.seed};
+}
+
+Matrix rows_of(const Machine& machine, SEXP x, const Indices& rows) {
+  Buffers buffers;
+  return rows_as_columns(machine, buffers.doubles(x), Rf_nrows(x), Rf_ncols(x), rows);
 }
 
 }  // namespace
@@ -27,11 +39,12 @@ Descent last_descent(const TaskRunner& runner, const Landscape& landscape,
 // The result is that of core_newton(), with the count of the starts that `reached` it.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List core_trimmed(const Rcpp::List& problem, const Rcpp::List& plan,
-                        const Rcpp::List& control) {
+                        const Rcpp::List& control, SEXP progress) {
   const Machine machine = as_machine(control);
   const SearchOptions options = as_search_options(plan);
   TaskRunner runner(machine,
-                    !options.reversed.spectrum.custom && !as_loss(problem)->traits().calls_back);
+                    !options.reversed.spectrum.custom && !as_loss(problem)->traits().calls_back,
+                    as_search_report(progress));
   TrimmedSettings settings{as_penalty(problem), as_magnitudes(problem),
                            as_vector(problem["cold_start"]), as_vector(problem["start"])};
   const Vector conflict = make_feasible(machine, settings.penalty, settings.cold_start);
@@ -56,15 +69,17 @@ Rcpp::List core_trimmed(const Rcpp::List& problem, const Rcpp::List& plan,
   return with_prices(result, settings.penalty, solution);
 }
 
-// `rows` and the `given` centres have a column for each of theirs, as the centres found do.
+// Clusters these `rows` of `x`, which have the `weights`. The `given` centres come one after
+// another, as those found do.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List core_kmeans(SEXP rows, SEXP weights, int count, SEXP given, const Rcpp::List& plan,
-                       const Rcpp::List& control) {
+Rcpp::List core_kmeans(SEXP x, SEXP rows, SEXP weights, int count, SEXP given,
+                       const Rcpp::List& plan, const Rcpp::List& control, SEXP progress) {
   const Machine machine = as_machine(control);
   const SearchOptions options = as_search_options(plan);
-  TaskRunner runner(machine, !options.reversed.spectrum.custom);
-  const Clusters clusters(as_matrix(rows), masses_of(values_or_null(weights), Rf_ncols(rows)),
-                          count, as_vector(given));
+  TaskRunner runner(machine, !options.reversed.spectrum.custom, as_search_report(progress));
+  const Clusters clusters(rows_of(machine, x, as_indices(rows)),
+                          masses_of(values_or_null(weights), Rf_xlength(rows)), count,
+                          as_vector(given));
   const Candidate best = search(runner, clusters, options);
   Descent descent = last_descent(runner, clusters, options);
   clusters.descend(best.point, descent);
@@ -74,9 +89,12 @@ Rcpp::List core_kmeans(SEXP rows, SEXP weights, int count, SEXP given, const Rcp
                             Rcpp::Named("reached") = reached(best));
 }
 
+// For each row of `x`, the nearest of the `centres`, which come one after another.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List core_nearest(SEXP rows, SEXP centres) {
-  const Assignment found = assign_rows(as_matrix(rows), as_vector(centres));
+Rcpp::List core_nearest(SEXP x, SEXP centres) {
+  const Machine machine(1, Width::portable, check_interrupt);
+  const Assignment found =
+      assign_rows(machine, rows_of(machine, x, sequence(Rf_nrows(x))), as_vector(centres));
   return Rcpp::List::create(Rcpp::Named("nearest") = to_r(found.nearest),
                             Rcpp::Named("losses") = to_r(found.losses));
 }

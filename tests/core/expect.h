@@ -9,6 +9,7 @@ void expect(bool holds, const std::string& claim);
 
 void test_schedule();
 void test_kernels();
+void test_search_polls();
 // `file` is problems.txt.
 void test_fits(const std::string& file);
 

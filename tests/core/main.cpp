@@ -19,6 +19,7 @@ int main(int count, char** arguments) {
   try {
     test_schedule();
     test_kernels();
+    test_search_polls();
     test_fits(count > 1 ? arguments[1] : "problems.txt");
   } catch (const std::exception& error) {
     expect(false, error.what());

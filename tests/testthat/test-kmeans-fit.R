@@ -80,3 +80,24 @@ test_that("bad input is named", {
   expect_error(lrisk_kmeans(dist(cars), 2), "distances", class = "lrisk_bad_data")
   expect_warning(lrisk_kmeans(rep(1:3, c(50, 3, 2)), matrix(c(1, 1, 2))), "empty")
 })
+
+test_that("distinct rows are counted through blocks of any size", {
+  x <- cbind(c(rep(1, 700), 2, rep(1, 299)), c(rep(0, 999), 5))
+  expect_identical(count_distinct_rows(x, 1:1000, 4), nrow(unique(x)))
+  expect_identical(count_distinct_rows(x, 1:999, 4), 2L)
+  expect_setequal(lrisk_kmeans(x, 3, uniform())$size, c(998, 1, 1))
+})
+
+test_that("a search reports the objective that it has reached, and changes nothing by that", {
+  x <- as.matrix(iris[1:4])
+  start <- x[c(1, 51, 101), ]
+  control <- lrisk_control(starts = 1)
+  plan <- search_plan(uniform(), control, nrow(x), length(start))
+  run <- function(report) core_kmeans(x, 1:150, NULL, 3L, t(start), plan, control, report)
+  seen <- NULL
+  found <- run(function(steps, objective, seconds) seen <<- rbind(seen, c(steps, objective)))
+  nearest <- apply(as.matrix(dist(x))[, c(1, 51, 101)], 1, min)
+  expect_equal(seen[1, ], c(1, mean(nearest^2)))
+  expect_identical(found, run(NULL))
+  expect_error(run(function(...) stop("from the report")), "from the report")
+})

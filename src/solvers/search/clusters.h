@@ -12,8 +12,11 @@ struct Assignment {
   Vector losses;
 };
 
+// The listed rows of the column-major `values`, which has `n` rows and `d` columns, as columns.
+Matrix rows_as_columns(const Machine& machine, const double* values, Index n, Index d,
+                       const Indices& rows);
 // `rows` and `centres` have a column for each of theirs.
-Assignment assign_rows(const Matrix& rows, const Vector& centres);
+Assignment assign_rows(const Machine& machine, const Matrix& rows, const Vector& centres);
 
 class Clusters final : public Landscape {
  public:
@@ -27,14 +30,14 @@ class Clusters final : public Landscape {
   Index units() const override { return rows_.columns; }
   const Masses& masses() const override { return masses_; }
   Index least_sample() const override;
-  std::unique_ptr<Landscape> sample(const Indices& units) const override;
+  std::unique_ptr<Landscape> sample(const Machine& machine, const Indices& units) const override;
   double step_work() const override;
   Vector start(Index number, Descent& descent) const override;
   Vector neighbour(const Vector& point, Index number, Descent& descent) const override;
   void descend(Vector centres, Descent& descent) const override;
 
  private:
-  void move_centres(const Vector& q, Assignment& assignment, Vector& centres) const;
+  void move_centres(const Descent& descent, Assignment& assignment, Vector& centres) const;
 
   Matrix rows_;
   Masses masses_;

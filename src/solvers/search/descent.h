@@ -7,6 +7,7 @@
 #include <random>
 
 #include "risk/ranking.h"
+#include "solvers/search/progress.h"
 
 namespace lrisk {
 
@@ -21,14 +22,18 @@ struct Candidate {
 class Descent {
  public:
   // `reversed` is the risk of the reversed spectrum, which is convex.
-  Descent(const Machine& machine, Index units, Masses masses, const Risk& reversed, Index max_steps,
-          std::uint64_t seed)
+  Descent(const Machine& machine, SearchProgress& progress, Index units, Masses masses,
+          const Risk& reversed, Index max_steps, std::uint64_t seed)
       : machine_(machine),
+        progress_(progress),
         ranking_(machine, units, std::move(masses)),
         max_steps_(max_steps),
         random_(seed) {
     ranking_.set_risk(reversed);
   }
+
+  const Machine& machine() const { return machine_; }
+  SearchProgress& progress() { return progress_; }
 
   // Finds the weights and the L-risk. A loss that overflows only ranks last.
   double weigh(Vector losses) {
@@ -42,6 +47,7 @@ class Descent {
   bool goes_on(const Vector& point, Vector losses, double penalty) {
     machine_.poll();
     const double value = weigh(std::move(losses)) + penalty;
+    progress_.note_step(value);
     const bool gained = best_.value - value > least_gain * std::abs(value);
     if (value < best_.value || best_.point.empty()) best_ = {point, value, 1, steps_};
     return gained && steps_++ < max_steps_;
@@ -66,6 +72,7 @@ class Descent {
   static constexpr double least_gain = 1e-10;
 
   const Machine& machine_;
+  SearchProgress& progress_;
   Ranking ranking_;
   Index max_steps_, steps_ = 0;
   std::mt19937_64 random_;

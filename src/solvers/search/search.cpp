@@ -1,5 +1,7 @@
 #include "solvers/search/search.h"
 
+#include <condition_variable>
+
 namespace lrisk {
 namespace {
 
@@ -16,6 +18,8 @@ constexpr Index least_followed = 2;
 constexpr Index starts_a_neighbour = 5, least_neighbours = 8, max_generations = 10;
 // Objectives that agree to this are those of one minimum.
 constexpr double same_minimum = 1e-6;
+// How often a thread that waits for the others checks for an interrupt.
+constexpr std::chrono::milliseconds waiting_poll{50};
 
 // The best `count` of them, the best first.
 void keep_best(std::vector<Candidate>& candidates, Index count) {
@@ -79,8 +83,8 @@ class Race {
   std::vector<Candidate> descend(const Landscape& rows, Index count, Index steps, Start&& start) {
     std::vector<Candidate> ends(count);
     runner_.run(count, [&](Index k) {
-      Descent descent(runner_.machine(), rows.units(), rows.masses(), options_.reversed, steps,
-                      seed_ + k);
+      Descent descent(runner_.machine(), runner_.progress(), rows.units(), rows.masses(),
+                      options_.reversed, steps, seed_ + k);
       rows.descend(start(k, descent), descent);
       ends[k] = descent.best();
     });
@@ -96,17 +100,39 @@ class Race {
 
 }  // namespace
 
-TaskRunner::TaskRunner(const Machine& whole, bool threaded)
-    : whole_(whole), threaded_(threaded), single_(whole.one_thread([this] {
-        if (stopped_) throw Stopped{};
-        if (std::this_thread::get_id() == caller_) whole_.poll();
-      })) {}
+TaskRunner::TaskRunner(const Machine& whole, bool threaded, SearchProgress::Report report)
+    : whole_(whole),
+      threaded_(threaded),
+      progress_(std::move(report)),
+      single_(whole.one_thread([this] { poll(); })) {}
 
+void TaskRunner::poll() {
+  if (stopped_) throw Stopped{};
+  if (!is_caller()) return;
+  whole_.poll();
+  progress_.show();
+}
+
+// Each thread takes tasks until none is left. The caller would not poll while the pool waits for
+// the others, so it waits for them here.
 void TaskRunner::run(Index count, const std::function<void(Index)>& task) {
-  whole_.run(count, threaded_ ? infinity : 0, [&](Index k) {
+  std::atomic<Index> next{0};
+  Index unfinished = count;
+  std::mutex mutex;
+  std::condition_variable finished;
+  const auto have_all_finished = [&] {
+    std::unique_lock<std::mutex> lock(mutex);
+    return finished.wait_for(lock, waiting_poll, [&] { return unfinished == 0; });
+  };
+  whole_.run(count, threaded_ ? infinity : 0, [&](Index /*turn*/) {
     try {
-      single_.poll();
-      task(k);
+      for (Index k = next++; k < count; k = next++) {
+        poll();
+        task(k);
+        const std::lock_guard<std::mutex> lock(mutex);
+        if (--unfinished == 0) finished.notify_one();
+      }
+      while (is_caller() && !stopped_ && !have_all_finished()) poll();
     } catch (const Stopped&) {
       return;  // the first failure is the one to report
     } catch (...) {
@@ -122,10 +148,12 @@ Candidate search(TaskRunner& runner, const Landscape& landscape, const SearchOpt
   bool is_whole = false;
   for (Index size = landscape.least_sample(); !is_whole; size *= sample_growth) {
     is_whole = 2 * size > n;
-    const auto sample = is_whole ? nullptr : landscape.sample(spaced_sample(n, size));
+    const auto sample =
+        is_whole ? nullptr : landscape.sample(runner.machine(), spaced_sample(n, size));
     const Landscape& rows = is_whole ? landscape : *sample;
     const bool is_first = size == landscape.least_sample();
     const Index steps = is_whole ? max_descent_steps : sample_steps;
+    runner.progress().change_rows();
     if (is_first) race.begin(rows);
     race.follow(rows, steps);
     if (is_first || is_whole) race.explore(rows, steps);

@@ -20,7 +20,7 @@ class Landscape {
   virtual const Masses& masses() const = 0;
   // The fewest units on which starts can be told apart.
   virtual Index least_sample() const = 0;
-  virtual std::unique_ptr<Landscape> sample(const Indices& units) const = 0;
+  virtual std::unique_ptr<Landscape> sample(const Machine& machine, const Indices& units) const = 0;
   // About the flops of one step.
   virtual double step_work() const = 0;
 
@@ -31,24 +31,30 @@ class Landscape {
   virtual void descend(Vector point, Descent& descent) const = 0;
 };
 
-// Shares whole tasks among the threads of a machine, and stops them all if one fails.
+// Shares whole tasks among the threads of a machine, and stops them all if one fails. The thread
+// that made it checks for interrupts and reports progress, also once it has no task left.
 class TaskRunner {
  public:
   // Tasks that call back to R are not `threaded`.
-  TaskRunner(const Machine& whole, bool threaded);
+  TaskRunner(const Machine& whole, bool threaded, SearchProgress::Report report = nullptr);
   TaskRunner(const TaskRunner&) = delete;
 
   // The machine that a task must use. It has one thread, and any thread may poll it.
   const Machine& machine() const { return single_; }
+  SearchProgress& progress() { return progress_; }
   void run(Index count, const std::function<void(Index)>& task);
 
  private:
   struct Stopped {};
 
+  bool is_caller() const { return std::this_thread::get_id() == caller_; }
+  void poll();
+
   const Machine& whole_;
   bool threaded_;
   std::thread::id caller_ = std::this_thread::get_id();
   std::atomic<bool> stopped_{false};
+  SearchProgress progress_;
   Machine single_;
 };
 

@@ -40,10 +40,11 @@ Index TrimmedModel::least_sample() const {
   return data_.groups.empty() ? std::max(least_rows, rows_a_coefficient * size()) : units();
 }
 
-std::unique_ptr<Landscape> TrimmedModel::sample(const Indices& units) const {
+std::unique_ptr<Landscape> TrimmedModel::sample(const Machine& machine,
+                                                const Indices& units) const {
   const Masses own = masses_.select(units);
   return std::make_unique<TrimmedModel>(
-      machine_, data_.select(units),
+      machine, data_.select(units),
       masses_of(own.equal() ? nullptr : own.values.data(), length(units)), settings_);
 }
 

@@ -24,7 +24,7 @@ class TrimmedModel final : public Landscape {
   Index units() const override { return data_.groups.empty() ? rows() : data_.groups.count(); }
   const Masses& masses() const override { return masses_; }
   Index least_sample() const override;
-  std::unique_ptr<Landscape> sample(const Indices& units) const override;
+  std::unique_ptr<Landscape> sample(const Machine& machine, const Indices& units) const override;
   double step_work() const override;
   Vector start(Index number, Descent& descent) const override;
   Vector neighbour(const Vector& point, Index number, Descent& descent) const override;
