@@ -131,6 +131,11 @@ break_tie <- function(result, problem, settings) {
   mixed <- mix_spectra(settings$spectrum, uniform(), weights = c(1 - 1e-5, 1e-5))
   task <- "Breaking a tie"
   nearby <- solve_auxiliary(problem, settings, mixed, task, result)
+  if (length(nearby$objectives) == 1L && nearby$gap > unmoved_tie_gap) {
+    strict <- settings
+    strict$control$tol <- unmoved_tie_gap
+    nearby <- solve_auxiliary(problem, strict, mixed, task, result, max_iter = polishing_steps)
+  }
   # The first risk weights suit every minimiser.
   nearby$risk_weights <- result$risk_weights
   exact <- solve_auxiliary(
@@ -145,6 +150,11 @@ break_tie <- function(result, problem, settings) {
   traced <- c("passes", "objectives", "seconds")
   c(replace(exact, traced, result[traced]), list(least_mean_loss = TRUE))
 }
+
+# The mean has so small a share that a start whose mean loss is too large by 0.1% of the objective
+# is within `tol`. The result would then be wherever the first solver stopped, so a start is kept
+# only at this gap.
+unmoved_tie_gap <- 1e-10
 
 # After more steps than these the solver would change its method, which forgets the start.
 polishing_steps <- 60L

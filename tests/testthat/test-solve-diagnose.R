@@ -54,3 +54,17 @@ test_that("one separated class among several is found", {
   expect_warning(lrisk_fit(Species ~ ., iris, extremile(2)), class = "lrisk_separation")
   expect_silent(lrisk_fit(Species ~ Sepal.Width, iris, uniform()))
 })
+
+test_that("a tie is broken for the same mean loss wherever the solver stopped", {
+  skip_if_not_installed("Matrix")
+  set.seed(2)
+  n <- 20000
+  d <- data.frame(g = factor(sample(150, n, TRUE, (1:150)^-1.5)), x = rnorm(n))
+  d$y <- d$x + rnorm(n)
+  means <- vapply(c(TRUE, FALSE), function(shortcuts) {
+    control <- lrisk_control(shortcuts = shortcuts)
+    fit <- function() lrisk_fit(y ~ g + x, d, superquantile(0.9), control = control, sparse = TRUE)
+    mean(suppressWarnings(fit(), "lrisk_not_unique")$losses)
+  }, 0)
+  expect_equal(means[1], means[2], tolerance = 5e-5)
+})
