@@ -158,7 +158,8 @@ fold_source <- function(parts) {
   reads <- expression_variables(attr(parts$origin$terms, "variables")[c(1L, learnt + 1L)])
   list(
     frame = frame, learnt = learnt, variables = .subset(variables, names(variables) %in% reads),
-    loss = design$loss, contrasts = design$contrasts, sparse = isS4(design$x),
+    loss = design$loss, contrasts = design$contrasts,
+    sparse = if (!isTRUE(design$auto_sparse)) isS4(design$x),
     group_weights = design$group_weights, smooths = design$smooths,
     fixed_groups = design$fixed_groups, inactive = which(design$weights == 0)
   )

@@ -240,7 +240,7 @@ run_folds <- function(plan, parts, folds, settings, cluster) {
 # The `gaps` of the points, and their `forecasts` of the held-out rows. Those end with the
 # estimator's baseline, if it has one.
 fit_fold <- function(fold, source, folds, settings, plan) {
-  if (source$sparse) loadNamespace("Matrix")
+  if (isTRUE(source$sparse)) loadNamespace("Matrix")
   test <- which(folds == fold)
   design <- fold_design(source, test, settings)
   held_out <- outcome_design(design_rows(design, test))

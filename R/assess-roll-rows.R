@@ -97,7 +97,7 @@ window_spec <- function(source, rows) {
   values <- lapply(source$values, take_rows, rows)
   change <- list(
     call = whole_call(fit), expressions = lapply(stats::setNames(nm = names(values)), as.name),
-    values = c(values, model = TRUE)
+    values = c(values, list(model = TRUE, sparse = fit_storage(fit)))
   )
   fit_spec(fit, source$env, source$settings, change)
 }

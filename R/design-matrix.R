@@ -39,7 +39,7 @@ shift_columns <- function(x, shifts) {
 
 #' @export
 shift_columns.default <- function(x, shifts) {
-  x - rep(shifts, each = nrow(x))
+  as.matrix(x) - rep(shifts, each = nrow(x))
 }
 
 column_sums <- function(x) {

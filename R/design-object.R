@@ -12,6 +12,7 @@
 #   loss                    the loss that y is coded for
 #   smooths, ridge          absent, or the smooth terms and their penalty; see
 #                           design-smooth-penalty.R
+#   auto_sparse             TRUE if x is sparse by the package's choice; see design-storage.R
 #   xlevels, contrasts      how factors were coded
 #   unknown_x, unknown_y    NULL, or marks on rows of weight zero that have a level or a response
 #                           outside the model. They hold placeholders, and get no result.
@@ -20,7 +21,7 @@
 # takes the default method of each generic.
 
 # `smooths` are those of an earlier design of the same terms, or NULL to build any anew from their
-# `knots`. New ones have no penalty until pick_smoothness() gives them one.
+# `knots`. New ones have no penalty until pick_smoothness() gives them one. `sparse` may be NULL.
 frame_design <- function(frame, loss = NULL, contrasts = NULL, sparse = FALSE,
                          group_weights = "equal", smooths = NULL, knots = NULL) {
   rows <- attr(frame, "row.names")
@@ -32,9 +33,11 @@ frame_design <- function(frame, loss = NULL, contrasts = NULL, sparse = FALSE,
   terms <- attr(frame, "terms")
   if (is.null(smooths) && !is.null(attr(terms, "smooths"))) {
     smooths <- new_smooths(frame, active, knots)
-    sparse <- sparse || has_wide_effect(smooths)
+    sparse <- isTRUE(sparse) || has_wide_effect(smooths)
   }
   contrasts <- check_contrasts(contrasts, frame)
+  is_auto <- is.null(sparse) && suits_sparse(frame, xlevels, contrasts)
+  sparse <- is_auto || isTRUE(sparse)
   x <- model_matrix(frame, xlevels, contrasts, as_training_factor, sparse, smooths)
   unknown_x <- NULL
   if (!is.null(active) && anyNA(x)) {
@@ -42,6 +45,7 @@ frame_design <- function(frame, loss = NULL, contrasts = NULL, sparse = FALSE,
     if (sparse) x@x[unknown_x[x@i + 1L]] <- 0 else x[unknown_x, ] <- 0
   }
   design <- matrix_design(x, frame, response, weights, xlevels, unknown_x)
+  design$auto_sparse <- is_auto
   design <- with_smooths(design, smooths, terms)
   with_groups(design, .subset2(frame, "(groups)"), group_weights, rows)
 }
@@ -243,6 +247,8 @@ row_fields <- c(
 
 # The design of the given rows, in that order and with repeats, coded as the whole.
 design_rows <- function(design, rows) {
+  # On a worker, a sparse matrix has no methods until its package is loaded.
+  if (isS4(design$x)) loadNamespace("Matrix")
   for (field in row_fields) {
     design[field] <- list(take_rows(design[[field]], rows))
   }
@@ -265,9 +271,9 @@ newdata_design <- function(fit, newdata, response = FALSE, offset = NULL) {
     }
   } else {
     frame <- new_frame(fit, newdata, response, offset)
-    x <- model_matrix(
-      frame, fit$xlevels, fit$contrasts, as_known_factor, isTRUE(fit$sparse), fit[["smooths"]]
-    )
+    sparse <- fit_storage(fit)
+    if (is.null(sparse)) sparse <- suits_sparse(frame, fit$xlevels, fit$contrasts)
+    x <- model_matrix(frame, fit$xlevels, fit$contrasts, as_known_factor, sparse, fit[["smooths"]])
     if (ncol(x) != NROW(fit$coefficients)) {
       abort_data("`newdata` gives other columns than the fit's: ", enumerate(colnames(x)), ".")
     }

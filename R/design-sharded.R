@@ -23,7 +23,7 @@ read_shards <- function(spec) {
   terms <- attr(described, "terms")
   na_action <- check_na_action(request$na.action)
   found <- ask_workers(
-    handle, "worker_frame", terms, request$extras, na_action, loss, request$sparse
+    handle, "worker_frame", terms, request$extras, na_action, loss, !isFALSE(request$sparse)
   )
   dropped <- sum(vapply(found, `[[`, 0, "dropped"))
   workers <- which(vapply(found, `[[`, 0, "rows") > 0)
@@ -257,14 +257,19 @@ code_shards <- function(cluster, terms, values, loss, request) {
   attr(frame, "terms") <- terms
   response <- encode_response(frame[[1L]], variables[1L], loss)
   classes <- if (!is.null(response$classes)) observed_levels(frame[[1L]])
+  xlevels <- frame_levels(frame, NULL)
+  contrasts <- check_contrasts(request$contrasts, frame)
+  is_auto <- is.null(request$sparse) &&
+    suits_sparse(frame, xlevels, contrasts, sum(cluster$rows)) &&
+    all(unlist(ask_cluster(cluster, "worker_has_matrix")))
   designs <- ask_cluster(
-    cluster, "worker_design", response$loss, classes, frame_levels(frame, NULL),
-    check_contrasts(request$contrasts, frame), getOption("contrasts"), request$sparse,
-    !is.null(cluster$trials)
+    cluster, "worker_design", response$loss, classes, xlevels, contrasts, getOption("contrasts"),
+    is_auto || isTRUE(request$sparse), !is.null(cluster$trials)
   )
   check_same_coding(lapply(designs, `[[`, "names"))
   design <- designs[[1L]]
   design$column_sums <- NULL
+  design$auto_sparse <- is_auto
   sums <- Reduce(`+`, lapply(designs, `[[`, "column_sums"))
   design[c("group_weights", "shards", "column_means")] <- list(
     request$group_weights, cluster, unname(sums) / cluster$nobs
@@ -289,6 +294,10 @@ check_same_coding <- function(names) {
 
 ask_cluster <- function(cluster, task, ..., each = NULL) {
   ask_workers(cluster$handle, task, ..., each = each, workers = cluster$workers)
+}
+
+worker_has_matrix <- function(state) {
+  has_matrix()
 }
 
 # Gives the design without its rows.

@@ -24,9 +24,11 @@ sparse_model_matrix <- function(terms, frame, contrasts) {
   for (j in factors) frame[[j]] <- with_contrasts(frame[[j]], contrasts[[names(frame)[j]]])
   coding <- term_coding(terms, factors[vapply(.subset(frame, factors), nlevels, 0L) > 1L])
   blocks <- lapply(seq_len(NCOL(coding) * (length(used) > 0L)), function(term) {
-    Reduce(row_products, lapply(which(coding[, term] > 0L), function(j) {
+    own <- which(coding[, term] > 0L)
+    entries <- Reduce(row_products, lapply(own, function(j) {
       variable_entries(frame[[j]], rownames(coding)[j], coding[j, term] == 1L)
     }))
+    with_missing_rows(entries, .subset(frame, own))
   })
   intercept <- attr(terms, "intercept")
   if (intercept == 1L) blocks <- c(list(variable_entries(rep(1, n), "(Intercept)")), blocks)
@@ -38,12 +40,20 @@ sparse_model_matrix <- function(terms, frame, contrasts) {
     x = as.double(unlist(gather("x"))), dims = c(n, sum(widths)),
     dimnames = list(row.names(frame), unlist(gather("names")))
   )
-  # A missing level has no entry, and a zero hides a missing factor of a product.
-  incomplete <- if (length(used) > 0L) which(!stats::complete.cases(frame[used]))
-  if (length(incomplete) > 0L) x[incomplete, ncol(x)] <- NA
   attr(x, "assign") <- rep(seq_along(blocks) - intercept, widths)
   attr(x, "contrasts") <- if (length(factors) > 0L) lapply(frame[factors], attr, "contrasts")
   x
+}
+
+# A missing level has no entry, and a zero hides a missing factor of a product. So a term gets NA in
+# its first column wherever one of its `variables` is missing.
+with_missing_rows <- function(entries, variables) {
+  if (!anyNA(variables, recursive = TRUE)) {
+    return(entries)
+  }
+  rows <- which(!do.call(stats::complete.cases, unname(variables)))
+  added <- list(i = rows, j = rep(1L, length(rows)), x = rep(NA_real_, length(rows)))
+  replace(entries, names(added), Map(c, entries[names(added)], added))
 }
 
 with_contrasts <- function(x, given) {

@@ -37,6 +37,7 @@ term_predictions <- function(fit, design, means, terms = NULL, inference = NULL,
     }
     if (!is.null(inference$covariance)) errors[, j, ] <- term_errors(centred, columns, inference)
   }
+  errors[is.na(values)] <- NA
   layers <- function(x) if (ncol(b) > 1L) x else array(x, dim(x)[1:2], dimnames(x)[1:2])
   list(
     fit = structure(layers(values), constant = drop(means %*% b)),

@@ -94,11 +94,15 @@ prediction_errors <- function(x, eta, type, fit, inference, level) {
   )
 }
 
-# To hold a prediction, a refit centres the columns on its row. That would fill a sparse matrix.
+# To hold a prediction, a refit centres the columns on its row. That fills a sparse matrix.
+may_fill_matrix <- function(fit) {
+  !isTRUE(fit$sparse) || is_auto_sparse(fit) && fits_in_memory(fit$nobs, NROW(fit$coefficients))
+}
+
 link_predictions <- function(x, fit, inference) {
   b <- fit$coefficients
   kept <- inference$coordinates$kept
-  centrable <- fit$intercept != "none" && !isTRUE(fit$sparse)
+  centrable <- fit$intercept != "none" && may_fill_matrix(fit)
   list(
     loadings = to_coordinates(x, inference$coordinates), estimates = drop(x %*% b[kept]),
     restriction = function(i) {

@@ -53,8 +53,9 @@ emm_basis.lrisk_fit <- function(object, trms, xlev, grid, vcov. = stats::vcov, .
   # emmeans adds offsets itself.
   object$inputs["offset"] <- list(NULL)
   b <- flat_coefficients(object)
+  grid <- with_time_classes(grid, object$inputs$prototypes)
   basis <- list(
-    X = as.matrix(newdata_design(object, with_time_classes(grid, object$inputs$prototypes))$x),
+    X = as.matrix(newdata_design(without_auto_sparse(object), grid)$x),
     bhat = unname(b), nbasis = estimability::all.estble,
     V = covariance_part(covariance, object, !is.na(b)),
     dffun = function(k, dfargs) Inf, dfargs = list(),

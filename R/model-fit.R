@@ -212,7 +212,7 @@ lrisk_fit <- function(formula, data, spectrum = NULL, loss = NULL, lambda = 0,
                       solver = "auto", weights, subset,
                       na.action, # nolint: object_name_linter.
                       offset, contrasts = NULL, groups, start = NULL, model = TRUE,
-                      control = lrisk_control(), ..., penalty_factor = NULL, sparse = FALSE,
+                      control = lrisk_control(), ..., penalty_factor = NULL, sparse = NULL,
                       group_weights = c("equal", "size"), fixed_groups = NULL, lower = NULL,
                       upper = NULL, constraints = NULL, smooth_penalty = 1, knots = NULL,
                       dependent = NULL) {

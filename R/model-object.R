@@ -81,7 +81,7 @@ check_model <- function(fit, name = "fit") {
     )
   }
   # A saved fit's sparse matrix has no methods until its package is loaded.
-  if (isTRUE(fit$sparse)) loadNamespace("Matrix")
+  if (isTRUE(fit_storage(fit))) loadNamespace("Matrix")
   upgrade(fit)
 }
 

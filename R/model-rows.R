@@ -89,7 +89,7 @@ fit_design <- function(fit, env = parent.frame()) {
     arguments_design(fit, fit_matrix(fit, env))
   } else {
     frame_design(
-      fit_frame(fit, env), fit$loss, fit$contrasts, fit$sparse, fit$group_weights, fit$smooths
+      fit_frame(fit, env), fit$loss, fit$contrasts, fit_storage(fit), fit$group_weights, fit$smooths
     )
   })
   with_fixed_groups(design, has_fixed_groups(fit))

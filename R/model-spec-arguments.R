@@ -58,6 +58,7 @@ passed_spec <- function(caller, kind, call, env, allowed = NULL, fixed = list())
   call <- stored_call(call, caller, frame)
   if (own[1L] != known[1L]) call <- matrix_call(call, caller)
   spec <- call_spec(kind, given, fitter_call(call, name, own[-(1:2)]), env)
+  if (is.null(spec$call[["sparse"]])) call$sparse <- NULL
   c(spec, list(caller_call = without_data(call), has_grid = "lambda" %in% own))
 }
 

@@ -29,6 +29,13 @@ updated_value <- function(change, name, otherwise) {
   if (name %in% names(change$values)) change$values[[name]] else otherwise
 }
 
+# Storage that was left open is chosen again for a changed model. Rows that are only read again keep
+# theirs, so that the solver repeats its result.
+updated_sparse <- function(fit, change) {
+  is_open <- !is.null(change$values) && is.null(fit$call[["sparse"]])
+  check_sparse(updated_value(change, "sparse", if (!is_open) fit_storage(fit)))
+}
+
 updated_group_weights <- function(fit, change, groups) {
   updated_value(change, "group_weights", if (!is.null(groups)) fit$group_weights)
 }
@@ -76,7 +83,7 @@ refit_shards <- function(fit, shards, change, env) {
     na.action = updated_value(change, "na.action", eval(change$call[["na.action"]], env)),
     contrasts = updated_contrasts(fit, change, predictors),
     model = check_flag(updated_value(change, "model", keeps_rows(fit)), "model"),
-    sparse = check_flag(updated_value(change, "sparse", fit$sparse), "sparse"),
+    sparse = updated_sparse(fit, change),
     group_weights = updated_group_weights(fit, change, extras$groups),
     fixed_groups = updated_fixed_groups(fit, change, extras$groups)
   )
@@ -96,7 +103,7 @@ refit_frame <- function(fit, change, env) {
   list(
     frame = frame, contrasts = updated_contrasts(fit, change, categorical_predictors(frame)),
     model = check_flag(updated_value(change, "model", was_model_kept(fit)), "model"),
-    sparse = check_flag(updated_value(change, "sparse", fit$sparse), "sparse"),
+    sparse = updated_sparse(fit, change),
     group_weights = updated_group_weights(fit, change, frame[["(groups)"]]),
     fixed_groups = updated_fixed_groups(fit, change, frame[["(groups)"]])
   )

@@ -18,7 +18,19 @@
 #' @param envs A list of the environments in which that call may be evaluated later.
 #' @noRd
 new_spec <- function(kind, settings, rows, call, env, envs = list(env)) {
+  # A call without `sparse` shows that the storage was left open; see is_auto_sparse().
+  if (kind != "matrix" && is.null(rows$sparse)) {
+    call$sparse <- NULL
+    if (needs_dense(settings)) rows$sparse <- FALSE
+  }
   list(kind = kind, settings = settings, rows = rows, call = call, env = env, envs = envs)
+}
+
+# First-order solvers refuse a sparse matrix or take other steps on it, and the search under a
+# falling spectrum can be led to another local minimum by rounding.
+needs_dense <- function(settings) {
+  is_first_order <- pmatch(settings$solver, names(first_order_solvers), 0L) > 0L
+  is_first_order || !is.null(settings$spectrum) && is_falling(settings$spectrum)
 }
 
 #' The specification that a call's arguments make
@@ -65,7 +77,7 @@ matrix_arguments <- function(given) {
 
 formula_arguments <- function(given, call) {
   list(
-    model = check_flag(given("model"), "model"), sparse = check_flag(given("sparse"), "sparse"),
+    model = check_flag(given("model"), "model"), sparse = check_sparse(given("sparse")),
     formula = given("formula"), data = given("data"), extras = row_expressions(call),
     na.action = given("na.action"),
     contrasts = with_context(given("contrasts"), "The model matrix could not be built"),

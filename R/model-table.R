@@ -167,7 +167,7 @@ refit_table <- function(fit, table, change, env) {
     na.action = updated_value(change, "na.action", eval(change$call[["na.action"]], env)),
     contrasts = updated_contrasts(fit, change, variables[in_terms(stats::terms(formula))]),
     model = check_flag(updated_value(change, "model", was_model_kept(fit)), "model"),
-    sparse = check_flag(updated_value(change, "sparse", fit$sparse), "sparse"),
+    sparse = updated_sparse(fit, change),
     group_weights = NULL, fixed_groups = NULL
   )
 }

@@ -128,7 +128,7 @@ model.frame.lrisk_fit <- function(formula, ...) {
 #' @export
 model.matrix.lrisk_fit <- function(object, ...) {
   check_dots_empty(...)
-  design <- local_design(check_model(object), parent.frame())
+  design <- local_design(without_auto_sparse(check_model(object)), parent.frame())
   x <- if (design$intercept == "implicit") cbind(1, design$x) else design$x
   if (is_xy_fit(object)) colnames(x) <- design$names
   if (!is.null(design$unknown_x)) x[design$unknown_x, ] <- NA

@@ -164,8 +164,10 @@ find_dependence <- function(design, basis, control) {
   if (levels || length(factorise(1e-3, 500 + 10 * size)$left_out) == 0L) {
     return(list())
   }
-  first <- factorise(if (sparse) 1e-11 else 1e-10)
-  if (sparse || length(first$left_out) == 0L && max(diag(first$inverse)) < 100) {
+  # Whitening copies the columns to a dense matrix, which one that the user made sparse never is.
+  is_coarse <- sparse && !isTRUE(design$auto_sparse)
+  first <- factorise(if (is_coarse) 1e-11 else 1e-10)
+  if (is_coarse || is_settled(first, design, basis, control)) {
     return(list(dropped = first$left_out))
   }
   noise <- rounding_noise(basis)
@@ -175,6 +177,20 @@ find_dependence <- function(design, basis, control) {
     return(list(dropped = second$left_out))
   }
   list(transform = whiten_outlying_apart(first$inverse %*% second$inverse, design, basis, control))
+}
+
+# Whether the `first` factor needs no second one: if no column is in doubt, or if those that it left
+# out of a local sparse matrix have residuals under 1e-7, which cost little to compute.
+is_settled <- function(first, design, basis, control) {
+  if (length(first$left_out) == 0L) {
+    return(max(diag(first$inverse)) < 100)
+  }
+  is_explained <- function(j) {
+    residuals <- core_multiply(design$x, basis, first$inverse[, j], control)
+    sum(masses_of(design$weights, length(residuals)) * residuals^2) <= 1e-14
+  }
+  is_local_sparse <- isS4(design$x) && !is_sharded_design(design)
+  is_local_sparse && is.null(Find(Negate(is_explained), first$left_out))
 }
 
 # A `transform` that whitens the outlying columns and the others each among themselves. Mixed with

@@ -109,6 +109,7 @@ generated_rows <- function(n, generate) {
 # What a study needs of the reference fit: its design, its coding, the truth, the asymptotic
 # `variances` and the `least` objective.
 reference_population <- function(reference, truth) {
+  reference <- without_auto_sparse(reference)
   design <- fit_design(reference)
   dimnames(design$x) <- NULL
   b <- reference$coefficients

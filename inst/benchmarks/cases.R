@@ -227,6 +227,7 @@ cases <- list(
   crowded_formula = function() against_lm_formula(2000, 500),
   small_formula = function() against_lm_formula(1000, 8),
   levels = case_levels,
+  levels_default = case_levels_default,
   smooths = case_smooths,
   random_effect = case_random_effect,
   smooths_tall = case_smooths_tall,

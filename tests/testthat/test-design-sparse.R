@@ -110,7 +110,9 @@ test_that("`sparse = TRUE` changes nothing but the storage", {
 test_that("a factor too wide for a dense matrix fits when sparse", {
   withr::local_options(lrisk.max_matrix_gb = 0.01)
   d <- data.frame(y = sin(1:6000), f = gl(1500, 4))
-  expect_error(lrisk_fit(y ~ f, d, lambda = 1), "sparse = TRUE", class = "lrisk_too_large")
+  expect_error(
+    lrisk_fit(y ~ f, d, lambda = 1, sparse = FALSE), "sparse = TRUE", class = "lrisk_too_large"
+  )
   expect_true(lrisk_fit(y ~ f, d, extremile(2), lambda = 1, sparse = TRUE)$converged)
   d$g <- d$f
   expect_error(lrisk_fit(y ~ f:g, d, sparse = TRUE), class = "lrisk_too_large")
