@@ -16,6 +16,11 @@ void prefer_huge_pages(void* memory, std::size_t bytes);
 // Gives freed blocks back to the system, where the C library would keep them.
 void trim_heap();
 
+// A loop that jumps about a long vector asks for what it will need this many turns later, so that
+// it waits for many lines of memory at once.
+constexpr std::ptrdiff_t prefetch_distance = 32;
+inline void prefetch(const void* place) { __builtin_prefetch(place); }
+
 template <class T>
 struct Allocator {
   using value_type = T;

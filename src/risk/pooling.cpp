@@ -40,32 +40,88 @@ struct PooledRun {
   Block block;
 };
 
-// Only the runs of two or more are kept; a single unit's block is made again when it is needed.
 template <class Block>
-std::vector<PooledRun<Block>> find_runs(Ordered ordered, double strength) {
-  const auto single = [&](Index i) {
-    const Item item = ordered.items[i];
-    return Block{item.key, ordered.masses[item.unit], ordered.sigma[i]};
-  };
+Block single_block(const Ordered& ordered, Index i) {
+  return {ordered.items[i].key, ordered.masses[ordered.items[i].unit], ordered.sigma[i]};
+}
+
+// Pools the `block` that starts at `begin` with those that it violates, down to the place `first`,
+// and gives its new start. Only the `runs` of two or more are kept; a single unit's block is made
+// again when it is needed. It is inlined so that the block stays in registers.
+template <class Block>
+__attribute__((always_inline)) inline Index pool_down(const Ordered& ordered, double strength,
+                                                      Index first, Index begin, Block& block,
+                                                      std::vector<PooledRun<Block>>& runs) {
+  while (begin > first) {
+    const bool stacked = !runs.empty() && runs.back().end == begin;
+    const Block below = stacked ? runs.back().block : single_block<Block>(ordered, begin - 1);
+    if (!below.violates(block, strength)) break;
+    block.absorb(below, strength);
+    begin = stacked ? runs.back().begin : begin - 1;
+    if (stacked) runs.pop_back();
+  }
+  return begin;
+}
+
+// The runs among the places first ... end.
+template <class Block>
+std::vector<PooledRun<Block>> runs_within(Ordered ordered, double strength, Index first,
+                                          Index end) {
   std::vector<PooledRun<Block>> runs;
-  for (Index i = 1; i < length(ordered.items); ++i) {
-    PooledRun<Block> run{i, i + 1, single(i)};
-    while (run.begin > 0) {
-      const bool stacked = !runs.empty() && runs.back().end == run.begin;
-      const Block below = stacked ? runs.back().block : single(run.begin - 1);
-      if (!below.violates(run.block, strength)) break;
-      run.block.absorb(below, strength);
-      run.begin = stacked ? runs.back().begin : run.begin - 1;
-      if (stacked) runs.pop_back();
+  // The highest block so far is not yet among the runs.
+  auto top = single_block<Block>(ordered, first);
+  Index begin = first;
+  for (Index i = first + 1; i < end; ++i) {
+    auto block = single_block<Block>(ordered, i);
+    if (top.violates(block, strength)) {
+      block.absorb(top, strength);
+      begin = pool_down(ordered, strength, first, begin, block, runs);
+    } else {
+      if (i - begin > 1) runs.push_back({begin, i, top});
+      begin = i;
     }
-    if (run.begin < i) runs.push_back(run);
+    top = block;
+  }
+  if (end - begin > 1) runs.push_back({begin, end, top});
+  return runs;
+}
+
+// Violators may be pooled in any order. So each piece is pooled alone, and then joined to those
+// below it: once one of its blocks stands as it is, all the later ones do.
+template <class Block>
+std::vector<PooledRun<Block>> find_runs(const Machine& machine, Ordered ordered, double strength) {
+  struct Piece {
+    Index begin, end;
+    std::vector<PooledRun<Block>> runs;
+  };
+  auto parts = machine.map_rows(length(ordered.items), 1, [&](Index begin, Index end) {
+    return Piece{begin, end, runs_within<Block>(ordered, strength, begin, end)};
+  });
+  if (parts.size() == 1) return std::move(parts[0].runs);
+  std::vector<PooledRun<Block>> runs;
+  for (const Piece& piece : parts) {
+    auto next = piece.runs.begin();
+    for (Index i = piece.begin; i < piece.end;) {
+      PooledRun<Block> run{i, i + 1, single_block<Block>(ordered, i)};
+      if (next != piece.runs.end() && next->begin == i) run = *next++;
+      run.begin = pool_down(ordered, strength, 0, i, run.block, runs);
+      if (run.end - run.begin > 1) runs.push_back(run);
+      if (run.begin == i) break;
+      i = run.end;
+    }
+    runs.insert(runs.end(), next, piece.runs.end());
   }
   return runs;
 }
 
 void give_own_weights(const Machine& machine, Ordered ordered, double* q) {
   machine.for_rows(length(ordered.items), 1, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) q[ordered.items[i].unit] = ordered.sigma[i];
+    const Item* items = ordered.items.data();
+    const double* sigma = ordered.sigma.data();
+    for (Index i = begin; i < end; ++i) {
+      prefetch(q + items[std::min(i + prefetch_distance, end - 1)].unit);
+      q[items[i].unit] = sigma[i];
+    }
   });
 }
 
@@ -85,7 +141,7 @@ Masses masses_of(const double* weights, Index n) {
 void pool_chi2(const Machine& machine, Ordered ordered, double strength, double* q, Pools& pools) {
   give_own_weights(machine, ordered, q);
   const double inverse = strength > 0 ? 1 / strength : 0;
-  for (const auto& run : find_runs<Chi2Block>(ordered, strength)) {
+  for (const auto& run : find_runs<Chi2Block>(machine, ordered, strength)) {
     // Differences from the run's centre are exact, so q keeps its sum however small the strength.
     const Chi2Block& block = run.block;
     double drift = 0;
@@ -107,7 +163,7 @@ void pool_chi2(const Machine& machine, Ordered ordered, double strength, double*
 
 void pool_kl(const Machine& machine, Ordered ordered, double strength, double* q, Pools& pools) {
   give_own_weights(machine, ordered, q);
-  for (const auto& run : find_runs<KlBlock>(ordered, strength)) {
+  for (const auto& run : find_runs<KlBlock>(machine, ordered, strength)) {
     const KlBlock& block = run.block;
     const Index before = length(pools.units);
     for (Index i = run.begin; i < run.end; ++i) {

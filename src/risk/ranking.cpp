@@ -3,6 +3,9 @@
 namespace lrisk {
 namespace {
 
+// A density may be unbounded at 0, so a last fraction that is this near to 1 must be 1.
+constexpr double whole_mass_rounding = 1e-12;
+
 // A running sum whose error does not grow with its length.
 struct CompensatedSum {
   double sum = 0, lost = 0;
@@ -144,10 +147,12 @@ void Ranking::order(Keys keys, double strength, double* q) {
   const bool selected = selectable && units_ >= 512 && select(keys, strength, q);
   if (!selected) {
     mass_above_ = sum_above_ = 0;
-    const auto same = [&](const Item& item) { return keys[item.unit] == item.key; };
     const auto differences = [&](Index begin, Index end) {
-      return std::array<double, 1>{std::all_of(&items_[begin], items_.data() + end, same) ? 0.0
-                                                                                          : 1.0};
+      Index i = begin;
+      for (; i < end && keys[items_[i].unit] == items_[i].key; ++i) {
+        prefetch(keys.values + items_[std::min(i + prefetch_distance, end - 1)].unit);
+      }
+      return std::array<double, 1>{i < end ? 1.0 : 0.0};
     };
     if (length(items_) != units_ || machine_.sum_rows<1>(units_, 1, differences)[0] > 0) {
       sort_units(machine_, keys, nullptr, units_, items_);
@@ -162,6 +167,7 @@ void Ranking::order(Keys keys, double strength, double* q) {
 void Ranking::assign_sigma() {
   const Index count = length(items_);
   sigma_.resize(count + 1);
+  if (masses_.equal() && !risk_.spectrum.custom) return assign_equal_sigma();
   CompensatedSum above{mass_above_};
   sigma_[count] = mass_above_;
   for (Index i = count - 1; i >= 0; --i) {
@@ -169,10 +175,25 @@ void Ranking::assign_sigma() {
     const double fraction = masses_.equal() ? mass_above_ + (count - i) * masses_.each : above.sum;
     sigma_[i] = std::min(1.0, fraction);
   }
-  // A density may be unbounded at 0, so the last fraction must be 1 and not nearly 1.
-  if (count == units_ && sigma_[0] > 1 - 1e-12) sigma_[0] = 1;
+  if (count == units_ && sigma_[0] > 1 - whole_mass_rounding) sigma_[0] = 1;
   risk_.spectrum.top_weights(sigma_);
   for (Index i = 0; i < count; ++i) sigma_[i] = std::max(0.0, sigma_[i] - sigma_[i + 1]);
+}
+
+// With equal masses each fraction is known without those above it, so threads can share the work.
+void Ranking::assign_equal_sigma() {
+  const Index count = length(items_);
+  machine_.for_rows(count, 1, [&](Index begin, Index end) {
+    Vector tops(end - begin + 1);
+    for (Index i = begin; i <= end; ++i) {
+      tops[i - begin] = std::min(1.0, mass_above_ + (count - i) * masses_.each);
+    }
+    if (begin == 0 && count == units_ && tops[0] > 1 - whole_mass_rounding) tops[0] = 1;
+    risk_.spectrum.top_weights(tops);
+    for (Index i = begin; i < end; ++i) {
+      sigma_[i] = std::max(0.0, tops[i - begin] - tops[i - begin + 1]);
+    }
+  });
 }
 
 void Ranking::assign(Keys keys, double strength, Vector& q, Pools& pools) {

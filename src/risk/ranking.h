@@ -74,6 +74,7 @@ class Ranking {
   double edge() const;
   void remember(Cut& cut) const;
   void assign_sigma();
+  void assign_equal_sigma();
   void assign(Keys keys, double strength, Vector& q, Pools& pools);
 
   const Machine& machine_;

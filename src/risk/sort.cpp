@@ -101,7 +101,12 @@ void sort_units(const Machine& machine, Keys keys, const int* units, Index count
     starts[k + 1] = starts[k];
     for (Indices& own : next) starts[k + 1] += std::exchange(own[k], starts[k + 1]);
   }
-  for_slices([&](const Item& current, int& place) { sorted[place++] = current; });
+  // The processor cannot follow so many streams, so each asks for its own next line of the cache.
+  constexpr Index line_items = 64 / sizeof(Item);
+  for_slices([&, out = sorted.data()](const Item& current, int& place) {
+    prefetch(out + std::min(place + line_items, count - 1));
+    out[place++] = current;
+  });
 
   // A task takes the buckets that start in its share of the items.
   constexpr Index tasks = 32;

@@ -56,3 +56,20 @@ test_that("bad samples are refused by name", {
   expect_bad_argument(lrisk(1:3), "`spectrum` is missing")
   expect_bad_argument(lrisk(1:3, uniform(), divergence = "l2"), "`divergence`")
 })
+
+test_that("pools that span many pieces of a long sample are those of isotonic regression", {
+  set.seed(1)
+  n <- 20000
+  # Thousands of ties make pools longer than a piece, beside short ones.
+  x <- sort(c(rexp(n - 9000), rep(1, 9000)))
+  for (spectrum in list(extremile(2), superquantile(0.7))) {
+    sigma <- spectrum_weights(spectrum, n)
+    expect_equal(lrisk_weights(x, spectrum), ave(sigma, match(x, x)))
+    for (smoothing in c(0.05, 1, 30)) {
+      # The projection of v on P(sigma) is v less the isotonic fit to v - sigma.
+      v <- x / smoothing
+      expected <- (v - isoreg(v - n * sigma)$yf) / n
+      expect_equal(lrisk_weights(x, spectrum, smoothing = smoothing), expected, tolerance = 1e-6)
+    }
+  }
+})
