@@ -13,7 +13,7 @@ against_lm <- function(data, spectra, targets) {
 case_tall <- function() {
   spectra <- list("superquantile(0.9)" = superquantile(0.9), "extremile(2)" = extremile(2),
                   "superquantile(0.5)" = superquantile(0.5))
-  against_lm(simulate_data(1e6, 50), spectra, c(0.2, 0.3, 0.4))
+  against_lm(simulate_data(1e6, 50), spectra, c(0.1, 0.15, 0.4))
 }
 
 case_tall_correlated <- function() {

@@ -8,6 +8,35 @@ namespace {
 constexpr Index stream_rows = 2048;
 // Threads share a wide matrix by bands of its columns.
 constexpr Index band_columns = 256;
+// Memory is read almost twice as fast from this many columns in turn as from one after another.
+constexpr Index gathered_columns = 8;
+// That holds for rows that are at most this far apart on average, two lines of the cache.
+constexpr Index streamed_gap = 16;
+// A task copies this many rows, so that threads can share even a few columns.
+constexpr Index selected_rows = 32768;
+
+// out[i + j * stride] is row rows[i] of columns[j], less its centre.
+template <Index Width>
+void gather_exactly(const Centred* columns, const int* rows, Index count, double* out,
+                    Index stride) {
+  std::array<Centred, Width> own;
+  std::copy_n(columns, Width, own.begin());
+  for (Index i = 0; i < count; ++i) {
+    const int row = rows[i];
+#pragma GCC unroll 8
+    for (Index j = 0; j < Width; ++j) out[i + j * stride] = own[j].values[row] - own[j].centre;
+  }
+}
+
+// The same for a `width` of at most gathered_columns.
+void gather_rows(const Centred* columns, Index width, const int* rows, Index count, double* out,
+                 Index stride) {
+  if (width == gathered_columns) {
+    return gather_exactly<gathered_columns>(columns, rows, count, out, stride);
+  }
+  for (Index j = 0; j < width; ++j)
+    gather_exactly<1>(columns + j, rows, count, out + j * stride, stride);
+}
 
 class DenseDesign final : public Design {
  public:
@@ -77,16 +106,19 @@ class DenseDesign final : public Design {
     const int* rows = terms.rows.data() + begin;
     bool adjacent = true;
     for (Index i = 0; i < size; ++i) adjacent &= rows[i] == rows[0] + i;
-    Vector gathered(size);
+    // The intercept takes the first part of this, and later a group of columns takes it all.
+    Vector gathered(size * (adjacent ? 1 : gathered_columns));
     for (Index place = 0; place < length(columns); ++place) {
       const Index j = columns[place] - first_;
-      Centred x{gathered.data(), j < 0 ? 0 : stored_[j].centre};
+      Centred x{gathered.data(), 0};
       if (j < 0) {
-        std::fill(gathered.begin(), gathered.end(), 1.0);
+        std::fill_n(gathered.begin(), size, 1.0);
       } else if (adjacent) {
-        x.values = stored_[j].values + rows[0];
+        x = {stored_[j].values + rows[0], stored_[j].centre};
       } else {
-        for (Index i = 0; i < size; ++i) gathered[i] = stored_[j].values[rows[i]];
+        const Index within = (place - (columns[0] < first_ ? 1 : 0)) % gathered_columns;
+        if (within == 0) gather_group(columns, place, rows, size, gathered.data());
+        x.values += within * size;
       }
       const double scale = j < 0 ? 1 : factors_[j];
       for (Index k = 0; k < terms.width; ++k) {
@@ -107,10 +139,13 @@ class DenseDesign final : public Design {
   std::unique_ptr<Design> select(const Indices& rows) const override {
     const Index count = length(rows), stored = length(stored_);
     Vector values(count * stored);
-    machine_.run(stored, 20.0 * count * stored, [&](Index j) {
-      const Centred x = stored_[j];
-      double* target = values.data() + j * count;
-      for (Index i = 0; i < count; ++i) target[i] = x.values[rows[i]] - x.centre;
+    // Where the rows are far apart, nothing streams.
+    const Index width = count * streamed_gap >= rows_ ? gathered_columns : 1;
+    const Index parts = pieces(count, selected_rows);
+    machine_.run(pieces(stored, width) * parts, 20.0 * count * stored, [&](Index task) {
+      const Index j = task / parts * width, begin = task % parts * selected_rows;
+      gather_rows(&stored_[j], std::min(width, stored - j), &rows[begin],
+                  std::min(selected_rows, count - begin), &values[j * count + begin], count);
     });
     const Basis basis{first_ > 0, sequence(stored), Vector(stored, 0.0), factors_};
     return std::make_unique<DenseDesign>(machine_, nullptr, count, basis, std::move(values));
@@ -128,6 +163,15 @@ class DenseDesign final : public Design {
   }
 
  private:
+  // gather_rows() for the listed `columns` from this `place` on, which is not the intercept's.
+  void gather_group(const Indices& columns, Index place, const int* rows, Index count,
+                    double* out) const {
+    std::array<Centred, gathered_columns> group{};
+    const Index width = std::min(gathered_columns, length(columns) - place);
+    for (Index k = 0; k < width; ++k) group[k] = stored_[columns[place + k] - first_];
+    gather_rows(group.data(), width, rows, count, out, count);
+  }
+
   // With several classes the products are compute-bound, and work on panels in the cache.
   static constexpr Index panel_rows = 128, panel_stride = panel_rows + 8;
 
