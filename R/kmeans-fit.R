@@ -1,16 +1,17 @@
-#' k-means that ignores outliers
+#' Trimmed k-means and other robust k-means clustering
 #'
-#' Finds the centres that minimise an L-risk of each row's squared distance from its nearest centre.
-#' Under `uniform()` that is [kmeans()], and under [trimmed()] it is trimmed k-means. As there,
-#' the columns' units matter, so [scale()] those that differ.
+#' Finds the centres that minimise an L-risk of the squared distances from each row to its nearest
+#' centre. With `uniform()` that is [kmeans()], and with [trimmed()] it is trimmed k-means. As in
+#' ordinary k-means the result depends on the units of the columns, so [scale()] them if they
+#' differ.
 #'
-#' The result is the best local minimum of many starts, from the search that [trimmed()] describes.
-#' It follows [set.seed()].
+#' The result is the best local minimum from many random starts, as described in [trimmed()]. Call
+#' [set.seed()] to reproduce it.
 #'
 #' @param x A numeric matrix, or a data frame of numeric columns, without missing values.
 #' @param centers A whole number of clusters, or a numeric matrix with a centre in each row. Given
 #'   centres are the only start, unless `control` asks for more.
-#' @param spectrum A [spectrum][spectra] whose density never increases.
+#' @param spectrum A [spectrum][spectra] with a non-increasing density.
 #' @param ... Must be empty.
 #' @param weights A non-negative numeric vector with one value for each row, or `NULL`.
 #' @param control An [lrisk_control()], of which `starts` (by default 500) and `threads` count.
@@ -27,7 +28,7 @@
 #' @references
 #' Cuesta-Albertos, J. A., Gordaliza, A. and Matran, C. (1997). Trimmed k-means: an attempt to
 #' robustify quantizers. *Annals of Statistics*, 25, 553-576.
-#' @seealso [lrisk_kmeans_methods]
+#' @seealso [lrisk_kmeans_methods], [trimmed()] and `vignette("outliers", package = "lrisk")`.
 #' @examples
 #' set.seed(1)
 #' clusters <- lrisk_kmeans(scale(faithful), 2, trimmed(0.9))

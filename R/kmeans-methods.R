@@ -1,8 +1,9 @@
-#' Use robust clusters
+#' Methods for robust k-means
 #'
-#' `plot()` draws two columns, or the first two principal components of the kept rows if there are
-#' more. Rows that are left out are grey crosses. `tidy()` has a row for each cluster, `glance()`
-#' one for the whole, and `augment()` adds `.cluster` and `.distance` to the data.
+#' `plot()` draws the two columns or, if there are more, the first two principal components of the
+#' untrimmed rows. Trimmed rows are drawn as grey crosses. `tidy()` has a row for each cluster,
+#' `glance()` has one row for the whole clustering, and `augment()` adds `.cluster` and `.distance`
+#' to the data.
 #'
 #' @param x,object A result of [lrisk_kmeans()].
 #' @param newdata A numeric matrix or data frame of new rows, or `NULL` for those that were
@@ -16,6 +17,7 @@
 #' @param ... For `plot()`, graphical parameters. Otherwise unused.
 #' @return `predict()` gives a vector, with `NA` for a row that has a missing value. `tidy()`,
 #'   `glance()` and `augment()` give tibbles.
+#' @seealso [lrisk_kmeans()] and `vignette("outliers", package = "lrisk")`.
 #' @examples
 #' set.seed(1)
 #' clusters <- lrisk_kmeans(iris[1:4], 3, trimmed(0.9))

@@ -113,7 +113,8 @@ budget_point <- function(y, q, shares, design) {
 abort_riskless <- function(cause) {
   abort_infeasible(
     "risk_budget", "`risk_budget` cannot be met by these assets, since ", cause, " to share. ",
-    "Give cash and perfect hedges a share of 0, or use a steeper spectrum or more scenarios."
+    "Give cash and perfect hedges a share of 0, or use more scenarios or a more risk-averse ",
+    "spectrum."
   )
 }
 

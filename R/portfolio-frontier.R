@@ -1,8 +1,8 @@
 #' The efficient frontier of return against risk
 #'
 #' Traces the portfolios of [lrisk_portfolio()] at evenly spaced expected returns, from the one with
-#' the least risk to the one with the greatest return. Each starts from its neighbours, and has its
-#' own duality gap.
+#' the least risk to the one with the greatest return. Each is warm-started from its neighbours,
+#' and has its own duality gap.
 #'
 #' Both ends must converge, or there is an error of class `lrisk_not_converged`.
 #' `min_return` and `max_risk` move the two ends. Where no bound limits the return, the frontier
@@ -24,6 +24,7 @@
 #'   * `gap`, `converged`: the largest relative duality gap, and whether every point converged.
 #'
 #'   `coef()` gives the holdings, and `predict()` a matrix of their returns before costs.
+#' @seealso `vignette("portfolios", package = "lrisk")` and [lrisk_portfolio()].
 #' @examples
 #' frontier <- lrisk_frontier(diff(log(EuStockMarkets)), points = 8)
 #' frontier

@@ -42,8 +42,8 @@
 #' results are the same for any `cluster`, and the samples are the same for any estimators.
 #' Interactive sessions show a progress bar, which [pbapply::pboptions()] controls.
 #'
-#' Replicates run in rounds: of a quarter of a second here, and on a cluster of two seconds or a
-#' tenth of the time so far. Ctrl-C gives the study of the rounds that were finished, with a warning
+#' Replicates run in batches: of a quarter of a second here, and on a cluster of two seconds or a
+#' tenth of the time so far. Ctrl-C gives the study of the finished batches, with a warning
 #' of class `lrisk_interrupted`. If a worker dies, the error of class `lrisk_worker_failed` has that
 #' study in its field `study`.
 #'

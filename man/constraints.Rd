@@ -62,8 +62,9 @@ the limit, the price lies between the left and right derivatives.
 \item A constrained column is never dropped as aliased, since that would change the problem. If the
 constraints do not determine its coefficient, there is a warning of class \code{lrisk_not_unique}.
 \item A cap applies to the losses without any penalty or, with \code{groups}, to the groups' mean losses.
-A cap on a superquantile takes a single solve, and an active cap on another spectrum can take
-several.
+If the fit's spectrum and the cap's are superquantiles or mixtures of them, including
+\code{\link[=uniform]{uniform()}}, one solve meets all the caps. Otherwise an active cap takes about fifteen, as it
+does in a regression with many rows for each coefficient, where those are faster.
 \item Multinomial coefficients are named \code{class:column}, and a bound on a column applies to each
 class. Unpenalised coefficients still sum to 0 over the classes, so \code{lower = 0} makes them
 all 0.

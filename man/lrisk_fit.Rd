@@ -27,7 +27,7 @@ lrisk_fit(
   control = lrisk_control(),
   ...,
   penalty_factor = NULL,
-  sparse = FALSE,
+  sparse = NULL,
   group_weights = c("equal", "size"),
   fixed_groups = NULL,
   lower = NULL,

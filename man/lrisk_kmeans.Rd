@@ -2,7 +2,7 @@
 % Please edit documentation in R/kmeans-fit.R
 \name{lrisk_kmeans}
 \alias{lrisk_kmeans}
-\title{k-means that ignores outliers}
+\title{Trimmed k-means and other robust k-means clustering}
 \usage{
 lrisk_kmeans(
   x,
@@ -20,7 +20,7 @@ lrisk_kmeans(
 \item{centers}{A whole number of clusters, or a numeric matrix with a centre in each row. Given
 centres are the only start, unless \code{control} asks for more.}
 
-\item{spectrum}{A \link[=spectra]{spectrum} whose density never increases.}
+\item{spectrum}{A \link[=spectra]{spectrum} with a non-increasing density.}
 
 \item{...}{Must be empty.}
 
@@ -43,13 +43,14 @@ that is fully kept counts as 1, or as its weight. Further fields are:
 }
 }
 \description{
-Finds the centres that minimise an L-risk of each row's squared distance from its nearest centre.
-Under \code{uniform()} that is \code{\link[=kmeans]{kmeans()}}, and under \code{\link[=trimmed]{trimmed()}} it is trimmed k-means. As there,
-the columns' units matter, so \code{\link[=scale]{scale()}} those that differ.
+Finds the centres that minimise an L-risk of the squared distances from each row to its nearest
+centre. With \code{uniform()} that is \code{\link[=kmeans]{kmeans()}}, and with \code{\link[=trimmed]{trimmed()}} it is trimmed k-means. As in
+ordinary k-means the result depends on the units of the columns, so \code{\link[=scale]{scale()}} them if they
+differ.
 }
 \details{
-The result is the best local minimum of many starts, from the search that \code{\link[=trimmed]{trimmed()}} describes.
-It follows \code{\link[=set.seed]{set.seed()}}.
+The result is the best local minimum from many random starts, as described in \code{\link[=trimmed]{trimmed()}}. Call
+\code{\link[=set.seed]{set.seed()}} to reproduce it.
 }
 \examples{
 set.seed(1)
@@ -62,6 +63,6 @@ Cuesta-Albertos, J. A., Gordaliza, A. and Matran, C. (1997). Trimmed k-means: an
 robustify quantizers. \emph{Annals of Statistics}, 25, 553-576.
 }
 \seealso{
-\link{lrisk_kmeans_methods}
+\link{lrisk_kmeans_methods}, \code{\link[=trimmed]{trimmed()}} and \code{vignette("outliers", package = "lrisk")}.
 }
 \concept{trimmed k-means}

@@ -10,7 +10,7 @@
 \alias{tidy.lrisk_kmeans}
 \alias{glance.lrisk_kmeans}
 \alias{augment.lrisk_kmeans}
-\title{Use robust clusters}
+\title{Methods for robust k-means}
 \usage{
 \method{print}{lrisk_kmeans}(x, digits = max(3L, getOption("digits") - 3L), ...)
 
@@ -56,13 +56,17 @@ clustered.}
 \code{glance()} and \code{augment()} give tibbles.
 }
 \description{
-\code{plot()} draws two columns, or the first two principal components of the kept rows if there are
-more. Rows that are left out are grey crosses. \code{tidy()} has a row for each cluster, \code{glance()}
-one for the whole, and \code{augment()} adds \code{.cluster} and \code{.distance} to the data.
+\code{plot()} draws the two columns or, if there are more, the first two principal components of the
+untrimmed rows. Trimmed rows are drawn as grey crosses. \code{tidy()} has a row for each cluster,
+\code{glance()} has one row for the whole clustering, and \code{augment()} adds \code{.cluster} and \code{.distance}
+to the data.
 }
 \examples{
 set.seed(1)
 clusters <- lrisk_kmeans(iris[1:4], 3, trimmed(0.9))
 table(predict(clusters), iris$Species)
 predict(clusters, rbind(c(5, 3.4, 1.5, 0.2), c(9, 9, 9, 9)))
+}
+\seealso{
+\code{\link[=lrisk_kmeans]{lrisk_kmeans()}} and \code{vignette("outliers", package = "lrisk")}.
 }

@@ -78,8 +78,11 @@ struct KernelLoops {
   LRISK_INLINE void combine(const Centred* columns, const double* coefficients, Index column_count,
                             Index begin, Index count, double* out) {
     Index j = 0;
-    for (; j + 4 <= column_count; j += 4) {
-      combine_some<4>(columns + j, coefficients + j, begin, count, out);
+    for (; j + 8 <= column_count; j += 8) {
+      combine_some<8>(columns + j, coefficients + j, begin, count, out);
+    }
+    for (; j + 2 <= column_count; j += 2) {
+      combine_some<2>(columns + j, coefficients + j, begin, count, out);
     }
     for (; j < column_count; ++j) combine_some<1>(columns + j, coefficients + j, begin, count, out);
   }
@@ -111,7 +114,8 @@ struct KernelLoops {
   LRISK_INLINE void correlate(const Centred* columns, Index column_count, Index begin, Index count,
                               const double* r, double* out) {
     Index j = 0;
-    for (; j + 4 <= column_count; j += 4) correlate_some<4>(columns + j, begin, count, r, out + j);
+    for (; j + 8 <= column_count; j += 8) correlate_some<8>(columns + j, begin, count, r, out + j);
+    for (; j + 2 <= column_count; j += 2) correlate_some<2>(columns + j, begin, count, r, out + j);
     for (; j < column_count; ++j) correlate_some<1>(columns + j, begin, count, r, out + j);
   }
 

@@ -9,7 +9,7 @@ using namespace lrisk;
 namespace {
 
 // No multiple of a tile, so that the edges run too. product() reads rows up to a multiple of 32.
-constexpr Index rows = 77, stored_rows = 96, columns = 7;
+constexpr Index rows = 77, stored_rows = 96, columns = 11;
 
 // Small whole numbers, whose sums of products are exact in any order.
 Matrix whole_numbers(Index row_count, Index seed) {
