@@ -115,8 +115,8 @@ A list of class \code{lrisk_frontier}. Its fields include:
 }
 \description{
 Traces the portfolios of \code{\link[=lrisk_portfolio]{lrisk_portfolio()}} at evenly spaced expected returns, from the one with
-the least risk to the one with the greatest return. Each starts from its neighbours, and has its
-own duality gap.
+the least risk to the one with the greatest return. Each is warm-started from its neighbours,
+and has its own duality gap.
 }
 \details{
 Both ends must converge, or there is an error of class \code{lrisk_not_converged}.
@@ -128,4 +128,7 @@ frontier <- lrisk_frontier(diff(log(EuStockMarkets)), points = 8)
 frontier
 plot(frontier)
 plot(frontier, type = "holdings")
+}
+\seealso{
+\code{vignette("portfolios", package = "lrisk")} and \code{\link[=lrisk_portfolio]{lrisk_portfolio()}}.
 }

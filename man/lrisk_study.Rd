@@ -103,8 +103,8 @@ Each sample has a random stream of its own, seeded from R's generator. After \co
 results are the same for any \code{cluster}, and the samples are the same for any estimators.
 Interactive sessions show a progress bar, which \code{\link[pbapply:pboptions]{pbapply::pboptions()}} controls.
 
-Replicates run in rounds: of a quarter of a second here, and on a cluster of two seconds or a
-tenth of the time so far. Ctrl-C gives the study of the rounds that were finished, with a warning
+Replicates run in batches: of a quarter of a second here, and on a cluster of two seconds or a
+tenth of the time so far. Ctrl-C gives the study of the finished batches, with a warning
 of class \code{lrisk_interrupted}. If a worker dies, the error of class \code{lrisk_worker_failed} has that
 study in its field \code{study}.
 

@@ -76,7 +76,7 @@ Bordered bordered_gram(const Predictions& rows, const Vector& weights, const Ind
 }
 
 const Matrix& GramCache::update(const Predictions& rows, const Vector& weights,
-                                const Indices& columns, double slack) {
+                                const Indices& columns, double slack, double sampling) {
   const Index n = rows.rows();
   // Only a rough Hessian needs to know the typical weight.
   const Indices probes = spaced_sample(n, slack < rough_slack ? 0 : 512);
@@ -86,7 +86,7 @@ const Matrix& GramCache::update(const Predictions& rows, const Vector& weights,
     filled += weights[i] > 0 ? 1.0 / length(probes) : 0;
   }
   // One run of 64 rows in every `skip` stands for them all.
-  const double spare = slack < rough_slack ? 0 : filled * n / (2000.0 * length(columns));
+  const double spare = slack < rough_slack ? 0 : filled * n / (2000 * sampling * length(columns));
   if (skip_ > std::max(1.0, 2 * spare) || weights_.empty()) {
     skip_ = spare < 2 ? 1 : Index{1} << std::min(5, std::ilogb(spare));
     weights_.clear();
@@ -137,7 +137,7 @@ const Matrix& Curvature::own(const Vector& q, const Indices& columns, double sla
     columns_ = columns;
     return coupled_;
   }
-  return own_.update(rows_, exact_weights(q), columns, slack);
+  return own_.update(rows_, exact_weights(q), columns, slack, sampling_);
 }
 
 const Vector& Curvature::exact_weights(const Vector& q) {
@@ -181,7 +181,8 @@ Matrix coupled_gram(const Predictions& rows, const Vector& q, const Vector& slop
 // from a sample of them, twice, and then keeps the mean.
 Matrix Curvature::pooled(const Pools& all, const Indices& columns, double slack) {
   const double size = length(columns) * rows_.width();
-  const double affordable = std::max(40 * size, std::min(600 * size, rows_.rows() / 10.0));
+  const double affordable =
+      std::max(40 * size, std::min(600 * sampling_ * size, rows_.rows() / 10.0));
   const double excess = length(all.units) / std::max(affordable, 2000.0);
   if (slack < rough_slack || excess < 0.4 || length(columns) < rows_.design().columns())
     return pooled(all, columns);

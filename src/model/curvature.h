@@ -13,8 +13,9 @@ namespace lrisk {
 class GramCache {
  public:
   // The stored weights follow the given ones as closely as `slack` asks; see Rows::hessian().
+  // A sample has `sampling` times the usual size.
   const Matrix& update(const Predictions& rows, const Vector& weights, const Indices& columns,
-                       double slack);
+                       double slack, double sampling = 1);
   const Vector& weights() const { return weights_; }
 
  private:
@@ -37,6 +38,9 @@ class Curvature {
     fresh_ = false;
     product_.reset();
   }
+
+  // Rough Hessians then come from samples of this share of the usual size.
+  void set_sampling(double share) { sampling_ = share; }
 
   // To be called when the pools may have changed in kind.
   void forget_estimate() {
@@ -65,7 +69,7 @@ class Curvature {
   const Predictions& rows_;
   GramCache own_;
   bool fresh_ = false;
-  double slack_ = 0;
+  double slack_ = 0, sampling_ = 1;
   Indices columns_;
   Matrix coupled_, estimate_;
   int estimates_ = 0;

@@ -232,6 +232,9 @@ std::unique_ptr<LinearRows> LinearRows::keep_tail(Indices rows) {
   tail_ = std::move(rows);
   auto part = std::make_unique<LinearRows>(machine_, state_.data().select(tail_),
                                            ranking_.masses().select(tail_));
+  // A tail's steps are limited by its ties more than by the errors of its Hessian.
+  constexpr double tail_sampling = 0.25;
+  part->curvature_.set_sampling(tail_sampling);
   if (!ranking_.centre().empty()) part->ranking_.centre() = pick(ranking_.centre(), tail_);
   if (!state_.centre().empty()) part->state_.centre() = pick(state_.centre(), tail_);
   return part;
