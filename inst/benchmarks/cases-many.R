@@ -62,6 +62,8 @@ case_doublings <- function() {
   doubled <- 2^(0:5)
   do.call(rbind, lapply(names(many_kinds), function(kind) {
     least_rows <- if (is.null(many_kinds[[kind]](20, 2)$returns)) 1000 else 125
-    rbind(sweep(kind, "columns", 5000, 125 * doubled), sweep(kind, "rows", least_rows * doubled, 500))
+    rbind(
+      sweep(kind, "columns", 5000, 125 * doubled), sweep(kind, "rows", least_rows * doubled, 500)
+    )
   }))
 }

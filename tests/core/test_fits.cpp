@@ -41,7 +41,7 @@ Solution solve_rows(const Machine& machine, const Problem& problem, const Model&
   WarmState last;
   Trace trace;
   return solve_exactly({machine, rows, problem.risk, model.penalty, model.magnitudes},
-                       {model.start, {}, 0.05, true, last}, stopping, trace);
+                       {model.start, {}, 0.05, {}, last}, stopping, trace);
 }
 
 Solution solve(const Machine& machine, const Problem& problem, const Table& table,

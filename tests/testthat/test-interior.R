@@ -1,5 +1,5 @@
 # The interior-point method under limits, caps and groups, and on working sets of the rows. Its
-# problems take some tens of steps, where the active-set method that it falls back on takes hundreds.
+# problems take some tens of steps, where the method that it falls back on takes hundreds.
 few_steps <- 45
 
 test_that("portfolios of many assets are GLPK's, with fewer scenarios than assets or more", {

@@ -10,13 +10,14 @@ namespace {
 
 constexpr Index memory = 50;
 
-struct Pair {
+struct SecantPair {
   Vector moved, change;  // of the coefficients and of the gradient
   double curvature;      // their product
 };
 
 // Minus the inverse Hessian times the gradient, by the two-loop recursion.
-Vector direction_from(const std::deque<Pair>& pairs, const Vector& gradient, double first_step) {
+Vector direction_from(const std::deque<SecantPair>& pairs, const Vector& gradient,
+                      double first_step) {
   Vector d = gradient, shares(pairs.size());
   for (Index k = length(pairs) - 1; k >= 0; --k) {
     shares[k] = dot(pairs[k].moved, d) / pairs[k].curvature;
@@ -72,7 +73,7 @@ class Lbfgs {
             value < value_ + 1e-4 * t * slope - run_.noise() || dot(gradient, d) <= -0.9 * slope;
       }
       if (lower && dot(gradient, d) >= 0.9 * slope) {
-        Pair pair{difference(point, b_), difference(gradient, gradient_), 0};
+        SecantPair pair{difference(point, b_), difference(gradient, gradient_), 0};
         pair.curvature = dot(pair.moved, pair.change);
         if (pair.curvature > 0) pairs_.push_back(std::move(pair));
         b_ = std::move(point);
@@ -92,7 +93,7 @@ class Lbfgs {
   SmoothObjective objective_;
   Vector b_, gradient_;
   double value_ = infinity;
-  std::deque<Pair> pairs_;
+  std::deque<SecantPair> pairs_;
 };
 
 }  // namespace
