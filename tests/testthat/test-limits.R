@@ -25,7 +25,7 @@ test_that("models past the stated limits are refused under a memory cap", {
     refusal <- function(code) tryCatch(code, error = identity)
     list(
       refusal(lrisk_fit(y ~ id, d)),
-      refusal(lrisk_path(y ~ id, d)),
+      refusal(lrisk_path(y ~ id, d, sparse = FALSE)),
       refusal(lrisk_fit(id ~ x, d, lambda = 1)),
       refusal(lrisk_fit_xy(matrix(rnorm(5e5), 100), d$y[1:100])),
       refusal(lrisk_minimize(numeric(1e5), function(w) w^2, diag, uniform()))
