@@ -188,7 +188,7 @@
 #'   a `ts`, `zoo` or `xts`. It does not change the coefficients.
 #' @param sparse A logical value or `NULL`: should the model matrix be stored as a sparse matrix?
 #'   `NULL` chooses sparse storage when the model has a factor with many levels, and `TRUE` or
-#'   `FALSE` forces the choice. The fit is the same either way.
+#'   `FALSE` forces the choice. A unique fit is the same either way.
 #' @return A list of class `lrisk_fit`, which can be saved and used in another session. See
 #'   [predict.lrisk_fit()], [update.lrisk_fit()] and the [other methods][lrisk_fit_methods]. Its
 #'   fields include:

@@ -133,7 +133,7 @@ standard error are 0.}
 
 \item{sparse}{A logical value or \code{NULL}: should the model matrix be stored as a sparse matrix?
 \code{NULL} chooses sparse storage when the model has a factor with many levels, and \code{TRUE} or
-\code{FALSE} forces the choice. The fit is the same either way.}
+\code{FALSE} forces the choice. A unique fit is the same either way.}
 
 \item{group_weights}{A string: \code{"equal"} gives every group the same probability mass, and
 \code{"size"} gives it its share of the rows, or of their \code{weights}.}
