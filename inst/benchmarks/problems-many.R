@@ -22,7 +22,10 @@ with_shorts <- function(n, assets) {
 
 many_kinds <- list(
   "least CVaR" = function(n, d) list(returns = cvqp_returns(n, d)),
-  "greatest return" = function(n, d) list(returns = cvqp_returns(n, d), max_risk = 0.3),
+  # The cap is CVQP's 0.3 at 2,000 assets, and wider for fewer, which diversify less.
+  "greatest return" = function(n, d) {
+    list(returns = cvqp_returns(n, d), max_risk = 0.2 + 0.1 * sqrt(2000 / d))
+  },
   shorts = with_shorts,
   costs = function(n, d) c(with_shorts(n, d), list(current = rep(1 / d, d), cost = 1e-3)),
   # The index has every asset, with lognormal weights.
