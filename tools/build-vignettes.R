@@ -10,16 +10,15 @@ dir.create(doc, showWarnings = FALSE)
 sources <- list.files(file.path(package, "vignettes"), "[.]Rmd$", full.names = TRUE)
 
 # Each has a folder of its own, since building one removes the files that appear beside it.
-build <- function(source) {
-  message("Building ", basename(source))
+build <- function(source, doc) {
   folder <- tempfile()
   dir.create(folder)
   file.copy(source, folder)
   tools::buildVignette(file.path(folder, basename(source)), folder)
-  all(file.copy(list.files(folder, full.names = TRUE), doc, overwrite = TRUE))
+  stopifnot(file.copy(list.files(folder, full.names = TRUE), doc, overwrite = TRUE))
 }
 
-forks <- if (.Platform$OS.type == "unix") as.integer(arguments[2]) else 1L
-built <- parallel::mclapply(sources, build, mc.cores = forks, mc.preschedule = FALSE)
-failed <- !vapply(built, isTRUE, NA)
-if (any(failed)) stop(paste(basename(sources[failed]), "failed:", built[failed]), call. = FALSE)
+# Forks would share one temporary directory, in which rmarkdown removes the others' files.
+workers <- parallel::makeCluster(as.integer(arguments[2]), outfile = "")
+invisible(parallel::clusterApplyLB(workers, sources, build, doc))
+parallel::stopCluster(workers)
