@@ -18,7 +18,8 @@
 #'   `"portable"` never does. The results agree up to rounding.
 #' @param shortcuts A logical value: on large data, may the solver start from the fit to a
 #'   subsample, and screen out observations that cannot reach the tail and columns that a lasso will
-#'   not select? The duality gap covers all rows and columns either way.
+#'   not select? On small data, may a lasso path be followed from one penalty to the next? The
+#'   duality gap covers all rows and columns either way.
 #' @param decay A string: the size of step `t` of `"sgd"`. It is `step` for `"none"`,
 #'   `min(step, 1 / (mu * t))` for `"inverse"`, with `mu` the strength of the ridge penalty, and
 #'   `step / sqrt(t)` for `"sqrt"`.

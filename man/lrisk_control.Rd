@@ -48,7 +48,8 @@ an epoch of a stochastic solver.}
 
 \item{shortcuts}{A logical value: on large data, may the solver start from the fit to a
 subsample, and screen out observations that cannot reach the tail and columns that a lasso will
-not select? The duality gap covers all rows and columns either way.}
+not select? On small data, may a lasso path be followed from one penalty to the next? The
+duality gap covers all rows and columns either way.}
 
 \item{decay}{A string: the size of step \code{t} of \code{"sgd"}. It is \code{step} for \code{"none"},
 \code{min(step, 1 / (mu * t))} for \code{"inverse"}, with \code{mu} the strength of the ridge penalty, and

@@ -4,4 +4,5 @@
 #include "numeric/machine.cpp"
 #include "numeric/memory.cpp"
 #include "numeric/slivers.cpp"
+#include "numeric/symmetric_inverse.cpp"
 #include "numeric/thread_pool.cpp"

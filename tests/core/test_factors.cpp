@@ -1,9 +1,10 @@
-// Gram matrices and Cholesky factors beside plain loops, at sizes that take each of their routes.
+// Gram matrices, Cholesky factors and inverses beside plain loops, at sizes that take each route.
 #include <string>
 
 #include "expect.h"
 #include "numeric/cholesky.h"
 #include "numeric/gram.h"
+#include "numeric/symmetric_inverse.h"
 
 using namespace lrisk;
 
@@ -74,6 +75,41 @@ bool factor_solves(const Machine& machine, Index size) {
   return factor.left_out() == Indices{aliased} && norm(error) < 1e-8;
 }
 
+bool inverts(const SymmetricInverse& inverse, const Matrix& matrix) {
+  const Vector x = counting(matrix.rows);
+  Vector error = inverse.solve(plain_product(matrix, x));
+  add_scaled(error, -1, x);
+  return norm(error) < 1e-8;
+}
+
+// An indefinite matrix is built row by row, gains two products, and loses a row.
+bool inverse_follows(const Machine& machine) {
+  constexpr int size = 21, changed = 9, removed = 4;
+  Matrix matrix = scattered_numbers(size, size);
+  mirror_upper(matrix);
+  for (int j = 0; j < size; ++j) matrix(j, j) = j == changed ? 0 : j % 2 == 0 ? 30 : -30;
+  SymmetricInverse inverse(machine.kernels(), size + 1);
+  const auto column = [&](int j, int count) {
+    return Vector(matrix.column(j), matrix.column(j) + count);
+  };
+  bool follows = true;
+  for (int j = 0; j < size; ++j) follows &= inverse.append(column(j, j), matrix(j, j));
+  follows &= !inverse.append(column(0, size), matrix(0, 0)) && inverts(inverse, matrix);
+
+  const Vector a = column(changed, size);
+  Vector g = counting(size);
+  g[changed] = 0;
+  inverse.add_products(changed, g);
+  for (int j = 0; j < size; ++j) {
+    for (int i = 0; i < size; ++i) matrix(i, j) += a[i] * g[j] + g[i] * a[j];
+  }
+  follows &= inverts(inverse, matrix);
+
+  Indices kept = sequence(size - 1);
+  kept[removed] = size - 1;
+  return follows && inverse.remove(removed) && inverts(inverse, pick(matrix, kept));
+}
+
 }  // namespace
 
 void test_factors() {
@@ -82,6 +118,7 @@ void test_factors() {
     for (const auto& [rows, columns] : {std::pair{70, 9}, {301, 131}, {2100, 125}}) {
       expect(grams_agree(machine, rows, columns), "Gram matrices of " + std::to_string(columns));
     }
+    expect(inverse_follows(machine), "the inverse of a changing matrix");
     for (const Index size : {7, 53, 410}) {
       expect(factor_solves(machine, size), "a Cholesky factor of " + std::to_string(size));
     }

@@ -3,6 +3,8 @@
 #include "solvers/exact/direction.cpp"
 #include "solvers/exact/exact.cpp"
 #include "solvers/exact/flat.cpp"
+#include "solvers/exact/lasso_path.cpp"
+#include "solvers/exact/lasso_piece.cpp"
 #include "solvers/exact/line_search.cpp"
 #include "solvers/exact/methods.cpp"
 #include "solvers/exact/newton.cpp"

@@ -152,12 +152,9 @@ bool is_near(const Objective& objective, const ExactOptions& options) {
          norm(move) < 0.01 * objective.rows.loss().span(objective.rows.probe(0, {}).value);
 }
 
-}  // namespace
-
-Solution solve_exactly(const Objective& objective, ExactOptions options, Stopping stopping,
-                       Trace& trace) {
+Solution solve_afresh(const Objective& objective, ExactOptions options, Stopping stopping,
+                      Trace& trace) {
   Rows& rows = objective.rows;
-  rows.set_risk(objective.risk);
   const bool shortcuts = objective.takes_shortcuts && stopping.tol > 0 && stopping.max_iter > 0 &&
                          !objective.is_small();
   Solution solution;
@@ -207,6 +204,23 @@ Solution solve_exactly(const Objective& objective, ExactOptions options, Stoppin
   if (suspect && objective.risk.spectrum.is_uniform() && !rows.loss().traits().of_residual) {
     solution.separating = separating_directions(objective, solution);
   }
+  return solution;
+}
+
+}  // namespace
+
+Solution solve_exactly(const Objective& objective, ExactOptions options, Stopping stopping,
+                       Trace& trace) {
+  objective.rows.set_risk(objective.risk);
+  LassoPath& path = options.last.path;
+  const bool may_follow = options.caps.count() == 0 && stopping.max_iter > 0;
+  if (auto followed = may_follow ? path.follow(objective, stopping.tol, trace) : std::nullopt) {
+    followed->flat = loose_directions(objective, followed->coefficients);
+    confirm_flat(objective, *followed);
+    return *followed;
+  }
+  Solution solution = solve_afresh(objective, std::move(options), stopping, trace);
+  path.restart(objective, solution, stopping.tol);
   return solution;
 }
 

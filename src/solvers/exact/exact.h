@@ -3,6 +3,7 @@
 #ifndef LRISK_SOLVERS_EXACT_EXACT_H
 #define LRISK_SOLVERS_EXACT_EXACT_H
 
+#include "solvers/exact/lasso_path.h"
 #include "solvers/interior/tails.h"
 #include "solvers/solver.h"
 
@@ -13,6 +14,7 @@ struct WarmState {
   Vector point;                // where the rows are
   std::unique_ptr<Rows> tail;  // the last working set, or null
   Vector slopes;               // the last gradient by which columns were screened, or empty
+  LassoPath path;
 };
 
 struct ExactOptions {
