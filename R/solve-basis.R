@@ -12,11 +12,14 @@
 #   scales, spreads            what the penalty multiplies it by, and its column's typical size
 #   typical                    for each working column before the transform, the size of a typical
 #                              entry: 1, unless a few outlying rows make up its spread
-#   means                      as `centres`, which differ from them in those columns
+#   means                      as `centres`, which differ from them in those columns, and in all
+#                              columns if a response is far
 #   limits                     NULL, or fit_limits()
 
 # A column is outlying if its spread is this many times its typical entries.
 outlying_spread <- 1e3
+# A response is far if its mean distance from the centre is this many times the typical one.
+far_response_spread <- 1e6
 # The relative error that a working column's entries are taken to have.
 column_resolution <- 1e-14
 
@@ -37,8 +40,9 @@ working_basis <- function(design, settings) {
   outlying <- typical > 0 & spread > outlying_spread * typical
   typical[!outlying] <- spread[!outlying]
   # An outlying column's mean is far from its typical entries, whose differences it would round
-  # away.
-  centres <- replace(moments$mean, outlying, moments$median[outlying]) * intercept
+  # away. So would the mean of a dummy that fits a far response, times its coefficient.
+  at_median <- outlying | has_far_response(design)
+  centres <- replace(moments$mean, at_median, moments$median[at_median]) * intercept
   shares <- penalty_shares(design, settings)
   ridge <- smooth_strengths(design, settings)
   unpenalised <- shares == 0 & ridge == 0
@@ -65,6 +69,14 @@ working_basis <- function(design, settings) {
   basis$aliased <- which(replace(unpenalised, basis$kept, FALSE))
   basis$rank <- sum(shares < Inf) - length(basis$aliased)
   basis
+}
+
+has_far_response <- function(design) {
+  if (!is_residual_loss(design$loss)) {
+    return(FALSE)
+  }
+  found <- summarise_response(design)
+  found$spread > far_response_spread * found$typical
 }
 
 # For each coefficient, its multiple of lambda. Inf leaves its column out.

@@ -42,3 +42,11 @@ test_that("columns past the range of doubles, and too many free ones, are refuse
   x <- matrix(seq_len(3 * 4001), 3)
   expect_error(lrisk_fit_xy(x, 1:3), "limit of 4,000", class = "lrisk_too_large")
 })
+
+test_that("a dummy that fits a far response leaves no rounding in the other rows", {
+  data <- data.frame(y = c(1e13, women$weight), x = c(0, women$height), far = seq_len(16) == 1L)
+  fit <- lrisk_fit(y ~ x + far, data, uniform())
+  expect_equal(unname(coef(fit)[1:2]), unname(coef(lm(weight ~ height, women))), tolerance = 1e-6)
+  problem <- stress_problem(6113)
+  expect_certified(fit_problem(problem), problem)
+})
