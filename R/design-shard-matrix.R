@@ -77,7 +77,7 @@ shift_columns.remote_matrix <- function(x, shifts) {
 matrix_product.remote_matrix <- function(x, b) {
   rows <- rows_by_worker(x)
   each <- lapply(rows, function(own) list(matrix_piece(x, own)))
-  merge_rows(ask_cluster(x$cluster, "worker_product", b, each = each), rows)
+  merge_rows(ask_cluster(x$cluster, "worker_product", b, each = each, user_code = FALSE), rows)
 }
 
 #' @export

@@ -26,13 +26,15 @@ find_handle <- function(shards) {
 }
 
 # Calls `task(state, ...)` on the `workers` and returns their values. `task` names a function of
-# this package, and `each` has further arguments for each of those workers.
-ask_workers <- function(handle, task, ..., each = NULL, workers = seq_along(handle$pool)) {
+# this package, and `each` has further arguments for each of those workers. A task that runs
+# no `user_code` is spared attaching the driver's packages, which takes longer than a small step.
+ask_workers <- function(handle, task, ..., each = NULL, workers = seq_along(handle$pool),
+                        user_code = TRUE) {
   # The attached packages' names travel only if these workers may not have them.
   sent <- list(search(), workers)
   exports <- if (!identical(handle$exports_sent, sent)) attached_exports()
   handle$exports_sent <- NULL
-  request <- new_request("worker_run_task", handle$id, task, list(...), exports)
+  request <- new_request("worker_run_task", handle$id, task, list(...), exports, user_code)
   outcomes <- withCallingHandlers(
     call_workers(handle$pool, request, each, workers),
     lrisk_worker_failed = function(error) abort_lost_workers(handle, error)
@@ -49,12 +51,12 @@ ask_workers <- function(handle, task, ..., each = NULL, workers = seq_along(hand
 
 # Has the workers run a `task` that frees memory. It cannot fail.
 tell_workers <- function(handle, task, workers = seq_along(handle$pool)) {
-  request <- new_request("worker_run_task", handle$id, task, list(), NULL)
+  request <- new_request("worker_run_task", handle$id, task, list(), NULL, FALSE)
   notify_workers(handle$pool, request, workers)
 }
 
 # The outcome of the task, or NULL if this process is not that `worker`.
-worker_run_task <- function(worker, own, id, task, arguments, exports) {
+worker_run_task <- function(worker, own, id, task, arguments, exports, user_code) {
   if (task == "worker_claim") {
     worker_states[[id]] <- list2env(list(id = id, worker = worker), parent = emptyenv())
   }
@@ -62,7 +64,7 @@ worker_run_task <- function(worker, own, id, task, arguments, exports) {
   if (identical(state$worker, worker)) {
     if (!is.null(exports)) state$bindings <- bind_exports(exports)
     shared <- list(f = get(task, mode = "function"), arguments = c(arguments, own))
-    with_bindings(state$bindings, run_job(list(task = state), shared))
+    with_bindings(if (user_code) state$bindings, run_job(list(task = state), shared))
   }
 }
 

@@ -30,6 +30,7 @@ cluster_callbacks <- function(problem, design, settings) {
       if (!is.null(b)) abort_resumable(error, cluster$handle, b)
     })
   }
+  is_custom <- is_custom_loss(design$loss)
   latest <- NULL
   list(
     open = function() {
@@ -39,7 +40,7 @@ cluster_callbacks <- function(problem, design, settings) {
     },
     exchange = function(requests, iterate) {
       if (length(iterate) > 0L) latest <<- iterate
-      ask(latest, "worker_answer", each = lapply(requests, list))
+      ask(latest, "worker_answer", each = lapply(requests, list), user_code = is_custom)
     },
     gather = if (!is.null(cluster$gathered)) function() gather_results(cluster)
   )
@@ -182,7 +183,7 @@ vector_pass.remote_matrix <- function(vectors, pass, ..., blocks = NULL, by_vect
   each <- lapply(rows, function(own) {
     list(vectors = pick_vectors(vectors, own), blocks = blocks[own])
   })
-  parts <- ask_cluster(x$cluster, "worker_vector_pass", pass, ..., each = each)
+  parts <- ask_cluster(x$cluster, "worker_vector_pass", pass, ..., each = each, user_code = FALSE)
   if (by_vector) merge_rows(parts, rows) else Reduce(`+`, parts)
 }
 
