@@ -42,17 +42,31 @@ expect_covariance <- function(actual, expected, tolerance = 1e-6) {
   testthat::expect_lt(max(abs(actual - expected) / sqrt(tcrossprod(diag(expected)))), tolerance)
 }
 
-# A test of a level draws this many p-values, and allows this many under 5%. A true rate of 5% then
-# passes, and one of 10% fails, each more than 98 times in 100.
-level_reps <- 500L
-most_rejections <- 36L
-
-null_p_values <- function(p_value, reps = level_reps) {
+null_p_values <- function(p_value, reps) {
   withr::local_seed(1)
   suppressWarnings(replicate(reps, p_value()), "lrisk_warning")
 }
 
+# A level is judged by Wald's sequential test of a rejection rate of 5% against one of 10%. It stops
+# at this likelihood ratio, so the first passes and the second fails at least 98 times in 100.
+decisive_ratio <- 50
+
+# TRUE or FALSE, or NA while these p-values are too few to tell.
+level_holds <- function(p_values) {
+  stopifnot(!anyNA(p_values))
+  evidence <- cumsum(ifelse(p_values < 0.05, log(0.05 / 0.1), log(0.95 / 0.9)))
+  evidence[abs(evidence) >= log(decisive_ratio)][1L] > 0
+}
+
+# As null_p_values(), until the level of each `tested` element of p_value() is decided.
+level_p_values <- function(p_value, tested = 1L, least = 100L) {
+  withr::local_seed(1)
+  draw <- function(reps) suppressWarnings(replicate(reps, p_value()), "lrisk_warning")
+  p <- rbind(draw(least))
+  while (anyNA(apply(p[tested, , drop = FALSE], 1L, level_holds))) p <- cbind(p, rbind(draw(10L)))
+  drop(p)
+}
+
 expect_level <- function(p_values) {
-  stopifnot(length(p_values) == level_reps)
-  testthat::expect_lte(sum(p_values < 0.05), most_rejections)
+  testthat::expect_true(level_holds(p_values))
 }

@@ -32,7 +32,7 @@ test_that("normal lines have their closed form and its standard error", {
 })
 
 test_that("the intervals hold their level", {
-  missed <- null_p_values(function() {
+  missed <- level_p_values(function() {
     found <- lrisk_allocate(matrix(rgamma(600, rep(1:2, each = 300)), 300), extremile(2))
     truth <- (3 + 15 / 16) / 3
     as.double(found$conf.low[1] <= truth && truth <= found$conf.high[1])

@@ -47,7 +47,7 @@ test_that("the monitor follows its formula, and a later day changes no earlier o
 
 test_that("false alarms are no more frequent than stated", {
   shortfall <- dnorm(qnorm(0.9)) / 0.1
-  expect_level(null_p_values(function() {
+  expect_level(level_p_values(function() {
     y <- rnorm(500)
     rows <- list(y = y, quantile = qnorm(0.9), shortfall = shortfall)
     1 / max(monitor_evidence(rows, y > qnorm(0.9), 0.1))

@@ -19,7 +19,7 @@ test_that("the tests of exceedances are likelihood ratios", {
 
 test_that("true forecasts pass, and a shortfall that is too mild fails", {
   withr::local_seed(1)
-  p <- null_p_values(function() {
+  p <- level_p_values(tested = 1:3, function() {
     y <- rnorm(2500)
     p_values <- function(share) {
       lrisk_backtest(y, normal_tail[1], share * normal_tail[2], 0.975)$p.value
@@ -69,8 +69,8 @@ test_that("forecasts that are right only on average fail, and true ones pass", {
     tests <- lrisk_backtest(y, quantile, quantile + scale * pmin(chance / 0.05, 1), 0.95)
     tests$p.value[tests$test == "size"]
   }
-  expect_level(null_p_values(function() size_p(1000, 1)))
-  expect_level(null_p_values(function() size_p(1000, runif(1000, 0.01, 0.1))))
+  expect_level(level_p_values(function() size_p(1000, 1)))
+  expect_level(level_p_values(function() size_p(1000, runif(1000, 0.01, 0.1))))
   expect_gt(mean(null_p_values(function() size_p(1000, 1, mixed = 0.5), 50) < 0.05), 0.9)
 })
 

@@ -135,7 +135,7 @@ test_that("clusters are the independent draws", {
 })
 
 test_that("equally good forecasts of a series are seldom told apart", {
-  p_values <- null_p_values(function() {
+  p_values <- level_p_values(function() {
     errors <- stats::filter(matrix(rnorm(1000), 500), 0.8, "recursive")
     lrisk_compare(errors[, 1], errors[, 2], y = ts(numeric(500)), spectrum = uniform())$p.value[2]
   })

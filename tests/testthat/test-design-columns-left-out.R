@@ -5,7 +5,7 @@ test_that("an infinite penalty factor leaves a column out, with or without a pen
   fit <- lrisk_fit(whole, mtcars, uniform(), penalty_factor = factors)
   expect_equal(coef(fit), append(coef(lm(mpg ~ wt + qsec + drat, mtcars)), c(hp = 0), 2))
   expect_identical(fit$rank, 4L)
-  for (lambda in c(0, 0.5)) {
+  for (lambda in c(0, 0.5)) suppressWarnings(classes = "lrisk_penalty", {
     fit <- lrisk_fit(whole, mtcars, uniform(), lambda = lambda, penalty_factor = c(hp = Inf))
     without <- lrisk_fit(mpg ~ wt + qsec + drat, mtcars, uniform(), lambda = lambda)
     expect_equal(coef(fit)[-3], coef(without))
@@ -16,7 +16,7 @@ test_that("an infinite penalty factor leaves a column out, with or without a pen
     parts <- fit_sandwich(fit)
     expect_equal(parts$bread %*% crossprod(parts$scores) %*% parts$bread / 32^2, vcov(fit))
     expect_output(print(expect_silent(summary(fit))), "hp")
-  }
+  })
   expect_bad_argument(lrisk_fit(whole, mtcars, penalty_factor = c(hp = -Inf)), "non-negative")
 })
 

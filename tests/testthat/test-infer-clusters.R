@@ -21,7 +21,7 @@ test_that("the plain sandwich of clusters is that of vcovCL", {
 })
 
 test_that("a placebo that is constant within clusters keeps its level only with them", {
-  p <- null_p_values(function() {
+  p <- level_p_values(tested = 2L, function() {
     data <- clustered_rows()
     fit <- lrisk_fit(y ~ a + z, data)
     c(drop1(fit, "z")[[3L]], drop1(fit, "z", cluster = ~id, method = "score")[[3L]])

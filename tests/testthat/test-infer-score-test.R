@@ -3,10 +3,13 @@ rejections <- function(reps, p_value) {
 }
 
 test_that("a test of a level fails when the rate is doubled", {
-  expect_lt(pbinom(most_rejections, level_reps, 0.1), 0.02)
-  expect_gt(pbinom(most_rejections, level_reps, 0.05), 0.98)
-  expect_success(expect_level(null_p_values(function() runif(1))))
-  expect_failure(expect_level(null_p_values(function() runif(1) / 2)))
+  withr::local_seed(1)
+  passes <- function(rate) mean(replicate(2000, level_holds(runif(3000) * 0.05 / rate)))
+  # Both bounds allow two standard errors.
+  expect_gt(passes(0.05), 0.974)
+  expect_lt(passes(0.1), 0.026)
+  expect_success(expect_level(level_p_values(function() runif(1))))
+  expect_failure(expect_level(level_p_values(function() runif(1) / 3)))
 })
 
 placebo_p <- function(fit, ...) drop1(fit, "z", ...)[["Pr(>Chisq)"]]
@@ -15,26 +18,26 @@ skewed_spline <- function(n) splines::ns(stats::rlnorm(n), 3)
 
 test_that("a placebo spline is not significant, where the plain sandwich says it is", {
   skip_if_not_installed("splines")
-  placebo <- function(method, ..., reps = level_reps) {
-    null_p_values(reps = reps, function() {
+  placebo <- function(method, ...) {
+    function() {
       data <- quakes
       data$z <- skewed_spline(1000)
       placebo_p(lrisk_fit(stations ~ mag + z, data, ...), method = method)
-    })
+    }
   }
-  expect_gt(mean(placebo("plain", reps = 100) < 0.05), 0.3)
-  expect_level(placebo("auto"))
-  expect_level(placebo("auto", spectrum = extremile(2)))
-  expect_level(placebo("auto", loss = "absolute"))
-  expect_level(placebo("auto", loss = "poisson"))
+  expect_gt(rejections(100, placebo("plain")), 0.3)
+  expect_level(level_p_values(placebo("auto")))
+  expect_level(level_p_values(placebo("auto", spectrum = extremile(2))))
+  expect_level(level_p_values(placebo("auto", loss = "absolute")))
+  expect_level(level_p_values(placebo("auto", loss = "poisson")))
 })
 
 test_that("the level holds for a rare dummy, with weights, and for an integer response", {
-  expect_level(null_p_values(function() {
+  expect_level(level_p_values(function() {
     data <- transform(quakes, z = seq_len(1000) %in% sample(1000, 30), w = rexp(1000))
     placebo_p(lrisk_fit(stations ~ mag + z, data, weights = w))
   }))
-  expect_level(null_p_values(function() {
+  expect_level(level_p_values(function() {
     data <- data.frame(x = rbinom(1000, 1, 0.5), z = rnorm(1000))
     data$y <- pmin(pmax(round(3 + data$x + rnorm(1000)), 1), 5)
     placebo_p(lrisk_fit(y ~ x + z, data))
@@ -42,14 +45,14 @@ test_that("the level holds for a rare dummy, with weights, and for an integer re
 })
 
 test_that("under a mild spectrum, a rare dummy that lacks the large responses is not significant", {
-  expect_level(null_p_values(function() {
+  expect_level(level_p_values(function() {
     data <- data.frame(y = rlnorm(600), z = seq_len(600) <= 30)
     placebo_p(lrisk_fit(y ~ z, data, extremile(2)))
   }))
 })
 
 test_that("the level holds in a tail of five rows", {
-  expect_level(null_p_values(function() {
+  expect_level(level_p_values(function() {
     placebo_p(lrisk_fit(y ~ z, data.frame(y = rexp(50), z = rnorm(50))))
   }))
 })
@@ -60,7 +63,7 @@ test_that("a rare dummy under the absolute loss spends its level, and has power"
     data$stations <- data$stations + shift * data$z
     placebo_p(lrisk_fit(stations ~ mag + z, data, loss = "absolute"))
   }
-  p <- null_p_values(function() p_value(0))
+  p <- level_p_values(function() p_value(0), least = 500)
   expect_level(p)
   expect_gte(mean(p < 0.05), 0.015)
   expect_gt(rejections(40, function() p_value(12)), 0.85)

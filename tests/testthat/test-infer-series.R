@@ -2,7 +2,7 @@ autoregression <- function(n, phi = 0.9) c(arima.sim(list(ar = phi), n))
 p_of_x <- function(fit, ...) drop1(fit, "x", ...)[["Pr(>Chisq)"]]
 
 test_that("a persistent term with no effect is not significant in a time series", {
-  p <- null_p_values(function() {
+  p <- level_p_values(tested = 1:2, function() {
     data <- ts(cbind(x = autoregression(400), y = autoregression(400)))
     mean_fit <- lrisk_fit(y ~ x, data, uniform())
     c(p_of_x(lrisk_fit(y ~ x, data)), p_of_x(mean_fit), p_of_x(mean_fit, method = "plain"))
@@ -11,7 +11,7 @@ test_that("a persistent term with no effect is not significant in a time series"
   expect_level(p[2, ])
   expect_gt(mean(p[3, ] < 0.05), 0.4)
   # The fit takes up the slowest swings as a trend.
-  expect_level(null_p_values(function() {
+  expect_level(level_p_values(function() {
     p_of_x(lrisk_fit_xy(cbind(x = 1:300), ts(autoregression(300)), uniform()))
   }))
 })
@@ -76,7 +76,7 @@ test_that("the folds and the bootstrap of a series are blocks", {
 
 test_that("a covariance from the package sandwich keeps the level where few rows carry a term", {
   skip_if_not_installed("sandwich")
-  p <- null_p_values(function() {
+  p <- level_p_values(function() {
     data <- data.frame(y = autoregression(600, 0.6))
     data$x <- splines::ns(exp(autoregression(600, 0.6)), 3)
     fit <- lrisk_fit(y ~ x, data)

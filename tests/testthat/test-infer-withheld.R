@@ -32,7 +32,7 @@ test_that("a penalty that biases the coefficients leaves no tests or intervals",
 })
 
 test_that("the tests that a penalty leaves keep their level", {
-  p <- null_p_values(function() {
+  p <- null_p_values(reps = 500, function() {
     p_of_b(lrisk_fit(y ~ a + b, correlated_rows(300), uniform(), lambda = 10^runif(1, -3, -1)))
   })
   expect_true(mean(is.na(p)) > 0.2 && mean(is.na(p)) < 0.8)
@@ -40,7 +40,7 @@ test_that("the tests that a penalty leaves keep their level", {
 })
 
 test_that("a bound that binds by chance does not make its neighbour look sure", {
-  p <- null_p_values(function() {
+  p <- level_p_values(least = 300, function() {
     fit <- lrisk_fit(y ~ a + b, correlated_rows(300, 0.12), uniform(), lower = c(a = 0))
     c(p_of_b(fit), p_of_b(fit, method = "plain"))
   })
@@ -50,7 +50,7 @@ test_that("a bound that binds by chance does not make its neighbour look sure", 
 
 test_that("a linear term that is correlated with a smooth keeps its level", {
   skip_if_not_installed("mgcv")
-  p <- null_p_values(function() {
+  p <- level_p_values(function() {
     data <- data.frame(z = runif(300))
     data$b <- sin(2 * pi * data$z) + rnorm(300, sd = 0.4)
     data$y <- 2 * sin(2 * pi * data$z) + rnorm(300)

@@ -25,7 +25,7 @@ test_that("clustered and Newey-West errors are those of the second step", {
 })
 
 test_that("a rare level that means nothing is seldom significant", {
-  p <- null_p_values(function() {
+  p <- level_p_values(function() {
     d <- data.frame(x = rnorm(1000), y = rexp(1000), rare = 1:1000 <= 20)
     fit <- lrisk_shortfall(y ~ x + rare, d, 0.9)
     vapply(c("auto", "plain"), function(method) coef(summary(fit, method = method))[3, 4], 0)

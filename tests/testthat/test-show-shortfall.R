@@ -3,9 +3,9 @@ test_that("intervals follow from the covariance, and missing rows are padded", {
   x <- cbind(1, c(75, NA, 90))
   se <- sqrt(rowSums((x %*% vcov(fit)) * x))
   new <- data.frame(Temp = x[, 2])
-  predicted <- predict(
+  predicted <- allow_thin(predict(
     fit, new, se.fit = TRUE, interval = "conf", level = 0.9, method = "corrected"
-  )
+  ))
   expect_equal(unname(predicted$se.fit), se)
   expect_equal(unname(predicted$fit[, "upr"]), drop(x %*% coef(fit)) + qnorm(0.95) * se)
   expect_equal(confint(fit, "Temp", 0.9, method = "corrected"), confint.default(fit, "Temp", 0.9))

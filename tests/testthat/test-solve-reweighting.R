@@ -17,7 +17,7 @@ test_that("a trimmed fit's errors are those of least squares without the outlier
 })
 
 test_that("the tests of a trimmed fit keep their level", {
-  expect_level(null_p_values(function() {
+  expect_level(level_p_values(function() {
     data <- data.frame(x = rnorm(60), y = c(rnorm(55), rnorm(5, 20)))
     drop1(lrisk_fit(y ~ x, data, trimmed(0.75), control = few))[["Pr(>Chisq)"]]
   }))
