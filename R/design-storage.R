@@ -91,9 +91,3 @@ without_auto_sparse <- function(fit) {
   if (is_auto_sparse(fit)) fit$sparse <- FALSE
   fit
 }
-
-# Whether a dense matrix of this size is within the limit.
-fits_in_memory <- function(rows, columns) {
-  refused <- function(error) FALSE
-  !isFALSE(tryCatch(check_matrix_size(rows, columns, "", ""), lrisk_too_large = refused))
-}

@@ -149,8 +149,17 @@ check_matrix_size <- function(rows, columns, what, advice) {
   )
 }
 
+# Whether check_matrix_size() would let it pass.
+fits_in_memory <- function(rows, columns) {
+  1e-9 * 8 * rows * columns <= memory_limit_gb()
+}
+
+memory_limit_gb <- function() {
+  check_number(getOption("lrisk.max_matrix_gb", 8), "lrisk.max_matrix_gb", 0)
+}
+
 check_memory <- function(bytes, what, advice) {
-  limit <- check_number(getOption("lrisk.max_matrix_gb", 8), "lrisk.max_matrix_gb", 0)
+  limit <- memory_limit_gb()
   size <- 1e-9 * bytes
   if (size > limit) {
     abort(

@@ -9,6 +9,19 @@ namespace {
 constexpr Index deepest_panel = 256;
 // From this many columns on, the slivers' kernel repays the copy that it needs.
 constexpr Index sliver_gain = 120;
+// Slices need several sums, and enough rows to repay adding them up: for each column, and besides.
+constexpr Index most_sliced_columns = 600, sliced_rows_each = 8, least_sliced_rows = 1000;
+// A pair of slices takes at least this many rows, and all the sums at most this many entries.
+constexpr Index slice_pair_rows = 4096, most_sum_entries = 4000000, most_slices = 32;
+// The flops between two checks for an interrupt.
+constexpr double wave_work = 4e9;
+
+// The most rows of a panel that stays in the second-level cache.
+Index cached_panel_rows(Index columns) {
+  constexpr Index narrow_columns = 100, wide_columns = 400;
+  if (columns <= narrow_columns) return 2 * deepest_panel;
+  return columns <= wide_columns ? deepest_panel : deepest_panel / 2;
+}
 
 // Threads share one panel of rows, and each takes bands of the result. fill(begin, count, at,
 // panel) puts rows begin ... begin + count into the panel from its row `at` on.
@@ -43,20 +56,16 @@ Matrix gram_by_slivers(const Machine& machine, Index rows, Index columns, const 
 
 // Each thread takes slices of the rows, and has a sum of its own.
 Matrix gram_by_slices(const Machine& machine, Index rows, Index columns, const Packer& pack) {
-  // A panel stays in the second-level cache. The stride avoids cache-set conflicts.
-  const Index panel_rows = std::min<Index>(columns > 400   ? 128
-                                           : columns > 100 ? 256
-                                                           : 512,
-                                           8 * pieces(rows, 8));
+  const Index panel_rows = std::min(cached_panel_rows(columns), 8 * pieces(rows, 8));
+  // The stride avoids cache-set conflicts.
   const Index stride = panel_rows + 8;
   const Index panels = pieces(rows, panel_rows);
-  // Each slice of the rows has its own sum; their number is bounded by memory.
-  const Index most = std::clamp<Index>(4000000 / (columns * columns), 2, 32);
-  const Index slices = panels == 1 ? 1 : 2 * std::clamp<Index>(rows / 4096, 1, most / 2);
+  const Index most = std::clamp<Index>(most_sum_entries / (columns * columns), 2, most_slices);
+  const Index slices = panels == 1 ? 1 : 2 * std::clamp<Index>(rows / slice_pair_rows, 1, most / 2);
   const Index share = pieces(panels, slices);
   const double panel_work = static_cast<double>(panel_rows) * columns * (columns + 16);
   // A wave is the work between two checks for an interrupt.
-  const auto wave = static_cast<Index>(1 + 4e9 / (panel_work * slices));
+  const auto wave = static_cast<Index>(1 + wave_work / (panel_work * slices));
 
   const Machine alone = machine.one_thread([] {});
   std::vector<Matrix> sums(slices);
@@ -92,8 +101,8 @@ Matrix gram_by_slices(const Machine& machine, Index rows, Index columns, const P
 
 Matrix gram_of(const Machine& machine, Index rows, Index columns, const Packer& pack) {
   if (rows == 0 || columns == 0) return {columns, columns};
-  // Slices need several sums, and enough rows to repay adding them up.
-  const bool wide = columns > 600 || (columns > sliver_gain && rows < 8 * columns + 1000);
+  const bool is_short = rows < sliced_rows_each * columns + least_sliced_rows;
+  const bool wide = columns > most_sliced_columns || (columns > sliver_gain && is_short);
   return (wide ? gram_by_slivers : gram_by_slices)(machine, rows, columns, pack);
 }
 

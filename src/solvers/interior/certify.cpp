@@ -11,8 +11,8 @@ constexpr double wide_width = 1e4, narrow_width = 1e-4;
 // The slopes' term is so much wider again. Slopes that it clipped would be out of balance, and
 // mending that would take the many slopes at the ends of their range beyond it.
 constexpr double unmoved_slopes = 1e16;
-// A cap is met within this share of its level.
-constexpr double cap_resolution = 1e-12;
+// The method's iterates may exceed a cap by this share of its level, through rounding alone.
+constexpr double cap_rounding = 1e-12;
 // The share of a cap's multiplier that its cut takes. It need only exceed the multiplier's error.
 constexpr double cut_share = 1e-6;
 
@@ -87,7 +87,7 @@ class CappedCertificate {
     const double share = multiplier > 0 && rows_.loss().traits().linear ? cut_share : 0;
     if (share > 0) add_cut(c, share * multiplier);
     shares_.push_back((1 - share) * multiplier);
-    unspent_ += room < -cap_resolution * size ? infinity : shares_.back() * room;
+    unspent_ += room < -cap_rounding * size ? infinity : shares_.back() * room;
   }
 
   // Under a linear loss the mixture has a bound only for exactly the right multipliers, unless the
