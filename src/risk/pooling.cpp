@@ -6,16 +6,23 @@ namespace {
 // z = sigma / mass + (key - centre) / strength, where `centre` is the mean key.
 struct Chi2Block {
   double centre, mass, sigma;
+  // What rounding has taken from the centre. It matters where the strength is as small as that.
+  double lost = 0;
 
+  double rise_to(const Chi2Block& other) const {
+    return (other.centre - centre) + (other.lost - lost);
+  }
   bool violates(const Chi2Block& above, double strength) const {
-    const double rise = above.centre - centre;
+    const double rise = rise_to(above);
     return rise * mass * above.mass < strength * (above.sigma * mass - sigma * above.mass) ||
            (strength == 0 && rise <= 0);
   }
   void absorb(const Chi2Block& other, double /*strength*/) {
     mass += other.mass;
     sigma += other.sigma;
-    centre += (other.centre - centre) * (other.mass / mass);
+    const double move = lost + rise_to(other) * (other.mass / mass), before = centre;
+    centre += move;
+    lost = move - (centre - before);
   }
 };
 

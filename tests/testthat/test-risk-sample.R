@@ -73,3 +73,13 @@ test_that("pools that span many pieces of a long sample are those of isotonic re
     }
   }
 })
+
+test_that("a shift changes no smoothed weight, even if its rounding is as large as the smoothing", {
+  withr::local_seed(1)
+  x <- sample(0:200, 1000, replace = TRUE) * 2^-22
+  w <- rexp(1000)
+  for (spectrum in list(superquantile(1), superquantile(0.9), extremile(5))) {
+    weights <- function(x) lrisk_weights(x, spectrum, w, smoothing = 1e-6)
+    expect_equal(weights(2^30 + x), weights(x), tolerance = 1e-12)
+  }
+})
