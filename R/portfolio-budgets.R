@@ -12,6 +12,10 @@ least_budget_step <- 0.1
 # The gap is of the order of the squared errors of the shares, so the steps go on until those
 # errors are themselves within the tolerance, and each is solved as exactly as the solver can.
 budget_step_gap <- 1e-14
+# Even that gap leaves errors of 1e-7. Steps that stall there go on with this many iterations each,
+# whatever their gap.
+polishing_iterations <- 10L
+most_budget_stalls <- 2L
 # A step is halved at most this often while the objective rises by more than its rounding.
 max_budget_halvings <- 30L
 budget_rounding <- 1e-12
@@ -69,28 +73,32 @@ meet_risk_budgets <- function(design, shares, market) {
   problem <- linear_problem(design, market$spectrum, seq_along(shares), 1 / alone, 1)
   y <- rescaled(shares / alone)
   best <- list(error = Inf)
+  stalls <- 0L
   iterations <- 0L
   for (step in seq_len(max_budget_steps)) {
-    result <- budget_step(problem, y, shares, market$control)
+    result <- budget_step(problem, y, shares, market$control, polishes = stalls > 0L)
     iterations <- iterations + length(result$objectives) - 1L
     y <- descend_budgets(y, result$coefficients / alone, shares, rescaled)
     point <- budget_point(y, result$risk_weights, shares, design)
-    is_stalled <- point$error >= best$error && is_solved(best$gap, market$control)
+    # Near the optimum, a step that does not halve the error has stalled.
+    stalls <- stalls + (point$error >= best$error / 2 && is_solved(best$gap, market$control))
     if (point$error <= best$error) best <- point
-    if (is_stalled || max(best$error, best$gap) <= market$control$tol) break
+    if (stalls > most_budget_stalls || max(best$error, best$gap) <= market$control$tol) break
   }
   c(best, list(iterations = iterations))
 }
 
 # About y, -s log(v) is s v^2 / (2 y^2) - 2 s v / y and a constant.
-budget_step <- function(problem, y, shares, control) {
+budget_step <- function(problem, y, shares, control, polishes) {
   working <- y / problem$basis$factors
   problem$basis$centres <- -2 * shares / y
   limits <- new_limits(character(length(y)), least_budget_step * y, rep(Inf, length(y)), list())
   problem[c("l2", "limits", "start", "start_error")] <- list(
     shares / working^2, working_limits(limits, problem$basis, 0), working, neighbour_error
   )
-  run_newton(problem, list(control = replace(control, "tol", budget_step_gap)))
+  control$tol <- if (polishes) 0 else budget_step_gap
+  if (polishes) control$max_iter <- polishing_iterations
+  run_newton(problem, list(control = control))
 }
 
 # At a risk of 1, only the logarithms of the objective vary.

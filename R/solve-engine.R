@@ -103,14 +103,16 @@ progress_reporter <- function(control, problem = NULL) {
 }
 
 # The user's coefficients, as coef() gives them.
-named_coefficients <- function(working, problem, design) {
+named_coefficients <- function(working, problem, design, prices = NULL) {
   basis <- problem$basis
   coefficients <- if (length(basis$kept) > 0L) {
     user_coefficients(basis, working, problem$shift)
   } else {
     matrix(0, length(design$names), problem$width)
   }
-  if (!is.null(problem$limits)) coefficients <- put_on_bounds(coefficients, working, problem$limits)
+  if (!is.null(problem$limits)) {
+    coefficients <- put_on_bounds(coefficients, working, problem$limits, prices)
+  }
   coefficients[basis$aliased, ] <- NA
   attributes(coefficients) <- if (problem$width > 1L) {
     list(dim = dim(coefficients), dimnames = list(design$names, design$classes))
@@ -122,7 +124,7 @@ named_coefficients <- function(working, problem, design) {
 
 new_solution <- function(result, problem, design, settings, solver) {
   basis <- problem$basis
-  coefficients <- named_coefficients(result$coefficients, problem, design)
+  coefficients <- named_coefficients(result$coefficients, problem, design, result$prices)
   if (problem$width > 1L && !is.null(result$linear_predictors)) {
     # The coefficients' free rows were centred, which moves every class's predictor alike.
     result$linear_predictors <- unname(design_predictor(design, coefficients))

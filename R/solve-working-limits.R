@@ -48,23 +48,28 @@ working_limits <- function(limits, basis, shift) {
 binding_share <- 1e-11
 # As in the core, no size is below this share of the largest.
 least_size_share <- 1e-3
+# A sum may be off by this share through rounding alone.
+sum_rounding_share <- 1e-14
 
 # For each working limit at the coefficients `b`: -1 if they are on the lower one, 1 if on the
 # upper, and else 0.
-binding_sides <- function(b, working) {
+binding_sides <- function(b, working, share = binding_share) {
   sums <- drop(b %*% working$normals)
   sizes <- drop(abs(b) %*% abs(working$normals))
-  slack <- binding_share * (sizes + least_size_share * max(sizes, 0))
+  slack <- share * (sizes + least_size_share * max(sizes, 0))
   c(
     if (is.null(working$lower)) 0 * b else ifelse(b <= working$lower, -1, b >= working$upper),
     ifelse(sums <= working$least + slack, -1, sums >= working$most - slack)
   )
 }
 
-# The user's `coefficients`, exactly on the bounds that the working ones `b` are on.
-put_on_bounds <- function(coefficients, b, working) {
+# The user's `coefficients`, exactly on the bounds that the working ones `b` are on. Moving an
+# intercept moves every loss, and the gap allows for that only if its bound has one of the `prices`.
+put_on_bounds <- function(coefficients, b, working, prices) {
   given <- working$given
-  sides <- binding_sides(b, working)
+  sides <- binding_sides(b, working, sum_rounding_share)
+  priced <- which(prices != 0)
+  sides[priced] <- binding_sides(b, working)[priced]
   on <- sides != 0 & working$sources <= length(coefficients)
   places <- working$sources[on]
   coefficients[places] <- ifelse(sides[on] < 0, given$lower[places], given$upper[places])

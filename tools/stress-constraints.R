@@ -94,10 +94,12 @@ judge_budget <- function(seed) {
     return(verdict(if (least < 1e-9) "matched" else "wrong", "the least risk is", least))
   }
   own <- judge_budgets(given, found)
-  if (found$converged && any(own$shares > share_accuracy, !own$admissible, own$excess > accuracy)) {
+  # GLPK may fail where the shares are a million times apart.
+  is_beaten <- isTRUE(own$excess > accuracy)
+  if (found$converged && any(own$shares > share_accuracy, !own$admissible, is_beaten)) {
     return(verdict("wrong", "the shares are off by", own$shares, "and GLPK by", own$excess))
   }
-  concluded(found, TRUE)
+  concluded(found, !is.na(own$excess))
 }
 
 failed <- FALSE

@@ -75,6 +75,15 @@ test_that("risk budgets are met, under any convex spectrum", {
   }
 })
 
+test_that("budgets are met to the tolerance where the steps' own gaps are already tiny", {
+  skip_if_not_installed("Rglpk")
+  for (seed in c(176, 234, 312, 369)) {
+    given <- budgeted_problem(seed)
+    own <- judge_budgets(given, do.call(lrisk_portfolio, given))
+    expect_lt(max(own$shares, own$excess), 1e-8)
+  }
+})
+
 test_that("a custom spectrum has the aims of the one that it copies", {
   for (aim in list(list(risk_budget = 1:4), list(max_ratio = TRUE, lower = -1, max_gross = 1.5))) {
     holdings <- function(spectrum) coef(do.call(lrisk_portfolio, c(list(returns, spectrum), aim)))

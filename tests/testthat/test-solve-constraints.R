@@ -289,3 +289,11 @@ test_that("what is not supported or not understood is refused by name", {
     format(linear_constraint(c(a = -1, "b c" = 2.5), 0, 3)), "0 <= -a + 2.5 b c <= 3"
   )
 })
+
+test_that("an intercept that is just inside its bound is not moved from a perfect fit", {
+  problem <- constrained_problem(255)
+  fit <- fit_problem(problem)
+  own <- judge_point(problem, fit, as.matrix(coef(fit)))
+  expect_true(own$in_bounds)
+  expect_lt(own$objective, 1e-13 * mean(abs(problem$y)))
+})
