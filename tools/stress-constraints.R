@@ -62,6 +62,9 @@ judge_portfolio <- function(seed, given = random_portfolio(seed)) {
     suppressWarnings(do.call(lrisk_portfolio, given), classes = "lrisk_not_converged"),
     lrisk_unbounded = function(error) NULL
   )
+  if (is.nan(optimum)) {
+    return(verdict(if (isFALSE(found$converged)) "unconverged" else "unconfirmed", "GLPK gave up"))
+  }
   if (is.null(found) || is.na(optimum)) {
     return(verdict(if (is.null(found) && is.na(optimum)) "matched" else "wrong", "unbounded?"))
   }

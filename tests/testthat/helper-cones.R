@@ -151,7 +151,11 @@ solve_programme <- function(programme, objective, scale) {
   )
 }
 
-# The least value of a linear programme's `objective`, or NA if there is none.
+# GLPK can cycle for ever on a degenerate problem.
+glpk_milliseconds <- 20000L
+glpk_statuses <- c(infeasible = 4L, optimal = 5L, unbounded = 6L)
+
+# The least value; NA if there is none, and NaN if GLPK gives up.
 solve_by_simplex <- function(programme, objective) {
   rows <- Matrix::drop0(rbind(programme$zero, programme$linear))
   used <- 2:programme$used
@@ -160,7 +164,11 @@ solve_by_simplex <- function(programme, objective) {
   result <- Rglpk::Rglpk_solve_LP(
     scale * objective[1L, used], rows[, used], rhs = -rows[, 1L],
     dir = rep(c("==", ">="), c(NROW(programme$zero), NROW(programme$linear))),
-    bounds = list(lower = list(ind = seq_along(used), val = rep(-Inf, length(used))))
+    bounds = list(lower = list(ind = seq_along(used), val = rep(-Inf, length(used)))),
+    control = list(canonicalize_status = FALSE, tm_limit = glpk_milliseconds)
   )
-  if (result$status == 0L) result$optimum / scale + objective[1L, 1L] else NA_real_
+  if (result$status == glpk_statuses[["optimal"]]) {
+    return(result$optimum / scale + objective[1L, 1L])
+  }
+  if (result$status %in% glpk_statuses) NA_real_ else NaN
 }

@@ -336,6 +336,9 @@ simplex_ratio <- function(programme, excess, risk) {
   least <- solve_by_simplex(programme, scaled(risk))
   add_limits(programme, scale, 0, 0)
   at_infinity <- solve_by_simplex(programme, scaled(risk))
+  if (is.nan(least)) {
+    return(NaN)
+  }
   if (isTRUE(least > 1e-12) && !isTRUE(at_infinity < least * (1 + 1e-9))) 0.01 / least else NA_real_
 }
 
