@@ -8,7 +8,7 @@ constexpr double sum_rounding = 1e-14;
 // A pivot below this share of its diagonal entry is rounding.
 constexpr double least_pivot = 1e-14;
 // Balancing may take a slope this far beyond its range by rounding alone.
-constexpr double shrink_rounding = 1e-12;
+constexpr double shrink_rounding = 1e-13;
 // One step is the rule. More are for slopes that were dropped, and for refining an ill-conditioned
 // solution, which gains little after the second time.
 constexpr int most_steps = 12, most_refinements = 3;

@@ -127,11 +127,18 @@ test_that("a far response does not let a lasso round its small coefficients to z
 })
 
 test_that("light rows and far values together give no false certificate", {
-  for (seed in c(4953, 7135, 16053, 17380)) {
+  for (seed in c(1913, 3492, 4953, 7135, 16053, 17380)) {
     problem <- stress_problem(seed)
     faults <- audit_faults(fit_problem(problem), problem)
     expect_identical(format_faults(faults), "", label = paste("seed", seed))
   }
+})
+
+test_that("an entropic proximal term does not smooth an objective that falls to its floor", {
+  skip_if_not_installed("Matrix")
+  problem <- stress_problem(14179)
+  problem$x <- Matrix::Matrix(problem$x, sparse = TRUE)
+  expect_identical(format_faults(audit_faults(fit_problem(problem), problem)), "")
 })
 
 test_that("thousands of coefficients give the dual ridge solution, and a certified tail fit", {

@@ -246,10 +246,10 @@ class Newton {
 
   // Under a steep spectrum, or where classes are separated, the optimal weights span many orders of
   // magnitude, and a quadratic proximal term hides the light rows. An entropic one keeps them in
-  // view. The smoothing that selects it is far below rounding.
+  // view. The smoothing that selects it is far below rounding, however far the objective falls.
   void turn_entropic() {
     Risk risk = objective_.risk;
-    risk.smoothing = 1e-30 * scale();
+    risk.smoothing = 1e-30 * std::min(scale(), objective_.magnitudes.floor);
     risk.divergence = Divergence::kl;
     rows_.set_risk(risk);
     schedule_.record_gain();
