@@ -11,8 +11,6 @@ constexpr Index panel_rows = 512, panel_stride = panel_rows + 8;
 constexpr Index slice_count = 2;
 // From this size, a sparse design's own Gram matrix repays a copy of the factors.
 constexpr Index wide_size = 64;
-// The flops between two checks for an interrupt.
-constexpr double wave_work = 4e9;
 
 }  // namespace
 

@@ -13,8 +13,6 @@ constexpr Index sliver_gain = 120;
 constexpr Index most_sliced_columns = 600, sliced_rows_each = 8, least_sliced_rows = 1000;
 // A pair of slices takes at least this many rows, and all the sums at most this many entries.
 constexpr Index slice_pair_rows = 4096, most_sum_entries = 4000000, most_slices = 32;
-// The flops between two checks for an interrupt.
-constexpr double wave_work = 4e9;
 
 // The most rows of a panel that stays in the second-level cache.
 Index cached_panel_rows(Index columns) {

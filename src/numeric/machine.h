@@ -14,6 +14,8 @@ namespace lrisk {
 
 // Rows in a piece of work that costs a few operations a row.
 constexpr Index chunk_rows = 4096;
+// The flops between two checks for an interrupt.
+constexpr double wave_work = 4e9;
 
 inline Index pieces(Index count, Index size) { return (count + size - 1) / size; }
 
