@@ -48,8 +48,8 @@ null_p_values <- function(p_value, reps) {
 }
 
 # A level is judged by Wald's sequential test of a rejection rate of 5% against one of 10%. It stops
-# at this likelihood ratio, so the first passes and the second fails at least 98 times in 100.
-decisive_ratio <- 50
+# at this likelihood ratio, so the first passes and the second fails at least 99 times in 100.
+decisive_ratio <- 120
 
 # TRUE or FALSE, or NA while these p-values are too few to tell.
 level_holds <- function(p_values) {

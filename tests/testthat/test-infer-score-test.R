@@ -4,12 +4,11 @@ rejections <- function(reps, p_value) {
 
 test_that("a test of a level fails when the rate is doubled", {
   withr::local_seed(1)
-  passes <- function(rate) mean(replicate(2000, level_holds(runif(3000) * 0.05 / rate)))
-  # Both bounds allow two standard errors.
-  expect_gt(passes(0.05), 0.974)
-  expect_lt(passes(0.1), 0.026)
+  passes <- function(rate) mean(replicate(2000, level_holds(runif(5000) * 0.05 / rate)))
+  expect_gt(passes(0.05), 0.98)
+  expect_lt(passes(0.1), 0.02)
   expect_success(expect_level(level_p_values(function() runif(1))))
-  expect_failure(expect_level(level_p_values(function() runif(1) / 3)))
+  expect_failure(expect_level(level_p_values(function() runif(1) / 2)))
 })
 
 placebo_p <- function(fit, ...) drop1(fit, "z", ...)[["Pr(>Chisq)"]]
