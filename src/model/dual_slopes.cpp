@@ -41,7 +41,7 @@ Bordered DualSlopes::gram(const Indices& columns, double slack) {
     undropped_ = plain ? *q_ : curvature_.exact_weights(*q_);
   }
   if (undropped_.empty()) {
-    return Bordered(plain ? plain_.update(rows_, *q_, columns, slack)
+    return Bordered(plain ? plain_.update(rows_, *q_, columns, slack, sampling_)
                           : curvature_.own(*q_, columns, slack));
   }
   if (rows_.loss().coupling() == nullptr) return bordered_gram(rows_, undropped_, columns);

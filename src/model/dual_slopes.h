@@ -17,6 +17,8 @@ class DualSlopes {
   double begin(const Vector& q);
   // sum_i q_i C_i x_i x_i'. It must come before the first step.
   Bordered gram(const Indices& columns, double slack);
+  // As in GramCache::update(), for a loss with linear tails.
+  void set_sampling(double sampling) { sampling_ = sampling; }
   DualStep step(const Vector& d);
   Vector gradient() const;
   Vector magnitudes(const Indices& columns) const;
@@ -35,6 +37,7 @@ class DualSlopes {
   Predictions& rows_;
   Curvature& curvature_;
   GramCache plain_;
+  double sampling_ = 1;
   const Vector* q_ = nullptr;
   Vector u_;
   Vector undropped_;  // source() with zeros for the dropped slopes; empty until needed

@@ -43,6 +43,7 @@ class LinearRows final : public Rows {
   DualStep dual_step(const Vector& d) override;
   Vector dual_gradient() override;
   Vector dual_magnitudes(const Indices& columns) override { return dual_.magnitudes(columns); }
+  void set_dual_sampling(double sampling) { dual_.set_sampling(sampling); }
   double dual_gap(double scale, double cap) override {
     return dual_.gap(scale, cap) + moved_rank_gap_;
   }

@@ -41,7 +41,7 @@ std::optional<Solution> LassoPath::follow(const Objective& objective, double tol
   const Vector from = piece_->iterate().b;
   if (!piece_->follow_to(lasso_strengths(objective.penalty))) return {};
   const double before = objective.at(from);
-  Solution solution = certify_iterate(objective, {}, piece_->iterate());
+  Solution solution = certify_iterate(objective, {}, piece_->iterate(), tol);
   if (!(solution.certificate.gap <= tol)) return {};
   trace.record(objective.rows.passes(), before);
   trace.record(objective.rows.passes(), solution.objective);

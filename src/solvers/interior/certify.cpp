@@ -15,6 +15,11 @@ constexpr double unmoved_slopes = 1e16;
 constexpr double cap_rounding = 1e-12;
 // The share of a cap's multiplier that its cut takes. It need only exceed the multiplier's error.
 constexpr double cut_share = 1e-6;
+// The method leaves the slopes so nearly balanced that a small sample of the rows can take up the
+// rest, which spares a Gram matrix of them all. It is this share of the usual sample, and is tried
+// if there are this many rows for each column.
+constexpr double balancing_sample = 0.01;
+constexpr Index tall_rows_each = 40;
 
 void probe_at_width(Rows& rows, double width, double slopes_factor = 1) {
   const double kink = rows.loss().traits().kink;
@@ -153,12 +158,23 @@ Solution certify_centres(const Objective& objective, const Vector& b, const Vect
   return {b, now.value, now.exact.risk, now.scale, certificate};
 }
 
-Solution certify_iterate(const Objective& objective, const Caps& caps, Iterate iterate) {
+Solution certify_iterate(const Objective& objective, const Caps& caps, Iterate iterate,
+                         double tol) {
   auto& rows = dynamic_cast<LinearRows&>(objective.rows);
   // The method meets the limits only as nearly as it has converged.
   make_feasible(objective.machine, objective.penalty, iterate.b);
   if (caps.count() > 0) return CappedCertificate(objective, caps, std::move(iterate)).run();
   centre_rows(rows, tails_of(objective.risk.spectrum, caps), iterate.fills, {1});
+  const Shape shape = rows.shape();
+  if (rows.loss().traits().is_nonsmooth() && !objective.is_small() &&
+      shape.rows > tall_rows_each * shape.columns) {
+    Objective rough = objective;
+    rough.large_slack = rough_slack;
+    rows.set_dual_sampling(balancing_sample);
+    Solution solution = certify_centres(rough, iterate.b, iterate.multipliers);
+    rows.set_dual_sampling(1);
+    if (solution.certificate.gap <= tol) return solution;
+  }
   return certify_centres(objective, iterate.b, iterate.multipliers);
 }
 

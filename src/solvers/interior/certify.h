@@ -14,8 +14,8 @@ struct Iterate {
   double error = infinity;
 };
 
-// It leaves the rows at the solution, centred on its dual variables.
-Solution certify_iterate(const Objective& objective, const Caps& caps, Iterate iterate);
+// It leaves the rows at the solution, centred on its dual variables. A gap of `tol` is good enough.
+Solution certify_iterate(const Objective& objective, const Caps& caps, Iterate iterate, double tol);
 
 // The solution at b that the centres of the rows' proximal terms certify. `tilt` is the gradient of
 // a linear term that the objective lacks.

@@ -98,7 +98,7 @@ class InteriorRun {
     }
     const bool is_out = trace.iterations() >= stopping.max_iter && best_.error < infinity;
     if (best_.error > useful_error && !is_out) return {};
-    return certify_iterate(objective_, caps_, best_);
+    return certify_iterate(objective_, caps_, best_, stopping.tol);
   }
 
  private:
@@ -135,7 +135,7 @@ class InteriorRun {
       if (failures_ == 0 && error() < best_.error) best_ = iterate();
       return {};
     }
-    Solution solution = certify_iterate(objective_, caps_, iterate());
+    Solution solution = certify_iterate(objective_, caps_, iterate(), tol);
     if (solution.certificate.gap <= tol) return solution;
     if (solution.certificate.gap <= best_gap_) best_ = iterate();
     best_gap_ = std::min(best_gap_, solution.certificate.gap);
