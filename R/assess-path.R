@@ -17,6 +17,8 @@
 #' that effect.
 #'
 #' @inheritParams lrisk_fit
+#' @param data A data frame, list or environment that holds the variables, or the result of
+#'   [lrisk_shards()]. Variables that are not in it are taken from the formula's environment.
 #' @param spectrum A [spectrum][spectra], or a list of spectra, which its names may label. `NULL`
 #'   picks one as [lrisk_fit()] does.
 #' @param lambda A non-negative numeric vector of penalties, in any order, or `NULL` for a grid.

@@ -50,6 +50,7 @@
 #' @param groups A vector or factor that labels each loss, or `NULL`. The L-risk is then that of the
 #'   groups' mean losses.
 #' @inheritParams lrisk_fit
+#' @param spectrum A non-decreasing [spectrum][spectra], or a [decreasing][trimmed] one.
 #' @param weights A non-negative numeric vector with one value for each loss, or `NULL`.
 #' @param lambda A non-negative number: the strength of the penalty, which acts on all parameters as
 #'   they are.

@@ -154,11 +154,12 @@ describe_support <- function() {
   table <- support_table()
   solvers <- vapply(names(solver_refusals), function(feature) {
     refusing <- Filter(function(solver) feature %in% solver$refuses, first_order_solvers)
-    paste(paste0("`\"", names(refusing), "\"`"), collapse = ", ")
+    quoted <- paste0("`\"", names(refusing), "\"`", collapse = ", ")
+    paste(if (length(refusing) > 1L) "Each of" else "The solver", quoted)
   }, "")
   unname(c(
     "@section Estimators:", bullets(table[names(estimators())]),
     "@section Rows and settings:", bullets(feature_refusals),
-    "@section Solvers:", sprintf("* Each of %s %s", solvers, solver_refusals)
+    "@section Solvers:", sprintf("* %s %s", solvers, solver_refusals)
   ))
 }

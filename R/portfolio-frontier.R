@@ -4,11 +4,12 @@
 #' the least risk to the one with the greatest return. Each is warm-started from its neighbours,
 #' and has its own duality gap.
 #'
-#' Both ends must converge, or there is an error of class `lrisk_not_converged`.
-#' `min_return` and `max_risk` move the two ends. Where no bound limits the return, the frontier
-#' ends as far above its start as the assets' expected returns are apart.
+#' Both ends must converge, or there is an error of class `lrisk_not_converged`. Where no bound
+#' limits the return, the frontier's range of expected returns is as wide as that of the assets.
 #'
 #' @inheritParams lrisk_portfolio
+#' @param min_return,max_risk Numbers or `NULL`: the expected return at which the frontier starts,
+#'   and the risk at which it ends.
 #' @param ... Must be empty; a misspelt argument is an error. `plot()` takes graphical parameters.
 #' @param points A whole number of at least 2: how many portfolios. There is only one if the safest
 #'   also has the greatest return.
@@ -148,7 +149,7 @@ plot_holdings <- function(risk, holdings, parameters, label) {
   ))
   graphics::matlines(risk, t(holdings), lty = 1, col = "grey80")
   graphics::matlines(risk, t(holdings[named, , drop = FALSE]), lty = 1, lwd = 2, col = colours)
-  graphics::legend(
-    "topright", legend = rownames(holdings)[named], col = colours, lwd = 2, bty = "n"
+  draw_at_each_size(
+    graphics::legend, "topright", legend = rownames(holdings)[named], col = colours, lwd = 2, bty = "n"
   )
 }

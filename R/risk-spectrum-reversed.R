@@ -58,7 +58,7 @@
 #'   convex robust fit.
 #' @examples
 #' set.seed(1)
-#' fit <- lrisk_fit(stack.loss ~ ., stackloss, trimmed(15 / 21))
+#' fit <- lrisk_fit(stack.loss ~ ., stackloss, trimmed(0.75))
 #' summary(fit)
 #' plot(fit)
 #'

@@ -21,7 +21,7 @@
 #' * `residuals()`, `weights()`: one value a row; prior weights are `NULL` if none were given.
 #' * `nobs()`: the number of rows of positive weight.
 #' * `df.residual()`: that number less the free coefficients, as `mice::pool()` needs it. The
-#'   package's own tests and intervals are normal, and do not use it.
+#'   package's own tests and intervals do not use it.
 #' * `formula()`, `terms()`, `model.frame()`, `model.matrix()`: as for [lm()]. A fit from
 #'   `lrisk_fit_xy()` has only the last.
 #' @seealso [predict.lrisk_fit()], [summary.lrisk_fit()], [lrisk_tidiers] and

@@ -102,11 +102,14 @@ plot_coefficients <- function(fit, grid, picked, parameters) {
     type = if (length(along) > 10L) "l" else "o", pch = 20L,
     col = style$col, lty = style$lty, lwd = style$lwd
   )
-  graphics::text(
-    max(places), spread_out(last[named], 1.25 * graphics::strheight("M")), labels[named],
-    pos = 4L, cex = 0.8, xpd = TRUE,
-    col = utils::tail(rep_len(style$col, length(drawn)), length(named))
-  )
+  colours <- utils::tail(rep_len(style$col, length(drawn)), length(named))
+  draw_at_each_size(label_curves, max(places), last[named], labels[named], colours)
+}
+
+# Writes the `labels` beside the ends of their curves.
+label_curves <- function(x, y, labels, colours) {
+  heights <- spread_out(y, 1.25 * graphics::strheight("M"))
+  graphics::text(x, heights, labels, pos = 4L, cex = 0.8, xpd = TRUE, col = colours)
 }
 
 # The heights nearest to `y` that are at least `gap` apart.

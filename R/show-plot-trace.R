@@ -128,6 +128,6 @@ draw_traces <- function(traces, against, legend, parameters) {
   if (identical(legend, "above")) {
     do.call(draw_legend, c(list(labels), style))
   } else if (!is.null(legend)) {
-    do.call(graphics::legend, c(list(legend, legend = labels, bty = "n"), style))
+    do.call(draw_at_each_size, c(list(graphics::legend, legend, legend = labels, bty = "n"), style))
   }
 }

@@ -21,7 +21,8 @@
 #' * `"terms"`: each term's effect on the scale of the link, with a 95% confidence band.
 #'
 #' @param object,x A result of [lrisk_shortfall()], or its summary.
-#' @param newdata A data frame, or `NULL` for the training rows.
+#' @param newdata A data frame, a matrix or a lazy table, as for [predict.lrisk_fit()], or `NULL`
+#'   for the training rows.
 #' @param type A string. For `predict()`: `"response"` for the shortfall, `"link"` for its linear
 #'   predictor, `"quantile"` for the value at risk, or `"terms"` as for [predict.lrisk_fit()]. For
 #'   `residuals()`: `"response"` or `"partial"`. For `coef()`, `vcov()`, `confint()` and

@@ -9,7 +9,8 @@
 #' The result also has the bound of Mehta et al. (2023) on the resulting optimisation error.
 #' `vignette("consistency", package = "lrisk")` gives both formulas.
 #'
-#' @inheritParams lrisk
+#' @param x A numeric vector of finite values.
+#' @param spectrum A [spectrum][spectra].
 #' @param batch_size A numeric vector of sizes from 1 to `length(x)`. They are rounded.
 #' @return A list of class `lrisk_batch_bias`, with [print, plot and data frame
 #'   methods][lrisk_study_methods]:

@@ -74,7 +74,9 @@ draw_panels <- function(table, title, key, draw) {
   }
   for (i in seq_along(panels)) {
     draw(panels[[i]], if (alone) title else names(panels)[i])
-    if (!is.null(key) && (i - 1L) %% panels_a_page == 0L) draw_key(key, shape, alone)
+    if (!is.null(key) && (i - 1L) %% panels_a_page == 0L) {
+      draw_at_each_size(draw_key, key, shape, alone)
+    }
   }
 }
 

@@ -15,15 +15,29 @@ draw_plot <- function(x, y, parameters, defaults) {
   }
 }
 
+# Calls `draw(...)` now, and again whenever the plot is redrawn at another size. Text that was laid
+# out for the first size would otherwise overlap.
+draw_at_each_size <- function(draw, ...) {
+  arguments <- list(...)
+  grDevices::recordGraphics(
+    do.call(draw, arguments, quote = TRUE), list(draw = draw, arguments = arguments), baseenv()
+  )
+}
+
 # A legend in the margin above the plot, where it covers no data. `...` goes to legend().
 draw_legend <- function(labels, ...) {
+  draw_at_each_size(legend_above, labels, ...)
+}
+
+legend_above <- function(labels, ...) {
   inches <- max(graphics::strwidth(labels, "inches")) + 4 * graphics::par("cin")[1L]
   lines <- max(floor(graphics::par("mar")[3L]), 1)
   wanted <- ceiling(length(labels) / lines)
   size <- min(0.8, graphics::par("pin")[1L] / (wanted * inches))
   columns <- min(max(floor(graphics::par("pin")[1L] / (size * inches)), wanted), length(labels))
   graphics::legend(
-    "bottom", legend = labels, ncol = columns, cex = size, inset = c(0, 1), xpd = NA, bty = "n", ...
+    "bottom", legend = paste0(labels, " "), ncol = columns, cex = size, inset = c(0, 1), xpd = NA,
+    bty = "n", ...
   )
 }
 

@@ -7,8 +7,7 @@
 lrisk_batch_bias(x, spectrum, batch_size)
 }
 \arguments{
-\item{x}{A numeric vector of finite values. \code{\link[=lrisk]{lrisk()}} and \code{\link[=lrisk_ci]{lrisk_ci()}} also take a matrix, data
-frame or series, and treat each of its columns as a sample.}
+\item{x}{A numeric vector of finite values.}
 
 \item{spectrum}{A \link[=spectra]{spectrum}.}
 

@@ -54,7 +54,7 @@ a classifier, the class indicator minus the score), \code{"loss"} is each observ
 \item \code{residuals()}, \code{weights()}: one value a row; prior weights are \code{NULL} if none were given.
 \item \code{nobs()}: the number of rows of positive weight.
 \item \code{df.residual()}: that number less the free coefficients, as \code{mice::pool()} needs it. The
-package's own tests and intervals are normal, and do not use it.
+package's own tests and intervals do not use it.
 \item \code{formula()}, \code{terms()}, \code{model.frame()}, \code{model.matrix()}: as for \code{\link[=lm]{lm()}}. A fit from
 \code{lrisk_fit_xy()} has only the last.
 }

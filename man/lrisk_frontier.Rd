@@ -55,12 +55,8 @@ positions. Infinite values or \code{NULL} set no bound.}
 
 \item{budget}{A number: what the holdings add up to. \code{NULL} leaves their sum free.}
 
-\item{min_return}{A number or \code{NULL}: the minimum expected return. A value that equals the
-maximum attainable return, rounded to four or more digits, is taken to mean that return. The
-same applies to the minimum attainable risk in \code{max_risk}.}
-
-\item{max_risk}{A number or \code{NULL}: an upper limit on the risk. The expected return is then
-maximised.}
+\item{min_return, max_risk}{Numbers or \code{NULL}: the expected return at which the frontier starts,
+and the risk at which it ends.}
 
 \item{constraints}{One of the \link{constraints}, a list of them, or \code{NULL}. A limit on a sector is a
 \code{\link[=linear_constraint]{linear_constraint()}} on its assets.}
@@ -119,9 +115,8 @@ the least risk to the one with the greatest return. Each is warm-started from it
 and has its own duality gap.
 }
 \details{
-Both ends must converge, or there is an error of class \code{lrisk_not_converged}.
-\code{min_return} and \code{max_risk} move the two ends. Where no bound limits the return, the frontier
-ends as far above its start as the assets' expected returns are apart.
+Both ends must converge, or there is an error of class \code{lrisk_not_converged}. Where no bound
+limits the return, the frontier's range of expected returns is as wide as that of the assets.
 }
 \examples{
 frontier <- lrisk_frontier(diff(log(EuStockMarkets)), points = 8)

@@ -41,9 +41,7 @@ lrisk_minimize(
 \item{gradients}{A function of the parameters that returns a numeric matrix with \code{n} rows and a
 column for each parameter. Row \code{i} is the gradient of loss \code{i}.}
 
-\item{spectrum}{A non-decreasing \link[=spectra]{spectrum}, or a \link[=trimmed]{decreasing one}, which
-downweights outliers and has no certified global optimum. \code{NULL} chooses one from the response
-and the loss.}
+\item{spectrum}{A non-decreasing \link[=spectra]{spectrum}, or a \link[=trimmed]{decreasing} one.}
 
 \item{...}{Must be empty; a misspelt argument is an error.}
 

@@ -28,9 +28,8 @@ lrisk_path_xy(
 \arguments{
 \item{formula}{A formula with a response, as for \code{\link[=lm]{lm()}}. It may have \link[=smooths]{smooth terms}.}
 
-\item{data}{A data frame, list or environment that holds the variables, the result of
-\code{\link[=lrisk_shards]{lrisk_shards()}}, or a \link[=lrisk_tables]{lazy table} in a database. Variables that are not in it
-are taken from the formula's environment.}
+\item{data}{A data frame, list or environment that holds the variables, or the result of
+\code{\link[=lrisk_shards]{lrisk_shards()}}. Variables that are not in it are taken from the formula's environment.}
 
 \item{spectrum}{A \link[=spectra]{spectrum}, or a list of spectra, which its names may label. \code{NULL}
 picks one as \code{\link[=lrisk_fit]{lrisk_fit()}} does.}

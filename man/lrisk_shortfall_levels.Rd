@@ -41,7 +41,8 @@
 \item{...}{Passed to the method for each shortfall. \code{plot()} takes graphical parameters, and for
 \code{vcov()} and \code{anova()} it must be empty.}
 
-\item{newdata}{A data frame, or \code{NULL} for the training rows.}
+\item{newdata}{A data frame, a matrix or a lazy table, as for \code{\link[=predict.lrisk_fit]{predict.lrisk_fit()}}, or \code{NULL}
+for the training rows.}
 
 \item{type}{A string. For \code{vcov()} and \code{anova()}, \code{"shortfall"} or \code{"quantile"}; for \code{predict()},
 as for \link[=lrisk_shortfall_methods]{one level}.}

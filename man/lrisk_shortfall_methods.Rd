@@ -96,7 +96,8 @@ default is all of them.}
 coefficients, the result of \code{\link[=lrisk_boot]{lrisk_boot()}}, or a function of the fit that returns either, such
 as \code{sandwich::NeweyWest}; see "Dependent observations" in \link{lrisk_inference}.}
 
-\item{newdata}{A data frame, or \code{NULL} for the training rows.}
+\item{newdata}{A data frame, a matrix or a lazy table, as for \code{\link[=predict.lrisk_fit]{predict.lrisk_fit()}}, or \code{NULL}
+for the training rows.}
 
 \item{offset}{A numeric vector or matrix, or \code{NULL}: the value of the fit's \code{offset} argument for
 the new rows. A formula fit needs it only if that argument cannot be computed from \code{newdata}.}

@@ -113,18 +113,16 @@ by a warning of class \code{lrisk_replicates_failed} or \code{lrisk_replicates_w
 }
 
 \examples{
-line <- function(error) {
-  function(n) {
-    x <- rnorm(n)
-    data.frame(x = x, y = 1 + 2 * x + error(n))
-  }
+line <- function(n) {
+  x <- rnorm(n)
+  data.frame(x = x, y = 1 + 2 * x + runif(n, -2, 2))
 }
-set.seed(1)
-study <- lrisk_study(
-  list(normal = line(rnorm), uniform = line(function(n) runif(n, -2, 2))),
-  list(lm = function(d) lm(y ~ x, d), tail = function(d) lrisk_fit(y ~ x, d, extremile(2))),
-  n = c(200, 800), reps = 20, truth = c("(Intercept)" = 1, x = 2)
+estimators <- list(
+  lm = function(data) lm(y ~ x, data),
+  tail = function(data) lrisk_fit(y ~ x, data, extremile(2))
 )
+set.seed(1)
+study <- lrisk_study(line, estimators, n = c(200, 800), reps = 100, truth = c(1, 2))
 study
 plot(study, term = "x")
 }

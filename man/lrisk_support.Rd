@@ -65,7 +65,7 @@ combinations below. Those are refused before any fitting, with an error of class
 \item Each of \code{"sgd"}, \code{"srda"}, \code{"prospect"} ranks the rows that it draws, so it cannot take \code{groups}.
 \item Each of \code{"lsvrg"}, \code{"lsvrg_prox"}, \code{"prospect"} needs a differentiable loss, which the absolute and quantile losses are not.
 \item Each of \code{"sgd"}, \code{"srda"}, \code{"lsvrg"}, \code{"lsvrg_prox"}, \code{"prospect"} would call R once for each row, so it cannot take a custom_loss().
-\item Each of \code{"lbfgs"} needs a differentiable penalty, which the lasso (\code{l1_ratio} > 0) is not.
+\item The solver \code{"lbfgs"} needs a differentiable penalty, which the lasso (\code{l1_ratio} > 0) is not.
 \item Each of \code{"sgd"}, \code{"srda"}, \code{"lsvrg"}, \code{"lsvrg_prox"}, \code{"prospect"} keeps a dense copy of the rows, so it cannot take sparse predictors.
 \item Each of \code{"sgd"}, \code{"srda"}, \code{"lsvrg"}, \code{"lsvrg_prox"}, \code{"prospect"} draws one row after another, so it cannot take sharded data.
 \item Each of \code{"sgd"}, \code{"srda"}, \code{"lsvrg"}, \code{"lsvrg_prox"}, \code{"prospect"} draws single rows, so with your own losses it cannot take \code{groups}.

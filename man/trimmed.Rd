@@ -70,7 +70,7 @@ removed.
 
 \examples{
 set.seed(1)
-fit <- lrisk_fit(stack.loss ~ ., stackloss, trimmed(15 / 21))
+fit <- lrisk_fit(stack.loss ~ ., stackloss, trimmed(0.75))
 summary(fit)
 plot(fit)
 

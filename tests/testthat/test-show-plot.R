@@ -49,6 +49,31 @@ test_that("a legend stays above the data and within the figure", {
   }
 })
 
+test_that("legends and labels are laid out again when a plot is redrawn at another size", {
+  # The commands that place text, in a small PDF file.
+  text_placed <- function(code) {
+    file <- withr::local_tempfile()
+    withr::with_pdf(file, code, width = 7, height = 4, compress = FALSE)
+    grep("Tm ", readLines(file, warn = FALSE), value = TRUE, fixed = TRUE, useBytes = TRUE)
+  }
+  spectra <- lapply(c(0, 0.5, 0.7, 0.8, 0.9), superquantile)
+  path <- lrisk_path(mpg ~ ., mtcars, spectra, lambda = c(1, 0.1))
+  frontier <- lrisk_frontier(diff(log(EuStockMarkets)), points = 3)
+  set.seed(1)
+  study <- lrisk_study(list(a = rnorm, b = runif), list(mean = mean, max = max), c(5, 10), 5, 0)
+  drawings <- expression(
+    plot(path), plot(path, "tradeoff"), plot(frontier, "holdings"), plot(study)
+  )
+  for (drawing in drawings) {
+    tall <- withr::with_pdf(NULL, width = 7, height = 9, code = {
+      grDevices::dev.control("enable")
+      eval(drawing)
+      grDevices::recordPlot()
+    })
+    expect_identical(text_placed(grDevices::replayPlot(tall)), text_placed(eval(drawing)))
+  }
+})
+
 test_that("the tail is the rows with weight, or with more than their mass", {
   fit <- lrisk_fit(dist ~ speed, cars, superquantile(0.8))
   expect_gt(min(fit$losses[in_tail(fit)]), max(fit$losses[!in_tail(fit)]) - 1e-4)
