@@ -187,15 +187,21 @@ interpolate_cells <- function(f, tolerance) {
     values <- matrix(f(points), ncol = 7L)
     rises <- (values[, 2:5, drop = FALSE] - values[, 1L]) %*% to_powers
     allowed <- rep_len(tolerance(values, width, scale), length(left))
+    powers <- lapply(1:4, function(k) rises[, k])
     misses <- function(cell, v, value) {
       u <- (v - left[cell]) / width[cell]
-      fitted <- values[cell, 1L] + u * horner(asplit(rises, 2L), cell, u)
+      fitted <- values[cell, 1L] + u * horner(powers, cell, u)
       cell[u <= 1 & abs(fitted - value) > allowed[cell]]
     }
     home <- findInterval(probes, left)
+    # Probes in finished cells are not needed again.
+    open <- probes <= c(0, left + width)[home + 1L]
+    home <- home[open]
+    probes <- probes[open]
+    probed <- probed[open]
     rough <- seq_along(left) %in% c(
       misses(rep(seq_along(left), 2L), c(points[, 6:7]), c(values[, 6:7])),
-      misses(home[home > 0L], probes[home > 0L], probed[home > 0L])
+      misses(home, probes, probed)
     )
     # The cap on cells ends the search in a function that is noisy everywhere.
     split <- rough & width > 2^-51 & length(left) < 2^16

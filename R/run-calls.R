@@ -177,11 +177,14 @@ notify_workers <- function(pool, request, workers = seq_along(pool)) {
 # What a worker evaluates for a `request`. It gives the `value`, or the reason for a `failure`, and
 # uses base R alone, as lrisk may not be installed there.
 reply_to <- function(request) {
-  bquote(tryCatch(
-    list(value = .(request)),
-    error = as.function(alist(error = , list(failure = conditionMessage(error)))),
-    interrupt = as.function(alist(interrupt = , list(failure = "it was interrupted")))
-  ))
+  substitute(
+    tryCatch(
+      list(value = request),
+      error = as.function(alist(error = , list(failure = conditionMessage(error)))),
+      interrupt = as.function(alist(interrupt = , list(failure = "it was interrupted")))
+    ),
+    list(request = request)
+  )
 }
 
 # The values in the `replies` of these `workers`.
