@@ -15,6 +15,7 @@ budget_step_gap <- 1e-14
 # Even that gap leaves errors of 1e-7. Steps that stall there go on with this many iterations each,
 # whatever their gap.
 polishing_iterations <- 10L
+# More stalls than this show that rounding, and not the method, limits the shares.
 most_budget_stalls <- 2L
 # A step is halved at most this often while the objective rises by more than its rounding.
 max_budget_halvings <- 30L

@@ -150,6 +150,7 @@ plot_holdings <- function(risk, holdings, parameters, label) {
   graphics::matlines(risk, t(holdings), lty = 1, col = "grey80")
   graphics::matlines(risk, t(holdings[named, , drop = FALSE]), lty = 1, lwd = 2, col = colours)
   draw_at_each_size(
-    graphics::legend, "topright", legend = rownames(holdings)[named], col = colours, lwd = 2, bty = "n"
+    graphics::legend, "topright", legend = rownames(holdings)[named], col = colours, lwd = 2,
+    bty = "n"
   )
 }

@@ -3,8 +3,8 @@
 # Otherwise callr's children keep R from noticing that its own forks have ended.
 Sys.setenv(PROCESSX_NOTIFY_OLD_SIGCHLD = "true")
 
-# Files run side by side, the slowest first.
-Sys.setenv(TESTTHAT_PARALLEL = "true")
+# Files run side by side, the slowest first, which leaves no core for the threads of a BLAS.
+Sys.setenv(TESTTHAT_PARALLEL = "true", OMP_NUM_THREADS = "1")
 options(Ncpus = min(parallel::detectCores(), 4L))
 
 pattern <- commandArgs(trailingOnly = TRUE)

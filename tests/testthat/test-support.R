@@ -12,13 +12,16 @@ rows <- local({
 repeated <- rows[rep(seq_len(400), rows$times), ]
 new <- transform(rows[seq(1, 400, by = 2), ], a = 0.9 * a)
 as_matrix <- function(data) model.matrix(~ a + b + f, data)[, -1L]
+few_starts <- lrisk_control(starts = 50)
 
 # Each has its function, its response and its arguments, and the changes that make it from another.
 models <- list(
   exact = list("lrisk_fit", "y", spectrum = extremile(2), lambda = 0),
   bounded = list("lrisk_fit", "y", spectrum = superquantile(0.7), upper = c(a = 0.5)),
-  trimmed = list("lrisk_fit", "wild", spectrum = trimmed(0.95)),
-  bounded_trimmed = list("lrisk_fit", "wild", spectrum = trimmed(0.95), upper = c(a = 0.9)),
+  trimmed = list("lrisk_fit", "wild", spectrum = trimmed(0.95), control = few_starts),
+  bounded_trimmed = list(
+    "lrisk_fit", "wild", spectrum = trimmed(0.95), upper = c(a = 0.9), control = few_starts
+  ),
   two_step = list("lrisk_shortfall", "y", p = 0.713),
   bounded_two_step = list("lrisk_shortfall", "y", p = 0.713, upper = c(a = 0.5)),
   levels = list("lrisk_shortfall", "y", p = c(0.613, 0.713)),
@@ -102,7 +105,7 @@ methods <- list(
 cell <- function(code) {
   set.seed(1)
   tryCatch(
-    unname(unlist(suppressWarnings(code, "lrisk_warning"), use.names = FALSE)),
+    as.vector(unlist(suppressWarnings(code, "lrisk_warning"), use.names = FALSE)),
     lrisk_unsupported = function(error) {
       entry <- support_table()[[error$features[1L]]]
       stopifnot(conditionMessage(error) == paste(entry$label, entry$refuses[[error$features[2L]]]))
@@ -120,48 +123,57 @@ refused_methods <- c(
   "rockafellar corrected" = "rockafellar with corrected_tests"
 )
 
-expect_cell <- function(found, expected, name, source, method, label) {
-  refusal <- stats::na.omit(refused_methods[paste(c(source, name), method)])
-  if (length(refusal) > 0L) {
-    return(testthat::expect_identical(found, refusal[[1L]], label = label))
-  }
+# Compares the `found` cells of a fit with the `expected` ones. Both are lists, named by method.
+expect_cells <- function(found, expected, name, source, label) {
+  refusals <- lapply(names(found), function(method) {
+    stats::na.omit(refused_methods[paste(c(source, name), method)])
+  })
+  refused <- lengths(refusals) > 0L
+  testthat::expect_identical(unname(vapply(found, is.character, NA)), refused, label = label)
+  expected[refused] <- lapply(refusals[refused], `[[`, 1L)
   # Shards are reweighted, where other rows are drawn.
-  compared <- if (source == "shards" && method == "boot") 1:3 else TRUE
-  testthat::expect_false(is.character(found), label = label)
+  if (source == "shards") {
+    found$boot <- found$boot[1:3]
+    expected$boot <- expected$boot[1:3]
+  }
   # A score test's refit stops early, at a point that depends on the solver's path.
-  tolerance <- if (method == "drop1") 0.02 else 2e-3
-  testthat::expect_equal(found[compared], expected[compared], tolerance = tolerance, label = label)
+  testthat::expect_equal(found$drop1, expected$drop1, tolerance = 0.02, label = label)
+  others <- names(found) != "drop1"
+  testthat::expect_equal(found[others], expected[others], tolerance = 2e-3, label = label)
+}
+
+cells_of <- function(fit, name, methods) {
+  lapply(methods, function(method) cell(method(fit, models[[name]][[2L]])))
 }
 
 expect_source <- function(name, source, route, expected) {
-  model <- models[[name]]
-  make <- function() suppressWarnings(routes[[route]](source, model), "lrisk_warning")
+  make <- function() suppressWarnings(routes[[route]](source, models[[name]]), "lrisk_warning")
   refusal <- refused_models[paste(name, source)]
   if (!is.na(refusal)) {
     return(testthat::expect_identical(cell(make()), refusal[[1L]]))
   }
   fit <- make()
-  for (method in names(expected)) {
-    found <- cell(methods[[method]](fit, model[[2L]]))
-    expect_cell(found, expected[[method]], name, source, method, paste(name, source, route, method))
-  }
+  found <- cells_of(fit, name, methods[names(expected)])
+  expect_cells(found, expected, name, source, paste(name, source, route))
 }
+
+cluster <- local_cluster()
 
 for (name in names(models)) {
   test_that(paste(name, "gives the same from every source of rows, by every method"), {
     for (package in c("Matrix", "generics", "sandwich")) skip_if_not_installed(package)
-    cluster <- local_cluster()
     shard_rows <<- as_shards(cluster, rows)
     cells <- function(source, methods) {
       fit <- suppressWarnings(routes$direct(source, models[[name]]), "lrisk_warning")
-      lapply(methods, function(method) cell(method(fit, models[[name]][[2L]])))
+      cells_of(fit, name, methods)
     }
     plain <- cells("frame", methods)
+    weighted <- cells("repeated", methods[1:4])
     for (route in names(routes)) {
       for (source in c("frame", "sparse", "no_rows", "matrix", "sparse_matrix", "shards")) {
         expect_source(name, source, route, plain)
       }
-      expect_source(name, "weights", route, cells("repeated", methods[1:4]))
+      expect_source(name, "weights", route, weighted)
     }
   })
 }
