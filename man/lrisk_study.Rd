@@ -122,7 +122,7 @@ estimators <- list(
   tail = function(data) lrisk_fit(y ~ x, data, extremile(2))
 )
 set.seed(1)
-study <- lrisk_study(line, estimators, n = c(200, 800), reps = 100, truth = c(1, 2))
+study <- lrisk_study(line, estimators, n = c(200, 800), reps = 50, truth = c(1, 2))
 study
 plot(study, term = "x")
 }
