@@ -17,7 +17,7 @@ constexpr double estimate_margin = 1.5;
 // Up to this many times the response's extent, coefficients round about as the data do.
 constexpr double large_coefficients = 1e4;
 // Blending q with the masses may cost this share of the gap that is wanted, or of the usual one.
-constexpr double blend_share = 0.3, default_tolerance = 1e-8;
+constexpr double blend_share = 0.3;
 
 // Shrinking the dual slopes makes up for a lasso's imbalance, at a cost in proportion to it. This
 // share of the gap that is wanted is worth paying to spare a factorisation.

@@ -15,6 +15,9 @@
 
 namespace lrisk {
 
+// The gap that a fit aims at by default.
+constexpr double default_tolerance = 1e-8;
+
 struct Certificate {
   double gap = infinity;  // relative; see Assessment
   // Some slopes had to be 0, as those of separated rows must be.

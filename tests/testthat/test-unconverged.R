@@ -43,6 +43,18 @@ test_that("an unconverged fit has no tests", {
   expect_equal(vcov(every_step), vcov(update(fit, control = NULL)), tolerance = 1e-3)
 })
 
+test_that("steps past the optimum do not lose it, whatever the order of the rows", {
+  optimum <- lrisk_fit(stations ~ mag + depth, quakes)$objective
+  set.seed(1)
+  fits <- replicate(100, simplify = FALSE, {
+    lrisk_fit(stations ~ mag + depth, quakes[sample(1000), ], control = lrisk_control(tol = 0))
+  })
+  field <- function(name) vapply(fits, `[[`, 0, name)
+  expect_equal(field("iterations"), rep(100, 100))
+  expect_lt(max(field("gap")), 1e-12)
+  expect_equal(field("objective"), rep(optimum, 100), tolerance = 1e-12)
+})
+
 test_that("a point that has not converged in every fold is not chosen", {
   validate <- function(...) lrisk_cv(stations ~ mag + depth, quakes, folds = rep(1:2, 500), ...)
   expect_unsolved(validate(lambda = c(1, 0.1), control = short), "No point")

@@ -270,9 +270,11 @@ class Newton {
 
   // Keeps the best certified point. True if there is no need to go on.
   bool check(bool last) {
-    const bool converged = stopping_.tol > 0 && best_gap_ <= stopping_.tol;
-    const double wanted = last ? infinity : std::min(best_gap_, stopping_.tol);
-    if (last || (now_.residual <= wanted * scale() && stopping_.tol > 0 && !pending_)) {
+    // With no tolerance the steps go on past the optimum, where rounding can lead them away again.
+    const double tol = stopping_.tol > 0 ? stopping_.tol : default_tolerance;
+    const bool converged = best_gap_ <= tol;
+    const double wanted = last ? infinity : std::min(best_gap_, tol);
+    if (last || (now_.residual <= wanted * scale() && !pending_)) {
       const Certificate certificate =
           certify(objective_, b_, now_, {gradient(), memory_.multipliers}, wanted);
       const double gap = certificate.gap;
