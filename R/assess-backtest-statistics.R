@@ -6,9 +6,9 @@
 # for a trend.
 level_tests <- function(rows, covariates, share, time_order) {
   n <- length(rows$y)
-  rounding <- 1e-9 * mean(abs(rows$y - rows$quantile))
-  beyond <- rows$y - rows$quantile > rounding
-  tied <- abs(rows$y - rows$quantile) <= rounding
+  sides <- quantile_sides(rows$y, rows$quantile)
+  beyond <- sides > 0
+  tied <- sides == 0
   exceeded <- min(max(share * n, sum(beyond)), sum(beyond | tied))
   errors <- if (!is.null(rows$shortfall)) shortfall_errors(rows, share)
   tests <- c(

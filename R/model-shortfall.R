@@ -206,7 +206,14 @@ exceedances <- function(forecast, y, target) {
   if (has_spectrum(target)) {
     return(list(forecast = forecast$shortfall, observed = forecast$adjusted))
   }
-  list(exceeded = as.double(tail_sign(target) * (y - forecast$quantile) > 0))
+  list(exceeded = as.double(quantile_sides(y, forecast$quantile) == tail_sign(target)))
+}
+
+# 1 for a response above its quantile, -1 below it, and 0 on it. A quantile regression passes
+# through some responses, and through every repeat of them, but only up to rounding.
+quantile_sides <- function(y, quantile) {
+  distance <- y - quantile
+  sign(distance) * (abs(distance) > 1e-9 * mean(abs(distance), na.rm = TRUE))
 }
 
 describe_shortfall <- function(object) {

@@ -142,7 +142,7 @@ plot_rolled_forecasts <- function(time, roll, parameters) {
   if (is.matrix(y)) y <- y[, 1L] / rowSums(y)
   lines <- as.matrix(table[intersect(roll$fields, c("prediction", pair_fields))])
   beyond <- if (!is.null(table[["quantile"]])) {
-    rowSums(tail_sign(roll$target) * (y - as.matrix(table$quantile)) > 0) > 0
+    rowSums(quantile_sides(y, as.matrix(table$quantile)) == tail_sign(roll$target)) > 0
   }
   plot_through_time(time, lines, "Response", parameters, y, which(as.logical(beyond)))
 }

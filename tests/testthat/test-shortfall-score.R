@@ -75,3 +75,13 @@ test_that("a fit is cross-validated as its formula or its matrix would be", {
   expected <- suppressWarnings(lrisk_cv_xy(x, airquality$Day, folds = folds, nlambda = 4))$points
   expect_equal(points(lrisk_fit_xy(x, airquality$Day)), expected)
 })
+
+test_that("a new response on the fitted quantile is no exceedance, in either tail", {
+  # Both quantiles are exactly lines through a fifth of these rows, but only up to rounding.
+  rows <- expand.grid(x = (1:20) / 7, step = -2:2)
+  rows$y <- 0.1 + rows$x / 3 + rows$step
+  for (tail in c("upper", "lower")) {
+    fit <- lrisk_shortfall(y ~ x, rows, if (tail == "upper") 0.7 else 0.3, tail = tail)
+    expect_equal(lrisk_compare(fit, newdata = rows)$exceeded[1], 0.2)
+  }
+})
