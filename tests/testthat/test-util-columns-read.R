@@ -63,7 +63,7 @@ test_that("SPSS's missing codes are missing on workers that have not loaded have
   d$v <- spss(coded, na_values = 99)
   shards <- load_shards(local_cluster(1L), list(d, d))
   expect_equal(coef(lrisk_fit(u ~ log(v), shards, uniform())), coef(lm(u ~ log(v), plain)))
-  expect_warning(lrisk_fit(u ~ lag(x), shards, uniform()), class = "lrisk_misaligned_series")
+  expect_error(lrisk_fit(u ~ lag(x), shards, uniform()), class = "lrisk_misaligned_series")
 })
 
 test_that("two spellings of a label give one warning, unless the column is a factor", {
@@ -82,9 +82,9 @@ test_that("two spellings of a label give one warning, unless the column is a fac
   expect_silent(lrisk_fit(dist ~ . - city, d, uniform()))
 })
 
-test_that("a bar in a formula gives a warning that says how it was read", {
+test_that("a bar between numbers in a formula is refused, with what to write instead", {
   for (formula in c(mpg ~ vs | am, mpg ~ wt + (1 | cyl), mpg ~ wt + (vs | am) - 1)) {
-    expect_warning(lrisk_fit(formula, mtcars, uniform()), "\"or\"", class = "lrisk_formula_bar")
+    expect_error(lrisk_fit(formula, mtcars, uniform()), "\"or\"", class = "lrisk_formula_bar")
   }
   expect_as_lm(mpg ~ I(vs | am) + ifelse(vs | am, wt, 0), mtcars)
 })
