@@ -211,10 +211,15 @@ exceedances <- function(forecast, y, target) {
 
 # 1 for a response above its quantile, -1 below it, and 0 on it. A quantile regression passes
 # through some responses, and through every repeat of them, but only up to rounding.
-quantile_sides <- function(y, quantile) {
+quantile_sides <- function(y, quantile, rounding = forecast_rounding) {
   distance <- y - quantile
-  sign(distance) * (abs(distance) > 1e-9 * mean(abs(distance), na.rm = TRUE))
+  sign(distance) * (abs(distance) > rounding * mean(abs(distance), na.rm = TRUE))
 }
+
+# That rounding, as a share of the mean distance. Any forecast has the error of arithmetic. Among a
+# fit's own rows some are sure to be on the quantile, so the solver's tolerance is allowed for too.
+forecast_rounding <- 1e-9
+fitted_rounding <- 1e-6
 
 describe_shortfall <- function(object) {
   paste0(
@@ -245,9 +250,9 @@ shortfall_statistics <- function(model, env) {
   if (has_spectrum(model)) {
     return(gain)
   }
-  # The rows that the quantile passes through are on it, whatever the rounding.
-  excess <- tail_sign(model) * (design$y - own$quantile)
-  beyond <- sum(masses[excess > 1e-6 * sum(masses * abs(excess))])
+  counted <- masses > 0
+  sides <- quantile_sides(design$y[counted], own$quantile[counted], fitted_rounding)
+  beyond <- sum(masses[counted][sides == tail_sign(model)])
   c(list("Tail level" = model$p, "Beyond the quantile" = beyond), gain)
 }
 

@@ -23,9 +23,9 @@ plotted_rows <- function(fit, env) {
   shown <- data.frame(
     y = fit$y, shortfall = forecast$shortfall, masses = masses_of(fit$weights, length(fit$y)),
     adjusted = adjusted_response(fit$y, forecast$quantile, fit),
-    excess = fit$y - forecast[[if (has_spectrum(fit)) "shortfall" else "quantile"]]
+    boundary = forecast[[if (has_spectrum(fit)) "shortfall" else "quantile"]]
   )[positive_rows(fit), ]
-  shown$beyond <- tail_sign(fit) * shown$excess > 1e-7 * mean(abs(shown$excess))
+  shown$beyond <- quantile_sides(shown$y, shown$boundary, fitted_rounding) == tail_sign(fit)
   shown
 }
 
