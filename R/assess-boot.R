@@ -28,6 +28,14 @@
 #' * Clusters that contain whole fixed groups, or that split sampled groups, override the fit's
 #'   `fixed_groups`, with a warning of class `lrisk_other_sampling`.
 #'
+#' @section Random effects:
+#' The replicates include the variance of a [random effect][smooths], in one of two ways.
+#' * By default, each replicate centres the effect's penalty on a normal draw with the effect's
+#'   estimated variance, in place of zero. Estimating that variance takes up to 20 further fits.
+#' * If each level of the effect lies within one cluster of `groups`, the levels are resampled, and
+#'   a level that is drawn twice counts as two. That assumes no distribution for the effects. It
+#'   suits the other coefficients, but not predictions for a given level, which a resample may lack.
+#'
 #' @section Time series:
 #' `block` gives the circular block bootstrap, in which blocks of consecutive rows wrap around from
 #' the last row to the first. The blocks should be several times longer than the range of the
@@ -125,10 +133,13 @@ boot_problem.default <- function(fit, draws, env) {
   settings <- replicate_settings(fit_settings(fit), draws$cluster)
   settings$start <- as_start(fit$coefficients)
   drawn <- if (is_sharded(fit)) sharded_sample(fit, draws, env) else local_sample(fit, draws, env)
-  c(drawn, list(
+  problem <- c(drawn, list(
     coefficients = flat_coefficients(fit), settings = settings, solve = refit_coefficients,
     selects = fit$lambda * fit$l1_ratio > 0, on_limit = any(vapply(single, is_on_limit, NA))
   ))
+  problem$effects <- boot_effects(problem, predictor_width(fit))
+  if (!is.null(problem$effects)) problem$solve <- refit_with_effects
+  problem
 }
 
 is_on_limit <- function(result) {

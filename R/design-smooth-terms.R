@@ -42,8 +42,8 @@
 #' is zero. The test uses one degree of freedom for each basis function, so it is valid whatever the
 #' smoothing parameters are, at some cost in power. Standard errors and confidence bands allow for
 #' smoothing bias as those of mgcv do, and treat the smoothing parameters as known. [lrisk_boot()]
-#' also treats them as known, but allows neither for that bias nor for the variance of a random
-#' effect.
+#' also treats them as known. It includes the variance of random effects, but not the smoothing bias
+#' of curves.
 #'
 #' A linear term that is correlated with a smooth absorbs some of the smoothing bias. Its standard
 #' error is therefore that of the fit with unpenalised smooths, with the distance between the two
