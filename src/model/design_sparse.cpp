@@ -18,6 +18,20 @@ void add_outer_product(const std::vector<Entry>& entries, Matrix& sum) {
   }
 }
 
+// The same by Kahan's summation, where `excess` has what rounding has added to `sum`. A factor's
+// rows all add the same number, so their errors do not cancel, and would hide an aliased column.
+void add_outer_product(const std::vector<Entry>& entries, Matrix& sum, Matrix& excess) {
+  for (Index b = 0; b < length(entries); ++b) {
+    for (Index a = 0; a <= b; ++a) {
+      const Index i = entries[a].column, j = entries[b].column;
+      const double term = entries[a].value * entries[b].value - excess(i, j);
+      const double next = sum(i, j) + term;
+      excess(i, j) = (next - sum(i, j)) - term;
+      sum(i, j) = next;
+    }
+  }
+}
+
 class SparseDesign final : public Design {
  public:
   SparseDesign(const Machine& machine, Array<Index> starts, Array<Entry> entries, Vector shifts)
@@ -105,7 +119,7 @@ class SparseDesign final : public Design {
     }
     const Index d = length(columns), count = terms.count();
     const Indices places = places_of(columns);
-    Matrix result(d * terms.width, d * terms.width);
+    Matrix result(d * terms.width, d * terms.width), excess = result;
     std::vector<Entry> own;
     for (Index i = 0; i < count; ++i) {
       if (i % 1024 == 1023) machine_.poll();
@@ -117,7 +131,7 @@ class SparseDesign final : public Design {
                          static_cast<int>(places[entry.column] + k * d)});
         }
       }
-      add_outer_product(own, result);
+      add_outer_product(own, result, excess);
     }
     mirror_upper(result);
     centre_gram(result, pick(shifts_, columns));

@@ -96,6 +96,16 @@ test_that("chosen storage finds the aliased and nearly dependent columns that lm
   expect_equal(coef(counts), coef(glm(breaks ~ wool * tension, poisson, warpbreaks)))
 })
 
+test_that("rounding over many rows hides no aliased column of a sparse matrix", {
+  d <- level_rows(2e5, 60)
+  d$region <- factor(as.integer(d$g) %% 3)
+  d$size <- sqrt(as.integer(d$g))
+  means <- aggregate(y ~ g + region + size, d, mean)
+  for (formula in c(y ~ g + size, y ~ g + region, y ~ region + g)) {
+    expect_equal(coef(lrisk_fit(formula, d, uniform(), sparse = TRUE)), coef(lm(formula, means)))
+  }
+})
+
 test_that("methods give for chosen storage what they give for dense", {
   local_eager_choice()
   d <- level_rows(240, 4)
