@@ -60,6 +60,7 @@ struct Start {
   // the start counts as cold and a rough uniform fit comes first.
   double relative_width;
   bool entropic = false;  // whether the proximal term on the weights is so from the first step
+  double narrowing = 1;   // Newton's method takes this multiple of the width
 };
 
 struct Stopping {

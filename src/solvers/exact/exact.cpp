@@ -10,6 +10,9 @@ namespace lrisk {
 namespace {
 
 constexpr double far_objective = 1e3;
+// In tall data so many rows lie near a superquantile's jump that a narrow width still shows its
+// curvature, which spares the steps that would shrink it. A loss with a kink needs the full width.
+constexpr double jump_narrowing = 0.2;
 
 // The relative error of a fit to `count` rows, of which only the tail informs it.
 double sampling_error(const Objective& objective, double count) {
@@ -36,16 +39,19 @@ Start from_sample(const Objective& objective, const Start& cold, Trace& trace) {
   Solution solution = solve_part(objective, *sample, cold, roughly, own);
   trace.earlier_passes += own.earlier_passes;
   if (!std::isfinite(solution.objective) || solution.ran_off) return cold;
-  // A smooth spectrum needs only enough width for the pools to show its curvature.
-  const auto& parts = objective.risk.spectrum.parts;
-  const bool smooth = !objective.risk.spectrum.custom &&
-                      !objective.rows.loss().traits().is_nonsmooth() &&
-                      std::none_of(parts.begin(), parts.end(), [](const Spectrum::Part& part) {
-                        return part.kind == Spectrum::Kind::superquantile && part.parameter > 0;
-                      });
-  const double relative_width =
-      std::min(0.5 * error, smooth ? 80.0 * shape.size() / shape.rows : 1);
-  return {std::move(solution.coefficients), relative_width};
+  Start start{std::move(solution.coefficients), 0.5 * error};
+  const Spectrum& spectrum = objective.risk.spectrum;
+  if (spectrum.custom || objective.rows.loss().traits().is_nonsmooth()) return start;
+  const auto has_jump = [](const Spectrum::Part& part) {
+    return part.kind == Spectrum::Kind::superquantile && part.parameter > 0;
+  };
+  if (std::any_of(spectrum.parts.begin(), spectrum.parts.end(), has_jump)) {
+    start.narrowing = jump_narrowing;
+  } else {
+    // A smooth spectrum needs only enough width for the pools to show its curvature.
+    start.relative_width = std::min(start.relative_width, 80.0 * shape.size() / shape.rows);
+  }
+  return start;
 }
 
 // A bound for the tail's rows is one for all rows, so the gap needs only the objective on them

@@ -23,7 +23,7 @@ class Newton {
         trace_(trace),
         b_(std::move(start.b)),
         entropic_start_(start.entropic),
-        relative_width_(std::min(start.relative_width, 1.0)) {}
+        relative_width_(std::min(start.narrowing * start.relative_width, 1.0)) {}
 
   Solution run() {
     objective_.large_slack = rough_slack;
