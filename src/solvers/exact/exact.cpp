@@ -11,7 +11,8 @@ namespace {
 
 constexpr double far_objective = 1e3;
 // In tall data so many rows lie near a superquantile's jump that a narrow width still shows its
-// curvature, which spares the steps that would shrink it. A loss with a kink needs the full width.
+// curvature, which spares the steps that would shrink it. A loss that is linear, or has a kink,
+// does better with the full width.
 constexpr double jump_narrowing = 0.2;
 
 // The relative error of a fit to `count` rows, of which only the tail informs it.
@@ -41,12 +42,13 @@ Start from_sample(const Objective& objective, const Start& cold, Trace& trace) {
   if (!std::isfinite(solution.objective) || solution.ran_off) return cold;
   Start start{std::move(solution.coefficients), 0.5 * error};
   const Spectrum& spectrum = objective.risk.spectrum;
-  if (spectrum.custom || objective.rows.loss().traits().is_nonsmooth()) return start;
+  const LossTraits& traits = objective.rows.loss().traits();
+  if (spectrum.custom || traits.is_nonsmooth()) return start;
   const auto has_jump = [](const Spectrum::Part& part) {
     return part.kind == Spectrum::Kind::superquantile && part.parameter > 0;
   };
   if (std::any_of(spectrum.parts.begin(), spectrum.parts.end(), has_jump)) {
-    start.narrowing = jump_narrowing;
+    if (!traits.linear) start.narrowing = jump_narrowing;
   } else {
     // A smooth spectrum needs only enough width for the pools to show its curvature.
     start.relative_width = std::min(start.relative_width, 80.0 * shape.size() / shape.rows);
