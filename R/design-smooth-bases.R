@@ -8,6 +8,7 @@
 #   penalties    a list of matrices over them, or of vectors where they are diagonal
 #   sp, ridge    the penalties' multiples in mgcv's units, and the diagonal of their sum for the
 #                mean loss; see design-smooth-penalty.R
+#   inflation_limit  absent, or in a fit with groups the most that a tail multiplies `ridge` by
 
 # Up to this many rows mgcv sees them all, so that the basis is that of gam(). From more it gets a
 # sample, as it does in bam(), because it takes 25 microseconds a row for a thin-plate basis.

@@ -9,9 +9,21 @@ null_penalty_share <- 1e-11
 # 10 for superquantile(0.9). Past the greatest, a smooth would lose even its clearest features.
 max_inflation <- 100
 
-tail_inflation <- function(spectrum) {
+tail_inflation <- function(spectrum, limit) {
   ranks <- 1000L
-  min(ranks * sum(spectrum_weights(spectrum, ranks)^2), max_inflation)
+  min(ranks * sum(spectrum_weights(spectrum, ranks)^2), limit)
+}
+
+inflation_limit <- function(smooths) {
+  min(max_inflation, unlist(lapply(smooths, `[[`, "inflation_limit")))
+}
+
+# A tail of groups holds whole groups, and the worst of them tend to tie. So its factor is at most
+# that of a tail which the two smallest share. `sizes` are the groups' numbers of observations.
+with_group_inflation <- function(smooths, sizes) {
+  smallest <- utils::head(sort(sizes), 2L)
+  limit <- sum(sizes) * sum(1 / smallest) / length(smallest)^2
+  lapply(smooths, replace, "inflation_limit", limit)
 }
 
 # NULL without smooths, or until their smoothness is picked.

@@ -132,7 +132,7 @@ with_covariance <- function(inference, measured) {
   bread <- inference$inverse$inverse
   inference$meat <- meat
   inference$covariance <- bread %*% meat %*% bread
-  inference$bias <- smoothing_bias(inference, meat)
+  inference$bias <- smoothing_bias(inference)
   if (!measured) {
     return(inference)
   }

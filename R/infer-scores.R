@@ -12,6 +12,7 @@
 #'   * `curvature_roots`, `rank_roots`: lists of `row_vectors()` whose outer products add up to the
 #'     rows' or groups' parts of those.
 #'   * `scores`: `row_vectors()` of the rows, or of sampled groups. With `rest` they sum to 0.
+#'   * `fixed_weight_scores`: `NULL`, or where fixed groups tie, the scores if their weights stayed.
 #'   * `rest`: `NULL`, or what stands for the units that `scores` does not list. Each has its mass
 #'     times the vector `score`, and `squares` sums their squared masses.
 #'   * `discrete`: whether the Hessian is in doubt, since the losses take few values.
@@ -38,7 +39,7 @@ linearise <- function(work, point = work$point) {
   list(
     rows = gradients$rows, derivatives = derivatives, curvature = curvature,
     hessian = curvature + parts$hessian, curvature_roots = roots, rank_roots = parts$roots,
-    scores = parts$scores, rest = parts$rest,
+    scores = parts$scores, fixed_weight_scores = parts$fixed_weight_scores, rest = parts$rest,
     discrete = (isTRUE(parts$discrete) || has_ties_on_kink(work, point)) && !is_perfect(work, point)
   )
 }
@@ -155,13 +156,16 @@ fixed_group_parts <- function(gradients, work, point) {
   units <- group_means(gradients, work, point)
   codes <- work$groups$codes
   response <- weight_response(units, work$settings)
-  scores <- scale_factors(gradients, point$weights)
-  scores$terms <- list(
-    block_term(codes, point$weights, -units$gradients),
-    block_term(codes, work$groups$shares * (point$losses - units$losses[codes]), response)
-  )
+  fixed_weight_scores <- scale_factors(gradients, point$weights)
+  fixed_weight_scores$terms <- list(block_term(codes, point$weights, -units$gradients))
+  scores <- fixed_weight_scores
+  loss_scores <- work$groups$shares * (point$losses - units$losses[codes])
+  scores$terms[[2L]] <- block_term(codes, loss_scores, response)
   hessian <- crossprod(units$gradients, response)
-  list(scores = scores, hessian = (hessian + t(hessian)) / 2, roots = list())
+  list(
+    scores = scores, fixed_weight_scores = if (any(response != 0)) fixed_weight_scores,
+    hessian = (hessian + t(hessian)) / 2, roots = list()
+  )
 }
 
 # Groups whose losses tie at the optimum shift weight among themselves so as to stay tied. That is

@@ -6,15 +6,26 @@ effective_shares <- function(inference) {
   1 - diag(inference$inverse$inverse) * inference$work$ridge
 }
 
-# Taken as a prior, a penalty adds this to the covariance (Wahba 1983; Wood 2017, section 6.10). Its
-# scale is the ratio of the scores' variance to the rows' curvature.
-smoothing_bias <- function(inference, meat, ridge = inference$work$smooth_ridge) {
+# Taken as a prior, a penalty adds this to the covariance (Wahba 1983; Wood 2017, section 6.10).
+smoothing_bias <- function(inference, ridge = inference$work$smooth_ridge) {
   if (!any(ridge > 0)) {
     return(NULL)
   }
   bread <- inference$inverse$inverse
-  dispersion <- sum(bread * meat) / sum(effective_shares(inference))
-  dispersion * bread %*% (ridge * bread)
+  prior_dispersion(inference) * bread %*% (ridge * bread)
+}
+
+# The prior's scale: the ratio of the scores' variance to the rows' curvature. Where fixed groups
+# tie, that ratio has no bound, so it is taken with the groups' weights held as they are.
+prior_dispersion <- function(inference) {
+  work <- inference$work
+  parts <- inference$parts
+  if (!is.null(parts$fixed_weight_scores)) {
+    scores <- independent_scores(list(scores = parts$fixed_weight_scores), work, inference$clusters)
+    inference$meat <- total_gram(scores) * cluster_factor(inference$clusters)
+    inference$inverse <- unheld_inverse(parts$curvature, work)
+  }
+  sum(inference$inverse$inverse * inference$meat) / sum(effective_shares(inference))
 }
 
 # The covariance for standard errors and intervals. A test that a term is 0 has no bias to allow
@@ -114,7 +125,7 @@ with_smoothing_bias <- function(inference, model) {
   }
   # Random effects are drawn anew in each sample, so for a linear term their prior is no bias but
   # part of the variance.
-  prior <- smoothing_bias(inference, inference$meat, ridge_of(is_random_effect))
+  prior <- smoothing_bias(inference, ridge_of(is_random_effect))
   if (!is.null(prior)) {
     drawn <- spread(loadings %*% tcrossprod(prior, loadings))
     inference[c("covariance", "bias")] <- list(inference$covariance + drawn, inference$bias - drawn)

@@ -9,6 +9,7 @@
 #   shares                     for each coefficient, its multiple of lambda
 #   ridge, unpenalised         for each coefficient, its smooth_strengths(), and whether it has no
 #                              penalty of either kind
+#   inflation_limit            the most that a tail multiplies `ridge` by; see tail_inflation()
 #   scales, spreads            what the penalty multiplies it by, and its column's typical size
 #   typical                    for each working column before the transform, the size of a typical
 #                              entry: 1, unless a few outlying rows make up its spread
@@ -62,6 +63,7 @@ working_basis <- function(design, settings) {
   basis <- c(columns(chosen), list(
     kept = c(if (intercept) 1L, slopes[chosen]), free = length(independent$free) + intercept,
     shares = shares, ridge = ridge, unpenalised = unpenalised,
+    inflation_limit = inflation_limit(design[["smooths"]]),
     scales = c(if (intercept) 1, rep_len(scales, length(slopes))),
     spreads = c(if (intercept) 1, typical), means = moments$mean[chosen] * intercept
   ))
@@ -104,7 +106,8 @@ working_ridge <- function(basis, spectrum) {
   if (!any(basis$ridge > 0)) {
     return(0)
   }
-  tail_inflation(spectrum) * basis$ridge[basis$kept] * c(if (basis$intercept) 1, basis$factors)^2
+  inflation <- tail_inflation(spectrum, basis$inflation_limit)
+  inflation * basis$ridge[basis$kept] * c(if (basis$intercept) 1, basis$factors)^2
 }
 
 # The weighted mean and standard deviation of each column but the intercept, its median and a

@@ -35,6 +35,10 @@ pick_smoothness <- function(design, settings, rows = design) {
   } else {
     pilot_rounds(pilot)
   }
+  groups <- pilot$design[["groups"]]
+  if (!is.null(groups)) {
+    design$smooths <- with_group_inflation(design$smooths, c(rowsum(pilot$counts, groups)))
+  }
   with_smoothness(design, found$sp, found$curvature / sum(pilot$design$weights))
 }
 

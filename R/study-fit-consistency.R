@@ -145,7 +145,8 @@ population_objective <- function(population, coefficients) {
   penalty <- fit$lambda * shares * ((1 - fit$l1_ratio) * b^2 / 2 + fit$l1_ratio * abs(b))
   risk <- lrisk(losses, fit$spectrum, design$weights, fit$smoothing, fit$divergence)
   if (!is.null(design$ridge)) {
-    ridge <- tail_inflation(fit$spectrum) * smooth_strengths(design, fit)
+    inflation <- tail_inflation(fit$spectrum, inflation_limit(design$smooths))
+    ridge <- inflation * smooth_strengths(design, fit)
     penalty <- (design$ridge == 0) * penalty + ridge * coefficients^2 / 2
   }
   risk + sum(penalty, na.rm = TRUE)

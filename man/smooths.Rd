@@ -16,9 +16,11 @@ The bases and their penalties are those of mgcv. The term
 is added to the objective, where \eqn{S_j}{S[j]} is a penalty matrix, \eqn{s_j}{s[j]} its
 smoothing parameter and \eqn{n} the total weight. A tail has fewer observations to learn from
 than the whole sample, so \eqn{c} is the sample size divided by the effective size of the tail,
-up to 100. It is 10 for \code{superquantile(0.9)}, and for an expected shortfall at that level. The
-argument \code{smooth_penalty} is a further multiplier, which \code{\link[=lrisk_cv]{lrisk_cv()}} can choose. \code{lambda}
-penalises only the linear terms, including the null space of each smooth's penalty.
+up to 100. It is 10 for \code{superquantile(0.9)}, and for an expected shortfall at that level. With
+\code{groups}, the tail is taken to hold at least the two smallest groups, so with \eqn{G} groups of
+equal size \eqn{c} is at most \eqn{G / 2}. The argument \code{smooth_penalty} is a further multiplier,
+which \code{\link[=lrisk_cv]{lrisk_cv()}} can choose. \code{lambda} penalises only the linear terms, including the null space
+of each smooth's penalty.
 
 The field \code{sp} of a fit has the smoothing parameters. With \code{uniform()} and the same parameters,
 the fit equals that of \code{gam()}. The coefficients of a smooth refer to mgcv's basis after a

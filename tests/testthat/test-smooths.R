@@ -57,6 +57,30 @@ test_that("a tail's fit minimises its risk plus mgcv's penalty, times the tail's
   expect_gt(optim(b, objective)$value, fit$objective * (1 - 1e-8))
 })
 
+test_that("a tail of groups is penalised as if the two smallest shared it", {
+  risk <- function(fit) max(fit$by_group$loss)
+  for (sizes in list(c(150, 150), c(100, 100, 100), c(40, 60, 200))) {
+    d$g <- rep(seq_along(sizes), sizes)
+    fit <- lrisk_fit(y ~ s(a), d, superquantile(0.99), groups = g)
+    penalty <- sum(fit$smooths[[1]]$ridge * coef(fit)[-1]^2) / 2
+    # Two groups with half of the weight each have the effective size 4 / (1 / n1 + 1 / n2).
+    expect_equal((fit$objective - risk(fit)) / penalty, 300 / (4 / sum(1 / sizes[1:2])))
+  }
+})
+
+test_that("where groups tie, the band of a curve is about as wide as its error", {
+  set.seed(1)
+  new <- data.frame(a = seq(0.05, 0.95, 0.1))
+  runs <- replicate(20, {
+    d <- data.frame(a = runif(400), g = gl(2, 200))
+    d$y <- sin(5 * d$a) + c(-0.5, 0.5)[d$g] + rnorm(400, sd = 0.5)
+    fit <- lrisk_fit(y ~ s(a), d, superquantile(0.9), groups = g)
+    found <- allow_thin(predict(fit, new, se.fit = TRUE))
+    c(error = mean((found$fit - sin(5 * new$a))^2), variance = mean(found$se.fit^2))
+  })
+  expect_equal(sqrt(mean(runs["variance", ]) / mean(runs["error", ])), 1, tolerance = 0.35)
+})
+
 test_that("smooths follow units, zero weights, missing rows and odd names", {
   for (loss in list("squared", loss_quantile(0.8))) {
     fit <- lrisk_fit(y ~ s(a) + z, d, extremile(2), loss)
