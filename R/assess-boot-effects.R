@@ -39,6 +39,9 @@ lies_within_units <- function(columns, design, sampler) {
 }
 
 level_sizes <- function(design, columns) {
+  if (length(columns) == 0L) {
+    return(numeric())
+  }
   column_sums(active_design(design)$x[, columns, drop = FALSE] != 0)
 }
 

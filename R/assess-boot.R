@@ -31,7 +31,8 @@
 #' @section Random effects:
 #' The replicates include the variance of a [random effect][smooths], in one of two ways.
 #' * By default, each replicate centres the effect's penalty on a normal draw with the effect's
-#'   estimated variance, in place of zero. Estimating that variance takes up to 20 further fits.
+#'   estimated variance, in place of zero. Estimating that variance takes up to 20 further fits
+#'   for each effect.
 #' * If each level of the effect lies within one cluster of `groups`, the levels are resampled, and
 #'   a level that is drawn twice counts as two. That assumes no distribution for the effects. It
 #'   suits the other coefficients, but not predictions for a given level, which a resample may lack.

@@ -104,7 +104,8 @@ group with only one row or cluster gives a warning of class \code{lrisk_small_gr
 The replicates include the variance of a \link[=smooths]{random effect}, in one of two ways.
 \itemize{
 \item By default, each replicate centres the effect's penalty on a normal draw with the effect's
-estimated variance, in place of zero. Estimating that variance takes up to 20 further fits.
+estimated variance, in place of zero. Estimating that variance takes up to 20 further fits
+for each effect.
 \item If each level of the effect lies within one cluster of \code{groups}, the levels are resampled, and
 a level that is drawn twice counts as two. That assumes no distribution for the effects. It
 suits the other coefficients, but not predictions for a given level, which a resample may lack.
