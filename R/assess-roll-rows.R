@@ -26,10 +26,7 @@ check_no_look_ahead <- function(fit, data) {
   calls <- c(as.list(attr(terms, "predvars"))[-(1:2)], list(fit$inputs$offset))
   value <- function(call, rows) {
     # A term that fails has its own message in each window.
-    tryCatch(
-      suppressWarnings(eval_columns(call, take_rows(data, rows), environment(terms))),
-      error = function(error) if (is_time_limit(error)) stop(error)
-    )
+    try_or(suppressWarnings(eval_columns(call, take_rows(data, rows), environment(terms))))
   }
   rows <- seq_len(nrow(data))
   pieces <- c(split(rows, rows > nrow(data) / 2), list(1:2))

@@ -176,7 +176,7 @@ summary_value <- function(expr, others, tables, source, env) {
   in_table <- names(others) %in% if (called_name(expr) == "with") unlist(lapply(tables, names))
   is_constant <- vapply(others, function(x) !is.null(x) && !has_rows_of(x, source$count), NA)
   if (called_name(expr) != "list" && all(is_constant | in_table)) {
-    value <- tryCatch(suppressWarnings(eval(expr, c(tables, others), env)), error = identity)
+    value <- try_or(suppressWarnings(eval(expr, c(tables, others), env)))
     if (is.atomic(value) && NROW(value) != source$count) value
   }
 }

@@ -57,8 +57,7 @@ check_no_bars <- function(terms, data) {
     return()
   }
   is_logical <- function(side) {
-    value <- tryCatch(suppressWarnings(eval(side, data, environment(terms))), error = identity)
-    is.logical(value)
+    is.logical(try_or(suppressWarnings(eval(side, data, environment(terms)))))
   }
   for (variable in as.list(variables)[-(1:2)]) {
     operator <- called_name(variable)

@@ -17,6 +17,7 @@ read_source <- function(source, label, read, arguments) {
   warnings <- character()
   part <- withCallingHandlers(
     tryCatch(do.call(read, c(list(source), arguments), quote = TRUE), error = function(error) {
+      if (is_time_limit(error)) stop(error)
       causes <- paste(c(conditionMessage(error), warnings), collapse = "; ")
       abort_source(label, subject, " could not be read: ", causes)
     }),

@@ -11,7 +11,7 @@ check_row_wise <- function(expr, data, env, subject) {
   n <- nrow(data)
   sample <- data[unique(c(extreme_rows(data), round(seq(1, n, length.out = 200L)))), , drop = FALSE]
   value <- function(rows) {
-    tryCatch(suppressWarnings(list(eval(expr, rows, env))), error = function(error) NULL)
+    try_or(suppressWarnings(list(eval(expr, rows, env))))
   }
   whole <- value(sample)
   if (is.null(whole)) {

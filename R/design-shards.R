@@ -249,7 +249,7 @@ worker_echo <- function(state, value) {
 worker_release <- function(state) {
   worker_finish(state)
   rm(list = state$id, envir = worker_states)
-  rm(list = ls(state), envir = state)
+  rm(list = names(state), envir = state)
   gc()
   NULL
 }

@@ -95,7 +95,7 @@ value_faults <- function(table) {
 
 drops_missing <- function(na_action) {
   na_action <- check_na_action(na_action)
-  kept <- tryCatch(na_action(data.frame(x = c(1, NA))), error = identity)
+  kept <- try_or(na_action(data.frame(x = c(1, NA))))
   is.data.frame(kept) && nrow(kept) == 1L
 }
 

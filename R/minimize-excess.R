@@ -34,7 +34,7 @@ estimate_excess <- function(w, gradient, l1, metric) {
 
 dense_excess <- function(g, product, metric) {
   inverse_form <- function(matrix) {
-    root <- tryCatch(chol(matrix), error = function(error) if (is_time_limit(error)) stop(error))
+    root <- try_or(chol(matrix))
     if (is.null(root)) Inf else sum(backsolve(root, g, transpose = TRUE)^2)
   }
   metric <- metric + diag(1e-12, length(g))

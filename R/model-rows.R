@@ -146,10 +146,7 @@ fit_frame <- function(fit, env) {
 # Data that is drawn at random does not come out the same, and leaves the user's seed alone.
 find_original <- function(scopes, read) {
   for (scope in scopes) {
-    found <- tryCatch(
-      with_stream(fixed_stream, suppressWarnings(read(scope))),
-      error = function(error) if (is_time_limit(error)) stop(error)
-    )
+    found <- try_or(with_stream(fixed_stream, suppressWarnings(read(scope))))
     if (!is.null(found)) {
       return(found)
     }

@@ -97,7 +97,7 @@ worker_run_jobs <- function(worker, chunk, id) {
 }
 
 worker_drop_work <- function(worker, own) {
-  rm(list = ls(held_work), envir = held_work)
+  rm(list = names(held_work), envir = held_work)
 }
 
 # Each round has new forks, so one that is killed costs only its own jobs.
@@ -151,7 +151,8 @@ default_packages <- c("stats", "graphics", "grDevices", "utils", "datasets", "me
 # The package that each name on the search path comes from, under that name.
 attached_exports <- function() {
   packages <- setdiff(.packages(), default_packages)
-  exports <- lapply(sprintf("package:%s", packages), ls)
+  # ls() would take the error of a time limit for one in its argument, were that not `envir`.
+  exports <- lapply(sprintf("package:%s", packages), function(x) ls(envir = as.environment(x)))
   owners <- stats::setNames(rep(packages, lengths(exports)), unlist(exports))
   owners[!duplicated(names(owners))]
 }

@@ -171,10 +171,7 @@ checked_sample <- function(n, random) {
 
 # A generator that fails here is left for the study to report.
 gives_series <- function(generate, n) {
-  tryCatch(
-    is_series(with_stream(fixed_stream, suppressWarnings(generate(n)))),
-    error = function(error) if (is_time_limit(error)) stop(error) else FALSE
-  )
+  try_or(is_series(with_stream(fixed_stream, suppressWarnings(generate(n)))), FALSE)
 }
 
 # The table shows what a thin tail does to the intervals, and how often there is none.

@@ -124,10 +124,7 @@ find_binding <- function(name, mode, env) {
 
 # A list of the value, or NULL for an argument that is missing or cannot be evaluated.
 bound_value <- function(name, env) {
-  tryCatch(
-    list(suppressWarnings(if (name == "...") eval(quote(list(...)), env) else get(name, env))),
-    error = function(error) NULL
-  )
+  try_or(list(suppressWarnings(if (name == "...") eval(quote(list(...)), env) else get(name, env))))
 }
 
 # Binds in `scope` a copy of what `name` means in `env`, or in `packages` a reference to it.

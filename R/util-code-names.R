@@ -147,7 +147,7 @@ resolve_lookups <- function(expr, data, env) {
     return(expr)
   }
   if (called_name(expr) %in% c("get", "eval") && length(expr) == 2L) {
-    target <- tryCatch(eval(expr[[2L]], data, env), error = function(error) NULL)
+    target <- try_or(eval(expr[[2L]], data, env))
     if (is.language(target)) {
       return(target)
     }

@@ -69,7 +69,7 @@ buried_lags <- function(variables, columns, data, env) {
   for (j in which(!vapply(columns, is_series, NA))) {
     for (call in lag_calls(variables[[j]])) {
       # A call may need the scope that encloses it, as inside with().
-      value <- tryCatch(eval(call, data, env), error = function(error) NULL)
+      value <- try_or(eval(call, data, env))
       if (is_series(value) && NROW(value) == NROW(columns[[j]])) lags[[deparse1(call)]] <- value
     }
   }

@@ -42,7 +42,7 @@ pin_durations <- function(expr, data, env) {
   }
   if (called_name(expr) %in% c("-", "difftime")) {
     # A call may need the scope that encloses it, as inside with().
-    value <- tryCatch(suppressWarnings(eval(expr, data, env)), error = function(error) NULL)
+    value <- try_or(suppressWarnings(eval(expr, data, env)))
     if (inherits(value, "difftime")) {
       return(call("units<-", expr, units(value)))
     }

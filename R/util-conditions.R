@@ -39,6 +39,12 @@ is_time_limit <- function(error) {
     conditionMessage(error)[1L] %in% gettext(paste("reached", limits, "time limit"), domain = "R")
 }
 
+# The value of `code`, or `otherwise` if it fails. R lifts a time limit once it is reached, so that
+# error is passed on.
+try_or <- function(code, otherwise = NULL) {
+  tryCatch(code, error = function(error) if (is_time_limit(error)) stop(error) else otherwise)
+}
+
 # "`a`, `b` and 3 more"
 enumerate <- function(x, quote = "`", last = "and", most = 8L) {
   items <- encodeString(as.character(utils::head(x, most)), quote = quote)

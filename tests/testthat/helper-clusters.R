@@ -91,6 +91,7 @@ is_interrupted <- function(code) {
 }
 
 expect_interrupt <- function(code) {
+  load_all_functions()
   testthat::expect_true(is_interrupted(code))
 }
 

@@ -16,8 +16,17 @@ expect_as_lm <- function(formula, data, tolerance = 1e-7) {
   invisible(fit)
 }
 
+# R loads each function at its first use. One whose loading is cut short may stay unusable.
+load_all_functions <- function() {
+  invisible(as.list(asNamespace("lrisk")))
+}
+
 # `code` would run for hours, and ends with R's own error for a time limit.
 expect_time_limit <- function(code, seconds = 0.2) {
+  load_all_functions()
+  # R's just-in-time compiler ignores errors, so a limit that is reached there would be lost.
+  level <- compiler::enableJIT(0)
+  on.exit(compiler::enableJIT(level))
   limited <- function() {
     setTimeLimit(elapsed = seconds, transient = TRUE)
     on.exit(setTimeLimit())
