@@ -17,9 +17,11 @@ cd "$work"
 [ $# -gt 0 ] || R CMD build "$root"
 mkdir from-tarball from-git
 
-R CMD INSTALL --library=from-tarball lrisk_*.tar.gz
+# Byte-compiling would take most of the time, and R CMD check does that for the same code.
+R CMD INSTALL --no-byte-compile --library=from-tarball lrisk_*.tar.gz
 Rscript -e 'a <- commandArgs(TRUE); remotes::install_git(a[1], lib = a[2], git = "external",' \
-  -e 'dependencies = FALSE, force = TRUE)' "file://$root" "$work/from-git"
+  -e 'dependencies = FALSE, force = TRUE, INSTALL_opts = "--no-byte-compile")' \
+  "file://$root" "$work/from-git"
 
 for library in from-tarball from-git; do
   echo "== The README's example, installed $library"

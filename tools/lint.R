@@ -9,6 +9,20 @@ assigned_names <- function(file) {
   vapply(assignments, function(e) deparse1(e[[2]]), "")
 }
 
+# Measuring complexity takes as long as all other linters together. So it is left out where there
+# are too few branches to pass the limit of 15: three loops, one inside the other, reach only 10.
+branch_tokens <- c("if", "&&", "||", "for", "while", "repeat", "break", "next", "return")
+few_branches <- 3L
+complexity_linter <- lintr::Linter(function(source_expression) {
+  branches <- sum(source_expression$parsed_content$text %in% branch_tokens)
+  if (branches > few_branches) lintr::cyclocomp_linter()(source_expression)
+})
+
+# Those of .lintr, which editors read.
+linters <- lintr::linters_with_defaults(
+  lintr::line_length_linter(100), cyclocomp_linter = complexity_linter
+)
+
 # The scripts in one folder of inst/ source each other, so each may use the others' names.
 lint_file <- function(file) {
   if (startsWith(file, "inst/")) {
@@ -17,7 +31,7 @@ lint_file <- function(file) {
     scripts <- list.files(dirname(file), "\\.R$", full.names = TRUE)
     for (name in unlist(lapply(scripts, assigned_names))) siblings[[name]] <- function(...) NULL
   }
-  lints <- as.data.frame(lintr::lint(file))
+  lints <- as.data.frame(lintr::lint(file, linters))
   sprintf("%s:%d:%d: [%s] %s", file, lints$line_number, lints$column_number, lints$linter,
           lints$message)
 }
