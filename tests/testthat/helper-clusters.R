@@ -1,11 +1,13 @@
 # Worker processes on loopback, which stop when `env` ends.
-local_cluster <- function(size = 2L, env = parent.frame(), ...) {
+local_cluster <- function(size = 2L, env = parent.frame(), type = "PSOCK") {
   skip_without_child()
   testthat::skip_if_not_installed("withr")
   withr::local_options(socketOptions = "no-delay")
+  # A fork crashes if it collects a task that an earlier test of mirai has left.
+  if (type == "FORK") gc()
   # Test processes that have set the same seed would draw the same port.
   cluster <- parallel::makeCluster(
-    size, ..., port = 11000L + Sys.getpid() %% 1000L,
+    size, type, port = 11000L + Sys.getpid() %% 1000L,
     rscript_args = c("-e", shQuote("options(socketOptions='no-delay')"))
   )
   # A test may have stopped a worker itself.

@@ -74,8 +74,12 @@ test_that("a killed daemon ends a bootstrap while the other is busy, and nothing
   cluster <- local_mirai()
   ids <- worker_ids(cluster)
   expected <- seeded_replicates(first, 12)
-  sabotage(cluster, "solve_replicate", 1, endless_work, ids[1L])
-  sabotage(cluster, "solve_replicate", 4, kill_self, ids[2L])
+  # The second daemon dies only once the first is busy, or else the next call would meet that trap.
+  busy <- withr::local_tempfile()
+  await_busy <- bquote(for (wait in 1:6000) if (file.exists(.(busy))) break else Sys.sleep(0.01))
+  become_busy <- call("{", call("file.create", busy), endless_work)
+  sabotage(cluster, "solve_replicate", 1, become_busy, ids[1L])
+  sabotage(cluster, "solve_replicate", 4, call("{", await_busy, kill_self), ids[2L])
   error <- expect_error(
     seeded_replicates(first, 12, cluster), "has ended.*3 of 12", class = "lrisk_worker_failed"
   )
