@@ -50,7 +50,7 @@ first_state <- function(design, table, settings) {
   design <- replace(unclass(design), "table", NULL)
   list(
     design = design, scales = scales, sample = c(design, list(copies = rep(1, length(design$y)))),
-    step = solve_cells(design, settings, scales, settings$start, usual_tolerance),
+    step = solve_step(design, settings, scales, settings$start, usual_tolerance),
     effort = first_effort(table), lower = 0, point = NULL, has_skipped = FALSE
   )
 }
@@ -65,8 +65,9 @@ next_state <- function(state, table, settings, tol, iteration, is_last) {
     return(next_state(state, table, settings, tol, iteration, is_last))
   }
   point <- assess_cells(cells, settings, state$step)
+  point$null_vectors <- state$step$null_vectors
   rows <- pull_in_outliers(step_design(cells), b)
-  step <- solve_cells(rows, settings, state$scales, b, step_tolerance_share * tol)
+  step <- solve_step(rows, settings, state$scales, b, step_tolerance_share * tol)
   point <- with_gain(point, rows, step, settings, tol)
   if (point$gain <= near_tolerances * tol * point$scale || is_last) {
     problem <- bound_problem(cells, settings)
@@ -83,6 +84,14 @@ next_state <- function(state, table, settings, tol, iteration, is_last) {
     cells = cells
   )
   replace(state, names(found), found)
+}
+
+# solve_cells() with the null_vectors() of the same rows. Those of a sample would not do: it may
+# lack the few rows in which a column is not 0.
+solve_step <- function(rows, settings, scales, start, tol) {
+  step <- solve_cells(rows, settings, scales, start, tol)
+  step$null_vectors <- null_vectors(rows, settings, step$coefficients)
+  step
 }
 
 table_gap <- function(point, lower) {
@@ -147,7 +156,10 @@ table_solution <- function(best, state, trace, settings) {
     objective = best$objective, risk = best$risk, gap = table_gap(best, state$lower),
     passes = c(0, trace[, 1L]), objectives = c(NA, trace[, 2L]), seconds = c(0, trace[, 3L])
   )
-  fields <- c(list(coefficients = best$coefficients), convergence_fields(result, settings$control))
+  fields <- c(
+    list(coefficients = best$coefficients, null_vectors = best$null_vectors),
+    convergence_fields(result, settings$control)
+  )
   fields$trace <- list2DF(lapply(fields$trace, `[`, -1L))
   solution <- replace(step, names(fields), fields)
   solution[c("lower", "floor", "weights", "penalty", "least_mean_loss")] <- NULL

@@ -85,6 +85,22 @@ test_that("sorted rows, rare levels, outliers, aliases and missing values change
   expect_equal(coef(fits$table), coef(fits$memory), tolerance = 1e-3)
 })
 
+test_that("rare rows that the last sample lacks can still be predicted", {
+  rare <- rows
+  rare$dummy <- replace(numeric(nrow(rare)), 1:3, 1)
+  rare$total <- rare$k + rare$dummy
+  table <- local_table(rare, 400)
+  # The database draws the sample, which lacks them now and then. Here it always does.
+  where <- asNamespace("lrisk")
+  miss <- quote(cells$chance[cells$x[, which(cells$names == "dummy")] != 0] <- NA)
+  suppressMessages(trace("cell_sample", miss, print = FALSE, where = where))
+  withr::defer(suppressMessages(untrace("cell_sample", where = where)))
+  fit <- lrisk_fit(y ~ dummy + k + total, table, uniform())
+  expect_equal(predict(fit, rare), fitted(lm(y ~ dummy + k, rare)), tolerance = 1e-3)
+  new <- data.frame(dummy = 0:1, k = 1, total = 2:1)
+  expect_true(all(is.na(suppressWarnings(predict(fit, new), "lrisk_warning"))))
+})
+
 test_that("rows may tie, with each other or at a kink", {
   tied <- transform(rows, y = round(y / 3))
   table <- local_table(tied, 200)
