@@ -1,7 +1,10 @@
 # A fit is a plain list. Every field is always present, even if NULL, so `$` never matches in part.
 # Values by row are stored unnamed and unpadded; the methods add both.
 new_fit <- function(design, settings, solution, origin, class = "lrisk_fit") {
-  solution["null_vectors"] <- list(null_vectors(design, settings, solution$coefficients))
+  # A table's solution brings its own, since the `design` is then only a sample.
+  if (is.null(solution[["null_vectors"]])) {
+    solution["null_vectors"] <- list(null_vectors(design, settings, solution$coefficients))
+  }
   rows <- row_results(design, solution)
   fit <- c(
     solution[!names(solution) %in% names(rows)], rows,

@@ -101,10 +101,9 @@ table_estimator <- function(settings) {
       passes = design$table$log$passes,
       sample = if (origin$table$keeps_sample) sample[setdiff(names(sample), c("copies", "means"))]
     )
-    own <- solution[setdiff(names(solution), c("sample", "table_overruled", "null_vectors"))]
+    own <- solution[setdiff(names(solution), c("sample", "table_overruled"))]
     fit <- build(c(sample, list(column_means = sample$means)), settings, own, origin, ...)
     fit$nobs <- design$table$count
-    fit["null_vectors"] <- list(solution$null_vectors)
     fit$overruled <- solution[["table_overruled"]]
     fit
   }
