@@ -65,13 +65,14 @@ frame_estimate <- function(frame) {
   )
 }
 
+# Where a model has no standard errors or intervals, its estimate still stands.
 model_spread <- function(model, estimate, level) {
-  errors <- if_available(
+  errors <- try_or(
     term_rows(cbind(sqrt(diag(as.matrix(stats::vcov(model))))), estimate, 1L),
     otherwise = rep(NA_real_, length(estimate)),
     warning = if (has_method("vcov", model)) "No standard errors, since vcov() failed"
   )
-  ends <- if_available(
+  ends <- try_or(
     # glm's confint() announces that it profiles.
     term_rows(suppressMessages(stats::confint(model, level = level)), estimate, 2L),
     otherwise = risk_ends(estimate, c(errors), 0, level, "normal"),
@@ -80,21 +81,6 @@ model_spread <- function(model, estimate, level) {
     }
   )
   rbind(c(errors), t(ends))
-}
-
-#' A figure that a model may lack
-#'
-#' If `code` fails, the estimate still stands.
-#'
-#' @param code,otherwise The figure, and what to give in its place.
-#' @param warning A string that starts the warning, or `NULL` for none.
-#' @noRd
-if_available <- function(code, otherwise, warning) {
-  tryCatch(code, error = function(error) {
-    if (is_time_limit(error)) stop(error)
-    if (!is.null(warning)) warn(paste0(warning, ": ", conditionMessage(error)))
-    otherwise
-  })
 }
 
 has_method <- function(generic, model) {

@@ -40,9 +40,13 @@ is_time_limit <- function(error) {
 }
 
 # The value of `code`, or `otherwise` if it fails. R lifts a time limit once it is reached, so that
-# error is passed on.
-try_or <- function(code, otherwise = NULL) {
-  tryCatch(code, error = function(error) if (is_time_limit(error)) stop(error) else otherwise)
+# error is passed on. With a `warning`, a failure is reported as that text and the error's message.
+try_or <- function(code, otherwise = NULL, warning = NULL) {
+  tryCatch(code, error = function(error) {
+    if (is_time_limit(error)) stop(error)
+    if (!is.null(warning)) warn(paste0(warning, ": ", conditionMessage(error)))
+    otherwise
+  })
 }
 
 # "`a`, `b` and 3 more"
