@@ -18,10 +18,8 @@ complexity_linter <- lintr::Linter(function(source_expression) {
   if (branches > few_branches) lintr::cyclocomp_linter()(source_expression)
 })
 
-# Those of .lintr, which editors read.
-linters <- lintr::linters_with_defaults(
-  lintr::line_length_linter(100), cyclocomp_linter = complexity_linter
-)
+linters <- eval(str2lang(read.dcf(".lintr", "linters")))
+linters$cyclocomp_linter <- complexity_linter
 
 # The scripts in one folder of inst/ source each other, so each may use the others' names.
 lint_file <- function(file) {
