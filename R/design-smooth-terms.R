@@ -43,9 +43,11 @@
 #' `summary()` gives each smooth one row, with its effective degrees of freedom and a test that it
 #' is zero. The test uses one degree of freedom for each basis function, so it is valid whatever the
 #' smoothing parameters are, at some cost in power. Standard errors and confidence bands allow for
-#' smoothing bias as those of mgcv do, and treat the smoothing parameters as known. [lrisk_boot()]
-#' also treats them as known. It includes the variance of random effects, but not the smoothing bias
-#' of curves.
+#' smoothing bias as those of mgcv do. For a model of a tail, whose curves are smoother, they allow
+#' for twice that squared bias. They treat the smoothing parameters as known, so they undercover
+#' when a slightly curved effect is estimated as a straight line; the vignette gives their coverage.
+#' [lrisk_boot()] also treats the parameters as known. It includes the variance of random effects,
+#' but not the smoothing bias of curves.
 #'
 #' A linear term that is correlated with a smooth absorbs some of the smoothing bias. Its standard
 #' error is therefore that of the fit with unpenalised smooths, with the distance between the two

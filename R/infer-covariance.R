@@ -105,6 +105,7 @@ sandwich_inference <- function(design, model, method = "auto", cluster = NULL) {
   }
   work$skewed <- has_skewed_scores(model)
   if (work$skewed) work$skewed_rows <- estimator_of(model)$tail_rows(model)
+  work$bias_ridge <- bias_ridge(work, model)
   parts <- linearise(work)
   work[c("on_limit", "held")] <- limit_directions(model, work, parts, is_default)
   inverse <- invert_hessian(parts, work)
@@ -132,7 +133,7 @@ with_covariance <- function(inference, measured) {
   bread <- inference$inverse$inverse
   inference$meat <- meat
   inference$covariance <- bread %*% meat %*% bread
-  inference$bias <- smoothing_bias(inference)
+  inference$bias <- smoothing_bias(inference, work$bias_ridge)
   if (!measured) {
     return(inference)
   }

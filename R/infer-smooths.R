@@ -7,12 +7,19 @@ effective_shares <- function(inference) {
 }
 
 # Taken as a prior, a penalty adds this to the covariance (Wahba 1983; Wood 2017, section 6.10).
-smoothing_bias <- function(inference, ridge = inference$work$smooth_ridge) {
+smoothing_bias <- function(inference, ridge) {
   if (!any(ridge > 0)) {
     return(NULL)
   }
   bread <- inference$inverse$inverse
   prior_dispersion(inference) * bread %*% (ridge * bread)
+}
+
+# The `ridge` for smoothing_bias(). A higher cost of the degrees of freedom makes a curve's penalty
+# about that many times the one that its prior calls for, and so its squared bias too.
+bias_ridge <- function(work, model) {
+  is_curve <- work$basis$kept %in% smooth_places(model, Negate(is_random_effect))
+  work$smooth_ridge * ifelse(is_curve, edf_cost(fit_settings(model), work$design$loss), 1)
 }
 
 # The prior's scale: the ratio of the scores' variance to the rows' curvature. Where fixed groups

@@ -15,6 +15,11 @@ pilot_tolerance <- 0.02
 # gave a smaller held-out tail than 1 or 1.4, and the same as 3. A fit to the mean keeps gam()'s 1.
 tail_edf_cost <- 2
 
+edf_cost <- function(settings, loss) {
+  is_tail <- !is_mean(settings$spectrum) || !is.null(settings[["target"]]) || aims_at_tail(loss)
+  if (is_tail) tail_edf_cost else 1
+}
+
 #' A design with its smoothness picked
 #'
 #' @param design A design.
@@ -52,11 +57,9 @@ new_pilot <- function(design, settings) {
     without_constraints(settings),
     spectrum = uniform(), smoothing = 0, lambda = 0, penalty_factor = NULL, smooth_penalty = 1
   )
-  is_tail <- !is_mean(settings$spectrum) || !is.null(settings[["target"]]) ||
-    aims_at_tail(design$loss)
   list(
     design = design, columns = search_columns(design), settings = plain,
-    cost = if (is_tail) tail_edf_cost else 1,
+    cost = edf_cost(settings, design$loss),
     counts = if (is_frequency_table(design)) design$weights else frequencies_of(design, n)
   )
 }

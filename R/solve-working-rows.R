@@ -10,8 +10,8 @@
 #                `scaled_ridge`, which lambda gives, and `smooth_ridge`.
 #   typical      for each working coefficient, the size of a typical entry of its column
 #   on_limit, held
-#                limit_directions(). sandwich_inference() adds them, and whether the scores are
-#                `skewed`, with the `skewed_rows` of the tail that makes them so.
+#                limit_directions(). sandwich_inference() adds them, the `bias_ridge`, and whether
+#                the scores are `skewed`, with the `skewed_rows` of the tail that makes them so.
 #   settings     the model's
 #   point        the solution; see new_point()
 #

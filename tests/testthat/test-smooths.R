@@ -68,6 +68,24 @@ test_that("a tail of groups is penalised as if the two smallest shared it", {
   }
 })
 
+test_that("a tail's band allows for twice mgcv's squared bias of a curve, but not of an effect", {
+  set.seed(1)
+  d <- data.frame(a = runif(3000), g = gl(10, 300))
+  d$y <- sin(5 * d$a) + rnorm(10, sd = 0.05)[d$g] + rnorm(3000)
+  new <- data.frame(a = seq(0.05, 0.95, 0.1), g = gl(10, 1))
+  # What a tail that holds nearly all rows adds to the variance, over mgcv's squared bias.
+  added_bias <- function(formula) {
+    variance <- function(spectrum) {
+      predict(lrisk_fit(formula, d, spectrum), new, se.fit = TRUE)$se.fit^2
+    }
+    peer <- mgcv::gam(formula, data = d)
+    x <- predict(peer, new, type = "lpmatrix")
+    sum(variance(superquantile(1e-6)) - variance(uniform())) / sum(x %*% (peer$Vp - peer$Ve) * x)
+  }
+  expect_equal(added_bias(y ~ s(a, sp = 0.5)), 1, tolerance = 0.1)
+  expect_lt(abs(added_bias(y ~ s(g, bs = "re", sp = 300))), 0.1)
+})
+
 test_that("where groups tie, the band of a curve is about as wide as its error", {
   set.seed(1)
   new <- data.frame(a = seq(0.05, 0.95, 0.1))
