@@ -17,8 +17,8 @@ influence_inference <- function(design, fit, cluster = NULL, dependent = FALSE) 
     runs <- time_runs(seq_len(nrow(x)))
     columns <- list(matrix_vectors(x, fit$control))
     tail <- estimator_of(fit)$tail_rows(fit)
-    stretch <- long_run_stretch(rowsum(errors, runs), covariance, columns, runs, tail)
-    covariance <- stretch %*% tcrossprod(covariance, stretch)
+    dependence <- measure_dependence(rowsum(errors, runs), covariance, columns, runs, tail)
+    covariance <- long_run_covariance(covariance, dependence)
   }
   list(
     coordinates = influence$coordinates, method = "plain", free = matrix(0, ncol(errors), 0L),

@@ -13,7 +13,8 @@ least_cosines <- 3
 # A thin tail shows less of the dependence, so the rows count for at most this many times its size.
 rows_per_tail_row <- 4
 
-# Raises the covariance of a sandwich_inference() of this `model` to the long-run one.
+# Raises the covariance of a sandwich_inference() of this `model` to the long-run one. The smoothing
+# bias stays as it is, since it does not come from the errors.
 with_autocorrelation <- function(inference, model) {
   if (is.null(inference$covariance)) {
     return(inference)
@@ -25,12 +26,24 @@ with_autocorrelation <- function(inference, model) {
   plain <- plain_sandwich(inference)
   columns <- lapply(variance_factors(work), function(x) all_rows(work, x * sqrt(work$masses)))
   tail <- if (work$skewed) work$skewed_rows else work$tail_units
-  stretch <- long_run_stretch(errors, plain, columns, runs, tail)
+  dependence <- measure_dependence(errors, plain, columns, runs, tail)
   if (is.null(inference[["baseline"]])) inference$baseline <- inference$covariance
-  for (field in intersect(c("covariance", "bias"), names(inference))) {
-    inference[[field]] <- stretch %*% tcrossprod(inference[[field]], stretch)
-  }
+  inference$covariance <- long_run_covariance(inference$covariance, dependence)
   replace(inference, "in_time", TRUE)
+}
+
+# The `covariance` of independent rows, raised by a measure_dependence(). On its axes the covariance
+# is some W, which is the identity but for corrections, and the result is W^(1/2) D W^(1/2) for the
+# factors D. So no variance falls, and none rises by more than the greatest factor.
+long_run_covariance <- function(covariance, dependence) {
+  if (is.null(dependence)) {
+    return(covariance)
+  }
+  with_axes <- covariance %*% dependence$axes
+  parts <- eigen(crossprod(dependence$axes, with_axes), symmetric = TRUE)
+  roots <- sqrt(pmax(parts$values, .Machine$double.eps * parts$values[1L]))
+  loadings <- with_axes %*% parts$vectors %*% (t(parts$vectors) / roots)
+  covariance + loadings %*% ((dependence$factors - 1) * t(loadings))
 }
 
 # The run of each row, from its place in time.
@@ -39,18 +52,19 @@ time_runs <- function(places) {
   ceiling(times * (min(max_time_runs, max(times)) / max(times)) - 1e-9)
 }
 
-#' How dependence stretches the errors of the coefficients
+#' How dependence raises the variances of the coefficients
 #'
 #' @param errors A numeric matrix with a row for each run: its share of the coefficients' errors.
 #' @param plain A numeric matrix: their covariance for independent rows.
 #' @param columns A list of `row_vectors()`: the predictors, times the roots of the rows' weights.
 #' @param runs A numeric vector from `time_runs()`.
 #' @param tail A number: how many rows the risk rests on.
-#' @return A matrix A, such that A V A' is the long-run covariance if V is that of independent rows.
+#' @return A list of the `persistence_axes()` as `axes`, and their long-run variances as `factors`;
+#'   or `NULL` if there is no variance.
 #' @noRd
-long_run_stretch <- function(errors, plain, columns, runs, tail) {
+measure_dependence <- function(errors, plain, columns, runs, tail) {
   if (all(plain == 0)) {
-    return(diag(nrow(plain)))
+    return(NULL)
   }
   axes <- persistence_axes(errors, plain, length(runs))
   count <- max(min(tried_cosines, nrow(errors) %/% 2L), 1L)
@@ -60,7 +74,7 @@ long_run_stretch <- function(errors, plain, columns, runs, tail) {
   factors <- vapply(seq_len(ncol(axes)), function(k) {
     long_run_factor(projections[, k], design$kept[, k], design$uneven[, k], length(runs), tail)
   }, 0)
-  diag(nrow(axes)) + plain %*% axes %*% ((sqrt(factors) - 1) * t(axes))
+  list(axes = axes, factors = factors)
 }
 
 # Combinations of the coefficients with unit variance, whose errors are uncorrelated both row by row

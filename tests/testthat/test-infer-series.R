@@ -40,6 +40,25 @@ test_that("dependence stretches a score interval, and does not make it endless",
   expect_equal(reach(fit), stretch * reach(independent), tolerance = 0.05)
 })
 
+test_that("a series of independent rows has about their errors, with smooths or a rare level", {
+  skip_if_not_installed("mgcv")
+  for (seed in 1:4) {
+    set.seed(seed)
+    d <- data.frame(x = rnorm(500), z = rnorm(500), f = sample(rep(letters[1:3], c(467, 30, 3))))
+    d$y <- sin(d$x) + d$z + rnorm(500)
+    new <- data.frame(x = -1:1, z = c(1, 0, 1), f = "a")
+    for (formula in c(y ~ s(x) + s(z), y ~ te(x, z), y ~ poly(x, 3) * z + f)) {
+      errors <- function(dependent) {
+        fit <- lrisk_fit(formula, d, superquantile(0.5), dependent = dependent)
+        suppressWarnings(predict(fit, new, se.fit = TRUE), "lrisk_warning")$se.fit
+      }
+      ratios <- errors(TRUE) / errors(FALSE)
+      expect_gte(min(ratios), 1)
+      expect_lt(max(ratios), 2)
+    }
+  }
+})
+
 test_that("a series is known in each form, and stays one through refits", {
   frame <- as.data.frame(Seatbelts)
   series <- lrisk_fit(drivers ~ PetrolPrice, Seatbelts, extremile(2))
