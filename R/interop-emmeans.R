@@ -7,9 +7,7 @@
 recover_data.lrisk_fit <- function(object, ..., data = NULL, params = "pi") {
   object <- check_formula_fit(object)
   if (is.null(data) && !is_sharded(object)) object <- with_available_rows(object, globalenv())
-  terms <- stats::delete.response(object$terms)
-  # emmeans evaluates the terms on its grid.
-  attr(terms, "predvars") <- with_smooth_placeholders(attr(terms, "predvars"), terms)
+  terms <- stats::delete.response(without_smooth_calls(object$terms))
   constants <- Filter(Negate(is.function), as.list(environment(terms)))
   params <- c(params, names(constants))
   call <- object$call
@@ -72,6 +70,31 @@ emm_basis.lrisk_fit <- function(object, trms, xlev, grid, vcov. = stats::vcov, .
 }
 
 # nolint end
+
+# The `terms` with each smooth's inputs in its place. Within the call of a smooth, emmeans would
+# take a factor for a number, and a string such as `bs = "re"` for a variable.
+without_smooth_calls <- function(terms) {
+  smooths <- attr(terms, "smooths")
+  if (is.null(smooths)) {
+    return(terms)
+  }
+  with_inputs <- function(code) {
+    place <- variable_place(code, lapply(smooths, `[[`, "call"))
+    if (!is.na(place)) {
+      Reduce(function(left, right) call("+", left, right), smooths[[place]]$inputs)
+    } else if (called_name(code) %in% formula_operators) {
+      as.call(lapply(code, with_inputs))
+    } else {
+      code
+    }
+  }
+  formula <- stats::formula(terms)
+  formula[[3L]] <- with_inputs(formula[[3L]])
+  plain <- stats::terms(formula)
+  places <- variable_places(as.list(attr(plain, "variables"))[-1L], terms)
+  attr(plain, "predvars") <- attr(terms, "predvars")[c(1L, places + 1L)]
+  plain
+}
 
 # emmeans reads the `k` of a response such as log(y + k) from the workspace, so it is written out.
 with_constants <- function(formula, constants) {

@@ -95,6 +95,21 @@ test_that("emmeans and tidy() take fits and shortfalls with smooths", {
   expect_equal(broom::tidy(fit)$estimate[[3]], peer$edf, tolerance = 1e-4)
 })
 
+test_that("emmeans averages the predictions of smooths that have a factor or a named basis", {
+  skip_if_not_installed("emmeans")
+  d <- curved_rows()
+  grid <- expand.grid(f = levels(d$f), g = levels(d$g), a = mean(d$a), b = mean(d$b), z = mean(d$z))
+  formulas <- c(
+    y ~ f + s(a, bs = "cr") + poly(z, 2) + offset(b), y ~ f + s(a) + s(g, bs = "re"),
+    y ~ f + g + s(a, by = g, k = 4), y ~ f + te(a / 2, log(b), bs = c("cr", "ps"), k = 4)
+  )
+  for (formula in formulas) {
+    fit <- lrisk_fit(formula, d, extremile(2))
+    means <- allow_thin(summary(emmeans::emmeans(fit, ~f)))
+    expect_equal(means$emmean, as.vector(tapply(predict(fit, grid), grid$f, mean)))
+  }
+})
+
 test_that("a basis from a sample of many rows gives gam()'s curves", {
   d <- transform(curved_rows(5200), age = round(20 + 60 * b))
   d$a[1] <- NA
