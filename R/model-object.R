@@ -74,9 +74,7 @@ check_fit <- function(fit, name = "fit") {
 
 # A fit or a shortfall, in today's format.
 check_model <- function(fit, name = "fit") {
-  if (has_levels(fit)) {
-    abort_argument("This takes one level of a shortfall. Choose it with lrisk_extract(fit, p = ).")
-  }
+  if (has_levels(fit)) abort_several_levels()
   if (!is_model(fit)) {
     abort_argument(
       "`", name, "` must come from lrisk_fit() or lrisk_shortfall(), not be ", describe_value(fit),
@@ -86,6 +84,10 @@ check_model <- function(fit, name = "fit") {
   # A saved fit's sparse matrix has no methods until its package is loaded.
   if (isTRUE(fit_storage(fit))) loadNamespace("Matrix")
   upgrade(fit)
+}
+
+abort_several_levels <- function() {
+  abort_argument("This takes one level of a shortfall. Choose it with lrisk_extract(fit, p = ).")
 }
 
 fit_settings <- function(fit) {

@@ -164,6 +164,8 @@ print.lrisk_shortfall_levels <- function(x, digits = max(3L, getOption("digits")
 #' @rdname lrisk_shortfall_levels
 #' @export
 plot.lrisk_shortfall_levels <- function(x, parm, ...) {
+  # A `type` that is a word, such as "terms", asks for a plot of one level.
+  if (isTRUE(nchar(list(...)[["type"]]) > 1L)) abort_several_levels()
   b <- x$coefficients
   places <- if (missing(parm)) {
     which(is_linear_coefficient(x$fits[[1L]]))
@@ -190,6 +192,17 @@ plot.lrisk_shortfall_levels <- function(x, parm, ...) {
 #' @export
 nobs.lrisk_shortfall_levels <- function(object, ...) {
   object$nobs
+}
+
+#' @export
+weights.lrisk_shortfall_levels <- function(object, ...) {
+  stats::weights(object$fits[[1L]], ...)
+}
+
+# drop1(), add1() and model.matrix() begin by asking for the terms.
+#' @export
+terms.lrisk_shortfall_levels <- function(x, ...) {
+  abort_several_levels()
 }
 
 #' @export

@@ -92,3 +92,11 @@ test_that("Rockafellar's quantile has the error of a sample quantile", {
     )
   }
 })
+
+test_that("several levels give their weights, and name the cause where one level is needed", {
+  tails <- lrisk_shortfall(stations ~ mag, quakes, c(0.6, 0.8), weights = depth)
+  expect_equal(weights(tails), quakes$depth, ignore_attr = TRUE)
+  expect_bad_argument(drop1(tails), "lrisk_extract")
+  expect_bad_argument(model.matrix(tails), "lrisk_extract")
+  expect_bad_argument(plot(tails, type = "terms"), "lrisk_extract")
+})
