@@ -27,7 +27,7 @@ rolled_fits <- list(
   lrisk_fit(up ~ x * f, days, lambda = 0.01, l1_ratio = 1, penalty_factor = c(x = 0)),
   lrisk_fit(kind ~ x, days, model = FALSE), lrisk_fit(cbind(k, 5 - k) ~ x, days),
   lrisk_fit(y ~ x + w, days, superquantile(0.5), groups = site, lower = c(w = 0)),
-  lrisk_fit(y ~ x + f, days, sparse = requireNamespace("Matrix", quietly = TRUE)),
+  lrisk_fit(y ~ x + f, days, sparse = has_matrix()),
   lrisk_shortfall(y ~ x, days, 0.8, link = "log"), lrisk_shortfall(y ~ x, days, c(0.5, 0.8))
 )
 

@@ -21,7 +21,9 @@ expect_same_on_shards <- function(code, tolerance = 1e-4, sources = shards, loca
 test_that("standard errors on shards are the local ones, for every kind of model", {
   expect_same_on_shards(vcov(lrisk_fit(y ~ a + b + f, rows, weights = w)))
   expect_same_on_shards(vcov(lrisk_fit(y ~ a + near + b + I(2 * b), rows, extremile(2))))
-  expect_same_on_shards(vcov(lrisk_fit(y ~ a + f, rows, esrm(2), lambda = 0.1, sparse = TRUE)))
+  expect_same_on_shards(
+    vcov(lrisk_fit(y ~ a + f, rows, esrm(2), lambda = 0.1, sparse = has_matrix()))
+  )
   expect_same_on_shards(vcov(lrisk_fit(y ~ a, rows, superquantile(0.5), "absolute")))
   expect_same_on_shards(vcov(lrisk_fit(count ~ a + offset(b), rows, extremile(2), "poisson")))
   expect_same_on_shards(vcov(lrisk_fit(class ~ a, rows, extremile(1.2), subset = b < 0.9)))

@@ -97,7 +97,7 @@ test_that("fits and standard errors are those of the expanded rows", {
   pairs <- list(
     both(lrisk_fit, ~ a + f, data, spectrum = superquantile(0.4)),
     both(lrisk_fit, ~ a + f + offset(o), data, spectrum = extremile(2), weights = w),
-    both(lrisk_fit, ~ a + f, data, spectrum = esrm(1), lambda = 0.05, sparse = TRUE),
+    both(lrisk_fit, ~ a + f, data, spectrum = esrm(1), lambda = 0.05, sparse = has_matrix()),
     both(lrisk_fit, ~a, data, spectrum = superquantile(0.7), smoothing = 0.3),
     both(lrisk_fit, ~a, data, spectrum = superquantile(0.7), smoothing = 0.3, divergence = "kl"),
     both(lrisk_fit, ~a, data, spectrum = extremile(2), groups = site, weights = w),

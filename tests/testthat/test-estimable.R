@@ -9,7 +9,7 @@ test_that("a new row that an aliased fit cannot estimate gets NA, and the others
   known <- c(TRUE, FALSE, FALSE, FALSE, TRUE)
   expected <- replace(predict(lm(y ~ a + b, d), new), !known, NA)
   fits <- list(
-    lrisk_fit(y ~ ., d, uniform()), lrisk_fit(y ~ ., d, uniform(), sparse = TRUE),
+    lrisk_fit(y ~ ., d, uniform()), lrisk_fit(y ~ ., d, uniform(), sparse = has_matrix()),
     lrisk_fit(y ~ ., d, uniform(), model = FALSE), lrisk_fit_xy(d[1:5], d$y, uniform())
   )
   for (fit in fits) expect_equal(predict(fit, new), expected, tolerance = 1e-6)

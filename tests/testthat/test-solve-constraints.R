@@ -226,7 +226,7 @@ test_that("paths, folds, replicates, refits and sparse columns keep the limits",
     rating ~ ., attitude, lambda = path$lambda[5], l1_ratio = 1, lower = 0, constraints = sum_limit
   )
   expect_equal(path$points$objective[5], alone$objective, tolerance = 1e-8)
-  expect_equal(update(alone, sparse = TRUE)$objective, alone$objective, tolerance = 1e-8)
+  expect_equal(update(alone, sparse = has_matrix())$objective, alone$objective, tolerance = 1e-8)
 
   folds <- rep(1:3, 10)
   cv <- lrisk_cv(rating ~ ., attitude, uniform(), 0, folds = folds, lower = 0)
