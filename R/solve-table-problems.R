@@ -53,15 +53,18 @@ pull_in_outliers <- function(rows, b) {
 }
 
 # The `point` with the `gain` of the `step` from it on these `rows`. If outliers were pulled in, it
-# `is_settled` only once that is within the tolerance on those rows too.
-with_gain <- function(point, rows, step, settings, tol) {
+# `is_settled` only once that is within the tolerance on those rows too. No bound checks this, and a
+# pass may miss the rows that decide it, so the `previous` point must have found the same.
+with_gain <- function(point, previous, rows, step, settings, tol) {
   if (is.null(rows$is_pulled)) {
     return(c(point, list(gain = point$least - step$objective, is_settled = TRUE)))
   }
   losses <- design_losses(rows, point$coefficients)
   objective <- cell_risk(losses, rows$weights, settings) + step$penalty(point$coefficients)
   gain <- objective - step$objective
-  c(point, list(gain = gain, is_settled = gain <= tol * objective))
+  gains_little <- gain <= tol * objective
+  is_settled <- gains_little && isTRUE(previous$gains_little)
+  c(point, list(gain = gain, gains_little = gains_little, is_settled = is_settled))
 }
 
 # The problem for the lower bound. Where the loss is convex in the response and the predictor

@@ -68,7 +68,7 @@ next_state <- function(state, table, settings, tol, iteration, is_last) {
   point$null_vectors <- state$step$null_vectors
   rows <- pull_in_outliers(step_design(cells), b)
   step <- solve_step(rows, settings, state$scales, b, step_tolerance_share * tol)
-  point <- with_gain(point, rows, step, settings, tol)
+  point <- with_gain(point, state$point, rows, step, settings, tol)
   if (point$gain <= near_tolerances * tol * point$scale || is_last) {
     problem <- bound_problem(cells, settings)
     bound <- solve_cells(
