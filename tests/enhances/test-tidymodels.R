@@ -135,7 +135,8 @@ test_that("an Arrow dataset is refused as new data", {
   skip_if_not_installed("arrow")
   folder <- withr::local_tempdir()
   arrow::write_dataset(cars, folder)
-  expect_error(predict(lrisk_fit(dist ~ speed, cars), arrow::open_dataset(folder)), "data frame")
+  fit <- lrisk_fit(dist ~ speed, cars)
+  expect_error(predict(fit, arrow::open_dataset(folder)), "to_duckdb", class = "lrisk_unsupported")
 })
 
 test_that("parsnip gives prediction intervals", {
