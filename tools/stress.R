@@ -14,18 +14,19 @@ can_fork <- .Platform$OS.type == "unix"
 cores <- if (can_fork) as.integer(Sys.getenv("MC_CORES", parallel::detectCores())) else 1L
 
 # The seeds up to 30,000 whose fits warn that they have not converged, with the AVX-512 kernels and
-# the default sizes. Their bounds are still audited. Other kernels tip a few others over the edge.
+# the default sizes. Their bounds are still audited. A few are at the edge of what rounding allows,
+# so other kernels, or another BLAS to draw the data, can tip a seed either way.
 resisting <- list(
   "a predictor 1e6 times the usual needs a row weight below the rounding of the others" =
-    c(783, 6418, 9761, 25887, 25999, 26400, 27190),
+    c(783, 6418, 9761, 25887, 25999, 26400),
   "the columns can fit a response 1e8 times the usual, and the Hessian's rounding hides the rest" =
     c(2774, 2880, 3657, 4303, 4676, 5226, 6148, 7628, 13091, 16748, 17826, 19716, 20178),
   "a response 1e9 times the usual magnifies the rounding of a lasso's dual slopes" =
     c(17961, 19161),
   "a count 1e9 times the usual is fitted, and the rounding of its loss exceeds the tolerance" =
-    c(6678, 6692, 8505, 11488, 19686, 22154, 22595, 28363),
+    c(6678, 8505, 11488, 19686, 28363),
   "eight rows or fewer are fitted almost perfectly, so rounding is much of what is left" =
-    c(24104, 24680, 25234, 29602),
+    c(24104, 24680, 29602),
   "a lasso with more columns than rows is too slow" = c(17172, 28620)
 )
 causes <- setNames(rep(names(resisting), lengths(resisting)), unlist(resisting))

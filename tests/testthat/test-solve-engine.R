@@ -126,6 +126,13 @@ test_that("a far response does not let a lasso round its small coefficients to z
   }
 })
 
+test_that("a fit that stalls with steps to spare goes on from its best point", {
+  for (seed in c(22154, 22595)) {
+    problem <- stress_problem(seed)
+    expect_certified(fit_problem(problem, kernels = "portable"), problem, paste("seed", seed))
+  }
+})
+
 test_that("light rows and far values together give no false certificate", {
   for (seed in c(1913, 3492, 4953, 7135, 16053, 17380)) {
     problem <- stress_problem(seed)

@@ -1,5 +1,7 @@
 #include "solvers/exact/methods.h"
 
+#include <array>
+
 #include "solvers/interior/certify.h"
 #include "solvers/interior/interior.h"
 
@@ -14,12 +16,14 @@ constexpr double least_crowd = 20, tail_rows_each = 8, rows_each = 25;
 // this many rows in the tail for each pair of them.
 constexpr double least_linear_crowd = 64, tail_rows_each_pair = 2;
 // From so near a start Newton's method has little left to do, and stays near it among ties.
-constexpr double near_width = 1e-4, near_gap = 1e-5;
+constexpr double near_width = 1e-4;
 // Newton's method seldom takes this many steps unless it is in trouble; under a steep spectrum, or
 // on what the other method could not finish, it gets longer.
 constexpr Index patience = 60, long_patience = 400;
 // Wide proximal terms keep the dual variables where the interior-point method left them.
 constexpr double finishing_width = 0.5;
+// An ill-conditioned problem that stalls at one width often goes on at a very different one.
+constexpr std::array<double, 4> resuming_widths{1e-2, 1e-6, finishing_width, near_width};
 
 // The coefficients in use from which the interior-point method is the faster.
 double crowd_size(const Objective& objective) {
@@ -44,9 +48,9 @@ bool is_perfect(const Objective& objective) {
 }
 
 Solution newton_from(const Objective& objective, const Start& start, Stopping stopping,
-                     Trace& trace) {
+                     Trace& trace, const Solution& earlier = {}) {
   objective.rows.move_to(start.b);
-  return newton(objective, start, stopping, trace);
+  return newton(objective, start, stopping, trace, earlier);
 }
 
 bool is_final(const Solution& solution, Stopping stopping, const Trace& trace) {
@@ -76,33 +80,14 @@ Solution finish(const Objective& objective, const Solution& ended, const Start& 
   if (is_final(ended, stopping, trace)) return ended;
   const Start there{ended.coefficients,
                     ended.certificate.gap < near_gap ? near_width : finishing_width};
-  Solution solution = newton_from(objective, there, within(long_patience, stopping, trace), trace);
+  const Stopping limited = within(long_patience, stopping, trace);
+  Solution solution = newton_from(objective, there, limited, trace, ended);
   if (is_final(solution, stopping, trace) || solution.certificate.gap < near_gap) return solution;
-  return newton_from(objective, {start.b, 1}, stopping, trace);
+  return newton_from(objective, {start.b, 1}, stopping, trace, solution);
 }
 
-}  // namespace
-
-bool is_high_dimensional(const Objective& objective, const Start& start) {
-  // From a cold start a lasso may come to use every coefficient. Bounds often leave few in use, and
-  // Newton's method soon shows whether they do.
-  const bool counts_all = start.relative_width >= 1 && !objective.penalty.has_bounds();
-  return (counts_all ? length(start.b) : objective.penalty.count_active(start.b)) >=
-         crowd_size(objective);
-}
-
-// On a tall regression a dozen warm solves by Newton's method cost less than one of the other.
-// Under a linear loss the mean has no curvature, and they are slow.
-bool takes_caps(const Objective& objective, const Caps& caps) {
-  constexpr double few_rows = 2000;
-  const Shape shape = objective.rows.shape();
-  return interior_rows(objective, caps) != nullptr &&
-         (objective.rows.loss().traits().linear ||
-          shape.rows < few_rows + rows_each * shape.size());
-}
-
-Solution solve_from(const Objective& objective, const Start& start, Stopping stopping,
-                    Trace& trace) {
+Solution solve_by_chosen_method(const Objective& objective, const Start& start, Stopping stopping,
+                                Trace& trace) {
   if (stopping.tol > 0 && is_steep(objective)) {
     // An entropic proximal term keeps light rows in view, but is slow to take weights to zero.
     const Start entropic{start.b, start.relative_width, true};
@@ -129,6 +114,38 @@ Solution solve_from(const Objective& objective, const Start& start, Stopping sto
   const std::optional<Solution> solution = interior_point(objective, {}, from, stopping, trace);
   if (!solution) return newton_from(objective, start, stopping, trace);
   return finish(objective, *solution, start, stopping, trace);
+}
+
+}  // namespace
+
+bool is_high_dimensional(const Objective& objective, const Start& start) {
+  // From a cold start a lasso may come to use every coefficient. Bounds often leave few in use, and
+  // Newton's method soon shows whether they do.
+  const bool counts_all = start.relative_width >= 1 && !objective.penalty.has_bounds();
+  return (counts_all ? length(start.b) : objective.penalty.count_active(start.b)) >=
+         crowd_size(objective);
+}
+
+// On a tall regression a dozen warm solves by Newton's method cost less than one of the other.
+// Under a linear loss the mean has no curvature, and they are slow.
+bool takes_caps(const Objective& objective, const Caps& caps) {
+  constexpr double few_rows = 2000;
+  const Shape shape = objective.rows.shape();
+  return interior_rows(objective, caps) != nullptr &&
+         (objective.rows.loss().traits().linear ||
+          shape.rows < few_rows + rows_each * shape.size());
+}
+
+Solution solve_from(const Objective& objective, const Start& start, Stopping stopping,
+                    Trace& trace) {
+  Solution best = solve_by_chosen_method(objective, start, stopping, trace);
+  for (const double width : resuming_widths) {
+    // A finer tolerance than the default is often below rounding, which no attempt can mend.
+    if (is_final(best, stopping, trace) || best.certificate.gap <= default_tolerance) break;
+    const Stopping limited = within(long_patience, stopping, trace);
+    best = newton_from(objective, {best.coefficients, width}, limited, trace, best);
+  }
+  return best;
 }
 
 }  // namespace lrisk

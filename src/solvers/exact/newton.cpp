@@ -15,7 +15,7 @@ constexpr int many_steps = 40;
 
 class Newton {
  public:
-  Newton(const Objective& objective, Start start, Stopping stopping, Trace& trace)
+  Newton(const Objective& objective, Start start, Stopping stopping, Trace& trace, Solution earlier)
       : objective_(objective),
         rows_(objective.rows),
         traits_(rows_.loss().traits()),
@@ -23,7 +23,8 @@ class Newton {
         trace_(trace),
         b_(std::move(start.b)),
         entropic_start_(start.entropic),
-        relative_width_(std::min(start.narrowing * start.relative_width, 1.0)) {}
+        relative_width_(std::min(start.narrowing * start.relative_width, 1.0)),
+        best_(std::move(earlier)) {}
 
   Solution run() {
     objective_.large_slack = rough_slack;
@@ -68,6 +69,7 @@ class Newton {
   }
 
  private:
+  double best_gap() const { return best_.certificate.gap; }
   double scale() const { return now_.scale; }
   // The same, but it follows an objective that falls to zero.
   double size() const { return traits_.nonnegative ? std::min(now_.value, scale()) : scale(); }
@@ -236,7 +238,7 @@ class Newton {
       active += b_[j] != 0 && !objective_.penalty.is_on_bound(j, b_[j]) ? 1 : 0;
     }
     // A hard problem makes sure of the tolerance before it goes beyond it.
-    const bool hard = steps_ > many_steps && best_gap_ > stopping_.tol;
+    const bool hard = steps_ > many_steps && best_gap() > stopping_.tol;
     const double aim = hard ? stopping_.tol : target_;
     return {now_.residual, here_.proximal, now_.residual > 0.5 * aim * scale(), active,
             rows_.shape().units * width_ / scale()};
@@ -272,22 +274,23 @@ class Newton {
   bool check(bool last) {
     // With no tolerance the steps go on past the optimum, where rounding can lead them away again.
     const double tol = stopping_.tol > 0 ? stopping_.tol : default_tolerance;
-    const bool converged = best_gap_ <= tol;
-    const double wanted = last ? infinity : std::min(best_gap_, tol);
+    const bool converged = best_gap() <= tol;
+    const double wanted = last ? infinity : std::min(best_gap(), tol);
     if (last || (now_.residual <= wanted * scale() && !pending_)) {
       const Certificate certificate =
           certify(objective_, b_, now_, {gradient(), memory_.multipliers}, wanted);
       const double gap = certificate.gap;
-      if (gap < best_gap_ || (last && !converged)) {
-        if (gap < 0.5 * best_gap_) schedule_.record_gain();
+      // Far from the optimum a gap says little, and the lower objective is the better guide.
+      const bool is_far = best_gap() > std::max(tol, near_gap);
+      if (gap < best_gap() || (last && is_far && !(now_.value > best_.objective))) {
+        if (gap < 0.5 * best_gap()) schedule_.record_gain();
         best_ = {b_, now_.value, now_.exact.risk, scale(), certificate};
-        best_gap_ = gap;
         rows_.hold();
       }
       if (certificate.blended) probe_here();
     }
     extra_steps_ += converged ? 1 : 0;
-    return stopping_.tol > 0 && (best_gap_ <= target_ || extra_steps_ >= 8);
+    return stopping_.tol > 0 && (best_gap() <= target_ || extra_steps_ >= 8);
   }
 
   Objective objective_;
@@ -310,13 +313,13 @@ class Newton {
   bool pending_ = false;  // some coefficients are on their way to a breakpoint, or from one
   int steps_ = 0, extra_steps_ = 0;
   Solution best_;
-  double best_gap_ = infinity;
 };
 
 }  // namespace
 
-Solution newton(const Objective& objective, Start start, Stopping stopping, Trace& trace) {
-  return Newton(objective, std::move(start), stopping, trace).run();
+Solution newton(const Objective& objective, Start start, Stopping stopping, Trace& trace,
+                Solution earlier) {
+  return Newton(objective, std::move(start), stopping, trace, std::move(earlier)).run();
 }
 
 }  // namespace lrisk

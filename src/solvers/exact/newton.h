@@ -7,8 +7,13 @@
 
 namespace lrisk {
 
-// The rows are at the start. An empty trace gets the start as its iteration 0.
-Solution newton(const Objective& objective, Start start, Stopping stopping, Trace& trace);
+// Below this gap a point is near the optimum, though it may fall short of the tolerance.
+inline constexpr double near_gap = 1e-5;
+
+// The rows are at the start. An empty trace gets the start as its iteration 0. The result of an
+// `earlier` attempt, whose q the rows still hold, stands unless this one improves on it.
+Solution newton(const Objective& objective, Start start, Stopping stopping, Trace& trace,
+                Solution earlier = {});
 
 }  // namespace lrisk
 
